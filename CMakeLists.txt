@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(Pith VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PITH_RUNTIME_ONLY "Build only the on-device runtime" OFF)
+option(PITH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Contraction would make folded constants, and so the file's bytes, depend on the processor.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+
+# The .cpp files in and below the current folder.
+function(pith_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Each folder links only to those before it.
+add_subdirectory(schema)
+add_subdirectory(runtime_stub)
+if(NOT PITH_RUNTIME_ONLY)
+  add_subdirectory(optimizer)
+  add_subdirectory(converter)
+  add_subdirectory(tools)
+endif()
+
+if(PITH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,34 @@
+# Everything needed to build, lint and test Pith. `tools/dev` installs it; so can any conda tool.
+name: pith
+channels:
+  - conda-forge
+dependencies:
+  # Build
+  - cxx-compiler=2.0
+  - binutils
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4
+  # Libraries. libonnx fixes the version of libprotobuf.
+  - libonnx=1.22
+  - libprotobuf
+  - flatbuffers=25.12
+  - libhwy=1.4
+  - gflags=2.3
+  - fmt=12
+  - xxhash=0.8
+  - nlohmann_json=3.12
+  # Tests and lint
+  - gtest=1.18
+  - clang-tools=22
+  - clang-22  # the compiler headers that clang-tidy needs
+  - python=3.11
+  - pip
+  - onnx=1.22
+  - onnxruntime 1.26.* *cpu*
+  - huggingface_hub=1
+  - tokenizers=0
+  - pytest=9
+  - pytest-xdist=3
+  - ruff=0.16
+  - mypy=2.3

@@ -1,0 +1,58 @@
+// How the runtime reports failure, having no exceptions.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace pith {
+
+enum class StatusCode : uint8_t {
+  ok,
+  /// The caller's inputs or arguments do not suit the model.
+  invalid_input,
+  /// The file is damaged, or is no Pith model.
+  invalid_model,
+  /// The file needs something that this build lacks.
+  unsupported,
+  out_of_memory,
+  system_error,
+  cancelled,
+};
+
+/// Success costs one null pointer. A failure gathers context on its way up.
+class [[nodiscard]] Status {
+ public:
+  Status() = default;
+  [[gnu::cold, gnu::format(printf, 2, 3)]] static Status error(StatusCode code, const char* format,
+                                                               ...);
+  [[gnu::cold]] static Status out_of_memory();
+
+  bool ok() const { return failure_ == nullptr; }
+  StatusCode code() const { return ok() ? StatusCode::ok : failure_->code; }
+  const char* message() const { return ok() ? "" : failure_->message.c_str(); }
+
+  /// Puts "context: " before a failure's message.
+  [[gnu::cold, gnu::format(printf, 2, 3)]] Status within(const char* format, ...) &&;
+
+ private:
+  struct Failure {
+    StatusCode code;
+    std::string message;
+  };
+  /// Out of line, to keep the code of every caller small.
+  struct Discard {
+    void operator()(Failure* failure) const;
+  };
+  std::unique_ptr<Failure, Discard> failure_;
+};
+
+/// Returns from the calling function if `expression` fails.
+#define PITH_TRY(expression)                                \
+  do {                                                      \
+    if (::pith::Status tried = (expression); !tried.ok()) { \
+      return tried;                                         \
+    }                                                       \
+  } while (false)
+
+}  // namespace pith

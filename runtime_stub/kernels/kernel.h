@@ -1,0 +1,94 @@
+// A primitive's implementation: its shape rule and its kernel, and what the kernel is called with.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "runtime_stub/base/function_ref.h"
+#include "runtime_stub/base/status.h"
+#include "runtime_stub/base/tensor.h"
+#include "runtime_stub/kernels/shape_rule.h"
+#include "runtime_stub/kernels/target.h"
+#include "schema/operators.h"
+
+namespace pith::runtime {
+
+/// What a kernel may ask of whoever runs it. Only the calling thread may ask.
+class KernelContext {
+ public:
+  /// Handles the items from `begin` up to `end`. `worker` is below `workers()`, and no two tasks
+  /// with the same one run at once.
+  using Task = FunctionRef<void(int64_t begin, int64_t end, size_t worker)>;
+
+  virtual Target target() const = 0;
+
+  /// Uninitialized, 64-byte aligned, and valid until the kernel returns. Null if memory has run
+  /// out.
+  template <class T>
+  T* scratch(int64_t count) {
+    if (count < 0 || static_cast<uint64_t>(count) > PTRDIFF_MAX / sizeof(T)) return nullptr;
+    return static_cast<T*>(scratch_bytes(static_cast<size_t>(count) * sizeof(T)));
+  }
+
+  virtual size_t workers() const = 0;
+  /// Covers `count` items, in chunks that are multiples of `grain` except for the last.
+  virtual void parallel_for(int64_t count, int64_t grain, Task task) = 0;
+
+  /// For dynamic operators: gives a result its shape and memory.
+  virtual Status allocate(Tensor& result, const Shape& shape) = 0;
+  /// Likewise for a result that starts with the bytes of `prefix`, one of the operands. They are
+  /// shared where its buffer has unclaimed room behind them, and else copied.
+  virtual Status extend(Tensor& result, const Shape& shape, const Tensor& prefix) = 0;
+
+  /// A word that belongs to this node and lasts as long as the session. It starts as zero.
+  virtual uint64_t& node_state() = 0;
+
+ protected:
+  ~KernelContext() = default;
+  virtual void* scratch_bytes(size_t bytes) = 0;
+};
+
+/// Operands that the shape rule has accepted, and results with their types, shapes and memory. Only
+/// the result of an elementwise operator may share memory with an operand, and only with one of its
+/// own shape and element size. Unless it is dynamic, a kernel is not called if all its results are
+/// empty.
+struct KernelCall {
+  const Tensor& input(size_t index) const { return *inputs[index]; }
+  const Tensor* optional_input(size_t index) const {
+    return index < inputs.size() ? inputs[index] : nullptr;
+  }
+  Tensor& output(size_t index = 0) const { return *outputs[index]; }
+
+  const Attributes& attributes;
+  std::span<const Tensor* const> inputs;
+  std::span<Tensor* const> outputs;
+  KernelContext& context;
+};
+
+struct Kernel {
+  /// Null for container operators, whose kernels check their own operands.
+  void (*shape)(ShapeRule&);
+  /// Null for views.
+  Status (*run)(const KernelCall&);
+};
+
+/// Null for control operators, and for one that this build leaves out.
+const Kernel* find_kernel(Op op);
+
+/// Runs the shape rule of an operator that has a kernel on actual operands, and sets its results'
+/// element types and shapes. Data is read only from size operands. The results of a container
+/// operator are left as they are.
+Status infer_shapes(Op op, const Attributes& attributes, std::span<const Tensor* const> inputs,
+                    std::span<Tensor* const> outputs);
+
+/// Each is defined beside its shape rule, as `const Kernel kernels::name{...}`.
+namespace kernels {
+#define PITH_OPERATOR(name, ...) extern const Kernel name;
+#define PITH_CONTROL(...)
+#include "schema/operators.def"
+#undef PITH_CONTROL
+#undef PITH_OPERATOR
+}  // namespace kernels
+
+}  // namespace pith::runtime

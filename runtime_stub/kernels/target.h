@@ -1,0 +1,16 @@
+// The instruction sets that the hot kernels are compiled for.
+#pragma once
+
+#include <cstdint>
+
+namespace pith::runtime {
+
+/// `scalar` gives the same bits on every processor, so the converter folds constants with it.
+enum class Target : uint8_t { scalar, avx2, avx512, neon, neon_dot };
+
+/// Whether this build has the target's kernels, and this processor runs them.
+bool is_available(Target target);
+
+Target best_target();
+
+}  // namespace pith::runtime

@@ -1,0 +1,17 @@
+pith_sources(sources)
+add_library(pith_schema STATIC ${sources})
+target_include_directories(pith_schema PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(pith_schema PRIVATE -fno-exceptions -fno-rtti)
+
+# The accessors that flatc generates from pith.fbs, as "schema/pith_generated.h".
+find_package(flatbuffers REQUIRED)
+find_program(PITH_FLATC flatc REQUIRED)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+add_custom_command(
+  OUTPUT ${generated}/schema/pith_generated.h
+  COMMAND ${PITH_FLATC} --cpp --scoped-enums -o ${generated}/schema
+          ${CMAKE_CURRENT_SOURCE_DIR}/pith.fbs
+  DEPENDS pith.fbs)
+add_library(pith_format INTERFACE ${generated}/schema/pith_generated.h)
+target_include_directories(pith_format SYSTEM INTERFACE
+  ${generated} $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -1,0 +1,61 @@
+// How a weight matrix lies in the file, where the kernels of every processor read it in place.
+//
+// A weight's first axis gives the matrix's rows (output channels) and all others its columns (the
+// summed axis). Rows are grouped into panels of 16, stored one after another. Within a panel,
+// columns are grouped by `depth()`, and each group holds its 16 rows in turn:
+//
+//   floats  depth 1   [panel][column][16 rows]
+//   8 bits  depth 4   [panel][column / 4][16 rows][4 bytes]
+//   4 bits  depth 8   [panel][column / 8][16 rows][4 bytes], where byte j holds column j in its
+//                     low half and column j + 4 in its high half
+//
+// Missing rows and columns are zero bytes. An integer q stands for `scale * q + minimum` or
+// `scale * (q - zero point)`. Each row has its own parameters for every `block` columns, laid out
+// as [panel][column / block][16 rows].
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "schema/element_type.h"
+
+namespace pith {
+
+inline constexpr int64_t panel_rows = 16;
+
+constexpr int64_t panel_count(int64_t rows) { return (rows + panel_rows - 1) / panel_rows; }
+
+/// The encoding of a float32 weight that is stored in panels.
+struct Encoding {
+  /// f32, f16, bf16, i8, u8 or u4.
+  ElementType storage = ElementType::f32;
+
+  // The rest is for integers only.
+
+  /// A multiple of `depth()`. One block that spans all columns is quantization per channel.
+  int64_t block = 0;
+  /// Of scales and minimums: f32 or f16.
+  ElementType parameter_type = ElementType::f32;
+  const std::byte* scales = nullptr;
+  /// At most one of these two is present. A zero point is one byte, signed if `storage` is.
+  const std::byte* minimums = nullptr;
+  const std::byte* zero_points = nullptr;
+
+  constexpr int64_t depth() const { return is_real(storage) ? 1 : 32 / info(storage).bits; }
+
+  constexpr int64_t panel_bytes(int64_t columns) const {
+    const int64_t padded_columns = (columns + depth() - 1) / depth() * depth();
+    return padded_columns * panel_rows * info(storage).bits / 8;
+  }
+
+  constexpr int64_t blocks(int64_t columns) const { return (columns + block - 1) / block; }
+};
+
+/// Writes the float32 panel of up to 16 consecutive rows, which may be at any alignment.
+void pack_panel(const void* rows, int64_t row_count, int64_t columns, float* panel);
+
+/// Writes the values of one row of an encoded matrix. This is the definition of every encoding.
+void decode_row(const Encoding& encoding, const void* panels, int64_t columns, int64_t row,
+                float* values);
+
+}  // namespace pith

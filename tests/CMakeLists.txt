@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+
+# One program from the .cpp files in and below tests/FOLDER. Tests are quicker to build than to run
+# optimized, so they are not.
+function(pith_test folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
+  target_compile_options(${folder}_tests PRIVATE -O0 -UNDEBUG)
+  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+
+pith_test(schema pith_schema)
+pith_test(runtime_stub pith_runtime pith_format)

@@ -1,0 +1,1 @@
+"""What `tools/dev` does. Only `demo` needs more than the standard library."""

@@ -1,0 +1,74 @@
+"""Installs environment.yml into the user's cache folder, where all checkouts share it."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pith"
+INSTALLER = "py-rattler==0.30.0"
+
+INSTALL_SCRIPT = """
+import asyncio, os, sys, rattler
+
+async def install(prefix, packages, *specs):
+    machine = rattler.VirtualPackage.detect()
+    gateway = rattler.Gateway(cache_dir=packages)
+    records = await rattler.solve(["conda-forge"], specs, gateway, virtual_packages=machine)
+    await rattler.install(records, prefix, cache_dir=packages, show_progress=False)
+
+asyncio.run(install(*sys.argv[1:]))
+os._exit(0)  # Rattler's threads can crash an interpreter that is shutting down.
+"""
+
+
+def package_specs() -> list[str]:
+    dependencies = (ROOT / "environment.yml").read_text().partition("dependencies:")[2]
+    return re.findall(r"^\s*- ([^#\n]*[^#\s])", dependencies, re.MULTILINE)
+
+
+def install() -> Path:
+    """Returns the environment's folder, after making it if it is not there yet."""
+    specs = package_specs()
+    prefix = CACHE / f"env-{hashlib.sha256(' '.join(specs).encode()).hexdigest()[:12]}"
+    complete = prefix / ".complete"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / "install.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not complete.exists():
+            print(f"Installing the compiler and libraries into {prefix}", file=sys.stderr)
+            with tempfile.TemporaryDirectory() as scratch:
+                venv.create(scratch, with_pip=True)
+                python = Path(scratch, "bin", "python")
+                subprocess.run([python, "-m", "pip", "install", "-q", INSTALLER], check=True)
+                packages = CACHE / "packages"
+                subprocess.run([python, "-c", INSTALL_SCRIPT, prefix, packages, *specs], check=True)
+            complete.touch()
+    return prefix
+
+
+def activate() -> Path:
+    """Makes the programs that this process starts use the environment, and returns its folder."""
+    prefix = install()
+    os.environ.update(
+        PATH=f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        CC=str(prefix / "bin" / "cc"),
+        CXX=str(prefix / "bin" / "c++"),
+        CMAKE_PREFIX_PATH=str(prefix),
+        CMAKE_C_COMPILER_LAUNCHER="ccache",
+        CMAKE_CXX_COMPILER_LAUNCHER="ccache",
+        CCACHE_DIR=str(CACHE / "ccache"),
+        CCACHE_BASEDIR=str(ROOT),
+        PYTHONPATH=str(ROOT / "tools"),
+        ORT_DISABLE_TELEMETRY="1",
+        HF_HUB_DISABLE_TELEMETRY="1",
+    )
+    return prefix
