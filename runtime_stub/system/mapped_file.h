@@ -1,0 +1,33 @@
+// A file's bytes, mapped read-only. All of the runtime's calls to the file system are here.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "runtime_stub/base/status.h"
+
+namespace pith {
+
+/// Empty until it is mapped. Moving it leaves the bytes where they are.
+class MappedFile {
+ public:
+  /// A failure is a `system_error`, whose message gives the cause but not the path.
+  Status map(const char* path);
+  /// At any offset. The descriptor may be closed afterwards.
+  Status map(int descriptor, uint64_t offset, uint64_t length);
+
+  std::span<const std::byte> bytes() const { return bytes_; }
+
+ private:
+  struct Unmap {
+    void operator()(void* pages) const;
+    size_t length;
+  };
+
+  std::unique_ptr<void, Unmap> pages_;
+  std::span<const std::byte> bytes_;
+};
+
+}  // namespace pith
