@@ -40,6 +40,11 @@ bool ShapeRule::require(Condition condition, const char* message,
   return running();
 }
 
+bool ShapeRule::has_rank(size_t operand) {
+  Sizes sizes;
+  return find_shape(operand, sizes);
+}
+
 Sizes ShapeRule::shape(size_t operand) {
   Sizes sizes;
   if (!find_shape(operand, sizes)) stop();

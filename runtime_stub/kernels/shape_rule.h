@@ -46,6 +46,8 @@ class ShapeRule {
   /// Every result has the first operand's element type until this says otherwise.
   virtual void set_element(size_t result, ElementType element) = 0;
 
+  /// For rules that know their result's rank even without an operand's.
+  bool has_rank(size_t operand);
   /// Stops the rule where the rank is unknown.
   Sizes shape(size_t operand);
   /// Requires this rank, and always returns that many sizes.
