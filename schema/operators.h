@@ -44,6 +44,8 @@ enum Trait : uint16_t {
   epilogue = 1 << 9,
   /// Takes or makes a sequence or an optional. It has no shape rule: the IR types it.
   container = 1 << 10,
+  /// On floats, its last bits depend on the processor's kernel.
+  approximate = 1 << 11,
 };
 }  // namespace trait
 

@@ -1,0 +1,75 @@
+// Reads an ONNX file into the IR.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "optimizer/error.h"
+#include "optimizer/ir/graph.h"
+
+namespace pith {
+
+struct ImportOptions {
+  /// Shapes to pin, by input name. -1 leaves a size as the model has it.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  /// Sizes to pin, by their name in the model's inputs.
+  std::map<std::string, int64_t> dimensions;
+  /// Inputs that become constants: one value for all elements, or a comma-separated list.
+  std::map<std::string, std::string> values;
+  /// Makes constants of the inputs that have defaults.
+  bool freeze_defaults = false;
+  /// Imports unknown operators as `custom`.
+  bool allow_custom = false;
+  FoldBudget fold_budget;
+};
+
+/// Something that stands in the way of converting a model.
+struct Problem {
+  /// Invalid or unsupported.
+  ErrorKind kind = ErrorKind::invalid;
+  /// The node with its scope path, or the part of the model.
+  std::string where;
+  /// The cause, and what to try.
+  std::string message;
+};
+
+/// What the source is like, whether or not it converts.
+struct ImportReport {
+  struct Port {
+    std::string name;
+    /// As the model declares it.
+    std::string type;
+  };
+
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  /// By domain; the default one is "ai.onnx".
+  std::map<std::string, int64_t> opsets;
+  /// A count for each ONNX operator other than Constant, over all subgraphs.
+  std::map<std::string, int64_t> operators;
+  /// The model's file, then its external data files.
+  std::vector<std::filesystem::path> files;
+  uint64_t bytes = 0;
+  std::vector<std::string> warnings;
+  std::vector<Problem> problems;
+};
+
+struct Imported {
+  /// Null if there are problems.
+  std::unique_ptr<Module> module;
+  ImportReport report;
+};
+
+/// Throws an `Error` for a file that cannot be read as a model at all, or options that do not fit
+/// it.
+Imported import_onnx(const std::filesystem::path& path, const ImportOptions& options = {});
+
+/// Throws one `Error` that lists them all, with like ones grouped, if there are any. It is of the
+/// kind `invalid` if any of them is.
+void throw_if_problems(const ImportReport& report);
+
+}  // namespace pith

@@ -1,0 +1,279 @@
+// The IR: one SSA graph of values, nodes and nested regions, from import to writing.
+//
+// A region uses outer values directly, and constants belong to the module, so a value's use list
+// covers every scope. The module owns everything; what is erased stays addressable, and says so.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "optimizer/ir/constant.h"
+#include "optimizer/ir/type.h"
+#include "runtime_stub/base/function_ref.h"
+#include "schema/operators.h"
+
+namespace pith {
+
+class Module;
+class Node;
+class Region;
+
+struct Use {
+  Node* user;
+  size_t operand;
+};
+
+/// A node's result, a region's argument or a constant.
+class Value {
+ public:
+  Value() = default;
+  Value(const Value&) = delete;
+
+  ElementType element() const { return type.element; }
+  /// Null unless this is a result.
+  Node* producer() const { return producer_; }
+  /// Null unless this is a result of that operator.
+  Node* producer(Op op) const;
+  /// Where it is defined. Null for a constant.
+  Region* region() const;
+  /// Its position among its node's results or its region's arguments.
+  size_t index() const { return index_; }
+  const Constant* constant() const { return constant_.get(); }
+
+  /// In no particular order, and including yields and nested regions.
+  std::span<const Use> uses() const { return uses_; }
+  /// The node that has all of its uses, if there is one.
+  Node* only_user() const;
+  void replace_uses_with(Value& other);
+
+  Type type;
+  /// The elements of a small integer or boolean tensor that is not a constant. See `contents_of`.
+  std::optional<std::vector<Size>> contents;
+  /// Only a label: it may be empty or shared.
+  std::string name;
+
+ private:
+  friend class Module;
+  friend class Node;
+  friend class Region;
+
+  Node* producer_ = nullptr;
+  Region* region_ = nullptr;
+  size_t index_ = 0;
+  std::unique_ptr<const Constant> constant_;
+  std::vector<Use> uses_;
+};
+
+/// A list of values in which an absent operand is null. `{x, nullptr, *y}` makes one.
+struct Values : std::vector<Value*> {
+  struct Entry {
+    Entry(Value& value) : value(&value) {}
+    Entry(Value* value) : value(value) {}
+    Value* value;
+  };
+
+  Values() = default;
+  Values(std::initializer_list<Entry> entries);
+  Values(std::span<Value* const> values) : vector(values.begin(), values.end()) {}
+  Values(std::vector<Value*> values) : vector(std::move(values)) {}
+};
+
+class Node {
+ public:
+  Node() = default;
+  Node(const Node&) = delete;
+
+  Op op() const { return op_; }
+  bool has(trait::Trait trait) const { return pith::has(op_, trait); }
+  /// Canonical: see `canonicalize`.
+  const Attributes& attributes() const { return attributes_; }
+
+  std::span<Value* const> inputs() const { return inputs_; }
+  Value& input(size_t index) const { return *inputs_[index]; }
+  Value* optional_input(size_t index) const {
+    return index < inputs_.size() ? inputs_[index] : nullptr;
+  }
+  std::span<Value* const> outputs() const { return outputs_; }
+  Value& output(size_t index = 0) const { return *outputs_[index]; }
+  /// Then and else; a loop's body; or a while's condition and body.
+  std::span<Region* const> regions() const { return regions_; }
+  Region& region(size_t index = 0) const { return *regions_[index]; }
+
+  Module& module() const { return *module_; }
+  Region* parent() const { return parent_; }
+  Node* previous() const { return previous_; }
+  Node* next() const { return next_; }
+  bool erased() const { return erased_; }
+  /// Of two nodes in one region.
+  bool is_before(const Node& other) const { return position_ < other.position_; }
+  /// Unique in the module, and dense.
+  size_t id() const { return id_; }
+
+  void set_input(size_t index, Value* value);
+  void set_inputs(const Values& values);
+  Value& add_output(Type type);
+  /// Drops the results, all unused, at the positions that are marked.
+  void drop_outputs(const std::vector<bool>& dropped);
+  void add_region(Region& region);
+  /// Hands the regions back, to become another node's.
+  std::vector<Region*> release_regions();
+
+  /// Puts it in `region` before `next`, or at the end if that is null.
+  void move_to(Region& region, Node* next);
+  /// Its results must be unused. Erases its regions too.
+  void erase();
+
+  /// The source nodes that it came from, for messages. The first is the main one.
+  std::vector<std::string_view> origins;
+
+ private:
+  friend class Module;
+  friend class Region;
+  friend class Value;
+
+  void unlink();
+  void take_position();
+
+  Op op_ = Op::identity;
+  bool erased_ = false;
+  Attributes attributes_;
+  std::vector<Value*> inputs_;
+  /// Where each operand's entry is in its value's use list, to remove it in constant time.
+  std::vector<size_t> use_indices_;
+  std::vector<Value*> outputs_;
+  std::vector<Region*> regions_;
+  Module* module_ = nullptr;
+  Region* parent_ = nullptr;
+  Node* previous_ = nullptr;
+  Node* next_ = nullptr;
+  uint64_t position_ = 0;
+  size_t id_ = 0;
+};
+
+/// Arguments, and nodes in execution order. Once whole, its last node is a `yield` or a `fail`.
+class Region {
+ public:
+  Region() = default;
+  Region(const Region&) = delete;
+
+  Module& module() const { return *module_; }
+  /// Null for the module's body, and for a region that is still being built.
+  Node* owner() const { return owner_; }
+  /// The region that encloses it, also while it is being built.
+  Region* outer() const { return owner_ != nullptr ? owner_->parent() : outer_; }
+  /// Whether `other` is this region or nested in it. Null is not.
+  bool contains(const Region* other) const;
+
+  std::span<Value* const> arguments() const { return arguments_; }
+  Value& argument(size_t index) const { return *arguments_[index]; }
+  Value& add_argument(Type type);
+  /// Drops the arguments, all unused, at the positions that are marked.
+  void drop_arguments(const std::vector<bool>& dropped);
+
+  Node* first() const { return first_; }
+  Node* last() const { return last_; }
+  /// A snapshot, so the region may change while it is walked.
+  std::vector<Node*> nodes() const;
+  bool fails() const { return last_ != nullptr && last_->op() == Op::fail; }
+  /// What it yields: nothing if it fails.
+  std::span<Value* const> results() const { return last_->inputs(); }
+
+  /// Erases every node.
+  void clear();
+
+ private:
+  friend class Module;
+  friend class Node;
+
+  Module* module_ = nullptr;
+  Node* owner_ = nullptr;
+  Region* outer_ = nullptr;
+  std::vector<Value*> arguments_;
+  Node* first_ = nullptr;
+  Node* last_ = nullptr;
+};
+
+/// How far folding may enlarge the model, and how far it has.
+struct FoldBudget {
+  int64_t result_growth = int64_t{16} << 20;
+  int64_t total_growth = int64_t{256} << 20;
+  /// Whether to fold operators whose floats the device might round otherwise.
+  bool approximate = true;
+  int64_t spent = 0;
+};
+
+class Module {
+ public:
+  struct Input {
+    std::string name;
+    /// What the input is when the caller gives none.
+    std::optional<Constant> default_value = {};
+  };
+
+  /// Is told of each node that a change to the graph may have made dead or open to a rewrite.
+  class Observer {
+   public:
+    virtual void touched(Node& node) = 0;
+
+   protected:
+    ~Observer() = default;
+  };
+
+  Module();
+  Module(const Module&) = delete;
+
+  /// Its arguments are the model's inputs, and it yields the outputs.
+  Region& body() const { return *body_; }
+  SizeAlgebra& sizes() const { return *sizes_; }
+
+  Value& add_input(Input input, Type type);
+  /// Small constants are interned: equal ones are one value.
+  Value& constant(const Constant& constant);
+  /// The constants that are used, in order of creation.
+  Values constants() const;
+  /// An empty region that is to belong to a node of `outer`.
+  Region& make_region(Region& outer);
+  /// A node without results that is in no region yet. Most code wants `Builder` instead.
+  Node& make_node(Op op, const Values& inputs, Attributes attributes = {});
+  size_t node_count() const { return nodes_.size(); }
+  /// Keeps the text of an origin alive.
+  std::string_view intern(std::string text);
+
+  /// An independent graph that shares constants' elements and symbols.
+  std::unique_ptr<Module> clone() const;
+
+  std::vector<Input> inputs;
+  std::vector<std::string> output_names;
+  std::vector<std::pair<std::string, std::string>> metadata;
+  FoldBudget fold_budget;
+  Observer* observer = nullptr;
+
+ private:
+  friend class Node;
+  friend class Region;
+
+  void touch(Node* node) const;
+
+  std::shared_ptr<SizeAlgebra> sizes_;
+  std::shared_ptr<std::deque<std::string>> texts_;
+  std::deque<Value> values_;
+  std::deque<Node> nodes_;
+  std::deque<Region> regions_;
+  Values constants_;
+  std::unordered_multimap<uint64_t, Value*> small_constants_;
+  Region* body_;
+};
+
+/// Visits the nodes of a region at every depth, each before those in its own regions. `visit` may
+/// change the graph; nodes that it erases are skipped, and new ones are not visited.
+void walk(const Region& region, FunctionRef<void(Node&)> visit);
+
+}  // namespace pith

@@ -1,0 +1,52 @@
+// Questions about the graph that importers, rules and writers share.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "optimizer/ir/graph.h"
+
+namespace pith {
+
+/// The elements of a small integer or boolean tensor, constant or not, as far as they are known.
+std::optional<std::vector<Size>> contents_of(const Value& value);
+
+/// The elements of an integer or boolean constant. Nothing for any other value, or for null.
+std::optional<std::vector<int64_t>> constant_integers(const Value* value);
+
+/// Axes, counted from the front, from a constant operand that has been checked against this rank.
+std::optional<std::vector<int64_t>> constant_axes(const Value* axes, size_t rank);
+
+/// The scalar whose bits every element has, seen through views and expansions. An empty constant
+/// has none.
+std::optional<Constant> splat_of(const Value& value);
+
+/// Whether every element is exactly `number`. 0 matches either zero.
+bool is_splat(const Value& value, double number);
+
+/// Whether broadcasting `other` against `value` surely leaves `value`'s shape as it is.
+bool is_shape_neutral(const Value& other, const Value& value);
+
+/// The permutation of a transpose whose rank is known.
+std::optional<std::vector<int64_t>> permutation_of(const Node& transpose);
+
+/// Whether the node may be merged, copied or moved: neither it nor any node within it is impure.
+bool is_pure(const Node& node);
+
+/// Whether `node` could have `value` as an operand.
+bool is_visible(const Value& value, const Node& node);
+
+/// The values, other than constants, that a region reads at any depth and does not define, in order
+/// of first use.
+Values captures(const Region& region);
+
+/// An axis of a model input.
+struct InputAxis {
+  size_t input;
+  size_t axis;
+};
+
+/// The pairs of input sizes that the graph takes to be equal, and that the device must check.
+std::vector<std::pair<InputAxis, InputAxis>> equal_input_sizes(const Module& module);
+
+}  // namespace pith

@@ -1,0 +1,65 @@
+// Symbolic sizes: interned polynomials, in one normal form, over symbols and over opaque terms for
+// floor division, min, max, broadcast, comparison and selection. Arithmetic is that of `Size`.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "runtime_stub/base/size.h"
+
+namespace pith {
+
+/// Makes a module's symbols, and owns every expression over them.
+class SizeAlgebra {
+ public:
+  /// A point in time, to tell later symbols from earlier ones.
+  enum class Mark : uint32_t {};
+
+  SizeAlgebra();
+  ~SizeAlgebra();
+
+  /// A new symbol for the size of an axis. Symbols of one name are distinct, since models reuse
+  /// names carelessly, but see `same_size`.
+  Size dimension(std::string_view name = {});
+  /// A new symbol for an integer that the data holds. Arithmetic on it might wrap.
+  Size datum();
+  /// `size` itself, or if it involves data, the one dimension symbol that stands for it.
+  Size as_dimension(Size size);
+
+  Mark mark() const;
+
+  class State;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+/// Whether two sizes are surely equal. Input sizes that share a name count as equal; where the
+/// answer rests on that it is recorded, and the device checks it. So ask this last.
+bool same_size(Size a, Size b);
+
+/// The first symbol of this one's name if `same_size` has relied on their being equal; else itself.
+Size relied_twin(Size symbol);
+
+/// Empty unless `size` is a named symbol.
+std::string_view name_of(Size size);
+
+bool involves_data(Size size);
+bool involves_symbol_since(Size size, SizeAlgebra::Mark mark);
+
+/// `dividend / divisor`, if the polynomials divide without a remainder.
+std::optional<Size> exact_quotient(Size dividend, Size divisor);
+
+/// The last step in computing a size.
+struct SizeOperation {
+  SizeStep step;
+  std::vector<Size> operands;
+};
+
+/// Nothing for a constant or a symbol.
+std::optional<SizeOperation> last_operation(Size size);
+
+}  // namespace pith

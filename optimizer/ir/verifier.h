@@ -1,0 +1,11 @@
+// Checks the IR's invariants: use lists, visibility, region signatures and types.
+#pragma once
+
+#include "optimizer/ir/graph.h"
+
+namespace pith {
+
+/// Throws a `std::logic_error` that names the first fault.
+void verify(const Module& module);
+
+}  // namespace pith

@@ -1,0 +1,45 @@
+// Runs the rule table over a module, phase by phase.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "optimizer/ir/graph.h"
+#include "optimizer/rewrite/rule.h"
+
+namespace pith {
+
+/// `exact` allows tier E, `safe` also R and Z, and `fast` all.
+enum class Math : uint8_t { exact, safe, fast };
+
+struct OptimizeOptions {
+  Math math = Math::safe;
+  /// Rule names, or "all".
+  std::vector<std::string> disabled;
+  /// ONNX operators to split or lower.
+  std::vector<std::string> lowered;
+  /// Stops after this many rewrites, which is how a wrong result is bisected.
+  std::optional<int64_t> rewrite_limit;
+  bool verify_each_rewrite = false;
+  /// Is shown the module after each of `stage_names`.
+  std::function<void(std::string_view stage, const Module& module)> after_stage;
+};
+
+/// How often each rule changed the graph.
+using RuleHits = std::map<std::string_view, int64_t>;
+
+std::vector<std::string_view> stage_names();
+
+/// Throws a usage error for a rule or an operator that `rules` does not know.
+void check_options(const OptimizeOptions& options, std::span<const Rule> rules = rule_table());
+
+RuleHits optimize(Module& module, const OptimizeOptions& options = {},
+                  std::span<const Rule> rules = rule_table());
+
+}  // namespace pith
