@@ -1,0 +1,33 @@
+// Reads and writes the .pb files in which ONNX's tools keep a model's inputs and outputs.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "optimizer/ir/constant.h"
+
+namespace pith {
+
+/// A TensorProto, a SequenceProto of tensors, or an OptionalProto of either.
+struct TensorFile {
+  /// May be empty.
+  std::string name;
+  Container container = Container::tensor;
+  /// The tensor, or the container's items.
+  std::vector<Constant> tensors;
+  /// False for an optional that holds nothing.
+  bool present = true;
+};
+
+/// The bytes do not say which message they are, so the caller does. Throws an `Error`.
+TensorFile read_tensor_file(const std::filesystem::path& path,
+                            Container container = Container::tensor);
+
+/// The name in a file that holds any of the three messages. Throws an `Error`.
+std::string read_tensor_name(const std::filesystem::path& path);
+
+/// The bytes of the file.
+std::string serialize(const TensorFile& file);
+
+}  // namespace pith
