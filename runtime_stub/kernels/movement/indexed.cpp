@@ -1,0 +1,239 @@
+// The gathers and scatters. Each first turns its indices into checked positions of equal items.
+#include <algorithm>
+
+#include "runtime_stub/kernels/movement/copy.h"
+#include "runtime_stub/kernels/movement/indices.h"
+
+namespace pith::runtime {
+namespace {
+
+/// The items of the first operand that the indices select. An item is `item_size` elements.
+struct Selection {
+  Status reserve(KernelContext& context, int64_t count) {
+    auto* memory = context.scratch<int64_t>(std::max<int64_t>(count, 1));
+    if (memory == nullptr) return Status::out_of_memory();
+    positions = {memory, static_cast<size_t>(count)};
+    return {};
+  }
+
+  std::span<int64_t> positions;
+  int64_t item_size = 1;
+};
+
+Status select_along_axis(const KernelCall& call, int64_t size, Selection& selection) {
+  const Tensor& indices = call.input(1);
+  PITH_TRY(selection.reserve(call.context, indices.count()));
+  for (int64_t i = 0; i < std::ssize(selection.positions); ++i) {
+    const int64_t index = integer_at(indices, i);
+    if (!resolve_index(index, size, selection.positions[i])) return index_out_of_range(index, size);
+  }
+  return {};
+}
+
+Status select_elements(const KernelCall& call, Selection& selection) {
+  const Tensor& x = call.input(0);
+  const AroundAxis indexed(x.shape, call.attributes.integer("axis"));
+  PITH_TRY(select_along_axis(call, indexed.size, selection));
+  const Shape strides = strides_of(x.shape);
+  Walker walker;
+  for (size_t axis = 0; axis < x.rank(); ++axis) {
+    walker.add_axis(call.input(1).shape[axis], {axis == indexed.index ? 0 : strides[axis]});
+  }
+  const Walker::Axis row = walker.take_innermost();
+  int64_t* position = selection.positions.data();
+  walker.walk([&](const Walker::Offsets& offsets) {
+    for (int64_t i = 0; i < row.size; ++i, ++position) {
+      *position = *position * indexed.inner + offsets[0] + i * row.strides[0];
+    }
+  });
+  return {};
+}
+
+Status select_by_tuples(const KernelCall& call, size_t batch_axes, Selection& selection) {
+  const Shape& shape = call.input(0).shape;
+  const Tensor& indices = call.input(1);
+  const size_t last = indices.rank() - 1;
+  const size_t end = batch_axes + indices.shape[last];
+  const int64_t per_batch = element_count(indices.shape.range(batch_axes, last));
+  selection.item_size = element_count(shape.range(end, shape.size()));
+  PITH_TRY(selection.reserve(call.context, element_count(indices.shape.range(0, last))));
+  int64_t next = 0;
+  for (int64_t tuple = 0; tuple < std::ssize(selection.positions); ++tuple) {
+    int64_t position = batch_axes == 0 ? 0 : tuple / per_batch;
+    for (const int64_t size : shape.range(batch_axes, end)) {
+      const int64_t index = integer_at(indices, next++);
+      int64_t entry = 0;
+      if (!resolve_index(index, size, entry)) return index_out_of_range(index, size);
+      position = position * size + entry;
+    }
+    selection.positions[tuple] = position;
+  }
+  return {};
+}
+
+Status take(const KernelCall& call, const Selection& selection) {
+  const Tensor& x = call.input(0);
+  if (x.encoding != nullptr) {
+    return Status::error(StatusCode::invalid_model, "panels are only read by rows");
+  }
+  take_items(call.output().data, x.data, selection.item_size * x.element_size(),
+             selection.positions);
+  return {};
+}
+
+void gather_shape(ShapeRule& rule) {
+  require_indices(rule, 1);
+  const Sizes x = rule.shape(0);
+  const Sizes indices = rule.shape(1);
+  const std::optional<size_t> axis = rule.axis(rule.attributes().integer("axis"), x.size());
+  if (!axis) return;
+  Sizes result(x.range(0, *axis));
+  result.append(indices);
+  result.append(x.range(*axis + 1, x.size()));
+  rule.set_shape(0, result);
+}
+
+void read_panel_row(const Tensor& table, int64_t columns, int64_t row, float* values) {
+  if (table.encoding->storage != ElementType::f32) {
+    return decode_row(*table.encoding, table.data, columns, row, values);
+  }
+  const float* lane =
+      table.as<const float>() + row / panel_rows * panel_rows * columns + row % panel_rows;
+  for (int64_t column = 0; column < columns; ++column) values[column] = lane[column * panel_rows];
+}
+
+Status run_gather(const KernelCall& call) {
+  const Tensor& x = call.input(0);
+  const AroundAxis axis(x.shape, call.attributes.integer("axis"));
+  Selection selection;
+  PITH_TRY(select_along_axis(call, axis.size, selection));
+  const int64_t count = std::ssize(selection.positions);
+  if (x.encoding != nullptr) {
+    if (axis.index != 0 || x.element != ElementType::f32) {
+      return Status::error(StatusCode::invalid_model, "panels are only read by rows of float32");
+    }
+    share_out(call.context, count, axis.inner, [&](int64_t begin, int64_t end, size_t) {
+      for (int64_t i = begin; i < end; ++i) {
+        float* values = call.output().as<float>() + i * axis.inner;
+        read_panel_row(x, axis.inner, selection.positions[i], values);
+      }
+    });
+    return {};
+  }
+  const int64_t bytes = axis.inner * x.element_size();
+  share_out(call.context, axis.outer, count * axis.inner, [&](int64_t begin, int64_t end, size_t) {
+    for (int64_t i = begin; i < end; ++i) {
+      take_items(call.output().as<std::byte>() + i * count * bytes,
+                 x.as<const std::byte>() + i * axis.size * bytes, bytes, selection.positions);
+    }
+  });
+  return {};
+}
+
+/// The shape of what gather_elements reads and scatter_elements writes.
+Sizes shape_of_elements(ShapeRule& rule) {
+  require_indices(rule, 1);
+  const Sizes indices = rule.shape(1);
+  if (!rule.running()) return indices;
+  const Sizes x = rule.shape(0, indices.size());
+  const std::optional<size_t> indexed = rule.axis(rule.attributes().integer("axis"), x.size());
+  for (size_t axis = 0; axis < x.size() && rule.running(); ++axis) {
+    if (axis == indexed) continue;
+    rule.require(less_equal(indices[axis], x[axis]), "indices of the shape {} reach outside {}",
+                 {indices, x});
+  }
+  return indices;
+}
+
+void gather_elements_shape(ShapeRule& rule) { rule.set_shape(0, shape_of_elements(rule)); }
+
+Status run_gather_elements(const KernelCall& call) {
+  Selection selection;
+  PITH_TRY(select_elements(call, selection));
+  return take(call, selection);
+}
+
+/// The shape of what gather_nd reads and scatter_nd writes, unless its rank is not yet known.
+std::optional<Sizes> shape_of_tuples(ShapeRule& rule) {
+  require_indices(rule, 1);
+  const int64_t batch_axes = rule.attributes().integer("batch_axes");
+  const Sizes x = rule.shape(0);
+  Sizes result = rule.shape(1);
+  if (!rule.require(batch_axes >= 0 && batch_axes < std::ssize(result),
+                    "indices of the shape {} cannot have {} batch axes", {result, batch_axes})) {
+    return std::nullopt;
+  }
+  const Size end = batch_axes + result.back();
+  rule.require(less_equal(end, std::ssize(x)), "indices of the shape {} name more axes than {} has",
+               {result, x});
+  if (!rule.running() || !end.is_constant()) return std::nullopt;
+  for (int64_t axis = 0; axis < batch_axes; ++axis) {
+    result[axis] = rule.same(result[axis], x[axis], "batch sizes");
+  }
+  result.pop_back();
+  result.append(x.range(end.value(), x.size()));
+  return result;
+}
+
+void gather_nd_shape(ShapeRule& rule) {
+  if (const std::optional<Sizes> result = shape_of_tuples(rule)) rule.set_shape(0, *result);
+}
+
+Status run_gather_nd(const KernelCall& call) {
+  Selection selection;
+  PITH_TRY(select_by_tuples(call, call.attributes.integer("batch_axes"), selection));
+  return take(call, selection);
+}
+
+void scatter_shape(ShapeRule& rule, const std::optional<Sizes>& selected) {
+  rule.require(rule.element(2) == rule.element(0), "a tensor of {} cannot be updated with {}",
+               {rule.element(0), rule.element(2)});
+  if (selected && rule.running()) {
+    const Sizes updates = rule.shape(2, selected->size());
+    for (size_t axis = 0; axis < updates.size() && rule.running(); ++axis) {
+      rule.require(equal(updates[axis], (*selected)[axis]),
+                   "the updates have the shape {}, but the indices select {}",
+                   {updates, *selected});
+    }
+  }
+  rule.set_shape(0, rule.shape(0));
+}
+
+void scatter_elements_shape(ShapeRule& rule) { scatter_shape(rule, shape_of_elements(rule)); }
+void scatter_nd_shape(ShapeRule& rule) { scatter_shape(rule, shape_of_tuples(rule)); }
+
+Status put(const KernelCall& call, const Selection& selection) {
+  const Tensor& x = call.input(0);
+  const Tensor& result = call.output();
+  const auto* updates = call.input(2).as<const std::byte>();
+  const int64_t bytes = selection.item_size * x.element_size();
+  std::copy_n(x.as<const std::byte>(), x.bytes(), result.as<std::byte>());
+  const auto combine = call.attributes.choice<Combine>("combine");
+  if (combine == Combine::replace) {
+    put_items(result.data, updates, bytes, selection.positions);
+    return {};
+  }
+  return Status::error(StatusCode::unsupported, "updates can only replace");
+}
+
+Status run_scatter_elements(const KernelCall& call) {
+  Selection selection;
+  PITH_TRY(select_elements(call, selection));
+  return put(call, selection);
+}
+
+Status run_scatter_nd(const KernelCall& call) {
+  Selection selection;
+  PITH_TRY(select_by_tuples(call, 0, selection));
+  return put(call, selection);
+}
+
+}  // namespace
+
+const Kernel kernels::gather{gather_shape, run_gather};
+const Kernel kernels::gather_elements{gather_elements_shape, run_gather_elements};
+const Kernel kernels::gather_nd{gather_nd_shape, run_gather_nd};
+const Kernel kernels::scatter_elements{scatter_elements_shape, run_scatter_elements};
+const Kernel kernels::scatter_nd{scatter_nd_shape, run_scatter_nd};
+
+}  // namespace pith::runtime
