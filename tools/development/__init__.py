@@ -1,1 +1,1 @@
-"""What `tools/dev` does. Only `demo` needs more than the standard library."""
+"""What `tools/dev` does. `commands`, `environment` and `lint` need only the standard library."""

@@ -29,7 +29,18 @@ def test() -> None:
     build()
     lint.check()
     run("ctest", "--preset", "default")
-    run("python", "-m", "pytest")
+    run("python", "-m", "pytest", "--numprocesses=auto")
+
+
+def demo() -> None:
+    """Converts and runs MiniLM, beside ONNX Runtime."""
+    build("pith")
+    run("python", "-m", "development.demo")
+
+
+def check_models(*arguments: str) -> None:
+    """Converts a folder of models and compares with their recorded outputs. Needs a build."""
+    execute("python", "-m", "development.check_models", *arguments)
 
 
 def execute(*command: str) -> None:
@@ -40,6 +51,8 @@ def execute(*command: str) -> None:
 COMMANDS = {
     "build": build,
     "test": test,
+    "demo": demo,
+    "check-models": check_models,
     "lint": lint.check,
     "format": lint.reformat,
     "exec": execute,
@@ -49,11 +62,11 @@ COMMANDS = {
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="\n".join(f"  {name:8}{action.__doc__}" for name, action in COMMANDS.items()),
+        epilog="\n".join(f"  {name:14}{action.__doc__}" for name, action in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=COMMANDS)
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
-    options = parser.parse_args()
+    command = parser.parse_args(sys.argv[1:2]).command
     environment.activate()
-    COMMANDS[options.command](*options.arguments)
+    COMMANDS[command](*sys.argv[2:])

@@ -1,0 +1,40 @@
+// A file that appears at its path whole, or not at all.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+namespace pith {
+
+/// Until `commit`, whatever is at the path stays as it is. Where the file system allows, the bytes
+/// have no name until then, so that even a killed process leaves nothing behind. All members throw
+/// an `Error`.
+class OutputFile {
+ public:
+  /// A symbolic link is written through.
+  explicit OutputFile(const std::filesystem::path& path);
+  OutputFile(const OutputFile&) = delete;
+  ~OutputFile();
+
+  /// Appends.
+  void write(std::span<const std::byte> bytes);
+  void write_at(uint64_t offset, std::span<const std::byte> bytes);
+  uint64_t size() const { return size_; }
+
+  void commit();
+
+ private:
+  [[noreturn]] void fail(int error) const;
+
+  /// As the user wrote it, and with links resolved.
+  std::filesystem::path path_;
+  std::filesystem::path target_;
+  /// Empty while the bytes have no name.
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+  uint64_t size_ = 0;
+};
+
+}  // namespace pith
