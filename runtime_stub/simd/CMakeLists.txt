@@ -1,0 +1,28 @@
+# Highway serves as headers only: each target's table is compiled with that target's own flags.
+find_package(hwy REQUIRED)
+
+function(pith_simd_target name)
+  set(library pith_simd_${name})
+  add_library(${library} OBJECT table.cpp)
+  target_link_libraries(${library} PRIVATE pith_schema)
+  target_include_directories(${library} SYSTEM PRIVATE
+    $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(${library} PRIVATE PITH_TARGET=${name} HWY_DISABLE_PCLMUL_AES)
+  target_compile_options(${library} PRIVATE
+    -O2 -fno-exceptions -fno-rtti -fno-math-errno -ffunction-sections -fdata-sections ${ARGN})
+  target_sources(pith_runtime PRIVATE $<TARGET_OBJECTS:${library}>)
+endfunction()
+
+target_sources(pith_runtime PRIVATE simd.cpp)
+pith_simd_target(scalar -DHWY_COMPILE_ONLY_SCALAR)
+
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ cstddef PITH_X86)
+check_cxx_symbol_exists(__aarch64__ cstddef PITH_ARM)
+if(PITH_X86)
+  set(avx2 -DHWY_COMPILE_ONLY_STATIC -mavx2 -mfma -mf16c -mbmi -mbmi2)
+  pith_simd_target(avx2 ${avx2} -mno-avx512f)
+  pith_simd_target(avx512 ${avx2} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl)
+elseif(PITH_ARM)
+  pith_simd_target(neon -DHWY_COMPILE_ONLY_STATIC -DHWY_DISABLED_TARGETS=HWY_ALL_SVE)
+endif()

@@ -1,0 +1,141 @@
+// The functions that work along one row: element by element, sums, softmax and normalization.
+#pragma once
+
+#include "runtime_stub/simd/functions.h"
+
+namespace pith::runtime::PITH_TARGET {
+
+template <class Function>
+HWY_INLINE void map(const float* x, float* y, int64_t count, Function function) {
+  for_each_part(0, count,
+                [&](auto part) PITH_INLINE_LAMBDA { part.store(function(part.load(x)), y); });
+}
+
+template <Vector function(Vector)>
+HWY_NOINLINE void unary(const float* x, float* y, int64_t count) {
+  map(x, y, count, [](Vector value) PITH_INLINE_LAMBDA { return function(value); });
+}
+
+HWY_INLINE Vector square_root(Vector x) { return hn::Sqrt(x); }
+HWY_INLINE Vector plus(Vector a, Vector b) { return a + b; }
+HWY_INLINE Vector minus(Vector a, Vector b) { return a - b; }
+HWY_INLINE Vector times(Vector a, Vector b) { return a * b; }
+HWY_INLINE Vector over(Vector a, Vector b) { return a / b; }
+
+template <Vector function(Vector, Vector)>
+void binary(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y,
+            int64_t count) {
+  if (count == 0) return;
+  const Vector first_a = splat(*a);
+  const Vector first_b = splat(*b);
+  if (a_step != 0 && b_step != 0) {
+    for_each_part(0, count,
+                  [&](auto part) { part.store(function(part.load(a), part.load(b)), y); });
+  } else if (a_step != 0) {
+    map(a, y, count, [&](Vector value) { return function(value, first_b); });
+  } else if (b_step != 0) {
+    map(b, y, count, [&](Vector value) { return function(first_a, value); });
+  } else {
+    for_each_part(0, count, [&](auto part) { part.store(function(first_a, first_b), y); });
+  }
+}
+
+inline void activate(const ActivationParameters& activation, const float* x, float* y,
+                     int64_t count) {
+  const Vector alpha = splat(activation.alpha);
+  const Vector beta = splat(activation.beta);
+  const Vector zero = splat(0);
+  switch (activation.function) {
+    case Activation::none: return map(x, y, x == y ? 0 : count, [](Vector v) { return v; });
+    case Activation::relu: return map(x, y, count, [&](Vector v) { return at_least(v, zero); });
+    case Activation::clamp:
+      return map(x, y, count, [&](Vector v) { return at_most(at_least(v, alpha), beta); });
+    case Activation::leaky_relu:
+      return map(x, y, count, [&](Vector v) { return hn::IfThenElse(v < zero, alpha * v, v); });
+    case Activation::hard_sigmoid:
+      return map(x, y, count, [&](Vector v) { return clamp(alpha * v + beta, 0, 1); });
+    case Activation::hard_swish:
+      return map(x, y, count,
+                 [](Vector v) { return v * clamp((v + splat(3)) * splat(1.0F / 6), 0, 1); });
+    case Activation::sigmoid: return unary<sigmoid>(x, y, count);
+    case Activation::silu: return unary<silu>(x, y, count);
+    case Activation::tanh: return unary<hyperbolic_tangent>(x, y, count);
+    case Activation::gelu: return unary<gelu>(x, y, count);
+    case Activation::gelu_tanh: return unary<gelu_tanh>(x, y, count);
+    case Activation::softplus: return unary<softplus>(x, y, count);
+    case Activation::elu:
+      return map(x, y, count, [&](Vector v) PITH_INLINE_LAMBDA {
+        return hn::IfThenElse(v < zero, alpha * exponential_minus_one(clamp(v, -20, 0)), v);
+      });
+  }
+}
+
+/// Combines `term(part)` over the parts from `first` up to `last`, in four independent chains.
+template <Vector combine(Vector, Vector), class Term>
+HWY_INLINE Vector fold(int64_t first, int64_t last, float identity, const Term& term) {
+  Vector chains[4] = {splat(identity), splat(identity), splat(identity), splat(identity)};
+  for (; first + 4 * lanes <= last; first += 4 * lanes) {
+    PITH_UNROLL
+    for (int i = 0; i < 4; ++i) chains[i] = combine(chains[i], term(Whole{first + i * lanes}));
+  }
+  for_each_part(first, last, [&](auto part) PITH_INLINE_LAMBDA {
+    chains[0] = combine(chains[0], part.keep(term(part), identity));
+  });
+  return combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
+}
+
+/// Sums short blocks in float and their sums in double, so that long rows lose no accuracy.
+template <class Term>
+HWY_INLINE float sum_of(int64_t count, const Term& term) {
+  constexpr int64_t block = 128 * lanes;
+  double total = count > 0 ? -0.0 : 0.0;
+  for (int64_t first = 0; first < count; first += block) {
+    total += hn::ReduceSum(floats, fold<plus>(first, smaller(first + block, count), -0.0F, term));
+  }
+  return static_cast<float>(total);
+}
+
+HWY_NOINLINE inline float sum(const float* x, int64_t count) {
+  return sum_of(count, [&](auto part) { return part.load(x); });
+}
+
+inline float largest(const float* x, int64_t count) {
+  const auto term = [&](auto part) { return part.load(x); };
+  return hn::ReduceMax(floats, fold<at_least>(0, count, -infinity, term));
+}
+
+inline float softmax_terms(const float* x, float largest, float* y, int64_t count) {
+  return sum_of(count, [=](auto part) PITH_INLINE_LAMBDA {
+    const Vector term = normal_exponential(part.load(x) - splat(largest));
+    part.store(term, y);
+    return term;
+  });
+}
+
+inline void normalize(const float* x, const float* scale, const float* bias, float epsilon,
+                      bool centred, float* y, int64_t count) {
+  const auto size = static_cast<float>(count);
+  const Vector mean = splat(centred ? sum(x, count) / size : 0);
+  const float squares = sum_of(count, [&](auto part) {
+    const Vector deviation = part.load(x) - mean;
+    return deviation * deviation;
+  });
+  const Vector factor = splat(1 / __builtin_sqrtf(squares / size + epsilon));
+  for_each_part(0, count, [&](auto part) {
+    Vector value = (part.load(x) - mean) * factor;
+    if (scale != nullptr) value = value * part.load(scale);
+    if (bias != nullptr) value = value + part.load(bias);
+    part.store(value, y);
+  });
+}
+
+inline void rotate(const float* x, const float* cos, const float* sin, float* y, int64_t half) {
+  for_each_part(0, half, [&](auto part) {
+    const Vector a = part.load(x);
+    const Vector b = part.load(x + half);
+    part.store(a * part.load(cos) - b * part.load(sin), y);
+    part.store(b * part.load(cos + half) + a * part.load(sin + half), y + half);
+  });
+}
+
+}  // namespace pith::runtime::PITH_TARGET

@@ -1,0 +1,154 @@
+// The inner loops of the float32 kernels, compiled once for each target, behind one function table.
+//
+// None reads or writes past the elements it is given, or needs them aligned to more than their
+// size. Nothing here may define a function: a copy compiled for a wide target could be the one that
+// the linker keeps.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime_stub/kernels/target.h"
+#include "schema/choices.h"
+#include "schema/encoding.h"
+
+namespace pith {
+class Attributes;
+}
+
+namespace pith::runtime {
+
+struct ActivationParameters {
+  Activation function = Activation::none;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// From the attributes `activation`, `alpha` and `beta`.
+ActivationParameters read_activation(const Attributes& attributes);
+
+/// Where a product goes: result = activation(product + bias + residual).
+struct Epilogue {
+  float* result = nullptr;
+  /// Optional, and indexed by channel.
+  const float* bias = nullptr;
+  /// Optional, and indexed as the result is.
+  const float* residual = nullptr;
+  ActivationParameters activation = {};
+};
+
+/// A stretch of the axis that a product sums over.
+struct Stretch {
+  /// For each row, where its inputs lie once `offset` is added.
+  const float* const* inputs;
+  int64_t offset;
+  int64_t length;
+  /// The stretch's first column in the first panel.
+  const float* weights;
+};
+
+/// Rows of inputs times a few panels of weights, summed over all or part of their columns.
+struct PanelProduct {
+  const Stretch* stretches;
+  int64_t stretch_count;
+  int64_t rows;
+  /// Between a row's consecutive inputs.
+  int64_t input_step;
+  /// Inputs at this address are all zero.
+  const float* zeros;
+  /// Between the weights of consecutive panels, and of consecutive columns.
+  int64_t panel_step;
+  int64_t column_step;
+  /// The channels to write. The first panel is the one that holds `first_channel`.
+  int64_t first_channel;
+  int64_t last_channel;
+  /// For each row, the index of its channel 0 in the result.
+  const int64_t* outputs;
+  Epilogue epilogue;
+  /// Whether the sum starts from what is in the result, instead of the bias.
+  bool resumes;
+};
+
+/// One position in a window.
+struct Tap {
+  /// The index of its channel 0 in the input.
+  int64_t input;
+  /// Its row-major place in the window.
+  int64_t index;
+};
+
+/// Neighbouring outputs whose windows have the same taps inside the input.
+struct WindowRun {
+  /// Of the first output.
+  const Tap* taps;
+  int64_t tap_count;
+  int64_t count;
+  /// How far the taps move from one output to the next.
+  int64_t input_step;
+  /// The index of the first output's channel 0 in the result, and the distance to the next's.
+  int64_t output;
+  int64_t output_step;
+};
+
+struct Simd {
+  // Element by element. The result may be in the place of an operand.
+
+  using Unary = void (*)(const float* x, float* y, int64_t count);
+  /// A step is 1 for a row, or 0 for a scalar that is repeated.
+  using Binary = void (*)(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y,
+                          int64_t count);
+
+  void (*activate)(const ActivationParameters& activation, const float* x, float* y, int64_t count);
+  Unary exp;
+  Unary erf;
+  Unary sqrt;
+  Binary add;
+  Binary sub;
+  Binary mul;
+  Binary div;
+
+  // Along a row.
+
+  float (*sum)(const float* x, int64_t count);
+  /// Passes over NaN. -Inf if there is nothing else.
+  float (*largest)(const float* x, int64_t count);
+  /// Writes exp(x - largest), or 0 for a subnormal, and returns the sum. Works in place.
+  float (*softmax_terms)(const float* x, float largest, float* y, int64_t count);
+  /// The logarithm of such a sum, which is at least 1, or NaN.
+  float (*log_of_sum)(float sum);
+  /// Layer normalization if `centred`, and else by the root mean square. Scale and bias are
+  /// optional.
+  void (*normalize)(const float* x, const float* scale, const float* bias, float epsilon,
+                    bool centred, float* y, int64_t count);
+  /// The rotary operator on one row whose pairs are `half` apart.
+  void (*rotate)(const float* x, const float* cos, const float* sin, float* y, int64_t half);
+
+  /// y[column * y_step + row] = x[row * x_step + column], for any elements of 4 bytes.
+  void (*transpose)(const void* x, int64_t x_step, void* y, int64_t y_step, int64_t rows,
+                    int64_t columns);
+
+  // Products.
+
+  void (*multiply)(const PanelProduct& product);
+  /// y[row] = the dot product of x with the `length` elements at matrix + row * row_step.
+  void (*dots)(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
+               int64_t rows);
+  /// Writes `count` columns of an encoded panel, from `first` on, as a float32 panel.
+  /// `first_block` counts the blocks of parameters that belong to earlier panels.
+  void (*widen)(const Encoding& encoding, const void* panel, int64_t first_block, int64_t first,
+                int64_t count, float* y);
+
+  // Windows over channels-last inputs.
+
+  /// Each channel has its own row of weights, in float32 panels that are `panel_step` apart.
+  void (*depthwise)(const WindowRun& run, const float* x, int64_t channels, const float* weights,
+                    int64_t panel_step, const Epilogue& epilogue);
+  /// NaN wins.
+  void (*max_pool)(const WindowRun& run, const float* x, int64_t channels, float* y);
+  void (*average_pool)(const WindowRun& run, const float* x, int64_t channels, float divisor,
+                       float* y);
+};
+
+/// Of a target that is available.
+const Simd& simd(Target target);
+
+}  // namespace pith::runtime

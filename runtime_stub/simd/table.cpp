@@ -1,0 +1,36 @@
+// The function table of the target that PITH_TARGET names.
+#include "runtime_stub/simd/products.h"
+#include "runtime_stub/simd/rows.h"
+#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/simd/transpose.h"
+#include "runtime_stub/simd/widen.h"
+#include "runtime_stub/simd/windows.h"
+
+namespace pith::runtime::PITH_TARGET {
+
+extern const Simd table;
+constinit const Simd table{
+    .activate = activate,
+    .exp = unary<exponential>,
+    .erf = unary<error_function>,
+    .sqrt = unary<square_root>,
+    .add = binary<plus>,
+    .sub = binary<minus>,
+    .mul = binary<times>,
+    .div = binary<over>,
+    .sum = sum,
+    .largest = largest,
+    .softmax_terms = softmax_terms,
+    .log_of_sum = log_of_sum,
+    .normalize = normalize,
+    .rotate = rotate,
+    .transpose = transpose,
+    .multiply = multiply,
+    .dots = dots,
+    .widen = widen,
+    .depthwise = depthwise,
+    .max_pool = max_pool,
+    .average_pool = average_pool,
+};
+
+}  // namespace pith::runtime::PITH_TARGET

@@ -1,0 +1,61 @@
+// Transposes a matrix by squares that fit in registers.
+#pragma once
+
+#include "runtime_stub/simd/vectors.h"
+
+namespace pith::runtime::PITH_TARGET {
+
+/// Interleaving the upper half of the rows with the lower rotates the bits of every element's
+/// index by one. After log2(lanes) rounds, row and column have changed places.
+HWY_INLINE void transpose_square([[maybe_unused]] Words (&square)[lanes]) {
+#if HWY_TARGET != HWY_SCALAR
+  PITH_UNROLL
+  for (int round = 0; round < __builtin_ctz(lanes); ++round) {
+    Words mixed[lanes];
+    PITH_UNROLL
+    for (int i = 0; i < lanes / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveWholeLower(words, square[i], square[i + lanes / 2]);
+      mixed[2 * i + 1] = hn::InterleaveWholeUpper(words, square[i], square[i + lanes / 2]);
+    }
+    PITH_UNROLL
+    for (int i = 0; i < lanes; ++i) square[i] = mixed[i];
+  }
+#endif
+}
+
+/// Of at most `lanes` rows and columns.
+HWY_INLINE void transpose_part(const int32_t* x, int64_t x_step, int32_t* y, int64_t y_step,
+                               int64_t rows, int64_t columns) {
+  Words square[lanes];
+  PITH_UNROLL
+  for (int i = 0; i < lanes; ++i) {
+    square[i] = i < rows ? hn::LoadN(words, x + i * x_step, columns) : hn::Zero(words);
+  }
+  transpose_square(square);
+  PITH_UNROLL
+  for (int i = 0; i < lanes; ++i) {
+    if (i < columns) hn::StoreN(square[i], words, y + i * y_step, rows);
+  }
+}
+
+inline void transpose(const void* x, int64_t x_step, void* y, int64_t y_step, int64_t rows,
+                      int64_t columns) {
+  // A band of rows fills whole cache lines of the result.
+  constexpr int64_t band = 16;
+  for (int64_t first = 0; first < rows; first += band) {
+    for (int64_t column = 0; column < columns; column += lanes) {
+      for (int64_t row = first; row < smaller(first + band, rows); row += lanes) {
+        const int32_t* from = static_cast<const int32_t*>(x) + row * x_step + column;
+        int32_t* to = static_cast<int32_t*>(y) + column * y_step + row;
+        if (row + lanes <= rows && column + lanes <= columns) {
+          transpose_part(from, x_step, to, y_step, lanes, lanes);
+        } else {
+          transpose_part(from, x_step, to, y_step, smaller(rows - row, lanes),
+                         smaller(columns - column, lanes));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace pith::runtime::PITH_TARGET

@@ -1,0 +1,80 @@
+// The vectors of the target being compiled, and the ways to walk a row with them.
+//
+// All that table.cpp includes lives in the target's own namespace and calls no inline function of
+// the standard library or of the rest of Pith, so targets share no code. The scalar target has one
+// lane and rounds `MulAdd` twice.
+#pragma once
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+#include "runtime_stub/simd/simd.h"
+
+/// For loops over arrays of vectors, which stay in registers only once unrolled.
+#define PITH_UNROLL _Pragma("GCC unroll 32")
+#define PITH_INLINE_LAMBDA __attribute__((always_inline))
+
+namespace pith::runtime::PITH_TARGET {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr hn::ScalableTag<float> floats;
+inline constexpr hn::RebindToSigned<decltype(floats)> words;
+using Vector = hn::Vec<decltype(floats)>;
+using Words = hn::Vec<decltype(words)>;
+
+inline constexpr int64_t lanes = hn::MaxLanes(floats);
+inline constexpr float infinity = __builtin_inff();
+
+constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+constexpr int64_t larger(int64_t a, int64_t b) { return a < b ? b : a; }
+
+HWY_INLINE Vector splat(float value) { return hn::Set(floats, value); }
+HWY_INLINE Vector load(const float* x) { return hn::LoadU(floats, x); }
+HWY_INLINE void store(Vector value, float* y) { hn::StoreU(value, floats, y); }
+
+// These two give x where it is NaN or equal to the bound, as x86's instructions do by themselves.
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR
+HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::Max(low, x); }
+HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::Min(high, x); }
+#else
+HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::IfThenElse(x < low, low, x); }
+HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::IfThenElse(x > high, high, x); }
+#endif
+
+HWY_INLINE Vector clamp(Vector x, float low, float high) {
+  return at_most(at_least(x, splat(low)), splat(high));
+}
+
+/// A vector's worth of a row.
+struct Whole {
+  HWY_INLINE Vector load(const float* row) const { return hn::LoadU(floats, row + index); }
+  HWY_INLINE void store(Vector value, float* row) const { hn::StoreU(value, floats, row + index); }
+  HWY_INLINE Vector keep(Vector value, float /*others*/) const { return value; }
+
+  int64_t index;
+};
+
+/// What is left at a row's end. The other lanes load as zero.
+struct Remainder {
+  HWY_INLINE Vector load(const float* row) const { return hn::LoadN(floats, row + index, count); }
+  HWY_INLINE void store(Vector value, float* row) const {
+    hn::StoreN(value, floats, row + index, count);
+  }
+  HWY_INLINE Vector keep(Vector value, float others) const {
+    return hn::IfThenElse(hn::FirstN(floats, count), value, splat(others));
+  }
+
+  int64_t index;
+  size_t count;
+};
+
+/// Calls `visit` with each Whole from `first` up to `last`, and then with any Remainder.
+template <class Visit>
+HWY_INLINE void for_each_part(int64_t first, int64_t last, const Visit& visit) {
+  for (; first + lanes <= last; first += lanes) visit(Whole{first});
+  if (lanes > 1 && first < last) visit(Remainder{first, static_cast<size_t>(last - first)});
+}
+
+}  // namespace pith::runtime::PITH_TARGET
