@@ -9,3 +9,9 @@ find_package(Threads REQUIRED)
 target_link_libraries(pith_runtime PUBLIC pith_schema PRIVATE pith_format Threads::Threads)
 
 add_subdirectory(simd)
+
+# These kernels are plain loops that the compiler vectorizes for the baseline processor.
+set(loops ${sources})
+list(FILTER loops INCLUDE REGEX "/kernels/(elementwise/|reduction/|movement/copy)")
+set_source_files_properties(${loops} PROPERTIES
+  COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math;-fno-math-errno")

@@ -1,8 +1,11 @@
 #include "runtime_stub/kernels/movement/copy.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <type_traits>
+
+#include "runtime_stub/simd/simd.h"
 
 namespace pith::runtime {
 namespace {
@@ -38,8 +41,16 @@ Axis take_rows(Walker& walker, int64_t item_bytes) {
 }
 
 /// Goes by strips of columns, so that each cache line of the source is fetched once.
-void transpose_plane(const Axis& rows, const Axis& columns, int64_t item_bytes, std::byte* to,
-                     const std::byte* from) {
+void transpose_plane(Target target, const Axis& rows, const Axis& columns, int64_t item_bytes,
+                     std::byte* to, const std::byte* from) {
+  const bool aligned = (std::bit_cast<uintptr_t>(to) | std::bit_cast<uintptr_t>(from) |
+                        static_cast<uintptr_t>(rows.strides[0] | columns.strides[1])) %
+                           4 ==
+                       0;
+  if (item_bytes == 4 && columns.strides[0] == 4 && aligned) {
+    return simd(target).transpose(from, columns.strides[1] / 4, to, rows.strides[0] / 4,
+                                  columns.size, rows.size);
+  }
   constexpr int64_t strip = 32;
   for (int64_t first = 0; first < columns.size; first += strip) {
     copy_plane(rows, {std::min(strip, columns.size - first), columns.strides}, item_bytes,
@@ -99,7 +110,7 @@ void copy_strided(KernelContext& context, Walker& walker, int64_t item_bytes, vo
       auto* to = static_cast<std::byte*>(destination) + offsets[0];
       const auto* from = static_cast<const std::byte*>(source) + offsets[1];
       if (transposes) {
-        transpose_plane(rows, columns, item_bytes, to, from);
+        transpose_plane(context.target(), rows, columns, item_bytes, to, from);
       } else {
         copy_plane(rows, columns, item_bytes, to, from);
       }

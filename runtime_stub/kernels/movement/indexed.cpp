@@ -1,6 +1,7 @@
 // The gathers and scatters. Each first turns its indices into checked positions of equal items.
 #include <algorithm>
 
+#include "runtime_stub/kernels/elementwise/operation.h"
 #include "runtime_stub/kernels/movement/copy.h"
 #include "runtime_stub/kernels/movement/indices.h"
 
@@ -213,7 +214,12 @@ Status put(const KernelCall& call, const Selection& selection) {
     put_items(result.data, updates, bytes, selection.positions);
     return {};
   }
-  return Status::error(StatusCode::unsupported, "updates can only replace");
+  for (const int64_t position : selection.positions) {
+    operation_of(combine).update(x.element, result.as<std::byte>() + position * bytes, updates,
+                                 selection.item_size);
+    updates += bytes;
+  }
+  return {};
 }
 
 Status run_scatter_elements(const KernelCall& call) {
