@@ -5,6 +5,7 @@ add_library(Pith::runtime ALIAS pith_runtime)
 target_include_directories(pith_runtime PUBLIC include)
 target_compile_options(pith_runtime PRIVATE
   -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections)
+target_compile_definitions(pith_runtime PRIVATE PITH_VERSION="${PROJECT_VERSION}")
 find_package(Threads REQUIRED)
 target_link_libraries(pith_runtime PUBLIC pith_schema PRIVATE pith_format Threads::Threads)
 

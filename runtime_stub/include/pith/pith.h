@@ -214,8 +214,7 @@ PITH_API pith_status pith_session_run(pith_session* session);
 
 /* False for an optional output that is empty, and while there are no outputs. */
 PITH_API bool pith_session_has_output(const pith_session* session, size_t index);
-/* Reads a tensor output, or a filled optional one. Outputs are valid until the next run or trim.
- * One that is an input unchanged may share that input's data. */
+/* Reads a tensor output, or a filled optional one. Outputs are valid until the next run or trim. */
 PITH_API pith_status pith_session_get_output(const pith_session* session, size_t index,
                                              pith_tensor* tensor);
 /* Reads a sequence output, or a filled optional sequence. */

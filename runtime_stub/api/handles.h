@@ -1,0 +1,39 @@
+// What the C API's handles are, and how its functions report.
+#pragma once
+
+#include <pith/pith.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "runtime_stub/model/model.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+struct pith_model : pith::runtime::Model {
+  std::vector<pith_port> input_ports;
+  std::vector<pith_port> output_ports;
+  std::vector<pith_tensor> defaults;
+};
+
+namespace pith::runtime {
+
+/// Keeps a failure's message for pith_error_message.
+pith_status report(Status status);
+
+/// The failure of a call that was given NULL for something that it needs.
+[[gnu::cold]] pith_status report_null(const char* function);
+
+/// Takes as much of an options struct as the caller's version and this one both have.
+template <class Options>
+Status read_options(const Options* given, Options& options) {
+  options = {};
+  if (given == nullptr) return {};
+  if (given->size < sizeof given->size) {
+    return Status::error(StatusCode::invalid_input, "set the options' size to their sizeof");
+  }
+  std::memcpy(&options, given, std::min(given->size, sizeof options));
+  return {};
+}
+
+}  // namespace pith::runtime

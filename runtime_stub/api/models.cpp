@@ -1,0 +1,122 @@
+// The C API's models.
+#include <memory>
+
+#include "runtime_stub/api/handles.h"
+#include "runtime_stub/base/function_ref.h"
+#include "runtime_stub/session/session.h"
+
+using namespace pith;
+using namespace pith::runtime;
+
+namespace {
+
+pith_port publish(const Model::Port& port, pith_model& model) {
+  const pith_tensor* default_value = nullptr;
+  if (port.default_constant != no_value && port.type.container == Container::tensor) {
+    default_value =
+        &model.defaults.emplace_back(view_of(model.constants[port.default_constant].tensor));
+  }
+  return {port.name,
+          static_cast<pith_type>(port.type.element),
+          static_cast<pith_container>(port.type.container),
+          port.has_rank ? static_cast<int32_t>(port.sizes.size()) : PITH_UNKNOWN,
+          port.sizes.data(),
+          port.size_names.data(),
+          default_value};
+}
+
+Status load(const pith_load_options* given, pith_model*& result,
+            FunctionRef<Status(Model&, bool verify_checksum)> read) {
+  result = nullptr;
+  pith_load_options options;
+  PITH_TRY(read_options(given, options));
+  auto model = std::make_unique<pith_model>();
+  PITH_TRY(read(*model, options.verify_checksum));
+  model->defaults.reserve(model->inputs.size() + model->outputs.size());
+  for (const Model::Port& port : model->inputs) model->input_ports.push_back(publish(port, *model));
+  for (const Model::Port& port : model->outputs) {
+    model->output_ports.push_back(publish(port, *model));
+  }
+  result = model.release();
+  return {};
+}
+
+Status find(std::span<const pith_port> ports, const char* direction, const char* name,
+            size_t& index) {
+  for (index = 0; index < ports.size(); ++index) {
+    if (std::strcmp(ports[index].name, name) == 0) return {};
+  }
+  std::string names;
+  for (const pith_port& port : ports) names.append(names.empty() ? "" : ", ").append(port.name);
+  return Status::error(StatusCode::invalid_input, "the model has no %s '%s'; it has %s", direction,
+                       name, ports.empty() ? "none" : names.c_str());
+}
+
+}  // namespace
+
+pith_status pith_model_load(const char* path, const pith_load_options* options,
+                            pith_model** model) {
+  if (path == nullptr || model == nullptr) return report_null(__func__);
+  return report(load(options, *model,
+                     [&](Model& empty, bool verify) { return load_model(path, empty, verify); }));
+}
+
+pith_status pith_model_load_descriptor(int descriptor, uint64_t offset, uint64_t length,
+                                       const pith_load_options* options, pith_model** model) {
+  if (model == nullptr) return report_null(__func__);
+  return report(load(options, *model, [&](Model& empty, bool verify) {
+    PITH_TRY(empty.file.map(descriptor, offset, length));
+    return load_model(empty.file.bytes(), empty, verify);
+  }));
+}
+
+pith_status pith_model_load_memory(const void* bytes, size_t length,
+                                   const pith_load_options* options, pith_model** model) {
+  if ((bytes == nullptr && length > 0) || model == nullptr) return report_null(__func__);
+  return report(load(options, *model, [&](Model& empty, bool verify) {
+    return load_model({static_cast<const std::byte*>(bytes), length}, empty, verify);
+  }));
+}
+
+void pith_model_free(pith_model* model) { delete model; }
+
+size_t pith_model_input_count(const pith_model* model) { return model->inputs.size(); }
+
+size_t pith_model_output_count(const pith_model* model) { return model->outputs.size(); }
+
+const pith_port* pith_model_input(const pith_model* model, size_t index) {
+  return index < model->inputs.size() ? &model->input_ports[index] : nullptr;
+}
+
+const pith_port* pith_model_output(const pith_model* model, size_t index) {
+  return index < model->outputs.size() ? &model->output_ports[index] : nullptr;
+}
+
+pith_status pith_model_find_input(const pith_model* model, const char* name, size_t* index) {
+  if (model == nullptr || name == nullptr || index == nullptr) return report_null(__func__);
+  return report(find(model->input_ports, "input", name, *index));
+}
+
+pith_status pith_model_find_output(const pith_model* model, const char* name, size_t* index) {
+  if (model == nullptr || name == nullptr || index == nullptr) return report_null(__func__);
+  return report(find(model->output_ports, "output", name, *index));
+}
+
+const char* pith_model_metadata_key(const pith_model* model, size_t index) {
+  return index < model->metadata.size() ? model->metadata[index].key : nullptr;
+}
+
+const char* pith_model_metadata(const pith_model* model, const char* key) {
+  for (const Model::Property& property : model->metadata) {
+    if (std::strcmp(property.key, key) == 0) return property.value;
+  }
+  return nullptr;
+}
+
+const char* pith_model_converter_version(const pith_model* model) {
+  return model->converter_version;
+}
+
+const char* pith_model_converter_options(const pith_model* model) {
+  return model->converter_options;
+}

@@ -1,0 +1,13 @@
+// The checksum at the end of a file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace pith::runtime {
+
+/// XXH64 with seed 0. It is spelled out here so that the runtime needs no library for it.
+uint64_t checksum(std::span<const std::byte> bytes);
+
+}  // namespace pith::runtime

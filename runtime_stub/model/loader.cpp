@@ -1,0 +1,395 @@
+// Reads a file into a Model, trusting none of its offsets, indices and sizes.
+#include <algorithm>
+#include <bit>
+#include <cinttypes>
+#include <cstring>
+
+#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/model/checksum.h"
+#include "runtime_stub/model/model.h"
+#include "runtime_stub/model/validate.h"
+#include "schema/file_layout.h"
+#include "schema/pith_generated.h"
+
+namespace pith::runtime {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "weights are read in place");
+
+using Bytes = std::span<const std::byte>;
+
+const uint8_t* unsigned_bytes(Bytes bytes) {
+  return reinterpret_cast<const uint8_t*>(bytes.data());
+}
+
+bool is_aligned(const void* address, size_t alignment) {
+  return reinterpret_cast<uintptr_t>(address) % alignment == 0;
+}
+
+/// The bytes where they are, or else a copy that the model keeps.
+Bytes with_alignment(Bytes bytes, size_t alignment, Model& model) {
+  if (bytes.empty() || is_aligned(bytes.data(), alignment)) return bytes;
+  std::vector<uint64_t>& copy = model.aligned_copies.emplace_back((bytes.size() + 7) / 8);
+  std::memcpy(copy.data(), bytes.data(), bytes.size());
+  return std::as_bytes(std::span(copy)).first(bytes.size());
+}
+
+/// Needs only the root table, which is at the front of even a truncated file.
+std::optional<format::Header> find_header(Bytes bytes) {
+  flatbuffers::Verifier verifier(unsigned_bytes(bytes),
+                                 std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
+  if (verifier.VerifyOffset(0) == 0) return std::nullopt;
+  const auto* root = flatbuffers::GetRoot<flatbuffers::Table>(bytes.data());
+  if (!root->VerifyTableStart(verifier) ||
+      !root->VerifyFieldRequired<format::Header>(verifier, format::Model::VT_HEADER, 1)) {
+    return std::nullopt;
+  }
+  format::Header header;
+  std::memcpy(&header, root->GetAddressOf(format::Model::VT_HEADER), sizeof header);
+  return header;
+}
+
+Status read_header(Bytes bytes, Model& model) {
+  if (bytes.size() < 8 || !format::ModelBufferHasIdentifier(bytes.data())) {
+    return Status::error(
+        StatusCode::invalid_model, "%s",
+        bytes.empty() ? "the file is empty" : "this is no Pith model; `pith convert` makes one");
+  }
+  const std::optional<format::Header> header =
+      bytes.size() >= FLATBUFFERS_MIN_BUFFER_SIZE ? find_header(bytes) : std::nullopt;
+  if (!header) return damaged("its header is truncated or unreadable");
+  model.format_version = header->version();
+  model.graph_bytes = header->graph_bytes();
+  model.file_bytes = header->file_bytes();
+  if (model.format_version > format::version) {
+    return Status::error(StatusCode::unsupported,
+                         "the file has format version %" PRIu32
+                         ", but this runtime reads up to %" PRIu32 "; update the runtime",
+                         model.format_version, format::version);
+  }
+  if (model.file_bytes > bytes.size()) {
+    return Status::error(StatusCode::invalid_model,
+                         "the file is truncated: it has %zu of its %" PRIu64 " bytes", bytes.size(),
+                         model.file_bytes);
+  }
+  if (model.graph_bytes >= FLATBUFFERS_MAX_BUFFER_SIZE ||
+      format::aligned(model.graph_bytes) + format::checksum_bytes > model.file_bytes) {
+    return damaged("its graph is longer than the file");
+  }
+  return {};
+}
+
+const char* text_or_empty(const flatbuffers::String* text) {
+  return text != nullptr ? text->c_str() : "";
+}
+
+/// Copies a verified FlatBuffer's graph into a model, checking ranges as it goes.
+class GraphReader {
+ public:
+  GraphReader(const format::Model& file, Bytes weights, Model& model)
+      : file_(file), weights_(weights), model_(model), allowance_(model.graph_bytes) {}
+
+  Status read() {
+    model_.converter_version = file_.converter_version()->c_str();
+    model_.converter_options = file_.converter_options()->c_str();
+    for (const format::Property* property : *file_.metadata()) {
+      model_.metadata.push_back({property->key()->c_str(), property->value()->c_str()});
+    }
+    PITH_TRY(read_operators());
+    model_.constants.reserve(file_.constants()->size());
+    for (const format::Constant* constant : *file_.constants()) PITH_TRY(read_constant(*constant));
+
+    if (file_.subgraphs()->size() == 0) return damaged("it has no graph");
+    depths_.resize(file_.subgraphs()->size(), unused);
+    depths_[0] = 0;
+    for (const format::Subgraph* subgraph : *file_.subgraphs()) PITH_TRY(read_subgraph(*subgraph));
+
+    for (const format::Port* port : *file_.inputs()) {
+      PITH_TRY(read_port(*port, model_.inputs.emplace_back()));
+    }
+    for (const format::Port* port : *file_.outputs()) {
+      PITH_TRY(read_port(*port, model_.outputs.emplace_back()));
+    }
+    for (const format::EqualAxes* pair : *file_.equal_axes()) {
+      model_.equal_axes.push_back({{{pair->first_input(), pair->first_axis()},
+                                    {pair->second_input(), pair->second_axis()}}});
+    }
+    return {};
+  }
+
+ private:
+  static constexpr int unused = -1;
+
+  /// Tables could share one long list, and so make a small file cost any amount of memory.
+  Status spend(size_t entries) {
+    if (entries > allowance_) return damaged("its lists overlap");
+    allowance_ -= entries;
+    return {};
+  }
+
+  static bool is_runnable(Op op) {
+    return op == Op::if_ || op == Op::while_ || op == Op::fail || op == Op::custom ||
+           find_kernel(op) != nullptr;
+  }
+
+  Status read_operators() {
+    std::string missing;
+    for (const flatbuffers::String* name : *file_.operators()) {
+      PITH_TRY(spend(name->size()));
+      const std::optional<Op> op = operator_named(name->string_view());
+      if (op && is_runnable(*op)) {
+        operators_.push_back(*op);
+      } else {
+        missing.append(missing.empty() ? "" : ", ").append(name->string_view());
+      }
+    }
+    if (operators_.size() == file_.operators()->size()) return {};
+    return Status::error(StatusCode::unsupported,
+                         "the model needs operators that this runtime lacks: %s", missing.c_str());
+  }
+
+  static Status read_type(const format::ValueType& stored, Model::ValueType& type) {
+    const std::optional<ElementType> element = element_type_numbered(stored.element());
+    const auto container = static_cast<Container>(stored.container());
+    if (!element || container > Container::optional_sequence) return damaged("a type is unknown");
+    type = {*element, container};
+    return {};
+  }
+
+  /// Claims part of the weights for a constant.
+  Status locate(uint64_t offset, uint64_t length, Model::Constant& constant,
+                const std::byte*& address) const {
+    if (offset % format::weight_alignment != 0 || offset > weights_.size() ||
+        length > weights_.size() - offset) {
+      return damaged("a constant is misplaced");
+    }
+    address = weights_.data() + offset;
+    constant.stored_bytes += length;
+    return {};
+  }
+
+  Status read_constant(const format::Constant& stored) {
+    Model::ValueType& type = model_.values.emplace_back();
+    PITH_TRY(read_type(*stored.type(), type));
+    Model::Constant& constant = model_.constants.emplace_back();
+    Tensor& tensor = constant.tensor;
+    tensor.element = type.element;
+    tensor.container = type.container;
+    const size_t rank = stored.shape()->size();
+    if (rank > limits::rank || (type.container != Container::tensor && rank != 1)) {
+      return damaged("a constant has too many axes");
+    }
+    tensor.shape.resize(rank);
+    std::memcpy(tensor.shape.data(), stored.shape()->Data(), rank * sizeof(int64_t));
+    if (!is_within_limits(tensor.element, tensor.shape)) return damaged("a constant is too large");
+
+    const std::byte* data = nullptr;
+    if (stored.encoding() != nullptr) {
+      PITH_TRY(read_encoding(stored, constant, data));
+    } else {
+      PITH_TRY(locate(stored.offset(), tensor.bytes(), constant, data));
+      data = with_alignment({data, tensor.bytes()}, size_of(tensor.element), model_).data();
+    }
+    tensor.data = const_cast<std::byte*>(data);
+    return {};
+  }
+
+  Status read_encoding(const format::Constant& stored, Model::Constant& constant,
+                       const std::byte*& panels) {
+    using enum ElementType;
+    Tensor& tensor = constant.tensor;
+    Encoding& encoding = *model_.encodings.emplace_back(std::make_unique<Encoding>());
+    tensor.encoding = &encoding;
+    encoding.storage = static_cast<ElementType>(stored.encoding()->storage());
+    if (std::ranges::count(std::array{f32, f16, bf16, i8, u8, u4}, encoding.storage) == 0 ||
+        model_.values.back() != Model::ValueType{f32} || tensor.rank() < 2 || tensor.count() == 0) {
+      return damaged("a constant cannot have its encoding");
+    }
+    const int64_t count = panel_count(tensor.shape[0]);
+    const int64_t columns = tensor.count() / tensor.shape[0];
+    PITH_TRY(locate(stored.offset(), count * encoding.panel_bytes(columns), constant, panels));
+    if (is_real(encoding.storage)) return {};
+
+    const format::Encoding& fields = *stored.encoding();
+    encoding.block = fields.block();
+    encoding.parameter_type = static_cast<ElementType>(fields.parameter_type());
+    if (encoding.block <= 0 || encoding.block > limits::tensor_bytes ||
+        encoding.block % encoding.depth() != 0 ||
+        (encoding.parameter_type != f32 && encoding.parameter_type != f16) || !fields.scales() ||
+        (fields.minimums() && fields.zero_points())) {
+      return damaged("a constant's quantization is malformed");
+    }
+    const uint64_t parameters = count * encoding.blocks(columns) * panel_rows;
+    const uint64_t length = parameters * size_of(encoding.parameter_type);
+    PITH_TRY(locate(*fields.scales(), length, constant, encoding.scales));
+    if (fields.minimums()) return locate(*fields.minimums(), length, constant, encoding.minimums);
+    if (!fields.zero_points()) return {};
+    return locate(*fields.zero_points(), parameters, constant, encoding.zero_points);
+  }
+
+  Status define(const flatbuffers::Vector<const format::ValueType*>& types, IdRange& values) {
+    PITH_TRY(spend(types.size()));
+    const auto first = static_cast<ValueId>(model_.values.size());
+    for (const format::ValueType* type : types) {
+      PITH_TRY(read_type(*type, model_.values.emplace_back()));
+    }
+    values = IdRange(first, static_cast<ValueId>(model_.values.size()));
+    return {};
+  }
+
+  /// Among the constants, and the values that the current subgraph has defined so far.
+  Status resolve(const flatbuffers::Vector<int32_t>& references, std::vector<ValueId>& values) {
+    PITH_TRY(spend(references.size()));
+    values.reserve(references.size());
+    for (const int32_t reference : references) {
+      if (reference == format::absent_operand) {
+        values.push_back(no_value);
+        continue;
+      }
+      const bool own = reference >= 0;
+      const ValueId value = own ? first_value_ + reference : format::constant_reference(reference);
+      if (value >= (own ? model_.values.size() : model_.constants.size())) {
+        return damaged("a value is used before it is defined");
+      }
+      values.push_back(value);
+    }
+    return {};
+  }
+
+  Status read_subgraph(const format::Subgraph& stored) {
+    const int depth = depths_[model_.subgraphs.size()];
+    if (depth == unused) return damaged("a subgraph belongs to no node");
+    if (depth > limits::subgraph_depth) return damaged("subgraphs nest too deeply");
+    Model::Subgraph& subgraph = model_.subgraphs.emplace_back();
+    first_value_ = static_cast<ValueId>(model_.values.size());
+    PITH_TRY(define(*stored.arguments(), subgraph.arguments));
+    const auto first_node = static_cast<NodeId>(model_.nodes.size());
+    for (const format::Node* stored_node : *stored.nodes()) {
+      if (stored_node->op() >= operators_.size()) return damaged("a node has no operator");
+      Model::Node& node = model_.nodes.emplace_back();
+      PITH_TRY(within(node, read_node(*stored_node, depth, node)));
+    }
+    subgraph.nodes = IdRange(first_node, static_cast<NodeId>(model_.nodes.size()));
+    return resolve(*stored.results(), subgraph.results);
+  }
+
+  Status read_node(const format::Node& stored, int depth, Model::Node& node) {
+    node.op = operators_[stored.op()];
+    node.name = file_.operators()->Get(stored.op())->c_str();
+    node.origin = text_or_empty(stored.origin());
+    PITH_TRY(resolve(*stored.operands(), node.operands));
+    PITH_TRY(define(*stored.results(), node.results));
+    if (stored.attributes() != nullptr) PITH_TRY(read_attributes(*stored.attributes(), node));
+
+    const size_t count = node.op == Op::if_ || node.op == Op::while_ ? node.subgraphs.size() : 0;
+    if (flatbuffers::VectorLength(stored.subgraphs()) != count) {
+      return damaged("it has the wrong number of subgraphs");
+    }
+    for (size_t i = 0; i < count; ++i) {
+      const uint32_t index = node.subgraphs[i] = stored.subgraphs()->Get(i);
+      if (index >= depths_.size() || depths_[index] != unused) {
+        return damaged("a subgraph is missing or used twice");
+      }
+      depths_[index] = depth + 1;
+    }
+    return {};
+  }
+
+  /// The verifier checks the alignment of a list's length, but not that of its entries.
+  template <class T>
+  static std::vector<T> copy_of(const flatbuffers::Vector<T>& stored) {
+    std::vector<T> values(stored.size());
+    std::copy_n(stored.Data(), values.size() * sizeof(T),
+                reinterpret_cast<uint8_t*>(values.data()));
+    return values;
+  }
+
+  static std::optional<AttributeValue> value_of(const format::Attribute& stored) {
+    if (const auto* integer = stored.value_as_Integer()) return integer->value();
+    if (const auto* real = stored.value_as_Real()) return real->value();
+    if (const auto* integers = stored.value_as_Integers()) return copy_of(*integers->values());
+    if (const auto* reals = stored.value_as_Reals()) return copy_of(*reals->values());
+    if (const auto* text = stored.value_as_Text()) return text->value()->str();
+    return std::nullopt;
+  }
+
+  Status read_attributes(const flatbuffers::Vector<flatbuffers::Offset<format::Attribute>>& stored,
+                         Model::Node& node) {
+    const auto unknown = [](std::string_view name) {
+      return Status::error(StatusCode::unsupported,
+                           "this runtime does not know the attribute '%.*s' or its value",
+                           static_cast<int>(name.size()), name.data());
+    };
+    for (const format::Attribute* attribute : stored) {
+      const std::string_view name = attribute->name()->string_view();
+      std::optional<AttributeValue> value = value_of(*attribute);
+      if (!value || info(node.op).find_attribute(name) == nullptr) return unknown(name);
+      PITH_TRY(spend(bytes_of(*value).size()));
+      node.attributes.set({name, std::move(*value)});
+    }
+    if (const auto refused = canonicalize(node.op, node.attributes)) return unknown(*refused);
+    return {};
+  }
+
+  Status read_port(const format::Port& stored, Model::Port& port) const {
+    port.name = stored.name()->c_str();
+    PITH_TRY(read_type(*stored.type(), port.type));
+    if (stored.default_constant()) {
+      port.default_constant = *stored.default_constant();
+      if (port.default_constant >= model_.constants.size()) return damaged("a default is missing");
+    }
+    port.has_rank = stored.shape() != nullptr;
+    if (!port.has_rank) return {};
+    if (stored.shape()->size() > limits::rank) return damaged("a shape has too many axes");
+    for (const format::Dimension* dimension : *stored.shape()) {
+      if (dimension->size() < Model::Port::unknown) return damaged("a size is negative");
+      port.sizes.push_back(dimension->size());
+      port.size_names.push_back(text_or_empty(dimension->name()));
+    }
+    return {};
+  }
+
+  const format::Model& file_;
+  Bytes weights_;
+  Model& model_;
+  uint64_t allowance_;
+  std::vector<Op> operators_;
+  /// Of each subgraph, once a node has claimed it.
+  std::vector<int> depths_;
+  ValueId first_value_ = 0;
+};
+
+}  // namespace
+
+Status load_model(Bytes bytes, Model& model, bool verify_checksum) {
+  if (!is_aligned(bytes.data(), 4)) {
+    return Status::error(StatusCode::invalid_input,
+                         "a model must start at an address or offset that is a multiple of 4");
+  }
+  PITH_TRY(read_header(bytes, model));
+  const Bytes content = bytes.first(model.file_bytes - format::checksum_bytes);
+  if (verify_checksum) {
+    const uint64_t actual = checksum(content);
+    if (std::memcmp(&actual, content.data() + content.size(), sizeof actual) != 0) {
+      return damaged("its checksum does not match");
+    }
+  }
+
+  const Bytes graph = with_alignment(content.first(model.graph_bytes), 8, model);
+  flatbuffers::Verifier::Options options;
+  options.max_tables = static_cast<flatbuffers::uoffset_t>(graph.size() / 4);
+  flatbuffers::Verifier verifier(unsigned_bytes(graph), graph.size(), options);
+  if (!format::VerifyModelBuffer(verifier)) return damaged("its graph is unreadable");
+
+  const Bytes weights = content.subspan(format::aligned(model.graph_bytes));
+  PITH_TRY(GraphReader(*format::GetModel(graph.data()), weights, model).read());
+  return validate(model);
+}
+
+Status load_model(const char* path, Model& model, bool verify_checksum) {
+  Status status = model.file.map(path);
+  if (status.ok()) status = load_model(model.file.bytes(), model, verify_checksum);
+  return std::move(status).within("%s", path);
+}
+
+}  // namespace pith::runtime

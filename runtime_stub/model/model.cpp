@@ -1,0 +1,24 @@
+#include "runtime_stub/model/model.h"
+
+#include "runtime_stub/base/size.h"
+
+namespace pith::runtime {
+
+std::string describe(const Model::Port& port) {
+  constexpr std::array containers = {"", "sequence of ", "optional ", "optional sequence of "};
+  std::string text = containers[static_cast<size_t>(port.type.container)];
+  text += name_of(port.type.element);
+  if (!port.has_rank) return text;
+  text += '[';
+  for (size_t axis = 0; axis < port.sizes.size(); ++axis) {
+    if (axis > 0) text += ',';
+    if (port.sizes[axis] != Model::Port::unknown) {
+      text += to_string(Size(port.sizes[axis]));
+    } else {
+      text += *port.size_names[axis] != '\0' ? port.size_names[axis] : "?";
+    }
+  }
+  return text += ']';
+}
+
+}  // namespace pith::runtime

@@ -1,0 +1,115 @@
+// A loaded model: the file's graph, checked, with views of the weights where they lie.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <vector>
+
+#include "runtime_stub/base/status.h"
+#include "runtime_stub/base/tensor.h"
+#include "runtime_stub/system/mapped_file.h"
+#include "schema/operators.h"
+
+namespace pith::runtime {
+
+/// Values and nodes are numbered over all subgraphs. Constants are the first values.
+using ValueId = uint32_t;
+using NodeId = uint32_t;
+using IdRange = std::ranges::iota_view<uint32_t, uint32_t>;
+
+/// An operand that is left out.
+inline constexpr ValueId no_value = UINT32_MAX;
+
+/// Never changes once it is loaded. Its texts end in a zero byte and lie in the file.
+struct Model {
+  struct ValueType {
+    bool operator==(const ValueType&) const = default;
+
+    ElementType element = ElementType::none;
+    Container container = Container::tensor;
+  };
+
+  struct Constant {
+    Tensor tensor;
+    /// What it takes in the file, with any scales.
+    uint64_t stored_bytes = 0;
+  };
+
+  struct Node {
+    Op op = {};
+    const char* name = "";
+    const char* origin = "";
+    Attributes attributes;
+    std::vector<ValueId> operands;
+    IdRange results;
+    /// Of `if` and `while` only.
+    std::array<uint32_t, 2> subgraphs = {};
+  };
+
+  struct Subgraph {
+    IdRange arguments;
+    IdRange nodes;
+    /// Empty where the last node is `fail`.
+    std::vector<ValueId> results;
+  };
+
+  struct Port {
+    static constexpr int64_t unknown = -1;
+
+    const char* name = "";
+    ValueType type;
+    bool has_rank = false;
+    std::vector<int64_t> sizes;
+    std::vector<const char*> size_names;
+    ValueId default_constant = no_value;
+  };
+
+  struct InputAxis {
+    uint32_t input = 0;
+    uint32_t axis = 0;
+  };
+
+  struct Property {
+    const char* key = "";
+    const char* value = "";
+  };
+
+  uint32_t format_version = 0;
+  uint64_t graph_bytes = 0;
+  uint64_t file_bytes = 0;
+  const char* converter_version = "";
+  const char* converter_options = "";
+  std::vector<Property> metadata;
+
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::array<InputAxis, 2>> equal_axes;
+
+  std::vector<ValueType> values;
+  std::vector<Constant> constants;
+  std::vector<Node> nodes;
+  /// The main graph is the first.
+  std::vector<Subgraph> subgraphs;
+
+  // What the views above point into.
+
+  MappedFile file;
+  std::vector<std::unique_ptr<Encoding>> encodings;
+  /// Of the parts that need an address that is a multiple of 8, where the file's is not.
+  std::vector<std::vector<uint64_t>> aligned_copies;
+};
+
+/// Fills an empty model from bytes that outlive it, at a multiple of 4. Checks all that does not
+/// depend on shapes, and reads no weights unless it is to verify the checksum.
+Status load_model(std::span<const std::byte> bytes, Model& model, bool verify_checksum = false);
+Status load_model(const char* path, Model& model, bool verify_checksum = false);
+
+/// As "f32[batch,3,?]" or "sequence of i64".
+std::string describe(const Model::Port& port);
+
+}  // namespace pith::runtime

@@ -1,0 +1,193 @@
+#include "runtime_stub/session/executor.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+#include "runtime_stub/model/validate.h"
+
+namespace pith::runtime {
+namespace {
+
+/// Several, so that a slow or a late core holds up little.
+constexpr int64_t chunks_per_worker = 4;
+
+Status set_shape(Tensor& result, const Shape& shape) {
+  if (!is_within_limits(result.element, shape)) {
+    return Status::error(StatusCode::invalid_input,
+                         "a result of the shape %s is beyond the limits on a tensor",
+                         to_string(shape).c_str());
+  }
+  result.shape = shape;
+  return {};
+}
+
+}  // namespace
+
+Executor::Executor(const Model& model, const Schedule& schedule, Memory& memory,
+                   const pith_session_options& options)
+    : model_(model),
+      schedule_(schedule),
+      memory_(memory),
+      options_(options),
+      slots_(model.values.size()),
+      results_(model.values.size()) {
+  options_.threads = std::max<size_t>(options.threads, 1);
+  for (ValueId id = 0; id < slots_.size(); ++id) {
+    Tensor& tensor = slots_[id];
+    if (id < model.constants.size()) tensor = model.constants[id].tensor;
+    tensor.element = model.values[id].element;
+    tensor.container = model.values[id].container;
+    results_[id] = &tensor;
+  }
+  for (const Model::Node& node : model.nodes) {
+    for (const ValueId operand : node.operands) {
+      operands_.push_back(operand != no_value ? &slots_[operand] : nullptr);
+    }
+  }
+  calls_.reserve(model.nodes.size());
+  std::span<const Tensor* const> operands = operands_;
+  for (const Model::Node& node : model.nodes) {
+    const auto results = std::span(results_).subspan(*node.results.begin(), node.results.size());
+    calls_.push_back({find_kernel(node.op),
+                      {node.attributes, operands.first(node.operands.size()), results, *this}});
+    operands = operands.subspan(node.operands.size());
+  }
+}
+
+Status Executor::start_threads() {
+  return options_.parallel_for == nullptr ? pool_.start(options_.threads) : Status();
+}
+
+void Executor::bind(std::string domain, std::string name,
+                    std::unique_ptr<CustomOperator> implementation) {
+  std::erase_if(bindings_,
+                [&](const Binding& old) { return old.domain == domain && old.name == name; });
+  bindings_.push_back({std::move(domain), std::move(name), std::move(implementation)});
+}
+
+Status Executor::infer(NodeId id) {
+  const Model::Node& node = model_.nodes[id];
+  const KernelCall& call = calls_[id].call;
+  if (node.op == Op::custom) return {};
+  Status status = infer_shapes(node.op, node.attributes, call.inputs, call.outputs);
+  for (const ValueId result : node.results) {
+    const ElementType declared = model_.values[result].element;
+    if (std::exchange(slots_[result].element, declared) != declared && status.ok()) {
+      status = damaged("its result has another type than the file says");
+    }
+  }
+  return status.ok() ? Status() : within(node, std::move(status));
+}
+
+Status Executor::call(NodeId id) {
+  running_ = id;
+  scratch_wanted_ = 0;
+  Status status = options_.profiler == nullptr ? dispatch(calls_[id]) : call_profiled(calls_[id]);
+  if (!extra_scratch_.empty()) {
+    extra_scratch_.clear();
+    if (status.ok()) status = memory_.reserve(scratch_wanted_, scratch_);
+  }
+  return status.ok() ? Status() : within(model_.nodes[id], std::move(status));
+}
+
+Status Executor::dispatch(const PreparedCall& prepared) {
+  return prepared.kernel != nullptr ? prepared.kernel->run(prepared.call)
+                                    : call_custom(prepared.call);
+}
+
+Status Executor::call_profiled(const PreparedCall& prepared) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  Status status = dispatch(prepared);
+  const std::chrono::nanoseconds time = Clock::now() - start;
+  const Model::Node& node = model_.nodes[running_];
+  const pith_profile_event event = {running_, node.name, node.origin,
+                                    static_cast<uint64_t>(time.count())};
+  options_.profiler(options_.user_data, &event);
+  return status;
+}
+
+Status Executor::call_custom(const KernelCall& call) {
+  const std::string_view domain = call.attributes.text("domain");
+  const std::string_view name = call.attributes.text("name");
+  const auto binding = std::ranges::find_if(bindings_, [&](const Binding& bound) {
+    return bound.domain == domain && bound.name == name;
+  });
+  if (binding == bindings_.end()) {
+    return Status::error(StatusCode::unsupported,
+                         "the custom operator '%s' of the domain '%s' is not bound; the app must "
+                         "supply it with pith_session_bind",
+                         std::string(name).c_str(), std::string(domain).c_str());
+  }
+  PITH_TRY(binding->implementation->run(call));
+  for (size_t index = 0; index < call.outputs.size(); ++index) {
+    if (!static_cast<Slot&>(call.output(index)).block) {
+      return Status::error(StatusCode::invalid_input, "its callback did not allocate output %zu",
+                           index);
+    }
+  }
+  return {};
+}
+
+void Executor::release_blocks() {
+  for (ValueId id = 0; id < slots_.size(); ++id) {
+    if (schedule_.values[id].storage == Schedule::Storage::block) slots_[id].block.reset();
+  }
+}
+
+void Executor::parallel_for(int64_t count, int64_t grain, Task task) {
+  if (count <= 0) return;
+  grain = std::max<int64_t>(grain, 1);
+  if (workers() == 1 || count <= grain) return task(0, count, 0);
+
+  const int64_t grains = (count + grain - 1) / grain;
+  const int64_t most_chunks = static_cast<int64_t>(workers()) * chunks_per_worker;
+  const int64_t chunk = (grains + most_chunks - 1) / most_chunks * grain;
+  std::atomic<int64_t> next = 0;
+  auto drain = [&](size_t worker) {
+    for (int64_t begin = 0; (begin = next.fetch_add(chunk, std::memory_order_relaxed)) < count;) {
+      task(begin, std::min(begin + chunk, count), worker);
+    }
+  };
+  if (options_.parallel_for == nullptr) return pool_.run(drain);
+  options_.parallel_for(
+      options_.user_data, workers(),
+      [](void* job, size_t worker) { (*static_cast<decltype(drain)*>(job))(worker); }, &drain);
+}
+
+Status Executor::allocate(Tensor& result, const Shape& shape) {
+  PITH_TRY(set_shape(result, shape));
+  Block& block = static_cast<Slot&>(result).block;
+  PITH_TRY(memory_.acquire(result.bytes(), block));
+  result.data = block.data();
+  return {};
+}
+
+Status Executor::extend(Tensor& result, const Shape& shape, const Tensor& prefix) {
+  PITH_TRY(set_shape(result, shape));
+  const auto value = static_cast<const Slot*>(&prefix) - slots_.data();
+  const ValueId owner = schedule_.values[value].owner;
+  const Block& block = slots_[owner].block;
+  const bool ends_claim = schedule_.values[owner].storage == Schedule::Storage::block && block &&
+                          block.data() == prefix.data && block.size() == prefix.bytes();
+  if (ends_claim && block.grow_to(result.bytes())) {
+    static_cast<Slot&>(result).block = block;
+    result.data = block.data();
+    return {};
+  }
+  PITH_TRY(allocate(result, shape));
+  std::copy_n(prefix.as<const std::byte>(), prefix.bytes(), result.as<std::byte>());
+  return {};
+}
+
+void* Executor::scratch_bytes(size_t bytes) {
+  const uint64_t offset = scratch_wanted_;
+  const uint64_t padded = (uint64_t{std::max<size_t>(bytes, 1)} + 63) / 64 * 64;
+  scratch_wanted_ += padded;
+  if (scratch_wanted_ <= scratch_.size()) return scratch_.data() + offset;
+  Block& extra = extra_scratch_.emplace_back();
+  return memory_.reserve(padded, extra).ok() ? extra.data() : nullptr;
+}
+
+}  // namespace pith::runtime

@@ -1,0 +1,96 @@
+// Holds a tensor for each of a model's values, and runs single nodes on them.
+#pragma once
+
+#include <pith/pith.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/model/model.h"
+#include "runtime_stub/session/memory.h"
+#include "runtime_stub/session/schedule.h"
+#include "runtime_stub/system/thread_pool.h"
+
+namespace pith::runtime {
+
+/// A tensor that keeps its bytes alive, where they are a block's. Its shape outlasts its data.
+struct Slot : Tensor {
+  Block block;
+};
+
+/// What runs the `custom` nodes of one domain and name. It allocates their results.
+class CustomOperator {
+ public:
+  virtual ~CustomOperator() = default;
+  virtual Status run(const KernelCall& call) = 0;
+};
+
+class Executor final : public KernelContext {
+ public:
+  Executor(const Model& model, const Schedule& schedule, Memory& memory,
+           const pith_session_options& options);
+
+  Status start_threads();
+  void bind(std::string domain, std::string name, std::unique_ptr<CustomOperator> implementation);
+
+  Slot& slot(ValueId value) { return slots_[value]; }
+
+  /// Sets the shapes of a node's results from its operands.
+  Status infer(NodeId id);
+  /// Runs a node's kernel. Unless that is dynamic, its results have their shapes and memory.
+  Status call(NodeId id);
+
+  /// Lets go of every block that a value has outside of a plan, as is due after a failure.
+  void release_blocks();
+  void release_scratch() { scratch_.reset(); }
+
+  Target target() const override { return target_; }
+  size_t workers() const override { return options_.threads; }
+  void parallel_for(int64_t count, int64_t grain, Task task) override;
+  Status allocate(Tensor& result, const Shape& shape) override;
+  Status extend(Tensor& result, const Shape& shape, const Tensor& prefix) override;
+  uint64_t& node_state() override { return calls_[running_].state; }
+
+ private:
+  struct PreparedCall {
+    /// Null for control flow and custom nodes.
+    const Kernel* kernel;
+    KernelCall call;
+    uint64_t state = 0;
+  };
+
+  struct Binding {
+    std::string domain;
+    std::string name;
+    std::unique_ptr<CustomOperator> implementation;
+  };
+
+  void* scratch_bytes(size_t bytes) override;
+  Status dispatch(const PreparedCall& prepared);
+  Status call_profiled(const PreparedCall& prepared);
+  Status call_custom(const KernelCall& call);
+
+  const Model& model_;
+  const Schedule& schedule_;
+  Memory& memory_;
+  pith_session_options options_;
+  Target target_ = best_target();
+  ThreadPool pool_;
+  std::vector<Binding> bindings_;
+
+  std::vector<Slot> slots_;
+  /// The lists that `calls_` view.
+  std::vector<const Tensor*> operands_;
+  std::vector<Tensor*> results_;
+  std::vector<PreparedCall> calls_;
+  NodeId running_ = 0;
+
+  /// What a kernel wants beyond `scratch_` comes from blocks of its own, and `scratch_` then grows.
+  Block scratch_;
+  uint64_t scratch_wanted_ = 0;
+  std::vector<Block> extra_scratch_;
+};
+
+}  // namespace pith::runtime

@@ -1,0 +1,222 @@
+#include "runtime_stub/session/interpreter.h"
+
+#include <algorithm>
+
+#include "runtime_stub/model/validate.h"
+
+namespace pith::runtime {
+
+using Role = Schedule::Role;
+using Storage = Schedule::Storage;
+
+Interpreter::Interpreter(const Model& model, Memory& memory, const pith_session_options& options)
+    : model_(model),
+      memory_(memory),
+      schedule_(model),
+      executor_(model, schedule_, memory, options),
+      planner_(model, schedule_, memory, executor_) {}
+
+void Interpreter::release(const auto& values, NodeId death) {
+  for (const ValueId value : values) {
+    if (value == no_value) continue;
+    const Schedule::Value& owner = schedule_.owner_of(value);
+    if (owner.death == death && owner.storage == Storage::block) {
+      executor_.slot(owner.owner).block.reset();
+    }
+  }
+}
+
+Status Interpreter::run(std::span<const Slot* const> inputs, std::span<Slot> outputs) {
+  memory_.begin_run();
+  Status status = run_main(inputs, outputs);
+  if (!status.ok()) executor_.release_blocks();
+  return status;
+}
+
+void Interpreter::trim() {
+  arena_.reset();
+  executor_.release_scratch();
+  planner_.forget();
+}
+
+Status Interpreter::check_cancelled() {
+  if (!cancelled_.load(std::memory_order_relaxed)) [[likely]] {
+    return {};
+  }
+  cancelled_ = false;
+  return Status::error(StatusCode::cancelled, "the run was cancelled");
+}
+
+Status Interpreter::run_main(std::span<const Slot* const> inputs, std::span<Slot> outputs) {
+  const Model::Subgraph& main = model_.subgraphs[0];
+  for (size_t i = 0; i < inputs.size(); ++i) executor_.slot(main.arguments[i]) = *inputs[i];
+  release(main.arguments, Schedule::unread);
+  PITH_TRY(run_nodes(main));
+  for (size_t i = 0; i < outputs.size(); ++i) PITH_TRY(share(main.results[i], outputs[i]));
+  release(main.results, Schedule::at_exit);
+  return {};
+}
+
+Status Interpreter::run_nodes(const Model::Subgraph& subgraph) {
+  PITH_TRY(check_cancelled());
+  for (auto next = subgraph.nodes.begin(); next != subgraph.nodes.end();) {
+    const Schedule::Node& node = schedule_.nodes[*next];
+    if (node.role == Role::boundary) {
+      PITH_TRY(run_boundary(*next++));
+    } else {
+      PITH_TRY(run_segment(node.segment));
+      next += schedule_.segments[node.segment].nodes.size();
+    }
+  }
+  return {};
+}
+
+Status Interpreter::run_segment(uint32_t segment) {
+  PITH_TRY(planner_.prepare(segment));
+  PITH_TRY(memory_.reserve(planner_.arena_bytes(segment), arena_));
+  for (const NodeId id : schedule_.segments[segment].nodes) {
+    const Model::Node& node = model_.nodes[id];
+    const Schedule::Node& scheduled = schedule_.nodes[id];
+    if (scheduled.role == Role::kernel) {
+      PITH_TRY(run_kernel(id));
+    } else if (scheduled.role == Role::view) {
+      executor_.slot(node.results[0]).data = executor_.slot(node.operands[0]).data;
+    }
+    if (scheduled.frees_blocks) {
+      release(node.operands, id);
+      release(node.results, id);
+    }
+  }
+  return {};
+}
+
+Status Interpreter::run_kernel(NodeId id) {
+  PITH_TRY(check_cancelled());
+  bool empty = true;
+  for (const ValueId result : model_.nodes[id].results) {
+    const Planner::Placement& placement = planner_.placement(result);
+    Slot& slot = executor_.slot(result);
+    empty &= placement.bytes == 0;
+    if (schedule_.values[result].storage == Storage::arena) {
+      slot.data = arena_.data() + placement.offset;
+    } else if (placement.donor != no_value && executor_.slot(placement.donor).block.is_unique()) {
+      slot.block = executor_.slot(placement.donor).block;
+      slot.data = executor_.slot(placement.donor).data;
+    } else if (Status status = memory_.acquire(placement.bytes, slot.block); status.ok()) {
+      slot.data = slot.block.data();
+    } else {
+      return within(model_.nodes[id], std::move(status));
+    }
+  }
+  return empty ? Status() : executor_.call(id);
+}
+
+Status Interpreter::run_boundary(NodeId id) {
+  const Model::Node& node = model_.nodes[id];
+  switch (node.op) {
+    case Op::if_: PITH_TRY(run_if(id)); break;
+    case Op::while_: PITH_TRY(run_while(id)); break;
+    case Op::fail:
+      return within(node, Status::error(StatusCode::invalid_input, "%s",
+                                        std::string(node.attributes.text("message")).c_str()));
+    default:
+      PITH_TRY(check_cancelled());
+      PITH_TRY(executor_.infer(id));
+      PITH_TRY(executor_.call(id));
+      release(node.operands, id);
+  }
+  release(node.results, id);
+  return {};
+}
+
+Status Interpreter::run_if(NodeId id) {
+  const Model::Node& node = model_.nodes[id];
+  bool truth = false;
+  PITH_TRY(decide(node, node.operands[0], truth));
+  const Model::Subgraph& branch = model_.subgraphs[node.subgraphs[truth ? 0 : 1]];
+  for (size_t i = 0; i < branch.arguments.size(); ++i) {
+    PITH_TRY(pass(node.operands[1 + i], branch.arguments[i]));
+  }
+  release(node.operands, id);
+  PITH_TRY(run_nodes(branch));
+  return take_results(branch, node.results);
+}
+
+// Between iterations, the state is in the node's own results.
+Status Interpreter::run_while(NodeId id) {
+  const Model::Node& node = model_.nodes[id];
+  const Model::Subgraph& condition = model_.subgraphs[node.subgraphs[0]];
+  const Model::Subgraph& body = model_.subgraphs[node.subgraphs[1]];
+  const IdRange state = node.results;
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    if (i < state.size()) {
+      PITH_TRY(share(node.operands[i], executor_.slot(state[i])));
+    } else {
+      PITH_TRY(pass(node.operands[i], condition.arguments[i]));
+      PITH_TRY(pass(node.operands[i], body.arguments[i]));
+    }
+  }
+  release(node.operands, id);
+
+  while (true) {
+    for (size_t i = 0; i < state.size(); ++i) PITH_TRY(pass(state[i], condition.arguments[i]));
+    PITH_TRY(run_nodes(condition));
+    bool truth = false;
+    PITH_TRY(decide(node, condition.results[0], truth));
+    release(condition.results, Schedule::at_exit);
+    if (!truth) break;
+
+    for (size_t i = 0; i < state.size(); ++i) {
+      PITH_TRY(pass(state[i], body.arguments[i]));
+      executor_.slot(state[i]).block.reset();
+    }
+    PITH_TRY(run_nodes(body));
+    PITH_TRY(take_results(body, state));
+  }
+  release(condition.arguments, Schedule::after_loop);
+  release(body.arguments, Schedule::after_loop);
+  return {};
+}
+
+Status Interpreter::decide(const Model::Node& node, ValueId condition, bool& truth) {
+  const Tensor& tensor = executor_.slot(condition);
+  if (tensor.count() != 1) {
+    return within(node, Status::error(StatusCode::invalid_input,
+                                      "the condition has the shape %s, but needs one element",
+                                      to_string(tensor.shape).c_str()));
+  }
+  truth = *tensor.as<const uint8_t>() != 0;
+  return {};
+}
+
+Status Interpreter::share(ValueId value, Slot& destination) {
+  const Slot& source = executor_.slot(value);
+  const Schedule::Value& owner = schedule_.owner_of(value);
+  static_cast<Tensor&>(destination) = source;
+  if (owner.storage != Storage::planned) {
+    destination.block = executor_.slot(owner.owner).block;
+    return {};
+  }
+  // The next plan of its segment, as in a loop's next iteration, would overwrite it.
+  PITH_TRY(memory_.acquire(source.bytes(), destination.block));
+  destination.data = destination.block.data();
+  std::copy_n(source.as<const std::byte>(), source.bytes(), destination.as<std::byte>());
+  return {};
+}
+
+Status Interpreter::pass(ValueId value, ValueId argument) {
+  Slot& slot = executor_.slot(argument);
+  if (schedule_.values[argument].death != Schedule::unread) return share(value, slot);
+  slot.shape = executor_.slot(value).shape;
+  return {};
+}
+
+Status Interpreter::take_results(const Model::Subgraph& subgraph, IdRange destinations) {
+  for (size_t i = 0; i < destinations.size(); ++i) {
+    PITH_TRY(share(subgraph.results[i], executor_.slot(destinations[i])));
+  }
+  release(subgraph.results, Schedule::at_exit);
+  return {};
+}
+
+}  // namespace pith::runtime

@@ -1,0 +1,114 @@
+#include "runtime_stub/session/memory.h"
+
+#include <bit>
+#include <cinttypes>
+#include <new>
+
+namespace pith::runtime {
+namespace {
+
+constexpr std::align_val_t alignment{64};
+
+/// 64, 96, 128, 192, 256, ...
+constexpr uint64_t class_bytes(size_t size_class) {
+  return uint64_t{size_class % 2 == 0 ? 64U : 96U} << size_class / 2;
+}
+
+constexpr size_t class_of(uint64_t bytes) {
+  if (bytes <= class_bytes(0)) return 0;
+  const auto power = 2 * static_cast<size_t>(std::bit_width(bytes - 1) - 6);
+  return bytes <= class_bytes(power - 1) ? power - 1 : power;
+}
+
+}  // namespace
+
+bool Block::grow_to(size_t bytes) const {
+  if (bytes > class_bytes(header_->size_class)) return false;
+  header_->claimed = bytes;
+  return true;
+}
+
+void Block::recycle() {
+  Memory& memory = *header_->owner;
+  if (header_->size_class == Memory::unpooled) {
+    memory.free(header_);
+  } else {
+    Memory::push(memory.released_[header_->size_class], header_);
+  }
+}
+
+void Memory::push(Header*& list, Header* header) {
+  header->next_idle = std::exchange(list, header);
+}
+
+Memory::Header* Memory::pop(Header*& list) {
+  return list != nullptr ? std::exchange(list, list->next_idle) : nullptr;
+}
+
+Status Memory::acquire(uint64_t bytes, Block& block) {
+  block.reset();
+  if (bytes > class_bytes(class_count - 1)) return Status::out_of_memory();
+  const size_t size_class = class_of(bytes);
+  Header* header = pop(released_[size_class]);
+  if (header == nullptr) PITH_TRY(find_spare(size_class, header));
+  header->claimed = static_cast<size_t>(bytes);
+  header->references = 1;
+  header->size_class = size_class;
+  block.header_ = header;
+  return {};
+}
+
+Status Memory::find_spare(size_t size_class, Header*& header) {
+  for (size_t larger = size_class; larger < class_count; ++larger) {
+    header = pop(spare_[larger]);
+    if (header != nullptr) return {};
+  }
+  for (size_t smaller = size_class; smaller-- > 0;) {
+    if (Header* outgrown = pop(spare_[smaller])) {
+      free(outgrown);
+      break;
+    }
+  }
+  return allocate(class_bytes(size_class), header);
+}
+
+Status Memory::replace(uint64_t bytes, Block& block) {
+  // What has grown once tends to grow again.
+  const uint64_t roomy = block ? bytes + bytes / 8 : bytes;
+  block.reset();
+  return allocate(roomy <= cap_ - held_ ? roomy : bytes, block.header_);
+}
+
+Status Memory::allocate(uint64_t capacity, Header*& header) {
+  if (capacity > cap_ - held_) trim();
+  if (capacity > cap_ - held_) {
+    return Status::error(StatusCode::out_of_memory,
+                         "%" PRIu64 " more bytes would pass the memory cap of %zu", capacity, cap_);
+  }
+  const auto bytes = static_cast<size_t>(capacity);
+  void* const address = operator new(sizeof(Header) + bytes, alignment, std::nothrow);
+  if (address == nullptr) return Status::out_of_memory();
+  header = new (address) Header{this, bytes, bytes, 1, unpooled, nullptr};
+  held_ += bytes;
+  return {};
+}
+
+void Memory::free(Header* header) {
+  held_ -= header->capacity;
+  operator delete(header, alignment);
+}
+
+void Memory::begin_run() {
+  for (Header*& list : released_) {
+    while (Header* header = pop(list)) push(spare_[class_of(header->capacity)], header);
+  }
+}
+
+void Memory::trim() {
+  begin_run();
+  for (Header*& list : spare_) {
+    while (Header* header = pop(list)) free(header);
+  }
+}
+
+}  // namespace pith::runtime

@@ -1,0 +1,153 @@
+#include "runtime_stub/session/planner.h"
+
+#include <algorithm>
+
+namespace pith::runtime {
+namespace {
+
+using Storage = Schedule::Storage;
+
+/// A segment that watches a larger value is planned for every run instead.
+constexpr size_t most_watched_bytes = 4096;
+
+std::span<const std::byte> contents_of(const Tensor& tensor) {
+  return {tensor.as<const std::byte>(), tensor.bytes()};
+}
+
+/// Whether `rest` starts with `expected`, which is then taken off it.
+template <class T>
+bool consume(std::span<const T>& rest, std::span<const T> expected) {
+  if (rest.size() < expected.size()) return false;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    if (rest[i] != expected[i]) return false;
+  }
+  rest = rest.subspan(expected.size());
+  return true;
+}
+
+}  // namespace
+
+Planner::Planner(const Model& model, const Schedule& schedule, Memory& memory, Executor& executor)
+    : model_(model),
+      schedule_(schedule),
+      memory_(memory),
+      executor_(executor),
+      plans_(schedule.segments.size()),
+      placements_(model.values.size()) {}
+
+Status Planner::prepare(uint32_t index) {
+  const Schedule::Segment& segment = schedule_.segments[index];
+  Plan& plan = plans_[index];
+  if (plan.valid && still_holds(segment, plan)) return {};
+
+  plan.valid = false;
+  buffers_.clear();
+  for (const NodeId id : segment.nodes) PITH_TRY(plan_node(id));
+  plan.arena_bytes = layout_.arrange(buffers_);
+  for (const NodeId id : segment.nodes) {
+    for (const ValueId result : model_.nodes[id].results) {
+      if (schedule_.values[result].storage != Storage::arena) continue;
+      placements_[result].offset = buffers_[placements_[result].buffer].offset;
+    }
+  }
+  remember(segment, plan);
+  return {};
+}
+
+bool Planner::still_holds(const Schedule::Segment& segment, const Plan& plan) const {
+  std::span<const int64_t> shapes = plan.shapes;
+  for (const ValueId input : segment.inputs) {
+    const Shape& shape = executor_.slot(input).shape;
+    const int64_t rank = std::ssize(shape);
+    if (!consume(shapes, {&rank, 1}) || !consume<int64_t>(shapes, shape)) return false;
+  }
+  std::span<const std::byte> contents = plan.contents;
+  return std::ranges::all_of(segment.watched, [&](ValueId value) {
+    return consume(contents, contents_of(executor_.slot(value)));
+  });
+}
+
+void Planner::remember(const Schedule::Segment& segment, Plan& plan) const {
+  plan.shapes.clear();
+  for (const ValueId input : segment.inputs) {
+    const Shape& shape = executor_.slot(input).shape;
+    plan.shapes.push_back(std::ssize(shape));
+    plan.shapes.insert(plan.shapes.end(), shape.begin(), shape.end());
+  }
+  plan.contents.clear();
+  for (const ValueId value : segment.watched) {
+    const std::span<const std::byte> contents = contents_of(executor_.slot(value));
+    if (contents.size() > most_watched_bytes) return;
+    plan.contents.insert(plan.contents.end(), contents.begin(), contents.end());
+  }
+  plan.valid = true;
+}
+
+Status Planner::plan_node(NodeId id) {
+  const Model::Node& node = model_.nodes[id];
+  PITH_TRY(executor_.infer(id));
+  switch (schedule_.nodes[id].role) {
+    case Schedule::Role::planned: return evaluate(id);
+    case Schedule::Role::view:
+      executor_.slot(node.results[0]).data = executor_.slot(node.operands[0]).data;
+      return {};
+    default:
+      for (const ValueId result : node.results) place(id, result);
+      return {};
+  }
+}
+
+Status Planner::evaluate(NodeId id) {
+  bool empty = true;
+  for (const ValueId result : model_.nodes[id].results) {
+    Slot& slot = executor_.slot(result);
+    PITH_TRY(memory_.reserve(slot.bytes(), slot.block));
+    slot.data = slot.block.data();
+    empty &= slot.count() == 0;
+  }
+  return empty ? Status() : executor_.call(id);
+}
+
+void Planner::place(NodeId id, ValueId result) {
+  const Schedule::Value& value = schedule_.values[result];
+  Placement& placement = placements_[result];
+  placement.bytes = executor_.slot(result).bytes();
+  placement.donor = find_donor(id, result);
+  if (value.storage != Storage::arena) return;
+  if (placement.donor != no_value) {
+    placement.buffer = placements_[placement.donor].buffer;
+    buffers_[placement.buffer].death = value.death;
+  } else {
+    placement.buffer = static_cast<uint32_t>(buffers_.size());
+    buffers_.push_back({.bytes = placement.bytes, .birth = id, .death = value.death});
+  }
+}
+
+ValueId Planner::find_donor(NodeId id, ValueId result) const {
+  const Model::Node& node = model_.nodes[id];
+  if (!has(node.op, trait::elementwise)) return no_value;
+  const Tensor& made = executor_.slot(result);
+  for (const ValueId candidate : node.operands) {
+    const ValueId owner = schedule_.values[candidate].owner;
+    const auto lines_up = [&](ValueId operand) {
+      const Tensor& read = executor_.slot(operand);
+      return schedule_.values[operand].owner != owner ||
+             (read.shape == made.shape && read.element_size() == made.element_size());
+    };
+    if (schedule_.values[owner].death == id &&
+        schedule_.values[owner].storage == schedule_.values[result].storage &&
+        std::ranges::all_of(node.operands, lines_up)) {
+      return owner;
+    }
+  }
+  return no_value;
+}
+
+void Planner::forget() {
+  for (Plan& plan : plans_) plan.valid = false;
+  for (ValueId id = 0; id < model_.values.size(); ++id) {
+    if (schedule_.values[id].storage == Storage::planned) executor_.slot(id).block.reset();
+  }
+}
+
+}  // namespace pith::runtime

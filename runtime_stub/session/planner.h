@@ -1,0 +1,64 @@
+// Works out a segment's shapes and the places of its values, and remembers them while they hold.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "runtime_stub/session/arena_layout.h"
+#include "runtime_stub/session/executor.h"
+
+namespace pith::runtime {
+
+class Planner {
+ public:
+  /// Of a kernel's result.
+  struct Placement {
+    uint64_t bytes = 0;
+    /// Within the arena, for a value that is kept there.
+    uint64_t offset = 0;
+    /// An operand's owner that dies at this node, and that the kernel may overwrite.
+    ValueId donor = no_value;
+    /// An index into `buffers_`, while planning.
+    uint32_t buffer = 0;
+  };
+
+  Planner(const Model& model, const Schedule& schedule, Memory& memory, Executor& executor);
+
+  /// Gives the segment's results their shapes and placements, and its planned values their data.
+  /// Costs one comparison for each of its inputs where those are as they last were.
+  Status prepare(uint32_t segment);
+
+  const Placement& placement(ValueId value) const { return placements_[value]; }
+  uint64_t arena_bytes(uint32_t segment) const { return plans_[segment].arena_bytes; }
+
+  /// Drops every plan, with its values.
+  void forget();
+
+ private:
+  struct Plan {
+    bool valid = false;
+    /// The ranks and sizes of the segment's inputs.
+    std::vector<int64_t> shapes;
+    /// The bytes of the values that it watches.
+    std::vector<std::byte> contents;
+    uint64_t arena_bytes = 0;
+  };
+
+  bool still_holds(const Schedule::Segment& segment, const Plan& plan) const;
+  void remember(const Schedule::Segment& segment, Plan& plan) const;
+  Status plan_node(NodeId id);
+  Status evaluate(NodeId id);
+  void place(NodeId id, ValueId result);
+  ValueId find_donor(NodeId id, ValueId result) const;
+
+  const Model& model_;
+  const Schedule& schedule_;
+  Memory& memory_;
+  Executor& executor_;
+  std::vector<Plan> plans_;
+  std::vector<Placement> placements_;
+  ArenaLayout layout_;
+  std::vector<ArenaLayout::Buffer> buffers_;
+};
+
+}  // namespace pith::runtime

@@ -1,0 +1,72 @@
+// The state of running one model: its inputs, checked against what the model expects, its outputs,
+// and the interpreter between them. pith.h gives the contracts.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime_stub/session/interpreter.h"
+
+namespace pith::runtime {
+
+class Session {
+ public:
+  /// `start` must follow.
+  Session(const Model& model, const pith_session_options& options);
+  Status start() { return interpreter_.executor().start_threads(); }
+
+  const Model& model() const { return model_; }
+
+  void bind(std::string domain, std::string name, std::unique_ptr<CustomOperator> implementation) {
+    interpreter_.executor().bind(std::move(domain), std::move(name), std::move(implementation));
+  }
+
+  /// A failure leaves the input unset.
+  Status set_input(size_t index, const pith_tensor* tensor);
+  Status set_sequence(size_t index, std::span<const pith_tensor> items);
+
+  Status run();
+
+  bool has_output(size_t index) const {
+    return has_run_ && index < items_.size() && is_filled(index);
+  }
+  /// The one tensor of an output that is no sequence, or else all its items.
+  Status get_output(size_t index, bool sequence, std::span<const pith_tensor>& items) const;
+
+  void cancel() { interpreter_.cancel(); }
+  void trim();
+  size_t memory() const { return memory_.bytes_held(); }
+
+ private:
+  /// The tensors of one output, as the C API hands them out.
+  struct Items {
+    std::vector<pith_tensor> views;
+    std::vector<int64_t> sizes;
+  };
+
+  Status begin_setting(size_t index);
+  Status pack(size_t index, std::span<const pith_tensor> items);
+  void unset(size_t index);
+  Status check_inputs() const;
+  Status detach_from_inputs(Slot& output);
+  void list_items(size_t index);
+  bool is_filled(size_t index) const;
+  void drop_outputs();
+
+  const Model& model_;
+  Memory memory_;
+  Interpreter interpreter_;
+  std::vector<Slot> inputs_;
+  /// For each input, its slot; or null while it has no value.
+  std::vector<const Slot*> arguments_;
+  std::vector<Slot> outputs_;
+  std::vector<Items> items_;
+  bool has_run_ = false;
+};
+
+/// Checks a tensor from the app, except for its data, and gives a view of it.
+Status view_of(const pith_tensor& given, Tensor& tensor);
+pith_tensor view_of(const Tensor& tensor);
+
+}  // namespace pith::runtime

@@ -1,0 +1,46 @@
+// A few threads that help the caller with one job at a time.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "runtime_stub/base/function_ref.h"
+#include "runtime_stub/base/status.h"
+
+namespace pith::runtime {
+
+/// An idle thread spins for a moment, since the next kernel is usually near, and then sleeps.
+class ThreadPool {
+ public:
+  using Job = FunctionRef<void(size_t worker)>;
+
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  /// Once. `workers` counts the caller.
+  Status start(size_t workers);
+
+  /// Calls `job` on the caller, as worker 0, and on each other worker that turns up before that
+  /// call returns. So the job must share out its own work, and nobody waits for a late thread.
+  void run(Job job);
+
+ private:
+  void serve();
+  uint32_t await_round_after(uint32_t round) const;
+
+  std::vector<pthread_t> threads_;
+  std::atomic<size_t> started_ = 0;
+  /// Counts the jobs, and at last the order to stop.
+  std::atomic<uint32_t> round_ = 0;
+  std::atomic<const Job*> job_ = nullptr;
+  /// How many threads may be looking at `job_`.
+  std::atomic<size_t> busy_ = 0;
+  std::atomic<bool> stopping_ = false;
+};
+
+}  // namespace pith::runtime
