@@ -1,0 +1,77 @@
+// The operator accumulate: running sums and products along an axis.
+#include <algorithm>
+
+#include "runtime_stub/kernels/elementwise/convert.h"
+#include "runtime_stub/kernels/elementwise/operation.h"
+#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/walker.h"
+
+namespace pith::runtime {
+namespace {
+
+void accumulate_shape(ShapeRule& rule) {
+  require_number(rule, 0);
+  const auto combine = rule.attributes().choice<Combine>("combine");
+  rule.require(combine == Combine::add || combine == Combine::mul,
+               "only sums and products accumulate");
+  const Sizes shape = rule.shape(0);
+  const Size axis = single_integer(rule, 1);
+  if (axis.is_constant()) rule.axis(axis.value(), shape.size());
+  rule.set_shape(0, shape);
+}
+
+struct Accumulation {
+  template <class T>
+  void run(const void* source, void* destination) const {
+    const int64_t step = reverse ? -axis.inner : axis.inner;
+    const int64_t lag = exclusive ? step : 0;
+    for (int64_t outer = 0; outer < axis.outer; ++outer) {
+      const int64_t first = (outer * axis.size + (reverse ? axis.size - 1 : 0)) * axis.inner;
+      const T* x = static_cast<const T*>(source) + first;
+      T* y = static_cast<T*>(destination) + first;
+      for (int64_t i = 0; i < axis.inner; ++i) y[i] = exclusive ? static_cast<T>(multiplies) : x[i];
+      for (int64_t row = step; row != axis.size * step; row += step) {
+        for (int64_t i = row; i < row + axis.inner; ++i) {
+          y[i] = multiplies ? y[i - step] * x[i - lag] : y[i - step] + x[i - lag];
+        }
+      }
+    }
+  }
+
+  void run(ElementType type, const void* source, void* destination) const {
+    if (type == ElementType::f32) return run<float>(source, destination);
+    if (type == ElementType::f64) return run<double>(source, destination);
+    run<uint64_t>(source, destination);
+  }
+
+  AroundAxis axis;
+  bool multiplies;
+  bool exclusive;
+  bool reverse;
+};
+
+Status run_accumulate(const KernelCall& call) {
+  const Tensor& x = call.input(0);
+  const Accumulation accumulation{{x.shape, integer_at(call.input(1), 0)},
+                                  call.attributes.choice<Combine>("combine") == Combine::mul,
+                                  call.attributes.flag("exclusive"),
+                                  call.attributes.flag("reverse")};
+  const ElementType wide = compute_type(x.element);
+  if (wide == x.element) {
+    accumulation.run(wide, x.data, call.output().data);
+    return {};
+  }
+  auto* terms = call.context.scratch<std::byte>(x.count() * size_of(wide));
+  auto* totals = call.context.scratch<std::byte>(x.count() * size_of(wide));
+  if (terms == nullptr || totals == nullptr) return Status::out_of_memory();
+  convert_row(x.element, x.data, wide, terms, x.count());
+  accumulation.run(wide, terms, totals);
+  convert_row(wide, totals, x.element, call.output().data, x.count());
+  return {};
+}
+
+}  // namespace
+
+const Kernel kernels::accumulate{accumulate_shape, run_accumulate};
+
+}  // namespace pith::runtime
