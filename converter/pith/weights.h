@@ -1,0 +1,60 @@
+// The constants of a file: which are equal, which are stored in panels, and where each lies.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "optimizer/ir/graph.h"
+
+namespace pith {
+
+class WeightTable {
+ public:
+  struct Entry {
+    Constant constant;
+    bool packed;
+    /// From the start of the weights.
+    uint64_t offset;
+  };
+
+  explicit WeightTable(const Module& module);
+
+  /// The entry for a node's constant operand, in the form that the node reads. Entries are made on
+  /// first use, so the weights lie in about the order in which a run touches them.
+  uint32_t index_of(const Node& node, size_t operand);
+  uint32_t index_of_plain(const Constant& constant);
+
+  std::span<const Entry> entries() const { return entries_; }
+  uint64_t bytes() const { return bytes_; }
+
+  /// Gives all `bytes()` of the weights, padding included.
+  void stream(FunctionRef<void(std::span<const std::byte>)> sink) const;
+
+ private:
+  /// Stands for all the constants that equal it.
+  struct Distinct {
+    Constant constant;
+    bool wanted_in_panels = false;
+    std::optional<uint32_t> plain_entry = {};
+    std::optional<uint32_t> packed_entry = {};
+  };
+
+  Distinct& distinct(const Constant& constant);
+  size_t find_or_add(const Constant& constant);
+  uint32_t entry(Distinct& distinct, bool packed);
+
+  std::vector<Distinct> distinct_;
+  // Indices into `distinct_`. Only constants that start alike are ever read whole to be hashed.
+  std::unordered_map<const Constant*, size_t> by_address_;
+  std::unordered_map<uint64_t, size_t> first_by_start_;
+  std::unordered_multimap<uint64_t, size_t> by_hash_;
+
+  std::vector<Entry> entries_;
+  uint64_t bytes_ = 0;
+};
+
+}  // namespace pith

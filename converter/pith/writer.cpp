@@ -1,0 +1,288 @@
+#include "converter/pith/writer.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "converter/pith/weights.h"
+#include "optimizer/error.h"
+#include "optimizer/ir/queries.h"
+#include "schema/file_layout.h"
+#include "schema/pith_generated.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace pith {
+namespace {
+
+using flatbuffers::Offset;
+using Sink = FunctionRef<void(std::span<const std::byte>)>;
+
+format::ValueType stored_type(ElementType element, Container container = Container::tensor) {
+  return {static_cast<uint8_t>(element), static_cast<uint8_t>(container)};
+}
+
+/// Cuts the middle out of a long origin, between whole UTF-8 characters.
+std::string label_of(std::string_view origin) {
+  constexpr size_t kept = 48;
+  constexpr std::string_view gap = "...";
+  if (origin.size() <= 2 * kept + gap.size()) return std::string(origin);
+  const auto character_at = [&](size_t position) {
+    while (position > 0 && (origin[position] & 0xC0) == 0x80) --position;
+    return position;
+  };
+  return std::string(origin.substr(0, character_at(kept)))
+      .append(gap)
+      .append(origin.substr(character_at(origin.size() - kept)));
+}
+
+/// Builds the FlatBuffer. Each part is made in a statement of its own, because the order in which
+/// arguments are evaluated, and with it the bytes, would depend on the compiler.
+class GraphWriter {
+ public:
+  GraphWriter(const Module& module, WeightTable& weights) : module_(module), weights_(weights) {}
+
+  /// Valid as long as the writer.
+  std::span<const std::byte> write(const FileInfo& file) {
+    std::vector<Offset<format::Subgraph>> written;
+    pending_.push_back({&module_.body(), 0});
+    while (written.size() < pending_.size()) written.push_back(subgraph(pending_[written.size()]));
+
+    const auto subgraphs = builder_.CreateVector(written);
+    const auto inputs = list(module_.inputs.size(), [&](size_t i) {
+      const Module::Input& input = module_.inputs[i];
+      return port(input.name, module_.body().argument(i).type, input.default_value);
+    });
+    const auto outputs = list(module_.body().results().size(), [&](size_t i) {
+      return port(module_.output_names[i], module_.body().results()[i]->type, std::nullopt);
+    });
+    const auto constants =
+        list(weights_.entries().size(), [&](size_t i) { return constant(weights_.entries()[i]); });
+    const auto operators = list(operators_.size(), [&](size_t i) {
+      return builder_.CreateString(info(operators_[i]).name);
+    });
+    const auto metadata = list(module_.metadata.size(), [&](size_t i) {
+      const auto key = builder_.CreateString(module_.metadata[i].first);
+      return format::CreateProperty(builder_, key,
+                                    builder_.CreateString(module_.metadata[i].second));
+    });
+    const auto equalities = equal_axes();
+    const auto version = builder_.CreateString(PITH_VERSION);
+    const auto options = builder_.CreateString(file.options);
+    const format::Header blank;
+    format::FinishModelBuffer(
+        builder_, format::CreateModel(builder_, &blank, version, options, metadata, operators,
+                                      inputs, outputs, equalities, constants, subgraphs));
+    fill_header();
+    return std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));
+  }
+
+ private:
+  struct Pending {
+    const Region* region;
+    int depth;
+  };
+
+  template <class Make, class Item = std::invoke_result_t<Make, size_t>>
+  Offset<flatbuffers::Vector<Item>> list(size_t count, const Make& make) {
+    std::vector<Item> items;
+    items.reserve(count);
+    for (size_t i = 0; i < count; ++i) items.push_back(make(i));
+    return builder_.CreateVector(items);
+  }
+
+  void fill_header() {
+    const uint32_t graph_bytes = builder_.GetSize();
+    const format::Header* header = format::GetModel(builder_.GetBufferPointer())->header();
+    *const_cast<format::Header*>(header) = {
+        format::version, graph_bytes,
+        format::aligned(graph_bytes) + weights_.bytes() + format::checksum_bytes};
+  }
+
+  Offset<flatbuffers::Vector<const format::ValueType*>> define(std::span<Value* const> values) {
+    std::vector<format::ValueType> types;
+    for (const Value* value : values) {
+      numbers_.emplace(value, static_cast<int32_t>(numbers_.size()));
+      types.push_back(stored_type(value->element(), value->type.container));
+    }
+    return builder_.CreateVectorOfStructs(types);
+  }
+
+  Offset<flatbuffers::Vector<int32_t>> operands(const Node& node) {
+    return list(node.inputs().size(), [&](size_t position) {
+      const Value* value = node.optional_input(position);
+      if (value == nullptr) return format::absent_operand;
+      if (value->constant() != nullptr) {
+        return format::constant_reference(static_cast<int32_t>(weights_.index_of(node, position)));
+      }
+      const auto number = numbers_.find(value);
+      if (number == numbers_.end()) throw std::logic_error("a region to be written is not closed");
+      return number->second;
+    });
+  }
+
+  Offset<format::Subgraph> subgraph(Pending pending) {
+    if (pending.depth > limits::subgraph_depth) {
+      throw Error(ErrorKind::unsupported, "subgraphs nest more than {} deep",
+                  limits::subgraph_depth);
+    }
+    const Region& region = *pending.region;
+    numbers_ = decltype(numbers_)();
+    const auto arguments = define(region.arguments());
+    const std::vector<Node*> all = region.nodes();
+    const auto nodes = list(region.fails() ? all.size() : all.size() - 1,
+                            [&](size_t i) { return node(*all[i], pending.depth); });
+    const auto results = operands(*region.last());
+    return format::CreateSubgraph(builder_, arguments, nodes, results);
+  }
+
+  uint16_t operator_index(Op op) {
+    if (op == Op::loop) throw std::logic_error("a loop to be written is not closed");
+    const auto index = std::ranges::find(operators_, op) - operators_.begin();
+    if (index == std::ssize(operators_)) operators_.push_back(op);
+    return static_cast<uint16_t>(index);
+  }
+
+  Offset<format::Node> node(const Node& source, int depth) {
+    const auto references = operands(source);
+    const auto results = define(source.outputs());
+    const std::span given(source.attributes().begin(), source.attributes().end());
+    const auto attributes =
+        given.empty() ? 0 : list(given.size(), [&](size_t i) { return attribute(given[i]); });
+    const auto claim = [&](size_t i) {
+      pending_.push_back({&source.region(i), depth + 1});
+      return static_cast<uint32_t>(pending_.size() - 1);
+    };
+    const auto subgraphs = source.regions().empty() ? 0 : list(source.regions().size(), claim);
+    const auto origin =
+        source.origins.empty() ? 0 : builder_.CreateSharedString(label_of(source.origins[0]));
+    return format::CreateNode(builder_, operator_index(source.op()), references, results,
+                              attributes, subgraphs, origin);
+  }
+
+  Offset<format::Integer> stored(int64_t value) { return format::CreateInteger(builder_, value); }
+  Offset<format::Real> stored(float value) {
+    // The builder takes -0 for the default, and would leave it out.
+    builder_.ForceDefaults(true);
+    const auto real = format::CreateReal(builder_, value);
+    builder_.ForceDefaults(false);
+    return real;
+  }
+  Offset<format::Integers> stored(const std::vector<int64_t>& values) {
+    return format::CreateIntegersDirect(builder_, &values);
+  }
+  Offset<format::Reals> stored(const std::vector<float>& values) {
+    return format::CreateRealsDirect(builder_, &values);
+  }
+  Offset<format::Text> stored(const std::string& text) {
+    return format::CreateText(builder_, builder_.CreateString(text));
+  }
+
+  Offset<format::Attribute> attribute(const Attribute& source) {
+    const auto name = builder_.CreateSharedString(source.name.data(), source.name.size());
+    const auto finish = [&]<class Kind>(Offset<Kind> value) {
+      return format::CreateAttribute(builder_, name, format::AttributeValueTraits<Kind>::enum_value,
+                                     value.Union());
+    };
+    return std::visit([&](const auto& value) { return finish(stored(value)); }, source.value);
+  }
+
+  Offset<format::Constant> constant(const WeightTable::Entry& entry) {
+    const format::ValueType type = stored_type(entry.constant.element());
+    const Shape& sizes = entry.constant.shape();
+    const auto shape = builder_.CreateVector(sizes.data(), sizes.size());
+    const auto encoding =
+        entry.packed ? format::CreateEncoding(builder_, static_cast<uint8_t>(ElementType::f32)) : 0;
+    return format::CreateConstant(builder_, &type, shape, entry.offset, encoding);
+  }
+
+  Offset<format::Dimension> dimension(Size size) {
+    const std::string_view text = name_of(size);
+    const auto name = text.empty() ? 0 : builder_.CreateSharedString(text.data(), text.size());
+    return format::CreateDimension(builder_, size.constant().value_or(-1), name);
+  }
+
+  Offset<format::Port> port(const std::string& label, const Type& source,
+                            const std::optional<Constant>& default_value) {
+    const auto name = builder_.CreateString(label);
+    const format::ValueType type = stored_type(source.element, source.container);
+    const auto axis = [&](size_t i) { return dimension((*source.shape)[i]); };
+    const auto shape = source.ranked() ? list(source.rank(), axis) : 0;
+    flatbuffers::Optional<uint32_t> default_constant;
+    if (default_value) default_constant = weights_.index_of_plain(*default_value);
+    return format::CreatePort(builder_, name, &type, shape, default_constant);
+  }
+
+  Offset<flatbuffers::Vector<const format::EqualAxes*>> equal_axes() {
+    std::vector<format::EqualAxes> pairs;
+    for (const auto& [first, second] : equal_input_sizes(module_)) {
+      pairs.emplace_back(first.input, first.axis, second.input, second.axis);
+    }
+    return builder_.CreateVectorOfStructs(pairs);
+  }
+
+  const Module& module_;
+  WeightTable& weights_;
+  flatbuffers::FlatBufferBuilder builder_;
+  std::vector<Op> operators_;
+  /// The subgraphs in the file's order, as far as they have been met.
+  std::vector<Pending> pending_;
+  /// Of the current subgraph's values.
+  std::unordered_map<const Value*, int32_t> numbers_;
+};
+
+/// Gathers small pieces into large ones, and ends the bytes with their checksum.
+class ChecksummedStream {
+ public:
+  explicit ChecksummedStream(Sink sink) : sink_(sink) { XXH64_reset(&state_, 0); }
+
+  void write(std::span<const std::byte> bytes) {
+    XXH64_update(&state_, bytes.data(), bytes.size());
+    if (gathered_.size() + bytes.size() > large) flush();
+    if (bytes.size() > large) return sink_(bytes);
+    gathered_.insert(gathered_.end(), bytes.begin(), bytes.end());
+  }
+
+  void finish() {
+    const uint64_t checksum = XXH64_digest(&state_);
+    write(std::as_bytes(std::span(&checksum, 1)));
+    flush();
+  }
+
+ private:
+  static constexpr size_t large = size_t{1} << 16;
+
+  void flush() {
+    if (!gathered_.empty()) sink_(gathered_);
+    gathered_.clear();
+  }
+
+  Sink sink_;
+  XXH64_state_t state_;
+  std::vector<std::byte> gathered_;
+};
+
+}  // namespace
+
+void write_pith(const Module& closed, const FileInfo& info, Sink sink) {
+  WeightTable weights(closed);
+  GraphWriter writer(closed, weights);
+  const std::span<const std::byte> graph = writer.write(info);
+
+  ChecksummedStream stream(sink);
+  stream.write(graph);
+  stream.write(std::vector<std::byte>(format::aligned(graph.size()) - graph.size()));
+  weights.stream([&](std::span<const std::byte> bytes) { stream.write(bytes); });
+  stream.finish();
+}
+
+std::vector<std::byte> write_pith(const Module& closed, const FileInfo& info) {
+  std::vector<std::byte> file;
+  write_pith(closed, info, [&](std::span<const std::byte> bytes) {
+    file.insert(file.end(), bytes.begin(), bytes.end());
+  });
+  return file;
+}
+
+}  // namespace pith

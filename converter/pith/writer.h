@@ -1,0 +1,26 @@
+// Writes a module as a .pith file, in one pass and in bounded memory.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "optimizer/ir/graph.h"
+#include "runtime_stub/base/function_ref.h"
+
+namespace pith {
+
+/// What a file says of itself, beyond the module.
+struct FileInfo {
+  /// The conversion's options, without paths.
+  std::string options;
+};
+
+/// `closed` has been through `close_regions`. `sink` is given the file's bytes in order.
+void write_pith(const Module& closed, const FileInfo& info,
+                FunctionRef<void(std::span<const std::byte>)> sink);
+
+std::vector<std::byte> write_pith(const Module& closed, const FileInfo& info = {});
+
+}  // namespace pith
