@@ -99,6 +99,15 @@ HWY_NOINLINE inline float sum(const float* x, int64_t count) {
   return sum_of(count, [&](auto part) { return part.load(x); });
 }
 
+inline void hide(const uint8_t* seen, float* x, int64_t count) {
+  int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto hidden = load_widened<uint8_t>(words, seen, i) == hn::Zero(words);
+    store(hn::IfThenElse(hn::RebindMask(floats, hidden), splat(-infinity), load(x + i)), x + i);
+  }
+  for (; i < count; ++i) x[i] = seen[i] != 0 ? x[i] : -infinity;
+}
+
 inline float largest(const float* x, int64_t count) {
   const auto term = [&](auto part) { return part.load(x); };
   return hn::ReduceMax(floats, fold<at_least>(0, count, -infinity, term));

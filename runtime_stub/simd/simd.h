@@ -109,6 +109,8 @@ struct Simd {
   // Along a row.
 
   float (*sum)(const float* x, int64_t count);
+  /// Sets x to -Inf wherever `seen` is 0.
+  void (*hide)(const uint8_t* seen, float* x, int64_t count);
   /// Passes over NaN. -Inf if there is nothing else.
   float (*largest)(const float* x, int64_t count);
   /// Writes exp(x - largest), or 0 for a subnormal, and returns the sum. Works in place.

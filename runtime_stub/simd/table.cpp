@@ -19,6 +19,7 @@ constinit const Simd table{
     .mul = binary<times>,
     .div = binary<over>,
     .sum = sum,
+    .hide = hide,
     .largest = largest,
     .softmax_terms = softmax_terms,
     .log_of_sum = log_of_sum,

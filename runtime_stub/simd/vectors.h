@@ -34,6 +34,12 @@ HWY_INLINE Vector splat(float value) { return hn::Set(floats, value); }
 HWY_INLINE Vector load(const float* x) { return hn::LoadU(floats, x); }
 HWY_INLINE void store(Vector value, float* y) { hn::StoreU(value, floats, y); }
 
+template <class Narrow, class Tag>
+HWY_INLINE hn::Vec<Tag> load_widened(Tag tag, const void* values, int64_t index) {
+  const hn::Rebind<Narrow, Tag> narrow;
+  return hn::PromoteTo(tag, hn::LoadU(narrow, static_cast<const Narrow*>(values) + index));
+}
+
 // These two give x where it is NaN or equal to the bound, as x86's instructions do by themselves.
 #if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR
 HWY_INLINE Vector at_least(Vector x, Vector low) { return hn::Max(low, x); }

@@ -5,12 +5,6 @@
 
 namespace pith::runtime::PITH_TARGET {
 
-template <class Narrow, class Tag>
-HWY_INLINE hn::Vec<Tag> load_widened(Tag tag, const void* values, int64_t index) {
-  const hn::Rebind<Narrow, Tag> narrow;
-  return hn::PromoteTo(tag, hn::LoadU(narrow, static_cast<const Narrow*>(values) + index));
-}
-
 template <class Narrow>
 void widen_floats(const void* panel, int64_t first, int64_t count, float* y) {
   for (int64_t i = 0; i < count * panel_rows; i += lanes) {

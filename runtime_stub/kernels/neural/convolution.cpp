@@ -1,0 +1,200 @@
+// Convolution and transposed convolution, which is an ordinary one for each phase of its outputs.
+#include <algorithm>
+
+#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/kernels/neural/epilogue.h"
+#include "runtime_stub/kernels/neural/multiplier.h"
+#include "runtime_stub/kernels/neural/window.h"
+#include "runtime_stub/kernels/neural/window_rows.h"
+
+namespace pith::runtime {
+namespace {
+
+using enum ElementType;
+
+/// An attribute that is absent reads as 0, and means one group.
+int64_t read_groups(const Attributes& attributes) {
+  const int64_t groups = attributes.integer("groups");
+  return groups == 0 ? 1 : groups;
+}
+
+void convolution_shape(ShapeRule& rule, bool transposed) {
+  rule.require_same_elements();
+  const Sizes weights = rule.shape(1);
+  if (!rule.require(weights.size() > 2, "weights of the shape {} have no window", {weights}))
+    return;
+  Sizes shape = rule.shape(0, weights.size());
+  const std::span window = weights.range(1, weights.size() - 1);
+  const WindowAttributes attributes(rule.attributes());
+  const int64_t groups = read_groups(rule.attributes());
+  rule.require(groups > 0, "there cannot be {} groups", {groups});
+  if (!attributes.check(rule, shape, window, transposed)) return;
+
+  rule.require(equal(shape.back(), weights.back() * groups),
+               "the input has {} channels, but the weights take {} groups of {}",
+               {shape.back(), groups, weights.back()});
+  rule.require(equal(floor_mod(weights[0], groups), 0),
+               "{} output channels do not make {} equal groups", {weights[0], groups});
+  for (size_t axis = 0; axis < window.size(); ++axis) {
+    Size& size = shape[axis + 1];
+    size = transposed ? attributes.transposed_output_size(axis, size, window[axis])
+                      : attributes.output_size(axis, size, window[axis]);
+  }
+  shape.back() = weights[0];
+  finish_with_epilogue(rule, shape);
+}
+
+void conv_shape(ShapeRule& rule) {
+  rule.require_element(0, {f32, f64, i32});
+  convolution_shape(rule, false);
+}
+
+void conv_transpose_shape(ShapeRule& rule) {
+  rule.require_element(0, {f32, f64});
+  convolution_shape(rule, true);
+}
+
+class Convolution {
+ public:
+  Convolution(const KernelCall& call, bool transposed)
+      : call_(call),
+        context_(call.context),
+        x_(call.input(0)),
+        y_(call.output()),
+        weights_(Matrix::of(call.input(1))),
+        attributes_(call.attributes),
+        sizes_(call.input(1).shape.range(1, x_.rank() - 1)),
+        transposed_(transposed),
+        taps_(element_count(sizes_)),
+        group_inputs_(call.input(1).shape.back()),
+        group_outputs_(weights_.rows / read_groups(call.attributes)) {}
+
+  Status run() {
+    if (x_.element == f64) return run_wide<double>();
+    if (x_.element == i32) return run_wide<uint32_t>();
+    if (group_inputs_ == 0) return run_pointwise();
+    if (group_inputs_ == 1 && group_outputs_ == 1) return run_depthwise();
+    if (transposed_ || group_outputs_ != weights_.rows) return run_gathered(1);
+
+    const Window window(attributes_, x_.shape, sizes_, y_.shape);
+    if (window.is_pointwise()) return run_pointwise();
+    const WindowAxis& line = window.axes().back();
+    constexpr int64_t few_channels = 32;
+    return run_gathered(group_inputs_ < few_channels && line.dilation == 1 ? line.taps : 1);
+  }
+
+ private:
+  void for_each_window(FunctionRef<void(const Window&)> visit) const {
+    if (transposed_) {
+      Window::for_each_phase(attributes_, x_.shape, sizes_, y_.shape, visit);
+    } else {
+      visit(Window(attributes_, x_.shape, sizes_, y_.shape));
+    }
+  }
+
+  Status for_each_run(FunctionRef<void(const WindowRun&)> visit) const {
+    PerWorker<Tap> taps;
+    if (!taps.allocate(context_, taps_)) return Status::out_of_memory();
+    for_each_window([&](const Window& window) {
+      context_.parallel_for(window.positions(),
+                            streaming_grain(weights_.rows * weights_.columns / 4),
+                            [&](int64_t first, int64_t last, size_t worker) {
+                              window.for_each_run({first, last}, taps[worker], visit);
+                            });
+    });
+    return {};
+  }
+
+  int64_t positions() const { return y_.count() / weights_.rows; }
+
+  Status run_pointwise() const {
+    Multiplier multiplier(context_);
+    PITH_TRY(multiplier.prepare(weights_));
+    multiplier.multiply_all(Matrix::row_major(x_.as<const float>(), positions(), weights_.columns),
+                            weights_, {0, weights_.rows}, read_epilogue(call_));
+    return {};
+  }
+
+  Status run_depthwise() {
+    PITH_TRY(weights_.make_float_panels(context_));
+    const Simd& loops = simd(context_.target());
+    const Epilogue epilogue = read_epilogue(call_);
+    return for_each_run([&](const WindowRun& run) {
+      loops.depthwise(run, x_.as<const float>(), weights_.rows, weights_.floats(),
+                      taps_ * panel_rows, epilogue);
+    });
+  }
+
+  Status run_gathered(int64_t merged_taps) const {
+    Multiplier multiplier(context_);
+    WindowRows rows(x_, taps_, group_inputs_, merged_taps);
+    PITH_TRY(multiplier.prepare(weights_));
+    PITH_TRY(rows.prepare(context_, positions()));
+    const Epilogue epilogue = read_epilogue(call_);
+    for_each_window([&](const Window& window) {
+      const ProductWork work{.rows = window.positions(),
+                             .channels = {0, weights_.rows},
+                             .depth = window.most_taps() * group_inputs_,
+                             .block_rows = rows.block_rows()};
+      work.run(context_, [&](int64_t, Interval positions, Interval channels, size_t worker) {
+        RowBlock block = rows.gather(window, positions, worker);
+        for (int64_t first = channels.first; first < channels.last;) {
+          const int64_t group = first / group_outputs_;
+          const int64_t last = std::min((group + 1) * group_outputs_, channels.last);
+          block.offset = group * group_inputs_;
+          multiplier.multiply(block, weights_, {first, last}, epilogue, worker);
+          first = last;
+        }
+      });
+    });
+    return {};
+  }
+
+  /// Integers are taken as unsigned, which wraps.
+  template <class T>
+  Status run_wide() const {
+    const Tensor* bias = call_.optional_input(2);
+    const Tensor* residual = call_.optional_input(3);
+    return for_each_run([&](const WindowRun& run) {
+      for (int64_t i = 0; i < run.count; ++i) {
+        for (int64_t channel = 0; channel < weights_.rows; ++channel) {
+          const int64_t offset = i * run.input_step + channel / group_outputs_ * group_inputs_;
+          T sum = 0;
+          for (const Tap& tap : std::span(run.taps, run.tap_count)) {
+            const T* inputs = x_.as<const T>() + tap.input + offset;
+            const T* weights =
+                call_.input(1).as<const T>() + (channel * taps_ + tap.index) * group_inputs_;
+            for (int64_t k = 0; k < group_inputs_; ++k) sum += inputs[k] * weights[k];
+          }
+          const int64_t output = run.output + i * run.output_step + channel;
+          if (bias != nullptr) sum += bias->as<const T>()[channel];
+          if (residual != nullptr) sum += residual->as<const T>()[output];
+          y_.as<T>()[output] = sum;
+        }
+      }
+    });
+  }
+
+  const KernelCall& call_;
+  KernelContext& context_;
+  const Tensor& x_;
+  const Tensor& y_;
+  Matrix weights_;
+  WindowAttributes attributes_;
+  /// Of the window.
+  std::span<const int64_t> sizes_;
+  bool transposed_;
+  int64_t taps_;
+  int64_t group_inputs_;
+  int64_t group_outputs_;
+};
+
+Status run_conv(const KernelCall& call) { return Convolution(call, false).run(); }
+Status run_conv_transpose(const KernelCall& call) { return Convolution(call, true).run(); }
+
+}  // namespace
+
+const Kernel kernels::conv{conv_shape, run_conv};
+const Kernel kernels::conv_transpose{conv_transpose_shape, run_conv_transpose};
+
+}  // namespace pith::runtime

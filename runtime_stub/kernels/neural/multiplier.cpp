@@ -1,0 +1,177 @@
+#include "runtime_stub/kernels/neural/multiplier.h"
+
+#include <algorithm>
+#include <array>
+
+namespace pith::runtime {
+namespace {
+
+constexpr int64_t group_panels = 4;
+constexpr int64_t group_channels = group_panels * panel_rows;
+/// Rows that one tile covers, and so read each weight only once.
+constexpr int64_t few_rows = 6;
+
+// How many columns of a group of panels are taken at once.
+constexpr int64_t columns_in_place = 1024;
+constexpr int64_t columns_copied = 256;
+constexpr int64_t columns_copied_for_few_rows = 64;
+
+/// The size of the parts when `count` is cut evenly into as few as have at most `most`.
+int64_t even_part(int64_t count, int64_t most) {
+  return count <= most ? count : divide_up(count, divide_up(count, most));
+}
+
+}  // namespace
+
+void ProductWork::run(KernelContext& context, Task task) const {
+  if (products == 0 || rows == 0 || channels.size() == 0) return;
+  const int64_t origin = channels.first / panel_rows * panel_rows;
+  const int64_t groups = divide_up(channels.last - origin, group_channels);
+  const auto workers = static_cast<int64_t>(context.workers());
+  const int64_t wanted_blocks = workers > 1 ? divide_up(4 * workers, products * groups) : 1;
+  const int64_t most = std::min(block_rows, divide_up(rows, wanted_blocks));
+  const int64_t block = std::min(block_rows, divide_up(even_part(rows, most), few_rows) * few_rows);
+  const int64_t blocks = divide_up(rows, block);
+
+  const int64_t grain = product_grain(block * group_channels * depth);
+  context.parallel_for(
+      products * blocks * groups, grain, [&](int64_t item, int64_t end, size_t worker) {
+        while (item < end) {
+          const int64_t first_group = item % groups;
+          const int64_t last_group = std::min(groups, first_group + end - item);
+          const int64_t first_row = item / groups % blocks * block;
+          task(item / groups / blocks, {first_row, std::min(first_row + block, rows)},
+               {std::max(origin + first_group * group_channels, channels.first),
+                std::min(origin + last_group * group_channels, channels.last)},
+               worker);
+          item += last_group - first_group;
+        }
+      });
+}
+
+Status Multiplier::prepare(const Matrix& weights) {
+  const int64_t columns = std::min(weights.columns, columns_copied);
+  if (weights.is_float_panels() || columns <= panel_columns_) return {};
+  panel_columns_ = columns;
+  return panels_.allocate(context_, columns * group_channels) ? Status() : Status::out_of_memory();
+}
+
+void Multiplier::multiply(const RowBlock& block, const Matrix& weights, Interval channels,
+                          const Epilogue& epilogue, size_t worker) const {
+  for (int64_t first = channels.first; first < channels.last;) {
+    const int64_t panel = first / panel_rows;
+    const int64_t panels = even_part(panel_count(channels.last) - panel, group_panels);
+    const int64_t last = std::min((panel + panels) * panel_rows, channels.last);
+    multiply_panels(block, weights, {first, last}, epilogue, worker);
+    first = last;
+  }
+}
+
+void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, Interval channels,
+                                 const Epilogue& epilogue, size_t worker) const {
+  const Interval panels{channels.first / panel_rows, panel_count(channels.last)};
+  std::array<Stretch, 32> stretches;
+  PanelProduct product{.stretches = stretches.data(),
+                       .rows = block.rows,
+                       .input_step = block.input_step,
+                       .zeros = block.zeros,
+                       .column_step = panel_rows,
+                       .first_channel = channels.first,
+                       .last_channel = channels.last,
+                       .outputs = block.outputs};
+
+  // A plain matrix whose rows lie side by side is as good as panels, if it is read only once.
+  const bool side_by_side = weights.encoding == nullptr && weights.row_step == 1 &&
+                            block.rows <= few_rows && panels.last * panel_rows <= weights.rows;
+  const bool in_place = weights.is_float_panels() || side_by_side;
+  const int64_t copied = block.rows <= few_rows ? columns_copied_for_few_rows : columns_copied;
+  int64_t left = std::ssize(block.segments) * block.segment_length;
+  const int64_t at_once = even_part(left, in_place ? columns_in_place : copied);
+  product.panel_step = panel_rows * (side_by_side ? 1 : in_place ? weights.columns : at_once);
+  if (side_by_side) product.column_step = weights.column_step;
+
+  const auto find_weights = [&](Interval columns, int64_t taken) -> const float* {
+    if (in_place) {
+      return weights.floats() + panels.first * product.panel_step +
+             columns.first * product.column_step;
+    }
+    float* copy = panels_[worker] + taken * panel_rows;
+    for (int64_t i = 0; i < panels.size(); ++i) {
+      weights.read_panel(simd_, panels.first + i, columns, copy + i * product.panel_step);
+    }
+    return copy;
+  };
+
+  const RowBlock::Segment* segment = block.segments.data();
+  int64_t done = 0;  // Of that segment.
+  do {
+    product.stretch_count = 0;
+    for (int64_t taken = 0;
+         left > 0 && taken < at_once && product.stretch_count < std::ssize(stretches);) {
+      const int64_t length = std::min(block.segment_length - done, at_once - taken);
+      const int64_t column = segment->column + done;
+      stretches[product.stretch_count++] = {segment->inputs, block.offset + done * block.input_step,
+                                            length, find_weights({column, column + length}, taken)};
+      taken += length;
+      left -= length;
+      done += length;
+      if (done == block.segment_length) {
+        ++segment;
+        done = 0;
+      }
+    }
+    product.epilogue = left == 0 ? epilogue : Epilogue{epilogue.result, epilogue.bias};
+    simd_.multiply(product);
+    product.resumes = true;
+  } while (left > 0);
+}
+
+void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
+                          const Epilogue& epilogue, size_t worker) const {
+  if (rows.size() <= 4 && weights.encoding == nullptr && weights.column_step == 1 &&
+      x.column_step == 1) {
+    multiply_by_dots(x, rows, weights, channels, epilogue);
+    return;
+  }
+  std::array<const float*, most_block_rows> inputs;
+  std::array<int64_t, most_block_rows> outputs;
+  const RowBlock::Segment segment{inputs.data(), 0};
+  for (int64_t first = rows.first; first < rows.last; first += most_block_rows) {
+    const RowBlock block{.rows = std::min(rows.last - first, most_block_rows),
+                         .segments = {&segment, 1},
+                         .segment_length = x.columns,
+                         .outputs = outputs.data(),
+                         .input_step = x.column_step};
+    for (int64_t i = 0; i < block.rows; ++i) {
+      inputs[i] = x.columns > 0 ? x.row(first + i) : nullptr;
+      outputs[i] = (first + i) * weights.rows;
+    }
+    multiply(block, weights, channels, epilogue, worker);
+  }
+}
+
+/// Packing the weights would take longer than these few rows' products.
+void Multiplier::multiply_by_dots(const Matrix& x, Interval rows, const Matrix& weights,
+                                  Interval channels, const Epilogue& epilogue) const {
+  for (int64_t first = channels.first; first < channels.last; first += group_channels) {
+    const int64_t count = std::min(channels.last - first, group_channels);
+    for (int64_t row = rows.first; row < rows.last; ++row) {
+      const int64_t output = row * weights.rows + first;
+      float* y = epilogue.result + output;
+      simd_.dots(x.row(row), weights.row(first), weights.row_step, x.columns, y, count);
+      if (epilogue.bias != nullptr) simd_.add(y, 1, epilogue.bias + first, 1, y, count);
+      if (epilogue.residual != nullptr) simd_.add(y, 1, epilogue.residual + output, 1, y, count);
+      simd_.activate(epilogue.activation, y, y, count);
+    }
+  }
+}
+
+void Multiplier::multiply_all(const Matrix& x, const Matrix& weights, Interval channels,
+                              const Epilogue& epilogue) const {
+  ProductWork{.rows = x.rows, .channels = channels, .depth = x.columns}.run(
+      context_, [&](int64_t, Interval rows, Interval some_channels, size_t worker) {
+        multiply(x, rows, weights, some_channels, epilogue, worker);
+      });
+}
+
+}  // namespace pith::runtime

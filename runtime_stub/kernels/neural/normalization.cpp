@@ -1,0 +1,124 @@
+// Softmax, and normalization over the last axes.
+#include <algorithm>
+
+#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/kernels/neural/matrix.h"
+#include "runtime_stub/kernels/neural/work.h"
+
+namespace pith::runtime {
+namespace {
+
+size_t read_axis(const KernelCall& call) {
+  const int64_t axis = call.attributes.integer("axis");
+  return static_cast<size_t>(axis < 0 ? axis + std::ssize(call.input(0).shape) : axis);
+}
+
+void softmax_shape(ShapeRule& rule) {
+  rule.require_element(0, {ElementType::f32});
+  const Sizes shape = rule.shape(0);
+  rule.axis(rule.attributes().integer("axis"), shape.size());
+  rule.set_shape(0, shape);
+}
+
+/// x and y do not overlap.
+using RowFunction = void (*)(const Simd& loops, const float* x, float* y, int64_t count);
+
+void softmax_row(const Simd& loops, const float* x, float* y, int64_t count) {
+  const float factor = 1 / loops.softmax_terms(x, loops.largest(x, count), y, count);
+  loops.mul(y, 1, &factor, 0, y, count);
+}
+
+void log_softmax_row(const Simd& loops, const float* x, float* y, int64_t count) {
+  const float largest = loops.largest(x, count);
+  const float logarithm = loops.log_of_sum(loops.softmax_terms(x, largest, y, count));
+  loops.sub(x, 1, &largest, 0, y, count);
+  loops.sub(y, 1, &logarithm, 0, y, count);
+}
+
+/// Where the axis is not the last, a few columns at a time are turned into rows and back.
+Status run_along_axis(const KernelCall& call, RowFunction function) {
+  const Tensor& input = call.input(0);
+  const auto* x = input.as<const float>();
+  auto* y = call.output().as<float>();
+  const Simd& loops = simd(call.context.target());
+  const size_t axis = read_axis(call);
+  const int64_t outer = element_count(input.shape.range(0, axis));
+  const int64_t length = input.shape[axis];
+  const int64_t inner = element_count(input.shape.range(axis + 1, input.rank()));
+  if (inner == 1) {
+    call.context.parallel_for(outer, streaming_grain(length),
+                              [&](int64_t row, int64_t end, size_t) {
+                                for (; row < end; ++row)
+                                  function(loops, x + row * length, y + row * length, length);
+                              });
+    return {};
+  }
+
+  const int64_t band = std::min<int64_t>(inner, 16);
+  const int64_t bands = divide_up(inner, band);
+  PerWorker<float> scratch;
+  if (!scratch.allocate(call.context, 2 * band * length)) return Status::out_of_memory();
+  const auto task = [&](int64_t item, int64_t end, size_t worker) {
+    float* rows = scratch[worker];
+    float* results = rows + band * length;
+    for (; item < end; ++item) {
+      const int64_t column = item % bands * band;
+      const int64_t count = std::min(band, inner - column);
+      const int64_t offset = item / bands * length * inner + column;
+      loops.transpose(x + offset, inner, rows, length, length, count);
+      for (int64_t i = 0; i < count; ++i) {
+        function(loops, rows + i * length, results + i * length, length);
+      }
+      loops.transpose(results, length, y + offset, inner, count, length);
+    }
+  };
+  call.context.parallel_for(outer * bands, streaming_grain(band * length), task);
+  return {};
+}
+
+Status run_softmax(const KernelCall& call) { return run_along_axis(call, softmax_row); }
+Status run_log_softmax(const KernelCall& call) { return run_along_axis(call, log_softmax_row); }
+
+void norm_shape(ShapeRule& rule) {
+  rule.require_element(0, {ElementType::f32});
+  rule.require_same_elements();
+  const Sizes shape = rule.shape(0);
+  const auto axis = rule.axis(rule.attributes().integer("axis"), shape.size());
+  if (!axis) return;
+  // Before the operands whose unknown rank would stop the rule.
+  rule.set_shape(0, shape);
+  for (size_t operand = 1; operand < rule.operand_count(); ++operand) {
+    if (!rule.has(operand)) continue;
+    rule.same(product(shape.range(*axis, shape.size())), product(rule.shape(operand)),
+              "the lengths of what is normalized and of its scale or bias");
+  }
+}
+
+Status run_norm(const KernelCall& call, bool centred) {
+  const Tensor& x = call.input(0);
+  const float* scale = floats_or_null(call.optional_input(1));
+  const float* bias = floats_or_null(call.optional_input(2));
+  const float epsilon = call.attributes.real("epsilon");
+  const int64_t length = element_count(x.shape.range(read_axis(call), x.rank()));
+  const Simd& loops = simd(call.context.target());
+  const auto task = [&](int64_t first, int64_t last, size_t) {
+    for (int64_t row = first; row < last; ++row) {
+      loops.normalize(x.as<const float>() + row * length, scale, bias, epsilon, centred,
+                      call.output().as<float>() + row * length, length);
+    }
+  };
+  call.context.parallel_for(x.count() / length, streaming_grain(length), task);
+  return {};
+}
+
+Status run_layer_norm(const KernelCall& call) { return run_norm(call, true); }
+Status run_rms_norm(const KernelCall& call) { return run_norm(call, false); }
+
+}  // namespace
+
+const Kernel kernels::softmax{softmax_shape, run_softmax};
+const Kernel kernels::log_softmax{softmax_shape, run_log_softmax};
+const Kernel kernels::layer_norm{norm_shape, run_layer_norm};
+const Kernel kernels::rms_norm{norm_shape, run_rms_norm};
+
+}  // namespace pith::runtime

@@ -1,0 +1,72 @@
+#include "runtime_stub/kernels/neural/window_rows.h"
+
+#include <algorithm>
+
+namespace pith::runtime {
+
+WindowRows::WindowRows(const Tensor& x, int64_t taps, int64_t depth, int64_t merged)
+    : x_(x.as<const float>()),
+      channels_(x.shape.back()),
+      depth_(depth),
+      merged_(merged),
+      segment_count_(taps / merged) {}
+
+Status WindowRows::prepare(KernelContext& context, int64_t positions) {
+  constexpr int64_t budget_bytes = 128 << 10;
+  const int64_t copied = merged_ > 1 ? segment_count_ * merged_ * depth_ : 0;
+  const int64_t affordable = budget_bytes / (8 * segment_count_ + 4 * copied);
+  block_rows_ = std::min(std::clamp<int64_t>(affordable / 6 * 6, 6, most_block_rows), positions);
+
+  const int64_t zero_count = merged_ * channels_;
+  zeros_ = context.scratch<float>(zero_count);
+  if (zeros_ == nullptr || !taps_.allocate(context, segment_count_ * merged_) ||
+      !segments_.allocate(context, segment_count_) ||
+      !inputs_.allocate(context, segment_count_ * block_rows_) ||
+      !outputs_.allocate(context, block_rows_) ||
+      !copies_.allocate(context, copied * block_rows_)) {
+    return Status::out_of_memory();
+  }
+  std::fill_n(zeros_, zero_count, 0.0F);
+  return {};
+}
+
+RowBlock WindowRows::gather(const Window& window, Interval positions, size_t worker) const {
+  const int64_t rows = positions.size();
+  const int64_t length = merged_ * depth_;
+  const std::span segments(segments_[worker], segment_count_);
+  std::ranges::fill(segments, RowBlock::Segment{});
+  int64_t* outputs = outputs_[worker];
+  float* copy = copies_[worker];
+
+  window.for_each_run(positions, taps_[worker], [&](const Window::Run& run) {
+    const int64_t first_row = run.position - positions.first;
+    const int64_t count = run.count;
+    for (int64_t i = 0; i < count; ++i) outputs[first_row + i] = run.output + i * run.output_step;
+
+    const int64_t present = merged_ > 1 ? run.line_taps : 1;
+    for (const Tap* tap = run.taps; tap != run.taps + run.tap_count; tap += present) {
+      const int64_t index = merged_ > 1 ? tap->index / merged_ : tap->index;
+      const float** inputs = inputs_[worker] + index * rows;
+      if (segments[index].inputs == nullptr) {
+        segments[index] = {inputs, index * length};
+        std::fill_n(inputs, rows, zeros_);
+      }
+      inputs += first_row;
+      for (int64_t i = 0; i < count; ++i) inputs[i] = x_ + tap->input + i * run.input_step;
+      for (int64_t i = 0; present < merged_ && i < count; ++i, copy += length) {
+        std::fill_n(copy, length, 0.0F);
+        std::copy_n(inputs[i], present * depth_, copy + (tap->index - index * merged_) * depth_);
+        inputs[i] = copy;
+      }
+    }
+  });
+
+  const auto unused = std::ranges::remove(segments, nullptr, &RowBlock::Segment::inputs);
+  return {.rows = rows,
+          .segments = segments.first(segments.size() - unused.size()),
+          .segment_length = length,
+          .outputs = outputs,
+          .zeros = zeros_};
+}
+
+}  // namespace pith::runtime

@@ -1,0 +1,45 @@
+// A convolution's windows as the input rows of a matrix product, without copying the image.
+//
+// A row has a segment for each tap: a pointer to that position's channels, or to zeros. Where
+// channels are few, a whole line of neighbouring taps is one segment, and only the lines that cross
+// the input's edge are copied.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime_stub/kernels/neural/multiplier.h"
+#include "runtime_stub/kernels/neural/window.h"
+
+namespace pith::runtime {
+
+class WindowRows {
+ public:
+  /// The weights have `taps` taps of `depth` channels each, and `merged` taps make a segment. More
+  /// than one needs them to be a line that is contiguous in x.
+  WindowRows(const Tensor& x, int64_t taps, int64_t depth, int64_t merged);
+
+  /// For windows with up to this many outputs.
+  Status prepare(KernelContext& context, int64_t positions);
+
+  /// The most positions that `gather` takes.
+  int64_t block_rows() const { return block_rows_; }
+
+  /// Valid until the worker's next call. Segments that no row has inside the input are left out.
+  RowBlock gather(const Window& window, Interval positions, size_t worker) const;
+
+ private:
+  const float* x_;
+  int64_t channels_;
+  int64_t depth_;
+  int64_t merged_;
+  int64_t segment_count_;
+  int64_t block_rows_ = 0;
+  float* zeros_ = nullptr;
+  PerWorker<Tap> taps_;
+  PerWorker<RowBlock::Segment> segments_;
+  PerWorker<const float*> inputs_;
+  PerWorker<int64_t> outputs_;
+  PerWorker<float> copies_;
+};
+
+}  // namespace pith::runtime
