@@ -16,6 +16,6 @@ add_subdirectory(simd)
 
 # These kernels are plain loops that the compiler vectorizes for the baseline processor.
 set(loops ${sources})
-list(FILTER loops INCLUDE REGEX "/kernels/(elementwise/|reduction/|movement/copy)")
+list(FILTER loops INCLUDE REGEX "/kernels/(elementwise/|image/|reduction/|movement/copy)")
 set_source_files_properties(${loops} PROPERTIES
   COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math;-fno-math-errno")

@@ -1,0 +1,213 @@
+// The operator resize, one axis within another.
+//
+// An entry of an axis is a blend of a few of the operand's entries, each first resized along the
+// later axes. Neighbours share those, so they are kept in a ring. For an image that is two rows of
+// the result, whichever the layout, and nothing larger is ever stored. The nearest neighbour needs
+// no ring: it repeats the entry that it has just written.
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "runtime_stub/kernels/elementwise/convert.h"
+#include "runtime_stub/kernels/image/axis_sampling.h"
+#include "runtime_stub/kernels/movement/copy.h"
+
+namespace pith::runtime {
+namespace {
+
+void resize_shape(ShapeRule& rule) {
+  const Attributes& attributes = rule.attributes();
+  if (attributes.choice<Interpolation>("interpolation") != Interpolation::nearest) {
+    rule.require_element(0, {ElementType::f32, ElementType::f64});
+  }
+  const Sizes sizes = rule.integers(1);
+  if (!rule.require(sizes.size() <= limits::rank, "the sizes {} are too many", {sizes})) return;
+  const Sizes shape = rule.shape(0, sizes.size());
+  for (const size_t operand : {2, 3}) {
+    if (!rule.has(operand)) continue;
+    rule.require_element(operand, {ElementType::f32});
+    rule.same(rule.shape(operand, 1)[0], std::ssize(sizes) * (operand == 2 ? 1 : 2),
+              operand == 2 ? "the numbers of scales and of axes" : "the numbers of bounds");
+  }
+  rule.require(less(0, product(shape)) | equal(product(sizes), 0),
+               "the empty shape {} cannot be resized to {}", {shape, sizes});
+  rule.set_shape(0, sizes);
+}
+
+/// y = the sum of weights[tap] * row(tap), over rows of `width` elements.
+template <class T, class Row>
+[[gnu::always_inline]] inline void blend(const T* weights, int64_t taps, Row row, int64_t width,
+                                         T* __restrict y) {
+  const T first_weight = weights[0];
+  const T* const first = row(0);
+  if (taps == 1) {
+    for (int64_t i = 0; i < width; ++i) y[i] = first_weight * first[i];
+    return;
+  }
+  const T second_weight = weights[1];
+  const T* const second = row(1);
+  for (int64_t i = 0; i < width; ++i) y[i] = first_weight * first[i] + second_weight * second[i];
+  for (int64_t tap = 2; tap < taps; ++tap) {
+    const T weight = weights[tap];
+    const T* const next = row(tap);
+    for (int64_t i = 0; i < width; ++i) y[i] += weight * next[i];
+  }
+}
+
+struct Axis : AxisSampling {
+  int64_t size = 1;
+  /// The bytes of one entry, in the operand and in the result.
+  int64_t from_bytes = 0;
+  int64_t to_bytes = 0;
+  /// Room for `taps` entries resized along the later axes, and which entries those are.
+  std::byte* ring = nullptr;
+  int64_t* held = nullptr;
+};
+
+/// One worker's state. The axes end with the last that changes.
+struct Resizer {
+  /// Writes the entries of an axis from `begin` up to `end`. Both pointers are at entry 0.
+  void write(size_t depth, const std::byte* from, std::byte* to, int64_t begin, int64_t end) const {
+    const Axis& axis = axes[depth];
+    if (axis.ring != nullptr) std::fill_n(axis.held, axis.taps, -1);
+    while (begin < end) {
+      int64_t stop = end;
+      if (crops && axis.first != nullptr) {
+        stop = std::find(axis.first + begin, axis.first + end, Axis::outside) - axis.first;
+      }
+      if (axis.weights == nullptr) {
+        pick(depth, from, to, begin, stop);
+      } else if (element_bytes == sizeof(float)) {
+        interpolate<float>(depth, from, to, begin, stop);
+      } else {
+        interpolate<double>(depth, from, to, begin, stop);
+      }
+      if (stop == end) return;
+      fill_items(to + stop * axis.to_bytes, &extrapolation, element_bytes,
+                 axis.to_bytes / element_bytes);
+      begin = stop + 1;
+    }
+  }
+
+  void write_entry(size_t depth, const std::byte* from, int64_t entry, std::byte* to) const {
+    write(depth + 1, from + entry * axes[depth].from_bytes, to, 0, axes[depth + 1].size);
+  }
+
+  void pick(size_t depth, const std::byte* from, std::byte* to, int64_t begin, int64_t end) const {
+    const Axis& axis = axes[depth];
+    to += begin * axis.to_bytes;
+    if (depth + 1 == axes.size()) {
+      return take_items(to, from, axis.to_bytes, {axis.first + begin, axis.first + end});
+    }
+    for (int64_t i = begin; i < end; ++i, to += axis.to_bytes) {
+      if (axis.first != nullptr && i > begin && axis.first[i] == axis.first[i - 1]) {
+        std::memcpy(to, to - axis.to_bytes, axis.to_bytes);
+      } else {
+        write_entry(depth, from, axis.first != nullptr ? axis.first[i] : i, to);
+      }
+    }
+  }
+
+  template <class T>
+  void interpolate(size_t depth, const std::byte* from, std::byte* to, int64_t begin,
+                   int64_t end) const {
+    const Axis& axis = axes[depth];
+    const int64_t taps = axis.taps;
+    const int64_t width = axis.to_bytes / element_bytes;
+    const auto* const weights = static_cast<const T*>(axis.weights);
+    const auto* const x = reinterpret_cast<const T*>(from);
+    auto* const y = reinterpret_cast<T*>(to);
+    const auto each = [&](int64_t tap_count, int64_t row_width, auto row) {
+      for (int64_t i = begin; i < end; ++i) {
+        const auto tapped = [&](int64_t tap) { return row(axis.first[i] + tap); };
+        blend(weights + i * tap_count, tap_count, tapped, row_width, y + i * row_width);
+      }
+    };
+    if (axis.ring != nullptr) {
+      each(taps, width, [&](int64_t entry) {
+        const int64_t slot = entry % taps;
+        std::byte* const resized = axis.ring + slot * axis.to_bytes;
+        if (axis.held[slot] != entry) write_entry(depth, from, entry, resized);
+        axis.held[slot] = entry;
+        return reinterpret_cast<const T*>(resized);
+      });
+    } else if (width == 1 && taps == 2) {
+      each(2, 1, [&](int64_t entry) { return x + entry; });
+    } else {
+      each(taps, width, [&](int64_t entry) { return x + entry * width; });
+    }
+  }
+
+  Status add_rings(KernelContext& context) {
+    for (size_t depth = 0; depth + 1 < axes.size(); ++depth) {
+      Axis& axis = axes[depth];
+      if (axis.weights == nullptr) continue;
+      if (axis.taps > limits::tensor_bytes / axis.to_bytes) return Status::out_of_memory();
+      axis.ring = context.scratch<std::byte>(axis.taps * axis.to_bytes);
+      axis.held = context.scratch<int64_t>(axis.taps);
+      if (axis.ring == nullptr || axis.held == nullptr) return Status::out_of_memory();
+    }
+    return {};
+  }
+
+  int64_t element_bytes;
+  bool crops;
+  uint64_t extrapolation = 0;
+  /// From the first that changes.
+  InlineVector<Axis, limits::rank> axes = {};
+};
+
+Status plan(const KernelCall& call, Resizer& resizer) {
+  const Tensor& x = call.input(0);
+  const float extrapolation = call.attributes.real("extrapolation");
+  convert_row(ElementType::f32, &extrapolation, x.element, &resizer.extrapolation, 1);
+  const Shape from = strides_of(x.shape, resizer.element_bytes);
+  const Shape to = strides_of(call.output().shape, resizer.element_bytes);
+  for (size_t index = 0; index < x.rank(); ++index) {
+    Axis axis{{}, call.output().shape[index], from[index], to[index]};
+    PITH_TRY(sample_axis(call, index, axis));
+    if (axis.first != nullptr || !resizer.axes.empty()) resizer.axes.push_back(axis);
+  }
+  while (!resizer.axes.empty() && resizer.axes.back().first == nullptr) resizer.axes.pop_back();
+  return {};
+}
+
+Status run_resize(const KernelCall& call) {
+  const Tensor& x = call.input(0);
+  const Tensor& result = call.output();
+  Resizer resizer{
+      static_cast<int64_t>(x.element_size()),
+      call.attributes.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize};
+  PITH_TRY(plan(call, resizer));
+  if (resizer.axes.empty()) {
+    std::memcpy(result.data, x.data, x.bytes());
+    return {};
+  }
+  const auto workers = static_cast<int64_t>(call.context.workers());
+  auto* const resizers = call.context.scratch<Resizer>(workers);
+  if (resizers == nullptr) return Status::out_of_memory();
+  for (int64_t worker = 0; worker < workers; ++worker) {
+    PITH_TRY(std::construct_at(resizers + worker, resizer)->add_rings(call.context));
+  }
+
+  const Axis& top = resizer.axes[0];
+  const int64_t entries = static_cast<int64_t>(result.bytes()) / top.to_bytes;
+  const int64_t image_bytes = static_cast<int64_t>(x.bytes()) / (entries / top.size);
+  // Each task fills its ring anew, which should be a small part of its work.
+  const int64_t grain = std::max<int64_t>(16, (int64_t{1} << 16) / top.to_bytes);
+  call.context.parallel_for(entries, grain, [&](int64_t begin, int64_t end, size_t worker) {
+    for (int64_t image = begin / top.size; image * top.size < end; ++image) {
+      const int64_t start = image * top.size;
+      resizers[worker].write(0, x.as<const std::byte>() + image * image_bytes,
+                             result.as<std::byte>() + start * top.to_bytes,
+                             std::max<int64_t>(begin - start, 0), std::min(end - start, top.size));
+    }
+  });
+  return {};
+}
+
+}  // namespace
+
+const Kernel kernels::resize{resize_shape, run_resize};
+
+}  // namespace pith::runtime
