@@ -3,6 +3,7 @@
 
 #include <fmt/base.h>
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 

@@ -42,6 +42,8 @@ class Constant {
   int64_t count() const { return element_count(shape_); }
   size_t bytes() const { return static_cast<size_t>(count()) * size_of(element_); }
 
+  /// Whether reading it applies a recipe.
+  bool is_derived() const;
   void read(int64_t first, int64_t count, void* destination) const;
   /// Shows the bytes in consecutive pieces of bounded size, until `visit` returns false.
   bool all_pieces(FunctionRef<bool(std::span<const std::byte>)> visit) const;
@@ -61,8 +63,9 @@ class Constant {
 
   /// Whether there are elements, and all have the same bits.
   bool is_uniform() const;
-  /// These two go by element type, shape and bits.
+  /// Of the type, the shape and a sample of the elements.
   uint64_t hash() const;
+  /// By element type, shape and bits.
   bool operator==(const Constant& other) const;
 
  private:

@@ -27,6 +27,9 @@ bool is_splat(const Value& value, double number);
 /// Whether broadcasting `other` against `value` surely leaves `value`'s shape as it is.
 bool is_shape_neutral(const Value& other, const Value& value);
 
+/// The permutation that a transpose with these attributes applies to a tensor of this rank.
+std::vector<int64_t> full_permutation(const Attributes& attributes, size_t rank);
+
 /// The permutation of a transpose whose rank is known.
 std::optional<std::vector<int64_t>> permutation_of(const Node& transpose);
 

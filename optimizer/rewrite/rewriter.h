@@ -26,7 +26,14 @@ class Rewriter : public Builder {
   /// `value`, expanded to the shape that it has when broadcast against `other`.
   Value& broadcast_against(Value& value, Value& other);
 
+  /// For the driver, once the rule has returned: erases what it left unused, and credits the
+  /// origins of the nodes that it absorbed to their replacement.
+  void finish();
+
  private:
+  Node& root_;
+  Values released_;
+  Node* successor_ = nullptr;
   Tier allowed_;
   SizeAlgebra::Mark start_;
   size_t first_new_node_;

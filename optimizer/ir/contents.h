@@ -1,0 +1,20 @@
+// Follows symbolic sizes through the small integer tensors in which graphs compute shapes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "optimizer/ir/inference.h"
+
+namespace pith {
+
+/// Whether a value of this type is small enough, and of the right kind, to be followed.
+bool can_have_contents(const Type& type);
+
+/// The elements of an operator's only result. Those that cannot be followed are new data symbols.
+std::optional<std::vector<Size>> infer_contents(const Operation& operation, const Type& result);
+
+/// A new data symbol for each element, if a shape rule could read that many.
+std::optional<std::vector<Size>> unknown_contents(const Type& type, SizeAlgebra& sizes);
+
+}  // namespace pith

@@ -1,0 +1,138 @@
+#include "optimizer/ir/folding.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <deque>
+
+#include "optimizer/ir/queries.h"
+#include "runtime_stub/kernels/evaluate.h"
+#include "schema/number.h"
+
+namespace pith {
+namespace {
+
+using Constants = std::optional<std::vector<Constant>>;
+
+/// Above this, a constant counts as a weight: it stays a fill or quantized, or becomes a recipe.
+constexpr int64_t weight_elements = 1024;
+
+/// Processors disagree on the sign and payload of a NaN that arithmetic makes.
+void write_one_nan(const runtime::Tensor& tensor) {
+  if (!is_real(tensor.element)) return;
+  auto* const end = tensor.as<std::byte>() + tensor.bytes();
+  for (auto* element = tensor.as<std::byte>(); element != end; element += tensor.element_size()) {
+    const bool nan = tensor.element == ElementType::f32
+                         ? std::isnan(*reinterpret_cast<const float*>(element))
+                         : std::isnan(load_real(tensor.element, element));
+    if (nan) store_real(tensor.element, NAN, element);
+  }
+}
+
+Constants from_contents(const Inferred& result) {
+  if (!result.contents || !std::ranges::all_of(*result.contents, &Size::is_constant)) return {};
+  std::vector<int64_t> values;
+  for (const Size size : *result.contents) values.push_back(size.value());
+  return {{Constant::of_integers(result.type.element, *result.type.fixed_shape(), values)}};
+}
+
+/// ONNX leaves the result open, so it is left to the device.
+bool casts_out_of_range(const Operation& operation, ElementType to) {
+  const Constant& x = *operation.operands[0]->constant();
+  if (operation.op != Op::cast || !is_real(x.element()) || !is_integer(to)) return false;
+  const double end = std::ldexp(1, info(to).bits - (is_signed(to) ? 1 : 0));
+  return !std::ranges::all_of(x.reals(), [&](double value) {
+    return std::trunc(value) >= (is_signed(to) ? -end : 0) && value < end;
+  });
+}
+
+/// Whether the result is better left for the device to work out.
+bool is_compact_form(const Operation& operation, const Type& result) {
+  if (less_equal(result.ranked() ? result.count() : 0, weight_elements).holds()) return false;
+  const bool repeats = operation.op == Op::expand || operation.op == Op::tile;
+  return operation.op == Op::dequantize ||
+         (repeats && operation.operands[0]->constant()->is_uniform());
+}
+
+Constant cast_by_pieces(const Constant& x, const Attributes& attributes, ElementType to) {
+  return Constant::derived(to, x.shape(), [=](int64_t first, int64_t count, void* destination) {
+    const auto read = [&](int64_t, int64_t, void* piece) { x.read(first, count, piece); };
+    const Constant piece = Constant::derived(x.element(), {count}, read);
+    const Constants converted = evaluate(Op::cast, attributes, std::array{&piece});
+    if (!converted) throw std::bad_alloc();
+    converted->front().read(0, count, destination);
+  });
+}
+
+/// The result as a view or a recipe, where the operator allows that.
+std::optional<Constant> lazily(const Operation& operation, const Type& result) {
+  if (!result.fixed_shape() || operation.operands.empty()) return std::nullopt;
+  const Constant& x = *operation.operands[0]->constant();
+  if (has(operation.op, trait::view) && x.element() == result.element) {
+    return x.reshaped(*result.fixed_shape());
+  }
+  if (operation.op == Op::transpose) {
+    return x.transposed(full_permutation(operation.attributes, x.shape().size()));
+  }
+  if (operation.op == Op::cast && x.count() > weight_elements && !x.is_derived()) {
+    return cast_by_pieces(x, operation.attributes, result.element);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Constants evaluate(Op op, const Attributes& attributes, std::span<const Constant* const> operands) {
+  std::deque<runtime::Tensor> tensors;
+  std::vector<const runtime::Tensor*> inputs;
+  for (const Constant* operand : operands) {
+    inputs.push_back(operand == nullptr ? nullptr
+                                        : &tensors.emplace_back(runtime::Tensor{
+                                              .element = operand->element(),
+                                              .data = const_cast<void*>(operand->data()),
+                                              .shape = operand->shape()}));
+  }
+  std::vector<runtime::OwnedTensor> outputs(info(op).results);
+  if (!runtime::evaluate(op, attributes, inputs, outputs).ok()) return std::nullopt;
+  std::vector<Constant> results;
+  for (const runtime::OwnedTensor& output : outputs) {
+    if (!has(op, trait::moves)) write_one_nan(output);
+    results.push_back(Constant::view(output.element, output.shape, output.data, output.memory));
+  }
+  return results;
+}
+
+Constants fold(const Operation& operation, std::span<const Inferred> results, FoldBudget& budget) {
+  if (has(operation.op, trait::impure) || has(operation.op, trait::container)) return {};
+  if (Constants known = from_contents(results[0])) return known;
+
+  std::vector<const Constant*> operands;
+  int64_t growth = 0;
+  for (const Value* operand : operation.operands) {
+    if (operand != nullptr && operand->constant() == nullptr) return std::nullopt;
+    operands.push_back(operand != nullptr ? operand->constant() : nullptr);
+    if (operand != nullptr) growth -= static_cast<int64_t>(operand->constant()->bytes());
+  }
+  const Type& first = results[0].type;
+  const bool approximate = has(operation.op, trait::approximate) && is_real(first.element);
+  if (operands.empty() || (approximate && !budget.approximate) ||
+      is_compact_form(operation, first) || casts_out_of_range(operation, first.element)) {
+    return std::nullopt;
+  }
+
+  // A result whose size depends on the data is at most a small multiple of its operands.
+  for (const Inferred& result : results) {
+    const std::optional<Shape> shape = result.type.fixed_shape();
+    const auto count = shape ? element_count(*shape) : operands[0]->count() * limits::rank;
+    growth += static_cast<int64_t>(count * size_of(result.type.element));
+  }
+  if (growth > budget.result_growth || budget.spent + growth > budget.total_growth) return {};
+
+  const std::optional<Constant> lazy = lazily(operation, first);
+  Constants folded =
+      lazy ? Constants({*lazy}) : evaluate(operation.op, operation.attributes, operands);
+  if (folded) budget.spent += std::max<int64_t>(growth, 0);
+  return folded;
+}
+
+}  // namespace pith

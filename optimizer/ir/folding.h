@@ -1,0 +1,23 @@
+// Works out at conversion time what does not depend on the model's inputs, with the scalar build of
+// the device's own kernels.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "optimizer/ir/inference.h"
+
+namespace pith {
+
+/// Runs a kernel on constants, of which an absent one is null. Nothing if it fails. The results
+/// have the same bits on every machine.
+std::optional<std::vector<Constant>> evaluate(Op op, const Attributes& attributes,
+                                              std::span<const Constant* const> operands);
+
+/// The constants that an operator's results surely are. Nothing if they are not known, if it would
+/// fail (it may sit where it never runs), or if they would outgrow the budget, which this charges.
+std::optional<std::vector<Constant>> fold(const Operation& operation,
+                                          std::span<const Inferred> results, FoldBudget& budget);
+
+}  // namespace pith

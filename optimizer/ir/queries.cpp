@@ -1,0 +1,125 @@
+#include "optimizer/ir/queries.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_set>
+
+#include "optimizer/ir/contents.h"
+
+namespace pith {
+
+std::optional<std::vector<Size>> contents_of(const Value& value) {
+  if (value.constant() == nullptr) return value.contents;
+  if (!can_have_contents(value.type)) return std::nullopt;
+  const std::vector<int64_t> integers = value.constant()->integers();
+  return std::vector<Size>(integers.begin(), integers.end());
+}
+
+std::optional<std::vector<int64_t>> constant_integers(const Value* value) {
+  if (value == nullptr || value->constant() == nullptr || is_real(value->element())) return {};
+  return value->constant()->integers();
+}
+
+std::optional<std::vector<int64_t>> constant_axes(const Value* axes, size_t rank) {
+  auto list = constant_integers(axes);
+  if (!list) return std::nullopt;
+  const auto count = static_cast<int64_t>(rank);
+  for (int64_t& axis : *list) {
+    if (axis < -count || axis >= count) return std::nullopt;
+    if (axis < 0) axis += count;
+  }
+  return list;
+}
+
+std::optional<Constant> splat_of(const Value& value) {
+  const Value* source = &value;
+  for (const Node* node = source->producer(); node != nullptr; node = source->producer()) {
+    const bool repeats = node->op() == Op::expand || node->op() == Op::tile;
+    const bool rearranges = node->has(trait::view) || node->op() == Op::transpose;
+    if ((!repeats && !rearranges) || node->input(0).element() != value.element()) break;
+    source = &node->input(0);
+  }
+  const Constant* constant = source->constant();
+  if (constant == nullptr || !constant->is_uniform()) return std::nullopt;
+  uint64_t element = 0;
+  constant->read(0, 1, &element);
+  return Constant::copy(constant->element(), {}, &element);
+}
+
+bool is_splat(const Value& value, double number) {
+  const std::optional<Constant> splat = splat_of(value);
+  return splat && splat->real(0) == number;
+}
+
+bool is_shape_neutral(const Value& other, const Value& value) {
+  if (other.type.has_rank(0) || &other == &value) return true;
+  if (!other.type.ranked() || !value.type.ranked() || other.type.rank() > value.type.rank()) {
+    return false;
+  }
+  return std::equal(other.type.shape->rbegin(), other.type.shape->rend(),
+                    value.type.shape->rbegin(),
+                    [](Size theirs, Size ours) { return theirs == 1 || same_size(theirs, ours); });
+}
+
+std::vector<int64_t> full_permutation(const Attributes& attributes, size_t rank) {
+  const auto given = attributes.integers("permutation");
+  std::vector<int64_t> permutation(rank);
+  std::iota(permutation.rbegin(), permutation.rend(), 0);
+  std::ranges::transform(given, permutation.begin(),
+                         [&](int64_t axis) { return axis < 0 ? axis + std::ssize(given) : axis; });
+  return permutation;
+}
+
+std::optional<std::vector<int64_t>> permutation_of(const Node& transpose) {
+  const Type& result = transpose.output().type;
+  if (!result.ranked()) return std::nullopt;
+  return full_permutation(transpose.attributes(), result.rank());
+}
+
+bool is_pure(const Node& node) {
+  if (node.has(trait::impure)) return false;
+  for (const Region* region : node.regions()) {
+    for (const Node* inner = region->first(); inner != region->last(); inner = inner->next()) {
+      if (!is_pure(*inner)) return false;
+    }
+  }
+  return true;
+}
+
+bool is_visible(const Value& value, const Node& node) {
+  if (value.constant() != nullptr) return true;
+  const Node* user = &node;
+  while (user != nullptr && user->parent() != value.region()) user = user->parent()->owner();
+  return user != nullptr && (value.producer() == nullptr || value.producer()->is_before(*user));
+}
+
+Values captures(const Region& region) {
+  Values list;
+  std::unordered_set<const Value*> seen;
+  walk(region, [&](const Node& node) {
+    for (Value* input : node.inputs()) {
+      const bool outer =
+          input != nullptr && input->constant() == nullptr && !region.contains(input->region());
+      if (outer && seen.insert(input).second) list.push_back(input);
+    }
+  });
+  return list;
+}
+
+std::vector<std::pair<InputAxis, InputAxis>> equal_input_sizes(const Module& module) {
+  std::vector<std::pair<InputAxis, InputAxis>> pairs;
+  std::unordered_map<const SizeExpression*, InputAxis> first_axes;
+  for (const Value* input : module.body().arguments()) {
+    if (!input->type.is_tensor() || !input->type.ranked()) continue;
+    for (size_t axis = 0; axis < input->type.rank(); ++axis) {
+      const Size size = relied_twin((*input->type.shape)[axis]);
+      if (size.is_constant()) continue;
+      const InputAxis here{input->index(), axis};
+      const auto [first, is_new] = first_axes.emplace(size.expression(), here);
+      if (!is_new) pairs.emplace_back(first->second, here);
+    }
+  }
+  return pairs;
+}
+
+}  // namespace pith

@@ -1,0 +1,83 @@
+// How symbolic sizes are represented and interned. Only the size algebra includes this.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "optimizer/ir/polynomial.h"
+#include "optimizer/ir/size_algebra.h"
+
+namespace pith {
+
+/// Inclusive. Bounds that would overflow stay at the ends of int64.
+struct Interval {
+  int64_t low = INT64_MIN;
+  int64_t high = INT64_MAX;
+};
+
+/// What holds for a variable or an expression, worked out once from its parts.
+struct SizeFacts {
+  Interval range;
+  /// The number of the last symbol that it involves.
+  uint32_t newest_symbol = 0;
+  /// How many variables it would take to write out.
+  size_t length = 1;
+  bool involves_data = false;
+};
+
+/// A variable of the polynomials: a symbol, or a step that polynomials cannot express.
+struct Atom {
+  std::optional<SizeOperation> operation;
+  SizeFacts facts;
+
+  // Of a symbol.
+  std::string name = {};
+  /// The first symbol of this name.
+  Size twin = {};
+  bool relies_on_twin = false;
+};
+
+class Expression final : public SizeExpression {
+ public:
+  /// Null for a constant or an invalid size.
+  static const Expression* of(Size size);
+
+  Size apply(SizeStep step, std::span<const Size> operands) const override;
+  std::string to_string() const override;
+  /// Null unless it is exactly one variable.
+  Atom* atom() const;
+
+  SizeAlgebra::State* state = nullptr;
+  const Polynomial* terms = nullptr;
+  SizeFacts facts;
+  /// In order of creation, which orders the operands of commutative steps.
+  size_t number = 0;
+};
+
+class SizeAlgebra::State {
+ public:
+  Size symbol(std::string_view name, Interval range, bool is_data);
+  /// An opaque term, or a new symbol if that would be too long to be of use.
+  Size opaque(SizeStep step, std::vector<Size> operands, Interval range);
+  /// Likewise. Invalid if given nothing.
+  Size intern(const std::optional<Polynomial>& terms);
+  Size variable(uint32_t number) { return intern(Polynomial{{{number}, 1}}); }
+
+  std::deque<Atom> atoms;
+  std::map<const SizeExpression*, Size> dimensions_of_data;
+
+ private:
+  SizeFacts facts_of(const Polynomial& terms) const;
+
+  std::map<Polynomial, Expression> expressions_;
+  std::map<std::vector<int64_t>, Size> opaque_terms_;
+  std::map<std::string, Size, std::less<>> first_of_name_;
+};
+
+/// Only of a size that is not invalid.
+Polynomial terms_of(Size size);
+Interval range_of(Size size);
+
+}  // namespace pith

@@ -1,0 +1,141 @@
+#include "optimizer/ir/verifier.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "optimizer/error.h"
+#include "optimizer/ir/inference.h"
+#include "optimizer/ir/queries.h"
+
+namespace pith {
+namespace {
+
+void check(bool holds, const Node& node, std::string_view fault) {
+  if (holds) return;
+  throw std::logic_error(fmt::format("invalid IR: {} ({}) {}", info(node.op()).name,
+                                     node.origins.empty() ? "no origin" : node.origins[0], fault));
+}
+
+bool all_compatible(std::span<Value* const> a, std::span<Value* const> b) {
+  return std::ranges::equal(a, b, compatible, &Value::type, &Value::type);
+}
+
+bool is_condition(const Value& value) {
+  return value.type.is_tensor() && value.element() == ElementType::boolean;
+}
+
+void check_if(const Node& node) {
+  check(node.regions().size() == 2 && is_condition(node.input(0)), node, "is malformed");
+  check(!node.region(0).fails() || !node.region(1).fails(), node, "fails in both branches");
+  for (const Region* branch : node.regions()) {
+    check(all_compatible(branch->arguments(), node.inputs().subspan(1)), node,
+          "has a branch whose arguments are not its captures");
+    check(branch->fails() || all_compatible(branch->results(), node.outputs()), node,
+          "has a branch that does not yield its results");
+  }
+}
+
+void check_loop(const Node& node) {
+  check(node.regions().size() == 1 && is_condition(node.input(1)), node, "is malformed");
+  const Region& body = node.region();
+  const auto state = node.inputs().subspan(2);
+  check(!body.arguments().empty() && all_compatible(body.arguments().subspan(1), state) &&
+            all_compatible(node.outputs(), state),
+        node, "has a body or results that do not match its state");
+  check(body.fails() || (!body.results().empty() && is_condition(*body.results()[0]) &&
+                         all_compatible(body.results().subspan(1), body.arguments().subspan(1))),
+        node, "has a body that does not yield a condition and its state");
+}
+
+void check_while(const Node& node) {
+  check(node.regions().size() == 2 && node.outputs().size() <= node.inputs().size(), node,
+        "is malformed");
+  for (const Region* region : node.regions()) {
+    check(all_compatible(region->arguments(), node.inputs()), node,
+          "has a region whose arguments are not its operands");
+  }
+  const auto test = node.region(0).results();
+  check(test.size() == 1 && is_condition(*test[0]), node, "has no condition");
+  check(node.region(1).fails() || all_compatible(node.region(1).results(), node.outputs()), node,
+        "has a body that does not yield its state");
+}
+
+void check_types(const Node& node) {
+  check(node.regions().empty(), node, "has regions");
+  try {
+    check(
+        std::ranges::equal(infer(node), node.outputs(), compatible, &Inferred::type, &Value::type),
+        node, "has results of other types than its operands give");
+  } catch (const TypeError&) {
+    // What became known after the node was built may show that it fails. That is the model's own
+    // fault, which the device reports if the node ever runs.
+    check(node.outputs().size() == static_cast<size_t>(info(node.op()).results), node,
+          "has the wrong number of results");
+  }
+}
+
+class Verifier {
+ public:
+  void verify(const Module& module) {
+    const Region& body = module.body();
+    if (body.last() == nullptr) throw std::logic_error("invalid IR: the graph is empty");
+    check(body.arguments().size() == module.inputs.size() &&
+              body.results().size() == module.output_names.size(),
+          *body.last(), "ends a graph that does not match the model's inputs and outputs");
+    verify(body);
+    for (const auto& [value, count] : operand_counts_) check_uses(*value, count);
+  }
+
+ private:
+  void verify(const Region& region) {
+    for (const Value* argument : region.arguments()) operand_counts_[argument];
+    for (const Node* node = region.first(); node != nullptr; node = node->next()) {
+      const bool ends = node->op() == Op::yield || node->op() == Op::fail;
+      check(ends == (node == region.last()), *node,
+            "is out of place: a yield or fail ends a region");
+      check(node->parent() == &region && !node->erased(), *node, "is not linked to its region");
+      verify(*node);
+    }
+  }
+
+  void verify(const Node& node) {
+    const OperatorInfo& row = info(node.op());
+    check(row.takes(node.inputs().size()), node, "has the wrong number of operands");
+    for (size_t index = 0; index < node.inputs().size(); ++index) {
+      const Value* input = node.inputs()[index];
+      check(input != nullptr ? is_visible(*input, node) : row.optional_operands.contains(index),
+            node, "lacks an operand, or has one that it cannot see");
+      if (input != nullptr) ++operand_counts_[input];
+    }
+    for (const Region* region : node.regions()) {
+      check(region->owner() == &node && region->last() != nullptr, node, "has a broken region");
+      verify(*region);
+    }
+    for (const Value* output : node.outputs()) operand_counts_[output];
+    switch (node.op()) {
+      case Op::if_: return check_if(node);
+      case Op::loop: return check_loop(node);
+      case Op::while_: return check_while(node);
+      default: return check_types(node);
+    }
+  }
+
+  static void check_uses(const Value& value, size_t operand_count) {
+    for (const Use& use : value.uses()) {
+      check(use.user->optional_input(use.operand) == &value, *use.user, "is in a stale use list");
+      check(value.uses().size() == operand_count, *use.user,
+            "reads a value that is also read from outside the graph");
+    }
+  }
+
+  std::unordered_map<const Value*, size_t> operand_counts_;
+};
+
+}  // namespace
+
+void verify(const Module& module) { Verifier().verify(module); }
+
+}  // namespace pith
