@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/term.h"
+#include "converter/onnx/importers/formula.h"
 
 namespace pith {
 namespace {
@@ -14,16 +14,16 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Queries, keys or values: [batch, heads, length, width], or by token with the middle two swapped.
 struct Heads {
-  Term by_head() const { return by_token ? tensor.transpose({0, 2, 1, 3}) : tensor; }
+  Formula by_head() const { return by_token ? tensor.transpose({0, 2, 1, 3}) : tensor; }
   int64_t length_axis() const { return by_token ? 1 : 2; }
-  Term length() const { return tensor.size(length_axis()); }
+  Formula length() const { return tensor.size(length_axis()); }
 
-  Term tensor;
+  Formula tensor;
   bool by_token = false;
 };
 
 Heads read_heads(NodeImport& node, size_t index, std::string_view count_attribute) {
-  const Term x = input_term(node, index);
+  const Formula x = input_term(node, index);
   const int64_t count = node.integer(count_attribute, 0);
   const size_t rank = x.type().ranked() || count > 0 ? node.rank_of(x) : 4;
   if (rank == 4) return {x};
@@ -39,18 +39,18 @@ struct Reach {
   int64_t left = -1;
   int64_t right = -1;
   /// The position of the first query among the keys.
-  Term offset = 0;
+  Formula offset = 0;
   /// For each batch entry, as [batch, 1, 1, 1], how many keys are no padding.
-  std::optional<Term> valid_keys = {};
+  std::optional<Formula> valid_keys = {};
 };
 
 /// `mask`, boolean or additive, with the keys that are out of reach masked too.
-std::optional<Term> within_reach(std::optional<Term> mask, const Reach& reach, const Heads& q,
+std::optional<Formula> within_reach(std::optional<Formula> mask, const Reach& reach, const Heads& q,
                                  const Heads& k) {
-  const Term key = k.length().iota();
-  const Term query = q.length().iota().unsqueeze({1}) + reach.offset;
-  std::optional<Term> seen;
-  const auto demand = [&](const Term& condition) { seen = seen ? *seen & condition : condition; };
+  const Formula key = k.length().iota();
+  const Formula query = q.length().iota().unsqueeze({1}) + reach.offset;
+  std::optional<Formula> seen;
+  const auto demand = [&](const Formula& condition) { seen = seen ? *seen & condition : condition; };
   if (reach.causal) demand(key <= query);
   if (reach.left >= 0) demand(query - key <= key.integers({reach.left}));
   if (reach.right >= 0) demand(key - query <= key.integers({reach.right}));
@@ -60,8 +60,8 @@ std::optional<Term> within_reach(std::optional<Term> mask, const Reach& reach, c
 }
 
 /// Keys beyond the end of a short mask are masked.
-std::optional<Term> read_mask(NodeImport& node, const Heads& k, ElementType element) {
-  std::optional<Term> mask = optional_term(node, 3);
+std::optional<Formula> read_mask(NodeImport& node, const Heads& k, ElementType element) {
+  std::optional<Formula> mask = optional_term(node, 3);
   if (!mask) return mask;
   const bool additive = mask->element() != boolean;
   if (additive) mask = mask->cast(element);
@@ -77,15 +77,15 @@ struct Attention {
   Heads q;
   Heads k;
   Heads v;
-  std::optional<Term> mask = {};
+  std::optional<Formula> mask = {};
   float scale = 1;
   float softcap = 0;
 };
 
 /// With the primitive, whose `causal` aligns the last query with the last key.
-Term attend(const Attention& attention, bool causal) {
+Formula attend(const Attention& attention, bool causal) {
   const auto& [q, k, v, mask, scale, softcap] = attention;
-  Term::List operands = {q.tensor.cast(f32), k.tensor.cast(f32), v.tensor.cast(f32)};
+  Formula::List operands = {q.tensor.cast(f32), k.tensor.cast(f32), v.tensor.cast(f32)};
   if (mask) operands.push_back(*mask);
   return emit(Op::attention, operands,
               {{"scale", scale},
@@ -100,33 +100,33 @@ Term attend(const Attention& attention, bool causal) {
 
 /// Step by step, for float64 and for models that want to see the scores. Adds those to `stages`
 /// as they are after the product, the cap, the mask and the softmax.
-Term attend_in_stages(const Attention& attention, ElementType element, Term::List& stages) {
-  const Term q = attention.q.by_head().cast(element);
+Formula attend_in_stages(const Attention& attention, ElementType element, Formula::List& stages) {
+  const Formula q = attention.q.by_head().cast(element);
   const auto for_each_query_head = [&](const Heads& heads) {
-    const Term shared = heads.by_head().cast(element);
+    const Formula shared = heads.by_head().cast(element);
     return shared.gather(q.size(1).iota() / (q.size(1) / shared.size(1)), 1);
   };
-  Term scores = matmul(q, for_each_query_head(attention.k), {{"transpose_b", true}});
+  Formula scores = matmul(q, for_each_query_head(attention.k), {{"transpose_b", true}});
   stages.push_back(scores = scores * attention.scale);
   if (attention.softcap > 0) {
     scores = (scores / attention.softcap).activate(Activation::tanh) * attention.softcap;
   }
   stages.push_back(scores);
-  if (const std::optional<Term>& mask = attention.mask) {
+  if (const std::optional<Formula>& mask = attention.mask) {
     scores = mask->element() == boolean ? where(*mask, scores, -infinity) : scores + *mask;
   }
   stages.push_back(scores);
-  const Term largest = scores.reduce(Op::reduce_max, {-1}, true);
-  const Term terms = (scores - largest).apply(Op::exp);
+  const Formula largest = scores.reduce(Op::reduce_max, {-1}, true);
+  const Formula terms = (scores - largest).apply(Op::exp);
   stages.push_back(where(equals(largest, -infinity), 0, terms / terms.sum(-1, true)));
-  const Term result = matmul(stages.back(), for_each_query_head(attention.v));
+  const Formula result = matmul(stages.back(), for_each_query_head(attention.v));
   return Heads{result, attention.q.by_token}.by_head();
 }
 
 /// Without the attribute, one over the root of the heads' width.
 void read_scale(NodeImport& node, Attention& attention, ElementType element) {
-  Term& q = attention.q.tensor;
-  const Term width = q.size(3);
+  Formula& q = attention.q.tensor;
+  const Formula width = q.size(3);
   if (node.has("scale")) {
     attention.scale = node.real("scale");
   } else if (q.type().has_rank(4) && q.type().size(3).is_constant() && element == f32) {
@@ -143,12 +143,12 @@ bool same_length(const Heads& a, const Heads& b) {
 
 /// Puts the past before the new keys and values, and sets the outputs that hand both on.
 void extend_cache(NodeImport& node, Attention& attention, Reach& reach) {
-  const std::optional<Term> past_keys = optional_term(node, 4);
-  const std::optional<Term> past_values = optional_term(node, 5);
+  const std::optional<Formula> past_keys = optional_term(node, 4);
+  const std::optional<Formula> past_values = optional_term(node, 5);
   if (past_keys.has_value() != past_values.has_value()) {
     node.invalid("past_key and past_value must be given together");
   }
-  if (const std::optional<Term> valid_keys = optional_term(node, 6)) {
+  if (const std::optional<Formula> valid_keys = optional_term(node, 6)) {
     reach.valid_keys = valid_keys->unsqueeze({1, 2, 3});
     reach.offset = *reach.valid_keys - attention.q.length();
   }
@@ -183,8 +183,8 @@ void import_attention(NodeImport& node) {
   attention.mask =
       within_reach(read_mask(node, attention.k, element), reach, attention.q, attention.k);
 
-  Term::List stages;
-  const Term result =
+  Formula::List stages;
+  const Formula result =
       in_stages ? attend_in_stages(attention, element, stages) : attend(attention, aligned);
   node.set_output((attention.q.by_token ? result.merge_axes(2) : result).cast(given));
   if (node.has_output(3)) node.set_output(3, stages[shown_stage].cast(given));
@@ -192,49 +192,49 @@ void import_attention(NodeImport& node) {
 
 void import_rotary_embedding(NodeImport& node) {
   const Heads heads = read_heads(node, 0, "num_heads");
-  const std::optional<Term> positions = optional_term(node, 3);
+  const std::optional<Formula> positions = optional_term(node, 3);
   const bool interleaved = node.flag("interleaved");
   const int64_t width = node.integer("rotary_embedding_dim", 0);
   if (width < 0 || width % 2 != 0) node.invalid("it cannot rotate {} elements in pairs", width);
 
   // A table has an entry for each pair, and the primitive wants one for each element.
   const auto table = [&](size_t index) {
-    Term pairs = input_term(node, index);
+    Formula pairs = input_term(node, index);
     if (positions) pairs = pairs.gather(*positions);
     pairs = pairs.cast(f32).unsqueeze({heads.by_token ? 2 : 1});
     if (!interleaved) return concat({pairs, pairs}, 3);
     pairs = pairs.unsqueeze({4});
     return concat({pairs, pairs}, 4).merge_axes(3);
   };
-  const Term& x = heads.tensor;
+  const Formula& x = heads.tensor;
   const bool whole = width == 0 || (x.type().ranked() && x.type().size(3) == width);
-  const Term end = x.integers({width});
-  const Term part = (whole ? x : x.slice(3, 0, end)).cast(f32);
-  Term result = emit(Op::rotary, {part, table(1), table(2)}, {{"interleaved", interleaved}})
+  const Formula end = x.integers({width});
+  const Formula part = (whole ? x : x.slice(3, 0, end)).cast(f32);
+  Formula result = emit(Op::rotary, {part, table(1), table(2)}, {{"interleaved", interleaved}})
                     .cast(x.element());
   if (!whole) result = concat({result, x.slice(3, end)}, 3);
   node.set_output(heads.by_token ? result.merge_axes(2) : result);
 }
 
 void import_tensor_scatter(NodeImport& node) {
-  const Term cache = input_term(node, 0);
-  const Term update = input_term(node, 1);
+  const Formula cache = input_term(node, 0);
+  const Formula update = input_term(node, 1);
   const auto axis =
       static_cast<int64_t>(node.axis_in(node.integer("axis", -2), node.rank_of(cache)));
   if (axis == 0) node.invalid("the sequence axis cannot be the batch axis");
 
   // Each update goes to a pair of indices: the axes before the sequence as one, and a position.
-  const Term rows = cache.merge_axes(0, axis);
-  const Term row = rows.size(0).iota().unsqueeze({1, 2});
-  Term position = update.size(axis).iota().unsqueeze({1});
-  if (const std::optional<Term> starts = optional_term(node, 2)) {
+  const Formula rows = cache.merge_axes(0, axis);
+  const Formula row = rows.size(0).iota().unsqueeze({1, 2});
+  Formula position = update.size(axis).iota().unsqueeze({1});
+  if (const std::optional<Formula> starts = optional_term(node, 2)) {
     position = position + starts->gather(row / cache.shape(1, axis).apply(Op::reduce_prod));
   }
   if (node.choice<bool>("mode", {{"linear", false}, {"circular", true}})) {
     position = position.apply(Op::mod, {cache.size(axis)});
   }
-  const Term::List each = {rows.size(0), update.size(axis), 1};
-  const Term indices = concat({row.expand(each), position.expand(each)}, 2);
+  const Formula::List each = {rows.size(0), update.size(axis), 1};
+  const Formula indices = concat({row.expand(each), position.expand(each)}, 2);
   node.set_output(
       rows.apply(Op::scatter_nd, {indices, update.merge_axes(0, axis)}).reshape({cache.shape()}));
 }

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/term.h"
+#include "converter/onnx/importers/formula.h"
 
 namespace pith {
 namespace {
@@ -13,8 +13,8 @@ using enum ElementType;
 
 /// The result's sizes, and the scales where the ratio of sizes does not say the same.
 struct Target {
-  Term sizes;
-  std::optional<Term> scales = {};
+  Formula sizes;
+  std::optional<Formula> scales = {};
 };
 
 struct Fraction {
@@ -36,15 +36,15 @@ std::optional<Fraction> as_fraction(double scale) {
 }
 
 /// floor(size * scale), in integers where that keeps a symbolic size exact, and else in float32.
-Target scaled_target(NodeImport& node, const Term& x, const Term& scales) {
+Target scaled_target(NodeImport& node, const Formula& x, const Formula& scales) {
   const Constant* known = scales.value().constant();
   if (known == nullptr) return {(x.shape().cast(f32) * scales).cast(i64), scales};
 
-  Term::List sizes;
+  Formula::List sizes;
   bool whole = true;
   for (const double scale : known->reals()) {
     if (!(scale > 0) || std::isinf(scale)) node.invalid("it cannot scale by {}", scale);
-    const Term size = x.size(std::ssize(sizes));
+    const Formula size = x.size(std::ssize(sizes));
     const std::optional<Fraction> exact = as_fraction(scale);
     whole &= exact && exact->denominator == 1;
     sizes.push_back(exact ? size * x.integers({exact->numerator}) / x.integers({exact->denominator})
@@ -53,7 +53,7 @@ Target scaled_target(NodeImport& node, const Term& x, const Term& scales) {
   return {concat(sizes, 0), whole ? std::nullopt : std::optional(scales)};
 }
 
-void require_length(const Term& list, const char* role, size_t length) {
+void require_length(const Formula& list, const char* role, size_t length) {
   const std::optional<Shape> shape = list.type().fixed_shape();
   if (shape && *shape != Shape{static_cast<int64_t>(length)}) {
     throw TypeError("its {} should be {} numbers, but the shape is {}", role, length,
@@ -64,7 +64,7 @@ void require_length(const Term& list, const char* role, size_t length) {
 /// The axes that a Resize's operands speak of.
 class ResizedAxes {
  public:
-  ResizedAxes(NodeImport& node, const Term& x, const Term& list) {
+  ResizedAxes(NodeImport& node, const Formula& x, const Formula& list) {
     const std::optional<Shape> length = list.type().fixed_shape();
     const bool by_list = !x.type().ranked() && !node.has("axes") && length;
     rank_ = by_list ? element_count(*length) : node.rank_of(x);
@@ -79,17 +79,17 @@ class ResizedAxes {
   }
 
   int64_t count() const { return std::ssize(axes_); }
-  Term pick(const Term& whole) const { return whole.gather(whole.integers(axes_)); }
+  Formula pick(const Formula& whole) const { return whole.gather(whole.integers(axes_)); }
 
   /// An entry for every axis: from `list` where it has one, and else from `others`.
-  Term spread(const Term& list, const Term& others) const {
+  Formula spread(const Formula& list, const Formula& others) const {
     if (axes_.size() == rank_ && std::ranges::is_sorted(axes_)) return list;
     std::vector<int64_t> sources(rank_);
     std::iota(sources.begin(), sources.end(), 0);
     for (int64_t i = 0; i < count(); ++i) sources[axes_[i]] = std::ssize(sources) + i;
     return concat({others, list}, 0).gather(list.integers(sources));
   }
-  Term spread(const Term& list, double other) const {
+  Formula spread(const Formula& list, double other) const {
     return spread(list, list.reals(std::vector(rank_, other)));
   }
 
@@ -98,38 +98,38 @@ class ResizedAxes {
   std::vector<int64_t> axes_;
 };
 
-Target sized_target(const Term& x, const Term& sizes, const ResizedAxes& axes,
+Target sized_target(const Formula& x, const Formula& sizes, const ResizedAxes& axes,
                     std::optional<Op> common_scale) {
   if (!common_scale) return {axes.spread(sizes, x.shape())};
-  const Term before = axes.pick(x.shape()).cast(f64);
-  const Term scale = (sizes.cast(f64) / before).reduce(*common_scale, {0}, true);
+  const Formula before = axes.pick(x.shape()).cast(f64);
+  const Formula scale = (sizes.cast(f64) / before).reduce(*common_scale, {0}, true);
   return {axes.spread((before * scale + 0.5).cast(i64), x.shape()),
           axes.spread(scale.cast(f32).expand({x.integers({axes.count()})}), 1)};
 }
 
-Term resize(const Term& x, const Target& target, const std::optional<Term>& region,
+Formula resize(const Formula& x, const Target& target, const std::optional<Formula>& region,
             const Attributes& attributes) {
   const bool blends = attributes.choice<Interpolation>("interpolation") != Interpolation::nearest;
   const ElementType element = x.element();
   const bool needs_double = is_integer(element) && size_of(element) > 2;
-  const Term source = !blends ? x : needs_double ? x.cast(f64) : widened(x);
+  const Formula source = !blends ? x : needs_double ? x.cast(f64) : widened(x);
   Builder& builder = x.builder();
   const Values operands = {source.value(), target.sizes.value(),
                            target.scales ? &target.scales->value() : nullptr,
                            region ? &region->value() : nullptr};
-  const Term result(builder, builder.emit(Op::resize, operands, attributes));
+  const Formula result(builder, builder.emit(Op::resize, operands, attributes));
   return (blends && !is_real(element) ? result.apply(Op::round) : result).cast(element);
 }
 
 /// Upsample and Resize-10, whose nearest neighbour is the one before where an axis grows, and the
 /// one after where it shrinks.
-void import_by_scales(NodeImport& node, const Term& scales) {
+void import_by_scales(NodeImport& node, const Formula& scales) {
   using enum Interpolation;
   const auto interpolation = node.choice<Interpolation>(
       "mode", {{"nearest", nearest}, {"linear", linear}, {"bilinear", linear}});
-  Term x = input_term(node, 0);
+  Formula x = input_term(node, 0);
   require_length(scales, "scales", ResizedAxes(node, x, scales).count());
-  const auto scale_by = [&](const Term& part, NearestMode rounding) {
+  const auto scale_by = [&](const Formula& part, NearestMode rounding) {
     const Constant* known = part.value().constant();
     if (known != nullptr && known->is_uniform() && known->real(0) == 1) return;
     x = resize(x, scaled_target(node, x, part), {},
@@ -188,32 +188,32 @@ Attributes read_sampling(NodeImport& node) {
 }
 
 /// An empty tensor stands for an omitted one.
-std::optional<Term> given(NodeImport& node, size_t index) {
-  const std::optional<Term> list = optional_term(node, index);
+std::optional<Formula> given(NodeImport& node, size_t index) {
+  const std::optional<Formula> list = optional_term(node, index);
   return list && list->type().ranked() && list->type().count() == 0 ? std::nullopt : list;
 }
 
 void import_resize(NodeImport& node) {
-  const Term x = input_term(node, 0);
+  const Formula x = input_term(node, 0);
   const Attributes sampling = read_sampling(node);
   const auto common_scale = node.choice<std::optional<Op>>(
       "keep_aspect_ratio_policy",
       {{"stretch", {}}, {"not_larger", Op::reduce_min}, {"not_smaller", Op::reduce_max}});
-  const std::optional<Term> roi = given(node, 1);
-  const std::optional<Term> scales = given(node, 2);
-  const std::optional<Term> sizes = given(node, 3);
+  const std::optional<Formula> roi = given(node, 1);
+  const std::optional<Formula> scales = given(node, 2);
+  const std::optional<Formula> sizes = given(node, 3);
   if (sizes ? scales && scales->type().fixed_shape() : !scales) {
     node.invalid("it needs either scales or sizes");
   }
-  const Term& list = sizes ? *sizes : *scales;
+  const Formula& list = sizes ? *sizes : *scales;
   const ResizedAxes axes(node, x, list);
   require_length(list, sizes ? "sizes" : "scales", axes.count());
 
-  std::optional<Term> region;
+  std::optional<Formula> region;
   if (sampling.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize) {
     if (!roi) node.invalid("tf_crop_and_resize needs a roi");
     require_length(*roi, "roi", 2 * axes.count());
-    const Term bounds = roi->cast(f32).reshape({2, x.integers({axes.count()})});
+    const Formula bounds = roi->cast(f32).reshape({2, x.integers({axes.count()})});
     region = concat({axes.spread(bounds.at(0, 0), 0), axes.spread(bounds.at(0, 1), 1)}, 0);
   }
   const Target target = sizes ? sized_target(x, *sizes, axes, common_scale)

@@ -1,0 +1,109 @@
+// A value with its builder, so that an operator's expansion reads like the formula it comes from:
+//
+//   const Formula v = alpha * input_term(node, 2) + (1 - alpha) * gradient;
+//
+// C++ leaves the order of a call's operands open, and the order of nodes decides the file's bytes.
+// So a term is only a recipe: it adds its nodes, operands first and from left to right, when its
+// value is first asked for.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "converter/onnx/node_import.h"
+
+namespace pith {
+
+class Formula {
+ public:
+  Formula(Builder& builder, Value& value);
+  /// A scalar, which takes the element type of the operand beside it.
+  Formula(double number);
+  /// In a list of sizes, a number stands for a vector of one element.
+  using List = std::vector<Formula>;
+
+  Value& value() const;
+  operator Value&() const { return value(); }
+  Builder& builder() const;
+  const Type& type() const { return value().type; }
+  ElementType element() const { return value().element(); }
+
+  /// An operator with this as its first operand. Numbers take the type of the last other term.
+  Formula apply(Op op, List others = {}, Attributes attributes = {}) const;
+  Formula activate(Activation function) const;
+  Formula cast(ElementType to) const;
+
+  /// The sizes from `start` up to `end`.
+  Formula shape(int64_t start = 0, int64_t end = INT64_MAX) const;
+  /// As a vector of one element.
+  Formula size(int64_t axis) const;
+  /// Of a size: the vector 0, 1, ... below it.
+  Formula iota() const { return apply(Op::iota); }
+
+  /// To the concatenation of `sizes`.
+  Formula reshape(List sizes) const;
+  Formula expand(List sizes) const;
+  /// Makes an axis into two, of which the first has the size `outer`.
+  Formula split_axis(int64_t axis, const Formula& outer) const;
+  /// Makes one axis of those from `start` up to `end`.
+  Formula merge_axes(int64_t start, int64_t end = INT64_MAX) const;
+  Formula squeeze(const std::vector<int64_t>& axes) const;
+  Formula unsqueeze(const std::vector<int64_t>& axes) const;
+  Formula transpose(std::vector<int64_t> permutation) const;
+
+  Formula slice(int64_t axis, const Formula& start) const;
+  Formula slice(int64_t axis, const Formula& start, const Formula& end) const;
+  /// Negative amounts crop.
+  Formula pad(int64_t axis, const Formula& before, const Formula& after, double filler = 0) const;
+  Formula gather(const Formula& indices, int64_t axis = 0) const;
+  /// One entry of an axis, without that axis.
+  Formula at(int64_t axis, int64_t index) const;
+  Formula reduce(Op op, const std::vector<int64_t>& axes, bool keep_axes = false) const;
+  Formula sum(int64_t axis, bool keep_axes = false) const;
+
+  // Constants from this term's builder.
+
+  Formula constant(const Constant& constant) const;
+  Formula integers(const std::vector<int64_t>& numbers) const;
+  /// A vector of this term's element type.
+  Formula reals(const std::vector<double>& numbers) const;
+
+ private:
+  struct Recipe;
+  explicit Formula(std::shared_ptr<Recipe> recipe) : recipe_(std::move(recipe)) {}
+  /// The concatenation of a list of sizes.
+  Formula sizes(List sizes) const;
+
+  friend Formula emit(Op op, List operands, Attributes attributes);
+
+  std::shared_ptr<Recipe> recipe_;
+};
+
+/// At least one operand must be no bare number. Numbers take the type of the last such.
+Formula emit(Op op, Formula::List operands, Attributes attributes = {});
+
+Formula input_term(NodeImport& node, size_t index);
+std::optional<Formula> optional_term(NodeImport& node, size_t index);
+
+Formula operator+(const Formula& a, const Formula& b);
+Formula operator-(const Formula& a, const Formula& b);
+Formula operator*(const Formula& a, const Formula& b);
+Formula operator/(const Formula& a, const Formula& b);
+Formula operator-(const Formula& x);
+Formula operator<(const Formula& a, const Formula& b);
+Formula operator<=(const Formula& a, const Formula& b);
+Formula operator&(const Formula& a, const Formula& b);
+Formula operator|(const Formula& a, const Formula& b);
+Formula equals(const Formula& a, const Formula& b);
+Formula minimum(const Formula& a, const Formula& b);
+Formula maximum(const Formula& a, const Formula& b);
+Formula where(const Formula& condition, const Formula& a, const Formula& b);
+Formula concat(Formula::List parts, int64_t axis);
+Formula matmul(const Formula& a, const Formula& b, Attributes attributes = {});
+
+/// As float32, unless it is float64 already.
+Formula widened(const Formula& x);
+
+}  // namespace pith
