@@ -1,0 +1,164 @@
+#include "runtime_stub/simd/simd.h"
+
+#include <bit>
+#include <cfloat>
+#include <cmath>
+#include <numeric>
+
+#include "schema/number.h"
+#include "tests/runtime_stub/neural/trial.h"
+
+namespace pith::runtime::neural {
+namespace {
+
+/// Floats of every magnitude, more densely where the functions bend, and the special ones.
+std::vector<float> samples() {
+  std::vector<float> x = {0.0F, INFINITY, NAN, FLT_MAX, FLT_TRUE_MIN, 88.72F, 88.73F};
+  for (uint32_t bits = 1; bits < 0x7f800000; bits += 1'500'007)
+    x.push_back(std::bit_cast<float>(bits));
+  for (int i = 1; i < 1100; ++i) {
+    x.push_back(static_cast<float>(i) * 0.0061F);
+    x.push_back(static_cast<float>(i) * 0.1F);
+  }
+  for (size_t i = x.size(); i-- > 0;) x.push_back(-x[i]);
+  return x;
+}
+
+/// To within 4 units in the last place, plus `slack` times |x|.
+void expect_accurate(const std::function<void(const Simd&, float*, int64_t)>& function,
+                     double (*reference)(double), double slack = 0) {
+  const std::vector<float> x = samples();
+  for (const Target target : available_targets()) {
+    std::vector<float> y = x;
+    function(simd(target), y.data(), std::ssize(y));
+    for (size_t i = 0; i < x.size(); ++i) {
+      const auto wanted = static_cast<float>(reference(x[i]));
+      const double unit = std::max(std::abs(wanted) * FLT_EPSILON, FLT_TRUE_MIN);
+      const bool close =
+          std::isfinite(wanted)
+              ? std::abs(y[i] - wanted) <= 4 * unit + (slack > 0 ? slack * std::abs(x[i]) : 0)
+              : y[i] == wanted || (std::isnan(y[i]) && std::isnan(wanted));
+      ASSERT_TRUE(close && (x[i] != 0 || std::signbit(y[i]) == std::signbit(wanted)))
+          << "at " << x[i] << ": " << y[i] << " is not " << wanted << " on target "
+          << static_cast<int>(target);
+    }
+  }
+}
+
+double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+
+TEST(Simd, ActivationsAreAccurate) {
+  struct Case {
+    Activation function;
+    double (*reference)(double);
+    /// For functions that multiply x by a factor whose error is absolute.
+    double slack = 0;
+  };
+  using enum Activation;
+  const Case cases[] = {
+      {none, [](double x) { return x; }},
+      {relu, [](double x) { return x < 0 ? 0 : x; }},
+      {clamp, [](double x) { return std::clamp(x, 0.25, 0.5); }},
+      {leaky_relu, [](double x) { return x < 0 ? x / 4 : x; }},
+      {hard_sigmoid, [](double x) { return std::clamp(x / 4 + 0.5, 0.0, 1.0); }},
+      {hard_swish, [](double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); }},
+      {Activation::sigmoid, neural::sigmoid},
+      {silu, [](double x) { return x * neural::sigmoid(x); }, FLT_TRUE_MIN},
+      {tanh, [](double x) { return std::tanh(x); }},
+      {gelu, [](double x) { return x * std::erfc(-x / std::sqrt(2.0)) / 2; }, 1e-7},
+      {gelu_tanh,
+       [](double x) { return x * (1 + std::tanh(0.7978845608 * (x + 0.044715 * x * x * x))) / 2; },
+       3e-8},
+      {softplus, [](double x) { return x > 50 ? x : std::log1p(std::exp(x)); }},
+      {elu, [](double x) { return x < 0 ? std::expm1(x) / 4 : x; }},
+  };
+  for (const Case& test : cases) {
+    SCOPED_TRACE(static_cast<int>(test.function));
+    const auto activate = [&](const Simd& loops, float* x, int64_t count) {
+      loops.activate({test.function, 0.25F, 0.5F}, x, x, count);
+    };
+    expect_accurate(activate, test.reference, test.slack);
+  }
+}
+
+TEST(Simd, FunctionsAreAccurate) {
+  const auto in_place = [](Simd::Unary Simd::* function) {
+    return [=](const Simd& loops, float* x, int64_t count) { (loops.*function)(x, x, count); };
+  };
+  expect_accurate(in_place(&Simd::exp), [](double x) { return std::exp(x); });
+  expect_accurate(in_place(&Simd::erf), [](double x) { return std::erf(x); });
+  expect_accurate(in_place(&Simd::sqrt), [](double x) { return std::sqrt(x); });
+}
+
+TEST(Simd, ArithmeticRepeatsScalarsAndStaysInItsRow) {
+  Dice dice;
+  for (const Target target : available_targets()) {
+    const Simd& loops = simd(target);
+    for (int trial = 0; trial < 40; ++trial) {
+      const int64_t count = dice.between(0, 40);
+      const int64_t a_step = dice.between(0, 1);
+      const int64_t b_step = dice.between(0, 1);
+      const std::vector<float> a = values<float>(dice.floats({a_step != 0 ? count : 1}));
+      const std::vector<float> b = values<float>(dice.floats({b_step != 0 ? count : 1}));
+      const auto check = [&](Simd::Binary function, auto reference) {
+        std::vector<float> y(count + 16, 7);
+        std::vector<float> wanted = y;
+        for (int64_t i = 0; i < count; ++i) wanted[i] = reference(a[i * a_step], b[i * b_step]);
+        function(a.data(), a_step, b.data(), b_step, y.data(), count);
+        EXPECT_EQ(y, wanted);
+      };
+      check(loops.add, std::plus());
+      check(loops.sub, std::minus());
+      check(loops.mul, std::multiplies());
+      check(loops.div, std::divides());
+    }
+  }
+}
+
+TEST(Simd, SumsLongRowsAccurately) {
+  const std::vector<float> x(1'000'003, 0.1F);
+  for (const Target target : available_targets()) {
+    for (const int64_t count : {0, 1, 67, 1'000'003}) {
+      const double wanted = 0.1F * static_cast<double>(count);
+      EXPECT_NEAR(simd(target).sum(x.data(), count), wanted, wanted * 1e-6);
+    }
+  }
+}
+
+TEST(Simd, TransposesWithinItsRows) {
+  for (const Target target : available_targets()) {
+    for (const int64_t rows : {1, 8, 16, 35}) {
+      for (const int64_t columns : {3, 16, 41}) {
+        // Signalling NaNs, whose bits arithmetic would change.
+        std::vector<uint32_t> x(rows * (columns + 1));
+        std::iota(x.begin(), x.end(), 0x7f800001);
+        std::vector<uint32_t> y(columns * (rows + 2));
+        std::vector<uint32_t> wanted = y;
+        for (int64_t i = 0; i < rows * columns; ++i) {
+          wanted[i % columns * (rows + 2) + i / columns] =
+              x[i / columns * (columns + 1) + i % columns];
+        }
+        simd(target).transpose(x.data(), columns + 1, y.data(), rows + 2, rows, columns);
+        EXPECT_EQ(y, wanted);
+      }
+    }
+  }
+}
+
+TEST(Simd, WidensEveryHalfFloat) {
+  std::vector<uint16_t> halves(65536);
+  std::iota(halves.begin(), halves.end(), 0);
+  std::vector<float> y(halves.size());
+  for (const Target target : available_targets()) {
+    for (const ElementType type : {ElementType::f16, ElementType::bf16}) {
+      simd(target).widen({type}, halves.data(), 0, 0, 65536 / panel_rows, y.data());
+      for (const uint16_t half : halves) {
+        const double wanted = load_real(type, &half);
+        ASSERT_TRUE(y[half] == wanted || (std::isnan(y[half]) && std::isnan(wanted))) << half;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace pith::runtime::neural
