@@ -1,1 +1,134 @@
-// The pipeline.
+#include "converter/convert.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "converter/output_file.h"
+#include "converter/pith/writer.h"
+#include "optimizer/ir/verifier.h"
+#include "optimizer/passes/close_regions.h"
+
+namespace pith {
+namespace {
+
+namespace fs = std::filesystem;
+
+void show(const OptimizeOptions& options, std::string_view stage, const Module& module) {
+  if (options.after_stage) options.after_stage(stage, module);
+}
+
+/// By identity, so that no spelling or link gets past.
+void check_not_overwritten(const fs::path& input, const fs::path& output) {
+  if (std::error_code missing; fs::equivalent(input, output, missing)) {
+    throw Error(ErrorKind::usage, "the output '{}' would overwrite the model's own file '{}'",
+                output.string(), input.string());
+  }
+}
+
+/// An app would take such a file for what its name says.
+void check_extension(const fs::path& output) {
+  if (output.extension() == ".tflite" || output.extension() == ".onnx") {
+    throw Error(ErrorKind::usage, "the output is in Pith's own format, so name it .pith, not {}",
+                output.extension().string());
+  }
+}
+
+std::string shell_word(const std::string& text) {
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/";
+  if (text.find_first_not_of(plain) == std::string::npos) return text;
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string sorted_list(const std::vector<std::string>& names) {
+  return fmt::to_string(fmt::join(std::set(names.begin(), names.end()), ","));
+}
+
+}  // namespace
+
+ConvertReport convert(const fs::path& source, const fs::path& output,
+                      const ConvertOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  check_not_overwritten(source, output);
+  check_extension(output);
+  OutputFile file(output);
+
+  auto [module, imported] = import_source(source, options);
+  for (const fs::path& input : imported.files) check_not_overwritten(input, output);
+  throw_if_problems(imported);
+
+  ConvertReport report = {.source = std::move(imported)};
+  report.rule_hits = prepare_for_writing(*module, options.optimize);
+  report.operators = count_operators(*module);
+  write_pith(*module, {canonical_text(options)},
+             [&](std::span<const std::byte> bytes) { file.write(bytes); });
+  file.commit();
+  report.output_bytes = file.size();
+  report.time = std::chrono::steady_clock::now() - start;
+  return report;
+}
+
+Imported import_source(const fs::path& source, const ConvertOptions& options) {
+  check_options(options.optimize);
+  ImportOptions import = options.import;
+  if (options.optimize.math == Math::exact) import.fold_budget.approximate = false;
+  Imported imported = import_onnx(source, import);
+  if (imported.module != nullptr) show(options.optimize, "import", *imported.module);
+  return imported;
+}
+
+RuleHits prepare_for_writing(Module& module, const OptimizeOptions& options) {
+  RuleHits hits = optimize(module, options);
+  close_regions(module);
+  show(options, "close", module);
+  verify(module);
+  return hits;
+}
+
+OperatorCounts count_operators(const Module& module) {
+  OperatorCounts counts;
+  walk(module.body(), [&](const Node& node) {
+    if (node.op() != Op::yield) ++counts[info(node.op()).name];
+  });
+  return counts;
+}
+
+std::vector<std::string_view> conversion_stages() {
+  std::vector<std::string_view> stages = stage_names();
+  stages.insert(stages.begin(), "import");
+  stages.emplace_back("close");
+  return stages;
+}
+
+std::string canonical_text(const ConvertOptions& options) {
+  const auto& [import, optimizer] = options;
+  std::string text = fmt::format("--math={}", math_names[static_cast<size_t>(optimizer.math)]);
+  const auto add = [&](std::string_view flag, const auto& value) {
+    text += " " + shell_word(fmt::format("--{}={}", flag, value));
+  };
+  for (const auto& [name, shape] : import.shapes) {
+    add("shape", fmt::format("{}={}", name, fmt::join(shape, ",")));
+  }
+  for (const auto& [name, size] : import.dimensions) add("dim", fmt::format("{}={}", name, size));
+  for (const auto& [name, value] : import.values) add("set", fmt::format("{}={}", name, value));
+  if (import.freeze_defaults) text += " --freeze-defaults";
+  if (import.allow_custom) text += " --allow-custom";
+
+  const FoldBudget& budget = import.fold_budget;
+  if (budget.result_growth != FoldBudget{}.result_growth) {
+    add("fold-result-mib", budget.result_growth >> 20);
+  }
+  if (budget.total_growth != FoldBudget{}.total_growth) {
+    add("fold-total-mib", budget.total_growth >> 20);
+  }
+  if (!optimizer.disabled.empty()) add("disable", sorted_list(optimizer.disabled));
+  if (!optimizer.lowered.empty()) add("lower", sorted_list(optimizer.lowered));
+  if (optimizer.rewrite_limit) add("rewrite-limit", *optimizer.rewrite_limit);
+  return text;
+}
+
+}  // namespace pith

@@ -1,11 +1,13 @@
 // The pipeline from an ONNX file to a file for the device.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "converter/onnx/import.h"
@@ -13,16 +15,21 @@
 
 namespace pith {
 
+/// Indexed by `Math`.
+inline constexpr std::array<std::string_view, 3> math_names = {"exact", "safe", "fast"};
+
 struct ConvertOptions {
   ImportOptions import;
-  /// Its `after_stage` is also shown the stages "import" and "close".
+  /// Its `after_stage` is shown all of `conversion_stages`.
   OptimizeOptions optimize;
 };
 
+/// A count for each primitive, over all subgraphs.
+using OperatorCounts = std::map<std::string_view, int64_t>;
+
 struct ConvertReport {
   ImportReport source;
-  /// A count for each primitive, over all subgraphs.
-  std::map<std::string_view, int64_t> operators;
+  OperatorCounts operators;
   RuleHits rule_hits;
   uint64_t output_bytes = 0;
   std::chrono::duration<double> time{};
@@ -31,5 +38,20 @@ struct ConvertReport {
 /// The output appears whole or not at all. Throws an `Error`.
 ConvertReport convert(const std::filesystem::path& source, const std::filesystem::path& output,
                       const ConvertOptions& options = {});
+
+// The steps of `convert` before writing, for those who want no file.
+
+/// Checks the options, and imports as they ask.
+Imported import_source(const std::filesystem::path& source, const ConvertOptions& options);
+/// Optimizes, closes the regions and verifies.
+RuleHits prepare_for_writing(Module& module, const OptimizeOptions& options);
+OperatorCounts count_operators(const Module& module);
+
+/// "import", the optimizer's stages, and "close".
+std::vector<std::string_view> conversion_stages();
+
+/// The flags of `pith convert` that ask for these options, quoted for a shell. Options that give
+/// one result, such as lists in another order, give one text.
+std::string canonical_text(const ConvertOptions& options);
 
 }  // namespace pith

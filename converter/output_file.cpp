@@ -63,19 +63,16 @@ OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-void OutputFile::write(std::span<const std::byte> bytes) { write_at(size_, bytes); }
-
-void OutputFile::write_at(uint64_t offset, std::span<const std::byte> bytes) {
+void OutputFile::write(std::span<const std::byte> bytes) {
   // Some systems refuse a single write of 2 GiB.
   constexpr size_t largest_write = size_t{1} << 30;
   while (!bytes.empty()) {
-    const ssize_t written = pwrite(descriptor_, bytes.data(), std::min(bytes.size(), largest_write),
-                                   static_cast<off_t>(offset));
+    const ssize_t written =
+        ::write(descriptor_, bytes.data(), std::min(bytes.size(), largest_write));
     if (written < 0 && errno == EINTR) continue;
     if (written < 0) fail(errno);
     bytes = bytes.subspan(written);
-    offset += written;
-    size_ = std::max(size_, offset);
+    size_ += written;
   }
 }
 

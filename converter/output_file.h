@@ -20,7 +20,6 @@ class OutputFile {
 
   /// Appends.
   void write(std::span<const std::byte> bytes);
-  void write_at(uint64_t offset, std::span<const std::byte> bytes);
   uint64_t size() const { return size_; }
 
   void commit();

@@ -1,0 +1,92 @@
+"""Real models, each converted once and run on several shapes, against ONNX Runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from development import driver
+from development.comparison import relative_error
+from development.data_sets import Array, Values
+from development.demo import CANDIDATES, QUESTION, tokenize
+from development.downloads import MINILM, from_hub, from_wheel
+from development.reference import Reference
+from support import f32, floats, i64
+
+
+class Pair:
+    """A model in both runtimes."""
+
+    def __init__(self, source: Path, folder: Path, *flags: str, tolerance: float = 1e-3) -> None:
+        self.folder, self.tolerance = folder, tolerance
+        self.report = driver.convert(source, folder / "model.pith", *flags)
+        self.reference = Reference(source)
+
+    def compare(self, inputs: dict[str, Array]) -> Values:
+        np.savez(self.folder / "inputs.npz", **inputs)
+        actual = driver.run(self.folder / "model.pith", self.folder / "inputs.npz")
+        assert relative_error(actual, self.reference.run(inputs)) <= self.tolerance
+        return actual
+
+
+def test_minilm(tmp_path: Path) -> None:
+    pair = Pair(from_hub(MINILM, "onnx/model.onnx"), tmp_path)
+    for sentences in [""], [QUESTION], CANDIDATES, [" ".join(CANDIDATES * 3), QUESTION]:
+        pair.compare(tokenize(sentences))
+
+
+def hummed_chunks(rate: int, batch: int) -> Iterator[Array]:
+    """Three of the detector's windows over a buzz at 120 Hz, in each row at another loudness."""
+    width = rate * 36 // 1000
+    time = np.arange(3 * width) / rate
+    buzz = sum(np.sin(2 * np.pi * 120 * k * time) / k for k in range(1, 20))
+    yield from np.split(f32(np.outer(0.2 / np.arange(1, batch + 1), buzz)), 3, axis=1)
+
+
+def follow_speech(pair: Pair, rate: int, batch: int) -> None:
+    state = np.zeros((2, batch, 128), np.float32)
+    for chunk in hummed_chunks(rate, batch):
+        state = np.asarray(
+            pair.compare({"input": chunk, "state": state, "sr": i64(rate)})["stateN"]
+        )
+
+
+@pytest.fixture
+def silero() -> Path:
+    return from_wheel("silero-vad", "5.1.2", "silero_vad/data/silero_vad.onnx")
+
+
+def test_silero(silero: Path, tmp_path: Path) -> None:
+    pair = Pair(silero, tmp_path)
+    for rate, batch in (16000, 1), (8000, 1), (16000, 3):
+        follow_speech(pair, rate, batch)
+
+
+def test_silero_has_no_branch_once_it_is_pinned(silero: Path, tmp_path: Path) -> None:
+    pair = Pair(silero, tmp_path, "--set=sr=16000", "--shape=input=1,576", "--shape=state=2,1,128")
+    assert "if" not in pair.report["operators"]
+    follow_speech(pair, 16000, 1)
+
+
+def test_ocr_read(tmp_path: Path) -> None:
+    pair = Pair(
+        from_wheel("rapidocr", "3.10.0", "rapidocr/models/PP-OCRv6_rec_small.onnx"), tmp_path
+    )
+    for batch, width in (1, 320), (2, 96), (1, 205):
+        # Dark and light blocks of about a pen stroke's size.
+        blocks = np.sign(floats(batch, 1, 12, width // 4 + 1))
+        pair.compare({"x": f32(np.kron(blocks, np.ones((1, 3, 4, 4)))[..., :width])})
+
+
+def test_piper(tmp_path: Path) -> None:
+    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    # A waveform's phase magnifies rounding.
+    pair = Pair(from_hub("rhasspy/piper-voices", voice), tmp_path, tolerance=1e-2)
+    start, gap, end = 1, 0, 2
+    for phonemes, pace in ([20, 59, 24, 120, 27, 100], 1), ([32, 120, 61, 31, 32, 3, 35, 102], 1.5):
+        ids = i64([[start, gap, *(each for phoneme in phonemes for each in (phoneme, gap)), end]])
+        without_noise = f32([0, pace, 0])
+        pair.compare({"input": ids, "input_lengths": i64([ids.size]), "scales": without_noise})

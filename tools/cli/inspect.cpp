@@ -1,0 +1,50 @@
+// `pith inspect`.
+
+#include <fstream>
+
+#include "optimizer/ir/text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/conversion_flags.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/loaded_model.h"
+
+namespace pith::cli {
+namespace {
+
+/// By its identifier; or by its name, so that a damaged one gets the loader's message.
+bool is_pith_file(const std::filesystem::path& path) {
+  std::string start(8, '\0');
+  std::error_code unreadable;
+  if (std::filesystem::is_regular_file(path, unreadable)) {
+    std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  }
+  return start.ends_with("PITH") || path.extension() == ".pith";
+}
+
+Report inspect_pith(const Invocation& invocation) {
+  for (const std::string_view flag : find_command("inspect").flags) {
+    if (invocation.has(flag)) throw Error(ErrorKind::usage, "--{} is only for ONNX files", flag);
+  }
+  return describe(load_model(invocation.operand()), invocation.operand());
+}
+
+Report inspect_onnx(const Invocation& invocation) {
+  const ConvertOptions options = conversion_options(invocation);
+  Imported imported = import_source(invocation.operand(), options);
+  for (const std::string& warning : imported.report.warnings) warn(warning);
+  OnnxModelReport report = {invocation.operand(), std::move(imported.report)};
+  if (imported.module != nullptr) {
+    prepare_for_writing(*imported.module, options.optimize);
+    report.converted_operators = count_operators(*imported.module);
+    if (FLAGS_ir) report.ir = print(*imported.module);
+  }
+  return report;
+}
+
+}  // namespace
+
+Report inspect_command(const Invocation& invocation) {
+  return is_pith_file(invocation.operand()) ? inspect_pith(invocation) : inspect_onnx(invocation);
+}
+
+}  // namespace pith::cli

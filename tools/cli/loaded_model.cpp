@@ -1,0 +1,91 @@
+#include "tools/cli/loaded_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtime_stub/api/handles.h"
+#include "runtime_stub/session/forecast.h"
+#include "tools/cli/flags.h"
+
+namespace pith::cli {
+namespace {
+
+ErrorKind kind_of(pith_status status) {
+  switch (status) {
+    case PITH_INVALID_INPUT:
+    case PITH_INVALID_MODEL: return ErrorKind::invalid;
+    case PITH_UNSUPPORTED: return ErrorKind::unsupported;
+    default: return ErrorKind::system;
+  }
+}
+
+std::vector<PortReport> describe(const std::vector<runtime::Model::Port>& ports) {
+  std::vector<PortReport> reports;
+  reports.reserve(ports.size());
+  for (const runtime::Model::Port& port : ports) {
+    reports.push_back(
+        {port.name, runtime::describe(port), port.default_constant != runtime::no_value});
+  }
+  return reports;
+}
+
+std::optional<WorkingMemory> forecast_memory(const runtime::Model& model) {
+  std::vector<Shape> shapes;
+  for (const runtime::Model::Port& input : model.inputs) {
+    const bool fixed = input.has_rank && input.type.container == Container::tensor &&
+                       std::ranges::count(input.sizes, runtime::Model::Port::unknown) == 0;
+    if (!fixed) return std::nullopt;
+    shapes.emplace_back(input.sizes);
+  }
+  runtime::Forecast forecast;
+  if (!runtime::forecast_run(model, shapes, forecast).ok()) return std::nullopt;
+  return WorkingMemory{forecast.working_bytes, !forecast.complete};
+}
+
+}  // namespace
+
+void require(const Result<>& result, std::string_view context) {
+  if (!result) throw Error(kind_of(result.status()), "{}: {}", context, result.message());
+}
+
+Model load_model(const std::string& path) {
+  Result<Model> model = Model::load(path.c_str());
+  require(model, fmt::format("cannot load '{}'", path));
+  return *std::move(model);
+}
+
+Session create_session(const Model& model, pith_session_options options) {
+  constexpr int most_threads = 256;
+  if (FLAGS_threads < 1 || FLAGS_threads > most_threads) {
+    throw Error(ErrorKind::usage, "--threads must be from 1 to {}", most_threads);
+  }
+  options.threads = FLAGS_threads;
+  Result<Session> session = Session::create(model, options);
+  require(session, "cannot start a session");
+  return *std::move(session);
+}
+
+std::string input_type(const Model& model, size_t index) {
+  return runtime::describe(model.get()->inputs[index]);
+}
+
+std::string output_type(const Model& model, size_t index) {
+  return runtime::describe(model.get()->outputs[index]);
+}
+
+PithModelReport describe(const Model& model, const std::string& path) {
+  const runtime::Model& contents = *model.get();
+  PithModelReport report = {.path = path,
+                            .bytes = contents.file_bytes,
+                            .inputs = describe(contents.inputs),
+                            .outputs = describe(contents.outputs),
+                            .working_memory = forecast_memory(contents),
+                            .converter_version = contents.converter_version,
+                            .converter_options = contents.converter_options};
+  for (const runtime::Model::Node& node : contents.nodes) ++report.operators[info(node.op).name];
+  for (const auto& [key, value] : contents.metadata) report.metadata[key] = value;
+  return report;
+}
+
+}  // namespace pith::cli

@@ -1,0 +1,26 @@
+// The runtime as the command uses it: failures are exceptions, and models describe themselves.
+#pragma once
+
+#include <pith/pith.hpp>
+#include <string>
+#include <string_view>
+
+#include "tools/cli/reports.h"
+
+namespace pith::cli {
+
+/// Throws an `Error` of the fitting kind, whose message starts with `context`.
+void require(const Result<>& result, std::string_view context);
+
+Model load_model(const std::string& path);
+
+/// With as many threads as `--threads` asks for.
+Session create_session(const Model& model, pith_session_options options = {});
+
+/// As "f32[batch,3]".
+std::string input_type(const Model& model, size_t index);
+std::string output_type(const Model& model, size_t index);
+
+PithModelReport describe(const Model& model, const std::string& path);
+
+}  // namespace pith::cli

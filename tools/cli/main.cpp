@@ -1,0 +1,82 @@
+// The `pith` command: runs one of `commands()`, shows its report, and turns failure into a status.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <new>
+#include <system_error>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
+
+namespace pith::cli {
+namespace {
+
+using Words = std::span<const std::string_view>;
+
+bool has_flag(Words words, std::string_view flag) {
+  const auto end = std::ranges::find(words, "--");
+  return std::find(words.begin(), end, flag) != end;
+}
+
+Report dispatch(Words words) {
+  if (words.empty()) throw Error(ErrorKind::usage, "no command is given; `pith help` lists them");
+  std::string_view name = words.front();
+  if (name == "--help" || name == "-h") name = "help";
+  if (name == "--version") name = "version";
+
+  const Command& command = find_command(name);
+  words = words.subspan(1);
+  if (has_flag(words, "--help") || has_flag(words, "-h")) return describe(command);
+  return command.run(Invocation(command, words));
+}
+
+/// Returns the exit status.
+int fail(ErrorKind kind, std::string_view message, bool as_json) {
+  std::fprintf(stderr, "pith: %.*s\n", static_cast<int>(message.size()), message.data());
+  if (as_json) print_json_error(kind, message);
+  return static_cast<int>(kind);
+}
+
+int execute(Words words) {
+  // Ahead of the other flags, so that a mistake among them is reported as asked too.
+  FLAGS_json = has_flag(words, "--json");
+  bool reported = false;
+  const auto failed = [&](ErrorKind kind, std::string_view message) {
+    return fail(kind, message, FLAGS_json && !reported);
+  };
+  try {
+    const Report report = dispatch(words);
+    (FLAGS_json ? print_json : print_text)(report);
+    reported = true;
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw Error(ErrorKind::system, "cannot write the report: {}", std::strerror(errno));
+    }
+    // A model that will not convert has both a report and a failure.
+    if (const auto* model = std::get_if<OnnxModelReport>(&report)) throw_if_problems(model->source);
+    return 0;
+  } catch (const Error& error) {
+    return failed(error.kind(), error.what());
+  } catch (const std::bad_alloc&) {
+    return failed(ErrorKind::system, "out of memory");
+  } catch (const std::system_error& error) {
+    return failed(ErrorKind::system, error.what());
+  } catch (const std::exception& fault) {
+    return failed(ErrorKind::system,
+                  fmt::format("internal error, please report it: {}", fault.what()));
+  }
+}
+
+}  // namespace
+}  // namespace pith::cli
+
+int main(int argc, char** argv) {
+  // A file that outgrows its limit then fails to be written, as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const std::vector<std::string_view> words(argv + std::min(argc, 1), argv + argc);
+  return pith::cli::execute(words);
+}

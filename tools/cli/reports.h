@@ -1,0 +1,147 @@
+// What each command finds out. A command only fills its report, which is then shown to a person or
+// to a program.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "converter/convert.h"
+#include "converter/onnx/importer_table.h"
+
+namespace pith::cli {
+
+struct PortReport {
+  std::string name;
+  /// As "f32[batch,3]".
+  std::string type;
+  bool has_default = false;
+};
+
+struct WorkingMemory {
+  uint64_t bytes = 0;
+  /// Where control flow or the data decide the rest.
+  bool is_lower_bound = false;
+};
+
+struct PithModelReport {
+  std::string path;
+  uint64_t bytes = 0;
+  std::vector<PortReport> inputs;
+  std::vector<PortReport> outputs;
+  OperatorCounts operators;
+  /// Nothing where it depends on the inputs' shapes.
+  std::optional<WorkingMemory> working_memory;
+  std::map<std::string, std::string> metadata;
+  std::string converter_version;
+  std::string converter_options;
+};
+
+struct OnnxModelReport {
+  std::string path;
+  ImportReport source;
+  /// These two are empty if the model does not convert.
+  OperatorCounts converted_operators;
+  std::string ir;
+};
+
+struct ConversionReport {
+  ConvertReport conversion;
+  PithModelReport model;
+  bool list_hits = false;
+};
+
+struct RunReport {
+  struct Output {
+    std::string name;
+    std::string type;
+    /// Which message a .pb file holds: "tensor", "sequence" or "optional".
+    std::string_view container;
+    std::string file;
+  };
+
+  std::vector<Output> outputs;
+};
+
+struct BenchReport {
+  /// Means over the profiled runs.
+  struct Operator {
+    std::string name;
+    double calls = 0;
+    double ms = 0;
+  };
+
+  int threads = 1;
+  /// Until there is a session.
+  double load_ms = 0;
+  /// From the same start until the first run has ended.
+  double first_answer_ms = 0;
+  /// How many MiB anonymous memory grew in that time, where the system tells.
+  std::optional<double> private_mb;
+  /// The median of the later runs.
+  double run_ms = 0;
+  double fastest_ms = 0;
+  size_t runs = 0;
+  /// The slowest first.
+  std::vector<Operator> profile;
+};
+
+struct OperatorsReport {
+  std::vector<OperatorSupport> operators;
+  bool markdown = false;
+};
+
+struct RulesReport {
+  struct Row {
+    std::string_view name;
+    std::string_view summary;
+    std::string_view phase;
+    std::string_view tier;
+    /// The strictest `--math` under which it runs.
+    std::string_view math;
+    std::vector<std::string_view> lowers;
+  };
+
+  std::vector<Row> rules;
+};
+
+struct FlagReport {
+  /// As "--threads N".
+  std::string usage;
+  std::string description;
+};
+
+struct CommandReport {
+  std::string_view name;
+  std::string_view usage;
+  std::string_view summary;
+  std::string_view example;
+  std::vector<FlagReport> flags;
+};
+
+struct OverviewReport {
+  std::vector<CommandReport> commands;
+};
+
+struct VersionReport {
+  std::string_view version;
+};
+
+using Report =
+    std::variant<ConversionReport, PithModelReport, OnnxModelReport, RunReport, BenchReport,
+                 OperatorsReport, RulesReport, CommandReport, OverviewReport, VersionReport>;
+
+/// These go to standard output.
+void print_text(const Report& report);
+void print_json(const Report& report);
+void print_json_error(ErrorKind kind, std::string_view message);
+
+void warn(std::string_view message);
+
+}  // namespace pith::cli

@@ -1,0 +1,131 @@
+// `pith run`.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "converter/output_file.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/loaded_model.h"
+#include "tools/cli/npy.h"
+#include "tools/cli/spelling.h"
+
+namespace pith::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+enum class Format : uint8_t { npy, pb };
+
+void check_numpy_holds_outputs(const Model& model) {
+  for (size_t i = 0; i < model.output_count(); ++i) {
+    const pith_port& port = model.output(i);
+    if (port.container != PITH_TENSOR || !numpy_has(static_cast<ElementType>(port.type))) {
+      throw Error(ErrorKind::usage,
+                  "the output '{}' is {}, which .npy cannot hold; add --format pb", port.name,
+                  output_type(model, i));
+    }
+  }
+}
+
+bool is_plain_file_name(std::string_view name) {
+  constexpr size_t longest = 255 - std::string_view(".npy").size();
+  const auto awkward = [](unsigned char c) { return c < ' ' || c == '/' || c == '\\'; };
+  return !name.empty() && name != "." && name != ".." && name.size() <= longest &&
+         std::ranges::none_of(name, awkward);
+}
+
+/// Two outputs share a file only if they share a name, and so are one value.
+std::vector<std::string> file_names(const Model& model, Format format) {
+  std::set<std::string_view> taken;
+  for (size_t i = 0; i < model.output_count(); ++i) taken.insert(model.output(i).name);
+  std::vector<std::string> names;
+  for (size_t i = 0; i < model.output_count(); ++i) {
+    std::string stem = fmt::format("output_{}", i);
+    if (format == Format::npy) {
+      while (taken.contains(stem)) stem += '_';
+      if (is_plain_file_name(model.output(i).name)) stem = model.output(i).name;
+    }
+    names.push_back(stem + (format == Format::npy ? ".npy" : ".pb"));
+  }
+  return names;
+}
+
+/// Views the session's memory.
+TensorFile read_output(const Session& session, size_t index, const pith_port& port) {
+  TensorFile output = {.name = port.name,
+                       .container = static_cast<Container>(port.container),
+                       .present = session.has_output(index)};
+  const auto add = [&](const TensorView& tensor) {
+    output.tensors.push_back(Constant::view(static_cast<ElementType>(tensor.type),
+                                            Shape(tensor.sizes()), tensor.data, nullptr));
+  };
+  if (!output.present) return output;
+  if (port.container == PITH_TENSOR || port.container == PITH_OPTIONAL) {
+    const Result<TensorView> tensor = session.get_output(index);
+    require(tensor, port.name);
+    add(*tensor);
+  } else {
+    const Result<std::span<const pith_tensor>> items = session.get_sequence(index);
+    require(items, port.name);
+    std::ranges::for_each(*items, add);
+  }
+  return output;
+}
+
+void write_output(const TensorFile& output, Format format, const fs::path& path) {
+  OutputFile file(path);
+  const auto write_text = [&](std::string_view text) {
+    file.write(std::as_bytes(std::span(text)));
+  };
+  if (format == Format::pb) {
+    write_text(serialize(output));
+  } else {
+    const Constant& tensor = output.tensors.front();
+    write_text(npy_header(tensor.element(), tensor.shape()));
+    file.write({static_cast<const std::byte*>(tensor.data()), tensor.bytes()});
+  }
+  file.commit();
+}
+
+RunReport::Output describe(const TensorFile& output, const std::string& declared_type,
+                           const fs::path& path) {
+  if (output.container != Container::tensor) {
+    return {output.name, declared_type,
+            output.container == Container::sequence ? "sequence" : "optional", path};
+  }
+  const Constant& tensor = output.tensors.front();
+  return {output.name, name_of(tensor.element()) + to_string(tensor.shape()), "tensor", path};
+}
+
+}  // namespace
+
+Report run_command(const Invocation& invocation) {
+  const auto format = static_cast<Format>(choose("format", FLAGS_format, {"npy", "pb"}));
+  if (FLAGS_output.empty()) throw Error(ErrorKind::usage, "name the outputs' folder with -o DIR");
+  const Model model = load_model(invocation.operand());
+  if (format == Format::npy) check_numpy_holds_outputs(model);
+  const Inputs inputs(model, FLAGS_inputs);
+  Session session = create_session(model);
+  inputs.set_on(session);
+  require(session.run(), "the run failed");
+
+  const fs::path folder = FLAGS_output;
+  if (std::error_code error; !fs::create_directories(folder, error) && error) {
+    throw Error(ErrorKind::system, "cannot make the folder '{}': {}", FLAGS_output,
+                error.message());
+  }
+  const std::vector<std::string> names = file_names(model, format);
+  RunReport report;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const TensorFile output = read_output(session, i, model.output(i));
+    write_output(output, format, folder / names[i]);
+    report.outputs.push_back(describe(output, output_type(model, i), folder / names[i]));
+  }
+  return report;
+}
+
+}  // namespace pith::cli

@@ -1,0 +1,248 @@
+// The reports for people.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "tools/cli/reports.h"
+
+namespace pith::cli {
+namespace {
+
+using Table = std::vector<std::vector<std::string>>;
+
+/// With each column as wide as its widest cell.
+void print_table(const Table& table, std::string_view indent = "  ") {
+  std::vector<size_t> widths;
+  for (const auto& row : table) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : table) {
+    std::string line(indent);
+    for (size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}  ", row[i], widths[i]);
+    fmt::println("{}", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+void print_section(std::string_view title, const Table& table) {
+  if (table.empty()) return;
+  fmt::println("\n{}", title);
+  print_table(table);
+}
+
+std::string bytes_text(uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} bytes", bytes);
+  constexpr std::array units = {"KiB", "MiB", "GiB", "TiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}", amount, units[unit]);
+}
+
+std::string working_memory_text(const PithModelReport& model) {
+  if (!model.working_memory) return "depends on the inputs' shapes";
+  const auto [bytes, is_lower_bound] = *model.working_memory;
+  return (is_lower_bound ? "at least " : "") + bytes_text(bytes);
+}
+
+int64_t total(const auto& counts) {
+  int64_t sum = 0;
+  for (const auto& [name, count] : counts) sum += count;
+  return sum;
+}
+
+/// The most frequent first.
+void print_counts(std::string_view title, const auto& counts) {
+  std::vector<std::pair<std::string, int64_t>> sorted(counts.begin(), counts.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
+  Table table;
+  for (const auto& [name, count] : sorted) table.push_back({fmt::format("{:5}", count), name});
+  print_section(fmt::format("{} ({})", title, total(counts)), table);
+}
+
+void print_ports(std::string_view title, const std::vector<PortReport>& ports) {
+  Table table;
+  for (const PortReport& port : ports) {
+    table.push_back({port.name, port.type, port.has_default ? "has a default" : ""});
+  }
+  print_section(title, table);
+}
+
+void print_ports(std::string_view title, const std::vector<ImportReport::Port>& ports) {
+  Table table;
+  for (const ImportReport::Port& port : ports) table.push_back({port.name, port.type});
+  print_section(title, table);
+}
+
+/// The start of a text's first line. Metadata may hold a whole vocabulary.
+std::string excerpt(const std::string& text) {
+  size_t end = std::min(text.find('\n'), size_t{60});
+  if (end >= text.size()) return text;
+  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Inside a UTF-8 character.
+  return text.substr(0, end) + "...";
+}
+
+void print(const ConversionReport& report) {
+  const ImportReport& source = report.conversion.source;
+  const PithModelReport& model = report.model;
+  fmt::println("Wrote {} in {:.2f} s", model.path, report.conversion.time.count());
+  print_table({
+      {"operators", fmt::format("{} -> {}", total(source.operators), total(model.operators))},
+      {"size", fmt::format("{} -> {}", bytes_text(source.bytes), bytes_text(model.bytes))},
+      {"working memory", working_memory_text(model)},
+  });
+  if (report.list_hits) print_counts("Rewrites", report.conversion.rule_hits);
+}
+
+void print(const PithModelReport& model) {
+  fmt::println("{}", model.path);
+  print_table({
+      {"size", bytes_text(model.bytes)},
+      {"working memory", working_memory_text(model)},
+      {"converted by", fmt::format("pith {} {}", model.converter_version, model.converter_options)},
+  });
+  print_ports("Inputs", model.inputs);
+  print_ports("Outputs", model.outputs);
+  print_counts("Operators", model.operators);
+  Table metadata;
+  for (const auto& [key, value] : model.metadata) metadata.push_back({key, excerpt(value)});
+  print_section("Metadata", metadata);
+}
+
+void print(const OnnxModelReport& model) {
+  const ImportReport& source = model.source;
+  std::vector<std::string> opsets;
+  for (const auto& [domain, version] : source.opsets) {
+    opsets.push_back(fmt::format("{} {}", domain, version));
+  }
+  fmt::println("{}", model.path);
+  print_table(
+      {{"size", bytes_text(source.bytes)}, {"opsets", fmt::to_string(fmt::join(opsets, ", "))}});
+  print_ports("Inputs", source.inputs);
+  print_ports("Outputs", source.outputs);
+  print_counts("Operators", source.operators);
+  print_counts("Operators after conversion", model.converted_operators);
+  if (!model.ir.empty()) fmt::print("\n{}", model.ir);
+  fmt::println("\nThe model {}.", source.problems.empty() ? "will convert" : "will not convert");
+}
+
+void print(const RunReport& report) {
+  Table table;
+  for (const RunReport::Output& output : report.outputs) {
+    table.push_back({output.name, output.type, "-> " + output.file});
+  }
+  print_table(table, "");
+}
+
+void print(const BenchReport& report) {
+  Table figures = {
+      {"load", fmt::format("{:9.3f} ms", report.load_ms)},
+      {"first answer", fmt::format("{:9.3f} ms", report.first_answer_ms)},
+      {"run", fmt::format("{:9.3f} ms", report.run_ms),
+       fmt::format("median of {} on {} thread{}; the fastest took {:.3f} ms", report.runs,
+                   report.threads, report.threads == 1 ? "" : "s", report.fastest_ms)},
+  };
+  if (report.private_mb)
+    figures.push_back({"private memory", fmt::format("{:9.1f} MiB", *report.private_mb)});
+  print_table(figures, "");
+
+  double total_ms = 0;
+  for (const BenchReport::Operator& each : report.profile) total_ms += each.ms;
+  Table profile;
+  for (const BenchReport::Operator& each : report.profile) {
+    profile.push_back({each.name, fmt::format("{:9.3f} ms", each.ms),
+                       fmt::format("{:5.1f}%", total_ms > 0 ? 100 * each.ms / total_ms : 0),
+                       fmt::format("{:6g} calls", each.calls)});
+  }
+  print_section("One run, by operator", profile);
+}
+
+std::string opsets_text(const OperatorSupport& row) {
+  if (row.last_opset <= row.first_opset) return std::to_string(row.first_opset);
+  return fmt::format("{}-{}", row.first_opset, row.last_opset);
+}
+
+std::string note_on(const OperatorSupport& row) {
+  switch (row.way) {
+    case OperatorSupport::Way::function_body: return "through ONNX's function body";
+    case OperatorSupport::Way::refused: return "refused: " + row.refusal;
+    case OperatorSupport::Way::importer: break;
+  }
+  return "";
+}
+
+void print_markdown(std::string_view domain, const Table& rows) {
+  fmt::println("\n## {}\n\n| Operator | Opsets | Note |\n|---|---|---|", domain);
+  for (const auto& row : rows) fmt::println("| {} |", fmt::join(row, " | "));
+}
+
+void print(const OperatorsReport& report) {
+  std::map<std::string_view, Table> domains;
+  for (const OperatorSupport& row : report.operators) {
+    domains[row.domain].push_back({row.name, opsets_text(row), note_on(row)});
+  }
+  const auto refused =
+      std::ranges::count(report.operators, OperatorSupport::Way::refused, &OperatorSupport::way);
+  if (report.markdown) fmt::println("# Operators\n\n`pith ops --markdown` writes this page.");
+  fmt::println("Pith imports {} ONNX operators, and refuses {} by name.",
+               std::ssize(report.operators) - refused, refused);
+  fmt::println("With `--allow-custom`, an app may supply any that is not listed.");
+  for (const auto& [domain, rows] : domains) {
+    (report.markdown ? print_markdown : print_section)(domain, rows);
+  }
+}
+
+void print(const RulesReport& report) {
+  Table table = {{"rule", "phase", "tier", "rewrite"}};
+  for (const RulesReport::Row& rule : report.rules) {
+    std::string summary(rule.summary);
+    if (!rule.lowers.empty()) summary += fmt::format("  (--lower {})", fmt::join(rule.lowers, ","));
+    table.push_back(
+        {std::string(rule.name), std::string(rule.phase), std::string(rule.tier), summary});
+  }
+  print_table(table, "");
+  print_section("A tier says what a rule may change in a result:",
+                {{"E", "nothing but a NaN's payload", "always allowed"},
+                 {"R", "rounding", "--math safe, the default, and fast"},
+                 {"Z", "the sign of a zero", "--math safe and fast"},
+                 {"F", "NaN, Inf, overflow and cancellation", "--math fast"}});
+}
+
+void print(const CommandReport& command) {
+  fmt::println("Usage: pith {}{}{} [FLAGS]\n\n{}", command.name, command.usage.empty() ? "" : " ",
+               command.usage, command.summary);
+  Table flags;
+  for (const FlagReport& flag : command.flags) flags.push_back({flag.usage, flag.description});
+  print_section("Flags", flags);
+  print_section("Example", {{std::string(command.example)}});
+}
+
+void print(const OverviewReport& overview) {
+  fmt::println("Pith converts ONNX models into small files that phones map into memory and run.");
+  Table commands;
+  for (const CommandReport& command : overview.commands) {
+    commands.push_back({std::string(command.name), std::string(command.summary)});
+  }
+  print_section("Commands", commands);
+  print_section("Exit status", {{"0", "success"},
+                                {"2", "wrong usage"},
+                                {"3", "invalid input"},
+                                {"4", "valid but unsupported"},
+                                {"5", "a system error"}});
+  fmt::println("\n`pith help COMMAND` shows a command's flags, and an example.");
+}
+
+void print(const VersionReport& report) { fmt::println("pith {}", report.version); }
+
+}  // namespace
+
+void print_text(const Report& report) {
+  std::visit([](const auto& each) { print(each); }, report);
+}
+
+void warn(std::string_view message) { fmt::println(stderr, "pith: warning: {}", message); }
+
+}  // namespace pith::cli
