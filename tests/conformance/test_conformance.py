@@ -1,6 +1,7 @@
 """Every case that the onnx package ships, in every mode."""
 
 import pytest
+
 from conformance import MODES, RANDOM, REFUSED, Case, all_cases, failure
 
 CASES = all_cases()
