@@ -86,6 +86,11 @@ bool is_pure(const Node& node) {
   return true;
 }
 
+bool is_dead(const Node& node) {
+  const auto is_unused = [](const Value* output) { return output->uses().empty(); };
+  return std::ranges::all_of(node.outputs(), is_unused) && is_pure(node);
+}
+
 bool is_visible(const Value& value, const Node& node) {
   if (value.constant() != nullptr) return true;
   const Node* user = &node;

@@ -36,6 +36,9 @@ std::optional<std::vector<int64_t>> permutation_of(const Node& transpose);
 /// Whether the node may be merged, copied or moved: neither it nor any node within it is impure.
 bool is_pure(const Node& node);
 
+/// Whether the node can go: it is pure, and nothing reads its results.
+bool is_dead(const Node& node);
+
 /// Whether `node` could have `value` as an operand.
 bool is_visible(const Value& value, const Node& node);
 

@@ -29,42 +29,50 @@ bool is_condition(const Value& value) {
 
 void check_if(const Node& node) {
   check(node.regions().size() == 2 && is_condition(node.input(0)), node, "is malformed");
-  check(!node.region(0).fails() || !node.region(1).fails(), node, "fails in both branches");
+  const Region& then_branch = node.region(0);
+  const Region& else_branch = node.region(1);
+  check(!then_branch.fails() || !else_branch.fails(), node, "fails in both branches");
+  check(then_branch.fails() || else_branch.fails() ||
+            then_branch.results().size() == else_branch.results().size(),
+        node, "has branches with different numbers of results");
   for (const Region* branch : node.regions()) {
     check(all_compatible(branch->arguments(), node.inputs().subspan(1)), node,
           "has a branch whose arguments are not its captures");
-    check(branch->fails() || all_compatible(branch->results(), node.outputs()), node,
-          "has a branch that does not yield its results");
   }
 }
 
 void check_loop(const Node& node) {
   check(node.regions().size() == 1 && is_condition(node.input(1)), node, "is malformed");
   const Region& body = node.region();
-  const auto state = node.inputs().subspan(2);
-  check(!body.arguments().empty() && all_compatible(body.arguments().subspan(1), state) &&
-            all_compatible(node.outputs(), state),
-        node, "has a body or results that do not match its state");
+  check(!body.arguments().empty() &&
+            all_compatible(body.arguments().subspan(1), node.inputs().subspan(2)),
+        node, "has a body that does not take a counter and its state");
   check(body.fails() || (!body.results().empty() && is_condition(*body.results()[0]) &&
                          all_compatible(body.results().subspan(1), body.arguments().subspan(1))),
         node, "has a body that does not yield a condition and its state");
 }
 
 void check_while(const Node& node) {
-  check(node.regions().size() == 2 && node.outputs().size() <= node.inputs().size(), node,
-        "is malformed");
+  check(node.regions().size() == 2, node, "is malformed");
   for (const Region* region : node.regions()) {
     check(all_compatible(region->arguments(), node.inputs()), node,
           "has a region whose arguments are not its operands");
   }
   const auto test = node.region(0).results();
   check(test.size() == 1 && is_condition(*test[0]), node, "has no condition");
-  check(node.region(1).fails() || all_compatible(node.region(1).results(), node.outputs()), node,
-        "has a body that does not yield its state");
+  const auto state = node.region(1).results();
+  check(state.size() <= node.inputs().size() &&
+            all_compatible(state, node.inputs().first(state.size())),
+        node, "has a body that does not yield its state");
+}
+
+void check_while_results(const Node& node) {
+  const Region& body = node.region(1);
+  check(body.fails() || all_compatible(body.results(), node.outputs()), node,
+        "has results that are not its state");
 }
 
 void check_types(const Node& node) {
-  check(node.regions().empty(), node, "has regions");
   try {
     check(
         std::ranges::equal(infer(node), node.outputs(), compatible, &Inferred::type, &Value::type),
@@ -102,25 +110,19 @@ class Verifier {
   }
 
   void verify(const Node& node) {
-    const OperatorInfo& row = info(node.op());
-    check(row.takes(node.inputs().size()), node, "has the wrong number of operands");
-    for (size_t index = 0; index < node.inputs().size(); ++index) {
-      const Value* input = node.inputs()[index];
-      check(input != nullptr ? is_visible(*input, node) : row.optional_operands.contains(index),
-            node, "lacks an operand, or has one that it cannot see");
-      if (input != nullptr) ++operand_counts_[input];
+    for (const Value* input : node.inputs()) {
+      if (input == nullptr) continue;
+      check(is_visible(*input, node), node, "has an operand that it cannot see");
+      ++operand_counts_[input];
     }
     for (const Region* region : node.regions()) {
       check(region->owner() == &node && region->last() != nullptr, node, "has a broken region");
       verify(*region);
     }
     for (const Value* output : node.outputs()) operand_counts_[output];
-    switch (node.op()) {
-      case Op::if_: return check_if(node);
-      case Op::loop: return check_loop(node);
-      case Op::while_: return check_while(node);
-      default: return check_types(node);
-    }
+    verify_signature(node);
+    if (node.op() == Op::while_) check_while_results(node);
+    check_types(node);
   }
 
   static void check_uses(const Value& value, size_t operand_count) {
@@ -135,6 +137,21 @@ class Verifier {
 };
 
 }  // namespace
+
+void verify_signature(const Node& node) {
+  const OperatorInfo& row = info(node.op());
+  check(row.takes(node.inputs().size()), node, "has the wrong number of operands");
+  for (size_t index = 0; index < node.inputs().size(); ++index) {
+    check(node.inputs()[index] != nullptr || row.optional_operands.contains(index), node,
+          "lacks an operand");
+  }
+  switch (node.op()) {
+    case Op::if_: return check_if(node);
+    case Op::loop: return check_loop(node);
+    case Op::while_: return check_while(node);
+    default: return check(node.regions().empty(), node, "has regions");
+  }
+}
 
 void verify(const Module& module) { Verifier().verify(module); }
 

@@ -1,0 +1,127 @@
+#include "optimizer/rewrite/driver.h"
+
+#include <algorithm>
+#include <ranges>
+#include <stdexcept>
+#include <utility>
+
+#include "optimizer/ir/inference.h"
+#include "optimizer/ir/verifier.h"
+#include "optimizer/rewrite/rewriter.h"
+
+namespace pith {
+namespace {
+
+// Every rule lowers some cost, so these are only a backstop against two that undo each other.
+constexpr int most_rounds = 40;
+constexpr int64_t most_rewrites_per_node = 64;
+
+}  // namespace
+
+Tier tier_of(Math math) {
+  if (math == Math::exact) return Tier::exact;
+  return math == Math::safe ? Tier::signed_zero : Tier::fast;
+}
+
+Driver::Driver(Module& module, const OptimizeOptions& options)
+    : module_(module), options_(options), allowed_(tier_of(options.math)) {
+  module_.observer = this;
+}
+
+Driver::~Driver() { module_.observer = nullptr; }
+
+Driver::NodeState& Driver::state_of(const Node& node) {
+  if (node.id() >= states_.size()) states_.resize(module_.node_count());
+  return states_[node.id()];
+}
+
+void Driver::enqueue(Node& node) {
+  if (!std::exchange(state_of(node).queued, true)) worklist_.push_back(&node);
+}
+
+void Driver::touched(Node& node) {
+  state_of(node).typed = false;
+  enqueue(node);
+  // A branch's results are those of its `if`.
+  if (node.op() == Op::yield && node.parent() != nullptr && node.parent()->owner() != nullptr) {
+    touched(*node.parent()->owner());
+  }
+}
+
+void Driver::retype(Node& node) {
+  const SizeAlgebra::Mark mark = module_.sizes().mark();
+  state_of(node) = {.typed = true};
+  try {
+    const std::vector<Inferred> results = infer(node);
+    for (Value* output : node.outputs()) {
+      if (!compatible(output->type, results[output->index()].type)) state_of(node).doomed = true;
+      if (!refine(*output, results[output->index()], mark)) continue;
+      for (const Use& use : output->uses()) touched(*use.user);
+    }
+  } catch (const TypeError&) {
+    state_of(node).doomed = true;
+  }
+}
+
+void Driver::count(const Rule& rule, int64_t hits) {
+  if (hits == 0) return;
+  hits_[rule.name] += hits;
+  total_ += hits;
+  if (!options_.verify_each_rewrite) return;
+  try {
+    verify(module_);
+  } catch (const std::logic_error& error) {
+    throw std::logic_error("after " + std::string(rule.name) + ": " + error.what());
+  }
+}
+
+bool Driver::try_rule(const Rule& rule, Node& node) {
+  Rewriter rewriter(node, allowed_);
+  bool changed = false;
+  try {
+    changed = rule.apply(node, rewriter);
+  } catch (const TypeError&) {
+    // The new form shows a failure that the old one hid. The old one stays, and may never run.
+    changed = false;
+  }
+  rewriter.finish();
+  count(rule, changed ? 1 : 0);
+  return changed;
+}
+
+void Driver::sweep() {
+  for (const Node* node : std::exchange(worklist_, {})) state_of(*node).queued = false;
+  walk(module_.body(), [&](Node& node) { enqueue(node); });
+  std::ranges::reverse(worklist_);
+  const int64_t most = total_ + most_rewrites_per_node * std::ssize(worklist_);
+  while (!worklist_.empty() && may_rewrite() && total_ < most) {
+    Node& node = *worklist_.back();
+    worklist_.pop_back();
+    state_of(node).queued = false;
+    if (node.erased()) continue;
+    if (!state_of(node).typed) retype(node);
+    if (state_of(node).doomed && !is_dead(node)) continue;
+    for (const Rule* rule : rules_by_root_[static_cast<size_t>(node.op())]) {
+      if (try_rule(*rule, node)) break;
+    }
+  }
+}
+
+void Driver::run(std::span<const Rule* const> rules) {
+  rules_by_root_.assign(operator_table().size(), {});
+  for (const Rule* rule : rules) {
+    for (const Op root : rule->roots.ops) rules_by_root_[static_cast<size_t>(root)].push_back(rule);
+  }
+  for (int round = 0; round < most_rounds; ++round) {
+    const int64_t before = total_;
+    sweep();
+    if (total_ != before) continue;
+    for (const Rule* rule : rules) {
+      if (rule->pass != nullptr && may_rewrite()) count(*rule, rule->pass(module_, allowed_));
+    }
+    if (total_ == before) return;
+  }
+  if (options_.verify_each_rewrite) throw std::logic_error("the rules do not come to rest");
+}
+
+}  // namespace pith

@@ -1,0 +1,7 @@
+#include "optimizer/rules/families.h"
+
+namespace pith {
+
+std::vector<Rule> movement_rules() { return {}; }
+
+}  // namespace pith
