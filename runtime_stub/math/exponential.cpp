@@ -68,10 +68,11 @@ double exp_of(Pair x) {
 /// A positive, finite x as 2^power * (1 + fraction), with the second factor within sqrt(2) of 1.
 struct Factored {
   explicit Factored(double x) {
-    const double mantissa = std::frexp(x, &power);
-    const bool doubled = mantissa < std::numbers::sqrt2 / 2;
-    power -= doubled ? 1 : 0;
-    fraction = (doubled ? 2 * mantissa : mantissa) - 1;
+    const bool subnormal = x < 0x1p-1022;
+    const auto bits = std::bit_cast<int64_t>(subnormal ? x * 0x1p52 : x);
+    const int64_t shift = (bits - std::bit_cast<int64_t>(std::numbers::sqrt2 / 2)) >> 52;
+    power = static_cast<int>(shift) - (subnormal ? 52 : 0);
+    fraction = std::bit_cast<double>(bits - (shift << 52)) - 1;
   }
 
   int power = 0;

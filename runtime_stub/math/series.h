@@ -20,10 +20,14 @@ class Series {
     for (size_t power = 0; power < terms; ++power) coefficients_[power] = coefficient(power);
   }
 
+  /// By Horner's rule in x * x, which has half as many steps that wait for each other.
   double operator()(double x) const {
-    double sum = coefficients_[terms - 1];
-    for (size_t power = terms - 1; power-- > 0;) sum = sum * x + coefficients_[power];
-    return sum;
+    size_t power = terms - terms % 2;
+    double sum = terms % 2 != 0 ? coefficients_.back() : 0;
+    for (; power > 2; power -= 2) {
+      sum = sum * (x * x) + (coefficients_[power - 2] + coefficients_[power - 1] * x);
+    }
+    return coefficients_[0] + x * (coefficients_[1] + x * sum);
   }
 
  private:

@@ -123,6 +123,12 @@ void integer_powers(const Row& row, bool signed_base, bool signed_exponent) {
 /// Unlike a square root, the power of -0 is +0 and that of -Inf is +Inf.
 constexpr auto half_power = [](float x) { return std::isinf(x) ? std::abs(x) : std::sqrt(x + 0); };
 
+/// A double has digits to spare for a float's power, so the plain formula serves.
+double float_power(double base, double exponent) {
+  const bool plain = base > 0 && std::isfinite(base * exponent);
+  return plain ? math::exp(exponent * math::log(base)) : math::pow(base, exponent);
+}
+
 RowFunction fixed_power(double exponent) {
   if (exponent == 2) return each<float, [](float x) { return x * x; }>;
   if (exponent == 3) return each<float, [](float x) -> float { return double{x} * x * x; }>;
@@ -144,7 +150,9 @@ Status run_pow(const KernelCall& call) {
       return RowMap{power, {f32, {f32}}}.apply(call);
     }
   }
-  return RowMap{&each<double, math::pow>, {f64, {f64, f64}}}.apply(call);
+  const RowFunction power =
+      compute_type(base) == f32 ? each<double, float_power> : each<double, math::pow>;
+  return RowMap{power, {f64, {f64, f64}}}.apply(call);
 }
 
 }  // namespace

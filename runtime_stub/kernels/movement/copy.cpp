@@ -40,9 +40,10 @@ Axis take_rows(Walker& walker, int64_t item_bytes) {
   return walker.take_innermost();
 }
 
-/// Goes by strips of columns, so that each cache line of the source is fetched once.
 void transpose_plane(Target target, const Axis& rows, const Axis& columns, int64_t item_bytes,
                      std::byte* to, const std::byte* from) {
+  // A few planes, such as an image's colours, are interleaved one at a time.
+  if (columns.size < 4) return copy_plane(columns, rows, item_bytes, to, from);
   const bool aligned = (std::bit_cast<uintptr_t>(to) | std::bit_cast<uintptr_t>(from) |
                         static_cast<uintptr_t>(rows.strides[0] | columns.strides[1])) %
                            4 ==
@@ -51,6 +52,7 @@ void transpose_plane(Target target, const Axis& rows, const Axis& columns, int64
     return simd(target).transpose(from, columns.strides[1] / 4, to, rows.strides[0] / 4,
                                   columns.size, rows.size);
   }
+  // By strips of columns, so that each cache line of the source is fetched once.
   constexpr int64_t strip = 32;
   for (int64_t first = 0; first < columns.size; first += strip) {
     copy_plane(rows, {std::min(strip, columns.size - first), columns.strides}, item_bytes,

@@ -60,6 +60,7 @@ TEST(Elementwise, HandlesTheEdgesOfEachType) {
       {Op::mod, f32, {-7.5, 1}, {2, 0}, {0.5, NAN}},
       {Op::pow, i32, {-2, 2, -1, 2}, {3, -1, -3, 32}, {-8, 0, -1, 0}},
       {Op::pow, f32, {4, -inf, -1}, {0.5}, {2, inf, NAN}},
+      {Op::pow, f32, {10, 81, -2, 1, 0}, {7, 0.25, 5, inf, -1}, {1e7, 3, -32, 1, inf}},
       {Op::pow, f16, {-3}, {3}, {-27}},
       {Op::min, f32, {NAN, 1, 1}, {1, NAN, 2}, {NAN, NAN, 1}},
       {Op::max, f64, {NAN, 1, 1}, {1, NAN, 2}, {NAN, NAN, 2}},
