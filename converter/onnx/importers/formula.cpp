@@ -1,9 +1,43 @@
 #include "converter/onnx/importers/formula.h"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
+#include "optimizer/ir/queries.h"
+
 namespace pith {
+namespace {
+
+/// A constant target for a reshape, where 0 (copy) and -1 (infer) can stand for every symbol.
+std::optional<std::vector<int64_t>> constant_target(const Type& input,
+                                                    std::span<const Size> sizes) {
+  std::vector<int64_t> target;
+  bool others_are_positive = true;
+  for (const Size size : sizes) {
+    const size_t axis = target.size();
+    const bool copied = input.ranked() && axis < input.rank() && input.size(axis) == size;
+    if (size.is_constant() && size.value() <= 0) return std::nullopt;
+    target.push_back(size.constant().value_or(copied ? 0 : -1));
+    others_are_positive &= target.back() != 0 || less(0, size).holds();
+  }
+  const auto inferred = std::ranges::count(target, -1);
+  if (inferred > (others_are_positive ? 1 : 0)) return std::nullopt;
+  return target;
+}
+
+/// A reshape in whose target 0 is a size like any other, in its simplest form.
+Value& reshape_literally(Builder& builder, Value& x, Value& shape) {
+  if (const auto sizes = contents_of(shape)) {
+    if (x.type.shape == sizes) return x;
+    if (const auto target = constant_target(x.type, *sizes)) {
+      return builder.emit(Op::reshape, {x, builder.integers(*target)});
+    }
+  }
+  return builder.emit(Op::reshape, {x, shape}, {{"allow_zero", true}});
+}
+
+}  // namespace
 
 /// A bare number has no builder, and a constant that is still to be made has no operands.
 struct Formula::Recipe {
@@ -21,6 +55,7 @@ struct Formula::Recipe {
     for (const Formula& operand : operands) {
       if (operand.recipe_->builder != nullptr) element = operand.element();
     }
+    if (is_neutral(element)) return operands[0];
     Values values;
     for (const Formula& operand : operands) {
       const Recipe& recipe = *operand.recipe_;
@@ -29,11 +64,23 @@ struct Formula::Recipe {
     }
     if (op == Op::cast) return builder->cast(*values[0], attributes.choice<ElementType>("to"));
     if (op == Op::concat) return builder->concat(values, attributes.integer("axis"));
+    if (op == Op::reshape && attributes.flag("allow_zero")) {
+      return reshape_literally(*builder, *values[0], *values[1]);
+    }
     return builder->emit(op, values, attributes);
+  }
+
+  /// Whether it scales by the bare number 1, or adds 0 to integers.
+  bool is_neutral(ElementType element) const {
+    if (operands.size() != 2 || operands[1].recipe_->builder != nullptr) return false;
+    const double other = operands[1].recipe_->number;
+    if (op == Op::add) return other == 0 && is_integer(element);
+    return other == 1 && (op == Op::mul || op == Op::div);
   }
 };
 
-Formula::Formula(Builder& builder, Value& value) : recipe_(std::make_shared<Recipe>(&builder, &value)) {}
+Formula::Formula(Builder& builder, Value& value)
+    : recipe_(std::make_shared<Recipe>(&builder, &value)) {}
 
 Formula::Formula(double number) : recipe_(std::make_shared<Recipe>(nullptr, nullptr, number)) {}
 
@@ -52,10 +99,11 @@ Formula emit(Op op, Formula::List operands, Attributes attributes) {
   const auto typed = std::ranges::find_if(
       operands, [](const Formula& operand) { return operand.recipe_->builder != nullptr; });
   Builder& builder = (typed != operands.end() ? *typed : operands.at(0)).builder();
-  return Formula(std::make_shared<Formula::Recipe>(Formula::Recipe{.builder = &builder,
-                                                          .op = op,
-                                                          .operands = std::move(operands),
-                                                          .attributes = std::move(attributes)}));
+  return Formula(
+      std::make_shared<Formula::Recipe>(Formula::Recipe{.builder = &builder,
+                                                        .op = op,
+                                                        .operands = std::move(operands),
+                                                        .attributes = std::move(attributes)}));
 }
 
 Formula Formula::apply(Op op, List others, Attributes attributes) const {
@@ -63,8 +111,8 @@ Formula Formula::apply(Op op, List others, Attributes attributes) const {
   return emit(op, std::move(others), std::move(attributes));
 }
 
-Formula Formula::activate(Activation function) const {
-  return apply(Op::activation, {}, {{"activation", function}});
+Formula Formula::activate(Activation function, float alpha, float beta) const {
+  return apply(Op::activation, {}, {{"activation", function}, {"alpha", alpha}, {"beta", beta}});
 }
 
 Formula Formula::cast(ElementType to) const { return apply(Op::cast, {}, {{"to", to}}); }
@@ -74,6 +122,10 @@ Formula Formula::shape(int64_t start, int64_t end) const {
 }
 
 Formula Formula::size(int64_t axis) const { return shape(axis, axis == -1 ? INT64_MAX : axis + 1); }
+
+Formula Formula::count(int64_t start, int64_t end) const {
+  return shape(start, end).reduce(Op::reduce_prod, {0}, true);
+}
 
 Formula Formula::sizes(List sizes) const {
   for (Formula& size : sizes) {
@@ -88,15 +140,16 @@ Formula Formula::reshape(List sizes) const {
   return apply(Op::reshape, {this->sizes(std::move(sizes))}, {{"allow_zero", true}});
 }
 
-Formula Formula::expand(List sizes) const { return apply(Op::expand, {this->sizes(std::move(sizes))}); }
+Formula Formula::expand(List sizes) const {
+  return apply(Op::expand, {this->sizes(std::move(sizes))});
+}
 
 Formula Formula::split_axis(int64_t axis, const Formula& outer) const {
   return reshape({shape(0, axis), outer, size(axis) / outer, shape(axis + 1)});
 }
 
 Formula Formula::merge_axes(int64_t start, int64_t end) const {
-  return reshape(
-      {shape(0, start), shape(start, end).reduce(Op::reduce_prod, {0}, true), shape(end)});
+  return reshape({shape(0, start), count(start, end), shape(end)});
 }
 
 Formula Formula::squeeze(const std::vector<int64_t>& axes) const {
@@ -120,9 +173,9 @@ Formula Formula::slice(int64_t axis, const Formula& start, const Formula& end) c
   return apply(Op::slice, {sizes({start}), sizes({end}), integers({axis})});
 }
 
-Formula Formula::pad(int64_t axis, const Formula& before, const Formula& after, double filler) const {
-  const Formula value = constant(Constant::of_reals(element(), {}, {&filler, 1}));
-  return apply(Op::pad, {sizes({before, after}), value, integers({axis})});
+Formula Formula::pad(int64_t axis, const Formula& before, const Formula& after,
+                     double filler) const {
+  return apply(Op::pad, {sizes({before, after}), scalar(filler), integers({axis})});
 }
 
 Formula Formula::gather(const Formula& indices, int64_t axis) const {
@@ -149,6 +202,10 @@ Formula Formula::integers(const std::vector<int64_t>& numbers) const {
   return constant(Constant::of({std::ssize(numbers)}, numbers));
 }
 
+Formula Formula::scalar(double number) const {
+  return constant(Constant::of_reals(element(), {}, {&number, 1}));
+}
+
 Formula Formula::reals(const std::vector<double>& numbers) const {
   return constant(Constant::of_reals(element(), {std::ssize(numbers)}, numbers));
 }
@@ -166,6 +223,7 @@ Formula operator*(const Formula& a, const Formula& b) { return emit(Op::mul, {a,
 Formula operator/(const Formula& a, const Formula& b) { return emit(Op::div, {a, b}); }
 Formula operator-(const Formula& x) { return x.apply(Op::neg); }
 Formula operator<(const Formula& a, const Formula& b) { return emit(Op::less, {a, b}); }
+Formula operator>(const Formula& a, const Formula& b) { return b < a; }
 Formula operator<=(const Formula& a, const Formula& b) { return emit(Op::less_equal, {a, b}); }
 Formula operator&(const Formula& a, const Formula& b) { return emit(Op::and_, {a, b}); }
 Formula operator|(const Formula& a, const Formula& b) { return emit(Op::or_, {a, b}); }
@@ -187,6 +245,14 @@ Formula matmul(const Formula& a, const Formula& b, Attributes attributes) {
 
 Formula widened(const Formula& x) {
   return x.element() == ElementType::f64 ? x : x.cast(ElementType::f32);
+}
+
+Formula promoted(const Formula& x) { return is_real(x.element()) ? widened(x) : x; }
+
+std::vector<int64_t> consecutive(int64_t first, int64_t count) {
+  std::vector<int64_t> numbers(std::max<int64_t>(count, 0));
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
 }
 
 }  // namespace pith

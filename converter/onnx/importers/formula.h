@@ -26,13 +26,19 @@ class Formula {
 
   Value& value() const;
   operator Value&() const { return value(); }
+  operator Values::Entry() const { return value(); }
   Builder& builder() const;
   const Type& type() const { return value().type; }
   ElementType element() const { return value().element(); }
 
+  /// Another value under this one's builder.
+  Formula with(Value& value) const { return {builder(), value}; }
+  /// The same value, from which further nodes go to a nested region.
+  Formula within(Builder& nested) const { return {nested, value()}; }
+
   /// An operator with this as its first operand. Numbers take the type of the last other term.
   Formula apply(Op op, List others = {}, Attributes attributes = {}) const;
-  Formula activate(Activation function) const;
+  Formula activate(Activation function, float alpha = 0, float beta = 0) const;
   Formula cast(ElementType to) const;
 
   /// The sizes from `start` up to `end`.
@@ -41,9 +47,16 @@ class Formula {
   Formula size(int64_t axis) const;
   /// Of a size: the vector 0, 1, ... below it.
   Formula iota() const { return apply(Op::iota); }
+  /// The product of the sizes from `start` up to `end`, as a vector of one element.
+  Formula count(int64_t start = 0, int64_t end = INT64_MAX) const;
+  /// 0, 1, ... along one axis.
+  Formula positions(int64_t axis) const { return size(axis).iota(); }
+  /// The numbers of the axes from `first` on, whether or not the rank is known.
+  Formula axes(int64_t first = 0) const { return shape().positions(0).slice(0, first); }
 
   /// To the concatenation of `sizes`.
   Formula reshape(List sizes) const;
+  Formula flattened() const { return apply(Op::reshape, {integers({-1})}); }
   Formula expand(List sizes) const;
   /// Makes an axis into two, of which the first has the size `outer`.
   Formula split_axis(int64_t axis, const Formula& outer) const;
@@ -67,7 +80,8 @@ class Formula {
 
   Formula constant(const Constant& constant) const;
   Formula integers(const std::vector<int64_t>& numbers) const;
-  /// A vector of this term's element type.
+  /// These two are of this term's element type.
+  Formula scalar(double number) const;
   Formula reals(const std::vector<double>& numbers) const;
 
  private:
@@ -93,6 +107,7 @@ Formula operator*(const Formula& a, const Formula& b);
 Formula operator/(const Formula& a, const Formula& b);
 Formula operator-(const Formula& x);
 Formula operator<(const Formula& a, const Formula& b);
+Formula operator>(const Formula& a, const Formula& b);
 Formula operator<=(const Formula& a, const Formula& b);
 Formula operator&(const Formula& a, const Formula& b);
 Formula operator|(const Formula& a, const Formula& b);
@@ -105,5 +120,10 @@ Formula matmul(const Formula& a, const Formula& b, Attributes attributes = {});
 
 /// As float32, unless it is float64 already.
 Formula widened(const Formula& x);
+/// Likewise, but integers stay as they are.
+Formula promoted(const Formula& x);
+
+/// `count` consecutive integers.
+std::vector<int64_t> consecutive(int64_t first, int64_t count);
 
 }  // namespace pith
