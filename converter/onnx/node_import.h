@@ -125,13 +125,14 @@ class NodeImport {
 
   GraphImport& graph() const { return graph_; }
   const onnx::NodeProto& proto() const { return proto_; }
+  /// Marks it as read. Null if it is absent.
+  const onnx::AttributeProto* find(std::string_view name);
+  /// `kind` is an `AttributeProto::AttributeType`.
+  const onnx::AttributeProto& require(std::string_view name, int kind);
   /// The results, null where the model names none. Throws if anything was left out.
   Values finish();
 
  private:
-  /// Marks it as read.
-  const onnx::AttributeProto* find(std::string_view name);
-  const onnx::AttributeProto& require(std::string_view name, int kind);
   size_t choose(std::string_view name, const std::vector<std::string_view>& spellings);
 
   GraphImport& graph_;

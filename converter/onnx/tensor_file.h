@@ -24,7 +24,7 @@ struct TensorFile {
 TensorFile read_tensor_file(const std::filesystem::path& path,
                             Container container = Container::tensor);
 
-/// The name in a file that holds any of the three messages. Throws an `Error`.
+/// The name in a file that holds any of the three messages, or else an empty one.
 std::string read_tensor_name(const std::filesystem::path& path);
 
 /// The bytes of the file.

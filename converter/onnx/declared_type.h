@@ -1,0 +1,36 @@
+// Reads the types that a model writes down.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "optimizer/ir/type.h"
+
+namespace onnx {
+class TypeProto;
+}  // namespace onnx
+
+namespace pith {
+
+/// Throws an `Error` that names the type, if Pith has none of that number.
+ElementType declared_element(int64_t number);
+
+/// Throws an `Error` beyond the limit.
+void check_rank(size_t rank);
+
+/// Each size that is not a positive number becomes a new symbol, since exporters write 0 and -1 for
+/// sizes that they do not know. Throws an `Error` for a type that Pith lacks.
+Type declared_type(const onnx::TypeProto& type, SizeAlgebra& sizes);
+
+/// The same for an annotation that may be missing or unusable.
+std::optional<Type> hinted_type(const onnx::TypeProto& type, SizeAlgebra& sizes);
+
+/// Any type, in the notation of the IR.
+std::string describe(const onnx::TypeProto& type);
+
+/// Sizes that are not numbers are left blank.
+void write_type(const Type& type, onnx::TypeProto& proto);
+
+}  // namespace pith

@@ -1,0 +1,228 @@
+#include "converter/onnx/model_inputs.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <ranges>
+#include <set>
+
+#include "converter/onnx/declared_type.h"
+#include "schema/number.h"
+
+namespace pith {
+namespace {
+
+using Inputs = std::vector<const onnx::ValueInfoProto*>;
+
+struct Initializer {
+  const onnx::TensorProto* dense = nullptr;
+  const onnx::SparseTensorProto* sparse = nullptr;
+};
+
+std::unordered_map<std::string_view, Initializer> initializers_of(const onnx::GraphProto& graph) {
+  std::unordered_map<std::string_view, Initializer> initializers;
+  for (const auto& tensor : graph.initializer()) initializers[tensor.name()].dense = &tensor;
+  for (const auto& tensor : graph.sparse_initializer()) {
+    initializers[tensor.values().name()].sparse = &tensor;
+  }
+  return initializers;
+}
+
+void check_input_exists(const Inputs& inputs, std::string_view name) {
+  if (std::ranges::any_of(inputs, [&](auto* input) { return input->name() == name; })) return;
+  std::vector<std::string> listed;
+  for (const auto* input : inputs) listed.push_back(input->name() + ": " + describe(input->type()));
+  if (listed.empty()) listed = {"none"};
+  throw Error(ErrorKind::usage, "the model has no input {:?}. It has {}", name,
+              fmt::join(listed, ", "));
+}
+
+void check_pins(const Inputs& inputs, const ImportOptions& options) {
+  for (const auto& [name, shape] : options.shapes) check_input_exists(inputs, name);
+  for (const auto& [name, value] : options.values) check_input_exists(inputs, name);
+  if (options.dimensions.empty()) return;
+
+  SizeAlgebra sizes;
+  std::set<std::string> names;
+  for (const auto* input : inputs) {
+    const Type type = hinted_type(input->type(), sizes).value_or(Type());
+    for (const Size size : type.shape.value_or(std::vector<Size>())) names.emplace(name_of(size));
+  }
+  names.erase("");
+  for (const auto& [name, size] : options.dimensions) {
+    if (!names.contains(name)) {
+      throw Error(ErrorKind::usage, "no input has a size named {:?}. The named sizes are: {}", name,
+                  names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
+    }
+    if (size < 0) throw Error(ErrorKind::usage, "the size {:?} cannot be {}", name, size);
+  }
+}
+
+void pin_shape(std::string_view name, const std::vector<int64_t>& pin, Type& type,
+               SizeAlgebra& sizes) {
+  if (pin.size() > limits::rank || (type.ranked() && type.rank() != pin.size()) ||
+      std::ranges::any_of(pin, [](int64_t size) { return size < -1; })) {
+    throw Error(ErrorKind::usage, "the input {:?} is {}, and cannot have the shape {}", name,
+                to_string(type), to_string(pin));
+  }
+  std::vector<Size> shape;
+  for (size_t axis = 0; axis < pin.size(); ++axis) {
+    if (pin[axis] >= 0) {
+      shape.emplace_back(pin[axis]);
+    } else {
+      shape.push_back(type.ranked() ? (*type.shape)[axis] : sizes.dimension());
+    }
+  }
+  type.shape = std::move(shape);
+}
+
+Type pinned_type(const std::string& name, Type type, const ImportOptions& options,
+                 SizeAlgebra& sizes) {
+  for (size_t axis = 0; type.ranked() && axis < type.rank(); ++axis) {
+    Size& size = (*type.shape)[axis];
+    const auto pin = options.dimensions.find(std::string(name_of(size)));
+    if (pin != options.dimensions.end()) size = pin->second;
+  }
+  if (const auto pin = options.shapes.find(name); pin != options.shapes.end()) {
+    pin_shape(name, pin->second, type, sizes);
+  }
+  Shape smallest;
+  for (size_t axis = 0; type.ranked() && axis < type.rank(); ++axis) {
+    smallest.push_back((*type.shape)[axis].constant().value_or(1));
+  }
+  if (!is_within_limits(type.element, smallest)) {
+    throw Error(ErrorKind::usage, "as {}, the input {:?} is beyond the limit of 2^40 bytes",
+                to_string(type), name);
+  }
+  return type;
+}
+
+template <class Number>
+bool parse_number(std::string_view text, Number& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+/// Fails for an integer that the type cannot hold.
+bool parse_element(std::string_view text, ElementType element, void* destination) {
+  if (is_real(element)) {
+    double number = 0;
+    if (!parse_number(text, number)) return false;
+    store_real(element, number, destination);
+    return true;
+  }
+  if (element == ElementType::boolean && (text == "true" || text == "false")) {
+    text = text == "true" ? "1" : "0";
+  }
+  int64_t number = 0;
+  uint64_t natural = 0;
+  if (!(is_signed(element) ? parse_number(text, number) : parse_number(text, natural)))
+    return false;
+  if (!is_signed(element)) number = static_cast<int64_t>(natural);
+  store_integer(element, number, destination);
+  return load_integer(element, destination) == number;
+}
+
+Constant pinned_value(std::string_view name, const Type& type, std::string_view text) {
+  const size_t width = size_of(type.element);
+  std::vector<std::byte> bytes;
+  int64_t count = 0;
+  for (const auto part : std::views::split(text, ',')) {
+    const std::string_view number(part.begin(), part.end());
+    bytes.resize(++count * width);
+    if (!type.is_tensor() || !parse_element(number, type.element, &*(bytes.end() - width))) {
+      throw Error(ErrorKind::usage, "the input {:?} is {}, and cannot hold {:?}", name,
+                  to_string(type), number);
+    }
+  }
+  // Where the model leaves the shape open, a list makes a vector.
+  std::optional<Shape> shape = type.fixed_shape();
+  if (!type.ranked() && count == 1) shape = Shape();
+  if (!shape && (!type.ranked() || type.rank() == 1)) shape = Shape{count};
+  if (!shape) {
+    throw Error(ErrorKind::usage,
+                "the input {:?} is {}. To set it, also give its shape with --shape", name,
+                to_string(type));
+  }
+  if (count == element_count(*shape)) return Constant::copy(type.element, *shape, bytes.data());
+  if (count != 1) {
+    throw Error(ErrorKind::usage, "the input {:?} is {}, and cannot be set to {} values", name,
+                to_string(type), count);
+  }
+  return Constant::derived(type.element, *shape, [bytes](int64_t, int64_t length, void* out) {
+    auto* next = static_cast<std::byte*>(out);
+    for (int64_t i = 0; i < length; ++i) next = std::ranges::copy(bytes, next).out;
+  });
+}
+
+Value& import_input(ModelImport& model, Module& module, const onnx::ValueInfoProto& input,
+                    std::optional<Constant> fallback) {
+  const ImportOptions& options = model.options;
+  const std::string& name = input.name();
+  if (name.empty()) throw Error(ErrorKind::invalid, "an input has no name");
+  const Type fallback_type =
+      fallback ? Type::tensor(fallback->element(), fallback->shape()) : Type();
+  const Type declared =
+      fallback && !input.has_type() ? fallback_type : declared_type(input.type(), module.sizes());
+  const Type type = pinned_type(name, declared, options, module.sizes());
+  if (const auto pin = options.values.find(name); pin != options.values.end()) {
+    return module.constant(pinned_value(name, type, pin->second));
+  }
+  if (fallback && options.freeze_defaults) return module.constant(*fallback);
+  if (fallback && !compatible(declared, fallback_type)) {
+    throw Error(ErrorKind::invalid, "it is declared as {}, but its default is {}",
+                to_string(declared), to_string(fallback_type));
+  }
+  if (fallback && !compatible(type, fallback_type)) {
+    model.diagnostics.warn(fmt::format("input {:?}", name),
+                           "its default does not have the pinned shape, and is dropped");
+    fallback.reset();
+  }
+  return module.add_input({name, std::move(fallback)}, type);
+}
+
+}  // namespace
+
+Inputs true_inputs(const onnx::ModelProto& model) {
+  Inputs inputs;
+  for (const onnx::ValueInfoProto& input : model.graph().input()) inputs.push_back(&input);
+  if (model.ir_version() <= onnx::IR_VERSION_2017_11_3) {
+    const auto weights = initializers_of(model.graph());
+    std::erase_if(inputs, [&](const auto* input) { return weights.contains(input->name()); });
+  }
+  return inputs;
+}
+
+void define_inputs(ModelImport& model, Module& module, ConverterScope& scope) {
+  const onnx::GraphProto& graph = model.file.proto().graph();
+  const Inputs inputs = true_inputs(model.file.proto());
+  check_pins(inputs, model.options);
+  if (const auto frozen = graph.input_size() - std::ssize(inputs); frozen > 0) {
+    model.diagnostics.warn(
+        "IR version 3",
+        fmt::format("{} of the inputs are initializers, and have become constants", frozen));
+  }
+
+  TensorReader& tensors = model.file.tensors();
+  const auto initializers = initializers_of(graph);
+  for (const onnx::ValueInfoProto* input : inputs) {
+    Value* value = nullptr;
+    try {
+      std::optional<Constant> fallback;
+      if (const auto found = initializers.find(input->name()); found != initializers.end()) {
+        const auto [dense, sparse] = found->second;
+        fallback = dense != nullptr ? tensors.read(*dense) : tensors.read(*sparse);
+      }
+      value = &import_input(model, module, *input, std::move(fallback));
+      if (value->name.empty()) value->name = input->name();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::usage) throw;
+      model.diagnostics.report(fmt::format("input {:?}", input->name()), error);
+    }
+    scope.define(input->name(), {.value = value, .poisoned = value == nullptr});
+  }
+}
+
+}  // namespace pith

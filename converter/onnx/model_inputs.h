@@ -1,0 +1,14 @@
+// The main graph's inputs: their types, their defaults, and what the options pin of them.
+#pragma once
+
+#include "converter/onnx/graph_import.h"
+
+namespace pith {
+
+/// Makes each an input of the module, or a constant. Throws an `Error` for options that do not fit.
+void define_inputs(ModelImport& model, Module& module, ConverterScope& scope);
+
+/// Those that a caller is meant to feed: all but the weights that IR version 3 had to list.
+std::vector<const onnx::ValueInfoProto*> true_inputs(const onnx::ModelProto& model);
+
+}  // namespace pith

@@ -1,0 +1,65 @@
+// What a name means at one place in a model: a value, an attribute of a function, or an opset.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+
+namespace onnx {
+class AttributeProto;
+}
+
+namespace pith {
+
+class ConverterScope;
+class Value;
+
+struct Binding {
+  /// Null for a function's input that the call omits, and when poisoned.
+  Value* value = nullptr;
+  /// Whatever defines the name has failed, and has been reported.
+  bool poisoned = false;
+};
+
+struct BoundAttribute {
+  const onnx::AttributeProto* proto = nullptr;
+  /// Where it is written, and so where a graph in it finds outer names. Null for a default.
+  const ConverterScope* scope = nullptr;
+};
+
+/// What the main graph, or one call of a function, shares with all of its subgraphs.
+struct Frame {
+  /// By domain.
+  std::map<std::string_view, int64_t> opsets;
+  std::map<std::string_view, BoundAttribute> attributes;
+};
+
+/// One scope for each graph or function call. The names must outlive it.
+class ConverterScope {
+ public:
+  /// Of the main graph or a function, which sees no names but its own.
+  explicit ConverterScope(const Frame& frame) : frame_(frame) {}
+  /// Of a subgraph.
+  explicit ConverterScope(const ConverterScope* parent) : frame_(parent->frame_), parent_(parent) {}
+  ConverterScope(const ConverterScope&) = delete;
+
+  const Frame& frame() const { return frame_; }
+
+  /// The empty name is never defined.
+  void define(std::string_view name, Binding binding);
+  bool defines(std::string_view name) const { return bindings_.contains(name); }
+  /// Innermost first.
+  std::optional<Binding> find(std::string_view name) const;
+
+  /// The attribute itself, or what it refers to. Its `proto` is null if the call gives none.
+  BoundAttribute resolve(const onnx::AttributeProto& attribute) const;
+
+ private:
+  const Frame& frame_;
+  const ConverterScope* parent_ = nullptr;
+  std::unordered_map<std::string_view, Binding> bindings_;
+};
+
+}  // namespace pith

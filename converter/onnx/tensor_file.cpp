@@ -1,0 +1,130 @@
+#include "converter/onnx/tensor_file.h"
+
+#include <onnx/onnx-data.pb.h>
+#include <onnx/onnx_pb.h>
+
+#include <climits>
+
+#include "converter/onnx/tensor_reader.h"
+#include "optimizer/error.h"
+
+namespace pith {
+namespace {
+
+bool parse(const TensorReader& reader, google::protobuf::MessageLite& message) {
+  const auto bytes = reader.source();
+  return bytes.size() <= INT_MAX &&
+         message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
+
+template <class Message>
+Message parsed(const TensorReader& reader) {
+  Message message;
+  if (!parse(reader, message)) {
+    throw Error(ErrorKind::invalid, "this is not an {}", std::string_view(message.GetTypeName()));
+  }
+  return message;
+}
+
+std::vector<Constant> items_of(const onnx::SequenceProto& sequence, TensorReader& reader) {
+  if (sequence.elem_type() > onnx::SequenceProto::TENSOR) {
+    throw Error(ErrorKind::unsupported, "the sequence's items are not tensors");
+  }
+  std::vector<Constant> items;
+  for (const onnx::TensorProto& item : sequence.tensor_values()) items.push_back(reader.read(item));
+  return items;
+}
+
+TensorFile read(TensorReader& reader, Container container) {
+  if (container == Container::tensor) {
+    const auto tensor = parsed<onnx::TensorProto>(reader);
+    return {tensor.name(), container, {reader.read(tensor)}};
+  }
+  if (container == Container::sequence) {
+    const auto sequence = parsed<onnx::SequenceProto>(reader);
+    return {sequence.name(), container, items_of(sequence, reader)};
+  }
+  const auto optional = parsed<onnx::OptionalProto>(reader);
+  if (container == Container::optional && optional.has_tensor_value()) {
+    return {optional.name(), container, {reader.read(optional.tensor_value())}};
+  }
+  if (container == Container::optional_sequence && optional.has_sequence_value()) {
+    return {optional.name(), container, items_of(optional.sequence_value(), reader)};
+  }
+  if (optional.has_tensor_value() || optional.has_sequence_value()) {
+    throw Error(ErrorKind::invalid, "the optional should hold a {}",
+                container == Container::optional ? "tensor" : "sequence");
+  }
+  return {.name = optional.name(), .container = container, .present = false};
+}
+
+void write(const Constant& constant, onnx::TensorProto& tensor) {
+  tensor.set_data_type(static_cast<int>(constant.element()));
+  tensor.mutable_dims()->Add(constant.shape().begin(), constant.shape().end());
+  std::string& bytes = *tensor.mutable_raw_data();
+  bytes.resize(constant.bytes());
+  constant.read(0, constant.count(), bytes.data());
+
+  const size_t bits = info(constant.element()).bits;
+  if (bits >= 8) return;
+  std::string packed((bytes.size() * bits + 7) / 8, '\0');
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    char& byte = packed[i * bits / 8];
+    byte = static_cast<char>(byte | (bytes[i] & ((1 << bits) - 1)) << (i * bits % 8));
+  }
+  bytes = std::move(packed);
+}
+
+void write(const std::vector<Constant>& items, onnx::SequenceProto& sequence) {
+  sequence.set_elem_type(onnx::SequenceProto::TENSOR);
+  for (const Constant& item : items) write(item, *sequence.add_tensor_values());
+}
+
+}  // namespace
+
+TensorFile read_tensor_file(const std::filesystem::path& path, Container container) {
+  TensorReader reader(path);
+  try {
+    return read(reader, container);
+  } catch (const Error& error) {
+    throw Error(error.kind(), "{}: {}", path.string(), error.what());
+  }
+}
+
+std::string read_tensor_name(const std::filesystem::path& path) {
+  const TensorReader reader(path);
+  // Only a tensor has its name in field 8. The two containers have theirs in field 1.
+  if (onnx::TensorProto tensor;
+      parse(reader, tensor) && (tensor.has_name() || tensor.has_raw_data())) {
+    return tensor.name();
+  }
+  onnx::SequenceProto container;
+  return parse(reader, container) ? container.name() : "";
+}
+
+std::string serialize(const TensorFile& file) {
+  if (file.container == Container::tensor) {
+    onnx::TensorProto tensor;
+    tensor.set_name(file.name);
+    write(file.tensors.at(0), tensor);
+    return tensor.SerializeAsString();
+  }
+  if (file.container == Container::sequence) {
+    onnx::SequenceProto sequence;
+    sequence.set_name(file.name);
+    write(file.tensors, sequence);
+    return sequence.SerializeAsString();
+  }
+  onnx::OptionalProto optional;
+  optional.set_name(file.name);
+  if (file.container == Container::optional) {
+    optional.set_elem_type(onnx::OptionalProto::TENSOR);
+    if (file.present) write(file.tensors.at(0), *optional.mutable_tensor_value());
+  } else {
+    optional.set_elem_type(onnx::OptionalProto::SEQUENCE);
+    if (file.present) write(file.tensors, *optional.mutable_sequence_value());
+  }
+  return optional.SerializeAsString();
+}
+
+}  // namespace pith
