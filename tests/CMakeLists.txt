@@ -13,3 +13,6 @@ endfunction()
 
 pith_test(schema pith_schema)
 pith_test(runtime_stub pith_runtime pith_format)
+if(NOT PITH_RUNTIME_ONLY)
+  pith_test(optimizer pith_converter)
+endif()
