@@ -18,12 +18,15 @@ dependencies:
   - fmt=12
   - xxhash=0.8
   - nlohmann_json=3.12
+  - zlib=1
+  - onnxruntime-cpp 1.24.* *cpu*  # for its header: `pith verify` loads the library at run time
   # Tests and lint
   - gtest=1.18
   - clang-tools=22
   - clang-22  # the compiler headers that clang-tidy needs
   - python=3.11
   - pip
+  - numpy=2
   - onnx=1.22
   - onnxruntime 1.26.* *cpu*
   - huggingface_hub=1

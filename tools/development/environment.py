@@ -52,7 +52,7 @@ def install() -> Path:
                 packages = CACHE / "packages"
                 subprocess.run([python, "-c", INSTALL_SCRIPT, prefix, packages, *specs], check=True)
             complete.touch()
-    return prefix
+    return prefix.resolve()
 
 
 def activate() -> Path:
