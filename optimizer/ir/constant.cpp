@@ -9,6 +9,7 @@
 #include <mutex>
 #include <utility>
 
+#include "optimizer/ir/quantization.h"
 #include "schema/number.h"
 
 namespace pith {
@@ -26,6 +27,7 @@ struct Constant::Storage {
     Shape shape;
   };
   std::unique_ptr<const Transposed> transposed;
+  std::optional<Quantization> quantization;
 
   std::once_flag copied;
   std::unique_ptr<std::byte[]> aligned_copy;
@@ -122,6 +124,15 @@ Constant Constant::derived(ElementType element, const Shape& shape, Recipe recip
   return {element, shape, std::move(storage)};
 }
 
+Constant Constant::dequantized(Quantization quantization) {
+  auto storage = std::make_shared<Storage>();
+  const Quantization& kept = storage->quantization.emplace(std::move(quantization));
+  storage->recipe = [&kept](int64_t first, int64_t count, void* destination) {
+    kept.read(first, count, static_cast<float*>(destination));
+  };
+  return {ElementType::f32, kept.integers.shape(), std::move(storage)};
+}
+
 Constant Constant::of_integers(ElementType element, const Shape& shape,
                                std::span<const int64_t> values) {
   if (is_real(element))
@@ -149,6 +160,11 @@ Constant Constant::of_reals(ElementType element, const Shape& shape,
 }
 
 bool Constant::is_derived() const { return static_cast<bool>(storage_->recipe); }
+
+const Quantization* Constant::quantization() const {
+  const std::optional<Quantization>& kept = storage_->quantization;
+  return kept && kept->integers.shape() == shape_ ? &*kept : nullptr;
+}
 
 void Constant::read(int64_t first, int64_t count, void* destination) const {
   if (count == 0) return;
@@ -204,9 +220,15 @@ const void* Constant::data() const {
   return storage_->aligned_copy.get();
 }
 
-Constant Constant::reshaped(const Shape& shape) const { return {element_, shape, storage_}; }
+Constant Constant::reshaped(const Shape& shape) const {
+  if (const auto& kept = storage_->quantization; kept && kept->integers.shape() != shape) {
+    if (auto moved = kept->reshaped(shape)) return dequantized(*std::move(moved));
+  }
+  return {element_, shape, storage_};
+}
 
 Constant Constant::transposed(std::span<const int64_t> permutation) const {
+  if (const Quantization* kept = quantization()) return dequantized(kept->transposed(permutation));
   const Shape shape = permuted(shape_, permutation);
   if (count() == 0 || keeps_order(shape_, permutation)) return reshaped(shape);
   if (const auto& earlier = storage_->transposed; earlier && earlier->shape == shape_) {
@@ -226,6 +248,7 @@ Constant Constant::transposed(std::span<const int64_t> permutation) const {
 }
 
 Constant Constant::scaled_rows(std::vector<float> factors) const {
+  if (const Quantization* kept = quantization()) return dequantized(kept->scaled_rows(factors));
   const int64_t width = element_count(shape_.range(1, shape_.size()));
   return derived(element_, shape_,
                  [original = *this, factors = std::move(factors), width](

@@ -17,6 +17,8 @@
 
 namespace pith {
 
+struct Quantization;
+
 /// Cheap to copy: copies share their elements.
 class Constant {
  public:
@@ -28,6 +30,8 @@ class Constant {
                        std::shared_ptr<const void> owner);
   static Constant copy(ElementType element, const Shape& shape, const void* data);
   static Constant derived(ElementType element, const Shape& shape, Recipe recipe);
+  /// Of float32: the values that some integers stand for.
+  static Constant dequantized(Quantization quantization);
   template <class T>
   static Constant of(const Shape& shape, const std::vector<T>& values) {
     return copy(element_type_of<T>, shape, values.data());
@@ -44,6 +48,8 @@ class Constant {
 
   /// Whether reading it applies a recipe.
   bool is_derived() const;
+  /// Null unless it is `dequantized`, or made from such by the three functions that copy nothing.
+  const Quantization* quantization() const;
   void read(int64_t first, int64_t count, void* destination) const;
   /// Shows the bytes in consecutive pieces of bounded size, until `visit` returns false.
   bool all_pieces(FunctionRef<bool(std::span<const std::byte>)> visit) const;

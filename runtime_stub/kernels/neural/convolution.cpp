@@ -4,6 +4,7 @@
 #include "runtime_stub/kernels/kernel.h"
 #include "runtime_stub/kernels/neural/epilogue.h"
 #include "runtime_stub/kernels/neural/multiplier.h"
+#include "runtime_stub/kernels/neural/quantized_products.h"
 #include "runtime_stub/kernels/neural/window.h"
 #include "runtime_stub/kernels/neural/window_rows.h"
 
@@ -19,7 +20,6 @@ int64_t read_groups(const Attributes& attributes) {
 }
 
 void convolution_shape(ShapeRule& rule, bool transposed) {
-  rule.require_same_elements();
   const Sizes weights = rule.shape(1);
   if (!rule.require(weights.size() > 2, "weights of the shape {} have no window", {weights}))
     return;
@@ -46,11 +46,18 @@ void convolution_shape(ShapeRule& rule, bool transposed) {
 
 void conv_shape(ShapeRule& rule) {
   rule.require_element(0, {f32, f64, i32});
+  rule.require_same_elements();
+  convolution_shape(rule, false);
+}
+
+void quantized_conv_shape(ShapeRule& rule) {
+  require_quantized_input(rule);
   convolution_shape(rule, false);
 }
 
 void conv_transpose_shape(ShapeRule& rule) {
   rule.require_element(0, {f32, f64});
+  rule.require_same_elements();
   convolution_shape(rule, true);
 }
 
@@ -195,6 +202,7 @@ Status run_conv_transpose(const KernelCall& call) { return Convolution(call, tru
 }  // namespace
 
 const Kernel kernels::conv{conv_shape, run_conv};
+const Kernel kernels::quantized_conv{quantized_conv_shape, run_quantized_conv};
 const Kernel kernels::conv_transpose{conv_transpose_shape, run_conv_transpose};
 
 }  // namespace pith::runtime

@@ -11,7 +11,7 @@ constexpr size_t residual = 3;
 }  // namespace
 
 void finish_with_epilogue(ShapeRule& rule, Sizes product) {
-  rule.require(rule.element(0) == ElementType::f32 ||
+  rule.require(rule.element(1) == ElementType::f32 ||
                    read_activation(rule.attributes()).function == Activation::none,
                "a product of type {} cannot have an activation", {rule.element(0)});
   if (rule.has(bias)) {

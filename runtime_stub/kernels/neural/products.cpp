@@ -5,6 +5,7 @@
 #include "runtime_stub/kernels/kernel.h"
 #include "runtime_stub/kernels/neural/epilogue.h"
 #include "runtime_stub/kernels/neural/multiplier.h"
+#include "runtime_stub/kernels/neural/quantized_products.h"
 
 namespace pith::runtime {
 namespace {
@@ -136,15 +137,24 @@ Status run_matmul(const KernelCall& call) {
   return {};
 }
 
-void dense_shape(ShapeRule& rule) {
-  rule.require_element(0, {f32});
-  rule.require_same_elements();
+void dense_sizes(ShapeRule& rule) {
   Sizes shape = rule.shape(0);
   const Sizes weights = rule.shape(1, 2);
   if (!rule.require(!shape.empty(), "a scalar is not a matrix")) return;
   rule.same(shape.back(), weights[1], "the summed axes");
   shape.back() = weights[0];
   finish_with_epilogue(rule, shape);
+}
+
+void dense_shape(ShapeRule& rule) {
+  rule.require_element(0, {f32});
+  rule.require_same_elements();
+  dense_sizes(rule);
+}
+
+void quantized_dense_shape(ShapeRule& rule) {
+  require_quantized_input(rule);
+  dense_sizes(rule);
 }
 
 Status run_dense(const KernelCall& call) {
@@ -161,5 +171,6 @@ Status run_dense(const KernelCall& call) {
 
 const Kernel kernels::matmul{matmul_shape, run_matmul};
 const Kernel kernels::dense{dense_shape, run_dense};
+const Kernel kernels::quantized_dense{quantized_dense_shape, run_quantized_dense};
 
 }  // namespace pith::runtime

@@ -1,0 +1,46 @@
+// What a float32 constant remembers of the small integers that it stands for.
+//
+// A quantized weight is an ordinary constant to every rule, so it is transposed, scaled and fused
+// like any other. The writers look behind it, and store the integers.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "optimizer/ir/constant.h"
+
+namespace pith {
+
+/// An element is `scale * (integer - zero point)`, or `scale * integer + minimum`.
+struct Quantization {
+  /// As the operator `dequantize` reads its operands. Nothing unless the integers have at most 8
+  /// bits, and the two parameters have one shape or the zero point is a single one.
+  static std::optional<Quantization> of_operands(const Constant& x, const Constant& scale,
+                                                 const Constant* zero_point, int64_t axis,
+                                                 int64_t block);
+
+  /// The row-major index among the parameters of those for the element at `index`.
+  int64_t parameter_of(int64_t index) const;
+  /// A `Constant::Recipe` for the values.
+  void read(int64_t first, int64_t count, float* values) const;
+
+  Quantization transposed(std::span<const int64_t> permutation) const;
+  /// Nothing if that splits or merges an axis along which the parameters vary.
+  std::optional<Quantization> reshaped(const Shape& shape) const;
+  /// Each entry of axis 0 times its own factor.
+  Quantization scaled_rows(std::span<const float> factors) const;
+
+  /// Of 8 bits or fewer, and not empty.
+  Constant integers;
+  /// For each axis, how many consecutive entries share their parameters.
+  Shape block;
+  /// Float32, with an entry for each block.
+  Constant scales;
+  /// At most one of these two is present. They are shaped as the scales are, and typed as the
+  /// integers and as the scales.
+  std::optional<Constant> zero_points = {};
+  std::optional<Constant> minimums = {};
+};
+
+}  // namespace pith
