@@ -9,9 +9,6 @@ target_compile_definitions(pith_runtime PRIVATE PITH_VERSION="${PROJECT_VERSION}
 find_package(Threads REQUIRED)
 target_link_libraries(pith_runtime PUBLIC pith_schema PRIVATE pith_format Threads::Threads)
 
-# The kernel table refers to kernels weakly, and a weak reference takes nothing from an archive.
-target_link_libraries(pith_runtime INTERFACE $<TARGET_OBJECTS:pith_runtime>)
-
 add_subdirectory(simd)
 
 # These kernels are plain loops that the compiler vectorizes for the baseline processor.

@@ -6,15 +6,6 @@
 
 namespace pith::runtime {
 
-// Weak until every row of the table has its kernel.
-namespace kernels {
-#define PITH_OPERATOR(name, ...) [[gnu::weak]] extern const Kernel name;
-#define PITH_CONTROL(...)
-#include "schema/operators.def"
-#undef PITH_CONTROL
-#undef PITH_OPERATOR
-}  // namespace kernels
-
 const Kernel* find_kernel(Op op) {
   static constexpr auto table = std::to_array<const Kernel*>({
 #define PITH_OPERATOR(name, ...) &kernels::name,
