@@ -14,6 +14,8 @@ std::vector<Rule> container_rules();
 std::vector<Rule> loop_rules();
 std::vector<Rule> sharing_rules();
 std::vector<Rule> movement_rules();
+std::vector<Rule> padding_rules();
+std::vector<Rule> transpose_rules();
 std::vector<Rule> size_rules();
 std::vector<Rule> activation_rules();
 std::vector<Rule> normalization_rules();

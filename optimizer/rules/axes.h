@@ -1,0 +1,70 @@
+// Following axes through the operators that only rearrange them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "optimizer/ir/builder.h"
+
+namespace pith {
+
+/// As a transpose takes it: entry i is the operand's axis that becomes axis i.
+using Permutation = std::vector<int64_t>;
+
+Permutation identity_permutation(size_t rank);
+Permutation inverse(const Permutation& permutation);
+
+/// Also composes permutations: `permuted(first, second)` transposes by one and then by the other.
+template <class T>
+std::vector<T> permuted(const std::vector<T>& entries, const Permutation& permutation) {
+  std::vector<T> result;
+  result.reserve(permutation.size());
+  for (const int64_t axis : permutation) result.push_back(entries[axis]);
+  return result;
+}
+
+/// Whether transposing this shape moves only axes of size 1, and so no data.
+bool keeps_order(std::span<const Size> shape, const Permutation& permutation);
+
+/// Whether the node is a reshape, squeeze or unsqueeze between known ranks.
+bool is_reshape(const Node& node);
+
+/// Whether only one operand reads the value's elements. Any number may read its shape.
+bool has_one_reader(const Value& value);
+
+/// A value as the end of a run of transposes and reshapes that nothing else reads.
+class Rearranged {
+ public:
+  explicit Rearranged(Value& end);
+
+  /// What the run starts from.
+  Value& source() const { return *source_; }
+  /// The axis of the end that an axis of the source becomes, unless it is split or merged.
+  std::optional<size_t> axis_at_end(size_t axis) const;
+  /// The reverse.
+  std::optional<size_t> axis_at_source(size_t axis) const;
+
+ private:
+  Value* source_;
+  /// The last comes first.
+  std::vector<const Node*> steps_;
+};
+
+/// `x` with a shape of as many elements. Null if the sizes cannot be worked out from `x`.
+Value* reshape_to(Builder& builder, Value& x, const std::vector<Size>& shape);
+
+/// The amounts of a pad, for every axis.
+struct PadAmounts {
+  /// Nothing unless they are constants.
+  static std::optional<PadAmounts> of(const Node& pad);
+
+  bool crops() const;
+  /// All starts, then all ends.
+  std::vector<int64_t> joined() const;
+
+  std::vector<int64_t> before;
+  std::vector<int64_t> after;
+};
+
+}  // namespace pith
