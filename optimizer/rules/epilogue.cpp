@@ -37,8 +37,8 @@ struct Product {
   const Constant* own_weights() const {
     constexpr int64_t small = 1024;
     const Constant* constant = weights->constant();
-    const bool is_own = constant != nullptr && (weights->uses().size() == 1 ||
-                                                constant->count() <= small);
+    const bool is_own =
+        constant != nullptr && (weights->uses().size() == 1 || constant->count() <= small);
     return is_own && constant->count() > 0 ? constant : nullptr;
   }
 

@@ -1,0 +1,7 @@
+# math: exact
+graph(%x: f32[4,6]) {
+  %turned = transpose(%x)
+  %sum = reduce_sum(%turned)
+  yield %sum
+}
+--- unchanged
