@@ -1,7 +1,303 @@
+// Attention and rotary embedding. One rule finds the core of attention, and the others let it take
+// over what surrounds it, so they also serve the attention that a model asks for by name.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/families.h"
+#include "optimizer/rules/formulas.h"
 
 namespace pith {
+namespace {
 
-std::vector<Rule> attention_rules() { return {}; }
+constexpr std::array<std::string_view, 3> by_token_flags{"q_by_token", "k_by_token", "v_by_token"};
+
+/// `value` without the positive number that it was multiplied by, which goes into `scale`.
+Value& unscaled(Value& value, double& scale) {
+  const Affine affine = Affine::of(value);
+  if (affine.offset != 0 || affine.factor <= 0 ||
+      !std::isnormal(static_cast<float>(scale * affine.factor))) {
+    return value;
+  }
+  scale *= affine.factor;
+  return *affine.x;
+}
+
+/// What softmax is applied to: `softcap(scale * product)`, with masks.
+struct Scores {
+  static std::optional<Scores> of(Value& value, const Rewriter& rewriter, int masks_left = 2) {
+    const Node* node = value.producer();
+    if (node == nullptr || value.uses().size() != 1) return std::nullopt;
+    if (node->op() != Op::add && node->op() != Op::select) return unmasked(value);
+    for (size_t side = 0; side < 2 && masks_left > 0; ++side) {
+      const std::span<Value* const> parts = node->inputs().last(2);
+      std::optional<Scores> scores = of(*parts[side], rewriter, masks_left - 1);
+      if (!scores || scores->condition != nullptr) continue;
+      Value& other = *parts[1 - side];
+      if (node->op() == Op::add) {
+        scores->addends.push_back(&other);
+        return scores;
+      }
+      // A finite filling swallows any finite score that is added to it, but not NaN or Inf.
+      const std::optional<Constant> filling = splat_of(other);
+      const double most = rewriter.allows(Tier::fast) ? -1e30 : -HUGE_VAL;
+      if (!filling || !(filling->real(0) <= most) || !scores->addends.empty()) continue;
+      scores->condition = &node->input(0);
+      scores->keeps_where_true = side == 0;
+      scores->filling = filling->real(0);
+      return scores;
+    }
+    return std::nullopt;
+  }
+
+  static std::optional<Scores> unmasked(Value& value) {
+    Scores scores;
+    Value* inner = &unscaled(value, scores.scale);
+    if (const Node* tanh = activation_of(*inner, Activation::tanh)) {
+      scores.softcap = scores.scale;
+      inner = &unscaled(tanh->input(0), scores.scale);
+    }
+    scores.product = inner->producer(Op::matmul);
+    if (scores.product == nullptr || inner->uses().size() != 1) return std::nullopt;
+    return scores;
+  }
+
+  Value* emit_mask(Builder& builder) const {
+    if (addends.size() > 1) return &builder.emit(Op::add, addends);
+    if (condition == nullptr) return addends.empty() ? nullptr : addends[0];
+    Value& kept = keeps_where_true ? *condition : builder.emit(Op::not_, {condition});
+    if (std::isinf(filling)) return &kept;
+    return &builder.emit(Op::select, {kept, builder.scalar(ElementType::f32, 0),
+                                      builder.scalar(ElementType::f32, filling)});
+  }
+
+  const Node* product = nullptr;
+  double scale = 1;
+  double softcap = 0;
+  Values addends;
+  Value* condition = nullptr;
+  bool keeps_where_true = true;
+  double filling = 0;
+};
+
+/// The x of `select(is_nan(x), 0, x)`, with which PyTorch clears the rows that are wholly masked.
+Value* behind_nan_guard(const Value& value) {
+  const Node* select = value.producer(Op::select);
+  if (select == nullptr || number_operand(*select, 1) != 0) return nullptr;
+  const Node* test = select->input(0).producer(Op::is_nan);
+  return test != nullptr && &test->input(0) == &select->input(2) ? &test->input(0) : nullptr;
+}
+
+Value& swap_last_axes(Builder& builder, Value& x, bool swapped) {
+  std::vector<int64_t> permutation(x.type.rank());
+  std::iota(permutation.begin(), permutation.end(), 0);
+  std::iter_swap(permutation.end() - 2, permutation.end() - 1);
+  return swapped ? builder.transpose(x, permutation) : x;
+}
+
+/// Whether the products and masks broadcast nothing but what the primitive does: all of one rank,
+/// these have the batch of the queries, and their heads or just one.
+bool fits_primitive(const Type& q, const Type& k, const Type& v, const Type& result) {
+  const int64_t rank = std::ssize(*q.shape);
+  if (rank == 4 && !(same_size(q.size(0), k.size(0)) && same_size(q.size(0), v.size(0)))) {
+    return false;
+  }
+  if (rank >= 3 && !((k.size(-3) == 1 || same_size(q.size(-3), k.size(-3))) &&
+                     same_size(k.size(-3), v.size(-3)))) {
+    return false;
+  }
+  return same_size(k.size(-2), v.size(-2)) &&
+         std::equal(q.shape->begin(), q.shape->end() - 1, result.shape->begin(), same_size);
+}
+
+// matmul(softmax(matmul(q, k') * scale + mask), v) -> attention(q, k, v, mask)
+bool fuse_attention(Node& root, Rewriter& rewriter) {
+  const Type& result = root.output().type;
+  if (result.element != ElementType::f32 || !result.ranked()) return false;
+  const int64_t rank = std::ssize(*result.shape);
+  if (rank < 2 || rank > 4 || root.attributes().flag("transpose_a")) return false;
+  Value* guarded = behind_nan_guard(root.input(0));
+  const Node* softmax = (guarded != nullptr ? *guarded : root.input(0)).producer(Op::softmax);
+  if (softmax == nullptr || root.input(0).uses().size() != 1 ||
+      (guarded != nullptr && guarded->uses().size() != 2)) {
+    return false;
+  }
+  const int64_t axis = softmax->attributes().integer("axis");
+  std::optional<Scores> scores = Scores::of(softmax->input(0), rewriter);
+  if (!scores || (axis != -1 && axis != rank - 1)) return false;
+
+  const Node& product = *scores->product;
+  Values operands{unscaled(product.input(0), scores->scale),
+                  unscaled(product.input(1), scores->scale), root.input(1)};
+  const std::array swapped{product.attributes().flag("transpose_a"),
+                           !product.attributes().flag("transpose_b"),
+                           root.attributes().flag("transpose_b")};
+  for (size_t index = 0; index < operands.size(); ++index) {
+    if (!operands[index]->type.has_rank(rank)) return false;
+    operands[index] = &swap_last_axes(rewriter, *operands[index], swapped[index]);
+  }
+  if (!fits_primitive(operands[0]->type, operands[1]->type, operands[2]->type, result))
+    return false;
+
+  std::vector<int64_t> missing_axes{0, 1};
+  missing_axes.resize(4 - rank);
+  for (Value*& operand : operands) operand = &rewriter.unsqueeze(*operand, missing_axes);
+  operands.push_back(scores->emit_mask(rewriter));
+  Value& attention = rewriter.emit(Op::attention, operands,
+                                   {{"scale", static_cast<float>(scores->scale)},
+                                    {"softcap", static_cast<float>(scores->softcap)},
+                                    {"zero_masked_rows", guarded != nullptr}});
+  rewriter.replace(root, rewriter.squeeze(attention, missing_axes));
+  return true;
+}
+
+bool swaps_heads_and_tokens(const Node* transpose) {
+  return transpose != nullptr && permutation_of(*transpose) == std::vector<int64_t>{0, 2, 1, 3};
+}
+
+Attributes toggled(const Attributes& attributes, std::string_view flag) {
+  return attributes.with({{flag, !attributes.flag(flag)}});
+}
+
+// attention(transpose(q) * c, k, v, expand(mask)) -> attention(q, k, v, mask), for each operand
+bool absorb_attention_operands(Node& attention, Rewriter& rewriter) {
+  Values operands = attention.inputs();
+  Attributes attributes = attention.attributes();
+  double scale = attributes.real("scale");
+  for (size_t index = 0; index < by_token_flags.size(); ++index) {
+    if (index < 2) operands[index] = &unscaled(*operands[index], scale);
+    if (const Node* transpose = operands[index]->producer(Op::transpose);
+        swaps_heads_and_tokens(transpose)) {
+      operands[index] = &transpose->input(0);
+      attributes = toggled(attributes, by_token_flags[index]);
+    }
+  }
+  if (const Node* expand = operands.size() > 3 ? operands[3]->producer(Op::expand) : nullptr) {
+    operands[3] = &expand->input(0);
+  }
+  if (std::ranges::equal(operands, attention.inputs())) return false;
+  attributes.set({"scale", static_cast<float>(scale)});
+  rewriter.replace(attention, rewriter.emit(Op::attention, operands, attributes));
+  return true;
+}
+
+// transpose(attention(q, k, v)) -> attention(q, k, v)
+bool absorb_attention_result(Node& transpose, Rewriter& rewriter) {
+  const Node* attention = transpose.input(0).producer(Op::attention);
+  if (attention == nullptr || attention->output().only_user() != &transpose ||
+      !swaps_heads_and_tokens(&transpose)) {
+    return false;
+  }
+  rewriter.replace(transpose, rewriter.emit(Op::attention, attention->inputs(),
+                                            toggled(attention->attributes(), "result_by_token")));
+  return true;
+}
+
+/// The x of `reshape(expand(x))`, where that only repeats each entry of the axis `heads` in a row.
+Value* behind_repetition(const Value& value, int64_t heads) {
+  const Node* reshape = value.producer(Op::reshape);
+  const Node* expand = reshape != nullptr ? reshape->input(0).producer(Op::expand) : nullptr;
+  if (expand == nullptr || !value.type.has_rank(4) || !expand->output().type.has_rank(5)) return {};
+  Value& x = expand->input(0);
+  if (!x.type.has_rank(5) || x.type.size(heads + 1) != 1) return nullptr;
+  const Type& expanded = expand->output().type;
+  if (expanded.size(heads + 1).value() < 1) return nullptr;
+  for (int64_t axis = 0; axis < 4; ++axis) {
+    const int64_t own = axis > heads ? axis + 1 : axis;
+    const Size copies = axis == heads ? expanded.size(heads + 1) : 1;
+    if (!same_size(x.type.size(own), expanded.size(own)) ||
+        !same_size(x.type.size(own) * copies, value.type.size(axis))) {
+      return nullptr;
+    }
+  }
+  return &x;
+}
+
+// attention(q, repeat(k), repeat(v)) -> attention(q, k, v)
+bool share_attention_heads(Node& attention, Rewriter& rewriter) {
+  Values operands = attention.inputs();
+  std::optional<Size> shared;
+  for (const size_t index : {1, 2}) {
+    const int64_t heads = attention.attributes().flag(by_token_flags[index]) ? 2 : 1;
+    Value* x = behind_repetition(*operands[index], heads);
+    if (x == nullptr || (shared && *shared != x->type.size(heads))) return false;
+    shared = x->type.size(heads);
+    operands[index] = &rewriter.squeeze(*x, {heads + 1});
+  }
+  rewriter.replace(attention, rewriter.emit(Op::attention, operands, attention.attributes()));
+  return true;
+}
+
+/// Whether `value` is the first or second half of x's last axis.
+bool is_half(const Value& value, const Value& x, int64_t half) {
+  const Node* slice = value.producer(Op::slice);
+  if (slice == nullptr || &slice->input(0) != &x || !value.type.ranked()) return false;
+  const int64_t width = x.type.size(-1).value();
+  const auto starts = constant_integers(&slice->input(1));
+  const Value* steps = slice->optional_input(4);
+  return constant_axes(slice->optional_input(3), x.type.rank()) ==
+             std::vector{std::ssize(*x.type.shape) - 1} &&
+         (steps == nullptr || is_splat(*steps, 1)) && starts && width > 0 &&
+         value.type.size(-1) * 2 == width &&
+         (starts->front() == half * width / 2 || starts->front() == half * width / 2 - width);
+}
+
+/// The x of `concat(-x[half:], x[:half])`.
+Value* behind_turn(const Value& value) {
+  const Node* concat = value.producer(Op::concat);
+  if (concat == nullptr || concat->inputs().size() != 2 || !value.type.ranked()) return nullptr;
+  const int64_t axis = concat->attributes().integer("axis");
+  const Affine first = Affine::of(concat->input(0));
+  const Node* second = concat->input(1).producer(Op::slice);
+  if (second == nullptr || first.factor != -1 || first.offset != 0) return nullptr;
+  Value& x = second->input(0);
+  const bool turns = x.type.ranked() && (axis == -1 || axis == std::ssize(*x.type.shape) - 1) &&
+                     is_half(*first.x, x, 1) && is_half(second->output(), x, 0);
+  return turns ? &x : nullptr;
+}
+
+// x * cos + concat(-x[half:], x[:half]) * sin -> rotary(x, cos, sin)
+bool fuse_rotary(Node& add, Rewriter& rewriter) {
+  if (add.output().element() != ElementType::f32) return false;
+  for (const size_t side : {0, 1}) {
+    const Node* straight = add.input(side).producer(Op::mul);
+    const Node* turned = add.input(1 - side).producer(Op::mul);
+    if (straight == nullptr || turned == nullptr) continue;
+    for (const size_t place : {0, 1}) {
+      Value* x = behind_turn(turned->input(place));
+      if (x == nullptr || std::ranges::count(straight->inputs(), x) == 0) continue;
+      Value& sin = turned->input(1 - place);
+      Value& cos = straight->input(&straight->input(0) == x ? 1 : 0);
+      const auto is_table = [&](const Value& table) {
+        return table.type.ranked() && table.type.rank() > 0 &&
+               table.type.size(-1) == x->type.size(-1);
+      };
+      if (!is_table(cos) || !is_table(sin) || !same_shape(x->type, add.output().type)) continue;
+      rewriter.replace(add, rewriter.emit(Op::rotary, {x, cos, sin}));
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<Rule> attention_rules() {
+  constexpr Phase fuse = Phase::fuse;
+  return {
+      {"fuse-attention", "matmul(softmax(matmul(q, k') * scale + mask), v) -> attention", fuse,
+       Tier::rounding, Goal::time, Roots{Op::matmul}, fuse_attention},
+      {"absorb-attention-operands",
+       "attention(transpose(q) * c, k, v, expand(mask)) -> attention(q, k, v, mask)", fuse,
+       Tier::rounding, Goal::time, Roots{Op::attention}, absorb_attention_operands},
+      {"absorb-attention-result", "transpose(attention(q, k, v)) -> attention(q, k, v)", fuse,
+       Tier::exact, Goal::time, Roots{Op::transpose}, absorb_attention_result},
+      {"share-attention-heads", "attention(q, repeat(k), repeat(v)) -> attention(q, k, v)", fuse,
+       Tier::rounding, Goal::time, Roots{Op::attention}, share_attention_heads},
+      {"fuse-rotary", "x * cos + concat(-x[half:], x[:half]) * sin -> rotary(x, cos, sin)", fuse,
+       Tier::rounding, Goal::time, Roots{Op::add}, fuse_rotary},
+  };
+}
 
 }  // namespace pith

@@ -1,7 +1,130 @@
+// The rules that need nothing but symbolic sizes: on shape arithmetic, views and expansions.
+#include <algorithm>
+
+#include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/families.h"
+#include "optimizer/rules/reshaping.h"
+#include "optimizer/rules/size_chains.h"
 
 namespace pith {
+namespace {
 
-std::vector<Rule> size_rules() { return {}; }
+// reshape(reshape(x)) -> reshape(x), and likewise with squeeze and unsqueeze
+bool merge_views(Node& view, Rewriter& rewriter) {
+  const Node* inner = reshaper_of(view.input(0));
+  const Type& result = view.output().type;
+  if (inner == nullptr || !result.ranked()) return false;
+  Value* merged = reshaped(rewriter, inner->input(0), *result.shape);
+  if (merged != nullptr) rewriter.replace(view, *merged);
+  return merged != nullptr;
+}
+
+// reshape(x, the shape of x) -> x, and likewise with other operators that then move nothing
+bool drop_same_shape(Node& node, Rewriter& rewriter) {
+  if (!same_shape(node.input(0).type, node.output().type)) return false;
+  rewriter.replace(node, node.input(0));
+  return true;
+}
+
+// reshape(x[n,m,6], sizes(n, m, 2, 3)) -> reshape(x, [0, 0, 2, 3])
+bool fix_reshape_target(Node& reshape, Rewriter& rewriter) {
+  const Type& result = reshape.output().type;
+  if (reshape.input(1).constant() != nullptr || !result.ranked()) return false;
+  const auto operand = constant_reshape(reshape.input(0).type, *result.shape);
+  if (!operand) return false;
+  rewriter.replace(reshape,
+                   rewriter.emit(Op::reshape, {reshape.input(0), rewriter.integers(*operand)}));
+  return true;
+}
+
+/// The axes of `fine` that each axis of `coarse` merges, if that is all that sets them apart.
+std::vector<std::vector<int64_t>> merged_axes(const Type& fine, const Type& coarse) {
+  std::vector<std::vector<int64_t>> groups;
+  int64_t next = 0;
+  for (const Size size : *coarse.shape) {
+    std::vector<int64_t>& group = groups.emplace_back();
+    for (Size merged = 1; group.empty() || !same_size(merged, size);) {
+      if (next == std::ssize(*fine.shape)) return {};
+      merged = merged * fine.size(next);
+      group.push_back(next++);
+    }
+  }
+  if (next != std::ssize(*fine.shape)) groups.clear();
+  return groups;
+}
+
+// split_axes(transpose(merge_axes(x))) -> transpose(x)
+bool transpose_unmerged(Node& split, Rewriter& rewriter) {
+  const Node* transpose = split.input(0).producer(Op::transpose);
+  if (transpose == nullptr || split.input(0).only_user() != &split) return false;
+  const Node* merge = reshaper_of(transpose->input(0));
+  if (merge == nullptr || !merge->input(0).type.ranked() || !merge->output().type.ranked()) {
+    return false;
+  }
+  Value& x = merge->input(0);
+  const auto groups = merged_axes(x.type, merge->output().type);
+  if (groups.empty()) return false;
+  std::vector<int64_t> permutation;
+  for (const int64_t axis : full_permutation(transpose->attributes(), groups.size())) {
+    permutation.insert(permutation.end(), groups[axis].begin(), groups[axis].end());
+  }
+  Value& transposed = rewriter.transpose(x, permutation);
+  if (!same_shape(transposed.type, split.output().type)) return false;
+  rewriter.replace(split, transposed);
+  return true;
+}
+
+// f(expand(x), y) -> f(x, y) where y brings the shape about, or expand(f(x, y)) where y is no
+// larger
+bool sink_expand(Node& node, Rewriter& rewriter) {
+  // An expansion to nothing would hide a zero divisor.
+  if (node.has(trait::checks_integers) && !is_real(node.input(0).element())) return false;
+  for (size_t index = 0; index < node.inputs().size(); ++index) {
+    const Node* expand = node.input(index).producer(Op::expand);
+    // A slope must broadcast to its x, so that one cannot shrink.
+    if (expand == nullptr || (node.op() == Op::prelu && index == 0)) continue;
+    Values operands = node.inputs();
+    std::ranges::replace(operands, &expand->output(), &expand->input(0));
+    Value* result = &rewriter.emit(node.op(), operands, node.attributes());
+    if (!same_shape(result->type, node.output().type)) {
+      const bool is_free = expand->output().only_user() == &node;
+      if (!is_free || !same_shape(result->type, expand->input(0).type)) continue;
+      result = &rewriter.emit(Op::expand, {result, expand->input(1)});
+    }
+    rewriter.replace(node, *result);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<Rule> size_rules() {
+  return {
+      {.name = "collapse-size-chains",
+       .summary = "concat(gather(shape(x)), ...) -> sizes(x)",
+       .pass = collapse_size_chains},
+      {.name = "drop-same-shape",
+       .summary = "reshape, squeeze, expand or tile to the shape that x has -> x",
+       .roots = Roots{Op::reshape, Op::squeeze, Op::unsqueeze, Op::expand, Op::tile},
+       .apply = drop_same_shape},
+      {.name = "merge-views",
+       .summary = "reshape(reshape(x)) -> reshape(x), also with squeeze and unsqueeze",
+       .roots = Roots{Op::reshape, Op::squeeze, Op::unsqueeze},
+       .apply = merge_views},
+      {.name = "fix-reshape-target",
+       .summary = "reshape(x[n,m,6], sizes(n, m, 2, 3)) -> reshape(x, [0, 0, 2, 3])",
+       .roots = Roots{Op::reshape},
+       .apply = fix_reshape_target},
+      {.name = "transpose-unmerged",
+       .summary = "reshape(transpose(reshape(x))) -> transpose(x)",
+       .roots = Roots{Op::reshape, Op::unsqueeze},
+       .apply = transpose_unmerged},
+      {.name = "sink-expand",
+       .summary = "f(expand(x), y) -> f(x, y), or expand(f(x, y))",
+       .roots = Roots::with(trait::elementwise),
+       .apply = sink_expand},
+  };
+}
 
 }  // namespace pith

@@ -1,0 +1,13 @@
+graph(%x: f32[n,4]) {
+  %a = div(%x, f32[] 1.4142135)
+  %b = erf(%a)
+  %c = add(%b, f32[] 1)
+  %d = mul(%x, %c)
+  %y = mul(%d, f32[] 0.5)
+  yield %y
+}
+--- expect
+graph(%x: f32[n,4]) {
+  %y = activation(%x) {activation=gelu}
+  yield %y
+}

@@ -1,0 +1,9 @@
+graph(%x: f32[n,4]) {
+  %a = div(%x, f32[] 1.41421)
+  %b = erf(%a)
+  %c = add(%b, f32[] 1)
+  %d = mul(%x, %c)
+  %y = mul(%d, f32[] 0.5)
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,11 @@
+graph(%x: f32[2,n,8], %cos: f32[n,8], %sin: f32[n,8]) {
+  %first = slice(%x, i64[1] 0, i64[1] 4, i64[1] -1)
+  %second = slice(%x, i64[1] 4, i64[1] 8, i64[1] -1)
+  %minus = neg(%first)
+  %turned = concat(%minus, %second) {axis=-1}
+  %a = mul(%x, %cos)
+  %b = mul(%sin, %turned)
+  %y = add(%a, %b)
+  yield %y
+}
+--- unchanged
