@@ -7,6 +7,7 @@
 
 #include "converter/output_file.h"
 #include "converter/pith/writer.h"
+#include "converter/weights/uses.h"
 #include "optimizer/ir/verifier.h"
 #include "optimizer/passes/close_regions.h"
 
@@ -83,6 +84,7 @@ Imported import_source(const fs::path& source, const ConvertOptions& options) {
 
 RuleHits prepare_for_writing(Module& module, const OptimizeOptions& options) {
   RuleHits hits = optimize(module, options);
+  dequantize_for_plain_readers(module);
   close_regions(module);
   show(options, "close", module);
   verify(module);

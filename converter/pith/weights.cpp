@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "schema/encoding.h"
+#include "converter/weights/uses.h"
 #include "schema/file_layout.h"
 
 #define XXH_INLINE_ALL
@@ -13,9 +13,6 @@ namespace pith {
 namespace {
 
 using Sink = FunctionRef<void(std::span<const std::byte>)>;
-
-/// How many floats are packed at a time.
-constexpr int64_t piece_floats = int64_t{1} << 17;
 
 /// A hash of the type, the shape and the first few elements.
 uint64_t hash_of_start(const Constant& constant) {
@@ -28,49 +25,8 @@ uint64_t hash_of_start(const Constant& constant) {
   return XXH64(start.data(), sizeof start, seed);
 }
 
-bool wants_panels(const Node& node, size_t operand) {
-  const Constant& constant = *node.input(operand).constant();
-  return info(node.op()).packed_operands.contains(operand) &&
-         constant.element() == ElementType::f32 && constant.shape().size() >= 2 &&
-         constant.count() > 0;
-}
-
-bool accepts_panels(const Node& node, size_t operand) {
-  return node.op() == Op::gather && operand == 0 && node.attributes().integer("axis") == 0 &&
-         node.input(0).constant()->shape().size() == 2;
-}
-
 uint64_t stored_bytes(const WeightTable::Entry& entry) {
-  if (!entry.packed) return entry.constant.bytes();
-  const int64_t rows = entry.constant.shape()[0];
-  return panel_count(rows) * Encoding().panel_bytes(entry.constant.count() / rows);
-}
-
-/// A piece is several whole panels, or where one is too long, some of its columns.
-void stream_panels(const Constant& matrix, Sink sink) {
-  const int64_t rows = matrix.shape()[0];
-  const int64_t columns = matrix.count() / rows;
-  const int64_t piece_columns = std::min(columns, piece_floats / panel_rows);
-  const int64_t piece_rows =
-      std::min(panel_count(rows), piece_floats / panel_rows / piece_columns) * panel_rows;
-  std::vector<float> plain(piece_rows * piece_columns);
-  std::vector<float> panels(plain.size());
-
-  for (int64_t top = 0; top < rows; top += piece_rows) {
-    const int64_t height = std::min(piece_rows, rows - top);
-    for (int64_t left = 0; left < columns; left += piece_columns) {
-      const int64_t width = std::min(piece_columns, columns - left);
-      const int64_t rows_per_read = width == columns ? height : 1;
-      for (int64_t row = 0; row < height; row += rows_per_read) {
-        matrix.read((top + row) * columns + left, rows_per_read * width, &plain[row * width]);
-      }
-      for (int64_t row = 0; row < height; row += panel_rows) {
-        pack_panel(&plain[row * width], std::min(panel_rows, height - row), width,
-                   &panels[row * width]);
-      }
-      sink(std::as_bytes(std::span(panels).first(panel_count(height) * panel_rows * width)));
-    }
-  }
+  return entry.panels ? entry.panels->bytes() : entry.constant.bytes();
 }
 
 }  // namespace
@@ -78,18 +34,18 @@ void stream_panels(const Constant& matrix, Sink sink) {
 WeightTable::WeightTable(const Module& module) {
   walk(module.body(), [&](const Node& node) {
     for (size_t operand = 0; operand < node.inputs().size(); ++operand) {
-      const Value* value = node.optional_input(operand);
-      if (value != nullptr && value->constant() != nullptr && wants_panels(node, operand)) {
-        distinct(*value->constant()).wanted_in_panels = true;
-      }
+      if (wants_panels(node, operand))
+        distinct(*node.input(operand).constant()).wanted_in_panels = true;
     }
   });
 }
 
 uint32_t WeightTable::index_of(const Node& node, size_t operand) {
   Distinct& found = distinct(*node.input(operand).constant());
-  return entry(found, wants_panels(node, operand) ||
-                          (found.wanted_in_panels && accepts_panels(node, operand)));
+  if (!accepts_panels(node, operand)) return entry(found, false);
+  if (!found.panels) found.panels.emplace(found.constant);
+  return entry(found,
+               found.wanted_in_panels || found.panels->encoding().storage != ElementType::f32);
 }
 
 uint32_t WeightTable::index_of_plain(const Constant& constant) {
@@ -121,7 +77,7 @@ uint32_t WeightTable::entry(Distinct& distinct, bool packed) {
   std::optional<uint32_t>& index = packed ? distinct.packed_entry : distinct.plain_entry;
   if (!index) {
     index = entries_.size();
-    entries_.push_back({distinct.constant, packed, bytes_});
+    entries_.push_back({distinct.constant, packed ? distinct.panels : std::nullopt, bytes_});
     bytes_ += format::aligned(stored_bytes(entries_.back()));
   }
   return *index;
@@ -130,8 +86,8 @@ uint32_t WeightTable::entry(Distinct& distinct, bool packed) {
 void WeightTable::stream(Sink sink) const {
   constexpr std::array<std::byte, format::weight_alignment> zeros = {};
   for (const Entry& entry : entries_) {
-    if (entry.packed) {
-      stream_panels(entry.constant, sink);
+    if (entry.panels) {
+      entry.panels->stream(sink);
     } else {
       entry.constant.all_pieces([&](std::span<const std::byte> piece) {
         sink(piece);

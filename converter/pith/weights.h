@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "converter/pith/panels.h"
 #include "optimizer/ir/graph.h"
 
 namespace pith {
@@ -16,7 +17,8 @@ class WeightTable {
  public:
   struct Entry {
     Constant constant;
-    bool packed;
+    /// Nothing where the elements are stored as they are.
+    std::optional<Panels> panels;
     /// From the start of the weights.
     uint64_t offset;
   };
@@ -39,6 +41,7 @@ class WeightTable {
   struct Distinct {
     Constant constant;
     bool wanted_in_panels = false;
+    std::optional<Panels> panels = {};
     std::optional<uint32_t> plain_entry = {};
     std::optional<uint32_t> packed_entry = {};
   };

@@ -192,9 +192,21 @@ class GraphWriter {
     const format::ValueType type = stored_type(entry.constant.element());
     const Shape& sizes = entry.constant.shape();
     const auto shape = builder_.CreateVector(sizes.data(), sizes.size());
-    const auto encoding =
-        entry.packed ? format::CreateEncoding(builder_, static_cast<uint8_t>(ElementType::f32)) : 0;
-    return format::CreateConstant(builder_, &type, shape, entry.offset, encoding);
+    const auto encoded = entry.panels ? encoding(*entry.panels, entry.offset) : 0;
+    return format::CreateConstant(builder_, &type, shape, entry.offset, encoded);
+  }
+
+  Offset<format::Encoding> encoding(const Panels& panels, uint64_t start) {
+    const Encoding& source = panels.encoding();
+    const auto storage = static_cast<uint8_t>(source.storage);
+    if (is_real(source.storage)) return format::CreateEncoding(builder_, storage);
+    const auto place = [&](std::optional<uint64_t> offset) {
+      return offset ? flatbuffers::Optional<uint64_t>(start + *offset) : flatbuffers::nullopt;
+    };
+    const auto& [scales, minimums, zero_points] = panels.offsets();
+    return format::CreateEncoding(builder_, storage, source.block,
+                                  static_cast<uint8_t>(source.parameter_type), place(scales),
+                                  place(minimums), place(zero_points));
   }
 
   Offset<format::Dimension> dimension(Size size) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <deque>
 
+#include "optimizer/ir/quantization.h"
 #include "optimizer/ir/queries.h"
 #include "runtime_stub/kernels/evaluate.h"
 #include "schema/number.h"
@@ -52,6 +53,19 @@ bool is_compact_form(const Operation& operation, const Type& result) {
   const bool repeats = operation.op == Op::expand || operation.op == Op::tile;
   return operation.op == Op::dequantize ||
          (repeats && operation.operands[0]->constant()->is_uniform());
+}
+
+/// A `dequantize` of a weight, as a constant that remembers its integers and so grows nothing.
+Constants dequantized_weight(const Operation& operation, std::span<const Constant* const> operands,
+                             const Type& result) {
+  if (operation.op != Op::dequantize || result.element != ElementType::f32 ||
+      operands[0]->count() <= weight_elements) {
+    return std::nullopt;
+  }
+  const auto quantization = Quantization::of_operands(
+      *operands[0], *operands[1], operands.size() > 2 ? operands[2] : nullptr,
+      operation.attributes.integer("axis"), operation.attributes.integer("block"));
+  return quantization ? Constants({Constant::dequantized(*quantization)}) : std::nullopt;
 }
 
 Constant cast_by_pieces(const Constant& x, const Attributes& attributes, ElementType to) {
@@ -114,6 +128,7 @@ Constants fold(const Operation& operation, std::span<const Inferred> results, Fo
     if (operand != nullptr) growth -= static_cast<int64_t>(operand->constant()->bytes());
   }
   const Type& first = results[0].type;
+  if (Constants weight = dequantized_weight(operation, operands, first)) return weight;
   const bool approximate = has(operation.op, trait::approximate) && is_real(first.element);
   if (operands.empty() || (approximate && !budget.approximate) ||
       is_compact_form(operation, first) || casts_out_of_range(operation, first.element)) {

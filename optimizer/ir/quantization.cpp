@@ -32,27 +32,27 @@ Constant gathered(const Constant& source, const Shape& shape,
 std::optional<Quantization> Quantization::of_operands(const Constant& x, const Constant& scale,
                                                       const Constant* zero_point, int64_t axis,
                                                       int64_t block) {
-  if (!is_integer(x.element()) || size_of(x.element()) > 1 || x.count() == 0 || x.shape().empty() ||
-      (zero_point != nullptr && zero_point->count() != 1 && zero_point->count() != scale.count())) {
+  if (!is_integer(x.element()) || size_of(x.element()) > 1 || x.count() == 0 || x.shape().empty()) {
     return std::nullopt;
   }
   Shape blocks = x.shape();
   Shape counts(blocks.size(), 1);
-  if (scale.count() != 1) {
+  if (scale.count() != 1 || (zero_point != nullptr && zero_point->count() != 1)) {
     const size_t index = axis < 0 ? axis + blocks.size() : axis;
     if (block > 0) std::swap(blocks, counts);
     blocks[index] = std::clamp<int64_t>(block, 1, x.shape()[index]);
     counts[index] = (x.shape()[index] + blocks[index] - 1) / blocks[index];
   }
-  Quantization result{x, blocks,
-                      scale.element() == ElementType::f32
-                          ? scale.reshaped(counts)
-                          : Constant::of_reals(ElementType::f32, counts, scale.reals())};
-  if (zero_point != nullptr) {
-    result.zero_points = zero_point->count() == scale.count()
-                             ? zero_point->reshaped(counts)
-                             : gathered(*zero_point, counts, [](int64_t) { return int64_t{0}; });
-  }
+  const auto spread = [&](const Constant& given) {
+    if (given.count() == element_count(counts)) return given.reshaped(counts);
+    return gathered(given, counts, [](int64_t) { return int64_t{0}; });
+  };
+  constexpr ElementType f32 = ElementType::f32;
+  Quantization result{
+      x, blocks,
+      spread(scale.element() == f32 ? scale
+                                    : Constant::of_reals(f32, scale.shape(), scale.reals()))};
+  if (zero_point != nullptr) result.zero_points = spread(*zero_point);
   return result;
 }
 

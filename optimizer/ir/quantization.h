@@ -15,7 +15,7 @@ namespace pith {
 /// An element is `scale * (integer - zero point)`, or `scale * integer + minimum`.
 struct Quantization {
   /// As the operator `dequantize` reads its operands. Nothing unless the integers have at most 8
-  /// bits, and the two parameters have one shape or the zero point is a single one.
+  /// bits.
   static std::optional<Quantization> of_operands(const Constant& x, const Constant& scale,
                                                  const Constant* zero_point, int64_t axis,
                                                  int64_t block);
@@ -38,7 +38,7 @@ struct Quantization {
   /// Float32, with an entry for each block.
   Constant scales;
   /// At most one of these two is present. They are shaped as the scales are, and typed as the
-  /// integers and as the scales.
+  /// integers and as the scales. Minimums go only with u2, u4 and i8.
   std::optional<Constant> zero_points = {};
   std::optional<Constant> minimums = {};
 };

@@ -1,9 +1,10 @@
 // Softmax attention, and the operators that prepare its queries, keys and cache.
+#include "converter/onnx/importers/attention.h"
+
 #include <cmath>
 #include <limits>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/formula.h"
 
 namespace pith {
 namespace {
@@ -46,11 +47,13 @@ struct Reach {
 
 /// `mask`, boolean or additive, with the keys that are out of reach masked too.
 std::optional<Formula> within_reach(std::optional<Formula> mask, const Reach& reach, const Heads& q,
-                                 const Heads& k) {
+                                    const Heads& k) {
   const Formula key = k.length().iota();
   const Formula query = q.length().iota().unsqueeze({1}) + reach.offset;
   std::optional<Formula> seen;
-  const auto demand = [&](const Formula& condition) { seen = seen ? *seen & condition : condition; };
+  const auto demand = [&](const Formula& condition) {
+    seen = seen ? *seen & condition : condition;
+  };
   if (reach.causal) demand(key <= query);
   if (reach.left >= 0) demand(query - key <= key.integers({reach.left}));
   if (reach.right >= 0) demand(key - query <= key.integers({reach.right}));
@@ -197,22 +200,11 @@ void import_rotary_embedding(NodeImport& node) {
   const int64_t width = node.integer("rotary_embedding_dim", 0);
   if (width < 0 || width % 2 != 0) node.invalid("it cannot rotate {} elements in pairs", width);
 
-  // A table has an entry for each pair, and the primitive wants one for each element.
   const auto table = [&](size_t index) {
-    Formula pairs = input_term(node, index);
-    if (positions) pairs = pairs.gather(*positions);
-    pairs = pairs.cast(f32).unsqueeze({heads.by_token ? 2 : 1});
-    if (!interleaved) return concat({pairs, pairs}, 3);
-    pairs = pairs.unsqueeze({4});
-    return concat({pairs, pairs}, 4).merge_axes(3);
+    const Formula pairs = input_term(node, index);
+    return (positions ? pairs.gather(*positions) : pairs).unsqueeze({heads.by_token ? 2 : 1});
   };
-  const Formula& x = heads.tensor;
-  const bool whole = width == 0 || (x.type().ranked() && x.type().size(3) == width);
-  const Formula end = x.integers({width});
-  const Formula part = (whole ? x : x.slice(3, 0, end)).cast(f32);
-  Formula result = emit(Op::rotary, {part, table(1), table(2)}, {{"interleaved", interleaved}})
-                    .cast(x.element());
-  if (!whole) result = concat({result, x.slice(3, end)}, 3);
+  const Formula result = rotated(heads.tensor, table(1), table(2), interleaved, width);
   node.set_output(heads.by_token ? result.merge_axes(2) : result);
 }
 
@@ -240,6 +232,24 @@ void import_tensor_scatter(NodeImport& node) {
 }
 
 }  // namespace
+
+Formula rotated(const Formula& x, const Formula& cos, const Formula& sin, bool interleaved,
+                int64_t width) {
+  // The primitive wants an entry for each element.
+  const auto doubled = [&](const Formula& table) {
+    const Formula pairs = table.cast(f32);
+    if (!interleaved) return concat({pairs, pairs}, 3);
+    const Formula single = pairs.unsqueeze({4});
+    return concat({single, single}, 4).merge_axes(3);
+  };
+  const bool whole = width == 0 || (x.type().ranked() && x.type().size(3) == width);
+  const Formula end = x.integers({width});
+  const Formula part = (whole ? x : x.slice(3, 0, end)).cast(f32);
+  const Formula turned =
+      emit(Op::rotary, {part, doubled(cos), doubled(sin)}, {{"interleaved", interleaved}})
+          .cast(x.element());
+  return whole ? turned : concat({turned, x.slice(3, end)}, 3);
+}
 
 std::vector<Importer> attention_importers() {
   return {

@@ -1,7 +1,248 @@
+// The float operators of com.microsoft, other than attention: what ONNX Runtime's optimizer fuses.
+#include "converter/onnx/importers/microsoft.h"
+
+#include <algorithm>
+#include <string>
+
 #include "converter/onnx/importer_table.h"
+#include "converter/onnx/importers/delegation.h"
+#include "converter/onnx/importers/operands.h"
+#include "converter/onnx/importers/window.h"
 
 namespace pith {
+namespace {
 
-std::vector<Importer> microsoft_importers() { return {}; }
+using enum ElementType;
+
+constexpr float default_epsilon = 1e-12F;
+
+/// Gelu, BiasGelu and FastGelu.
+template <Activation function>
+void import_gelu(NodeImport& node) {
+  const Formula x = input_term(node, 0);
+  node.set_output(with_bias(node, widened(x), 1).activate(function).cast(x.element()));
+}
+
+void import_quick_gelu(NodeImport& node) {
+  const Formula x = widened(input_term(node, 0));
+  const float alpha = node.real("alpha", 1.702F);
+  const Formula y =
+      alpha == 1 ? x.activate(Activation::silu) : x * (x * alpha).activate(Activation::sigmoid);
+  node.set_output(y.cast(node.input(0).element()));
+}
+
+void import_bias_split_gelu(NodeImport& node) {
+  const Formula x = with_bias(node, widened(input_term(node, 0)), 1);
+  const Formula half = x.size(-1) / 2;
+  const Formula y = x.slice(-1, 0, half) * x.slice(-1, half).activate(Activation::gelu);
+  node.set_output(y.cast(node.input(0).element()));
+}
+
+void import_bias_add(NodeImport& node) {
+  node.set_output(input_term(node, 0) + input_term(node, 1) + input_term(node, 2));
+}
+
+/// SkipLayerNormalization with `layer_norm`, and its simplified variant with `rms_norm`.
+template <Op op>
+void import_skip_normalization(NodeImport& node) {
+  constexpr bool centred = op == Op::layer_norm;
+  const ElementType element = node.input(0).element();
+  const float epsilon = node.real("epsilon", default_epsilon);
+  const Formula sum = with_bias(node, input_term(node, 0).cast(f32), centred ? 4 : 3) +
+                      input_term(node, 1).cast(f32);
+  Formula::List parameters = {input_term(node, 2).cast(f32)};
+  if (centred && node.optional_input(3) != nullptr) {
+    parameters.push_back(input_term(node, 3).cast(f32));
+  }
+  node.set_output(sum.apply(op, parameters, {{"axis", -1}, {"epsilon", epsilon}}).cast(element));
+
+  const Formula mean = sum.reduce(Op::reduce_mean, {-1}, true);
+  const Formula deviation = centred ? sum - mean : sum;
+  const Formula variance = (deviation * deviation).reduce(Op::reduce_mean, {-1}, true);
+  if (node.has_output(1)) node.set_output(1, mean);
+  if (node.has_output(2)) node.set_output(2, 1 / (variance + epsilon).apply(Op::sqrt));
+  if (node.has_output(3)) node.set_output(3, sum.cast(element));
+}
+
+/// ONNX Runtime puts this one into the default domain. It is RMSNormalization's forerunner.
+void import_simplified_layer_normalization(NodeImport& node) {
+  const Formula x = input_term(node, 0).cast(f32);
+  const Formula scale = input_term(node, 1);
+  const int64_t axis = node.integer("axis", -1);
+  const float epsilon = node.real("epsilon", 1e-5F);
+  if (node.input(0).element() == f64 || node.element("stash_type", f32) == f64) {
+    node.unsupported("it computes in float64. Export it as RMSNormalization, for opset 23");
+  }
+  node.set_output(x.apply(Op::rms_norm, {scale.cast(f32)}, {{"axis", axis}, {"epsilon", epsilon}})
+                      .cast(scale.element()));
+  if (!node.has_output(1)) return;
+  const Formula square = (x * x).apply(Op::reduce_mean, {x.axes(axis)}, {{"keep_axes", true}});
+  node.set_output(1, 1 / (square + epsilon).apply(Op::sqrt));
+}
+
+void import_embed_layer_normalization(NodeImport& node) {
+  node.ignore("mask_index_type");
+  embed_and_normalize(node, {input_term(node, 2), input_term(node, 3), optional_term(node, 4),
+                             input_term(node, 5), input_term(node, 6), optional_term(node, 8)});
+}
+
+/// The activation that a fused operator names, with that operator's attributes in their order.
+Formula fused_activation(NodeImport& node, const Formula& x, const std::vector<float>& given) {
+  const std::string name = node.text("activation", "");
+  const auto parameter = [&](size_t index) {
+    if (index >= given.size()) node.invalid("the activation {} lacks a parameter", name);
+    return given[index];
+  };
+  if (name.empty()) return x;
+  if (name == "Relu") return x.activate(Activation::relu);
+  if (name == "Tanh") return x.activate(Activation::tanh);
+  if (name == "Sigmoid") return x.activate(Activation::sigmoid);
+  if (name == "Softplus") return x.activate(Activation::softplus);
+  if (name == "HardSwish") return x.activate(Activation::hard_swish);
+  if (name == "Softsign") return x / (1 + x.apply(Op::abs));
+  if (name == "Elu") return x.activate(Activation::elu, parameter(0));
+  if (name == "Selu") return x.activate(Activation::elu, parameter(0)) * parameter(1);
+  if (name == "LeakyRelu") return x.activate(Activation::leaky_relu, parameter(0));
+  if (name == "ThresholdedRelu") return where(x > parameter(0), x, 0);
+  if (name == "Clip") return x.activate(Activation::clamp, parameter(0), parameter(1));
+  if (name == "HardSigmoid")
+    return x.activate(Activation::hard_sigmoid, parameter(0), parameter(1));
+  node.unsupported(
+      "the fused activation {} is not supported. Convert the model as it was before "
+      "ONNX Runtime optimized it",
+      name);
+}
+
+void import_fused_conv(NodeImport& node) {
+  const Values operands = {node.input(0), node.input(1), node.optional_input(2)};
+  Formula y(node.builder(),
+            *import_inner(node, "Conv", operands, {"activation", "activation_params"})[0]);
+  if (const std::optional<Formula> residual = optional_term(node, 3)) y = y + *residual;
+  node.set_output(fused_activation(node, y, node.reals("activation_params", {})));
+}
+
+void import_nhwc_conv(NodeImport& node) {
+  const size_t axes = std::max<size_t>(node.rank_of(node.input(1)), 2) - 2;
+  const Values operands = {to_channels_first(input_term(node, 0), axes),
+                           to_channels_first(input_term(node, 1), axes), node.optional_input(2)};
+  node.set_output(
+      to_channels_last({node.builder(), *import_inner(node, "Conv", operands)[0]}, axes));
+}
+
+void import_fused_gemm(NodeImport& node) {
+  const std::initializer_list<std::string_view> own = {"activation", "activation_alpha",
+                                                       "activation_beta", "activation_gamma"};
+  const Formula y(node.builder(), *import_inner(node, "Gemm", all_inputs(node), own)[0]);
+  std::vector<float> parameters;
+  for (const std::string_view name : std::span(own).subspan(1)) {
+    if (node.has(name)) parameters.push_back(node.real(name));
+  }
+  node.set_output(fused_activation(node, y, parameters));
+}
+
+/// `batch_flag` first moves axis 0 behind the other batch axes.
+Formula fused_factor(NodeImport& node, size_t index, std::string_view flag,
+                     std::string_view batch_flag) {
+  const Formula x = input_term(node, index);
+  const bool swaps = node.flag(flag);
+  const bool rotates = node.flag(batch_flag);
+  if (!swaps && !rotates) return x;
+  std::vector<int64_t> axes = consecutive(0, node.rank_of(x));
+  if (axes.size() < 2) return x;
+  if (rotates) std::rotate(axes.begin(), axes.begin() + 1, axes.end() - 1);
+  if (swaps) std::iter_swap(axes.end() - 2, axes.end() - 1);
+  return x.transpose(axes);
+}
+
+void import_fused_matmul(NodeImport& node) {
+  const Values operands = {fused_factor(node, 0, "transA", "transBatchA"),
+                           fused_factor(node, 1, "transB", "transBatchB")};
+  const Formula y(node.builder(),
+                  *import_inner(node, "MatMul", operands,
+                                {"alpha", "transA", "transB", "transBatchA", "transBatchB"})[0]);
+  node.set_output(y * node.real("alpha", 1));
+}
+
+/// An operator that later joined the default domain as it was.
+template <int64_t opset>
+void import_adopted(NodeImport& node) {
+  node.set_outputs(import_inner(node, node.op_type(), all_inputs(node), {}, opset));
+}
+
+void import_expand_dims(NodeImport& node) {
+  const Formula axis = input_term(node, 1).cast(i64).flattened();
+  node.set_output(input_term(node, 0).apply(Op::unsqueeze, {axis}));
+}
+
+}  // namespace
+
+Formula layer_product(const Formula& x, const Formula& weights) {
+  if (weights.value().constant() == nullptr || !weights.type().has_rank(2)) {
+    return matmul(x.cast(f32), weights.cast(f32));
+  }
+  return x.cast(f32).apply(Op::dense, {weights.transpose({1, 0}).cast(f32)});
+}
+
+Formula with_bias(NodeImport& node, const Formula& x, size_t index) {
+  const std::optional<Formula> bias = optional_term(node, index);
+  return bias ? x + bias->cast(x.element()) : x;
+}
+
+void embed_and_normalize(NodeImport& node, const Embeddings& embeddings) {
+  const Formula ids = input_term(node, 0);
+  const std::optional<Formula> segment_ids = optional_term(node, 1);
+  const ElementType element = embeddings.words.element();
+  expect_rank(ids, 2, "input_ids");
+  if (segment_ids.has_value() != embeddings.segments.has_value()) {
+    node.invalid("segment_ids and segment_embedding must be given together");
+  }
+  const Formula position_ids = embeddings.position_ids.value_or(ids.positions(1));
+  Formula sum =
+      embeddings.words.gather(ids).cast(f32) + embeddings.positions.gather(position_ids).cast(f32);
+  if (segment_ids && embeddings.segments) {
+    sum = sum + embeddings.segments->gather(*segment_ids).cast(f32);
+  }
+  const Attributes attributes = {{"axis", -1}, {"epsilon", node.real("epsilon", default_epsilon)}};
+  node.set_output(
+      sum.apply(Op::layer_norm, {embeddings.scale.cast(f32), embeddings.bias.cast(f32)}, attributes)
+          .cast(element));
+
+  const std::optional<Formula> mask = optional_term(node, 7);
+  if (node.has_output(1)) {
+    node.set_output(1, mask ? equals(*mask, 1).cast(i32).sum(1)
+                            : ids.scalar(0).cast(i32).expand({ids.size(0)}));
+  }
+  if (node.has_output(2)) node.set_output(2, sum.cast(element));
+}
+
+std::vector<Importer> microsoft_importers() {
+  constexpr std::string_view search =
+      "a whole search is the app's work. Convert the decoder that it wraps, and loop over that";
+  return {
+      {domain::microsoft, "BeamSearch", 1, nullptr, search},
+      {domain::microsoft, "BiasAdd", 1, import_bias_add},
+      {domain::microsoft, "BiasGelu", 1, import_gelu<Activation::gelu>},
+      {domain::microsoft, "BiasSplitGelu", 1, import_bias_split_gelu},
+      {domain::microsoft, "EmbedLayerNormalization", 1, import_embed_layer_normalization},
+      {domain::microsoft, "ExpandDims", 1, import_expand_dims},
+      {domain::microsoft, "FastGelu", 1, import_gelu<Activation::gelu_tanh>},
+      {domain::microsoft, "FusedConv", 1, import_fused_conv},
+      {domain::microsoft, "FusedGemm", 1, import_fused_gemm},
+      {domain::microsoft, "FusedMatMul", 1, import_fused_matmul},
+      {domain::microsoft, "GatherND", 1, import_adopted<11>},
+      {domain::microsoft, "Gelu", 1, import_gelu<Activation::gelu>},
+      {domain::microsoft, "GreedySearch", 1, nullptr, search},
+      {domain::microsoft, "NhwcConv", 1, import_nhwc_conv},
+      {domain::microsoft, "QuickGelu", 1, import_quick_gelu},
+      {domain::microsoft, "Sampling", 1, nullptr, search},
+      {domain::microsoft, "SkipLayerNormalization", 1, import_skip_normalization<Op::layer_norm>},
+      {domain::microsoft, "SkipSimplifiedLayerNormalization", 1,
+       import_skip_normalization<Op::rms_norm>},
+      {domain::microsoft, "TransposeMatMul", 1, import_fused_matmul},
+      {domain::microsoft, "Trilu", 1, import_adopted<14>},
+      {domain::microsoft, "WhisperBeamSearch", 1, nullptr, search},
+      {domain::onnx, "SimplifiedLayerNormalization", 1, import_simplified_layer_normalization},
+  };
+}
 
 }  // namespace pith

@@ -1,0 +1,16 @@
+// Imports a fused or quantized operator through the importer of the standard one inside it.
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "converter/onnx/node_import.h"
+
+namespace pith {
+
+/// The results of the default domain's operator `name` on these operands. It is given the node's
+/// attributes, except for `own` ones, which the caller reads.
+Values import_inner(NodeImport& node, std::string_view name, const Values& operands,
+                    std::initializer_list<std::string_view> own = {}, int64_t opset = 19);
+
+}  // namespace pith

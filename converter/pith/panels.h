@@ -1,0 +1,45 @@
+// The smallest of the file's encodings that holds a weight matrix exactly, and its bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "optimizer/ir/constant.h"
+#include "schema/encoding.h"
+
+namespace pith {
+
+/// Whether the constant is quantized in a way that panels can hold.
+bool has_integer_panels(const Constant& matrix);
+
+/// A float32 constant of rank 2 or more that is not empty, as schema/encoding.h lays it out.
+class Panels {
+ public:
+  explicit Panels(Constant matrix);
+
+  /// Without its pointers.
+  const Encoding& encoding() const { return encoding_; }
+
+  /// Where the parameters lie, from the start of the panels.
+  struct Offsets {
+    std::optional<uint64_t> scales;
+    std::optional<uint64_t> minimums;
+    std::optional<uint64_t> zero_points;
+  };
+  const Offsets& offsets() const { return offsets_; }
+
+  uint64_t bytes() const { return bytes_; }
+  void stream(FunctionRef<void(std::span<const std::byte>)> sink) const;
+
+ private:
+  void choose_integer_encoding(const Quantization& quantization);
+
+  Constant matrix_;
+  Encoding encoding_;
+  Offsets offsets_;
+  uint64_t bytes_ = 0;
+};
+
+}  // namespace pith

@@ -1,0 +1,250 @@
+// Finds the products of 8-bit integers in models that were quantized before conversion.
+//
+// Such a model spells one as a float product of dequantized operands, or as an integer product that
+// is then cast and scaled. The first rules bring the second spelling to the first, which all other
+// rules understand. Only at the end does it become one operator.
+#include "optimizer/ir/quantization.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "optimizer/rewrite/rewriter.h"
+#include "optimizer/rules/families.h"
+
+namespace pith {
+namespace {
+
+using enum ElementType;
+
+bool is_single(const Value* value) {
+  return value == nullptr || (value->type.ranked() && value->type.count() == 1);
+}
+
+/// Whether one scale and one zero point serve all of a `quantize` or `dequantize`.
+bool is_per_tensor(const Node& node) {
+  return is_single(&node.input(1)) && is_single(node.optional_input(2));
+}
+
+/// A node whose result, perhaps transposed, is a value that nobody else reads.
+struct Source {
+  static Source of(Value& value) {
+    const auto sole = [](Value& x) { return x.uses().size() == 1 ? x.producer() : nullptr; };
+    Node* producer = sole(value);
+    if (producer == nullptr || producer->op() != Op::transpose) return {producer};
+    return {sole(producer->input(0)), producer};
+  }
+  bool is(Op op) const { return node != nullptr && node->op() == op; }
+  /// What the value becomes when the node's result is replaced.
+  Value& through(Value& result, Rewriter& rewriter) const {
+    if (transpose == nullptr) return result;
+    return rewriter.emit(Op::transpose, {result}, transpose->attributes());
+  }
+
+  Node* node = nullptr;
+  Node* transpose = nullptr;
+};
+
+/// The `dequantize` of bytes that only takes away their zero point.
+Node* centring_of(const Value& value) {
+  Node* node = value.producer(Op::dequantize);
+  const bool centres = node != nullptr && size_of(node->input(0).element()) == 1 &&
+                       is_integer(node->input(0).element()) && is_splat(node->input(1), 1);
+  return centres ? node : nullptr;
+}
+
+// cast<f32>(matmul(dequantize<i32>(x), dequantize<i32>(W))) -> dense(dequantize(x), W), and conv
+bool integer_product_in_float(Node& cast, Rewriter& rewriter) {
+  if (cast.input(0).element() != i32 || cast.output().element() != f32) return false;
+  const Source source = Source::of(cast.input(0));
+  if ((!source.is(Op::matmul) && !source.is(Op::conv)) || source.node->inputs().size() != 2) {
+    return false;
+  }
+  const Node& product = *source.node;
+  const Node* x = centring_of(product.input(0));
+  const Node* weights = centring_of(product.input(1));
+  const auto is_constant = [](const Value* value) { return value->constant() != nullptr; };
+  if (x == nullptr || weights == nullptr || !std::ranges::all_of(weights->inputs(), is_constant)) {
+    return false;
+  }
+  const bool is_layer = product.op() == Op::matmul;
+  if (is_layer &&
+      (!product.input(1).type.has_rank(2) || product.attributes().flag("transpose_a"))) {
+    return false;
+  }
+  const auto in_float = [&](const Node& node) -> Value& {
+    return rewriter.emit(Op::dequantize, node.inputs(), node.attributes().with({{"to", f32}}));
+  };
+  Values operands = {in_float(*x), in_float(*weights)};
+  if (is_layer && !product.attributes().flag("transpose_b")) {
+    operands[1] = &rewriter.transpose(*operands[1], {1, 0});
+  }
+  Value& y = is_layer ? rewriter.emit(Op::dense, operands)
+                      : rewriter.emit(Op::conv, operands, product.attributes());
+  rewriter.replace(cast, source.through(y, rewriter));
+  return true;
+}
+
+/// A factor of a product: one number that is known only at run time, times constants.
+struct Factor {
+  static std::optional<Factor> of(Value& value, int64_t channels) {
+    if (value.constant() != nullptr) return std::nullopt;
+    if (value.type.has_rank(0)) return Factor{&value};
+    const Node* mul = value.producer(Op::mul);
+    for (size_t side = 0; mul != nullptr && side < 2; ++side) {
+      const Constant* constant = mul->input(side).constant();
+      if (constant != nullptr && constant->shape().size() == 1 &&
+          mul->input(1 - side).type.has_rank(0) &&
+          (constant->count() == 1 || constant->count() == channels)) {
+        return Factor{&mul->input(1 - side), constant};
+      }
+    }
+    return std::nullopt;
+  }
+
+  Value* number;
+  /// One, or one for each channel.
+  const Constant* constants = nullptr;
+};
+
+// dense(dequantize(x, 1), W) * (s * C) -> dense(dequantize(x, s), W * C), and conv
+bool scale_into_dequantize(Node& mul, Rewriter& rewriter) {
+  for (size_t side = 0; side < 2; ++side) {
+    const Source source = Source::of(mul.input(side));
+    if (!source.is(Op::dense) && !source.is(Op::conv)) continue;
+    const Node& product = *source.node;
+    const Node* x = centring_of(product.input(0));
+    const Constant* weights = product.input(1).constant();
+    if (x == nullptr || weights == nullptr || weights->quantization() == nullptr ||
+        product.inputs().size() != 2 || product.attributes().integer("activation") != 0) {
+      continue;
+    }
+    const int64_t rows = weights->shape()[0];
+    const auto factor = Factor::of(mul.input(1 - side), source.transpose == nullptr ? rows : 1);
+    if (!factor) continue;
+
+    Value* scaled = &product.input(1);
+    if (const Constant* constants = factor->constants) {
+      std::vector<float> factors(rows);
+      for (int64_t row = 0; row < rows; ++row) {
+        factors[row] = static_cast<float>(constants->real(row % constants->count()));
+      }
+      scaled = &rewriter.constant(weights->scaled_rows(std::move(factors)));
+      scaled->name = product.input(1).name;
+    }
+    Value& input = rewriter.emit(
+        Op::dequantize, {x->input(0), factor->number, x->optional_input(2)}, x->attributes());
+    Value& y = rewriter.emit(product.op(), {input, scaled}, product.attributes());
+    rewriter.replace(mul, source.through(y, rewriter));
+    return true;
+  }
+  return false;
+}
+
+// quantize(dequantize(x, s, z), s, z) -> x
+bool requantize_alike(Node& quantize, Rewriter& rewriter) {
+  const Node* dequantize = quantize.input(0).producer(Op::dequantize);
+  const ElementType element = quantize.output().element();
+  if (dequantize == nullptr || dequantize->input(0).element() != element || !is_integer(element) ||
+      size_of(element) > 2 || quantize.input(0).element() != f32 || !is_per_tensor(quantize) ||
+      !std::ranges::equal(quantize.inputs().subspan(1), dequantize->inputs().subspan(1))) {
+    return false;
+  }
+  const Constant* scale = quantize.input(1).constant();
+  if (scale == nullptr || !(0x1p-100 < scale->real(0) && scale->real(0) < 0x1p100)) return false;
+  rewriter.replace(quantize, dequantize->input(0));
+  return true;
+}
+
+// quantize(transpose(x)) -> transpose(quantize(x)), and dequantize
+bool transpose_after_quantize(Node& node, Rewriter& rewriter) {
+  const Node* transpose = node.input(0).producer(Op::transpose);
+  if (transpose == nullptr || !is_per_tensor(node)) return false;
+  Value& y = rewriter.emit(node.op(), {transpose->input(0), node.input(1), node.optional_input(2)},
+                           node.attributes());
+  rewriter.replace(node, rewriter.emit(Op::transpose, {y}, transpose->attributes()));
+  return true;
+}
+
+bool has_bytes_per_channel(const Value& weights) {
+  const Quantization* quantization =
+      weights.constant() != nullptr ? weights.constant()->quantization() : nullptr;
+  return quantization != nullptr && info(quantization->integers.element()).bits == 8 &&
+         !quantization->minimums && quantization->scales.count() == quantization->scales.shape()[0];
+}
+
+// dense(dequantize(x, s, z), W of 8 bits) -> quantized_dense(x, W, s, z), and conv
+bool quantized_product(Node& product, Rewriter& rewriter) {
+  if (!has_bytes_per_channel(product.input(1))) return false;
+  if (product.op() == Op::conv && product.attributes().integer("groups") > 1) return false;
+  std::vector<const Node*> moves;
+  const Node* source = product.input(0).producer();
+  while (source != nullptr && source->has(trait::moves) &&
+         (source->has(trait::view) || source->op() == Op::transpose) &&
+         source->op() != Op::bitcast) {
+    moves.insert(moves.begin(), source);
+    source = source->input(0).producer();
+  }
+  if (source == nullptr || source->op() != Op::dequantize || !is_per_tensor(*source)) return false;
+  Value* x = &source->input(0);
+  if ((x->element() != u8 && x->element() != i8) || source->input(1).element() != f32) return false;
+
+  for (const Node* move : moves) {
+    x = &rewriter.emit(move->op(), {x, move->optional_input(1)}, move->attributes());
+  }
+  const auto scalar = [&](Value* value) {
+    return value != nullptr ? &rewriter.reshape(*value, {}) : nullptr;
+  };
+  const Values operands = {x,
+                           product.input(1),
+                           product.optional_input(2),
+                           product.optional_input(3),
+                           scalar(&source->input(1)),
+                           scalar(source->optional_input(2))};
+  const Op op = product.op() == Op::dense ? Op::quantized_dense : Op::quantized_conv;
+  rewriter.replace(product, rewriter.emit(op, operands, product.attributes()));
+  return true;
+}
+
+}  // namespace
+
+std::vector<Rule> quantization_rules() {
+  return {
+      {"integer-product-in-float",
+       "cast<f32>(matmul(dequantize<i32>(x), dequantize<i32>(W))) -> dense(dequantize(x), W)",
+       Phase::simplify,
+       Tier::signed_zero,
+       Goal::time,
+       {Op::cast},
+       integer_product_in_float},
+      {"scale-into-dequantize",
+       "dense(dequantize(x, 1), W) * (s * C) -> dense(dequantize(x, s), W * C)",
+       Phase::simplify,
+       Tier::signed_zero,
+       Goal::time,
+       {Op::mul},
+       scale_into_dequantize},
+      {"requantize-alike",
+       "quantize(dequantize(x, s, z), s, z) -> x",
+       Phase::simplify,
+       Tier::exact,
+       Goal::time,
+       {Op::quantize},
+       requantize_alike},
+      {"transpose-after-quantize",
+       "quantize(transpose(x)) -> transpose(quantize(x))",
+       Phase::layout,
+       Tier::exact,
+       Goal::time,
+       {Op::quantize, Op::dequantize},
+       transpose_after_quantize},
+      {"quantized-product",
+       "dense(dequantize(x, s, z), W of 8 bits) -> quantized_dense(x, W, s, z)",
+       Phase::finish,
+       Tier::signed_zero,
+       Goal::time,
+       {Op::dense, Op::conv},
+       quantized_product},
+  };
+}
+
+}  // namespace pith
