@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(Pith VERSION 0.1.0 LANGUAGES C CXX)
 
-option(PITH_RUNTIME_ONLY "Build only the on-device runtime" OFF)
+option(PITH_RUNTIME_ONLY "Build only the on-device runtime" ${CMAKE_CROSSCOMPILING})
 option(PITH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
@@ -28,6 +28,7 @@ if(NOT PITH_RUNTIME_ONLY)
   add_subdirectory(converter)
   add_subdirectory(tools)
 endif()
+add_subdirectory(tools/cmake)
 
 if(PITH_TESTS)
   enable_testing()

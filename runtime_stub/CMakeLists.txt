@@ -2,13 +2,20 @@ pith_sources(sources)
 list(FILTER sources EXCLUDE REGEX /simd/)
 add_library(pith_runtime STATIC ${sources})
 add_library(Pith::runtime ALIAS pith_runtime)
-target_include_directories(pith_runtime PUBLIC include)
+set_target_properties(pith_runtime PROPERTIES OUTPUT_NAME pith EXPORT_NAME runtime)
+target_sources(pith_runtime PUBLIC
+  FILE_SET HEADERS BASE_DIRS include FILES include/pith/pith.h include/pith/pith.hpp)
 target_compile_options(pith_runtime PRIVATE
   -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections)
 target_compile_definitions(pith_runtime PRIVATE PITH_VERSION="${PROJECT_VERSION}")
 find_package(Threads REQUIRED)
-target_link_libraries(pith_runtime PUBLIC pith_schema PRIVATE pith_format Threads::Threads)
+target_link_libraries(pith_runtime
+  PUBLIC $<BUILD_INTERFACE:pith_schema>
+  PRIVATE $<BUILD_INTERFACE:pith_format> Threads::Threads)
 
+target_link_libraries(pith_runtime
+  PUBLIC $<BUILD_INTERFACE:pith_schema>
+  PRIVATE $<BUILD_INTERFACE:pith_format> Threads::Threads)
 add_subdirectory(simd)
 
 # These kernels are plain loops that the compiler vectorizes for the baseline processor.

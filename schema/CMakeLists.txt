@@ -1,5 +1,6 @@
 pith_sources(sources)
-add_library(pith_schema STATIC ${sources})
+# Objects, so that they become part of the runtime's one archive.
+add_library(pith_schema OBJECT ${sources})
 target_include_directories(pith_schema PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(pith_schema PRIVATE -fno-exceptions -fno-rtti)
 

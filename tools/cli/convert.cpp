@@ -9,6 +9,7 @@
 #include "optimizer/ir/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/conversion_flags.h"
+#include "tools/cli/depfile.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/loaded_model.h"
 #include "tools/cli/spelling.h"
@@ -72,6 +73,7 @@ Report convert_command(const Invocation& invocation) {
   if (FLAGS_output.empty()) throw Error(ErrorKind::usage, "name the output file with -o OUT.pith");
   ConvertReport conversion = convert_showing_stages(invocation);
   for (const std::string& warning : conversion.source.warnings) warn(warning);
+  if (!FLAGS_depfile.empty()) write_depfile(FLAGS_depfile, FLAGS_output, conversion.source.files);
   return ConversionReport{std::move(conversion), describe(load_model(FLAGS_output), FLAGS_output),
                           FLAGS_hits};
 }

@@ -27,6 +27,7 @@ DEFINE_uint32(fold_total_mib, pith::FoldBudget{}.total_growth >> 20,
               "N: How far folding may grow the whole model.");
 DEFINE_int64(rewrite_limit, 0, "N: Stops optimizing after N rewrites, to bisect a wrong result.");
 DEFINE_bool(verify_rewrites, false, "Checks the IR after every rewrite, which is slow.");
+DEFINE_string(depfile, "", "PATH: Also lists the model's files there, for Make or Ninja.");
 DEFINE_bool(hits, false, "Also lists how often each rule changed the graph.");
 
 DEFINE_string(inputs, "", "PATH: A folder of NAME.npy or input_K.pb files, or one .npz file.");
@@ -34,6 +35,9 @@ DEFINE_string(format, "npy", "npy|pb: How to write the outputs.");
 DEFINE_int32(threads, 1, "N: How many threads a run may use.");
 DEFINE_double(seconds, 1, "S: How long to go on timing, after five runs.");
 DEFINE_bool(profile, false, "Also times each operator, in further runs.");
+
+DEFINE_string(name, "", "NAME: Names the files and starts each identifier. Default: the model's.");
+DEFINE_bool(embed, false, "Also writes NAME.c, which puts the model's bytes into a program.");
 
 DEFINE_bool(ir, false, "Also prints an ONNX model's IR, as it would be written.");
 DEFINE_bool(markdown, false, "Writes the list as a page of the manual.");

@@ -13,6 +13,7 @@ DECLARE_uint32(fold_result_mib);
 DECLARE_uint32(fold_total_mib);
 DECLARE_int64(rewrite_limit);
 DECLARE_bool(verify_rewrites);
+DECLARE_string(depfile);
 DECLARE_bool(hits);
 
 DECLARE_string(inputs);
@@ -20,6 +21,9 @@ DECLARE_string(format);
 DECLARE_int32(threads);
 DECLARE_double(seconds);
 DECLARE_bool(profile);
+
+DECLARE_string(name);
+DECLARE_bool(embed);
 
 DECLARE_bool(ir);
 DECLARE_bool(markdown);

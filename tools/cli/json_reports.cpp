@@ -117,6 +117,8 @@ Json json_of(const BenchReport& report) {
   };
 }
 
+Json json_of(const GenerateReport& report) { return {{"files", report.files}}; }
+
 Json json_of(const OperatorsReport& report) {
   const auto row = [](const OperatorSupport& each) {
     Json json = {{"domain", each.domain},

@@ -92,6 +92,10 @@ struct BenchReport {
   std::vector<Operator> profile;
 };
 
+struct GenerateReport {
+  std::vector<std::string> files;
+};
+
 struct OperatorsReport {
   std::vector<OperatorSupport> operators;
   bool markdown = false;
@@ -133,9 +137,9 @@ struct VersionReport {
   std::string_view version;
 };
 
-using Report =
-    std::variant<ConversionReport, PithModelReport, OnnxModelReport, RunReport, BenchReport,
-                 OperatorsReport, RulesReport, CommandReport, OverviewReport, VersionReport>;
+using Report = std::variant<ConversionReport, PithModelReport, OnnxModelReport, RunReport,
+                            BenchReport, GenerateReport, OperatorsReport, RulesReport,
+                            CommandReport, OverviewReport, VersionReport>;
 
 /// These go to standard output.
 void print_text(const Report& report);

@@ -137,6 +137,10 @@ void print(const RunReport& report) {
   print_table(table, "");
 }
 
+void print(const GenerateReport& report) {
+  for (const std::string& file : report.files) fmt::println("Wrote {}", file);
+}
+
 void print(const BenchReport& report) {
   Table figures = {
       {"load", fmt::format("{:9.3f} ms", report.load_ms)},

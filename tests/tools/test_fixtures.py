@@ -1,0 +1,47 @@
+"""Files that earlier converters wrote still open, and still give their sources' answers."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from development import driver
+from development.comparison import assert_close
+from development.data_sets import Values, write_inputs
+from development.environment import ROOT
+from support import floats, i64, parse, reference_outputs
+
+FIXTURES = ROOT / "tests" / "fixtures"
+# `custom` needs an app, and is run by the tests of the C API.
+INPUTS: dict[str, Values] = {
+    "affine": {"x": floats(5, 3) * 10},
+    "collatz": {"start": i64(27)},
+    "containers": {"items": [floats(1), floats(3)], "last": floats(2), "maybe": floats(2)},
+    "image": {"pixels": floats(1, 1, 9, 12)},
+    "lookup": {"indices": i64([2, 0, -2])},
+}
+
+
+@pytest.mark.parametrize(
+    "fixture",
+    sorted(path for path in FIXTURES.glob("*/*.pith") if path.stem != "custom"),
+    ids=lambda path: f"{path.parent.name}/{path.stem}",
+)
+def test_a_fixture_runs(fixture: Path) -> None:
+    source = parse(fixture.with_suffix(".onnxtxt").read_text())
+    inputs = INPUTS[fixture.stem]
+    answer = driver.run(fixture, write_inputs(Path("inputs"), source.graph, inputs))
+    assert_close(answer, reference_outputs(source, inputs), 1e-5, 1e-6)
+
+
+def test_the_current_format_version_has_fixtures() -> None:
+    layout = (ROOT / "schema" / "file_layout.h").read_text()
+    (version,) = re.findall(r"uint32_t version = (\d+);", layout)
+    assert list(FIXTURES.glob(f"version{version}/*.pith"))
+
+
+@pytest.mark.parametrize("earlier", sorted(FIXTURES.glob("version*")), ids=lambda path: path.name)
+def test_the_schema_only_grows(earlier: Path) -> None:
+    today = ROOT / "schema" / "pith.fbs"
+    subprocess.run(["flatc", "--conform", earlier / "pith.fbs", today], check=True)

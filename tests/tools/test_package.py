@@ -1,0 +1,146 @@
+"""The installed CMake package, as projects outside the checkout use it."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from development.driver import PITH
+from development.environment import ROOT
+from support import f32, parse
+
+PROJECT = """
+cmake_minimum_required(VERSION 3.25)
+project(App LANGUAGES C)
+find_package(Pith 0.1 REQUIRED)
+pith_add_model(scale MODEL "models #1/scale.onnx" EMBED FLAGS --set "offset=${OFFSET}")
+pith_add_model(asset MODEL plain.onnx OUTPUT assets/plain.pith)
+add_executable(app main.c)
+target_link_libraries(app PRIVATE scale asset)
+target_compile_definitions(app PRIVATE "ASSET=\\"$<TARGET_PROPERTY:asset,PITH_FILE>\\"")
+"""
+MAIN = """
+#include <stdio.h>
+#include "asset.h"
+#include "scale.h"
+
+int main(void) {
+  const float x = 10;
+  pith_model* model;
+  pith_session* session;
+  scale_output_y y;
+  if ((uintptr_t)scale_bytes % 64 != 0 || pith_model_load(ASSET, NULL, &model) ||
+      scale_load(NULL, &model) || pith_session_create(model, NULL, &session) ||
+      scale_set_x(session, &x) || pith_session_run(session) || scale_get_y(session, &y)) {
+    return 1;
+  }
+  printf("%g", y.data[ASSET_OUTPUT_Y]);
+}
+"""
+SCALE = "g (float[1] x, float[1] offset) => (float[1] y) { t = Mul(x, factor)  y = Add(t, offset) }"
+
+
+def run(*command: str | Path, **environment: str) -> str:
+    result = subprocess.run(
+        command, capture_output=True, text=True, check=False, env=os.environ | environment
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def install(*options: str) -> Path:
+    """Into one folder, which is then moved to another."""
+    run("cmake", "--install", ROOT / "build", "--prefix", Path("staging").resolve(), *options)
+    return Path("staging").rename("installed pith").resolve()
+
+
+def save_scale(folder: Path, factor: float) -> None:
+    model = parse(SCALE)
+    model.graph.initializer.append(numpy_helper.from_array(f32([factor]), "factor"))
+    external = {"save_as_external_data": True, "location": "the $data", "size_threshold": 0}
+    onnx.save(model, folder / "scale.onnx", **external)
+
+
+@pytest.fixture
+def models() -> Path:
+    """Writes the project into the folder `app`."""
+    folder = Path("app", "models #1")
+    folder.mkdir(parents=True)
+    save_scale(folder, 2)
+    onnx.save(parse("g (float[1] x) => (float[1] y) { y = Neg(x) }"), "app/plain.onnx")
+    Path("app/CMakeLists.txt").write_text(PROJECT)
+    Path("app/main.c").write_text(MAIN)
+    return folder
+
+
+def test_the_examples() -> None:
+    shutil.copytree(ROOT / "examples", "examples")
+    strict = "-Wall -Wextra -Wpedantic -Werror"
+    configure = ("cmake", "-Sexamples", "-Bout", "-GNinja", f"-DCMAKE_PREFIX_PATH={install()}")
+    run(*configure, CFLAGS=f"-std=c99 {strict}", CXXFLAGS=strict)
+    run("cmake", "--build", "out")
+    for program in "out/run_file", "out/wrapper":
+        assert run(program, "out/classifier.pith") == "warm 0.982, cool 0.018\n"
+    Path("out/classifier.pith").unlink()
+    assert run("out/embedded").split() == ["warm", "cool"]
+    assert run("out/custom_operator").split() == ["2", "3", "3", "4"]
+
+
+def test_the_examples_models_are_their_texts() -> None:
+    for model in (ROOT / "examples" / "models").glob("*.onnx"):
+        assert onnx.load(model) == parse(model.with_suffix(".onnxtxt").read_text())
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_only_a_change_converts_again(generator: str, models: Path) -> None:
+    if generator != "Ninja" and not shutil.which("make"):
+        pytest.skip("needs make")
+
+    def build() -> tuple[list[str], str]:
+        converted = re.findall(r"Converting the model (\w+)", run("cmake", "--build", "out"))
+        return sorted(converted), run("out/app")
+
+    prefix = install()
+    run("cmake", "-Sapp", "-Bout", "-G", generator, f"-DCMAKE_PREFIX_PATH={prefix}", "-DOFFSET=1")
+    assert build() == (["asset", "scale"], "21")
+    run("cmake", "out")
+    assert build() == ([], "21")
+    (models / "the $data").write_bytes(f32([3]).tobytes())
+    assert build() == (["scale"], "31")
+    run("cmake", "out", "-DOFFSET=2")
+    assert build() == (["scale"], "32")
+    Path("app/plain.onnx").touch()
+    assert build() == (["asset"], "32")
+    (prefix / "bin" / "pith").touch()
+    assert build() == (["asset", "scale"], "32")
+    assert build() == ([], "32")
+
+
+@pytest.mark.usefixtures("models")
+def test_a_cross_build_uses_the_hosts_converter() -> None:
+    # Naming the system makes CMake cross-compile, though with the host's compiler.
+    device = install("--component", "runtime")
+    cross = [f"-DCMAKE_SYSTEM_NAME={os.uname().sysname}", f"-DCMAKE_FIND_ROOT_PATH={device}"]
+    cross += ["-DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY", "-DCMAKE_PREFIX_PATH=/"]
+    configure = ["cmake", "-Sapp", "-Bout", "-GNinja", "-DOFFSET=5", *cross]
+    if not shutil.which("pith"):
+        with pytest.raises(AssertionError, match="PITH_CONVERTER"):
+            run(*configure)
+    run(*configure, PATH=f"{PITH.parent}{os.pathsep}{os.environ['PATH']}")
+    run("cmake", "--build", "out")
+    assert run("out/app") == "25"
+
+
+def test_the_runtime_needs_no_converter_and_throws_nothing() -> None:
+    hosts_only = ["Protobuf", "ONNX", "fmt", "gflags", "nlohmann_json", "GTest"]
+    without = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in hosts_only]
+    run("cmake", "-S", ROOT, "-Bout", "--preset=runtime", *without)
+    (archive,) = install("--component", "runtime").glob("*/libpith.a")
+    needed = run("nm", "--undefined-only", "--demangle", archive)
+    assert "mmap" in needed
+    assert not re.findall(r"protobuf|onnx|fmt::|__cxa_throw|__cxxabiv1::", needed)

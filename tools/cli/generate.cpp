@@ -1,0 +1,50 @@
+// `pith generate`.
+
+#include <cctype>
+
+#include "converter/output_file.h"
+#include "tools/cli/c_source.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/loaded_model.h"
+
+namespace pith::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string chosen_name(const fs::path& model) {
+  const std::string name = FLAGS_name.empty() ? identifier_from(model.stem().string()) : FLAGS_name;
+  if (name.empty() || name != identifier_from(name) || std::isdigit(name[0]) != 0) {
+    throw Error(ErrorKind::usage,
+                "'{}' cannot start a C identifier; give --name a lower-case letter, then letters, "
+                "digits and single underscores, as in face_detector_2",
+                name);
+  }
+  if (name == "pith" || name.starts_with("pith_")) {
+    throw Error(ErrorKind::usage, "'{}' would clash with the runtime; give another --name", name);
+  }
+  return name;
+}
+
+}  // namespace
+
+Report generate_command(const Invocation& invocation) {
+  if (FLAGS_output.empty()) throw Error(ErrorKind::usage, "name the output folder with -o DIR");
+  const fs::path path = invocation.operand();
+  const std::string name = chosen_name(path);
+  const Model model = load_model(path);
+  fs::create_directories(FLAGS_output);
+
+  GenerateReport report;
+  const auto write = [&](std::string_view extension, const std::string& text) {
+    OutputFile file(report.files.emplace_back(fs::path(FLAGS_output) / name += extension));
+    file.write(std::as_bytes(std::span(text)));
+    file.commit();
+  };
+  write(".h", c_header(model, name, FLAGS_embed));
+  if (FLAGS_embed) write(".c", c_embedding(path, name));
+  return report;
+}
+
+}  // namespace pith::cli

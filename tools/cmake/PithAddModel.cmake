@@ -1,0 +1,71 @@
+cmake_policy(VERSION 3.25)
+
+# pith_add_model(<name> MODEL <file.onnx> [EMBED] [OUTPUT <file.pith>] [FLAGS <flag>...])
+#
+# Makes a library <name> that converts the model at build time. Linking to it gives the header
+# <name>.h and Pith::runtime, and with EMBED the model's bytes. The converted file's path is the
+# target's property PITH_FILE. FLAGS are those of `pith convert`.
+function(pith_add_model name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EMBED" "MODEL;OUTPUT" "FLAGS")
+  if(NOT DEFINED arg_MODEL OR DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "The form is: pith_add_model(<name> MODEL <file.onnx> [EMBED] "
+                        "[OUTPUT <file.pith>] [FLAGS <flag>...])")
+  endif()
+  _pith_find_converter(converter)
+
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/pith_models/${name}")
+  if(NOT DEFINED arg_OUTPUT)
+    set(arg_OUTPUT "${name}.pith")
+  endif()
+  cmake_path(ABSOLUTE_PATH arg_MODEL)
+  cmake_path(ABSOLUTE_PATH arg_OUTPUT BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE)
+  cmake_path(GET arg_OUTPUT PARENT_PATH output_folder)
+
+  set(sources "${folder}/${name}.h")
+  set(embed "")
+  if(arg_EMBED)
+    list(APPEND sources "${folder}/${name}.c")
+    set(embed --embed)
+  endif()
+
+  add_custom_command(
+    OUTPUT "${arg_OUTPUT}" ${sources}
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}" "${output_folder}"
+    COMMAND "${converter}" convert "${arg_MODEL}" -o "${arg_OUTPUT}"
+            --depfile "${folder}/${name}.d" ${arg_FLAGS}
+    COMMAND "${converter}" generate "${arg_OUTPUT}" -o "${folder}" --name "${name}" ${embed}
+    DEPENDS "${arg_MODEL}" "${converter}"
+    DEPFILE "${folder}/${name}.d"
+    COMMENT "Converting the model ${name}"
+    VERBATIM)
+
+  if(arg_EMBED)
+    add_library(${name} STATIC ${sources})
+    # Of the languages that it is valid in, this is the one that the project is sure to have.
+    set_source_files_properties("${folder}/${name}.c" PROPERTIES LANGUAGE CXX)
+    # Link-time optimization does not see the symbols that assembly defines.
+    set_target_properties(${name} PROPERTIES
+      POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
+    target_link_libraries(${name} PUBLIC Pith::runtime)
+  else()
+    add_library(${name} INTERFACE ${sources})
+    target_link_libraries(${name} INTERFACE Pith::runtime)
+  endif()
+  target_include_directories(${name} INTERFACE "${folder}")
+  set_target_properties(${name} PROPERTIES PITH_FILE "${arg_OUTPUT}")
+endfunction()
+
+# The program that PITH_CONVERTER names, else the one being built, else the host's.
+function(_pith_find_converter variable)
+  if(NOT PITH_CONVERTER AND TARGET Pith::converter)
+    get_target_property(converter Pith::converter ALIASED_TARGET)
+  else()
+    find_program(PITH_CONVERTER pith NO_CMAKE_FIND_ROOT_PATH)
+    set(converter "${PITH_CONVERTER}")
+  endif()
+  if(NOT converter)
+    message(FATAL_ERROR "pith_add_model needs a `pith` that runs on this machine. Put it on the "
+                        "PATH, or configure with -DPITH_CONVERTER=/path/to/pith.")
+  endif()
+  set(${variable} "${converter}" PARENT_SCOPE)
+endfunction()
