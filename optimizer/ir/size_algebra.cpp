@@ -117,6 +117,7 @@ Size extreme(State& state, SizeStep step, Size a, Size b) {
   const bool least = step == SizeStep::min;
   if (surely_at_most(a, b)) return least ? a : b;
   if (surely_at_most(b, a)) return least ? b : a;
+  if (same_size(a, b)) return ordered(a, b)[0];
   const auto pick = [&](int64_t x, int64_t y) { return least ? std::min(x, y) : std::max(x, y); };
   const Interval range{pick(range_of(a).low, range_of(b).low),
                        pick(range_of(a).high, range_of(b).high)};

@@ -194,6 +194,24 @@ bool absorb_attention_result(Node& transpose, Rewriter& rewriter) {
   return true;
 }
 
+// attention(rotary(transpose(q), cos, sin), k, v) -> attention(transpose(rotary(q, ...)), k, v)
+bool rotate_before_transpose(Node& rotary, Rewriter& rewriter) {
+  const Node* user = rotary.output().only_user();
+  const Node* transpose = rotary.input(0).producer(Op::transpose);
+  if (user == nullptr || user->op() != Op::attention || !swaps_heads_and_tokens(transpose)) {
+    return false;
+  }
+  Values operands{transpose->input(0)};
+  for (Value* table : rotary.inputs().subspan(1)) {
+    // A table that serves all heads only changes its shape.
+    if (!table->type.has_rank(4) || table->type.size(1) != 1) return false;
+    operands.push_back(&rewriter.unsqueeze(rewriter.squeeze(*table, {1}), {2}));
+  }
+  Value& rotated = rewriter.emit(Op::rotary, operands, rotary.attributes());
+  rewriter.replace(rotary, rewriter.emit(Op::transpose, {rotated}, transpose->attributes()));
+  return true;
+}
+
 /// The x of `reshape(expand(x))`, where that only repeats each entry of the axis `heads` in a row.
 Value* behind_repetition(const Value& value, int64_t heads) {
   const Node* reshape = value.producer(Op::reshape);
@@ -293,6 +311,9 @@ std::vector<Rule> attention_rules() {
        Tier::rounding, Goal::time, Roots{Op::attention}, absorb_attention_operands},
       {"absorb-attention-result", "transpose(attention(q, k, v)) -> attention(q, k, v)", fuse,
        Tier::exact, Goal::time, Roots{Op::transpose}, absorb_attention_result},
+      {"rotate-before-transpose",
+       "attention(rotary(transpose(q))) -> attention(transpose(rotary(q)))", fuse, Tier::exact,
+       Goal::time, Roots{Op::rotary}, rotate_before_transpose},
       {"share-attention-heads", "attention(q, repeat(k), repeat(v)) -> attention(q, k, v)", fuse,
        Tier::rounding, Goal::time, Roots{Op::attention}, share_attention_heads},
       {"fuse-rotary", "x * cos + concat(-x[half:], x[:half]) * sin -> rotary(x, cos, sin)", fuse,

@@ -43,6 +43,12 @@ def check_models(*arguments: str) -> None:
     execute("python", "-m", "development.check_models", *arguments)
 
 
+def differential(*arguments: str) -> None:
+    """Compares optimized, unoptimized and ONNX Runtime on random graphs. Needs a build."""
+    os.environ["PYTHONPATH"] += f"{os.pathsep}{ROOT / 'tests'}"
+    execute("python", "-m", "differential.differential", *arguments)
+
+
 def execute(*command: str) -> None:
     """Runs any command inside the environment."""
     os.execvp(command[0], command)
@@ -53,6 +59,7 @@ COMMANDS = {
     "test": test,
     "demo": demo,
     "check-models": check_models,
+    "differential": differential,
     "lint": lint.check,
     "format": lint.reformat,
     "exec": execute,

@@ -1,0 +1,1 @@
+"""Random graphs. For more of them: `tools/dev differential FIRST_SEED COUNT`."""

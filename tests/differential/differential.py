@@ -1,0 +1,137 @@
+"""Compares the optimized and unoptimized conversions of random graphs, and ONNX Runtime.
+
+Under `--math exact` the bits must be the same. Every fourth graph is fed NaN, Inf and -0, on which
+ONNX Runtime often departs from the specification, so it does not judge those.
+"""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import multiprocessing
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import helper
+
+import support
+from development.comparison import Mismatch, assert_close, is_real, tensor_pairs
+from development.data_sets import Values
+from development.driver import PithError
+from differential import steps
+from differential.graphs import BOOL, FLOAT, INT, Case, Scope
+from differential.layers import LAYERS
+
+# Graphs go side by side in one model, since starting a process costs more than converting one.
+BATCH = 50
+# Of the largest magnitude that any value in the graph can have.
+TOLERANCE = 1e-5
+
+
+@dataclass
+class Trial:
+    graph: onnx.GraphProto
+    feeds: Values
+    special: bool
+    largest: float
+
+
+def control_flow(s: Scope) -> None:
+    if s.depth < 3:
+        s.choice(steps.branch, steps.loop)(s, ALL_STEPS)
+
+
+ALL_STEPS = [*steps.STEPS, *LAYERS, control_flow, control_flow]
+
+
+def generate(seed: int) -> Trial:
+    case = Case(seed, special=seed % 4 == 0)
+    scope = Scope(case)
+    for _ in range(case.random.randint(1, 7)):
+        case.random.choice(ALL_STEPS)(scope)
+    values = [v for v in scope.values if v.type in (FLOAT, INT, BOOL)] or [scope.input(())]
+    outputs = [values[-1], *case.random.sample(values, min(len(values), scope.choice(0, 0, 1, 2)))]
+    largest = max([8, *(value.bound for value in values if value.type == FLOAT)])
+    return Trial(scope.graph(case.inputs, outputs), dict(case.feeds), case.special, largest)
+
+
+def joined(trials: Sequence[Trial]) -> tuple[onnx.ModelProto, Values]:
+    graph = onnx.GraphProto()
+    for trial in trials:
+        graph.MergeFrom(trial.graph)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    return model, {name: value for trial in trials for name, value in trial.feeds.items()}
+
+
+def assert_same_bits(actual: Values, expected: Values) -> None:
+    assert_close(actual, expected, rtol=0, atol=0)
+    for name, got, wanted in tensor_pairs(actual, expected):
+        if is_real(got) and np.any((np.signbit(got) != np.signbit(wanted)) & (got == 0)):
+            raise Mismatch(f"{name} has a zero of the other sign")
+
+
+def compare(trials: Sequence[Trial]) -> None:
+    model, feeds = joined(trials)
+    plain = support.outputs(model, feeds, ["--disable=all", "--math=exact"])
+    answers = {"--math=safe": support.outputs(model, feeds)}
+    if ordinary := [trial for trial in trials if not trial.special]:
+        answers["ONNX Runtime"] = support.reference_outputs(*joined(ordinary))
+    judge = "--math=exact"
+    try:
+        assert_same_bits(support.outputs(model, feeds, [judge]), plain)
+        for judge, values in answers.items():  # noqa: B007
+            for trial in trials:
+                names = [output.name for output in trial.graph.output if output.name in values]
+                actual, expected = (
+                    {name: side[name] for name in names} for side in (values, plain)
+                )
+                assert_close(actual, expected, TOLERANCE, TOLERANCE * trial.largest)
+    except Mismatch as mismatch:
+        raise Mismatch(f"{judge} against unoptimized: {mismatch}") from None
+
+
+def failures(seeds: Sequence[int]) -> list[str]:
+    """A line for each graph that fails, found by halving the batch."""
+    try:
+        compare([generate(seed) for seed in seeds])
+    except (Mismatch, PithError, *reference_errors()) as error:
+        middle = len(seeds) // 2
+        parts = failures(seeds[:middle]) + failures(seeds[middle:]) if middle else []
+        return parts or [f"seeds {seeds[0]} to {seeds[-1]}: {error}"]
+    return []
+
+
+@functools.cache
+def reference_errors() -> tuple[type[Exception], ...]:
+    from development.reference import onnxruntime
+
+    state = onnxruntime.capi.onnxruntime_pybind11_state
+    return state.Fail, state.InvalidArgument, state.InvalidGraph, state.RuntimeException
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("count", type=int)
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--save", metavar="FILE", help="only writes the graphs as one model")
+    arguments = parser.parse_args()
+    seeds = range(arguments.first, arguments.first + arguments.count)
+    if arguments.save:
+        onnx.save(joined([generate(seed) for seed in seeds])[0], arguments.save)
+        return
+    batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
+    failed = 0
+    with multiprocessing.Pool(arguments.jobs) as pool:
+        for lines in pool.imap(failures, batches):
+            failed += len(lines)
+            print(*(f"{line}\n" for line in lines), sep="", end="", flush=True)
+    print(f"{failed} of {len(seeds)} graphs failed")
+    sys.exit(failed > 0)
+
+
+if __name__ == "__main__":
+    main()
