@@ -131,6 +131,8 @@ std::optional<Values> GraphImport::try_node(const onnx::NodeProto& node) {
     if (std::optional<Values> operands = find_all(names, "operand", where)) {
       const Dispatch target = dispatch(model_, scope_.frame(), node);
       NodeImport import(*this, node, target.opset, std::move(*operands));
+      // A hint from the first opsets on which operands may be overwritten.
+      if (target.opset < 6) import.ignore("consumed_inputs");
       target.import(import);
       return import.finish();
     }

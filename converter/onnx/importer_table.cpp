@@ -4,6 +4,10 @@
 #include <tuple>
 
 namespace pith {
+
+std::vector<Importer> gguf_importers();
+std::vector<Importer> packing_importers();
+
 namespace {
 
 constexpr std::vector<Importer> (*families[])() = {
@@ -14,6 +18,7 @@ constexpr std::vector<Importer> (*families[])() = {
     control_flow_importers,
     convolution_importers,
     elementwise_importers,
+    gguf_importers,
     image_importers,
     indexing_importers,
     linear_attention_importers,
@@ -28,6 +33,7 @@ constexpr std::vector<Importer> (*families[])() = {
     ml_trees_importers,
     movement_importers,
     normalization_importers,
+    packing_importers,
     pooling_importers,
     quantization_importers,
     random_importers,
