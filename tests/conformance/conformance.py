@@ -12,7 +12,7 @@ import re
 import sys
 import tempfile
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -156,34 +156,51 @@ MODES: dict[str, Callable[[onnx.ModelProto, Values], None]] = {
 }
 
 
-def convert_and_compare(case: Case, mode: str, flags: Sequence[str]) -> None:
-    original = case.model.read_bytes()
-    data = case.data(onnx.ModelProto.FromString(original).graph)
-    assert data, f"{case.name} has no data set"
-    for inputs, expected in data:
-        model = onnx.ModelProto.FromString(original)
-        MODES[mode](model, inputs)
-        with tempfile.TemporaryDirectory() as scratch:
-            source, converted = Path(scratch, "model.onnx"), Path(scratch, "model.pith")
-            source.write_bytes(model.SerializeToString())
-            driver.convert(source, converted, *flags)
-            actual = driver.run(converted, write_inputs(Path(scratch), model.graph, inputs))
-        if case.name in RANDOM:
-            list(tensor_pairs(actual, expected))
-        else:
-            assert_close(actual, expected, case.rtol, case.atol)
+def convert_and_compare(
+    case: Case, model: onnx.ModelProto, inputs: Values, expected: Values, flags: Sequence[str]
+) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        source, converted = Path(scratch, "model.onnx"), Path(scratch, "model.pith")
+        source.write_bytes(model.SerializeToString())
+        driver.convert(source, converted, *flags)
+        actual = driver.run(converted, write_inputs(Path(scratch), model.graph, inputs))
+    if case.name in RANDOM:
+        list(tensor_pairs(actual, expected))
+    else:
+        assert_close(actual, expected, case.rtol, case.atol)
 
 
-def failure(case: Case, mode: str, flags: Sequence[str] = ()) -> str | None:
+def failure(
+    case: Case, model: onnx.ModelProto, inputs: Values, expected: Values, flags: Sequence[str]
+) -> str | None:
     """What is wrong, if the case neither passes nor is refused as listed."""
     try:
-        convert_and_compare(case, mode, flags)
+        convert_and_compare(case, model, inputs, expected, flags)
     except driver.PithError as error:
         as_listed = case.name in REFUSED and error.status == driver.UNSUPPORTED
         return None if as_listed else str(error)
     except Mismatch as mismatch:
         return f"WRONG: {mismatch}"
     return "passes, but is listed as refused" if case.name in REFUSED else None
+
+
+def failures(case: Case, modes: Iterable[str] = MODES, flags: Sequence[str] = ()) -> dict[str, str]:
+    """What is wrong in each mode. A model that an earlier mode made too is not tried again."""
+    original = case.model.read_bytes()
+    data = case.data(onnx.ModelProto.FromString(original).graph)
+    assert data, f"{case.name} has no data set"
+    problems = {}
+    for given, expected in data:
+        tried = set()
+        for mode in modes:
+            model, inputs = onnx.ModelProto.FromString(original), dict(given)
+            MODES[mode](model, inputs)
+            if (graph := model.graph.SerializeToString()) in tried:
+                continue
+            tried.add(graph)
+            if problem := failure(case, model, inputs, expected, flags):
+                problems[mode] = problem
+    return problems
 
 
 def main() -> None:
@@ -198,12 +215,12 @@ def main() -> None:
     cases = [case for case in all_cases() if re.search("|".join(options.patterns), case.name)]
     if not cases:
         parser.error("no case matches")
-    trials = [(case, mode) for case in cases for mode in options.mode or MODES]
+    modes, flags = options.mode or list(MODES), words[end + 1 :]
     failed = set()
     with ThreadPoolExecutor(options.jobs) as pool:
-        problems = pool.map(lambda trial: failure(*trial, words[end + 1 :]), trials)
-        for (case, mode), problem in zip(trials, problems, strict=True):
-            if problem:
+        results = pool.map(lambda case: failures(case, modes, flags), cases)
+        for case, problems in zip(cases, results, strict=True):
+            for mode, problem in problems.items():
                 failed.add(case.name)
                 print(f"{case.name} [{mode}]: {' '.join(problem.split())[:300]}", flush=True)
     others = {case.name for case in cases} - failed

@@ -2,16 +2,15 @@
 
 import pytest
 
-from conformance import MODES, RANDOM, REFUSED, Case, all_cases, failure
+from conformance import RANDOM, REFUSED, Case, all_cases, failures
 
 CASES = all_cases()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case: Case) -> None:
-    failures = [f"[{mode}] {problem}" for mode in MODES if (problem := failure(case, mode))]
-    if failures:
-        pytest.fail("\n".join(failures), pytrace=False)
+    if problems := [f"[{mode}] {problem}" for mode, problem in failures(case).items()]:
+        pytest.fail("\n".join(problems), pytrace=False)
 
 
 def test_the_package_has_all_its_cases() -> None:

@@ -62,7 +62,7 @@ struct Formula::Recipe {
       values.push_back(recipe.builder != nullptr ? recipe.value
                                                  : &builder->scalar(element, recipe.number));
     }
-    if (op == Op::cast) return builder->cast(*values[0], attributes.choice<ElementType>("to"));
+    if (op == Op::cast && attributes.choice<ElementType>("to") == element) return *values[0];
     if (op == Op::concat) return builder->concat(values, attributes.integer("axis"));
     if (op == Op::reshape && attributes.flag("allow_zero")) {
       return reshape_literally(*builder, *values[0], *values[1]);

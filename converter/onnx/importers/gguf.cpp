@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "converter/onnx/importer_table.h"
+#include "converter/onnx/importers/formula.h"
 #include "converter/onnx/importers/operands.h"
 
 namespace pith {
@@ -34,7 +35,7 @@ struct Bytes {
   /// Each run of `run` bytes gives the lowest `bits` of them all, then the next `bits`, and so on.
   Bytes planes(int64_t bits, int64_t run) const {
     const Formula shifts = (bytes.integers(consecutive(0, 8 / bits)) * bits).cast(u8);
-    const Formula runs = bytes.reshape({bytes.size(0), bytes.size(1) / run, 1, run});
+    const Formula runs = bytes.split_axis(1, bytes.size(1) / run).unsqueeze({2});
     const Formula shifted = runs.apply(Op::shift_right, {shifts.unsqueeze({1})});
     return {(shifted & ((1 << bits) - 1)).merge_axes(1)};
   }
@@ -200,7 +201,7 @@ void import_dequantize_packed(NodeImport& node) {
   }
   const Formula sizes = x.integers(shape);
   const Formula blocks = sizes.reduce(Op::reduce_prod, {0}, true) / format.elements;
-  const Formula decoded = format.decode({x.reshape({blocks, format.bytes})});
+  const Formula decoded = format.decode({x.reshape({blocks, x.integers({format.bytes})})});
   node.set_output(decoded.reshape({sizes}).cast(node.element("output_dtype", f32)));
 }
 

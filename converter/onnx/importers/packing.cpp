@@ -22,7 +22,7 @@ struct Numerals {
   Formula to_digits(const Formula& numbers) const {
     if (count == 1) return numbers;
     const Formula shifted = numbers.unsqueeze({-1}) / place_values(numbers);
-    return shifted.apply(Op::rem, {radix}).merge_axes(-2);
+    return shifted.apply(Op::rem, {static_cast<double>(radix)}).merge_axes(-2);
   }
 
   /// The last number's missing digits are zeros.
@@ -30,7 +30,9 @@ struct Numerals {
     if (count == 1) return digits;
     const Formula numbers = (digits.size(-1) + (count - 1)) / count;
     const Formula whole = digits.pad(-1, 0, numbers * count - digits.size(-1));
-    return (whole.reshape({digits.shape(0, -1), numbers, count}) * place_values(digits)).sum(-1);
+    return (whole.reshape({digits.shape(0, -1), numbers, digits.integers({count})}) *
+            place_values(digits))
+        .sum(-1);
   }
 
   int64_t radix;
