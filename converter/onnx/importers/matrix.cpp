@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix products, and the determinant.
 #include <cmath>
 
 #include "converter/onnx/importer_table.h"
@@ -127,6 +127,7 @@ void import_einsum(NodeImport& node) {
 
 std::vector<Importer> matrix_importers() {
   return {
+      {domain::onnx, "Det", 11, import_as<Op::determinant>},
       {domain::onnx, "Einsum", 12, import_einsum},
       {domain::onnx, "Gemm", 1, import_gemm},
       {domain::onnx, "GroupedMatMul", 29, import_grouped_matmul},
