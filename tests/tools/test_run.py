@@ -81,7 +81,7 @@ def test_npy_versions(version: tuple[int, int], affine_pith: Path) -> None:
     np.testing.assert_array_equal(answer(affine_pith), Y)
 
 
-@pytest.mark.parametrize("saver", [np.savez])
+@pytest.mark.parametrize("saver", [np.savez, np.savez_compressed])
 @pytest.mark.parametrize("path", [".", "inputs.npz"])
 def test_npz(saver: Callable[..., None], path: str, affine_pith: Path) -> None:
     saver("inputs.npz", labels=np.array(["not", "numbers"]), x=X)
@@ -130,7 +130,7 @@ def test_bad_npy(content: bytes, message: str, affine_pith: Path, fails: Fails) 
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize("saver", [np.savez])
+@pytest.mark.parametrize("saver", [np.savez, np.savez_compressed])
 def test_damaged_npz(saver: Callable[..., None], affine_pith: Path, fails: Fails) -> None:
     saver("good.npz", x=X)
     good = Path("good.npz").read_bytes()

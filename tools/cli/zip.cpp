@@ -1,6 +1,12 @@
 #include "tools/cli/zip.h"
 
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
 #include <cstring>
+#include <memory>
+#include <new>
 
 #include "optimizer/error.h"
 
@@ -131,6 +137,26 @@ ZipMember read_entry(std::span<const std::byte> archive, Cursor& entry) {
   return member;
 }
 
+/// The result grows as the data proves to hold it, whatever size the directory claims.
+std::vector<std::byte> inflated(const ZipMember& member) {
+  constexpr size_t step = size_t{1} << 16;
+  z_stream stream = {};
+  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> closer(&stream, inflateEnd);
+  stream.next_in = reinterpret_cast<const Bytef*>(member.stored.data());
+  std::vector<std::byte> bytes;
+  for (int status = Z_OK; status != Z_STREAM_END;) {
+    if (status != Z_OK || bytes.size() > member.size) damaged();
+    bytes.resize(stream.total_out + step);
+    stream.next_out = reinterpret_cast<Bytef*>(&bytes[stream.total_out]);
+    stream.avail_out = step;
+    stream.avail_in = std::min<size_t>(step, member.stored.size() - stream.total_in);
+    status = inflate(&stream, Z_NO_FLUSH);
+    bytes.resize(stream.total_out);
+  }
+  return bytes;
+}
+
 }  // namespace
 
 std::vector<ZipMember> list_zip(std::span<const std::byte> archive) {
@@ -142,10 +168,17 @@ std::vector<ZipMember> list_zip(std::span<const std::byte> archive) {
 }
 
 std::vector<std::byte> extract(const ZipMember& member) {
-  if (member.method != stored) {
-    throw Error(ErrorKind::unsupported, "it is compressed; save it with numpy.savez");
+  if (member.method != stored && member.method != deflated) {
+    throw Error(ErrorKind::unsupported,
+                "it is compressed in a way that NumPy never uses; save it with numpy.savez");
   }
-  return {member.stored.begin(), member.stored.end()};
+  std::vector<std::byte> bytes = member.method == deflated
+                                     ? inflated(member)
+                                     : std::vector(member.stored.begin(), member.stored.end());
+  if (crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) != member.checksum) {
+    damaged();
+  }
+  return bytes;
 }
 
 }  // namespace pith::cli
