@@ -109,7 +109,7 @@ def test_a_pipe_is_not_replaced(affine_onnx: Path, fails: Fails) -> None:
 
 def test_missing_paths(affine_onnx: Path, fails: Fails) -> None:
     assert "nowhere/out.pith" in fails(SYSTEM, "convert", affine_onnx, "-o", "nowhere/out.pith")
-    assert "nothing.onnx" in fails(SYSTEM, "convert", "nothing.onnx", "-o", "out.pith")
+    assert "nothing.onnx" in fails(INVALID, "convert", "nothing.onnx", "-o", "out.pith")
 
 
 @pytest.mark.parametrize("output", ["model.onnx", "./model.onnx", "link", "weights.bin"])
