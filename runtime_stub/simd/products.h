@@ -149,19 +149,24 @@ struct TileTable {
 };
 inline constexpr TileTable tiles;
 
-/// For a tile of which only the channels from `first` up to `last` may be touched.
+/// For a tile of which only the channels from `first` up to `last` may be touched. Its sums
+/// start as a whole tile's do, so that equal channels give equal bits wherever they lie.
 inline void multiply_partial(TileFunction tile, const PanelProduct& product, int64_t row,
                              int64_t rows, int64_t panel, const TileEnds& ends, int64_t first,
                              int64_t last) {
   static constexpr int64_t outputs[] = {0, 64, 128, 192, 256, 320};
   alignas(64) float sums[tile_rows * 64];
-  tile(product, row, panel, {sums, outputs});
+  for (int64_t r = 0; r < rows; ++r) {
+    for (int64_t i = 0; i < 64; i += lanes) store(splat(0), sums + outputs[r] + i);
+    const float* start = ends.resumes ? ends.result + ends.outputs[r] : ends.bias;
+    if (start == nullptr) continue;
+    for_each_part(first, last, [&](auto part) { part.store(part.load(start), sums + outputs[r]); });
+  }
+  tile(product, row, panel, {.result = sums, .outputs = outputs, .resumes = true});
   for (int64_t r = 0; r < rows; ++r) {
     float* result = ends.result + ends.outputs[r];
-    const float* start = ends.resumes ? result : ends.bias;
     for_each_part(first, last, [&](auto part) {
       Vector sum = part.load(sums + outputs[r]);
-      if (start != nullptr) sum = sum + part.load(start);
       if (ends.residual != nullptr) sum = sum + part.load(ends.residual + ends.outputs[r]);
       part.store(clamp(sum, ends.low, ends.high), result);
     });

@@ -33,6 +33,7 @@ from development.data_sets import (
     read_values,
     write_inputs,
 )
+from development.reference import Reference
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 SUITES = ["node", "simple", "pytorch-converted", "pytorch-operator"]
@@ -43,7 +44,7 @@ def listed(kind: str) -> set[str]:
     return {name for group in exceptions[kind] for name in group["cases"]}
 
 
-REFUSED, RANDOM = listed("refused"), listed("random")
+REFUSED, RANDOM, CORRECTED = listed("refused"), listed("random"), listed("corrected")
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,25 @@ class LightCase(Case):
         return [({port.name: ramp}, {graph.output[0].name: output})]
 
 
+class CorrectedCase(Case):
+    """One whose recorded output is itself wrong."""
+
+    def data(self, graph: onnx.GraphProto) -> list[tuple[Values, Values]]:
+        [(inputs, _)] = super().data(graph)
+        if graph.node[0].op_type == "DFT":
+            signal = np.asarray(inputs["x"], np.float64) @ [1, 1j]
+            y = np.fft.ifft(signal, axis=1)
+            return [(inputs, {"y": np.stack([y.real, y.imag], -1).astype(np.float32)})]
+        return [(inputs, Reference(self.model).run(inputs))]
+
+
+def case_in(folder: Path) -> Case:
+    name = f"{folder.parent.name}/{folder.name.removeprefix('test_')}"
+    return (CorrectedCase if name in CORRECTED else Case)(name, folder / "model.onnx")
+
+
 def all_cases() -> list[Case]:
-    cases = [
-        Case(f"{suite}/{folder.name.removeprefix('test_')}", folder / "model.onnx")
-        for suite in SUITES
-        for folder in sorted((DATA / suite).iterdir())
-    ]
+    cases = [case_in(folder) for suite in SUITES for folder in sorted((DATA / suite).iterdir())]
     for path in sorted(DATA.glob("real/*/data.json")):
         facts = json.loads(path.read_text())
         model = DATA / "light" / Path(facts["url"]).name
@@ -225,7 +239,8 @@ def main() -> None:
                 print(f"{case.name} [{mode}]: {' '.join(problem.split())[:300]}", flush=True)
     others = {case.name for case in cases} - failed
     print(
-        f"{len(cases)} cases: {len(others - REFUSED - RANDOM)} pass, {len(failed)} fail,"
+        f"{len(cases)} cases: {len(others - REFUSED - RANDOM - CORRECTED)} pass,"
+        f" {len(failed)} fail, {len(others & CORRECTED)} pass against corrected values,"
         f" {len(others & REFUSED)} are refused as listed, {len(others & RANDOM)} are random"
     )
     sys.exit(bool(failed))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance import RANDOM, REFUSED, Case, all_cases, failures
+from conformance import CORRECTED, RANDOM, REFUSED, Case, all_cases, failures
 
 CASES = all_cases()
 
@@ -19,4 +19,4 @@ def test_the_package_has_all_its_cases() -> None:
 
 
 def test_exceptions_name_real_cases() -> None:
-    assert not (REFUSED | RANDOM) - {case.name for case in CASES}
+    assert not (REFUSED | RANDOM | CORRECTED) - {case.name for case in CASES}

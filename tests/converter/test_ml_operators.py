@@ -168,7 +168,10 @@ def forest(prefix: str, targets: int, votes: int, positive: bool = False) -> dic
 @pytest.mark.parametrize("aggregate", ["SUM", "AVERAGE", "MIN", "MAX"])
 @pytest.mark.parametrize(("targets", "votes"), [(1, 1), (3, 3), (7, 2)])
 def test_tree_regressor(targets: int, votes: int, aggregate: str) -> None:
-    model = forest("target", targets, votes) | {"base_values": reals(targets)}
+    # ONNX Runtime 1.26 drops the base value of a target that gets no vote.
+    model = forest("target", targets, votes)
+    if votes == targets:
+        model["base_values"] = reals(targets)
     ml(
         "TreeEnsembleRegressor",
         SPLIT_ROWS,
@@ -184,13 +187,21 @@ def test_tree_classifier(transform: str) -> None:
     ml("TreeEnsembleClassifier", SPLIT_ROWS, classlabels_int64s=[8, 2, 4, 6], **model).check()
 
 
-@pytest.mark.parametrize(
-    ("positive", "attributes"),
-    [(True, {}), (False, {}), (False, {"post_transform": "LOGISTIC", "base_values": [0.4]})],
-)
-def test_tree_classifier_with_one_score(positive: bool, attributes: dict[str, Any]) -> None:
-    model = forest("class", 1, 1, positive) | attributes
+def test_a_target_without_votes_keeps_its_base_value() -> None:
+    model = forest("target", 7, 2) | {"base_values": reals(7)}
+    ml("TreeEnsembleRegressor", ROWS, n_targets=7, **model).check_by_specification()
+
+
+@pytest.mark.parametrize("attributes", [{}, {"post_transform": "LOGISTIC", "base_values": [0.4]}])
+def test_tree_classifier_with_one_score(attributes: dict[str, Any]) -> None:
+    model = forest("class", 1, 1) | attributes
     ml("TreeEnsembleClassifier", SPLIT_ROWS, classlabels_int64s=[0, 1], **model).check()
+
+
+def test_tree_classifier_with_one_probability() -> None:
+    """ONNX Runtime 1.32 agrees; 1.26 takes it for a margin."""
+    model = forest("class", 1, 1, positive=True) | {"classlabels_int64s": [0, 1]}
+    ml("TreeEnsembleClassifier", ROWS, **model).check_by_specification()
 
 
 @pytest.mark.parametrize(

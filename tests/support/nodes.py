@@ -8,6 +8,7 @@ from typing import Any
 
 import onnx
 from onnx import helper
+from onnx.reference import ReferenceEvaluator
 
 from development.data_sets import Array, Values
 from support import check, outputs
@@ -22,6 +23,10 @@ class Trial:
         """Against these results, or without any against ONNX Runtime's."""
         named: Values = {f"y{index}": result for index, result in enumerate(expected)}
         check(self.model, self.inputs, named or None, rtol=rtol, atol=atol)
+
+    def check_by_specification(self) -> None:
+        """Against the onnx package's own evaluator, where ONNX Runtime lacks the case or errs."""
+        self.check(*ReferenceEvaluator(self.model).run(None, self.inputs))
 
     def run(self) -> Values:
         return outputs(self.model, self.inputs)

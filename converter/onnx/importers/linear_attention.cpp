@@ -108,14 +108,18 @@ void import_linear_attention(NodeImport& node) {
   Value& trips = queries.size(1).squeeze({0});
   const Values results = builder.emit_loop(&trips, always, {first}, step);
 
-  const auto batch_first = [&](Value* rows) {
-    return first.with(*rows).transpose({1, 0, 2, 3, 4});
+  // Without a token, the loop cannot tell its rows' shape.
+  const auto batch_first = [&](Value* rows, const Formula& height) {
+    return first.with(*rows)
+        .reshape({queries.size(1), queries.size(0), queries.size(2), height, tokens.values.size(4)})
+        .transpose({1, 0, 2, 3, 4});
   };
   const ElementType element = node.input(0).element();
   const ElementType state_element = past ? past->element() : element;
-  node.set_output((batch_first(results[1]).merge_axes(2) * scale).cast(element));
+  node.set_output((batch_first(results[1], queries.size(3)).merge_axes(2) * scale).cast(element));
   node.set_output(1, builder.cast(*results[0], state_element));
-  if (node.has_output(2)) node.set_output(2, batch_first(results[2]).cast(state_element));
+  if (!node.has_output(2)) return;
+  node.set_output(2, batch_first(results[2], queries.size(4)).cast(state_element));
 }
 
 void import_causal_conv_with_state(NodeImport& node) {
