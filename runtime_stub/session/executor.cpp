@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "runtime_stub/model/validate.h"
+#include "runtime_stub/session/workload.h"
 
 namespace pith::runtime {
 namespace {
@@ -102,8 +103,14 @@ Status Executor::call_profiled(const PreparedCall& prepared) {
   Status status = dispatch(prepared);
   const std::chrono::nanoseconds time = Clock::now() - start;
   const Model::Node& node = model_.nodes[running_];
-  const pith_profile_event event = {running_, node.name, node.origin,
-                                    static_cast<uint64_t>(time.count())};
+  const std::string shapes = describe_shapes(prepared.call);
+  const pith_profile_event event = {running_,
+                                    node.name,
+                                    node.origin,
+                                    static_cast<uint64_t>(time.count()),
+                                    count_multiply_adds(node.op, prepared.call),
+                                    count_bytes(node.op, prepared.call),
+                                    shapes.c_str()};
   options_.profiler(options_.user_data, &event);
   return status;
 }

@@ -66,7 +66,10 @@ def test_bench(affine_pith: Path) -> None:
     assert (figures["runs"], figures["threads"]) == (5, 2)
     assert "private_mb" in figures
     assert [(row["operator"], row["calls"]) for row in figures["profile"]] == [("dense", 1)]
-    assert "dense" in call("bench", *arguments).stdout
+    (node,) = figures["nodes"]
+    assert node["shapes"] == "[4,3] [2,3] [2] -> [4,2]"
+    assert (node["multiply_adds"], node["bytes"]) == (4 * 3 * 2, 4 * (12 + 6 + 2 + 8))
+    assert node["shapes"] in call("bench", *arguments).stdout
 
 
 def test_ops() -> None:

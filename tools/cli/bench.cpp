@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cmath>
 #include <fstream>
+#include <map>
+#include <ranges>
 
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
@@ -20,61 +22,96 @@ double time_ms(FunctionRef<void()> work) {
       .count();
 }
 
-/// Resident memory that no file backs. Only Linux tells.
-std::optional<double> private_mib() {
+/// One of the process's amounts of memory. Only Linux tells.
+std::optional<double> resident_mib(std::string_view field) {
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word;) {
-    if (double kib = 0; word == "RssAnon:" && status >> kib) return kib / 1024;
+    if (double kib = 0; word == field && status >> kib) return kib / 1024;
   }
   return std::nullopt;
 }
 
-/// Adds up the time and the private memory that some steps take.
+/// Adds up how much such an amount grows during some steps.
+struct Growth {
+  void add(FunctionRef<void()> step) {
+    const std::optional<double> before = resident_mib(field);
+    step();
+    if (before) mib = mib.value_or(0) + resident_mib(field).value_or(*before) - *before;
+  }
+
+  std::string_view field;
+  std::optional<double> mib = {};
+};
+
+/// Adds up the time and the memory that some steps take.
 struct Cost {
   void add(FunctionRef<void()> step) {
-    const std::optional<double> before = private_mib();
-    ms += time_ms(step);
-    if (before) mib = mib.value_or(0) + private_mib().value_or(*before) - *before;
+    anonymous.add([&] { mapped.add([&] { ms += time_ms(step); }); });
   }
 
   double ms = 0;
-  std::optional<double> mib;
+  Growth anonymous{"RssAnon:"};
+  Growth mapped{"RssFile:"};
 };
 
 void run(Session& session) { require(session.run(), "the run failed"); }
 
-/// Sorted.
-std::vector<double> time_runs(Session& session) {
-  constexpr size_t least_runs = 5;
+/// Repeats a step for as long as the flag says, and gives the sorted times.
+std::vector<double> time_repeats(FunctionRef<void()> step) {
+  constexpr size_t least_repeats = 5;
   std::vector<double> times;
-  for (double total = 0; times.size() < least_runs || total < FLAGS_seconds * 1e3;) {
-    total += times.emplace_back(time_ms([&] { run(session); }));
+  for (double total = 0; times.size() < least_repeats || total < FLAGS_seconds * 1e3;) {
+    total += times.emplace_back(time_ms(step));
   }
   std::ranges::sort(times);
   return times;
 }
 
+using Nodes = std::map<size_t, BenchReport::Node>;
+
+void record(void* nodes, const pith_profile_event* event) {
+  BenchReport::Node& node = (*static_cast<Nodes*>(nodes))[event->node];
+  if (node.calls++ == 0) {
+    node.name = event->operator_name;
+    node.origin = event->origin;
+    node.shapes = event->shapes;
+  }
+  node.multiply_adds += event->multiply_adds;
+  node.bytes += event->bytes;
+  node.ms += static_cast<double>(event->nanoseconds) / 1e6;
+}
+
 /// In a session of its own, since reading the clock around each kernel slows a run.
-std::vector<BenchReport::Operator> profile(const Model& model, const Inputs& inputs) {
-  using Totals = std::map<std::string_view, BenchReport::Operator>;
-  Totals totals;
-  const pith_profiler record = [](void* user_data, const pith_profile_event* event) {
-    BenchReport::Operator& total = (*static_cast<Totals*>(user_data))[event->operator_name];
-    total.calls += 1;
-    total.ms += static_cast<double>(event->nanoseconds) / 1e6;
-  };
-  Session session = create_session(model, {.profiler = record, .user_data = &totals});
+std::vector<BenchReport::Node> profile_nodes(const Model& model, const Inputs& inputs) {
+  Nodes latest;
+  Nodes fastest;
+  Session session = create_session(model, {.profiler = record, .user_data = &latest});
   inputs.set_on(session);
   run(session);
-  totals.clear();
-  const auto runs = static_cast<double>(time_runs(session).size());
+  time_repeats([&] {
+    latest.clear();
+    run(session);
+    for (const auto& [index, node] : latest) {
+      BenchReport::Node& best = fastest.try_emplace(index, node).first->second;
+      best.ms = std::min(best.ms, node.ms);
+    }
+  });
+  const auto nodes = std::views::values(fastest);
+  return {nodes.begin(), nodes.end()};
+}
 
-  std::vector<BenchReport::Operator> means;
-  for (const auto& [name, total] : totals) {
-    means.push_back({std::string(name), total.calls / runs, total.ms / runs});
+std::vector<BenchReport::Work> sum_by_operator(const std::vector<BenchReport::Node>& nodes) {
+  std::vector<BenchReport::Work> totals;
+  for (const BenchReport::Node& node : nodes) {
+    auto total = std::ranges::find(totals, node.name, &BenchReport::Work::name);
+    if (total == totals.end()) total = totals.insert(total, {node.name});
+    total->calls += node.calls;
+    total->multiply_adds += node.multiply_adds;
+    total->bytes += node.bytes;
+    total->ms += node.ms;
   }
-  std::ranges::sort(means, std::greater(), &BenchReport::Operator::ms);
-  return means;
+  std::ranges::sort(totals, std::greater(), &BenchReport::Work::ms);
+  return totals;
 }
 
 }  // namespace
@@ -100,13 +137,15 @@ Report bench_command(const Invocation& invocation) {
     run(session);
   });
   report.first_answer_ms = cost.ms;
-  report.private_mb = cost.mib;
+  report.private_mb = cost.anonymous.mib;
+  report.mapped_mb = cost.mapped.mib;
 
-  const std::vector<double> times = time_runs(session);
+  const std::vector<double> times = time_repeats([&] { run(session); });
   report.runs = times.size();
   report.run_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   report.fastest_ms = times.front();
-  if (FLAGS_profile) report.profile = profile(model, *inputs);
+  if (FLAGS_profile) report.nodes = profile_nodes(model, *inputs);
+  report.profile = sum_by_operator(report.nodes);
   return report;
 }
 

@@ -34,7 +34,7 @@ DEFINE_string(inputs, "", "PATH: A folder of NAME.npy or input_K.pb files, or on
 DEFINE_string(format, "npy", "npy|pb: How to write the outputs.");
 DEFINE_int32(threads, 1, "N: How many threads a run may use.");
 DEFINE_double(seconds, 1, "S: How long to go on timing, after five runs.");
-DEFINE_bool(profile, false, "Also times each operator, in further runs.");
+DEFINE_bool(profile, false, "Also times each operator and node, in further runs.");
 
 DEFINE_string(name, "", "NAME: Names the files and starts each identifier. Default: the model's.");
 DEFINE_bool(embed, false, "Also writes NAME.c, which puts the model's bytes into a program.");

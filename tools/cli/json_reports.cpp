@@ -101,19 +101,29 @@ Json json_of(const RunReport& report) {
 }
 
 Json json_of(const BenchReport& report) {
+  const auto work = [](const BenchReport::Work& each) {
+    return Json{{"operator", each.name},
+                {"calls", each.calls},
+                {"ms", each.ms},
+                {"multiply_adds", each.multiply_adds},
+                {"bytes", each.bytes}};
+  };
+  const auto node = [&](const BenchReport::Node& each) {
+    Json json = work(each);
+    json.update({{"origin", each.origin}, {"shapes", each.shapes}});
+    return json;
+  };
   return {
       {"load_ms", report.load_ms},
       {"first_answer_ms", report.first_answer_ms},
       {"run_ms", report.run_ms},
       {"private_mb", report.private_mb ? Json(*report.private_mb) : Json()},
+      {"mapped_mb", report.mapped_mb ? Json(*report.mapped_mb) : Json()},
       {"fastest_ms", report.fastest_ms},
       {"runs", report.runs},
       {"threads", report.threads},
-      {"profile", list_of(report.profile,
-                          [](const BenchReport::Operator& each) {
-                            return Json{
-                                {"operator", each.name}, {"calls", each.calls}, {"ms", each.ms}};
-                          })},
+      {"profile", list_of(report.profile, work)},
+      {"nodes", list_of(report.nodes, node)},
   };
 }
 

@@ -70,11 +70,18 @@ struct RunReport {
 };
 
 struct BenchReport {
-  /// Means over the profiled runs.
-  struct Operator {
+  /// What a node, or all the nodes of an operator, do in one run.
+  struct Work {
     std::string name;
-    double calls = 0;
+    uint64_t calls = 0;
+    uint64_t multiply_adds = 0;
+    uint64_t bytes = 0;
+    /// Each node's shortest time in any profiled run.
     double ms = 0;
+  };
+  struct Node : Work {
+    std::string origin;
+    std::string shapes;
   };
 
   int threads = 1;
@@ -84,12 +91,16 @@ struct BenchReport {
   double first_answer_ms = 0;
   /// How many MiB anonymous memory grew in that time, where the system tells.
   std::optional<double> private_mb;
+  /// Likewise the resident pages of files, which the system can take back at any time.
+  std::optional<double> mapped_mb;
   /// The median of the later runs.
   double run_ms = 0;
   double fastest_ms = 0;
   size_t runs = 0;
   /// The slowest first.
-  std::vector<Operator> profile;
+  std::vector<Work> profile;
+  /// In the model's order.
+  std::vector<Node> nodes;
 };
 
 struct GenerateReport {

@@ -49,6 +49,11 @@ def differential(*arguments: str) -> None:
     execute("python", "-m", "differential.differential", *arguments)
 
 
+def benchmark(*arguments: str) -> None:
+    """Measures Pith beside ONNX Runtime, MNN and ncnn on a folder of models. Needs a build."""
+    execute("python", "-m", "benchmark", *arguments)
+
+
 def execute(*command: str) -> None:
     """Runs any command inside the environment."""
     os.execvp(command[0], command)
@@ -60,6 +65,7 @@ COMMANDS = {
     "demo": demo,
     "check-models": check_models,
     "differential": differential,
+    "benchmark": benchmark,
     "lint": lint.check,
     "format": lint.reformat,
     "exec": execute,

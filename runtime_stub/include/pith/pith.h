@@ -173,6 +173,13 @@ typedef struct pith_profile_event {
   /* Where in the ONNX model the node came from. */
   const char* origin;
   uint64_t nanoseconds;
+  /* Those of products, convolutions, attention and recurrent cells, counted as in their definitions
+   * even where a kernel gets by with fewer. */
+  uint64_t multiply_adds;
+  /* The size of the operands that it reads and of its results. */
+  uint64_t bytes;
+  /* Of operands and results, as "[8,64] [10,64] -> [8,10]". This text ends with the callback. */
+  const char* shapes;
 } pith_profile_event;
 
 typedef void (*pith_profiler)(void* user_data, const pith_profile_event* event);

@@ -1,0 +1,1 @@
+"""Measures Pith beside other runtimes. See docs/performance.md."""

@@ -1,0 +1,116 @@
+"""Runs Pith and its peers in alternation on a folder of models, and prints tables.
+
+A model is NAME/model.onnx with test_data_set_N/{input,output}_K.pb. Needs Linux and a build.
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmark import chart, tables
+from benchmark.entrants import Entrant, Figures, Peer, Pith
+from benchmark.results import NAMES, PITH, Entry, Results
+from development.environment import ROOT
+
+MANUAL = ROOT / "docs" / "performance.md"
+TABLES_START, TABLES_END = "<!-- Written by the benchmark. -->\n", "<!-- End of the benchmark. -->"
+PITH_TOLERANCE = 1e-3
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/dev benchmark", description=__doc__)
+    add = parser.add_argument
+    add("zoo", type=Path, help="the folder of models")
+    add("models", nargs="*", help="names in that folder (default: all)")
+    add("--skip", nargs="+", default=[], metavar="MODEL", help="leave these out")
+    add("--peers", nargs="*", choices=["ort", "mnn", "ncnn"], default=["ort", "mnn", "ncnn"])
+    add("--litert", type=Path, metavar="PYTHON", help="add LiteRT; this Python has onnx2tf")
+    add("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
+    add("--rounds", type=int, default=3, help="turns that each runtime gets (default: 3)")
+    add("--seconds", type=float, default=0.5, help="of steady runs in a turn (default: 0.5)")
+    add("--keep", type=Path, metavar="FOLDER", help="for logs, figures and conversions to reuse")
+    add("--publish", action="store_true", help="rewrite the manual's tables and its chart")
+    options = parser.parse_args()
+    if min(options.rounds, *options.threads) < 1:
+        parser.error("--rounds and --threads must be at least 1")
+    present = sorted(path.parent.name for path in options.zoo.glob("*/model.onnx"))
+    if missing := [name for name in options.models + options.skip if name not in present]:
+        parser.error(f"{options.zoo} has no {missing[0]}/model.onnx")
+    options.models = [name for name in options.models or present if name not in options.skip]
+    if not options.models:
+        parser.error(f"{options.zoo} has no NAME/model.onnx to measure")
+    return options
+
+
+def processor() -> str:
+    named = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return named[1] if named else platform.machine()
+
+
+def measure_peak(work: Path) -> Figures:
+    source = Path(__file__).with_name("peak.c")
+    subprocess.run(
+        [os.environ["CC"], "-O2", "-march=native", source, "-o", work / "peak"], check=True
+    )
+    return dict(json.loads(subprocess.check_output(work / "peak")))
+
+
+def enter(model: Path, work: Path, options: argparse.Namespace) -> dict[str, Entrant]:
+    def folder(name: str) -> Path:
+        (work / name).mkdir(parents=True, exist_ok=True)
+        return work / name
+
+    entrants: dict[str, Entrant] = {PITH: Pith(model, folder(PITH))}
+    entrants |= {name: Peer(name, model, folder(name)) for name in options.peers}
+    if options.litert:
+        entrants["litert"] = Peer("litert", model, folder("litert"), options.litert.absolute())
+    return entrants
+
+
+def compete(entrants: dict[str, Entrant], options: argparse.Namespace) -> dict[str, Entry]:
+    entries = {name: Entry(entrant.prepare()) for name, entrant in entrants.items()}
+    if (error := entries[PITH].prepared["error"]) > PITH_TOLERANCE:
+        sys.exit(f"Pith's answers are off by {error:.2g} of the largest.")
+    running = [name for name, entry in entries.items() if not entry.excuse]
+    for _ in range(options.rounds):
+        for threads in options.threads:
+            for name in running:
+                figures = entrants[name].measure(threads, options.seconds)
+                entries[name].rounds.setdefault(threads, []).append(figures)
+    return entries
+
+
+def publish(results: Results) -> None:
+    before, start, rest = MANUAL.read_text().partition(TABLES_START)
+    _, end, after = rest.partition(TABLES_END)
+    MANUAL.write_text(f"{before}{start}\n{tables.markdown(results)}\n{end}{after}")
+    MANUAL.with_suffix(".svg").write_text(chart.svg(results))
+
+
+def main() -> None:
+    options = parse_arguments()
+    with tempfile.TemporaryDirectory() as scratch:
+        work = (options.keep or Path(scratch)).resolve()
+        work.mkdir(parents=True, exist_ok=True)
+        results = Results(processor(), measure_peak(work), options.threads)
+        for model in options.models:
+            entrants = enter(options.zoo.resolve() / model, work / model, options)
+            print(f"{model}: {', '.join(NAMES[name] for name in entrants)}", file=sys.stderr)
+            results.models[model] = compete(entrants, options)
+            (work / "figures.json").write_text(json.dumps(dataclasses.asdict(results)))
+    print(tables.markdown(results))
+    if options.publish:
+        publish(results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""Pith and its peers behind one interface: convert a model, check its answers, time it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import time
+import venv
+from pathlib import Path
+from typing import Any, Protocol
+
+import onnx
+
+from development import comparison, driver
+from development.data_sets import data_sets, read_values
+from development.environment import CACHE
+
+Figures = dict[str, Any]
+
+
+class Failure(Exception):
+    pass
+
+
+class Entrant(Protocol):
+    """One runtime with one model."""
+
+    def prepare(self) -> Figures:
+        """Converts. Gives `convert_s` and `error`, or else says why it `failed`."""
+
+    def measure(self, threads: int, seconds: float) -> Figures:
+        """In a new process."""
+
+
+class Pith:
+    def __init__(self, model: Path, work: Path) -> None:
+        self.source = model / "model.onnx"
+        self.sets = data_sets(model)
+        self.file = work / "model.pith"
+
+    def prepare(self) -> Figures:
+        start = time.perf_counter()
+        driver.convert(self.source, self.file)
+        seconds = time.perf_counter() - start
+        outputs = onnx.load(self.source, load_external_data=False).graph.output
+        error = max(
+            comparison.relative_error(
+                driver.run(self.file, data_set), read_values(data_set, "output", outputs)
+            )
+            for data_set in self.sets
+        )
+        operators = self.bench("--seconds=0", "--profile")["profile"]
+        multiply_adds = sum(row["multiply_adds"] for row in operators)
+        return {"convert_s": seconds, "error": error, "multiply_adds": multiply_adds}
+
+    def measure(self, threads: int, seconds: float) -> Figures:
+        return self.bench(f"--threads={threads}", f"--seconds={seconds}")
+
+    def bench(self, *flags: str) -> Figures:
+        return dict(driver.report("bench", self.file, "--inputs", self.sets[0], *flags))
+
+
+def install_peers() -> Path:
+    """Returns the Python that has them, after making its environment if it is not there yet."""
+    requirements = Path(__file__).with_name("requirements.txt")
+    prefix = CACHE / f"peers-{hashlib.sha256(requirements.read_bytes()).hexdigest()[:12]}"
+    python = prefix / "bin" / "python"
+    if not (prefix / ".complete").exists():
+        venv.create(prefix, with_pip=True)
+        install = ["-m", "pip", "install", "-q", "--no-deps", "-r", str(requirements)]
+        subprocess.run([python, *install], check=True)
+        (prefix / ".complete").touch()
+    return python
+
+
+class Peer:
+    def __init__(self, name: str, model: Path, work: Path, converter: Path | None = None) -> None:
+        self.name = name
+        self.model = model
+        self.work = work
+        self.python = install_peers()
+        self.converter = converter or self.python
+
+    def prepare(self) -> Figures:
+        """Only once for each folder: a peer's version is fixed."""
+        record = self.work / "prepared.json"
+        if not record.exists():
+            record.write_text(json.dumps(self.convert_and_check()))
+        return dict(json.loads(record.read_text()))
+
+    def convert_and_check(self) -> Figures:
+        # Some converters overwrite their input, or write beside it.
+        copies = [shutil.copy(file, self.work) for file in self.model.glob("model.onnx*")]
+        try:
+            converted = self.step(self.converter, "convert")
+            return converted | self.step(self.python, "check")
+        except Failure as failure:
+            return {"failed": str(failure)}
+        finally:
+            for copy in copies:
+                os.remove(copy)
+
+    def measure(self, threads: int, seconds: float) -> Figures:
+        return self.step(self.python, "time", str(threads), str(seconds))
+
+    def step(self, python: Path, step: str, *arguments: str) -> Figures:
+        result = self.work / f"{step}.json"
+        command = [python, "-m", "benchmark.worker", self.name, self.model, result, step]
+        path = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
+        with open(self.work / f"{step}.log", "w") as log:
+            status = subprocess.call(
+                [*map(str, command), *arguments],
+                cwd=self.work,
+                env=os.environ | {"PATH": path, "ORT_DISABLE_TELEMETRY": "1"},
+                stdout=log,
+                stderr=log,
+            )
+        if status != 0:
+            raise Failure("does not convert" if step == "convert" else "does not run")
+        return dict(json.loads(result.read_text()))

@@ -1,0 +1,77 @@
+"""What a benchmark found, and the comparisons that follow from it."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import dataclass, field
+
+from benchmark.entrants import Figures
+
+PITH = "pith"
+NAMES = {PITH: "Pith", "ort": "ONNX Runtime", "mnn": "MNN", "ncnn": "ncnn", "litert": "LiteRT"}
+# Lenient, so that no peer loses by being left out.
+PEER_TOLERANCE = 0.05
+# A run that fits in memory which the process already had counts as one page.
+LEAST_MIB = 1 / 256
+
+
+@dataclass
+class Entry:
+    """One runtime with one model."""
+
+    prepared: Figures
+    # By the number of threads, and then by round.
+    rounds: dict[int, list[Figures]] = field(default_factory=dict)
+
+    @property
+    def excuse(self) -> str | None:
+        """Why it is not measured."""
+        if "failed" in self.prepared:
+            return str(self.prepared["failed"])
+        return None if self.prepared["error"] <= PEER_TOLERANCE else "wrong answers"
+
+    def figure(self, name: str, threads: int) -> float:
+        """The best of the rounds: whatever else the machine does only ever adds time."""
+        if name in self.prepared:
+            return float(self.prepared[name])
+        best = min(float(figures[name]) for figures in self.rounds[threads])
+        return max(best, LEAST_MIB) if name.endswith("_mb") else best
+
+
+@dataclass
+class Results:
+    processor: str
+    # Of one core, in `gflops` and `gigabytes` a second.
+    peak: Figures
+    threads: list[int]
+    # By model, and then by runtime.
+    models: dict[str, dict[str, Entry]] = field(default_factory=dict)
+
+    def pith(self, model: str, figure: str, threads: int) -> float:
+        return self.models[model][PITH].figure(figure, threads)
+
+    def best_peer(self, model: str, figure: str, threads: int) -> float | None:
+        entries = self.models[model].items()
+        peers = [entry for name, entry in entries if name != PITH and not entry.excuse]
+        return min((entry.figure(figure, threads) for entry in peers), default=None)
+
+    def leads(self, figure: str, threads: int) -> dict[str, float]:
+        """The best peer's figure over Pith's, for each model that any peer runs."""
+        return {
+            model: best / self.pith(model, figure, threads)
+            for model in self.models
+            if (best := self.best_peer(model, figure, threads)) is not None
+        }
+
+    def mean_lead(self, figure: str, threads: int) -> float:
+        return statistics.geometric_mean(self.leads(figure, threads).values())
+
+    def share_of_peak(self, model: str, threads: int) -> tuple[float, str]:
+        """Of arithmetic or of memory, whichever Pith comes closer to. A run reads its weights."""
+        core_seconds = threads * self.pith(model, "run_ms", threads) / 1e3
+        flops = 2 * self.pith(model, "multiply_adds", threads) / core_seconds
+        reading = self.pith(model, "mapped_mb", threads) * 2**20 / core_seconds
+        return max(
+            (flops / 1e9 / self.peak["gflops"], "arithmetic"),
+            (reading / 1e9 / self.peak["gigabytes"], "memory"),
+        )

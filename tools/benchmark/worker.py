@@ -1,0 +1,102 @@
+"""One step of one peer, in a process of its own. It runs in the peers' environment.
+
+usage: python -m benchmark.worker PEER MODEL_FOLDER RESULT.json (convert | check | time THREADS S)
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import resource
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from benchmark.peers import PEERS, Array, Feed, Peer
+
+# These end a peer that is caught in a loop. The seconds are the processor's, so that a busy machine
+# fails nobody.
+MOST_BYTES = 16 << 30
+MOST_SECONDS = {"convert": 300, "check": 30, "time": resource.RLIM_INFINITY}
+LEAST_RUNS = 5
+
+DataSets = list[tuple[Feed, Feed]]
+
+
+def read_tensors(data_set: Path, kind: str) -> Feed:
+    paths = sorted(data_set.glob(f"{kind}_*.pb"), key=lambda path: int(path.stem.split("_")[1]))
+    return {t.name: numpy_helper.to_array(t).copy() for t in map(onnx.load_tensor, paths)}
+
+
+def error(actual: Array, expected: Array) -> float:
+    """Forgives a changed integer width, added or dropped unit axes and a changed axis order."""
+    actual, expected = (np.squeeze(np.asarray(a, np.float64)) for a in (actual, expected))
+    if expected.size == 0:
+        return 0.0 if actual.size == 0 else np.inf
+    orders = (actual.transpose(order) for order in itertools.permutations(range(actual.ndim)))
+    gaps = [np.abs(a - expected).max() for a in orders if a.shape == expected.shape]
+    return float(min(gaps, default=np.inf) / max(np.abs(expected).max(), 1e-30))
+
+
+def resident_mib() -> dict[str, float]:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    fields = dict(line.split()[:2] for line in lines if line.startswith("Rss"))
+    return {
+        "private_mb": int(fields["RssAnon:"]) / 1024,
+        "mapped_mb": int(fields["RssFile:"]) / 1024,
+    }
+
+
+def convert(peer: Peer, sets: DataSets) -> dict[str, float]:
+    start = time.perf_counter()
+    peer.convert([feed for feed, _ in sets])
+    return {"convert_s": time.perf_counter() - start}
+
+
+def check(peer: Peer, sets: DataSets) -> dict[str, float]:
+    run = peer.load(list(sets[0][0]), list(sets[0][1]), 1)
+    pairs = (zip(run(feed), expected.values(), strict=True) for feed, expected in sets)
+    return {"error": float(np.max([error(*pair) for pair in itertools.chain(*pairs)]))}
+
+
+def measure(peer: Peer, sets: DataSets, threads: int, seconds: float) -> dict[str, float]:
+    """The figures of `pith bench`."""
+    feed, expected = sets[0]
+    before, start = resident_mib(), time.perf_counter()
+    run = peer.load(list(feed), list(expected), threads)
+    run(feed)
+    first_answer = time.perf_counter() - start
+    growth = {name: mib - before[name] for name, mib in resident_mib().items()}
+
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end or len(times) < LEAST_RUNS:
+        run(feed)
+        times.append(time.perf_counter() - start)
+    return growth | {
+        "first_answer_ms": first_answer * 1e3,
+        "run_ms": statistics.median(times) * 1e3,
+        "fastest_ms": min(times) * 1e3,
+    }
+
+
+def main(name: str, model: str, result: str, step: str, *arguments: str) -> None:
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+    resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS[step], MOST_SECONDS[step]))
+    peer = PEERS[name]()
+    folders = sorted(Path(model).glob("test_data_set_*"))
+    sets = [(read_tensors(folder, "input"), read_tensors(folder, "output")) for folder in folders]
+    if step == "time":
+        figures = measure(peer, sets, int(arguments[0]), float(arguments[1]))
+    else:
+        figures = {"convert": convert, "check": check}[step](peer, sets)
+    Path(result).write_text(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
