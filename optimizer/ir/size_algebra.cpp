@@ -176,18 +176,25 @@ Size choose(State& state, Size condition, Size if_true, Size if_false) {
                       hull(range_of(if_true), range_of(if_false)));
 }
 
-/// `size` with each symbol replaced by the first of its name. Lists the symbols that this changed.
-Size by_name(Size size, std::vector<Atom*>& changed) {
+/// `size` with each symbol replaced by the first of its name. Lists the symbols that it meets.
+Size by_name(Size size, std::vector<Size>& symbols) {
   if (size.is_constant()) return size;
-  std::optional<SizeOperation> operation = last_operation(size);
-  if (!operation) {
-    Atom& symbol = *atom_of(size);
-    if (symbol.twin != size) changed.push_back(&symbol);
-    return symbol.twin;
+  const std::optional<SizeOperation> operation = last_operation(size);
+  if (!operation) return atom_of(symbols.emplace_back(size))->twin;
+  std::vector<Size> operands = operation->operands;
+  for (Size& operand : operands) operand = by_name(operand, symbols);
+  return operands != operation->operands ? apply_step(operation->step, operands) : size;
+}
+
+/// Ties those of one name together, and no others of that name: exporters give it also to inputs
+/// that a run may not read, and apps fill those with empty tensors.
+void tie_namesakes(std::span<const Size> symbols) {
+  std::map<const SizeExpression*, Size> first_met;
+  for (const Size symbol : symbols) {
+    const Size other = first_met.emplace(atom_of(symbol)->twin.expression(), symbol).first->second;
+    const std::vector<Size> roots = ordered(relied_twin(symbol), relied_twin(other));
+    if (roots[0] != roots[1]) atom_of(roots[1])->tied_to = roots[0];
   }
-  const size_t before = changed.size();
-  for (Size& operand : operation->operands) operand = by_name(operand, changed);
-  return changed.size() > before ? apply_step(operation->step, operation->operands) : size;
 }
 
 }  // namespace
@@ -231,16 +238,16 @@ bool same_size(Size a, Size b) {
   if (a.is_invalid() || b.is_invalid()) return false;
   if (a == b) return true;
   if (a.is_constant() || b.is_constant()) return false;
-  std::vector<Atom*> changed;
-  const Size named_a = by_name(a, changed);
-  if (named_a != by_name(b, changed) || named_a.is_invalid()) return false;
-  for (Atom* symbol : changed) symbol->relies_on_twin = true;
+  std::vector<Size> symbols;
+  const Size named_a = by_name(a, symbols);
+  if (named_a != by_name(b, symbols) || named_a.is_invalid()) return false;
+  tie_namesakes(symbols);
   return true;
 }
 
 Size relied_twin(Size symbol) {
   const Atom* atom = atom_of(symbol);
-  return atom != nullptr && atom->relies_on_twin ? atom->twin : symbol;
+  return atom != nullptr && atom->tied_to ? relied_twin(*atom->tied_to) : symbol;
 }
 
 std::string_view name_of(Size size) {

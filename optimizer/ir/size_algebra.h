@@ -41,7 +41,7 @@ class SizeAlgebra {
 /// answer rests on that it is recorded, and the device checks it. So ask this last.
 bool same_size(Size a, Size b);
 
-/// The first symbol of this one's name if `same_size` has relied on their being equal; else itself.
+/// The first of the symbols, this one included, that `same_size` has taken to be equal to it.
 Size relied_twin(Size symbol);
 
 /// Empty unless `size` is a named symbol.

@@ -36,7 +36,8 @@ struct Atom {
   std::string name = {};
   /// The first symbol of this name.
   Size twin = {};
-  bool relies_on_twin = false;
+  /// An earlier symbol of this name that something has relied on its being equal to.
+  std::optional<Size> tied_to = {};
 };
 
 class Expression final : public SizeExpression {
