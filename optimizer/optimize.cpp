@@ -51,10 +51,17 @@ std::vector<std::string_view> stage_names() {
 
 void check_options(const OptimizeOptions& options, std::span<const Rule> rules) {
   std::set<std::string_view> names{"all"};
-  std::set<std::string_view> lowerable;
+  // These have no kernel, so they are lowered on import whether or not anybody asks.
+  std::set<std::string_view> lowerable{"DepthToSpace", "SpaceToDepth"};
   for (const Rule& rule : rules) {
     names.insert(rule.name);
-    lowerable.insert(rule.lowers.begin(), rule.lowers.end());
+    for (const std::string_view op : rule.lowers) {
+      lowerable.insert(op);
+      if (contains(options.lowered, op) && rule.tier > tier_of(options.math)) {
+        throw Error(ErrorKind::usage, "lowering {} changes rounding, which --math exact forbids",
+                    op);
+      }
+    }
   }
   for (const std::string& name : options.disabled) {
     if (names.contains(name)) continue;

@@ -105,6 +105,27 @@ Value* reshape_to(Builder& builder, Value& x, const std::vector<Size>& shape) {
                           : nullptr;
 }
 
+std::optional<Reduced> Reduced::by(const Node& reduction) {
+  const Type& type = reduction.input(0).type;
+  if (!type.ranked()) return std::nullopt;
+  const Value* given = reduction.optional_input(1);
+  auto axes =
+      given != nullptr ? constant_axes(given, type.rank()) : identity_permutation(type.rank());
+  if (!axes) return std::nullopt;
+  std::ranges::sort(*axes);
+  axes->erase(std::ranges::unique(*axes).begin(), axes->end());
+  Size count = 1;
+  for (const int64_t axis : *axes) count = count * type.size(axis);
+  if (!count.is_constant() || count == 0) return std::nullopt;
+  return Reduced{*axes, count.value(), reduction.attributes().flag("keep_axes")};
+}
+
+std::optional<size_t> Reduced::axis_in_result(size_t axis) const {
+  const auto next = std::ranges::lower_bound(axes, static_cast<int64_t>(axis));
+  if (next != axes.end() && *next == static_cast<int64_t>(axis)) return std::nullopt;
+  return keeps_axes ? axis : axis - (next - axes.begin());
+}
+
 std::optional<PadAmounts> PadAmounts::of(const Node& pad) {
   const Type& type = pad.input(0).type;
   if (!type.ranked()) return std::nullopt;

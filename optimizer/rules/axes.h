@@ -54,6 +54,19 @@ class Rearranged {
 /// `x` with a shape of as many elements. Null if the sizes cannot be worked out from `x`.
 Value* reshape_to(Builder& builder, Value& x, const std::vector<Size>& shape);
 
+/// The axes that a reduction works over, and how many elements make each of its results.
+struct Reduced {
+  /// Nothing unless both are known, and there are such elements.
+  static std::optional<Reduced> by(const Node& reduction);
+
+  /// Where an axis of the operand is in the result, unless it is reduced.
+  std::optional<size_t> axis_in_result(size_t axis) const;
+
+  std::vector<int64_t> axes;
+  int64_t count;
+  bool keeps_axes;
+};
+
 /// The amounts of a pad, for every axis.
 struct PadAmounts {
   /// Nothing unless they are constants.

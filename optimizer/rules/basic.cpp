@@ -1,4 +1,4 @@
-// The rules that every other one leans on: dead code, folding, identities and decided branches.
+// The rules that every other one leans on: dead code, folding and identities.
 #include "optimizer/ir/folding.h"
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/families.h"
@@ -32,19 +32,6 @@ bool drop_identity(Node& identity, Rewriter& rewriter) {
   return true;
 }
 
-// if(true) {a} {b} -> a
-bool if_const_cond(Node& branch, Rewriter& rewriter) {
-  const Constant* condition = branch.input(0).constant();
-  if (condition == nullptr || condition->count() != 1) return false;
-  Region& taken = branch.region(condition->integer(0) != 0 ? 0 : 1);
-  if (taken.fails()) return false;
-  for (const Value* output : branch.outputs()) {
-    if (!compatible(output->type, taken.results()[output->index()]->type)) return false;
-  }
-  rewriter.replace(branch, rewriter.inline_region(taken));
-  return true;
-}
-
 }  // namespace
 
 std::vector<Rule> basic_rules() {
@@ -60,13 +47,6 @@ std::vector<Rule> basic_rules() {
        Goal::time,
        {Op::identity},
        drop_identity},
-      {"if-const-cond",
-       "if(true) {a} {b} -> a",
-       Phase::simplify,
-       Tier::exact,
-       Goal::time,
-       {Op::if_},
-       if_const_cond},
   };
 }
 

@@ -201,6 +201,31 @@ bool fold_bias(Node& sum, Rewriter& rewriter) {
   return true;
 }
 
+// reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))
+bool reduce_sink_add(Node& sum, Rewriter& rewriter) {
+  Value* mean = ChannelStep::variable(sum);
+  if (mean == nullptr) return false;
+  const Rearranged after(*mean);
+  const Node* reduction = after.source().producer(Op::reduce_mean);
+  if (reduction == nullptr || !has_one_reader(reduction->output())) return false;
+  const Rearranged before(reduction->input(0));
+  std::optional<Product> product = Product::unfinished(before.source());
+  auto biases = product ? product->biases() : std::nullopt;
+  const std::optional<Reduced> reduced = Reduced::by(*reduction);
+  if (!biases || !reduced || !before.source().type.ranked()) return false;
+
+  std::optional<size_t> axis = before.axis_at_end(before.source().type.rank() - 1);
+  if (axis) axis = reduced->axis_in_result(*axis);
+  if (axis) axis = after.axis_at_end(*axis);
+  const auto step = ChannelStep::of(sum, axis, biases->size());
+  if (!step) return false;
+  std::ranges::transform(*biases, step->offsets, biases->begin(), std::plus());
+  if (!product->set_biases(*biases)) return false;
+  rewriter.replace(sum, *mean);
+  product->commit(rewriter);
+  return true;
+}
+
 // product(x, W, b) * c -> product(x, W * c, b * c)
 bool fold_scale(Node& scaling, Rewriter& rewriter) {
   Value* x = ChannelStep::variable(scaling);
@@ -339,6 +364,8 @@ std::vector<Rule> epilogue_rules() {
            matmul_to_dense),
       rule("fold-bias", "product(x, W, b) + c -> product(x, W, b + c)", fuse, {Op::add, Op::sub},
            fold_bias),
+      {"reduce-sink-add", "reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))",
+       fuse, Tier::fast, Goal::time, Roots{Op::add, Op::sub}, reduce_sink_add},
       rule("fold-scale", "product(x, W, b) * c -> product(x, W * c, b * c)", fuse,
            {Op::mul, Op::div}, fold_scale),
       rule("fold-input-scale", "product(x * c, W) -> product(x, W * c)", layout, products,

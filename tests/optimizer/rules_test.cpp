@@ -17,6 +17,12 @@ namespace fs = std::filesystem;
 
 const fs::path folder = "optimizer/rules";
 
+bool holds(const Module& module, std::string_view op) {
+  bool found = false;
+  walk(module.body(), [&](const Node& node) { found |= info(node.op()).name == op; });
+  return found;
+}
+
 class RuleTest : public testing::Test {
  public:
   explicit RuleTest(fs::path path) : path_(std::move(path)) {}
@@ -26,15 +32,22 @@ class RuleTest : public testing::Test {
     const size_t rule_line = text_.find("\n--- ");
     ASSERT_NE(rule_line, std::string::npos) << "no line starts with ---";
     const std::string before = text_.substr(0, rule_line);
-    const bool unchanged = text_.substr(rule_line).starts_with("\n--- unchanged");
-    const std::string after = unchanged ? before : text_.substr(text_.find('\n', rule_line + 1));
+    std::istringstream verdict(text_.substr(rule_line + 5));
+    std::string kind;
+    verdict >> kind;
+    const bool unchanged = kind == "unchanged";
 
     const std::unique_ptr<Module> original = parse(before);
     const std::unique_ptr<Module> module = original->clone();
     const OptimizeOptions options = this->options();
     EXPECT_EQ(optimize(*module, options).empty(), unchanged);
-    const PrintOptions structure{.structure_only = true};
-    EXPECT_EQ(print(*module, structure), print(*parse(after), structure)) << print(*module);
+    if (std::string op; kind == "without" && verdict >> op) {
+      EXPECT_TRUE(holds(*original, op) && !holds(*module, op)) << print(*module);
+    } else {
+      const std::string after = unchanged ? before : text_.substr(text_.find('\n', rule_line + 1));
+      const PrintOptions structure{.structure_only = true};
+      EXPECT_EQ(print(*module, structure), print(*parse(after), structure)) << print(*module);
+    }
     EXPECT_EQ(optimize(*module, options), RuleHits()) << "a second run changes the graph";
     compare_runs(*original, *module, options.math == Math::exact ? 0 : 1e-5);
   }

@@ -1,7 +1,7 @@
 // The activation functions that take more than one primitive, for the importers that share them.
 #pragma once
 
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 

@@ -1,7 +1,7 @@
 // Rotary embedding, for the importers that share it.
 #pragma once
 
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 

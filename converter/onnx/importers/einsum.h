@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 

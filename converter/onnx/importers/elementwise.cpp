@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/formula.h"
 #include "converter/onnx/importers/operands.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {

@@ -1,7 +1,7 @@
 // The operators that read or write at indices, and those that find indices.
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/formula.h"
 #include "converter/onnx/importers/operands.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/formula.h"
 #include "converter/onnx/importers/operands.h"
+#include "converter/onnx/importers/terms.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith {

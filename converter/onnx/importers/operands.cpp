@@ -1,6 +1,6 @@
 #include "converter/onnx/importers/operands.h"
 
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 

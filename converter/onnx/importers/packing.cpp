@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {
@@ -108,7 +108,7 @@ Target sized_target(const Formula& x, const Formula& sizes, const ResizedAxes& a
 }
 
 Formula resize(const Formula& x, const Target& target, const std::optional<Formula>& region,
-            const Attributes& attributes) {
+               const Attributes& attributes) {
   const bool blends = attributes.choice<Interpolation>("interpolation") != Interpolation::nearest;
   const ElementType element = x.element();
   const bool needs_double = is_integer(element) && size_of(element) > 2;

@@ -1,6 +1,6 @@
 // The optimizer steps of ai.onnx.preview.training, as their formulas.
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {

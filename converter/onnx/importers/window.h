@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "converter/onnx/importers/formula.h"
+#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 

@@ -1,6 +1,6 @@
 // A value with its builder, so that an operator's expansion reads like the formula it comes from:
 //
-//   const Formula v = alpha * input_term(node, 2) + (1 - alpha) * gradient;
+//   const Formula v = alpha * velocity + (1 - alpha) * gradient;
 //
 // C++ leaves the order of a call's operands open, and the order of nodes decides the file's bytes.
 // So a term is only a recipe: it adds its nodes, operands first and from left to right, when its
@@ -9,10 +9,10 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "converter/onnx/node_import.h"
+#include "optimizer/ir/builder.h"
+#include "schema/choices.h"
 
 namespace pith {
 
@@ -97,9 +97,6 @@ class Formula {
 
 /// At least one operand must be no bare number. Numbers take the type of the last such.
 Formula emit(Op op, Formula::List operands, Attributes attributes = {});
-
-Formula input_term(NodeImport& node, size_t index);
-std::optional<Formula> optional_term(NodeImport& node, size_t index);
 
 Formula operator+(const Formula& a, const Formula& b);
 Formula operator-(const Formula& a, const Formula& b);

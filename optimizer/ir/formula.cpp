@@ -1,4 +1,4 @@
-#include "converter/onnx/importers/formula.h"
+#include "optimizer/ir/formula.h"
 
 #include <algorithm>
 #include <numeric>
@@ -208,13 +208,6 @@ Formula Formula::scalar(double number) const {
 
 Formula Formula::reals(const std::vector<double>& numbers) const {
   return constant(Constant::of_reals(element(), {std::ssize(numbers)}, numbers));
-}
-
-Formula input_term(NodeImport& node, size_t index) { return {node.builder(), node.input(index)}; }
-
-std::optional<Formula> optional_term(NodeImport& node, size_t index) {
-  if (node.optional_input(index) == nullptr) return std::nullopt;
-  return input_term(node, index);
 }
 
 Formula operator+(const Formula& a, const Formula& b) { return emit(Op::add, {a, b}); }

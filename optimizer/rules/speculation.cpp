@@ -1,0 +1,78 @@
+#include "optimizer/rules/speculation.h"
+
+#include <algorithm>
+
+#include "optimizer/error.h"
+#include "optimizer/ir/inference.h"
+#include "optimizer/ir/queries.h"
+
+namespace pith {
+namespace {
+
+bool is_constant_or_absent(const Value* value) {
+  return value == nullptr || value->constant() != nullptr;
+}
+
+/// Whether the shape rule has passed, on sizes that are numbers, all that the device would check.
+bool has_fixed_shapes(const Node& node) {
+  const auto is_fixed = [](const Value* value) {
+    return value == nullptr || value->type.fixed_shape().has_value();
+  };
+  return std::ranges::all_of(node.inputs(), is_fixed) &&
+         std::ranges::all_of(node.outputs(), is_fixed);
+}
+
+/// Whether one operand has the result's shape, and the others surely broadcast to it.
+bool surely_broadcasts(const Node& node) {
+  const auto fits = [&](const Value* other, const Type& widest) {
+    const Type& type = other->type;
+    if (type.has_rank(0) || &type == &widest) return true;
+    // Sizes that only share a name do not count, since the device would then demand them equal.
+    return type.ranked() && widest.ranked() && type.rank() <= widest.rank() &&
+           std::equal(type.shape->rbegin(), type.shape->rend(), widest.shape->rbegin(),
+                      [](Size theirs, Size ours) { return theirs == 1 || theirs == ours; });
+  };
+  return std::ranges::any_of(node.inputs().first(node.op() == Op::prelu ? 1 : node.inputs().size()),
+                             [&](const Value* widest) {
+                               return std::ranges::all_of(node.inputs(), [&](const Value* other) {
+                                 return fits(other, widest->type);
+                               });
+                             });
+}
+
+bool has_safe_divisor(const Node& node) {
+  if (!node.has(trait::checks_integers) || is_real(node.input(0).element())) return true;
+  const auto divisors = constant_integers(&node.input(1));
+  return divisors && std::ranges::count(*divisors, 0) == 0;
+}
+
+bool passes_shape_rule(const Node& node) {
+  try {
+    return std::ranges::equal(infer(node), node.outputs(), compatible, &Inferred::type,
+                              &Value::type);
+  } catch (const TypeError&) {
+    return false;
+  }
+}
+
+bool is_harmless(const Node& node) {
+  constexpr int unproved = trait::impure | trait::dynamic | trait::container;
+  if (!node.regions().empty() || (info(node.op()).traits & unproved) != 0) return false;
+  if (node.has(trait::elementwise)) {
+    return has_safe_divisor(node) && (has_fixed_shapes(node) || surely_broadcasts(node));
+  }
+  if (node.op() == Op::shape) return true;
+  if (node.op() == Op::transpose) return node.input(0).type.ranked();
+  if (node.op() == Op::matmul || node.op() == Op::concat || node.has(trait::epilogue)) {
+    return has_fixed_shapes(node);
+  }
+  const bool rearranges = node.has(trait::moves) && !node.has(trait::checks_integers);
+  return (rearranges || node.has(trait::reduction)) && has_fixed_shapes(node) &&
+         std::ranges::all_of(node.inputs().subspan(1), is_constant_or_absent);
+}
+
+}  // namespace
+
+bool cannot_fail(const Node& node) { return is_harmless(node) && passes_shape_rule(node); }
+
+}  // namespace pith

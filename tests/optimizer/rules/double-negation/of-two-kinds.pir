@@ -1,0 +1,6 @@
+graph(%x: i32[2]) {
+  %n = neg(%x)
+  %y = not(%n)
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,6 @@
+# lower: Asinh
+graph(%x: f32[2]) {
+  %y = acosh(%x)
+  yield %y
+}
+--- unchanged

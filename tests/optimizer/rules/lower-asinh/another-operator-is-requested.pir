@@ -1,0 +1,6 @@
+# lower: Acosh
+graph(%x: f32[2]) {
+  %y = asinh(%x)
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,6 @@
+# lower: Atanh
+graph(%x: f32[2]) {
+  %y = tan(%x)
+  yield %y
+}
+--- unchanged
