@@ -77,7 +77,10 @@ Node& loop_to_while(Node& loop) {
     body.last()->set_inputs(results);
   }
   Builder condition = outer.nested();
-  build_condition(condition, body, loop.optional_input(0), tests_flag);
+  // Exporters spell "no limit" as the largest one.
+  Value* limit = loop.optional_input(0);
+  if (constant_integers(limit) == std::vector<int64_t>{INT64_MAX}) limit = nullptr;
+  build_condition(condition, body, limit, tests_flag);
 
   Node& node = loop.module().make_node(Op::while_, operands);
   node.add_region(condition.region());

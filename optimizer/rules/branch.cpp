@@ -157,20 +157,22 @@ bool if_sink_optional(Node& reader, Rewriter& rewriter) {
   return sink_into_sides(reader, Op::optional, rewriter);
 }
 
-/// The branch on the same condition that this one reads from, if it reads nothing that comes later.
+/// The nearest earlier branch on the same condition, if this one reads nothing that came since.
 Node* branch_to_join(const Node& second) {
-  if (second.input(0).uses().size() == 1) return nullptr;
-  Values read = captures(second.region(0));
-  std::ranges::copy(captures(second.region(1)), std::back_inserter(read));
-  Node* latest = nullptr;
-  for (const Value* value : read) {
-    Node* maker = value->producer();
-    if (maker == nullptr || maker->parent() != second.parent()) continue;
-    if (latest == nullptr || latest->is_before(*maker)) latest = maker;
+  constexpr int farthest = 32;
+  Node* first = second.previous();
+  for (int distance = 0; first != nullptr; first = first->previous()) {
+    if (first->op() == Op::if_ && &first->input(0) == &second.input(0)) break;
+    if (++distance == farthest) return nullptr;
   }
-  const bool joins =
-      latest != nullptr && latest->op() == Op::if_ && &latest->input(0) == &second.input(0);
-  return joins ? latest : nullptr;
+  if (first == nullptr) return nullptr;
+  const auto came_since = [&](const Value* value) {
+    return value->producer() != first && !is_visible(*value, *first);
+  };
+  for (const Region* side : second.regions()) {
+    if (std::ranges::any_of(captures(*side), came_since)) return nullptr;
+  }
+  return first;
 }
 
 // x = if(c) {a} {b}; if(c) {f(x)} {g(x)} -> if(c) {f(a)} {g(b)}

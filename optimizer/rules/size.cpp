@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "optimizer/rewrite/rewriter.h"
+#include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
 #include "optimizer/rules/reshaping.h"
 #include "optimizer/rules/size_chains.h"
@@ -13,10 +14,54 @@ namespace {
 bool merge_views(Node& view, Rewriter& rewriter) {
   const Node* inner = reshaper_of(view.input(0));
   const Type& result = view.output().type;
-  if (inner == nullptr || !result.ranked()) return false;
+  if (inner == nullptr) return false;
+  if (view.op() == Op::squeeze && inner->op() == Op::unsqueeze &&
+      view.optional_input(1) == &inner->input(1)) {
+    rewriter.replace(view, inner->input(0));
+    return true;
+  }
+  if (!result.ranked()) return false;
   Value* merged = reshaped(rewriter, inner->input(0), *result.shape);
   if (merged != nullptr) rewriter.replace(view, *merged);
   return merged != nullptr;
+}
+
+// reshape(f(reshape(x))) -> f(reshape(x)), for an f of one element at a time
+bool merge_views_across(Node& view, Rewriter& rewriter) {
+  const Node* f = view.input(0).producer();
+  if (f == nullptr || !f->has(trait::elementwise) || f->inputs().size() != 1 ||
+      f->output().uses().size() != 1 || !view.output().type.ranked()) {
+    return false;
+  }
+  const Node* inner = reshaper_of(f->input(0));
+  Value* merged =
+      inner != nullptr ? reshaped(rewriter, inner->input(0), *view.output().type.shape) : nullptr;
+  if (merged != nullptr) rewriter.replace(view, rewriter.emit(f->op(), {merged}, f->attributes()));
+  return merged != nullptr;
+}
+
+/// Whether a gather or a reduction has just one element to make each of its results from.
+bool has_no_choice(const Node& node) {
+  const Type& x = node.input(0).type;
+  if (node.op() != Op::gather) {
+    const std::optional<Reduced> reduced = Reduced::by(node);
+    return reduced && reduced->count == 1;
+  }
+  const auto indices = constant_integers(&node.input(1));
+  return x.ranked() && x.size(node.attributes().integer("axis")) == 1 && indices &&
+         indices->size() == 1 && (indices->front() == 0 || indices->front() == -1);
+}
+
+// A gather from an axis of size 1, or a reduction over one -> reshape
+bool single_to_reshape(Node& node, Rewriter& rewriter) {
+  const Type& result = node.output().type;
+  if (!result.ranked() || !has_no_choice(node)) return false;
+  // A sum starts from +0.
+  const bool sums = node.has(trait::approximate) && is_real(result.element);
+  if (sums && !rewriter.allows(Tier::signed_zero)) return false;
+  Value* view = reshaped(rewriter, node.input(0), *result.shape);
+  if (view != nullptr) rewriter.replace(node, *view);
+  return view != nullptr;
 }
 
 // reshape(x, the shape of x) -> x, and likewise with other operators that then move nothing
@@ -112,6 +157,17 @@ std::vector<Rule> size_rules() {
        .summary = "reshape(reshape(x)) -> reshape(x), also with squeeze and unsqueeze",
        .roots = Roots{Op::reshape, Op::squeeze, Op::unsqueeze},
        .apply = merge_views},
+      {.name = "merge-views-across",
+       .summary = "reshape(f(reshape(x))) -> f(reshape(x))",
+       .phase = Phase::finish,
+       .roots = Roots{Op::reshape, Op::squeeze, Op::unsqueeze},
+       .apply = merge_views_across},
+      {.name = "single-to-reshape",
+       .summary = "a gather from an axis of size 1, or a reduction over one -> reshape",
+       .phase = Phase::finish,
+       .roots = Roots{Op::gather, Op::reduce_sum, Op::reduce_mean, Op::reduce_prod, Op::reduce_min,
+                      Op::reduce_max},
+       .apply = single_to_reshape},
       {.name = "fix-reshape-target",
        .summary = "reshape(x[n,m,6], sizes(n, m, 2, 3)) -> reshape(x, [0, 0, 2, 3])",
        .roots = Roots{Op::reshape},

@@ -1,0 +1,6 @@
+graph(%x: u8[3]) {
+  %f = dequantize(%x, f32[] 0.1, u8[] 7) {to=f32}
+  %y = quantize(%f, f32[] 0.1, u8[] 8) {to=u8}
+  yield %y
+}
+--- unchanged
