@@ -76,10 +76,21 @@ struct WindowPad {
   std::vector<int64_t> pads;
 };
 
+bool is_finite_constant(const Value& value) {
+  if (!is_real(value.element())) return true;
+  return value.element() == ElementType::f32 && value.constant() != nullptr &&
+         value.constant()->all_pieces([](std::span<const std::byte> piece) {
+           const std::span numbers(reinterpret_cast<const float*>(piece.data()), piece.size() / 4);
+           return std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); });
+         });
+}
+
 // conv(pad(x, p)) -> conv(x) {pads = p}
+// A kernel may skip its own padding, where a padded zero times an infinite weight is NaN.
 bool fold_pad_into_conv(Node& conv, Rewriter& rewriter) {
   const auto pad = WindowPad::of(conv);
   if (!pad || pad->filling != 0) return false;
+  if (!rewriter.allows(Tier::fast) && !is_finite_constant(conv.input(1))) return false;
   pad->fold_into(conv, rewriter);
   return true;
 }

@@ -1,7 +1,8 @@
 """Compares the optimized and unoptimized conversions of random graphs, and ONNX Runtime.
 
 Under `--math exact` the bits must be the same. Every fourth graph is fed NaN, Inf and -0, on which
-ONNX Runtime often departs from the specification, so it does not judge those.
+ONNX Runtime often departs from the specification, so it does not judge those. Nor does it judge the
+few that it cannot run, which are counted.
 """
 
 from __future__ import annotations
@@ -73,12 +74,26 @@ def assert_same_bits(actual: Values, expected: Values) -> None:
             raise Mismatch(f"{name} has a zero of the other sign")
 
 
-def compare(trials: Sequence[Trial]) -> None:
+def reference_outputs(trials: Sequence[Trial], unjudged: list[Trial]) -> Values:
+    try:
+        return support.reference_outputs(*joined(trials)) if trials else {}
+    except reference_errors():
+        if len(trials) == 1:
+            unjudged.extend(trials)
+            return {}
+    halves = trials[: len(trials) // 2], trials[len(trials) // 2 :]
+    return {**reference_outputs(halves[0], unjudged), **reference_outputs(halves[1], unjudged)}
+
+
+def compare(trials: Sequence[Trial]) -> int:
+    """Returns how many of the graphs ONNX Runtime could not run."""
     model, feeds = joined(trials)
     plain = support.outputs(model, feeds, ["--disable=all", "--math=exact"])
-    answers = {"--math=safe": support.outputs(model, feeds)}
-    if ordinary := [trial for trial in trials if not trial.special]:
-        answers["ONNX Runtime"] = support.reference_outputs(*joined(ordinary))
+    unjudged: list[Trial] = []
+    answers = {
+        "--math=safe": support.outputs(model, feeds),
+        "ONNX Runtime": reference_outputs([t for t in trials if not t.special], unjudged),
+    }
     judge = "--math=exact"
     try:
         assert_same_bits(support.outputs(model, feeds, [judge]), plain)
@@ -91,17 +106,25 @@ def compare(trials: Sequence[Trial]) -> None:
                 assert_close(actual, expected, TOLERANCE, TOLERANCE * trial.largest)
     except Mismatch as mismatch:
         raise Mismatch(f"{judge} against unoptimized: {mismatch}") from None
+    return len(unjudged)
 
 
-def failures(seeds: Sequence[int]) -> list[str]:
-    """A line for each graph that fails, found by halving the batch."""
+@dataclass
+class Verdict:
+    failures: list[str]
+    unjudged: int = 0
+
+
+def judge_all(seeds: Sequence[int]) -> Verdict:
+    """Has a line for each graph that fails, found by halving the batch."""
     try:
-        compare([generate(seed) for seed in seeds])
-    except (Mismatch, PithError, *reference_errors()) as error:
+        return Verdict([], compare([generate(seed) for seed in seeds]))
+    except (Mismatch, PithError) as error:
         middle = len(seeds) // 2
-        parts = failures(seeds[:middle]) + failures(seeds[middle:]) if middle else []
-        return parts or [f"seeds {seeds[0]} to {seeds[-1]}: {error}"]
-    return []
+        halves = [judge_all(seeds[:middle]), judge_all(seeds[middle:])] if middle else []
+        lines = [line for half in halves for line in half.failures]
+        whole = f"seeds {seeds[0]} to {seeds[-1]}: {error}"
+        return Verdict(lines or [whole], sum(half.unjudged for half in halves))
 
 
 @functools.cache
@@ -124,12 +147,13 @@ def main() -> None:
         onnx.save(joined([generate(seed) for seed in seeds])[0], arguments.save)
         return
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
-    failed = 0
+    failed = unjudged = 0
     with multiprocessing.Pool(arguments.jobs) as pool:
-        for lines in pool.imap(failures, batches):
-            failed += len(lines)
-            print(*(f"{line}\n" for line in lines), sep="", end="", flush=True)
-    print(f"{failed} of {len(seeds)} graphs failed")
+        for verdict in pool.imap(judge_all, batches):
+            failed += len(verdict.failures)
+            unjudged += verdict.unjudged
+            print(*(f"{line}\n" for line in verdict.failures), sep="", end="", flush=True)
+    print(f"{failed} of {len(seeds)} graphs failed; ONNX Runtime could not run {unjudged}")
     sys.exit(failed > 0)
 
 

@@ -25,7 +25,7 @@ class Reference:
             levels.ORT_ENABLE_ALL if optimized else levels.ORT_DISABLE_ALL
         )
         options.intra_op_num_threads = 1
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # Its errors are raised as well.
         self.session = onnxruntime.InferenceSession(model, options)
 
     def run(self, inputs: Mapping[str, Value]) -> Values:
