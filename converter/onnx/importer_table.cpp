@@ -5,6 +5,7 @@
 
 namespace pith {
 
+std::vector<Importer> experimental_importers();
 std::vector<Importer> gguf_importers();
 std::vector<Importer> packing_importers();
 
@@ -18,6 +19,7 @@ constexpr std::vector<Importer> (*families[])() = {
     control_flow_importers,
     convolution_importers,
     elementwise_importers,
+    experimental_importers,
     gguf_importers,
     image_importers,
     indexing_importers,

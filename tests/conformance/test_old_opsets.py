@@ -3,6 +3,8 @@
 ONNX Runtime is the judge where it still runs the opset, and the specification elsewhere.
 """
 
+from typing import Any
+
 import ml_dtypes
 import numpy as np
 import onnx
@@ -219,3 +221,37 @@ def test_dft_17_defaults_to_axis_1() -> None:
 
 def test_an_operator_from_a_later_opset_is_invalid() -> None:
     assert "not yet in opset 19" in refusal(model_of("Gelu", 19, [X])[0], INVALID)
+
+
+@pytest.mark.parametrize(
+    ("operator", "attributes"),
+    [
+        ("Affine", {"alpha": 2.0, "beta": -1.0}),
+        ("Crop", {"border": [1, 2, 0, 1]}),
+        ("Crop", {"border": [2, 1, 0, 0], "scale": [3, 2]}),
+        ("ImageScaler", {"scale": 0.5, "bias": [1.0, -2.0]}),
+        ("MeanVarianceNormalization", {}),
+        ("MeanVarianceNormalization", {"across_channels": 1, "normalize_variance": 0}),
+        ("ParametricSoftplus", {"alpha": 2.0, "beta": 3.0}),
+        ("Scale", {"scale": 3.0}),
+        ("ScaledTanh", {"alpha": 2.0, "beta": 0.5}),
+        ("ThresholdedRelu", {"alpha": 0.5}),
+    ],
+)
+def test_experimental_operators(operator: str, attributes: dict[str, Any]) -> None:
+    check_node(operator, 7, [floats(2, 2, 5, 6)], **attributes)
+
+
+def test_dynamic_slice() -> None:
+    check_node("DynamicSlice", 9, [X, i64([1]), i64([-1]), i64([2])], X[..., 1:-1])
+
+
+def test_constant_fill() -> None:
+    sevens = np.full((2, 3), 7, np.float32)
+    check_node("ConstantFill", 7, [i64([2])], sevens, input_as_shape=1, extra_shape=[3], value=7.0)
+    check_node("ConstantFill", 7, [floats(2, 3)], i64(sevens), dtype=7, value=7.0)
+    check_node("ConstantFill", 7, [], sevens, shape=[2, 3], value=7.0)
+
+
+def test_layer_normalization_before_onnx_had_it() -> None:
+    check_node("LayerNormalization", 11, [X, floats(4), floats(4, seed=1)])

@@ -92,8 +92,31 @@ def test_fused_matmul() -> None:
 def test_operators_that_onnx_adopted() -> None:
     agrees("Trilu", fed(3, 4), i64(1), upper=0)
     agrees("GatherND", fed(3, 4), i64([[1, 2], [0, 3]]))
+    agrees("GridSample", fed(1, 2, 4, 4), fed(1, 3, 3, 2), mode="bilinear")
+    agrees("Pad", fed(3, 4), i64([[0, 1, 2, 0]]), floats(1))
+    agrees("Range", Fed(i64(2)), i64(7))
+    agrees("Unique", Fed(floats(20).round()), results=3)
     model, inputs = single("com.microsoft.ExpandDims", fed(3, 4), np.array(-1, np.int32))
     check(model, inputs, {"ExpandDims0_0": floats(3, 4)[..., None]})
+
+
+def test_layers_that_carry_a_state() -> None:
+    operands = fed(2, 3, 5), floats(3, 1, 4), floats(3), fed(2, 3, 3)
+    agrees("CausalConvWithState", *operands, results=2, ndim=1, activation="silu")
+    q, k, v = (Fed(floats(1, 3, 8, seed=seed) / 2) for seed in range(3))
+    gates = Fed(-abs(floats(1, 3, 2))), Fed(abs(floats(1, 3, 2, seed=1)))
+    heads: dict[str, Any] = {"q_num_heads": 2, "kv_num_heads": 2}
+    agrees("LinearAttention", q, k, v, fed(1, 2, 4, 4), *gates, results=2, **heads)
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean"])
+def test_cdist(metric: str) -> None:
+    agrees("CDist", fed(3, 5), floats(4, 5), metric=metric)
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_unfold_tensor(axis: int) -> None:
+    agrees("UnfoldTensor", fed(3, 8, 7), dim=axis, size=3, step=2)
 
 
 MASKS = {

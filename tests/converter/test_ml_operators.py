@@ -187,6 +187,12 @@ def test_tree_classifier(transform: str) -> None:
     ml("TreeEnsembleClassifier", SPLIT_ROWS, classlabels_int64s=[8, 2, 4, 6], **model).check()
 
 
+def test_trees_take_an_input_of_unknown_rank() -> None:
+    trial = ml("TreeEnsembleRegressor", n_targets=1, **forest("target", 1, 1))
+    trial.model.graph.input[0].type.tensor_type.ClearField("shape")
+    trial.check()
+
+
 def test_a_target_without_votes_keeps_its_base_value() -> None:
     model = forest("target", 7, 2) | {"base_values": reals(7)}
     ml("TreeEnsembleRegressor", ROWS, n_targets=7, **model).check_by_specification()

@@ -206,7 +206,7 @@ std::vector<Importer> activation_importers() {
       {domain::onnx, "SwiGLU", 28, import_composite<gated<swish>>},
       {domain::onnx, "Swish", 24, import_composite<swish>},
       {domain::onnx, "Tanh", 1, import_activation<Activation::tanh>},
-      {domain::onnx, "ThresholdedRelu", 10, import_composite<thresholded_relu>},
+      {domain::onnx, "ThresholdedRelu", 1, import_composite<thresholded_relu>},
   };
 }
 

@@ -6,6 +6,7 @@
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/delegation.h"
+#include "converter/onnx/importers/ml_operands.h"
 #include "converter/onnx/importers/operands.h"
 #include "converter/onnx/importers/window.h"
 
@@ -174,6 +175,51 @@ void import_expand_dims(NodeImport& node) {
   node.set_output(input_term(node, 0).apply(Op::unsqueeze, {axis}));
 }
 
+/// The pads may come as a matrix of one row.
+void import_pad(NodeImport& node) {
+  const Values operands = {node.input(0), input_term(node, 1).flattened(), node.optional_input(2)};
+  node.set_outputs(import_inner(node, "Pad", operands));
+}
+
+void import_range(NodeImport& node) {
+  const Formula start = input_term(node, 0);
+  const Values operands = {start, node.input(1), optional_term(node, 2).value_or(start.scalar(1))};
+  node.set_outputs(import_inner(node, "Range", operands));
+}
+
+/// In the order of first appearance.
+void import_unique(NodeImport& node) {
+  const Values results = node.builder().emit_all(Op::unique, {input_term(node, 0).flattened()});
+  node.set_outputs({results[0], results[2], results[3]});
+}
+
+/// PyTorch's `unfold`: the windows along one axis, each along a new last axis.
+void import_unfold_tensor(NodeImport& node) {
+  const Formula x = input_term(node, 0);
+  const size_t rank = node.rank_of(x);
+  const auto axis = static_cast<int64_t>(node.axis_in(node.integer("dim", -1), rank));
+  const int64_t size = node.integer("size");
+  const int64_t step = node.integer("step", 1);
+  if (size < 1 || step < 1) node.invalid("the size and the step must be positive");
+  const Formula width = x.integers({size});
+  const Formula stride = x.integers({step});
+  const Formula starts = ((x.size(axis) - width) / stride + 1).iota() * stride;
+  std::vector<int64_t> order = consecutive(0, rank + 1);
+  std::rotate(order.begin() + axis + 1, order.begin() + axis + 2, order.end());
+  node.set_output(x.gather(starts.unsqueeze({1}) + width.iota(), axis).transpose(order));
+}
+
+void import_cdist(NodeImport& node) {
+  const bool is_root = node.choice<bool>("metric", {{"sqeuclidean", false}, {"euclidean", true}});
+  const Formula squares = maximum(squared_distances(input_term(node, 0), input_term(node, 1)), 0);
+  node.set_output((is_root ? squares.apply(Op::sqrt) : squares).cast(node.input(0).element()));
+}
+
+void import_causal_conv_with_state(NodeImport& node) {
+  if (node.integer("ndim", 1) != 1) node.unsupported("only one spatial axis is supported");
+  node.set_outputs(import_inner(node, node.op_type(), all_inputs(node), {"ndim"}, 27));
+}
+
 }  // namespace
 
 Formula layer_product(const Formula& x, const Formula& weights) {
@@ -218,11 +264,17 @@ void embed_and_normalize(NodeImport& node, const Embeddings& embeddings) {
 std::vector<Importer> microsoft_importers() {
   constexpr std::string_view search =
       "a whole search is the app's work. Convert the decoder that it wraps, and loop over that";
+  constexpr std::string_view blocked = "com.microsoft.nchwc";
+  constexpr std::string_view tuned =
+      "ONNX Runtime laid it out for one processor. Convert the model as it was before, or as saved "
+      "at the optimization level EXTENDED";
   return {
       {domain::microsoft, "BeamSearch", 1, nullptr, search},
       {domain::microsoft, "BiasAdd", 1, import_bias_add},
       {domain::microsoft, "BiasGelu", 1, import_gelu<Activation::gelu>},
       {domain::microsoft, "BiasSplitGelu", 1, import_bias_split_gelu},
+      {domain::microsoft, "CDist", 1, import_cdist},
+      {domain::microsoft, "CausalConvWithState", 1, import_causal_conv_with_state},
       {domain::microsoft, "EmbedLayerNormalization", 1, import_embed_layer_normalization},
       {domain::microsoft, "ExpandDims", 1, import_expand_dims},
       {domain::microsoft, "FastGelu", 1, import_gelu<Activation::gelu_tanh>},
@@ -232,15 +284,29 @@ std::vector<Importer> microsoft_importers() {
       {domain::microsoft, "GatherND", 1, import_adopted<11>},
       {domain::microsoft, "Gelu", 1, import_gelu<Activation::gelu>},
       {domain::microsoft, "GreedySearch", 1, nullptr, search},
+      {domain::microsoft, "GridSample", 1, import_adopted<16>},
+      {domain::microsoft, "LinearAttention", 1, import_adopted<27>},
       {domain::microsoft, "NhwcConv", 1, import_nhwc_conv},
+      {domain::microsoft, "Pad", 1, import_pad},
       {domain::microsoft, "QuickGelu", 1, import_quick_gelu},
+      {domain::microsoft, "Range", 1, import_range},
       {domain::microsoft, "Sampling", 1, nullptr, search},
       {domain::microsoft, "SkipLayerNormalization", 1, import_skip_normalization<Op::layer_norm>},
       {domain::microsoft, "SkipSimplifiedLayerNormalization", 1,
        import_skip_normalization<Op::rms_norm>},
       {domain::microsoft, "TransposeMatMul", 1, import_fused_matmul},
       {domain::microsoft, "Trilu", 1, import_adopted<14>},
+      {domain::microsoft, "UnfoldTensor", 1, import_unfold_tensor},
+      {domain::microsoft, "Unique", 1, import_unique},
       {domain::microsoft, "WhisperBeamSearch", 1, nullptr, search},
+      {blocked, "AveragePool", 1, nullptr, tuned},
+      {blocked, "Conv", 1, nullptr, tuned},
+      {blocked, "GlobalAveragePool", 1, nullptr, tuned},
+      {blocked, "GlobalMaxPool", 1, nullptr, tuned},
+      {blocked, "MaxPool", 1, nullptr, tuned},
+      {blocked, "ReorderInput", 1, nullptr, tuned},
+      {blocked, "ReorderOutput", 1, nullptr, tuned},
+      {blocked, "Upsample", 1, nullptr, tuned},
       {domain::onnx, "SimplifiedLayerNormalization", 1, import_simplified_layer_normalization},
   };
 }

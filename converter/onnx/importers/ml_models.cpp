@@ -54,14 +54,6 @@ void import_linear_classifier(NodeImport& node) {
   node.set_output(1, transformed(scores, transform));
 }
 
-/// [rows, vectors]. In double precision, because the terms nearly cancel close to a vector.
-Formula squared_distances(const Formula& rows, const Formula& vectors) {
-  const Formula x = rows.cast(ElementType::f64);
-  const Formula v = vectors.cast(ElementType::f64);
-  const Formula products = matmul(x, v.transpose({1, 0}));
-  return ((x * x).sum(1, true) + (v * v).sum(1) - products * 2).cast(ElementType::f32);
-}
-
 /// The kernel function of each row and each of `count` support vectors.
 Formula kernel_values(NodeImport& node, int64_t count) {
   std::vector<float> parameters = node.reals("kernel_params", {});
@@ -74,11 +66,12 @@ Formula kernel_values(NodeImport& node, int64_t count) {
   const Formula vectors = matrix_in(node, "support_vectors", count);
   const Formula products = x.apply(Op::dense, {vectors});
   const Formula affine = products * gamma + constant_term;
-  return node.choice<Formula>("kernel_type",
-                              {{"LINEAR", products},
-                               {"POLY", affine.apply(Op::pow, {degree})},
-                               {"RBF", (squared_distances(x, vectors) * -gamma).apply(Op::exp)},
-                               {"SIGMOID", affine.activate(Activation::tanh)}});
+  return node.choice<Formula>(
+      "kernel_type",
+      {{"LINEAR", products},
+       {"POLY", affine.apply(Op::pow, {degree})},
+       {"RBF", (squared_distances(x, vectors).cast(x.element()) * -gamma).apply(Op::exp)},
+       {"SIGMOID", affine.activate(Activation::tanh)}});
 }
 
 /// For a machine without support vectors, whose coefficients apply to the features themselves.

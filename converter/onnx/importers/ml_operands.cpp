@@ -23,8 +23,15 @@ Formula inverse_erf(const Formula& x) {
 Formula feature_rows(NodeImport& node, size_t index) {
   const Formula x = input_term(node, index);
   expect_axis(x, 0);
-  if (!x.type().ranked()) return x.reshape({x.count(0, -1), x.size(-1)});
+  if (!x.type().ranked()) return x.reshape({x.count(0, -1), x.count(-1)});
   return x.type().rank() == 1 ? x.unsqueeze({0}) : x.merge_axes(1);
+}
+
+Formula squared_distances(const Formula& rows, const Formula& vectors) {
+  const Formula x = rows.cast(ElementType::f64);
+  const Formula v = vectors.cast(ElementType::f64);
+  const Formula products = matmul(x, v.transpose({1, 0}));
+  return (x * x).sum(1, true) + (v * v).sum(1) - products * 2;
 }
 
 Constant numbers_in(NodeImport& node, std::initializer_list<std::string_view> names) {

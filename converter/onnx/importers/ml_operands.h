@@ -41,4 +41,7 @@ Formula transformed(const Formula& scores, PostTransform transform);
 /// The scores of both classes, from that of the second, which is a margin or a probability.
 Formula both_classes(const Formula& score, bool is_probability);
 
+/// Between each row and each vector. In float64, since the sum of products cancels.
+Formula squared_distances(const Formula& rows, const Formula& vectors);
+
 }  // namespace pith

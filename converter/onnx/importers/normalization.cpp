@@ -214,7 +214,8 @@ std::vector<Importer> normalization_importers() {
       {domain::onnx, "GroupNormalization", 18, import_group_normalization},
       {domain::onnx, "InstanceNormalization", 1, import_instance_normalization},
       {domain::onnx, "LRN", 1, import_lrn},
-      {domain::onnx, "LayerNormalization", 17, import_layer_normalization},
+      // ONNX Runtime's optimizer writes it into models of any opset.
+      {domain::onnx, "LayerNormalization", 1, import_layer_normalization},
       {domain::onnx, "LpNormalization", 1, import_lp_normalization},
       {domain::onnx, "MeanVarianceNormalization", 9, import_mean_variance_normalization},
       {domain::onnx, "RMSNormalization", 23, import_rms_normalization},
