@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "converter/pith/half_floats.h"
+#include "converter/weights/half_floats.h"
 #include "optimizer/ir/quantization.h"
 #include "schema/file_layout.h"
 

@@ -1,0 +1,157 @@
+#include "converter/weights/compress.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "converter/pith/panels.h"
+#include "converter/weights/uses.h"
+#include "optimizer/error.h"
+
+namespace pith {
+namespace {
+
+/// In a smaller tensor or a shorter row, the scales would take most of what integers save.
+constexpr int64_t fewest_quantized = 1024;
+constexpr int64_t shortest_quantized_row = 32;
+
+bool matches(std::string_view pattern, std::string_view name) {
+  size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == name;
+  if (!name.starts_with(pattern.substr(0, star))) return false;
+  for (name.remove_prefix(star);; name.remove_prefix(star)) {
+    pattern.remove_prefix(star + 1);
+    star = pattern.find('*');
+    if (star == std::string_view::npos) return name.ends_with(pattern);
+    const size_t found = name.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) return false;
+    name.remove_prefix(found);
+  }
+}
+
+bool is_read_by(const WeightTensor& tensor, Op op) {
+  return std::ranges::any_of(tensor.uses, [&](const Use& use) { return use.user->op() == op; });
+}
+
+/// A table that other operators read as it is gains nothing from a second, narrower copy.
+bool is_weight(const Node& node, size_t operand) {
+  if (!accepts_panels(node, operand)) return false;
+  const Value& value = node.input(operand);
+  if (value.constant()->quantization() != nullptr) return false;
+  return wants_panels(node, operand) || std::ranges::all_of(value.uses(), [](const Use& use) {
+           return accepts_panels(*use.user, use.operand);
+         });
+}
+
+void give_names(std::vector<WeightTensor>& tensors) {
+  std::set<std::string> taken;
+  for (WeightTensor& tensor : tensors) {
+    for (const auto& [user, operand] : tensor.uses) {
+      tensor.aliases.push_back(user->input(operand).name);
+      tensor.aliases.insert(tensor.aliases.end(), user->origins.begin(), user->origins.end());
+    }
+    std::erase(tensor.aliases, "");
+    std::string stem = tensor.aliases.empty() ? "weights" : tensor.aliases.front();
+    // So that a name can stand on a line of a plan.
+    std::ranges::replace_if(stem, [](unsigned char c) { return c <= ' ' || c == '#'; }, '_');
+    tensor.name = stem;
+    for (int copy = 2; !taken.insert(tensor.name).second; ++copy) {
+      tensor.name = fmt::format("{}~{}", stem, copy);
+    }
+  }
+}
+
+}  // namespace
+
+bool WeightOptions::is_lossy() const {
+  return width != widths::f32 ||
+         std::ranges::any_of(named, [](const auto& each) { return each.second != widths::f32; });
+}
+
+Width WeightTensor::suited(Width wanted) const {
+  if (values.count() < fewest_quantized || values.count() / values.shape()[0] < shortest_quantized_row) {
+    wanted = wanted.is_integer() ? widths::f16 : wanted;
+  }
+  if (wanted == widths::f16 && values.count() < fewest_halved) return widths::f32;
+  // An embedding that is also the output layer puts its errors straight into the logits.
+  const bool is_tied = is_read_by(*this, Op::gather) && is_read_by(*this, Op::dense);
+  return wanted.bits == 4 && is_tied ? widths::int8 : wanted;
+}
+
+Quantizer::Result WeightTensor::at(Width width, bool symmetric) const {
+  return Quantizer{width, symmetric, is_read_by(*this, Op::conv)}(values);
+}
+
+void WeightTensor::replace_with(const Constant& narrowed) const {
+  const Node& first = *uses.front().user;
+  Value& value = first.module().constant(narrowed);
+  value.name = first.input(uses.front().operand).name;
+  for (const auto& [user, operand] : uses) user->set_input(operand, &value);
+}
+
+std::vector<WeightTensor> find_weights(const Module& module) {
+  std::vector<WeightTensor> tensors;
+  std::unordered_multimap<uint64_t, size_t> by_hash;
+  const auto tensor_of = [&](const Constant& values) -> WeightTensor& {
+    const uint64_t hash = values.hash();
+    for (auto [match, end] = by_hash.equal_range(hash); match != end; ++match) {
+      if (tensors[match->second].values == values) return tensors[match->second];
+    }
+    by_hash.emplace(hash, tensors.size());
+    return tensors.emplace_back(WeightTensor{.values = values});
+  };
+  walk(module.body(), [&](Node& node) {
+    for (size_t operand = 0; operand < node.inputs().size(); ++operand) {
+      if (!is_weight(node, operand)) continue;
+      tensor_of(*node.input(operand).constant()).uses.push_back({&node, operand});
+    }
+  });
+  give_names(tensors);
+  return tensors;
+}
+
+std::vector<std::optional<Width>> named_widths(std::span<const WeightTensor> tensors,
+                                               const WeightOptions& options) {
+  std::vector<std::optional<Width>> chosen(tensors.size());
+  std::vector<size_t> strength(tensors.size());
+  for (const auto& [pattern, width] : options.named) {
+    const auto fits = [&](const std::string& name) { return matches(pattern, name); };
+    bool found = false;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      if (!fits(tensors[i].name) && std::ranges::none_of(tensors[i].aliases, fits)) continue;
+      found = true;
+      const size_t own = pattern == tensors[i].name ? SIZE_MAX : pattern.size();
+      if (own <= strength[i]) continue;
+      strength[i] = own;
+      chosen[i] = width;
+    }
+    if (!found) {
+      throw Error(ErrorKind::usage,
+                  "no float weight tensor is named '{}'; `pith inspect MODEL.onnx --weights int8` "
+                  "lists them",
+                  pattern);
+    }
+  }
+  return chosen;
+}
+
+std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options) {
+  if (options.width == widths::f32 && options.named.empty()) return {};
+  const std::vector<WeightTensor> tensors = find_weights(module);
+  const std::vector<std::optional<Width>> named = named_widths(tensors, options);
+  std::vector<WeightReport> reports;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const WeightTensor& tensor = tensors[i];
+    auto [values, width, note] =
+        tensor.at(named[i].value_or(tensor.suited(options.width)), options.symmetric);
+    if (width != widths::f32) tensor.replace_with(values);
+    const std::vector<std::string_view>& origins = tensor.uses.front().user->origins;
+    reports.push_back({tensor.name, std::string(origins.empty() ? "" : origins.front()),
+                       values.shape(), width, std::move(note)});
+  }
+  return reports;
+}
+
+}  // namespace pith

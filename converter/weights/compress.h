@@ -1,0 +1,62 @@
+// The step that gives an optimized module's weights the widths that the user asks for.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "converter/weights/quantizer.h"
+#include "optimizer/ir/graph.h"
+
+namespace pith {
+
+struct WeightOptions {
+  bool is_lossy() const;
+
+  /// For the tensors that `named` does not cover, unless it suits them badly.
+  Width width;
+  /// By the name of a tensor or of a node that reads it, where `*` stands for any text. A tensor's
+  /// exact name counts first, and then the longest pattern.
+  std::map<std::string, Width> named;
+  /// See `Quantizer`.
+  bool symmetric = false;
+};
+
+/// The weights of products, convolutions or recurrent cells, or a table that gather reads. Equal
+/// constants are one tensor.
+struct WeightTensor {
+  /// The width that it gets where `wanted` is asked of a whole model.
+  Width suited(Width wanted) const;
+  Quantizer::Result at(Width width, bool symmetric = false) const;
+  void replace_with(const Constant& narrowed) const;
+
+  /// Unique in the module.
+  std::string name;
+  /// The other names that select it: those of its readers, and of equal constants.
+  std::vector<std::string> aliases;
+  Constant values;
+  std::vector<Use> uses;
+};
+
+/// In the order of their first use.
+std::vector<WeightTensor> find_weights(const Module& module);
+
+struct WeightReport {
+  std::string name;
+  /// The first node that reads it. May be empty.
+  std::string reader;
+  Shape shape;
+  Width width;
+  /// Why it does not have the width that was asked for, if the user should know.
+  std::string note;
+};
+
+/// The width that the options give each tensor by name. Throws a usage error if a name fits none.
+std::vector<std::optional<Width>> named_widths(std::span<const WeightTensor> tensors,
+                                               const WeightOptions& options);
+
+/// Tensors that came quantized keep their integers, and are not reported.
+std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options);
+
+}  // namespace pith

@@ -1,0 +1,34 @@
+// Gives one float32 matrix a narrower width.
+//
+// The result is again a float32 constant, of the values that the device will compute with. It
+// copies no weights: a writer finds the integers behind it, or that its values are all halves.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "converter/weights/width.h"
+#include "optimizer/ir/constant.h"
+
+namespace pith {
+
+struct Quantizer {
+  struct Result {
+    Constant values;
+    /// Wider than was asked for if the tensor cannot have that, and then `note` says why.
+    Width width;
+    std::string note = {};
+  };
+
+  /// The first axis has the output channels. Not for an empty matrix.
+  Result operator()(const Constant& matrix) const;
+
+  Width width;
+  /// Signed integers with a scale alone, for formats that have no offsets.
+  bool symmetric = false;
+  /// Whether the inner axes are a convolution's window, whose taps see similar inputs. Their errors
+  /// are then made to cancel.
+  bool has_window = false;
+};
+
+}  // namespace pith
