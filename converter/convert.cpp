@@ -64,6 +64,7 @@ ConvertReport convert(const fs::path& source, const fs::path& output,
 
   ConvertReport report = {.source = std::move(imported)};
   report.rule_hits = prepare_for_writing(*module, options.optimize);
+  report.weights = compress_weights(*module, options.weights);
   report.operators = count_operators(*module);
   write_pith(*module, {canonical_text(options)},
              [&](std::span<const std::byte> bytes) { file.write(bytes); });
@@ -107,7 +108,7 @@ std::vector<std::string_view> conversion_stages() {
 }
 
 std::string canonical_text(const ConvertOptions& options) {
-  const auto& [import, optimizer] = options;
+  const auto& [import, optimizer, weights] = options;
   std::string text = fmt::format("--math={}", math_names[static_cast<size_t>(optimizer.math)]);
   const auto add = [&](std::string_view flag, const auto& value) {
     text += " " + shell_word(fmt::format("--{}={}", flag, value));
@@ -130,6 +131,11 @@ std::string canonical_text(const ConvertOptions& options) {
   if (!optimizer.disabled.empty()) add("disable", sorted_list(optimizer.disabled));
   if (!optimizer.lowered.empty()) add("lower", sorted_list(optimizer.lowered));
   if (optimizer.rewrite_limit) add("rewrite-limit", *optimizer.rewrite_limit);
+
+  if (weights.width != widths::f32) add("weights", to_string(weights.width));
+  for (const auto& [name, width] : weights.named) {
+    add("width", fmt::format("{}={}", name, to_string(width)));
+  }
   return text;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "converter/onnx/import.h"
+#include "converter/weights/compress.h"
 #include "optimizer/optimize.h"
 
 namespace pith {
@@ -22,6 +23,7 @@ struct ConvertOptions {
   ImportOptions import;
   /// Its `after_stage` is shown all of `conversion_stages`.
   OptimizeOptions optimize;
+  WeightOptions weights;
 };
 
 /// A count for each primitive, over all subgraphs.
@@ -31,6 +33,7 @@ struct ConvertReport {
   ImportReport source;
   OperatorCounts operators;
   RuleHits rule_hits;
+  std::vector<WeightReport> weights;
   uint64_t output_bytes = 0;
   std::chrono::duration<double> time{};
 };

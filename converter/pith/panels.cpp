@@ -16,8 +16,6 @@ using Sink = FunctionRef<void(std::span<const std::byte>)>;
 
 /// How many elements are packed at a time.
 constexpr int64_t piece_elements = int64_t{1} << 17;
-/// A smaller matrix has little to gain from half floats, and runs faster without.
-constexpr int64_t fewest_halved = 4096;
 
 int64_t rows_of(const Constant& matrix) { return matrix.shape()[0]; }
 int64_t columns_of(const Constant& matrix) { return matrix.count() / rows_of(matrix); }

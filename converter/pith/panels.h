@@ -11,6 +11,9 @@
 
 namespace pith {
 
+/// A smaller matrix has little to gain from half floats, and runs faster without.
+inline constexpr int64_t fewest_halved = 4096;
+
 /// Whether the constant is quantized in a way that panels can hold.
 bool has_integer_panels(const Constant& matrix);
 

@@ -71,10 +71,18 @@ OptimizeOptions optimize_options(const Invocation& invocation) {
   return options;
 }
 
+WeightOptions weight_options(const Invocation& invocation) {
+  WeightOptions options = {.width = Width::parse(FLAGS_weights)};
+  for (const auto& [name, width] : settings(invocation, "width")) {
+    options.named[name] = Width::parse(width);
+  }
+  return options;
+}
+
 }  // namespace
 
 ConvertOptions conversion_options(const Invocation& invocation) {
-  return {import_options(invocation), optimize_options(invocation)};
+  return {import_options(invocation), optimize_options(invocation), weight_options(invocation)};
 }
 
 }  // namespace pith::cli

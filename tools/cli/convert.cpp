@@ -73,6 +73,9 @@ Report convert_command(const Invocation& invocation) {
   if (FLAGS_output.empty()) throw Error(ErrorKind::usage, "name the output file with -o OUT.pith");
   ConvertReport conversion = convert_showing_stages(invocation);
   for (const std::string& warning : conversion.source.warnings) warn(warning);
+  for (const WeightReport& tensor : conversion.weights) {
+    if (!tensor.note.empty()) warn(fmt::format("'{}' stays float32: {}", tensor.name, tensor.note));
+  }
   if (!FLAGS_depfile.empty()) write_depfile(FLAGS_depfile, FLAGS_output, conversion.source.files);
   return ConversionReport{std::move(conversion), describe(load_model(FLAGS_output), FLAGS_output),
                           FLAGS_hits};

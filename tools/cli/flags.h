@@ -6,6 +6,8 @@
 DECLARE_bool(json);
 DECLARE_string(output);
 
+DECLARE_string(weights);
+
 DECLARE_string(math);
 DECLARE_bool(freeze_defaults);
 DECLARE_bool(allow_custom);

@@ -35,6 +35,7 @@ Report inspect_onnx(const Invocation& invocation) {
   OnnxModelReport report = {invocation.operand(), std::move(imported.report)};
   if (imported.module != nullptr) {
     prepare_for_writing(*imported.module, options.optimize);
+    report.weights = compress_weights(*imported.module, options.weights);
     report.converted_operators = count_operators(*imported.module);
     if (FLAGS_ir) report.ir = print(*imported.module);
   }

@@ -69,6 +69,17 @@ Json json_of(const ImportReport& source) {
   };
 }
 
+Json json_of(const std::vector<WeightReport>& weights) {
+  return list_of(weights, [](const WeightReport& tensor) {
+    Json json = {{"name", tensor.name},
+                 {"reader", tensor.reader},
+                 {"shape", std::vector(tensor.shape.begin(), tensor.shape.end())},
+                 {"width", to_string(tensor.width)}};
+    if (!tensor.note.empty()) json["note"] = tensor.note;
+    return json;
+  });
+}
+
 Json json_of(const OnnxModelReport& model) {
   Json json = json_of(model.source);
   json["path"] = model.path;
@@ -78,6 +89,7 @@ Json json_of(const OnnxModelReport& model) {
         {"kind", name_of(problem.kind)}, {"where", problem.where}, {"message", problem.message}};
   });
   if (model.source.problems.empty()) json["converted_operators"] = model.converted_operators;
+  if (!model.weights.empty()) json["weights"] = json_of(model.weights);
   if (!model.ir.empty()) json["ir"] = model.ir;
   return json;
 }
@@ -86,6 +98,7 @@ Json json_of(const ConversionReport& report) {
   Json json = json_of(report.model);
   json["source"] = json_of(report.conversion.source);
   json["rule_hits"] = report.conversion.rule_hits;
+  if (!report.conversion.weights.empty()) json["weights"] = json_of(report.conversion.weights);
   json["seconds"] = report.conversion.time.count();
   return json;
 }

@@ -46,9 +46,10 @@ struct PithModelReport {
 struct OnnxModelReport {
   std::string path;
   ImportReport source;
-  /// These two are empty if the model does not convert.
+  /// These three are empty if the model does not convert.
   OperatorCounts converted_operators;
   std::string ir;
+  std::vector<WeightReport> weights;
 };
 
 struct ConversionReport {

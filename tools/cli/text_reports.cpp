@@ -85,6 +85,12 @@ std::string excerpt(const std::string& text) {
   return text.substr(0, end) + "...";
 }
 
+void print_widths(const std::vector<WeightReport>& weights) {
+  std::map<std::string, int64_t> counts;
+  for (const WeightReport& tensor : weights) ++counts[to_string(tensor.width)];
+  print_counts("Weight tensors", counts);
+}
+
 void print(const ConversionReport& report) {
   const ImportReport& source = report.conversion.source;
   const PithModelReport& model = report.model;
@@ -94,6 +100,7 @@ void print(const ConversionReport& report) {
       {"size", fmt::format("{} -> {}", bytes_text(source.bytes), bytes_text(model.bytes))},
       {"working memory", working_memory_text(model)},
   });
+  print_widths(report.conversion.weights);
   if (report.list_hits) print_counts("Rewrites", report.conversion.rule_hits);
 }
 
@@ -125,6 +132,11 @@ void print(const OnnxModelReport& model) {
   print_ports("Outputs", source.outputs);
   print_counts("Operators", source.operators);
   print_counts("Operators after conversion", model.converted_operators);
+  Table weights;
+  for (const auto& [name, reader, shape, width, note] : model.weights) {
+    weights.push_back({name, to_string(shape), to_string(width), reader, note});
+  }
+  print_section("Weights", weights);
   if (!model.ir.empty()) fmt::print("\n{}", model.ir);
   fmt::println("\nThe model {}.", source.problems.empty() ? "will convert" : "will not convert");
 }
