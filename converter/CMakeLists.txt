@@ -7,3 +7,7 @@ target_compile_definitions(pith_converter PRIVATE PITH_VERSION="${PROJECT_VERSIO
 target_link_libraries(pith_converter
   PUBLIC pith_optimizer
   PRIVATE pith_format ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+
+# Its loops over whole weights are for the compiler to vectorize.
+set_source_files_properties(pith/panels.cpp PROPERTIES
+  COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math")

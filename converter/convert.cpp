@@ -66,8 +66,9 @@ ConvertReport convert(const fs::path& source, const fs::path& output,
   report.rule_hits = prepare_for_writing(*module, options.optimize);
   report.weights = compress_weights(*module, options.weights);
   report.operators = count_operators(*module);
-  write_pith(*module, {canonical_text(options)},
-             [&](std::span<const std::byte> bytes) { file.write(bytes); });
+  write_pith(
+      *module, {canonical_text(options)},
+      [&](std::span<const std::byte> bytes) { file.write(bytes); }, options.while_writing);
   file.commit();
   report.output_bytes = file.size();
   report.time = std::chrono::steady_clock::now() - start;
@@ -108,7 +109,7 @@ std::vector<std::string_view> conversion_stages() {
 }
 
 std::string canonical_text(const ConvertOptions& options) {
-  const auto& [import, optimizer, weights] = options;
+  const auto& [import, optimizer, weights, while_writing] = options;
   std::string text = fmt::format("--math={}", math_names[static_cast<size_t>(optimizer.math)]);
   const auto add = [&](std::string_view flag, const auto& value) {
     text += " " + shell_word(fmt::format("--{}={}", flag, value));

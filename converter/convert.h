@@ -24,6 +24,8 @@ struct ConvertOptions {
   /// Its `after_stage` is shown all of `conversion_stages`.
   OptimizeOptions optimize;
   WeightOptions weights;
+  /// Is told how many bytes of the weights are written, and of how many.
+  std::function<void(uint64_t done, uint64_t total)> while_writing;
 };
 
 /// A count for each primitive, over all subgraphs.

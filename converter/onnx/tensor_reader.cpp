@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "converter/onnx/declared_type.h"
+#include "converter/onnx/foreign_format.h"
 #include "optimizer/error.h"
 
 namespace pith {
@@ -15,6 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using Bytes = std::vector<std::byte>;
+
+/// A few bytes of a model must not be able to fill the disk.
+constexpr size_t largest_sparse_bytes = size_t{1} << 31;
 
 /// `title` names the file in messages.
 std::shared_ptr<const MappedFile> map_file(const fs::path& path, std::string_view title) {
@@ -146,6 +150,11 @@ Constant TensorReader::read(const onnx::TensorProto& tensor) {
 Constant TensorReader::read(const onnx::SparseTensorProto& tensor) {
   const Constant values = read(tensor.values());
   const Shape shape = checked_shape(values.element(), tensor.dims());
+  if (element_count(shape) * size_of(values.element()) > largest_sparse_bytes) {
+    throw Error(ErrorKind::unsupported,
+                "the sparse tensor {}{} would be stored dense, and is beyond the limit of 2 GiB",
+                name_of(values.element()), to_string(shape));
+  }
   // Each value's position in the dense tensor, and its index among the values.
   std::vector<std::pair<int64_t, int64_t>> entries;
   if (values.count() > 0) {
@@ -214,8 +223,12 @@ const std::shared_ptr<const MappedFile>& TensorReader::data_file(const std::stri
   auto known = data_files_.find(relative);
   if (known == data_files_.end()) {
     const fs::path path = path_.parent_path() / relative;
-    known = data_files_.emplace(relative, map_file(path, "the external data file " + path.string()))
-                .first;
+    const std::string title = "the external data file " + path.string();
+    const auto file = map_file(path, title);
+    if (const auto verdict = stand_in(file->bytes())) {
+      throw Error(ErrorKind::invalid, "{} is {}", title, *verdict);
+    }
+    known = data_files_.emplace(relative, file).first;
   }
   return known->second;
 }

@@ -166,6 +166,10 @@ class Stripper {
       throw Error(ErrorKind::unsupported, "subgraphs nest deeper than the limit of {}",
                   limits::subgraph_depth);
     }
+    if (part == Part::node && ++nodes_ > limits::nodes) {
+      throw Error(ErrorKind::unsupported, "the model has more than the limit of {} nodes",
+                  limits::nodes);
+    }
     FieldReader reader(message);
     while (const auto field = reader.next()) {
       const Part inner = part_of(part, *field);
@@ -215,6 +219,7 @@ class Stripper {
 
   std::string_view file_;
   std::string out_;
+  int64_t nodes_ = 0;
 };
 
 }  // namespace

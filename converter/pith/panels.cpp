@@ -6,6 +6,7 @@
 
 #include "converter/weights/half_floats.h"
 #include "optimizer/ir/quantization.h"
+#include "runtime_stub/simd/simd.h"
 #include "schema/file_layout.h"
 
 namespace pith {
@@ -16,6 +17,10 @@ using Sink = FunctionRef<void(std::span<const std::byte>)>;
 
 /// How many elements are packed at a time.
 constexpr int64_t piece_elements = int64_t{1} << 17;
+/// A piece of a wide matrix is larger, up to this. Where the source has the matrix transposed, a
+/// piece's height is the length of each run that is read.
+constexpr int64_t most_piece_elements = int64_t{1} << 20;
+constexpr int64_t good_height = 128;
 
 int64_t rows_of(const Constant& matrix) { return matrix.shape()[0]; }
 int64_t columns_of(const Constant& matrix) { return matrix.count() / rows_of(matrix); }
@@ -43,8 +48,17 @@ int shift_of(const Quantization& quantization) {
   return is_signed(given) ? 8 : 0;
 }
 
+/// With no early exit, so that it vectorizes.
+template <bool (*test)(float)>
+bool all_are(std::span<const float> values) {
+  int32_t misses = 0;
+  for (const float value : values) misses += test(value) ? 0 : 1;
+  return misses == 0;
+}
+
 /// The narrowest real type that holds every element.
-ElementType narrowest_type(const Constant& constant, bool allow_bf16) {
+ElementType narrowest_type(const Constant& given, bool allow_bf16) {
+  const Constant constant = given.in_any_order();
   bool f16_holds = true;
   bool bf16_holds = allow_bf16;
   std::vector<float> values;
@@ -53,8 +67,8 @@ ElementType narrowest_type(const Constant& constant, bool allow_bf16) {
        first += step, step = std::min(step * 16, piece_elements)) {
     values.resize(std::min(step, constant.count() - first));
     constant.read(first, std::ssize(values), values.data());
-    if (bf16_holds) bf16_holds = std::ranges::all_of(values, is_bf16);
-    if (f16_holds) f16_holds = std::ranges::all_of(values, is_f16);
+    if (bf16_holds) bf16_holds = all_are<is_bf16>(values);
+    if (f16_holds) f16_holds = all_are<is_f16>(values);
   }
   return bf16_holds ? bf16 : f16_holds ? f16 : f32;
 }
@@ -66,9 +80,11 @@ void for_each_panel(const Constant& matrix,
                     FunctionRef<void(const T* plain, int64_t height, int64_t width)> visit) {
   const int64_t rows = rows_of(matrix);
   const int64_t columns = columns_of(matrix);
-  const int64_t piece_columns = std::min(columns, piece_elements / panel_rows);
+  const int64_t piece_columns = std::min(columns, most_piece_elements / panel_rows);
+  const int64_t elements =
+      std::clamp(piece_columns * good_height, piece_elements, most_piece_elements);
   const int64_t piece_rows =
-      std::min(panel_count(rows), piece_elements / panel_rows / piece_columns) * panel_rows;
+      std::min(panel_count(rows), elements / panel_rows / piece_columns) * panel_rows;
   std::vector<T> plain(piece_rows * piece_columns);
 
   for (int64_t top = 0; top < rows; top += piece_rows) {
@@ -89,16 +105,23 @@ void for_each_panel(const Constant& matrix,
 void stream_as(ElementType type, std::span<const float> values, Sink sink) {
   if (type == f32) return sink(std::as_bytes(values));
   std::vector<uint16_t> halves(values.size());
-  if (type == f16) std::ranges::transform(values, halves.begin(), f16_bits);
-  if (type == bf16) std::ranges::transform(values, halves.begin(), bf16_bits);
+  if (type == f16)
+    std::ranges::transform(values, halves.begin(), [](float x) { return f16_bits(x); });
+  if (type == bf16)
+    std::ranges::transform(values, halves.begin(), [](float x) { return bf16_bits(x); });
   sink(std::as_bytes(std::span(halves)));
 }
 
 void stream_reals(const Constant& matrix, ElementType type, Sink sink) {
+  const auto transpose = runtime::simd(runtime::best_target()).transpose;
   std::vector<float> panel;
   for_each_panel<float>(matrix, [&](const float* plain, int64_t height, int64_t width) {
     panel.resize(width * panel_rows);
-    pack_panel(plain, height, width, panel.data());
+    if (height == panel_rows) {
+      transpose(plain, width, panel.data(), panel_rows, height, width);
+    } else {
+      pack_panel(plain, height, width, panel.data());
+    }
     stream_as(type, panel, sink);
   });
 }
@@ -194,7 +217,8 @@ void Panels::stream(Sink sink) const {
   const auto skip_to = [&](uint64_t offset) { write(std::vector<std::byte>(offset - written)); };
   const auto write_reals = [&](uint64_t offset, const Constant& parameters) {
     skip_to(offset);
-    const auto* all = static_cast<const float*>(parameters.data());
+    const Constant dense = parameters.materialized();
+    const auto* all = static_cast<const float*>(dense.data());
     for_each_parameter_list(quantization, encoding_.block, [&](std::span<const int64_t> indices) {
       std::vector<float> values;
       for (const int64_t index : indices) values.push_back(all[index]);
@@ -210,7 +234,8 @@ void Panels::stream(Sink sink) const {
   }
   if (!offsets_.zero_points) return;
   skip_to(*offsets_.zero_points);
-  const std::optional<Constant>& zeros = quantization.zero_points;
+  std::optional<Constant> zeros = quantization.zero_points;
+  if (zeros) zeros = zeros->materialized();
   const auto* all = zeros ? static_cast<const uint8_t*>(zeros->data()) : nullptr;
   for_each_parameter_list(quantization, encoding_.block, [&](std::span<const int64_t> indices) {
     std::vector<uint8_t> values;

@@ -4,14 +4,12 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "converter/pith/checksummed_stream.h"
 #include "converter/pith/weights.h"
 #include "optimizer/error.h"
 #include "optimizer/ir/queries.h"
 #include "schema/file_layout.h"
 #include "schema/pith_generated.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 namespace pith {
 namespace {
@@ -244,40 +242,10 @@ class GraphWriter {
   std::unordered_map<const Value*, int32_t> numbers_;
 };
 
-/// Gathers small pieces into large ones, and ends the bytes with their checksum.
-class ChecksummedStream {
- public:
-  explicit ChecksummedStream(Sink sink) : sink_(sink) { XXH64_reset(&state_, 0); }
-
-  void write(std::span<const std::byte> bytes) {
-    XXH64_update(&state_, bytes.data(), bytes.size());
-    if (gathered_.size() + bytes.size() > large) flush();
-    if (bytes.size() > large) return sink_(bytes);
-    gathered_.insert(gathered_.end(), bytes.begin(), bytes.end());
-  }
-
-  void finish() {
-    const uint64_t checksum = XXH64_digest(&state_);
-    write(std::as_bytes(std::span(&checksum, 1)));
-    flush();
-  }
-
- private:
-  static constexpr size_t large = size_t{1} << 16;
-
-  void flush() {
-    if (!gathered_.empty()) sink_(gathered_);
-    gathered_.clear();
-  }
-
-  Sink sink_;
-  XXH64_state_t state_;
-  std::vector<std::byte> gathered_;
-};
-
 }  // namespace
 
-void write_pith(const Module& closed, const FileInfo& info, Sink sink) {
+void write_pith(const Module& closed, const FileInfo& info, Sink sink,
+                const WriteProgress& progress) {
   WeightTable weights(closed);
   GraphWriter writer(closed, weights);
   const std::span<const std::byte> graph = writer.write(info);
@@ -285,7 +253,12 @@ void write_pith(const Module& closed, const FileInfo& info, Sink sink) {
   ChecksummedStream stream(sink);
   stream.write(graph);
   stream.write(std::vector<std::byte>(format::aligned(graph.size()) - graph.size()));
-  weights.stream([&](std::span<const std::byte> bytes) { stream.write(bytes); });
+  uint64_t written = 0;
+  weights.stream([&](std::span<const std::byte> bytes) {
+    stream.write(bytes);
+    written += bytes.size();
+    if (progress) progress(written, weights.bytes());
+  });
   stream.finish();
 }
 

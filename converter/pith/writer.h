@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,9 +19,14 @@ struct FileInfo {
   std::string options;
 };
 
-/// `closed` has been through `close_regions`. `sink` is given the file's bytes in order.
+/// Is told how many bytes of the weights are done, and of how many.
+using WriteProgress = std::function<void(uint64_t done, uint64_t total)>;
+
+/// `closed` has been through `close_regions`. `sink` is given the file's bytes in order, one piece
+/// at a time, on any thread.
 void write_pith(const Module& closed, const FileInfo& info,
-                FunctionRef<void(std::span<const std::byte>)> sink);
+                FunctionRef<void(std::span<const std::byte>)> sink,
+                const WriteProgress& progress = {});
 
 std::vector<std::byte> write_pith(const Module& closed, const FileInfo& info = {});
 

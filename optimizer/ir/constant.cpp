@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "optimizer/ir/quantization.h"
+#include "optimizer/ir/strided.h"
 #include "schema/number.h"
 
 namespace pith {
@@ -19,15 +20,16 @@ struct Constant::Storage {
   const std::byte* elements = nullptr;
   std::shared_ptr<const void> owner;
   Recipe recipe;
+  int steps = 0;
 
-  /// Of a transposition, so that another one can start from the original.
-  struct Transposed {
-    Constant original;
-    Shape permutation;
-    Shape shape;
+  // What some recipes consist of, so that a further change can start from their operands.
+  struct Mapped {
+    std::vector<Constant> operands;
+    Map map;
   };
-  std::unique_ptr<const Transposed> transposed;
-  std::optional<Quantization> quantization;
+  std::unique_ptr<const Mapped> mapped;
+  std::unique_ptr<const Strided> strided;
+  std::unique_ptr<const Quantization> quantization;
 
   std::once_flag copied;
   std::unique_ptr<std::byte[]> aligned_copy;
@@ -37,65 +39,25 @@ namespace {
 
 constexpr int64_t piece_bytes = 1 << 18;
 
-/// Reads a tensor in row-major order through the given strides, in elements of `Word`.
-template <class Word>
-void read_strided(const std::byte* source, const Shape& shape, const Shape& strides, int64_t first,
-                  int64_t count, void* destination) {
-  const int64_t width = shape.back();
-  const auto row_start = [&](int64_t row) {
-    int64_t offset = 0;
-    for (size_t axis = shape.size() - 1; axis-- > 0; row /= shape[axis]) {
-      offset += row % shape[axis] * strides[axis];
-    }
-    return source + offset * sizeof(Word);
-  };
-  // Whole rows go 16 at a time: in a transposed matrix they share their cache lines.
-  std::array<const std::byte*, 16> rows{};
-  const int64_t step = strides.back() * static_cast<int64_t>(sizeof(Word));
-  for (auto* out = static_cast<Word*>(destination); count > 0;) {
-    const int64_t column = first % width;
-    const int64_t length = std::min(width - column, count);
-    const int64_t row_count = length < width ? 1 : std::min(count / width, std::ssize(rows));
-    for (int64_t row = 0; row < row_count; ++row) rows[row] = row_start(first / width + row);
-    for (int64_t i = 0; i < length; ++i) {
-      for (int64_t row = 0; row < row_count; ++row) {
-        std::memcpy(out + row * width + i, rows[row] + (column + i) * step, sizeof(Word));
-      }
-    }
-    out += row_count * length;
-    first += row_count * length;
-    count -= row_count * length;
-  }
-}
-
-auto strided_reader(size_t element_size) {
-  switch (element_size) {
-    case 1: return read_strided<uint8_t>;
-    case 2: return read_strided<uint16_t>;
-    case 4: return read_strided<uint32_t>;
-    default: return read_strided<uint64_t>;
-  }
-}
-
 Shape permuted(const Shape& entries, std::span<const int64_t> permutation) {
   Shape result;
   for (const int64_t axis : permutation) result.push_back(entries[axis]);
   return result;
 }
 
-Shape row_major_strides(const Shape& shape) {
-  Shape strides(shape.size(), 1);
-  for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
-  return strides;
+template <class Number>
+std::vector<Number> load_all(const Constant& constant, Number (*load)(ElementType, const void*)) {
+  const Constant dense = constant.materialized();
+  const auto* elements = static_cast<const std::byte*>(dense.data());
+  std::vector<Number> values(constant.count());
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = load(constant.element(), elements + i * size_of(constant.element()));
+  }
+  return values;
 }
 
-/// Whether the axes that are longer than 1 stay in their order.
-bool keeps_order(const Shape& shape, std::span<const int64_t> permutation) {
-  Shape moved;
-  for (const int64_t axis : permutation) {
-    if (shape[axis] != 1) moved.push_back(axis);
-  }
-  return std::ranges::is_sorted(moved);
+bool is_aligned(const void* address, ElementType element) {
+  return reinterpret_cast<uintptr_t>(address) % size_of(element) == 0;
 }
 
 }  // namespace
@@ -118,15 +80,34 @@ Constant Constant::copy(ElementType element, const Shape& shape, const void* dat
   return view(element, shape, bytes->data(), bytes);
 }
 
-Constant Constant::derived(ElementType element, const Shape& shape, Recipe recipe) {
+Constant Constant::derived(ElementType element, const Shape& shape, Recipe recipe, int steps) {
   auto storage = std::make_shared<Storage>();
   storage->recipe = std::move(recipe);
+  storage->steps = steps;
   return {element, shape, std::move(storage)};
+}
+
+Constant Constant::mapped(ElementType element, std::vector<Constant> operands, Map map) {
+  int steps = 1;
+  for (const Constant& operand : operands) steps += operand.steps();
+  auto kept =
+      std::make_unique<Storage::Mapped>(Storage::Mapped{std::move(operands), std::move(map)});
+  const auto recipe = [&parts = *kept](int64_t first, int64_t count, void* destination) {
+    std::vector<Constant> pieces;
+    pieces.reserve(parts.operands.size());
+    for (const Constant& operand : parts.operands) pieces.push_back(operand.piece(first, count));
+    parts.map(pieces).read(0, count, destination);
+  };
+  Constant result = derived(element, kept->operands[0].shape(), recipe, steps);
+  result.storage_->mapped = std::move(kept);
+  return result;
 }
 
 Constant Constant::dequantized(Quantization quantization) {
   auto storage = std::make_shared<Storage>();
-  const Quantization& kept = storage->quantization.emplace(std::move(quantization));
+  storage->quantization = std::make_unique<Quantization>(std::move(quantization));
+  const Quantization& kept = *storage->quantization;
+  storage->steps = 1 + kept.integers.steps();
   storage->recipe = [&kept](int64_t first, int64_t count, void* destination) {
     kept.read(first, count, static_cast<float*>(destination));
   };
@@ -159,10 +140,10 @@ Constant Constant::of_reals(ElementType element, const Shape& shape,
   return copy(element, shape, bytes.data());
 }
 
-bool Constant::is_derived() const { return static_cast<bool>(storage_->recipe); }
+int Constant::steps() const { return storage_->steps; }
 
 const Quantization* Constant::quantization() const {
-  const std::optional<Quantization>& kept = storage_->quantization;
+  const auto& kept = storage_->quantization;
   return kept && kept->integers.shape() == shape_ ? &*kept : nullptr;
 }
 
@@ -198,26 +179,29 @@ int64_t Constant::integer(int64_t index) const {
   return load_integer(element_, element.data());
 }
 
-std::vector<double> Constant::reals() const {
-  std::vector<double> values(count());
-  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = real(i);
-  return values;
-}
+std::vector<double> Constant::reals() const { return load_all(*this, load_real); }
 
-std::vector<int64_t> Constant::integers() const {
-  std::vector<int64_t> values(count());
-  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = integer(i);
-  return values;
-}
+std::vector<int64_t> Constant::integers() const { return load_all(*this, load_integer); }
 
 const void* Constant::data() const {
-  const bool aligned = reinterpret_cast<uintptr_t>(storage_->elements) % size_of(element_) == 0;
-  if (!storage_->recipe && aligned) return storage_->elements;
+  if (!storage_->recipe && is_aligned(storage_->elements, element_)) return storage_->elements;
   std::call_once(storage_->copied, [&] {
     storage_->aligned_copy = std::make_unique_for_overwrite<std::byte[]>(bytes());
     read(0, count(), storage_->aligned_copy.get());
   });
   return storage_->aligned_copy.get();
+}
+
+Constant Constant::materialized() const {
+  if (!storage_->recipe && is_aligned(storage_->elements, element_)) return *this;
+  return piece(0, count()).reshaped(shape_);
+}
+
+Constant Constant::piece(int64_t first, int64_t count) const {
+  const std::shared_ptr<std::byte[]> copy =
+      std::make_unique_for_overwrite<std::byte[]>(count * size_of(element_));
+  read(first, count, copy.get());
+  return view(element_, {count}, copy.get(), copy);
 }
 
 Constant Constant::reshaped(const Shape& shape) const {
@@ -229,40 +213,84 @@ Constant Constant::reshaped(const Shape& shape) const {
 
 Constant Constant::transposed(std::span<const int64_t> permutation) const {
   if (const Quantization* kept = quantization()) return dequantized(kept->transposed(permutation));
-  const Shape shape = permuted(shape_, permutation);
-  if (count() == 0 || keeps_order(shape_, permutation)) return reshaped(shape);
-  if (const auto& earlier = storage_->transposed; earlier && earlier->shape == shape_) {
-    return earlier->original.transposed(permuted(earlier->permutation, permutation));
+  return restrided([&](Strided& layout) {
+    layout.shape = permuted(layout.shape, permutation);
+    layout.strides = permuted(layout.strides, permutation);
+  });
+}
+
+Constant Constant::sliced(size_t axis, int64_t start, int64_t length) const {
+  return restrided([&](Strided& layout) {
+    layout.offset += start * layout.strides[axis];
+    layout.shape[axis] = length;
+  });
+}
+
+Constant Constant::broadcast(const Shape& shape) const {
+  return restrided([&](Strided& layout) {
+    Shape strides(shape.size() - shape_.size(), 0);
+    for (size_t axis = 0; axis < shape_.size(); ++axis) {
+      strides.push_back(shape_[axis] == 1 ? 0 : layout.strides[axis]);
+    }
+    layout.shape = shape;
+    layout.strides = strides;
+  });
+}
+
+Constant Constant::restrided(FunctionRef<void(Strided&)> change) const {
+  const auto& earlier = storage_->strided;
+  Strided layout = earlier && earlier->shape == shape_ ? *earlier : Strided::whole(*this);
+  change(layout);
+  if (layout.is_whole() || count() == 0) return layout.original.reshaped(layout.shape);
+  if (const auto& parts = storage_->mapped) {
+    // The map is then given long pieces, where the strides would cut it short ones.
+    std::vector<Constant> operands = parts->operands;
+    for (Constant& operand : operands) operand = operand.reshaped(shape_).restrided(change);
+    return mapped(element_, std::move(operands), parts->map);
   }
-  const Shape strides = permuted(row_major_strides(shape_), permutation);
-  const auto recipe = [original = *this, shape, strides](int64_t first, int64_t count, void* out) {
-    const Storage& stored = *original.storage_;
-    const void* source = stored.recipe ? original.data() : stored.elements;
-    strided_reader(size_of(original.element_))(static_cast<const std::byte*>(source), shape,
-                                               strides, first, count, out);
-  };
-  Constant result = derived(element_, shape, recipe);
-  result.storage_->transposed =
-      std::make_unique<Storage::Transposed>(Storage::Transposed{*this, Shape(permutation), shape});
+  auto kept = std::make_unique<const Strided>(std::move(layout));
+  Constant result = derived(element_, kept->shape, std::bind_front(&Strided::read, kept.get()),
+                            1 + kept->original.steps());
+  result.storage_->strided = std::move(kept);
   return result;
+}
+
+Constant Constant::as_floats() const {
+  if (element_ == ElementType::f32) return *this;
+  return mapped(ElementType::f32, {*this}, [](std::span<const Constant> pieces) {
+    const std::vector<double> values = pieces[0].reals();
+    return of(pieces[0].shape(), std::vector<float>(values.begin(), values.end()));
+  });
+}
+
+Constant Constant::in_any_order() const {
+  if (const auto& parts = storage_->mapped; parts && parts->operands.size() == 1) {
+    return mapped(element_, {parts->operands[0].in_any_order()}, parts->map);
+  }
+  const auto& layout = storage_->strided;
+  if (!layout) return *this;
+  const bool repeats = std::ranges::count(layout->strides, 0) > 0;
+  return !repeats && count() == layout->original.count() ? layout->original.in_any_order() : *this;
 }
 
 Constant Constant::scaled_rows(std::vector<float> factors) const {
   if (const Quantization* kept = quantization()) return dequantized(kept->scaled_rows(factors));
   const int64_t width = element_count(shape_.range(1, shape_.size()));
-  return derived(element_, shape_,
-                 [original = *this, factors = std::move(factors), width](
-                     int64_t first, int64_t count, void* destination) {
-                   original.read(first, count, destination);
-                   auto* values = static_cast<float*>(destination);
-                   for (int64_t done = 0; done < count;) {
-                     const int64_t row = (first + done) / width;
-                     const int64_t end = std::min(count, (row + 1) * width - first);
-                     for (const float factor = factors[row]; done < end; ++done) {
-                       values[done] *= factor;
-                     }
-                   }
-                 });
+  return derived(
+      element_, shape_,
+      [original = *this, factors = std::move(factors), width](int64_t first, int64_t count,
+                                                              void* destination) {
+        original.read(first, count, destination);
+        auto* values = static_cast<float*>(destination);
+        for (int64_t done = 0; done < count;) {
+          const int64_t row = (first + done) / width;
+          const int64_t end = std::min(count, (row + 1) * width - first);
+          for (const float factor = factors[row]; done < end; ++done) {
+            values[done] *= factor;
+          }
+        }
+      },
+      steps() + 1);
 }
 
 bool Constant::is_uniform() const {

@@ -18,18 +18,23 @@
 namespace pith {
 
 struct Quantization;
+struct Strided;
 
 /// Cheap to copy: copies share their elements.
 class Constant {
  public:
   /// Writes `count` elements, from the one at the row-major index `first`, to aligned memory.
   using Recipe = std::function<void(int64_t first, int64_t count, void* destination)>;
+  /// Works out a vector of elements from the operands' elements at the same positions.
+  using Map = std::function<Constant(std::span<const Constant> pieces)>;
 
   /// Of memory at any alignment, which `owner` keeps alive.
   static Constant view(ElementType element, const Shape& shape, const void* data,
                        std::shared_ptr<const void> owner);
   static Constant copy(ElementType element, const Shape& shape, const void* data);
-  static Constant derived(ElementType element, const Shape& shape, Recipe recipe);
+  static Constant derived(ElementType element, const Shape& shape, Recipe recipe, int steps = 1);
+  /// Of one or more operands that have one shape.
+  static Constant mapped(ElementType element, std::vector<Constant> operands, Map map);
   /// Of float32: the values that some integers stand for.
   static Constant dequantized(Quantization quantization);
   template <class T>
@@ -46,9 +51,9 @@ class Constant {
   int64_t count() const { return element_count(shape_); }
   size_t bytes() const { return static_cast<size_t>(count()) * size_of(element_); }
 
-  /// Whether reading it applies a recipe.
-  bool is_derived() const;
-  /// Null unless it is `dequantized`, or made from such by the three functions that copy nothing.
+  /// How many recipes a read applies.
+  int steps() const;
+  /// Null unless it is `dequantized`, or made from such by reshaping, transposing or scaling.
   const Quantization* quantization() const;
   void read(int64_t first, int64_t count, void* destination) const;
   /// Shows the bytes in consecutive pieces of bounded size, until `visit` returns false.
@@ -60,10 +65,20 @@ class Constant {
   std::vector<int64_t> integers() const;
   /// All elements, aligned. This may copy them, and keep the copy for as long as the constant.
   const void* data() const;
+  /// An equal constant whose `data` copies nothing. Any copy lasts only as long as the result.
+  Constant materialized() const;
+  /// A vector that is a copy of some elements.
+  Constant piece(int64_t first, int64_t count) const;
 
   // None of these copies anything.
   Constant reshaped(const Shape& shape) const;
   Constant transposed(std::span<const int64_t> permutation) const;
+  Constant sliced(size_t axis, int64_t start, int64_t length) const;
+  Constant broadcast(const Shape& shape) const;
+  /// Rounded to float32.
+  Constant as_floats() const;
+  /// The same elements, in the order and shape in which they are quickest to read.
+  Constant in_any_order() const;
   /// Of float32: each entry of axis 0 times its own factor.
   Constant scaled_rows(std::vector<float> factors) const;
 
@@ -77,6 +92,7 @@ class Constant {
  private:
   struct Storage;
   Constant(ElementType element, const Shape& shape, std::shared_ptr<Storage> storage);
+  Constant restrided(FunctionRef<void(Strided&)> change) const;
 
   ElementType element_;
   Shape shape_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <deque>
 
+#include "optimizer/ir/lazy_folding.h"
 #include "optimizer/ir/quantization.h"
 #include "optimizer/ir/queries.h"
 #include "runtime_stub/kernels/evaluate.h"
@@ -15,7 +16,7 @@ namespace {
 
 using Constants = std::optional<std::vector<Constant>>;
 
-/// Above this, a constant counts as a weight: it stays a fill or quantized, or becomes a recipe.
+/// Above this, a constant counts as a weight: it stays a fill, or quantized.
 constexpr int64_t weight_elements = 1024;
 
 /// Processors disagree on the sign and payload of a NaN that arithmetic makes.
@@ -68,43 +69,25 @@ Constants dequantized_weight(const Operation& operation, std::span<const Constan
   return quantization ? Constants({Constant::dequantized(*quantization)}) : std::nullopt;
 }
 
-Constant cast_by_pieces(const Constant& x, const Attributes& attributes, ElementType to) {
-  return Constant::derived(to, x.shape(), [=](int64_t first, int64_t count, void* destination) {
-    const auto read = [&](int64_t, int64_t, void* piece) { x.read(first, count, piece); };
-    const Constant piece = Constant::derived(x.element(), {count}, read);
-    const Constants converted = evaluate(Op::cast, attributes, std::array{&piece});
-    if (!converted) throw std::bad_alloc();
-    converted->front().read(0, count, destination);
-  });
-}
-
-/// The result as a view or a recipe, where the operator allows that.
-std::optional<Constant> lazily(const Operation& operation, const Type& result) {
-  if (!result.fixed_shape() || operation.operands.empty()) return std::nullopt;
-  const Constant& x = *operation.operands[0]->constant();
-  if (has(operation.op, trait::view) && x.element() == result.element) {
-    return x.reshaped(*result.fixed_shape());
-  }
-  if (operation.op == Op::transpose) {
-    return x.transposed(full_permutation(operation.attributes, x.shape().size()));
-  }
-  if (operation.op == Op::cast && x.count() > weight_elements && !x.is_derived()) {
-    return cast_by_pieces(x, operation.attributes, result.element);
-  }
-  return std::nullopt;
+/// The writer stores such a weight as the half floats that it was.
+bool widens_half_floats(const Operation& operation, const Type& result) {
+  const ElementType from = operation.operands[0]->element();
+  return operation.op == Op::cast && result.element == ElementType::f32 && result.rank() >= 2 &&
+         (from == ElementType::f16 || from == ElementType::bf16);
 }
 
 }  // namespace
 
 Constants evaluate(Op op, const Attributes& attributes, std::span<const Constant* const> operands) {
+  std::vector<Constant> dense;
   std::deque<runtime::Tensor> tensors;
-  std::vector<const runtime::Tensor*> inputs;
-  for (const Constant* operand : operands) {
-    inputs.push_back(operand == nullptr ? nullptr
-                                        : &tensors.emplace_back(runtime::Tensor{
-                                              .element = operand->element(),
-                                              .data = const_cast<void*>(operand->data()),
-                                              .shape = operand->shape()}));
+  std::vector<const runtime::Tensor*> inputs(operands.size());
+  for (size_t index = 0; index < operands.size(); ++index) {
+    if (operands[index] == nullptr) continue;
+    const Constant& operand = dense.emplace_back(operands[index]->materialized());
+    inputs[index] = &tensors.emplace_back(runtime::Tensor{.element = operand.element(),
+                                                          .data = const_cast<void*>(operand.data()),
+                                                          .shape = operand.shape()});
   }
   std::vector<runtime::OwnedTensor> outputs(info(op).results);
   if (!runtime::evaluate(op, attributes, inputs, outputs).ok()) return std::nullopt;
@@ -141,9 +124,10 @@ Constants fold(const Operation& operation, std::span<const Inferred> results, Fo
     const auto count = shape ? element_count(*shape) : operands[0]->count() * limits::rank;
     growth += static_cast<int64_t>(count * size_of(result.type.element));
   }
+  if (widens_half_floats(operation, first)) growth = 0;
   if (growth > budget.result_growth || budget.spent + growth > budget.total_growth) return {};
 
-  const std::optional<Constant> lazy = lazily(operation, first);
+  const std::optional<Constant> lazy = fold_lazily(operation, first);
   Constants folded =
       lazy ? Constants({*lazy}) : evaluate(operation.op, operation.attributes, operands);
   if (folded) budget.spent += std::max<int64_t>(growth, 0);

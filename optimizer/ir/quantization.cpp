@@ -19,7 +19,8 @@ Quantization with_parameters(Quantization result, FunctionRef<Constant(const Con
 Constant gathered(const Constant& source, const Shape& shape,
                   FunctionRef<int64_t(int64_t)> source_of) {
   const size_t size = size_of(source.element());
-  const auto* elements = static_cast<const std::byte*>(source.data());
+  const Constant dense = source.materialized();
+  const auto* elements = static_cast<const std::byte*>(dense.data());
   std::vector<std::byte> bytes(element_count(shape) * size);
   for (int64_t i = 0; i < element_count(shape); ++i) {
     std::memcpy(&bytes[i * size], elements + source_of(i) * size, size);
@@ -47,11 +48,7 @@ std::optional<Quantization> Quantization::of_operands(const Constant& x, const C
     if (given.count() == element_count(counts)) return given.reshaped(counts);
     return gathered(given, counts, [](int64_t) { return int64_t{0}; });
   };
-  constexpr ElementType f32 = ElementType::f32;
-  Quantization result{
-      x, blocks,
-      spread(scale.element() == f32 ? scale
-                                    : Constant::of_reals(f32, scale.shape(), scale.reals()))};
+  Quantization result{x, blocks, spread(scale.as_floats())};
   if (zero_point != nullptr) result.zero_points = spread(*zero_point);
   return result;
 }
@@ -72,15 +69,26 @@ void Quantization::read(int64_t first, int64_t count, float* values) const {
   integers.read(first, count, bytes.data());
   // Makes a signed byte unsigned, which leaves the difference of two as it is.
   const int flip = is_signed(integers.element()) ? 0x80 : 0;
-  const auto* all_scales = static_cast<const float*>(scales.data());
-  const auto* zeros = zero_points ? static_cast<const uint8_t*>(zero_points->data()) : nullptr;
-  const auto* lows = minimums ? static_cast<const float*>(minimums->data()) : nullptr;
   const int64_t width = integers.shape().back();
+
+  // Only the parameters that these elements need are read.
+  int64_t lowest = parameter_of(first);
+  int64_t highest = parameter_of(first + count - 1);
+  for (int64_t line = (first / width + 1) * width; line < first + count; line += width) {
+    lowest = std::min(lowest, parameter_of(line));
+    highest = std::max(highest, parameter_of(line - 1));
+  }
+  const Quantization needed = with_parameters(
+      *this, [&](const Constant& each) { return each.piece(lowest, highest - lowest + 1); });
+  const auto* all_scales = static_cast<const float*>(needed.scales.data());
+  const auto* zeros =
+      needed.zero_points ? static_cast<const uint8_t*>(needed.zero_points->data()) : nullptr;
+  const auto* lows = needed.minimums ? static_cast<const float*>(needed.minimums->data()) : nullptr;
 
   for (int64_t done = 0; done < count;) {
     int64_t column = (first + done) % width;
     const int64_t line_end = std::min(count, done + width - column);
-    for (int64_t i = parameter_of(first + done); done < line_end; ++i, column = 0) {
+    for (int64_t i = parameter_of(first + done) - lowest; done < line_end; ++i, column = 0) {
       const int64_t end = std::min(line_end, done + block.back() - column % block.back());
       const int zero = (zeros != nullptr ? zeros[i] : 0) ^ flip;
       const float scale = all_scales[i];

@@ -1,10 +1,8 @@
 // `pith convert`.
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "optimizer/ir/text.h"
 #include "tools/cli/commands.h"
@@ -12,31 +10,11 @@
 #include "tools/cli/depfile.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/loaded_model.h"
+#include "tools/cli/progress.h"
 #include "tools/cli/spelling.h"
 
 namespace pith::cli {
 namespace {
-
-/// One line on a terminal, which appears only once a conversion has proved slow.
-class Progress {
- public:
-  ~Progress() { clear(); }
-
-  void finished(std::string_view stage) {
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
-    if (elapsed.count() < 0.5 || isatty(STDERR_FILENO) == 0) return;
-    fmt::print(stderr, "{:.1f} s: past the stage '{}'", elapsed.count(), stage);
-    shown_ = true;
-  }
-
-  void clear() {
-    if (std::exchange(shown_, false)) std::fputs("\r\x1b[K", stderr);
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  bool shown_ = false;
-};
 
 std::vector<std::string_view> stages_to_dump(const Invocation& invocation) {
   std::vector<std::string_view> stages = conversion_stages();
@@ -59,10 +37,16 @@ ConvertReport convert_showing_stages(const Invocation& invocation) {
   ConvertOptions options = conversion_options(invocation);
   const std::vector<std::string_view> dumped = stages_to_dump(invocation);
   Progress progress;
+  progress.show("reading the model");
   options.optimize.after_stage = [&](std::string_view stage, const Module& module) {
-    progress.clear();
+    progress.show("");
     if (std::ranges::count(dumped, stage) != 0) dump(stage, module);
-    progress.finished(stage);
+    progress.show(stage == "close" ? "choosing how to store the weights"
+                                   : fmt::format("optimizing, past the stage '{}'", stage));
+  };
+  options.while_writing = [&, shown = uint64_t{0}](uint64_t done, uint64_t total) mutable {
+    if (std::exchange(shown, done >> 20) == done >> 20) return;
+    progress.show(fmt::format("writing, {} of {} MiB", done >> 20, total >> 20));
   };
   return convert(invocation.operand(), FLAGS_output, options);
 }

@@ -64,16 +64,16 @@ Constant unpacked(const Constant& bytes, ElementType element, int64_t width,
 Constant packed_zero_points(NodeImport& node, size_t index, ElementType element, Shape shape) {
   const int bits = info(element).bits;
   if (node.optional_input(index) == nullptr) {
-    const std::vector<uint8_t> middle(element_count(shape), 1 << (bits - 1));
-    return Constant::copy(element, shape, middle.data());
+    return Constant::derived(element, shape, [bits](int64_t, int64_t count, void* destination) {
+      std::fill_n(static_cast<uint8_t*>(destination), count, 1 << (bits - 1));
+    });
   }
   const int64_t width = std::exchange(shape.back(), parts_of(shape.back() * bits, 8));
   return unpacked(shaped_input(node, index, "the zero points", shape), element, width);
 }
 
 Constant float_input(NodeImport& node, size_t index, std::string_view role, const Shape& shape) {
-  const Constant given = shaped_input(node, index, role, shape);
-  return given.element() == f32 ? given : Constant::of_reals(f32, shape, given.reals());
+  return shaped_input(node, index, role, shape).as_floats();
 }
 
 /// The columns in the order of their blocks, where g_idx scatters those. Else nothing.

@@ -1,0 +1,32 @@
+// One line on a terminal that says how far a long task has come.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <string>
+#include <thread>
+
+namespace pith::cli {
+
+/// Appears only once the task has proved slow, and only if standard error is a terminal.
+class Progress {
+ public:
+  Progress();
+  ~Progress();
+
+  /// From any thread. The empty text hides the line at once, so that other output can be written.
+  void show(std::string text);
+
+ private:
+  void redraw_until_done();
+  void erase();
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::string text_;
+  bool drawn_ = false;
+  bool done_ = false;
+  std::thread painter_;
+};
+
+}  // namespace pith::cli
