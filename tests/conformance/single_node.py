@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper
 
 from conformance import MODES
 from development.data_sets import Array, Values
 from support import check, reference_outputs
+from support.nodes import node
 
 Operands = Sequence[Array | None]
 
@@ -18,20 +18,8 @@ def model_of(
     operator: str, opset: int, operands: Operands, results: int = 1, /, **attributes: Any
 ) -> tuple[onnx.ModelProto, Values]:
     """The model and its inputs. An operand that is None is omitted."""
-    names = ["" if operand is None else f"x{index}" for index, operand in enumerate(operands)]
-    inputs = {name: x for name, x in zip(names, operands, strict=True) if x is not None}
-    outputs = [f"y{index}" for index in range(results)]
-    graph = helper.make_graph(
-        [helper.make_node(operator, names, outputs, **attributes)],
-        operator,
-        [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-            for name, x in inputs.items()
-        ],
-        [helper.make_empty_tensor_value_info(name) for name in outputs],
-    )
-    model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", opset)])
-    return model, dict(inputs)
+    trial = node(operator, operands, results, opset, **attributes)
+    return trial.model, trial.inputs
 
 
 def check_node(

@@ -90,3 +90,10 @@ def test_piper(tmp_path: Path) -> None:
         ids = i64([[start, gap, *(each for phoneme in phonemes for each in (phoneme, gap)), end]])
         without_noise = f32([0, pace, 0])
         pair.compare({"input": ids, "input_lengths": i64([ids.size]), "scales": without_noise})
+
+
+def test_magika(tmp_path: Path) -> None:
+    """A file classifier, exported by tf2onnx."""
+    model = from_wheel("magika", "1.0.3", "magika/models/standard_v3_3/model.onnx")
+    source = np.frombuffer(Path(__file__).read_bytes()[:2048], np.uint8).astype(np.int32)
+    Pair(model, tmp_path).compare({"bytes": np.stack([source, source[::-1]])})

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "converter/onnx/declared_type.h"
@@ -77,16 +78,23 @@ std::string attributes_as_json(NodeImport& node) {
   return fmt::format("{{{}}}", fmt::join(members, ","));
 }
 
+/// The sizes are the callback's to choose: declared ones are often those of one traced run.
 Type result_type(NodeImport& node, const std::string& name) {
-  if (name.empty()) return {.element = ElementType::f32};
-  const onnx::TypeProto* annotation = node.graph().annotation(name);
-  if (annotation == nullptr) {
-    node.unsupported(
-        "the model does not say what type the custom operator's result {:?} has. Add it to the "
-        "graph's value_info",
-        name);
+  const onnx::TypeProto* annotation = name.empty() ? nullptr : node.graph().annotation(name);
+  if (annotation != nullptr) {
+    SizeAlgebra& sizes = node.builder().module().sizes();
+    Type type = declared_type(*annotation, sizes);
+    if (type.ranked()) std::ranges::generate(*type.shape, [&] { return sizes.dimension(); });
+    return type;
   }
-  return declared_type(*annotation, node.builder().module().sizes());
+  const Value* first = node.optional_input(0);
+  const ElementType element = first != nullptr ? first->element() : ElementType::f32;
+  if (!name.empty()) {
+    node.warn(fmt::format("the result {:?} is taken to be {}. If it is not, add its type to the "
+                          "graph's value_info",
+                          name, name_of(element)));
+  }
+  return {.element = element};
 }
 
 }  // namespace

@@ -144,7 +144,7 @@ void import_fused_gemm(NodeImport& node) {
 /// `batch_flag` first moves axis 0 behind the other batch axes.
 Formula fused_factor(NodeImport& node, size_t index, std::string_view flag,
                      std::string_view batch_flag) {
-  const Formula x = input_term(node, index);
+  Formula x = input_term(node, index);
   const bool swaps = node.flag(flag);
   const bool rotates = node.flag(batch_flag);
   if (!swaps && !rotates) return x;
