@@ -11,9 +11,9 @@ from development.environment import ROOT
 from support import floats, parse, save
 
 BRANCHES = """
-g (bool which, float[2] x) => (float[2] y) {
-  y = If(which) <then_branch = a () => (float[2] s) { s = Sin(x) },
-                 else_branch = b () => (float[2] t) { c = Cos(x)  t = Sin(c) }>
+g (bool which, float[n] x) => (float[n] y) {
+  y = If(which) <then_branch = a () => (float[n] s) { s = Sin(x) },
+                 else_branch = b () => (float[n] t) { c = Cos(x)  t = Sin(c) }>
 }
 """
 
@@ -25,7 +25,7 @@ def test_inspect_counts_over_all_subgraphs() -> None:
     assert before["converts"]
     assert before["operators"] == {"If": 1, "Sin": 2, "Cos": 1}
     assert before["converted_operators"] == after["operators"] == {"if": 1, "sin": 2, "cos": 1}
-    assert [port["type"] for port in after["inputs"]] == ["bool[]", "f32[2]"]
+    assert [port["type"] for port in after["inputs"]] == ["bool[]", "f32[n]"]
 
 
 def test_inspect_shows_the_ir_under_the_conversions_flags(affine_onnx: Path) -> None:
@@ -73,7 +73,9 @@ def test_bench(affine_pith: Path) -> None:
 
 
 def test_ops() -> None:
-    operators = {row["name"]: row for row in report("ops")["operators"]}
+    operators = {
+        row["name"]: row for row in report("ops")["operators"] if row["domain"] == "ai.onnx"
+    }
     assert operators["Conv"]["supported"]
     assert not operators["StringConcat"]["supported"]
     assert operators["StringConcat"]["refusal"] in call("ops").stdout

@@ -90,9 +90,10 @@ Type result_type(NodeImport& node, const std::string& name) {
   const Value* first = node.optional_input(0);
   const ElementType element = first != nullptr ? first->element() : ElementType::f32;
   if (!name.empty()) {
-    node.warn(fmt::format("the result {:?} is taken to be {}. If it is not, add its type to the "
-                          "graph's value_info",
-                          name, name_of(element)));
+    node.warn(
+        fmt::format("the result {:?} is taken to be {}. If it is not, add its type to the "
+                    "graph's value_info",
+                    name, name_of(element)));
   }
   return {.element = element};
 }
