@@ -1,219 +1,162 @@
-// The matrix product's inner loop: a tile of rows by panels whose sums stay in registers.
+// Matrix products: by tiles where the weights are in panels, and else by dot products.
 #pragma once
 
-#include "runtime_stub/simd/rows.h"
+#include "runtime_stub/simd/epilogue.h"
+#include "runtime_stub/simd/tiles.h"
 
 namespace pith::runtime::PITH_TARGET {
 
-inline constexpr int panel_vectors = panel_rows / lanes;
-/// How many registers a tile's sums may take. The others hold weights and inputs.
-inline constexpr int sum_registers = lanes == 1 ? 32 : HWY_TARGET == HWY_AVX2 ? 12 : 24;
-inline constexpr int tile_rows = lanes == 1 ? 2 : 6;
-
-/// The most panels in a tile of this many rows.
-constexpr int tile_panels(int64_t rows) {
-  return lanes == 1 ? 1 : static_cast<int>(smaller(4, sum_registers / (rows * panel_vectors)));
-}
-
-/// An activation, as a clamp that is applied in registers and a rest that is applied in memory.
-struct SplitActivation {
-  explicit SplitActivation(const ActivationParameters& activation) {
-    if (activation.function == Activation::relu) {
-      low = 0;
-    } else if (activation.function == Activation::clamp) {
-      low = activation.alpha;
-      high = activation.beta;
-    } else {
-      has_rest = activation.function != Activation::none;
-    }
-  }
-
-  float low = -infinity;
-  float high = infinity;
-  bool has_rest = false;
-};
-
-/// How a tile's sums start and end. The pointers are to the tile's first channel.
-struct TileEnds {
-  float* result;
-  const int64_t* outputs;
-  const float* bias = nullptr;
-  const float* residual = nullptr;
-  bool resumes = false;
-  float low = -infinity;
-  float high = infinity;
-};
-
-template <int rows, int panels>
-class Tile {
- public:
-  /// For the rows from `row` on, and the panels from `panel` on.
-  static void multiply(const PanelProduct& product, int64_t row, int64_t panel,
-                       const TileEnds& ends) {
-    Tile tile;
-    tile.start(ends);
-    for (int64_t i = 0; i < product.stretch_count; ++i) {
-      tile.accumulate(product, product.stretches[i], row, panel);
-    }
-    tile.finish(ends);
-  }
-
- private:
-  static constexpr int vectors = panels * panel_vectors;
-
-  template <class Visit>
-  HWY_INLINE void for_each_sum(const Visit& visit) {
-    PITH_UNROLL
-    for (int r = 0; r < rows; ++r) {
-      PITH_UNROLL
-      for (int v = 0; v < vectors; ++v) visit(sums_[r][v], r, v * lanes);
-    }
-  }
-
-  HWY_INLINE void start(const TileEnds& ends) {
-    if (ends.resumes) {
-      for_each_sum([&](Vector& sum, int r, int64_t channel)
-                       PITH_INLINE_LAMBDA { sum = load(ends.result + ends.outputs[r] + channel); });
-    } else {
-      alignas(64) static constexpr float no_bias[4 * panel_rows] = {};
-      const float* bias = ends.bias != nullptr ? ends.bias : no_bias;
-      for_each_sum([&](Vector& sum, int, int64_t channel)
-                       PITH_INLINE_LAMBDA { sum = load(bias + channel); });
-    }
-  }
-
-  HWY_INLINE void accumulate(const PanelProduct& product, const Stretch& stretch, int64_t row,
-                             int64_t panel) {
-    const float* inputs[rows];
-    bool all_zero = true;
-    PITH_UNROLL
-    for (int r = 0; r < rows; ++r) {
-      inputs[r] = stretch.inputs[row + r];
-      all_zero = all_zero && inputs[r] == product.zeros;
-    }
-    if (all_zero) return;
-
-    const int64_t panel_step = product.panel_step;
-    const int64_t column_step = product.column_step;
-    const int64_t input_step = product.input_step;
-    const float* column = stretch.weights + panel * panel_step;
-    const int64_t end = stretch.offset + stretch.length * input_step;
-    for (int64_t k = stretch.offset; k != end; k += input_step, column += column_step) {
-      Vector weights[vectors];
-      PITH_UNROLL
-      for (int v = 0; v < vectors; ++v) {
-        weights[v] = load(column + v / panel_vectors * panel_step + v % panel_vectors * lanes);
-      }
-      for_each_sum([&](Vector& sum, int r, int64_t channel) PITH_INLINE_LAMBDA {
-        sum = hn::MulAdd(splat(inputs[r][k]), weights[channel / lanes], sum);
-      });
-    }
-  }
-
-  HWY_INLINE void finish(const TileEnds& ends) {
-    // Copies, since a vector store may alias anything.
-    const TileEnds own = ends;
-    int64_t outputs[rows];
-    PITH_UNROLL
-    for (int r = 0; r < rows; ++r) outputs[r] = own.outputs[r];
-
-    if (own.residual != nullptr) {
-      for_each_sum([&](Vector& sum, int r, int64_t channel) PITH_INLINE_LAMBDA {
-        sum = sum + load(own.residual + outputs[r] + channel);
-      });
-    }
-    for_each_sum([&](Vector& sum, int r, int64_t channel) PITH_INLINE_LAMBDA {
-      store(clamp(sum, own.low, own.high), own.result + outputs[r] + channel);
-    });
-  }
-
-  Vector sums_[rows][vectors];
-};
-
-using TileFunction = void (*)(const PanelProduct&, int64_t, int64_t, const TileEnds&);
-
-/// The tile of each size, at [rows - 1][panels - 1].
-struct TileTable {
-  template <int rows = tile_rows, int panels = tile_panels(rows)>
-  constexpr void fill() {
-    functions[rows - 1][panels - 1] = Tile<rows, panels>::multiply;
-    if constexpr (panels > 1) {
-      fill<rows, panels - 1>();
-    } else if constexpr (rows > 1) {
-      fill<rows - 1>();
-    }
-  }
-  constexpr TileTable() { fill(); }
-
-  TileFunction functions[tile_rows][4] = {};
-};
-inline constexpr TileTable tiles;
+inline constexpr int64_t most_tile_channels = most_tile_panels * panel_rows;
 
 /// For a tile of which only the channels from `first` up to `last` may be touched. Its sums
 /// start as a whole tile's do, so that equal channels give equal bits wherever they lie.
-inline void multiply_partial(TileFunction tile, const PanelProduct& product, int64_t row,
-                             int64_t rows, int64_t panel, const TileEnds& ends, int64_t first,
-                             int64_t last) {
-  static constexpr int64_t outputs[] = {0, 64, 128, 192, 256, 320};
-  alignas(64) float sums[tile_rows * 64];
-  for (int64_t r = 0; r < rows; ++r) {
-    for (int64_t i = 0; i < 64; i += lanes) store(splat(0), sums + outputs[r] + i);
-    const float* start = ends.resumes ? ends.result + ends.outputs[r] : ends.bias;
-    if (start == nullptr) continue;
-    for_each_part(first, last, [&](auto part) { part.store(part.load(start), sums + outputs[r]); });
+inline void multiply_partial(TileFunction tile, const PanelProduct& product, const TileJob job,
+                             int64_t rows, int64_t first, int64_t last) {
+  constexpr int64_t step = most_tile_channels;
+  static constexpr int64_t outputs[] = {0,        step,     2 * step, 3 * step,
+                                        4 * step, 5 * step, 6 * step, 7 * step};
+  alignas(64) float sums[most_tile_rows * step];
+  for (int64_t r = 0; r < (job.resumes ? rows : 1); ++r) {
+    float* row = sums + outputs[r];
+    const float* start = job.resumes ? job.result + job.outputs[r] : job.bias;
+    for (int64_t i = 0; i < panel_rows; i += lanes) {
+      store(splat(0), row + i);
+      store(splat(0), row + (last - 1) / panel_rows * panel_rows + i);
+    }
+    for_each_part(first, last, [&](auto part) { part.store(part.load(start), row); });
   }
-  tile(product, row, panel, {.result = sums, .outputs = outputs, .resumes = true});
-  for (int64_t r = 0; r < rows; ++r) {
-    float* result = ends.result + ends.outputs[r];
-    for_each_part(first, last, [&](auto part) {
-      Vector sum = part.load(sums + outputs[r]);
-      if (ends.residual != nullptr) sum = sum + part.load(ends.residual + ends.outputs[r]);
-      part.store(clamp(sum, ends.low, ends.high), result);
-    });
-  }
+  tile(product, {job.row, job.panel, sums, sums, nullptr, outputs, job.resumes, -infinity, infinity,
+                 job.fetch, job.fetch_step});
+  for_each_part(first, last, [&](auto part) {
+    for (int64_t r = 0; r < rows; ++r) {
+      Vector sum = load(sums + outputs[r] + part.index);
+      if (job.residual != nullptr) sum = sum + part.load(job.residual + job.outputs[r]);
+      part.store(clamp(sum, job.low, job.high), job.result + job.outputs[r]);
+    }
+  });
 }
 
-/// How many of the items that are left to take, so that the last helping is not a sliver.
-constexpr int64_t helping(int64_t left, int64_t most) {
-  return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
-}
+/// Cuts a count into as few parts as have at most `most` items. They differ by one at most.
+struct EvenParts {
+  EvenParts(int64_t count, int64_t most)
+      : parts(count <= most ? 1 : (count + most - 1) / most),
+        least(parts == 1 ? count : count / parts),
+        longer(count - parts * least) {}
+
+  int64_t operator[](int64_t part) const { return least + (part < longer ? 1 : 0); }
+
+  int64_t parts;
+  int64_t least;
+  int64_t longer;
+};
+
+/// Shares out the fetching of upcoming weights: each tile takes the next piece of the next panel.
+class Fetcher {
+ public:
+  Fetcher(const PanelProduct& product, int64_t tiles) : upcoming_(product.upcoming) {
+    if (upcoming_.panels == 0) {
+      upcoming_.address = reinterpret_cast<uintptr_t>(&product);
+      return;
+    }
+    constexpr int64_t cache_line = 64;
+    int64_t columns = 1;
+    for (int64_t i = 0; i < product.stretch_count; ++i) columns += product.stretches[i].length;
+    step_ =
+        smaller(upcoming_.bytes / (larger(tiles / upcoming_.panels, 1) * columns) + 1, cache_line);
+    piece_ = step_ * (columns - 1);
+  }
+
+  void assign(TileJob& job) {
+    const bool done = offset_ >= upcoming_.bytes;
+    job.fetch = upcoming_.address + (done ? 0 : panel_ * upcoming_.panel_step + offset_);
+    job.fetch_step = done ? 0 : step_;
+    if (++panel_ < upcoming_.panels) return;
+    panel_ = 0;
+    offset_ += piece_;
+  }
+
+ private:
+  Upcoming upcoming_;
+  int64_t step_ = 0;
+  int64_t piece_ = 0;
+  int64_t panel_ = 0;
+  int64_t offset_ = 0;
+};
 
 inline void multiply(const PanelProduct& product) {
+  alignas(64) static constexpr float no_bias[most_tile_channels] = {};
+  const WithoutSubnormals without_subnormals;
   const Epilogue& epilogue = product.epilogue;
   const SplitActivation activation(epilogue.activation);
   const int64_t origin = product.first_channel / panel_rows * panel_rows;
-  const int64_t all_panels = (product.last_channel - origin + panel_rows - 1) / panel_rows;
-  for (int64_t row = 0, rows = 0; row < product.rows; row += rows) {
-    rows = helping(product.rows - row, tile_rows);
-    for (int64_t panel = 0, panels = 0; panel < all_panels; panel += panels) {
-      panels = helping(all_panels - panel, tile_panels(rows));
-      const int64_t channel = origin + panel * panel_rows;
-      const TileEnds ends{epilogue.result + channel,
-                          product.outputs + row,
-                          epilogue.bias != nullptr ? epilogue.bias + channel : nullptr,
-                          epilogue.residual != nullptr ? epilogue.residual + channel : nullptr,
-                          product.resumes,
-                          activation.low,
-                          activation.high};
-      const TileFunction tile = tiles.functions[rows - 1][panels - 1];
+  const EvenParts panels((product.last_channel - origin + panel_rows - 1) / panel_rows,
+                         tile_panels(smaller(product.rows, smaller(6, most_tile_rows))));
+  const EvenParts rows(product.rows,
+                       smaller(most_tile_rows, sum_registers / (panels[0] * panel_vectors)));
+  Fetcher fetcher(product, rows.parts * panels.parts);
+
+  TileJob job{.resumes = product.resumes, .low = activation.low, .high = activation.high};
+  for (int64_t down = 0; down < rows.parts; job.row += rows[down++]) {
+    job.outputs = product.outputs + job.row;
+    job.panel = 0;
+    for (int64_t across = 0; across < panels.parts; job.panel += panels[across++]) {
+      const int64_t channel = origin + job.panel * panel_rows;
+      job.result = epilogue.result + channel;
+      job.bias = epilogue.bias != nullptr ? epilogue.bias + channel : no_bias;
+      job.residual = epilogue.residual != nullptr ? epilogue.residual + channel : nullptr;
+      fetcher.assign(job);
+      const TileFunction tile = find_tile(product.storage, rows[down], panels[across]);
       const int64_t first = larger(product.first_channel - channel, 0);
-      const int64_t last = smaller(product.last_channel - channel, panels * panel_rows);
-      if (last - first == panels * panel_rows) {
-        tile(product, row, panel, ends);
+      const int64_t last = smaller(product.last_channel - channel, panels[across] * panel_rows);
+      if (last - first == panels[across] * panel_rows) {
+        tile(product, job);
       } else {
-        multiply_partial(tile, product, row, rows, panel, ends, first, last);
+        multiply_partial(tile, product, job, rows[down], first, last);
       }
     }
-    for (int64_t r = row; activation.has_rest && r < row + rows; ++r) {
-      float* result = epilogue.result + product.outputs[r] + product.first_channel;
-      activate(epilogue.activation, result, result, product.last_channel - product.first_channel);
+    if (activation.has_rest) {
+      float* result = epilogue.result + product.first_channel;
+      activate_rows(epilogue.activation, {result, result, job.outputs, rows[down],
+                                          product.last_channel - product.first_channel});
     }
   }
 }
 
 template <int rows>
+HWY_INLINE void dot_stretch_rows(const Stretch* stretches, int64_t count, int64_t weight_offset,
+                                 int64_t row, float* y) {
+  Vector sums[rows];
+  PITH_UNROLL
+  for (Vector& sum : sums) sum = splat(0);
+  for (const Stretch* stretch = stretches; stretch != stretches + count; ++stretch) {
+    for_each_part(0, stretch->length, [&](auto part) PITH_INLINE_LAMBDA {
+      const Vector weights = part.load(static_cast<const float*>(stretch->weights) + weight_offset);
+      PITH_UNROLL
+      for (int r = 0; r < rows; ++r) {
+        sums[r] =
+            hn::MulAdd(part.load(stretch->inputs[row + r] + stretch->offset), weights, sums[r]);
+      }
+    });
+  }
+  PITH_UNROLL
+  for (int r = 0; r < rows; ++r) y[row + r] = hn::ReduceSum(floats, sums[r]);
+}
+
+inline void dot_stretches(const Stretch* stretches, int64_t count, int64_t weight_offset, float* y,
+                          int64_t rows) {
+  const WithoutSubnormals without_subnormals;
+  int64_t row = 0;
+  for (; row + 6 <= rows; row += 6) dot_stretch_rows<6>(stretches, count, weight_offset, row, y);
+  for (; row < rows; ++row) dot_stretch_rows<1>(stretches, count, weight_offset, row, y);
+}
+
+// These two cut a plain matrix's rows into bands, and take a row from each band at a time. Memory
+// delivers more to several streams than to one.
+inline constexpr int bands = 8;
+
+template <int rows>
 HWY_INLINE void dot_rows(const float* x, const float* matrix, int64_t row_step, int64_t length,
-                         float* y) {
+                         float* y, int64_t band) {
   Vector sums[rows];
   PITH_UNROLL
   for (Vector& sum : sums) sum = splat(0);
@@ -221,19 +164,52 @@ HWY_INLINE void dot_rows(const float* x, const float* matrix, int64_t row_step, 
     const Vector input = part.load(x);
     PITH_UNROLL
     for (int r = 0; r < rows; ++r) {
-      sums[r] = hn::MulAdd(input, part.load(matrix + r * row_step), sums[r]);
+      sums[r] = hn::MulAdd(input, part.load(matrix + r * band * row_step), sums[r]);
     }
   });
   PITH_UNROLL
-  for (int r = 0; r < rows; ++r) y[r] = hn::ReduceSum(floats, sums[r]);
+  for (int r = 0; r < rows; ++r) y[r * band] = hn::ReduceSum(floats, sums[r]);
 }
 
 inline void dots(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
                  int64_t rows) {
-  int64_t row = 0;
-  for (; row + 4 <= rows; row += 4)
-    dot_rows<4>(x, matrix + row * row_step, row_step, length, y + row);
-  for (; row < rows; ++row) dot_rows<1>(x, matrix + row * row_step, row_step, length, y + row);
+  const WithoutSubnormals without_subnormals;
+  const int64_t band = rows / bands;
+  for (int64_t row = 0; row < band; ++row) {
+    dot_rows<bands>(x, matrix + row * row_step, row_step, length, y + row, band);
+  }
+  for (int64_t row = band * bands; row < rows; ++row) {
+    dot_rows<1>(x, matrix + row * row_step, row_step, length, y + row, 0);
+  }
+}
+
+template <int rows>
+HWY_INLINE void blend_rows(const float* x, const float* matrix, int64_t row_step, int64_t length,
+                           float* y, int64_t band) {
+  Vector factors[rows];
+  PITH_UNROLL
+  for (int r = 0; r < rows; ++r) factors[r] = splat(x[r * band]);
+  for_each_part(0, length, [&](auto part) PITH_INLINE_LAMBDA {
+    Vector sum = factors[0] * part.load(matrix);
+    PITH_UNROLL
+    for (int r = 1; r < rows; ++r) {
+      sum = hn::MulAdd(factors[r], part.load(matrix + r * band * row_step), sum);
+    }
+    part.store(part.load(y) + sum, y);
+  });
+}
+
+inline void blend(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
+                  int64_t rows) {
+  const WithoutSubnormals without_subnormals;
+  for_each_part(0, length, [&](auto part) { part.store(splat(0), y); });
+  const int64_t band = rows / bands;
+  for (int64_t row = 0; row < band; ++row) {
+    blend_rows<bands>(x + row, matrix + row * row_step, row_step, length, y, band);
+  }
+  for (int64_t row = band * bands; row < rows; ++row) {
+    blend_rows<1>(x + row, matrix + row * row_step, row_step, length, y, 0);
+  }
 }
 
 }  // namespace pith::runtime::PITH_TARGET

@@ -11,9 +11,31 @@ HWY_INLINE void map(const float* x, float* y, int64_t count, Function function) 
                 [&](auto part) PITH_INLINE_LAMBDA { part.store(function(part.load(x)), y); });
 }
 
+/// Rows of `count` elements, which start at these offsets in both x and y.
+struct Rows {
+  const float* x;
+  float* y;
+  const int64_t* offsets;
+  int64_t rows;
+  int64_t count;
+};
+inline constexpr int64_t no_offset = 0;
+
+template <class Function>
+HWY_INLINE void map(const Rows at, Function function) {
+  for (int64_t r = 0; r < at.rows; ++r) {
+    map(at.x + at.offsets[r], at.y + at.offsets[r], at.count, function);
+  }
+}
+
 template <Vector function(Vector)>
-HWY_NOINLINE void unary(const float* x, float* y, int64_t count) {
-  map(x, y, count, [](Vector value) PITH_INLINE_LAMBDA { return function(value); });
+HWY_NOINLINE void unary_rows(const Rows& at) {
+  map(at, [](Vector value) PITH_INLINE_LAMBDA { return function(value); });
+}
+
+template <Vector function(Vector)>
+void unary(const float* x, float* y, int64_t count) {
+  unary_rows<function>({x, y, &no_offset, 1, count});
 }
 
 HWY_INLINE Vector square_root(Vector x) { return hn::Sqrt(x); }
@@ -40,34 +62,37 @@ void binary(const float* a, int64_t a_step, const float* b, int64_t b_step, floa
   }
 }
 
-inline void activate(const ActivationParameters& activation, const float* x, float* y,
-                     int64_t count) {
+HWY_NOINLINE inline void activate_rows(const ActivationParameters& activation, const Rows& at) {
   const Vector alpha = splat(activation.alpha);
   const Vector beta = splat(activation.beta);
   const Vector zero = splat(0);
   switch (activation.function) {
-    case Activation::none: return map(x, y, x == y ? 0 : count, [](Vector v) { return v; });
-    case Activation::relu: return map(x, y, count, [&](Vector v) { return at_least(v, zero); });
+    case Activation::none: return at.x == at.y ? void() : map(at, [](Vector v) { return v; });
+    case Activation::relu: return map(at, [&](Vector v) { return at_least(v, zero); });
     case Activation::clamp:
-      return map(x, y, count, [&](Vector v) { return at_most(at_least(v, alpha), beta); });
+      return map(at, [&](Vector v) { return at_most(at_least(v, alpha), beta); });
     case Activation::leaky_relu:
-      return map(x, y, count, [&](Vector v) { return hn::IfThenElse(v < zero, alpha * v, v); });
+      return map(at, [&](Vector v) { return hn::IfThenElse(v < zero, alpha * v, v); });
     case Activation::hard_sigmoid:
-      return map(x, y, count, [&](Vector v) { return clamp(alpha * v + beta, 0, 1); });
+      return map(at, [&](Vector v) { return clamp(alpha * v + beta, 0, 1); });
     case Activation::hard_swish:
-      return map(x, y, count,
-                 [](Vector v) { return v * clamp((v + splat(3)) * splat(1.0F / 6), 0, 1); });
-    case Activation::sigmoid: return unary<sigmoid>(x, y, count);
-    case Activation::silu: return unary<silu>(x, y, count);
-    case Activation::tanh: return unary<hyperbolic_tangent>(x, y, count);
-    case Activation::gelu: return unary<gelu>(x, y, count);
-    case Activation::gelu_tanh: return unary<gelu_tanh>(x, y, count);
-    case Activation::softplus: return unary<softplus>(x, y, count);
+      return map(at, [](Vector v) { return v * clamp((v + splat(3)) * splat(1.0F / 6), 0, 1); });
+    case Activation::sigmoid: return unary_rows<sigmoid>(at);
+    case Activation::silu: return unary_rows<silu>(at);
+    case Activation::tanh: return unary_rows<hyperbolic_tangent>(at);
+    case Activation::gelu: return unary_rows<gelu>(at);
+    case Activation::gelu_tanh: return unary_rows<gelu_tanh>(at);
+    case Activation::softplus: return unary_rows<softplus>(at);
     case Activation::elu:
-      return map(x, y, count, [&](Vector v) PITH_INLINE_LAMBDA {
+      return map(at, [&](Vector v) PITH_INLINE_LAMBDA {
         return hn::IfThenElse(v < zero, alpha * exponential_minus_one(clamp(v, -20, 0)), v);
       });
   }
+}
+
+inline void activate(const ActivationParameters& activation, const float* x, float* y,
+                     int64_t count) {
+  activate_rows(activation, {x, y, &no_offset, 1, count});
 }
 
 /// Combines `term(part)` over the parts from `first` up to `last`, in four independent chains.
@@ -119,6 +144,40 @@ inline float softmax_terms(const float* x, float largest, float* y, int64_t coun
     part.store(term, y);
     return term;
   });
+}
+
+inline void weigh_columns(const ColumnSoftmax& state, const float* scores, int64_t keys,
+                          float* terms) {
+  const WithoutSubnormals without_subnormals;
+  const int64_t step = state.columns;
+  for (int64_t column = 0; column < step; column += lanes) {
+    const Vector before = load(state.largest + column);
+    Vector chains[4] = {before, before, before, before};
+    for (int64_t key = 0; key < keys; key += 4) {
+      PITH_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        chains[i] = at_least(chains[i], load(scores + smaller(key + i, keys - 1) * step + column));
+      }
+    }
+    const Vector largest = at_least(at_least(chains[0], chains[1]), at_least(chains[2], chains[3]));
+    store(largest, state.largest + column);
+
+    const Vector shift = hn::IfThenZeroElse(largest == splat(-infinity), largest);
+    Vector sum = splat(0);
+    float* panel = terms + column / panel_rows * panel_rows * keys + column % panel_rows;
+    for (int64_t key = 0; key < keys; ++key) {
+      const Vector term = normal_exponential(load(scores + key * step + column) - shift);
+      store(term, panel + key * panel_rows);
+      sum = sum + term;
+    }
+    const Vector shrink = normal_exponential(before - shift);
+    store(hn::MulAdd(load(state.sums + column), shrink, sum), state.sums + column);
+    if (hn::AllTrue(floats, before == largest)) continue;
+    float* const end = state.results + state.result_rows * step;
+    for (float* result = state.results + column; result < end; result += step) {
+      store(load(result) * shrink, result);
+    }
+  }
 }
 
 inline void normalize(const float* x, const float* scale, const float* bias, float epsilon,

@@ -43,7 +43,16 @@ struct Stretch {
   int64_t offset;
   int64_t length;
   /// The stretch's first column in the first panel.
-  const float* weights;
+  const void* weights;
+};
+
+/// The weights that will be read next, as a piece of each of some panels. Steps are in bytes. They
+/// are only fetched into the cache, so they need not exist.
+struct Upcoming {
+  uintptr_t address = 0;
+  int64_t panels = 0;
+  int64_t panel_step = 0;
+  int64_t bytes = 0;
 };
 
 /// Rows of inputs times a few panels of weights, summed over all or part of their columns.
@@ -51,13 +60,10 @@ struct PanelProduct {
   const Stretch* stretches;
   int64_t stretch_count;
   int64_t rows;
-  /// Between a row's consecutive inputs.
-  int64_t input_step;
   /// Inputs at this address are all zero.
   const float* zeros;
-  /// Between the weights of consecutive panels, and of consecutive columns.
+  /// Between the weights of consecutive panels.
   int64_t panel_step;
-  int64_t column_step;
   /// The channels to write. The first panel is the one that holds `first_channel`.
   int64_t first_channel;
   int64_t last_channel;
@@ -66,6 +72,21 @@ struct PanelProduct {
   Epilogue epilogue;
   /// Whether the sum starts from what is in the result, instead of the bias.
   bool resumes;
+  /// Of the weights. A single row also takes f16 and bf16.
+  ElementType storage = ElementType::f32;
+  Upcoming upcoming = {};
+};
+
+/// A softmax down each column of a matrix of scores whose rows, the keys, come a few at a time.
+struct ColumnSoftmax {
+  /// A multiple of `panel_rows`.
+  int64_t columns;
+  /// For each column: its largest score so far, and the sum of its terms relative to that.
+  float* largest;
+  float* sums;
+  /// Further rows of sums, which are kept relative to the largest score too.
+  float* results;
+  int64_t result_rows;
 };
 
 /// One position in a window.
@@ -87,6 +108,36 @@ struct WindowRun {
   /// The index of the first output's channel 0 in the result, and the distance to the next's.
   int64_t output;
   int64_t output_step;
+};
+
+/// A whole line of a depthwise convolution's outputs.
+struct DepthwiseLine {
+  /// The first position of each input line that it reads, with the index of that line's first tap.
+  const Tap* lines;
+  int64_t line_count;
+  /// Along a line. Tap t of output o reads the position start + o * stride + t.
+  int64_t inputs;
+  int64_t outputs;
+  int64_t start;
+  /// The index of the first output's channel 0 in the result.
+  int64_t output;
+};
+
+/// Winograd's method makes a patch of 4 by 4 outputs from the products at 6 by 6 points.
+inline constexpr int64_t patch_size = 4;
+inline constexpr int64_t patch_span = 6;
+inline constexpr int64_t patch_points = patch_span * patch_span;
+
+/// A patch's place in the input or the result. Only some of its rows and columns may lie inside.
+struct Patch {
+  /// The index of channel 0 at its corner.
+  int64_t corner;
+  int64_t row_step;
+  int64_t column_step;
+  int64_t first_row;
+  int64_t last_row;
+  int64_t first_column;
+  int64_t last_column;
 };
 
 struct Simd {
@@ -115,7 +166,10 @@ struct Simd {
   float (*largest)(const float* x, int64_t count);
   /// Writes exp(x - largest), or 0 for a subnormal, and returns the sum. Works in place.
   float (*softmax_terms)(const float* x, float largest, float* y, int64_t count);
-  /// The logarithm of such a sum, which is at least 1, or NaN.
+  /// Takes the scores of further keys into account, and writes their terms as panels.
+  void (*weigh_columns)(const ColumnSoftmax& state, const float* scores, int64_t keys,
+                        float* terms);
+  /// The logarithm of a sum of terms, which is at least 1, or NaN.
   float (*log_of_sum)(float sum);
   /// Layer normalization if `centred`, and else by the root mean square. Scale and bias are
   /// optional.
@@ -134,6 +188,13 @@ struct Simd {
   /// y[row] = the dot product of x with the `length` elements at matrix + row * row_step.
   void (*dots)(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
                int64_t rows);
+  /// y = the sum over the rows of x[row] times the `length` elements at matrix + row * row_step.
+  void (*blend)(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
+                int64_t rows);
+  /// y[row] = the sum over stretches whose weights are a plain row that starts
+  /// `weight_offset` floats further on.
+  void (*dot_stretches)(const Stretch* stretches, int64_t count, int64_t weight_offset, float* y,
+                        int64_t rows);
   /// Writes `count` columns of an encoded panel, from `first` on, as a float32 panel.
   /// `first_block` counts the blocks of parameters that belong to earlier panels.
   void (*widen)(const Encoding& encoding, const void* panel, int64_t first_block, int64_t first,
@@ -144,10 +205,26 @@ struct Simd {
   /// Each channel has its own row of weights, in float32 panels that are `panel_step` apart.
   void (*depthwise)(const WindowRun& run, const float* x, int64_t channels, const float* weights,
                     int64_t panel_step, const Epilogue& epilogue);
+  using DepthwiseLines = void (*)(const DepthwiseLine& line, const float* x, int64_t channels,
+                                  const float* weights, int64_t panel_step,
+                                  const Epilogue& epilogue);
+  /// The same, faster, for the usual taps and strides along a line. Null for others.
+  DepthwiseLines (*find_depthwise_lines)(int64_t taps, int64_t stride);
   /// NaN wins.
   void (*max_pool)(const WindowRun& run, const float* x, int64_t channels, float* y);
   void (*average_pool)(const WindowRun& run, const float* x, int64_t channels, float divisor,
                        float* y);
+
+  // Winograd's transforms, to and from a row of values for each point. Those rows are `point_step`
+  // apart, and have room for whole panels. Null on the scalar target.
+
+  void (*spread_inputs)(const Patch& patch, const float* x, int64_t channels, float* points,
+                        int64_t point_step);
+  /// Of `count` floats of a panel, for each of 3 by 3 taps that are `tap_step` apart.
+  void (*spread_weights)(const float* panel, int64_t tap_step, int64_t count, float* points,
+                         int64_t point_step);
+  void (*collect_outputs)(const Patch& patch, const float* points, int64_t point_step,
+                          int64_t channels, const Epilogue& epilogue);
 };
 
 /// Of a target that is available.

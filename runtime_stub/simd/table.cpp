@@ -5,6 +5,7 @@
 #include "runtime_stub/simd/transpose.h"
 #include "runtime_stub/simd/widen.h"
 #include "runtime_stub/simd/windows.h"
+#include "runtime_stub/simd/winograd.h"
 
 namespace pith::runtime::PITH_TARGET {
 
@@ -22,16 +23,25 @@ constinit const Simd table{
     .hide = hide,
     .largest = largest,
     .softmax_terms = softmax_terms,
+    .weigh_columns = weigh_columns,
     .log_of_sum = log_of_sum,
     .normalize = normalize,
     .rotate = rotate,
     .transpose = transpose,
     .multiply = multiply,
     .dots = dots,
+    .blend = blend,
+    .dot_stretches = dot_stretches,
     .widen = widen,
     .depthwise = depthwise,
+    .find_depthwise_lines = find_depthwise_lines,
     .max_pool = max_pool,
     .average_pool = average_pool,
+#if HWY_TARGET != HWY_SCALAR
+    .spread_inputs = spread_inputs,
+    .spread_weights = spread_weights,
+    .collect_outputs = collect_outputs,
+#endif
 };
 
 }  // namespace pith::runtime::PITH_TARGET

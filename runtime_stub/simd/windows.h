@@ -1,7 +1,7 @@
 // The inner loops of windows that keep channels apart: depthwise convolution and pooling.
 #pragma once
 
-#include "runtime_stub/simd/products.h"
+#include "runtime_stub/simd/epilogue.h"
 
 namespace pith::runtime::PITH_TARGET {
 
@@ -42,36 +42,102 @@ HWY_INLINE void slide(const WindowRun& run, const float* x, int64_t channels,
   }
 }
 
-struct DepthwiseWindow {
-  HWY_INLINE Vector start(auto part) const { return bias != nullptr ? part.load(bias) : splat(0); }
-  HWY_INLINE Vector add(Vector sum, Vector input, const Tap& tap, uint64_t channel) const {
-    const float* panel = weights + channel / panel_rows * panel_step + channel % panel_rows;
-    return hn::MulAdd(input, load(panel + tap.index * panel_rows), sum);
-  }
-  HWY_INLINE void finish(Vector sum, auto part, int64_t output) const {
-    if (residual != nullptr) sum = sum + part.load(residual + output);
-    part.store(clamp(sum, low, high), y + output);
+/// Where a channel's first tap lies among a depthwise convolution's panels.
+HWY_INLINE const float* first_tap(const float* weights, int64_t panel_step, uint64_t channel) {
+  return weights + channel / panel_rows * panel_step + channel % panel_rows;
+}
+
+struct DepthwiseWindow : Finisher {
+  HWY_INLINE Vector add(Vector sum, Vector input, const Tap& tap, int64_t channel) const {
+    const float* first = first_tap(weights, panel_step, channel);
+    return hn::MulAdd(input, load(first + tap.index * panel_rows), sum);
   }
 
   const float* weights;
   int64_t panel_step;
-  const float* bias;
-  const float* residual;
-  float low;
-  float high;
-  float* y;
 };
 
 inline void depthwise(const WindowRun& run, const float* x, int64_t channels, const float* weights,
                       int64_t panel_step, const Epilogue& epilogue) {
-  const SplitActivation activation(epilogue.activation);
-  slide(run, x, channels,
-        DepthwiseWindow{weights, panel_step, epilogue.bias, epilogue.residual, activation.low,
-                        activation.high, epilogue.result});
-  for (int64_t i = 0; activation.has_rest && i < run.count; ++i) {
+  const WithoutSubnormals without_subnormals;
+  const DepthwiseWindow window{Finisher(epilogue), weights, panel_step};
+  slide(run, x, channels, window);
+  for (int64_t i = 0; window.has_rest && i < run.count; ++i) {
     float* result = epilogue.result + run.output + i * run.output_step;
     activate(epilogue.activation, result, result, channels);
   }
+}
+
+/// Neighbouring outputs of a line, which read each of their inputs once.
+template <int taps, int stride>
+struct DepthwiseGroup {
+  static constexpr int size = 7;
+  static constexpr int span = (size - 1) * stride + taps;
+
+  HWY_INLINE void add_line(auto part, int64_t input, const float* line_taps,
+                           Vector (&sums)[size]) const {
+    Vector weights[taps];
+    PITH_UNROLL
+    for (int tap = 0; tap < taps; ++tap) weights[tap] = load(line_taps + tap * panel_rows);
+    PITH_UNROLL
+    for (int position = 0; position < span; ++position, input += channels) {
+      if (HWY_UNLIKELY((inside >> position & 1) == 0)) continue;
+      const Vector value = part.load(x + input);
+      PITH_UNROLL
+      for (int i = 0; i < size; ++i) {
+        const int tap = position - i * stride;
+        if (tap >= 0 && tap < taps) sums[i] = hn::MulAdd(value, weights[tap], sums[i]);
+      }
+    }
+  }
+
+  const float* x;
+  int64_t channels;
+  /// A bit for each of the positions that it spans.
+  uint32_t inside;
+};
+
+/// The bits below `count`, which is clamped to what a word has.
+constexpr uint32_t low_bits(int64_t count) { return (1U << larger(smaller(count, 31), 0)) - 1; }
+
+template <int taps, int stride>
+void depthwise_line(const DepthwiseLine& place, const float* x, int64_t channels,
+                    const float* weights, int64_t panel_step, const Epilogue& epilogue) {
+  using Group = DepthwiseGroup<taps, stride>;
+  const WithoutSubnormals without_subnormals;
+  const Finisher finisher(epilogue);
+  const DepthwiseLine line = place;
+  for (int64_t first = 0; first < line.outputs; first += Group::size) {
+    const int64_t count = smaller(line.outputs - first, Group::size);
+    const int64_t origin = line.start + first * stride;
+    const int64_t output = line.output + first * channels;
+    const Group group{x, channels, low_bits(line.inputs - origin) & ~low_bits(-origin)};
+    for_each_part(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
+      Vector sums[Group::size];
+      PITH_UNROLL
+      for (Vector& sum : sums) sum = finisher.start(part);
+      const float* own = first_tap(weights, panel_step, part.index);
+      for (const Tap* tap = line.lines; tap != line.lines + line.line_count; ++tap) {
+        group.add_line(part, tap->input + origin * channels, own + tap->index * panel_rows, sums);
+      }
+      PITH_UNROLL
+      for (int i = 0; i < Group::size; ++i) {
+        if (HWY_LIKELY(i < count)) finisher.finish(sums[i], part, output + i * channels);
+      }
+    });
+    float* result = epilogue.result + output;
+    if (finisher.has_rest) activate(epilogue.activation, result, result, count * channels);
+  }
+}
+
+inline Simd::DepthwiseLines find_depthwise_lines([[maybe_unused]] int64_t taps,
+                                                 [[maybe_unused]] int64_t stride) {
+#if HWY_TARGET != HWY_SCALAR
+  if (taps == 3 && stride <= 2) return stride == 1 ? depthwise_line<3, 1> : depthwise_line<3, 2>;
+  if (taps == 5 && stride <= 2) return stride == 1 ? depthwise_line<5, 1> : depthwise_line<5, 2>;
+  if (taps == 7 && stride == 1) return depthwise_line<7, 1>;
+#endif
+  return nullptr;
 }
 
 struct MaximumWindow {

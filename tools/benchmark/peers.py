@@ -57,7 +57,11 @@ class Mnn:
 
     def load(self, inputs: list[str], outputs: list[str], threads: int) -> Run:
         expr = self.mnn.expr
-        module = self.mnn.nn.load_module_from_file("model.mnn", inputs, outputs, thread_num=threads)
+        # Without a runtime of its own, a module takes four threads whatever `thread_num` says.
+        runtime = self.mnn.nn.create_runtime_manager(({"backend": 0, "numThread": threads},))
+        module = self.mnn.nn.load_module_from_file(
+            "model.mnn", inputs, outputs, runtime_manager=runtime
+        )
 
         def variable(array: Array) -> Any:
             real = array.dtype.kind == "f"

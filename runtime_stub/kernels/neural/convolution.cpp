@@ -5,8 +5,10 @@
 #include "runtime_stub/kernels/neural/epilogue.h"
 #include "runtime_stub/kernels/neural/multiplier.h"
 #include "runtime_stub/kernels/neural/quantized_products.h"
+#include "runtime_stub/kernels/neural/thin_multiplier.h"
 #include "runtime_stub/kernels/neural/window.h"
 #include "runtime_stub/kernels/neural/window_rows.h"
+#include "runtime_stub/kernels/neural/winograd.h"
 
 namespace pith::runtime {
 namespace {
@@ -85,6 +87,9 @@ class Convolution {
 
     const Window window(attributes_, x_.shape, sizes_, y_.shape);
     if (window.is_pointwise()) return run_pointwise();
+    if (Winograd::pays(context_.target(), window, group_inputs_, weights_.rows)) {
+      return Winograd(context_, window, x_, weights_, read_epilogue(call_)).run();
+    }
     const WindowAxis& line = window.axes().back();
     constexpr int64_t few_channels = 32;
     return run_gathered(group_inputs_ < few_channels && line.dilation == 1 ? line.taps : 1);
@@ -99,15 +104,11 @@ class Convolution {
     }
   }
 
-  Status for_each_run(FunctionRef<void(const WindowRun&)> visit) const {
+  Status for_each_run(FunctionRef<void(const Window::Run&)> visit) const {
     PerWorker<Tap> taps;
     if (!taps.allocate(context_, taps_)) return Status::out_of_memory();
     for_each_window([&](const Window& window) {
-      context_.parallel_for(window.positions(),
-                            streaming_grain(weights_.rows * weights_.columns / 4),
-                            [&](int64_t first, int64_t last, size_t worker) {
-                              window.for_each_run({first, last}, taps[worker], visit);
-                            });
+      window.share_runs(context_, taps, weights_.rows * weights_.columns / 4, visit);
     });
     return {};
   }
@@ -126,34 +127,79 @@ class Convolution {
     PITH_TRY(weights_.make_float_panels(context_));
     const Simd& loops = simd(context_.target());
     const Epilogue epilogue = read_epilogue(call_);
+    if (!transposed_) {
+      const Window window(attributes_, x_.shape, sizes_, y_.shape);
+      const WindowAxis& line = window.axes().back();
+      const Simd::DepthwiseLines by_lines = loops.find_depthwise_lines(line.taps, line.stride);
+      if (by_lines != nullptr && line.dilation == 1 && line.outputs > 2) {
+        return run_depthwise_lines(window, by_lines, epilogue);
+      }
+    }
     return for_each_run([&](const WindowRun& run) {
       loops.depthwise(run, x_.as<const float>(), weights_.rows, weights_.floats(),
                       taps_ * panel_rows, epilogue);
     });
   }
 
+  Status run_depthwise_lines(const Window& window, Simd::DepthwiseLines function,
+                             const Epilogue& epilogue) const {
+    const WindowAxis& line = window.axes().back();
+    const auto each_line = [&](const WindowRun& run) {
+      for (int64_t i = 0; i < run.count; ++i) {
+        function({run.taps, run.tap_count, line.inputs, line.outputs, line.start,
+                  run.output + i * run.output_step},
+                 x_.as<const float>() + i * run.input_step, weights_.rows, weights_.floats(),
+                 taps_ * panel_rows, epilogue);
+      }
+    };
+    PerWorker<Tap> taps;
+    if (!taps.allocate(context_, taps_)) return Status::out_of_memory();
+    window.by_lines().share_runs(context_, taps, line.outputs * weights_.rows * taps_ / 4,
+                                 each_line);
+    return {};
+  }
+
+  /// How many slabs of positions the phases of a transposed convolution take in turn, so that they
+  /// find the input in the cache. That is not worth fetching large weights again.
+  int64_t count_slabs() const {
+    constexpr int64_t cached = 1 << 16;
+    if (!transposed_ || weights_.packed_count() > cached) return 1;
+    return std::max<int64_t>(x_.count() / (cached * static_cast<int64_t>(context_.workers())), 1);
+  }
+
   Status run_gathered(int64_t merged_taps) const {
     Multiplier multiplier(context_);
+    ThinMultiplier thin(context_);
     WindowRows rows(x_, taps_, group_inputs_, merged_taps);
-    PITH_TRY(multiplier.prepare(weights_));
+    const bool is_thin = group_outputs_ == weights_.rows &&
+                         ThinMultiplier::pays(weights_.rows, merged_taps * group_inputs_);
+    PITH_TRY(is_thin ? thin.prepare(weights_, taps_) : multiplier.prepare(weights_));
     PITH_TRY(rows.prepare(context_, positions()));
     const Epilogue epilogue = read_epilogue(call_);
-    for_each_window([&](const Window& window) {
-      const ProductWork work{.rows = window.positions(),
-                             .channels = {0, weights_.rows},
-                             .depth = window.most_taps() * group_inputs_,
-                             .block_rows = rows.block_rows()};
-      work.run(context_, [&](int64_t, Interval positions, Interval channels, size_t worker) {
-        RowBlock block = rows.gather(window, positions, worker);
-        for (int64_t first = channels.first; first < channels.last;) {
-          const int64_t group = first / group_outputs_;
-          const int64_t last = std::min((group + 1) * group_outputs_, channels.last);
-          block.offset = group * group_inputs_;
-          multiplier.multiply(block, weights_, {first, last}, epilogue, worker);
-          first = last;
-        }
+    const auto multiply = [&](RowBlock block, Interval channels, size_t worker) {
+      if (is_thin) return thin.multiply(block, epilogue, worker);
+      for (int64_t first = channels.first; first < channels.last;) {
+        const int64_t group = first / group_outputs_;
+        const int64_t last = std::min((group + 1) * group_outputs_, channels.last);
+        block.offset = group * group_inputs_;
+        multiplier.multiply(block, weights_, {first, last}, epilogue, worker);
+        first = last;
+      }
+    };
+    for (int64_t slab = 0, slabs = count_slabs(); slab < slabs; ++slab) {
+      for_each_window([&](const Window& window) {
+        const int64_t size = divide_up(window.positions(), slabs);
+        const int64_t start = std::min(slab * size, window.positions());
+        const ProductWork work{.rows = std::min(size, window.positions() - start),
+                               .channels = {0, weights_.rows},
+                               .depth = window.most_taps() * group_inputs_,
+                               .block_rows = rows.block_rows()};
+        work.run(context_, [&](int64_t, Interval some, Interval channels, size_t worker) {
+          multiply(rows.gather(window, {start + some.first, start + some.last}, worker), channels,
+                   worker);
+        });
       });
-    });
+    }
     return {};
   }
 

@@ -12,6 +12,14 @@ Matrix Matrix::of(const Tensor& weights) {
   return matrix;
 }
 
+Upcoming Matrix::locate(Interval panels, Interval range) const {
+  if (encoding == nullptr) return {};
+  const int64_t step = encoding->panel_bytes(columns);
+  const int64_t offset = panels.first * step + encoding->panel_bytes(range.first);
+  return {reinterpret_cast<uintptr_t>(data) + static_cast<uintptr_t>(offset), panels.size(), step,
+          encoding->panel_bytes(range.size())};
+}
+
 void Matrix::read_panel(const Simd& simd, int64_t panel, Interval range, float* destination) const {
   if (range.size() == 0) return;
   if (encoding != nullptr) {

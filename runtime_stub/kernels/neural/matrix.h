@@ -19,6 +19,11 @@ struct Interval {
 /// For a positive divisor.
 constexpr int64_t divide_up(int64_t a, int64_t b) { return a > 0 ? (a - 1) / b + 1 : a / b; }
 
+/// The size of the parts when `count` is cut evenly into as few as have at most `most`.
+constexpr int64_t even_part(int64_t count, int64_t most) {
+  return count <= most ? count : divide_up(count, divide_up(count, most));
+}
+
 struct Matrix {
   static Matrix row_major(const float* data, int64_t rows, int64_t columns) {
     return {data, rows, columns, columns, 1};
@@ -40,6 +45,8 @@ struct Matrix {
   /// How many floats its panels take.
   int64_t packed_count() const { return panel_count(rows) * panel_rows * columns; }
 
+  /// Where some columns of some panels lie, or would. Nothing, for a plain matrix.
+  Upcoming locate(Interval panels, Interval range) const;
   /// Writes some columns of one panel as float32. Not for a matrix that `is_float_panels`.
   void read_panel(const Simd& simd, int64_t panel, Interval range, float* destination) const;
   /// Likewise all of it.

@@ -8,6 +8,9 @@ namespace {
 
 constexpr int64_t group_panels = 4;
 constexpr int64_t group_channels = group_panels * panel_rows;
+/// Short panels are taken in larger groups, up to this many weights, so that the result is written
+/// in long runs.
+constexpr int64_t group_weights = 1 << 15;
 /// Rows that one tile covers, and so read each weight only once.
 constexpr int64_t few_rows = 6;
 
@@ -16,9 +19,10 @@ constexpr int64_t columns_in_place = 1024;
 constexpr int64_t columns_copied = 256;
 constexpr int64_t columns_copied_for_few_rows = 64;
 
-/// The size of the parts when `count` is cut evenly into as few as have at most `most`.
-int64_t even_part(int64_t count, int64_t most) {
-  return count <= most ? count : divide_up(count, divide_up(count, most));
+/// Whether the tiles read these panels as they are stored.
+bool is_read_in_place(const Matrix& weights, int64_t rows) {
+  return weights.is_float_panels() ||
+         (rows == 1 && weights.encoding != nullptr && is_real(weights.encoding->storage));
 }
 
 }  // namespace
@@ -28,7 +32,7 @@ void ProductWork::run(KernelContext& context, Task task) const {
   const int64_t origin = channels.first / panel_rows * panel_rows;
   const int64_t groups = divide_up(channels.last - origin, group_channels);
   const auto workers = static_cast<int64_t>(context.workers());
-  const int64_t wanted_blocks = workers > 1 ? divide_up(4 * workers, products * groups) : 1;
+  const int64_t wanted_blocks = workers > 1 ? divide_up(2 * workers, products * groups) : 1;
   const int64_t most = std::min(block_rows, divide_up(rows, wanted_blocks));
   const int64_t block = std::min(block_rows, divide_up(even_part(rows, most), few_rows) * few_rows);
   const int64_t blocks = divide_up(rows, block);
@@ -58,9 +62,16 @@ Status Multiplier::prepare(const Matrix& weights) {
 
 void Multiplier::multiply(const RowBlock& block, const Matrix& weights, Interval channels,
                           const Epilogue& epilogue, size_t worker) const {
+  int64_t most_panels = group_panels;
+  if (is_read_in_place(weights, block.rows)) {
+    const int64_t groups = group_weights / (group_channels * weights.columns + 1);
+    most_panels = block.rows == 1 ? weights.rows : group_panels * std::max<int64_t>(groups, 1);
+  }
   for (int64_t first = channels.first; first < channels.last;) {
     const int64_t panel = first / panel_rows;
-    const int64_t panels = even_part(panel_count(channels.last) - panel, group_panels);
+    const int64_t left = panel_count(channels.last) - panel;
+    const int64_t panels =
+        left < most_panels + group_panels ? even_part(left, most_panels) : most_panels;
     const int64_t last = std::min((panel + panels) * panel_rows, channels.last);
     multiply_panels(block, weights, {first, last}, epilogue, worker);
     first = last;
@@ -73,27 +84,24 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
   std::array<Stretch, 32> stretches;
   PanelProduct product{.stretches = stretches.data(),
                        .rows = block.rows,
-                       .input_step = block.input_step,
                        .zeros = block.zeros,
-                       .column_step = panel_rows,
                        .first_channel = channels.first,
                        .last_channel = channels.last,
                        .outputs = block.outputs};
 
-  // A plain matrix whose rows lie side by side is as good as panels, if it is read only once.
-  const bool side_by_side = weights.encoding == nullptr && weights.row_step == 1 &&
-                            block.rows <= few_rows && panels.last * panel_rows <= weights.rows;
-  const bool in_place = weights.is_float_panels() || side_by_side;
+  const bool in_place = is_read_in_place(weights, block.rows);
+  if (in_place) product.storage = weights.encoding->storage;
   const int64_t copied = block.rows <= few_rows ? columns_copied_for_few_rows : columns_copied;
   int64_t left = std::ssize(block.segments) * block.segment_length;
-  const int64_t at_once = even_part(left, in_place ? columns_in_place : copied);
-  product.panel_step = panel_rows * (side_by_side ? 1 : in_place ? weights.columns : at_once);
-  if (side_by_side) product.column_step = weights.column_step;
+  const int64_t at_once = !in_place                ? even_part(left, copied)
+                          : block.rows <= few_rows ? left
+                                                   : even_part(left, columns_in_place);
+  product.panel_step = panel_rows * (in_place ? weights.columns : at_once);
 
-  const auto find_weights = [&](Interval columns, int64_t taken) -> const float* {
+  const auto find_weights = [&](Interval columns, int64_t taken) -> const void* {
     if (in_place) {
-      return weights.floats() + panels.first * product.panel_step +
-             columns.first * product.column_step;
+      const int64_t index = panels.first * product.panel_step + columns.first * panel_rows;
+      return static_cast<const std::byte*>(weights.data) + index * size_of(product.storage);
     }
     float* copy = panels_[worker] + taken * panel_rows;
     for (int64_t i = 0; i < panels.size(); ++i) {
@@ -110,8 +118,8 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
          left > 0 && taken < at_once && product.stretch_count < std::ssize(stretches);) {
       const int64_t length = std::min(block.segment_length - done, at_once - taken);
       const int64_t column = segment->column + done;
-      stretches[product.stretch_count++] = {segment->inputs, block.offset + done * block.input_step,
-                                            length, find_weights({column, column + length}, taken)};
+      stretches[product.stretch_count++] = {segment->inputs, block.offset + done, length,
+                                            find_weights({column, column + length}, taken)};
       taken += length;
       left -= length;
       done += length;
@@ -119,6 +127,13 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
         ++segment;
         done = 0;
       }
+    }
+    if (block.rows > 1) {
+      // After the last panel, a model's file goes on with what the next layer reads.
+      const int64_t next = left > 0 ? segment->column + done : 0;
+      product.upcoming =
+          weights.locate(left > 0 ? panels : Interval{panels.last, panels.last + panels.size()},
+                         {next, next + at_once});
     }
     product.epilogue = left == 0 ? epilogue : Epilogue{epilogue.result, epilogue.bias};
     simd_.multiply(product);
@@ -128,9 +143,8 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
 
 void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
                           const Epilogue& epilogue, size_t worker) const {
-  if (rows.size() <= 4 && weights.encoding == nullptr && weights.column_step == 1 &&
-      x.column_step == 1) {
-    multiply_by_dots(x, rows, weights, channels, epilogue);
+  if (rows.size() <= 4 && weights.encoding == nullptr) {
+    multiply_unpacked(x, rows, weights, channels, epilogue);
     return;
   }
   std::array<const float*, most_block_rows> inputs;
@@ -140,8 +154,7 @@ void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights,
     const RowBlock block{.rows = std::min(rows.last - first, most_block_rows),
                          .segments = {&segment, 1},
                          .segment_length = x.columns,
-                         .outputs = outputs.data(),
-                         .input_step = x.column_step};
+                         .outputs = outputs.data()};
     for (int64_t i = 0; i < block.rows; ++i) {
       inputs[i] = x.columns > 0 ? x.row(first + i) : nullptr;
       outputs[i] = (first + i) * weights.rows;
@@ -151,14 +164,20 @@ void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights,
 }
 
 /// Packing the weights would take longer than these few rows' products.
-void Multiplier::multiply_by_dots(const Matrix& x, Interval rows, const Matrix& weights,
-                                  Interval channels, const Epilogue& epilogue) const {
-  for (int64_t first = channels.first; first < channels.last; first += group_channels) {
-    const int64_t count = std::min(channels.last - first, group_channels);
+void Multiplier::multiply_unpacked(const Matrix& x, Interval rows, const Matrix& weights,
+                                   Interval channels, const Epilogue& epilogue) const {
+  // Several rows take a piece of the weights in turn, while it is in the cache.
+  const int64_t piece = rows.size() > 1 ? group_channels : channels.size();
+  for (int64_t first = channels.first; first < channels.last; first += piece) {
+    const int64_t count = std::min(channels.last - first, piece);
     for (int64_t row = rows.first; row < rows.last; ++row) {
       const int64_t output = row * weights.rows + first;
       float* y = epilogue.result + output;
-      simd_.dots(x.row(row), weights.row(first), weights.row_step, x.columns, y, count);
+      if (weights.column_step == 1) {
+        simd_.dots(x.row(row), weights.row(first), weights.row_step, x.columns, y, count);
+      } else {
+        simd_.blend(x.row(row), weights.row(first), weights.column_step, count, y, x.columns);
+      }
       if (epilogue.bias != nullptr) simd_.add(y, 1, epilogue.bias + first, 1, y, count);
       if (epilogue.residual != nullptr) simd_.add(y, 1, epilogue.residual + output, 1, y, count);
       simd_.activate(epilogue.activation, y, y, count);

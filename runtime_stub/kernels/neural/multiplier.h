@@ -3,6 +3,7 @@
 // A block of input rows meets four panels of weights at a time, over as many columns as stay in
 // the cache. Float32 panels are read where they lie. Any other weights are first made into float32
 // panels, one such piece at a time. Inputs are never copied: each row is read through a pointer.
+// While one piece is multiplied, the next is fetched into the cache.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@
 namespace pith::runtime {
 
 /// Enough rows to pay for fetching the weights, and a multiple of every target's tile.
-inline constexpr int64_t most_block_rows = 240;
+inline constexpr int64_t most_block_rows = 144;
 
 /// A block of input rows, each made of segments that may lie anywhere.
 struct RowBlock {
@@ -32,7 +33,6 @@ struct RowBlock {
   const int64_t* outputs = nullptr;
   /// Added to every pointer to inputs.
   int64_t offset = 0;
-  int64_t input_step = 1;
   /// What segments that are all zero point to, if any are.
   const float* zeros = nullptr;
 };
@@ -63,8 +63,8 @@ class Multiplier {
   void multiply(const RowBlock& block, const Matrix& weights, Interval channels,
                 const Epilogue& epilogue, size_t worker) const;
 
-  /// Likewise for some rows of a plain matrix, which may have fewer columns than the weights. A row
-  /// of the result has an element for each row of the weights.
+  /// Likewise for some rows of a plain matrix with dense rows, which may have fewer columns than
+  /// the weights. A row of the result has an element for each row of the weights.
   void multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
                 const Epilogue& epilogue, size_t worker) const;
 
@@ -75,8 +75,8 @@ class Multiplier {
  private:
   void multiply_panels(const RowBlock& block, const Matrix& weights, Interval channels,
                        const Epilogue& epilogue, size_t worker) const;
-  void multiply_by_dots(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
-                        const Epilogue& epilogue) const;
+  void multiply_unpacked(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
+                         const Epilogue& epilogue) const;
 
   KernelContext& context_;
   const Simd& simd_;

@@ -45,10 +45,7 @@ struct Pool {
   Status for_each_run(FunctionRef<void(const Window::Run&)> visit) const {
     PerWorker<Tap> taps;
     if (!taps.allocate(context, window.most_taps())) return Status::out_of_memory();
-    context.parallel_for(window.positions(), streaming_grain(window.most_taps() * channels),
-                         [&](int64_t first, int64_t last, size_t worker) {
-                           window.for_each_run({first, last}, taps[worker], visit);
-                         });
+    window.share_runs(context, taps, window.most_taps() * channels, visit);
     return {};
   }
 

@@ -107,11 +107,21 @@ struct Matmul {
     };
     Multiplier multiplier(context);
     PITH_TRY(multiplier.prepare(matrix(b, 0)));
-    ProductWork{element_count(batch), a.rows, {0, b.rows}, a.depth}.run(
-        context, [&](int64_t index, Interval rows, Interval channels, size_t worker) {
-          multiplier.multiply(matrix(a, index), rows, matrix(b, index), channels,
-                              {y + index * a.rows * b.rows}, worker);
-        });
+    PerWorker<float> turned;
+    if (!a.is_row_major && !turned.allocate(context, std::min(a.rows, most_block_rows) * a.depth)) {
+      return Status::out_of_memory();
+    }
+    const auto task = [&](int64_t index, Interval rows, Interval channels, size_t worker) {
+      Matrix left = matrix(a, index).slice(rows);
+      if (!a.is_row_major) {
+        simd(context.target())
+            .transpose(left.data, a.rows, turned[worker], a.depth, a.depth, rows.size());
+        left = Matrix::row_major(turned[worker], rows.size(), a.depth);
+      }
+      multiplier.multiply(left, {0, rows.size()}, matrix(b, index), channels,
+                          {y + (index * a.rows + rows.first) * b.rows}, worker);
+    };
+    ProductWork{element_count(batch), a.rows, {0, b.rows}, a.depth}.run(context, task);
     return {};
   }
 

@@ -218,6 +218,12 @@ bool Window::is_pointwise() const {
   });
 }
 
+Window Window::by_lines() const {
+  Window lines = *this;
+  lines.axes_.pop_back();
+  return lines;
+}
+
 /// Fills in the taps and the output of a run that starts at `place`.
 void Window::find_taps(const Shape& place, Tap* taps, Run& run) const {
   InlineVector<Interval, limits::rank> inside;
@@ -269,6 +275,14 @@ void Window::for_each_run(Interval positions, Tap* taps,
       ++place[i - 1];
     }
   }
+}
+
+void Window::share_runs(KernelContext& context, const PerWorker<Tap>& taps, int64_t elements,
+                        FunctionRef<void(const Run&)> visit) const {
+  context.parallel_for(positions(), streaming_grain(elements),
+                       [&](int64_t first, int64_t last, size_t worker) {
+                         for_each_run({first, last}, taps[worker], visit);
+                       });
 }
 
 }  // namespace pith::runtime

@@ -7,6 +7,7 @@
 
 #include "runtime_stub/kernels/kernel.h"
 #include "runtime_stub/kernels/neural/matrix.h"
+#include "runtime_stub/kernels/neural/work.h"
 
 namespace pith::runtime {
 
@@ -93,8 +94,14 @@ class Window {
   /// Whether each output has one tap, at its own position.
   bool is_pointwise() const;
 
+  /// Leaves out the last axis, so that its outputs are whole lines, and so are its taps.
+  Window by_lines() const;
+
   /// `taps` is scratch memory for `most_taps()`.
   void for_each_run(Interval positions, Tap* taps, FunctionRef<void(const Run&)> visit) const;
+  /// Likewise for all positions, on all workers. One position streams this many `elements`.
+  void share_runs(KernelContext& context, const PerWorker<Tap>& taps, int64_t elements,
+                  FunctionRef<void(const Run&)> visit) const;
 
  private:
   Window(const Shape& x, std::span<const int64_t> window, const Shape& y);

@@ -15,7 +15,7 @@ Status WindowRows::prepare(KernelContext& context, int64_t positions) {
   constexpr int64_t budget_bytes = 128 << 10;
   const int64_t copied = merged_ > 1 ? segment_count_ * merged_ * depth_ : 0;
   const int64_t affordable = budget_bytes / (8 * segment_count_ + 4 * copied);
-  block_rows_ = std::min(std::clamp<int64_t>(affordable / 6 * 6, 6, most_block_rows), positions);
+  block_rows_ = std::min(std::clamp<int64_t>(affordable / 24 * 24, 24, most_block_rows), positions);
 
   const int64_t zero_count = merged_ * channels_;
   zeros_ = context.scratch<float>(zero_count);

@@ -30,10 +30,25 @@ void check_dense(Dice& dice, int64_t rows, int64_t channels, int64_t depth) {
 
 TEST(Dense, AgreesOnEveryTileAndEncoding) {
   Dice dice;
-  for (int64_t rows = 0; rows <= 14; ++rows) {
+  for (int64_t rows = 0; rows <= 17; ++rows) {
     for (const int64_t channels : {1, 16, 24, 32, 48, 64, 77, 144}) {
       check_dense(dice, rows, channels, dice.pick({0, 1, 5, 16, 37, 70}));
     }
+  }
+}
+
+TEST(Dense, AgreesOnOneRow) {
+  Dice dice;
+  for (int64_t channels = 8; channels < 300; channels += 8) {
+    for (int trial = 0; trial < 4; ++trial) check_dense(dice, 1, channels, 7);
+  }
+}
+
+TEST(Dense, LeavesSubnormalsToOtherKernels) {
+  const OwnedTensor tiny = tensor<float>({1}, {1e-40F});
+  for (const Target target : available_targets()) {
+    EXPECT_EQ(attempt(Op::dense, {tiny, tensor<float>({1, 1}, {1})}, {}, target).error, "");
+    EXPECT_EQ(values<float>(attempt(Op::add, {tiny, tiny}, {}, target).results[0])[0], 2 * 1e-40F);
   }
 }
 
@@ -71,7 +86,7 @@ TEST(Dense, KeepsNaNThroughRelu) {
 TEST(Matmul, BroadcastsAndTransposes) {
   Dice dice;
   for (int trial = 0; trial < 100; ++trial) {
-    const int64_t m = dice.pick({1, 3, 6, 13});
+    const int64_t m = dice.pick({1, 3, 6, 13, trial % 9 == 0 ? 150 : 2});
     const int64_t n = dice.pick({1, 7, 32, 83});
     const int64_t k = dice.pick({0, 1, 18, n < 9 ? 300 : 33});
     const bool turn_a = dice.flip();

@@ -121,7 +121,7 @@ void check_attention(Dice& dice, int64_t queries, int64_t keys, int64_t width) {
   const int64_t key_heads = dice.between(1, 2);
   const int64_t sharing = dice.pick({1, 3});
   const int64_t heads = key_heads * sharing;
-  const int64_t value_width = dice.pick({5, 16});
+  const int64_t value_width = dice.pick({5, 16, keys < 9 ? 100 : 1});
   const Heads q(dice, heads, queries, width);
   const Heads k(dice, key_heads, keys, width);
   const Heads v(dice, key_heads, keys, value_width);
@@ -172,6 +172,8 @@ TEST(Attention, AgreesWithEveryOption) {
                     dice.pick({0, 3, 20}));
   }
   for (const int64_t queries : {1, 1, 2, 9, 60}) check_attention(dice, queries, 280, 8);
+  for (const int64_t queries : {64, 65, 140})
+    check_attention(dice, queries, dice.pick({97, 150}), 4);
 }
 
 TEST(Rotary, TurnsPairs) {

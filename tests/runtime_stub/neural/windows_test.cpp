@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "runtime_stub/kernels/neural/winograd.h"
 #include "tests/runtime_stub/neural/trial.h"
 
 namespace pith::runtime::neural {
@@ -185,6 +186,49 @@ TEST(Convolution, AgreesAcrossBlocks) {
   check_convolution(dice, {{{640, 256, 128}, {1, 1}}}, {1, 1, 66});
   check_convolution(dice, {{{5, 1}, {6, 1}}}, {1, 9, 20});
   check_convolution(dice, {{{250, 16, 8, 1, 4, 4}}, true}, {1, 4, 3});
+}
+
+TEST(Convolution, AgreesOnWholeLinesOfDepthwiseWindows) {
+  Dice dice;
+  for (const int64_t taps : {3, 5, 7}) {
+    for (const int64_t stride : {1, 2}) {
+      for (const int64_t width : {7, 8, 15, 30}) {
+        const Geometry::Axis line{width, taps, stride, 1, dice.between(0, 9), dice.between(0, 9)};
+        const Geometry::Axis down{dice.between(1, 4), 3, stride, dice.between(1, 2), 2, 2};
+        check_convolution(dice, {{line}}, {dice.pick({3, 16}), 1, 1});
+        check_convolution(dice, {{down, line}}, {dice.pick({1, 37}), 1, 1});
+      }
+    }
+  }
+}
+
+TEST(Convolution, AgreesOnFewOutputChannels) {
+  Dice dice;
+  for (int trial = 0; trial < 24; ++trial) {
+    check_convolution(dice, Geometry::random(dice, dice.flip()),
+                      {1, dice.pick({16, 37}), dice.between(1, 4)});
+  }
+  check_convolution(dice, {{{70, 2, 2}, {61, 2, 2}}, true}, {1, 17, 1});
+}
+
+TEST(Convolution, AgreesByWinogradsMethod) {
+  Dice dice;
+  int winograd_trials = 0;
+  for (int trial = 0; trial < 12; ++trial) {
+    const auto axis = [&] {
+      return Geometry::Axis{dice.between(11, 19), 3, 1, 1, dice.pick({0, 1, 1, 7}),
+                            dice.between(0, 2)};
+    };
+    const Geometry geometry{{axis(), axis()}};
+    const Channels channels{1, dice.pick({24, 33, 70}), dice.pick({16, 23, 83})};
+    const Window window(WindowAttributes(geometry.attributes()),
+                        around(1, geometry.list(&Geometry::Axis::input), channels.inputs),
+                        List{3, 3}, around(1, geometry.outputs(), channels.outputs));
+    winograd_trials +=
+        Winograd::pays(Target::neon, window, channels.inputs, channels.outputs) ? 1 : 0;
+    check_convolution(dice, geometry, channels);
+  }
+  EXPECT_GE(winograd_trials, 8);
 }
 
 TEST(Convolution, WorksOutSamePadding) {

@@ -1,0 +1,53 @@
+// Convolution with 3 by 3 taps by Winograd's method, which needs a quarter of the products.
+//
+// Patches of the input and the weights are spread out to 36 points, where each point is a matrix
+// product over the channels. The weights are spread a piece at a time in scratch memory, so the
+// file keeps its one encoding, and memory delivers 9 values for each of them instead of 36.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime_stub/kernels/neural/window.h"
+
+namespace pith::runtime {
+
+class Winograd {
+ public:
+  /// Whether it applies to a convolution of one group, and saves more than its transforms cost.
+  static bool pays(Target target, const Window& window, int64_t inputs, int64_t outputs);
+
+  Winograd(KernelContext& context, const Window& window, const Tensor& x, const Matrix& weights,
+           const Epilogue& epilogue);
+
+  Status run();
+
+ private:
+  Patch input_patch(int64_t index) const;
+  Patch output_patch(int64_t index) const;
+  void spread_inputs(Interval patches, size_t worker) const;
+  void spread_weights(Interval panels, Interval depth, size_t worker) const;
+  void multiply(int64_t patches, Interval panels, Interval depth, size_t worker) const;
+  void collect_outputs(Interval patches, Interval panels, size_t worker) const;
+
+  KernelContext& context_;
+  const Simd& loops_;
+  const WindowAxis& batch_;
+  const WindowAxis& down_;
+  const WindowAxis& across_;
+  const float* x_;
+  const Matrix& weights_;
+  Epilogue epilogue_;
+  int64_t channels_;
+  /// Between the patches and between the points of `inputs_`.
+  int64_t input_row_;
+  int64_t input_step_ = 0;
+  /// [point, patch, channel]
+  PerWorker<float> inputs_;
+  PerWorker<float> sums_;
+  /// [point, panel, channel of the input, row of the panel]
+  PerWorker<float> spread_;
+  /// A piece of a panel, where the weights are not float32 panels.
+  PerWorker<float> widened_;
+};
+
+}  // namespace pith::runtime

@@ -1,0 +1,175 @@
+// The matrix product's inner loop: a tile of rows by panels whose sums stay in registers.
+#pragma once
+
+#include <type_traits>
+
+#include "runtime_stub/simd/vectors.h"
+
+namespace pith::runtime::PITH_TARGET {
+
+inline constexpr int panel_vectors = panel_rows / lanes;
+/// How many registers a tile's sums may take. The others hold weights and inputs.
+inline constexpr int sum_registers = lanes == 1 ? 32 : HWY_TARGET == HWY_AVX2 ? 12 : 24;
+/// Beyond 8, the rows' addresses would not fit in registers.
+inline constexpr int most_tile_rows = smaller(8, sum_registers / panel_vectors);
+inline constexpr int most_tile_panels = 8;
+
+/// The most panels in a tile of this many rows. A single row waits for memory, which delivers more
+/// the more streams are read at once.
+constexpr int tile_panels(int64_t rows) {
+  if (lanes == 1) return 1;
+  return static_cast<int>(
+      smaller(rows == 1 ? most_tile_panels : 4, sum_registers / (rows * panel_vectors)));
+}
+
+/// One tile of a product.
+struct TileJob {
+  int64_t row;
+  int64_t panel;
+  /// These three point to the tile's first channel.
+  float* result;
+  const float* bias;
+  const float* residual;
+  const int64_t* outputs;
+  bool resumes;
+  float low;
+  float high;
+  /// What to fetch into the cache, and how far that moves with each column.
+  uintptr_t fetch;
+  int64_t fetch_step;
+};
+
+template <int rows, int panels, class Weight>
+class Tile {
+ public:
+  static void multiply(const PanelProduct& product, const TileJob& job) {
+    Tile tile;
+    tile.start(job);
+    for (int64_t i = 0; i < product.stretch_count; ++i) {
+      tile.accumulate(product, product.stretches[i], job);
+    }
+    tile.finish(job);
+  }
+
+ private:
+  static constexpr int vectors = panels * panel_vectors;
+
+  template <class Visit>
+  HWY_INLINE void for_each_sum(const Visit& visit) {
+    PITH_UNROLL
+    for (int r = 0; r < rows; ++r) {
+      PITH_UNROLL
+      for (int v = 0; v < vectors; ++v) visit(sums_[r][v], r, v * lanes);
+    }
+  }
+
+  HWY_INLINE void change_sums(const auto& function) {
+    for_each_sum([&](Vector& sum, int, int64_t) PITH_INLINE_LAMBDA { sum = function(sum); });
+  }
+
+  HWY_INLINE static Vector load_weights(const Weight* column, int64_t index) {
+    if constexpr (std::is_same_v<Weight, float>) {
+      return load(column + index);
+    } else {
+      return load_widened<Weight>(floats, column, index);
+    }
+  }
+
+  HWY_INLINE static bool are_all_equal(const float* const* inputs) {
+    int r = 1;
+    while (r < rows && inputs[r] == inputs[0]) ++r;
+    return r == rows;
+  }
+
+  HWY_INLINE void start(const TileJob& job) {
+    fetch_ = job.fetch;
+    if (job.resumes) {
+      for_each_sum([&](Vector& sum, int r, int64_t channel)
+                       PITH_INLINE_LAMBDA { sum = load(job.result + job.outputs[r] + channel); });
+    } else {
+      for_each_sum([&](Vector& sum, int, int64_t channel)
+                       PITH_INLINE_LAMBDA { sum = load(job.bias + channel); });
+    }
+  }
+
+  HWY_INLINE void accumulate(const PanelProduct& product, const Stretch& stretch,
+                             const TileJob& job) {
+    const float* const* starts = stretch.inputs + job.row;
+    if (HWY_UNLIKELY(*starts == product.zeros) && are_all_equal(starts)) return;
+
+    // x86 has just enough registers for this loop, if its index counts up to zero.
+    const float* ends[rows];
+    PITH_UNROLL
+    for (int r = 0; r < rows; ++r) ends[r] = starts[r] + (stretch.offset + stretch.length);
+    const int64_t panel_step = product.panel_step;
+    const Weight* column = static_cast<const Weight*>(stretch.weights) + job.panel * panel_step;
+    uintptr_t fetch = fetch_;
+    for (int64_t k = -stretch.length; k != 0; ++k, column += panel_rows) {
+      if (rows > 2) prefetch(fetch += job.fetch_step);
+      Vector weights[vectors];
+      PITH_UNROLL
+      for (int v = 0; v < vectors; ++v) {
+        weights[v] =
+            load_weights(column, v / panel_vectors * panel_step + v % panel_vectors * lanes);
+      }
+      for_each_sum([&](Vector& sum, int r, int64_t channel) PITH_INLINE_LAMBDA {
+        sum = hn::MulAdd(splat(ends[r][k]), weights[channel / lanes], sum);
+      });
+    }
+    fetch_ = fetch;
+  }
+
+  HWY_INLINE void finish(const TileJob& job) {
+    // Copies, since a vector store may alias anything.
+    float* const result = job.result;
+    int64_t outputs[rows];
+    PITH_UNROLL
+    for (int r = 0; r < rows; ++r) outputs[r] = job.outputs[r];
+
+    if (job.residual != nullptr) {
+      for_each_sum([&](Vector& sum, int r, int64_t channel) PITH_INLINE_LAMBDA {
+        sum = sum + load(job.residual + outputs[r] + channel);
+      });
+    }
+    if (job.low != -infinity) {
+      change_sums([&](Vector sum) PITH_INLINE_LAMBDA { return at_least(sum, splat(job.low)); });
+    }
+    if (job.high != infinity) {
+      change_sums([&](Vector sum) PITH_INLINE_LAMBDA { return at_most(sum, splat(job.high)); });
+    }
+    for_each_sum([&](Vector& sum, int r, int64_t channel)
+                     PITH_INLINE_LAMBDA { store(sum, result + outputs[r] + channel); });
+  }
+
+  Vector sums_[rows][vectors];
+  uintptr_t fetch_;
+};
+
+using TileFunction = void (*)(const PanelProduct&, const TileJob&);
+
+/// The tile of each size, at [rows - 1][panels - 1].
+template <class Weight, int most_rows>
+struct TileTable {
+  template <int rows = most_rows, int panels = tile_panels(rows)>
+  constexpr void fill() {
+    functions[rows - 1][panels - 1] = Tile<rows, panels, Weight>::multiply;
+    if constexpr (panels > 1) {
+      fill<rows, panels - 1>();
+    } else if constexpr (rows > 1) {
+      fill<rows - 1>();
+    }
+  }
+  constexpr TileTable() { fill(); }
+
+  TileFunction functions[most_rows][most_tile_panels] = {};
+};
+
+inline TileFunction find_tile(ElementType storage, int64_t rows, int64_t panels) {
+  static constexpr TileTable<float, most_tile_rows> f32;
+  static constexpr TileTable<hwy::float16_t, 1> f16;
+  static constexpr TileTable<hwy::bfloat16_t, 1> bf16;
+  if (storage == ElementType::f32) return f32.functions[rows - 1][panels - 1];
+  return (storage == ElementType::f16 ? f16.functions : bf16.functions)[0][panels - 1];
+}
+
+}  // namespace pith::runtime::PITH_TARGET
