@@ -25,7 +25,7 @@ Formula negative_log_likelihood(NodeImport& node, const Formula& log_probabiliti
   const Formula weights = class_weights ? widened(*class_weights).gather(labels)
                                         : picked.scalar(1).expand({labels.shape()});
   const Formula unweighted = -picked.squeeze({1});
-  const Formula losses = counted(class_weights ? unweighted * weights : unweighted);
+  Formula losses = counted(class_weights ? unweighted * weights : unweighted);
   if (reduction == Reduction::none) return losses;
   const Formula total = losses.apply(Op::reduce_sum);
   return reduction == Reduction::sum ? total : total / counted(weights).apply(Op::reduce_sum);

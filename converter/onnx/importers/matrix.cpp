@@ -34,7 +34,7 @@ double read_factor(NodeImport& node, std::string_view name) {
 
 /// Gemm's A', of which opset 29 allows any rank.
 Formula left_factor(NodeImport& node) {
-  const Formula a = promoted(input_term(node, 0));
+  Formula a = promoted(input_term(node, 0));
   if (node.opset() < 29) expect_rank(a, 2, "A");
   if (!node.flag("transA")) return a;
   std::vector<int64_t> permutation = consecutive(0, node.opset() < 29 ? 2 : node.rank_of(a));
