@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Ahead of mapping it, which a small address space might not allow.
-const fs::path& checked_size(const fs::path& path) {
+fs::path checked_size(const fs::path& path) {
   std::error_code no_file;
   if (fs::file_size(path, no_file) <= INT_MAX || no_file) return path;
   std::array<char, telling_bytes> head = {};

@@ -35,6 +35,7 @@ std::optional<Constant> elementwise(const Operation& operation, const Constants&
   const auto apply = [op = operation.op, attributes = operation.attributes,
                       singles](std::span<const Constant> pieces) {
     std::vector<const Constant*> all;
+    all.reserve(singles.size());
     auto piece = pieces.begin();
     for (const auto& single : singles) all.push_back(single ? &*single : &*piece++);
     return evaluate(op, attributes, all);

@@ -59,10 +59,12 @@ bool surely_not_negative(Size size, int splits = 3) {
 }
 
 bool surely_at_most(Size a, Size b) {
+  if (range_of(a).low > range_of(b).high) return false;
   return range_of(a).high <= range_of(b).low || surely_not_negative(b - a);
 }
 
 bool surely_below(Size a, Size b) {
+  if (range_of(a).low >= range_of(b).high) return false;
   return range_of(a).high < range_of(b).low || surely_not_negative(b - a - 1);
 }
 

@@ -89,6 +89,11 @@ bool Driver::try_rule(const Rule& rule, Node& node) {
   return changed;
 }
 
+void Driver::try_pass(const Rule& rule) {
+  int64_t& last_run = total_at_last_run_.try_emplace(&rule, -1).first->second;
+  if (std::exchange(last_run, total_) != total_) count(rule, rule.pass(module_, allowed_));
+}
+
 void Driver::sweep() {
   for (const Node* node : std::exchange(worklist_, {})) state_of(*node).queued = false;
   walk(module_.body(), [&](Node& node) { enqueue(node); });
@@ -117,7 +122,7 @@ void Driver::run(std::span<const Rule* const> rules) {
     sweep();
     if (total_ != before) continue;
     for (const Rule* rule : rules) {
-      if (rule->pass != nullptr && may_rewrite()) count(*rule, rule->pass(module_, allowed_));
+      if (rule->pass != nullptr && may_rewrite()) try_pass(*rule);
     }
     if (total_ == before) return;
   }

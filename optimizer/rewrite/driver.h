@@ -34,6 +34,8 @@ class Driver final : Module::Observer {
   void sweep();
   void retype(Node& node);
   bool try_rule(const Rule& rule, Node& node);
+  /// Unless it has already seen the graph as it is.
+  void try_pass(const Rule& rule);
   void count(const Rule& rule, int64_t hits);
   bool may_rewrite() const { return total_ < options_.rewrite_limit.value_or(INT64_MAX); }
 
@@ -45,6 +47,7 @@ class Driver final : Module::Observer {
   std::vector<NodeState> states_;
   RuleHits hits_;
   int64_t total_ = 0;
+  std::map<const Rule*, int64_t> total_at_last_run_;
 };
 
 /// The highest tier that a setting allows.

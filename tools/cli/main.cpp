@@ -10,6 +10,10 @@
 #include <new>
 #include <system_error>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 
@@ -77,6 +81,10 @@ int execute(Words words) {
 int main(int argc, char** argv) {
   // A file that outgrows its limit then fails to be written, as on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+#ifdef __GLIBC__
+  // A large graph frees millions of small blocks, which glibc would otherwise visit twice.
+  mallopt(M_MXFAST, 0);
+#endif
   const std::vector<std::string_view> words(argv + std::min(argc, 1), argv + argc);
   return pith::cli::execute(words);
 }
