@@ -32,6 +32,24 @@ def test() -> None:
     run("python", "-m", "pytest", "--numprocesses=auto")
 
 
+def build_preset(name: str) -> None:
+    run("cmake", "--preset", name)
+    run("cmake", "--build", "--preset", name, "-j", str(os.cpu_count()))
+
+
+def sanitize() -> None:
+    """Runs the unit tests, and all that the fuzzers ever found, under ASan and UBSan."""
+    build_preset("sanitize")
+    run("ctest", "--preset", "sanitize")
+
+
+def fuzz(*arguments: str) -> None:
+    """Runs fuzzers for 20 minutes each: any of onnx, pith, npy and ir."""
+    build("pith")
+    build_preset("fuzz")
+    execute("python", "-m", "development.fuzz", *arguments)
+
+
 def demo() -> None:
     """Converts and runs MiniLM, beside ONNX Runtime."""
     build("pith")
@@ -54,6 +72,11 @@ def benchmark(*arguments: str) -> None:
     execute("python", "-m", "benchmark", *arguments)
 
 
+def conversion_speed(*arguments: str) -> None:
+    """Measures the time and memory of conversions. Needs a build."""
+    execute("python", "-m", "conversion_speed", *arguments)
+
+
 def execute(*command: str) -> None:
     """Runs any command inside the environment."""
     os.execvp(command[0], command)
@@ -66,6 +89,9 @@ COMMANDS = {
     "check-models": check_models,
     "differential": differential,
     "benchmark": benchmark,
+    "conversion-speed": conversion_speed,
+    "sanitize": sanitize,
+    "fuzz": fuzz,
     "lint": lint.check,
     "format": lint.reformat,
     "exec": execute,
@@ -75,7 +101,7 @@ COMMANDS = {
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="\n".join(f"  {name:14}{action.__doc__}" for name, action in COMMANDS.items()),
+        epilog="\n".join(f"  {name:18}{action.__doc__}" for name, action in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=COMMANDS)

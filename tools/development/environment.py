@@ -67,6 +67,10 @@ def activate() -> Path:
         CMAKE_CXX_COMPILER_LAUNCHER="ccache",
         CCACHE_DIR=str(CACHE / "ccache"),
         CCACHE_BASEDIR=str(ROOT),
+        CCACHE_SLOPPINESS="pch_defines,time_macros",
+        # Protobuf's library is not instrumented, but its containers' inline code would be.
+        ASAN_OPTIONS="detect_container_overflow=0:allow_addr2line=1",
+        UBSAN_OPTIONS="print_stacktrace=1",
         PYTHONPATH=str(ROOT / "tools"),
         ORT_DISABLE_TELEMETRY="1",
         HF_HUB_DISABLE_TELEMETRY="1",

@@ -1,0 +1,37 @@
+# What only the `sanitize` and `fuzz` presets build. See README.md.
+
+# Without optimization, most of the compiler's time would go into the libraries' headers.
+set(standard <algorithm> <array> <atomic> <cmath> <filesystem> <functional> <map> <memory> <numeric>
+  <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>)
+target_precompile_headers(pith_runtime PRIVATE ${standard})
+target_precompile_headers(pith_optimizer PRIVATE ${standard} <fmt/format.h> <fmt/ranges.h>)
+target_precompile_headers(pith_converter PRIVATE
+  ${standard} <fmt/format.h> <fmt/ranges.h> <onnx/onnx_pb.h>)
+target_precompile_headers(runtime_stub_tests PRIVATE ${standard} <gmock/gmock.h> <gtest/gtest.h>)
+
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(pith_fuzz_run OBJECT bounded_run.cpp)
+target_link_libraries(pith_fuzz_run PUBLIC pith_runtime)
+add_library(pith_fuzz_convert OBJECT conversion.cpp)
+target_link_libraries(pith_fuzz_convert PUBLIC pith_converter)
+
+# The program fuzz_NAME, and a test that gives it all that it ever found.
+function(pith_fuzzer name)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  file(GLOB findings CONFIGURE_DEPENDS findings/${name}/*)
+  if(findings)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -timeout=60 -rss_limit_mb=1024 ${findings})
+  endif()
+endfunction()
+
+pith_fuzzer(pith pith_fuzz_run)
+pith_fuzzer(ir pith_fuzz_run pith_fuzz_convert)
+pith_fuzzer(onnx pith_fuzz_run pith_fuzz_convert ONNX::onnx_proto protobuf::libprotobuf)
+target_sources(fuzz_onnx PRIVATE onnx_mutator.cpp)
+pith_fuzzer(npy pith_optimizer ZLIB::ZLIB)
+target_sources(fuzz_npy PRIVATE ../../tools/cli/npy.cpp ../../tools/cli/zip.cpp)

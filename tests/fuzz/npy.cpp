@@ -1,0 +1,25 @@
+// Any bytes as a .npy or .npz file: they are refused, or all their elements can be read.
+#include "tools/cli/npy.h"
+
+#include "optimizer/error.h"
+#include "tools/cli/zip.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
+  using namespace pith::cli;
+  const auto read = [](std::span<const std::byte> file) {
+    const pith::Constant array = parse_npy(file, nullptr);
+    std::vector<uint64_t> elements((array.bytes() + 7) / 8);
+    array.read(0, array.count(), elements.data());
+  };
+  try {
+    if (size == 0 || *data != std::byte{'P'}) {
+      read({data, size});
+    } else {
+      for (const ZipMember& member : list_zip({data, size})) read(extract(member));
+    }
+  } catch (const pith::Error&) {
+    return 0;
+  }
+  return 0;
+}
