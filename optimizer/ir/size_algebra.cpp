@@ -37,25 +37,37 @@ std::vector<Size> ordered(Size a, Size b) {
 }
 
 /// Beyond intervals, this splits cases on a term that is a lone min or max: n - min(n, 8) >= 0.
-bool surely_not_negative(Size size, int splits = 3) {
-  if (range_of(size).low >= 0) return true;
-  const Expression* expression = Expression::of(size);
-  if (expression == nullptr || splits == 0 || range_of(size).high < 0) return false;
-  for (const Term& term : *expression->terms) {
+/// The cases are many and of no further use, so they are not interned.
+bool surely_not_negative(const State& state, const Polynomial& terms, int splits) {
+  const Interval range = state.facts_of(terms).range;
+  if (range.low >= 0) return true;
+  if (splits == 0 || range.high < 0) return false;
+  for (size_t index = 0; index < terms.size(); ++index) {
+    const Term& term = terms[index];
     if (term.factors.size() != 1) continue;
-    const Size variable = expression->state->variable(term.factors[0]);
-    for (const SizeStep step : {SizeStep::min, SizeStep::max}) {
-      const std::span<const Size> cases = operands_of(variable, step);
-      if (cases.empty()) continue;
-      const auto holds_for = [&](Size one) {
-        return surely_not_negative(size + (one - variable) * term.coefficient, splits - 1);
-      };
-      const bool one_suffices = (step == SizeStep::max) == (term.coefficient > 0);
-      return one_suffices ? std::ranges::any_of(cases, holds_for)
-                          : std::ranges::all_of(cases, holds_for);
-    }
+    const std::optional<SizeOperation>& split = state.atoms[term.factors[0]].operation;
+    if (!split || (split->step != SizeStep::min && split->step != SizeStep::max)) continue;
+    Polynomial others = terms;
+    others.erase(others.begin() + static_cast<ptrdiff_t>(index));
+    const auto holds_for = [&](Size one) {
+      const auto replacement = product(terms_of(one), {{{}, term.coefficient}});
+      const auto whole = replacement ? sum(others, *replacement) : std::nullopt;
+      return whole && surely_not_negative(state, *whole, splits - 1);
+    };
+    const bool one_suffices = (split->step == SizeStep::max) == (term.coefficient > 0);
+    return one_suffices ? std::ranges::any_of(split->operands, holds_for)
+                        : std::ranges::all_of(split->operands, holds_for);
   }
   return false;
+}
+
+bool surely_not_negative(Size size) {
+  constexpr int most_splits = 3;
+  const Expression* expression = Expression::of(size);
+  if (expression == nullptr) return range_of(size).low >= 0;
+  std::optional<bool>& known = expression->surely_not_negative;
+  if (!known) known = surely_not_negative(*expression->state, *expression->terms, most_splits);
+  return *known;
 }
 
 bool surely_at_most(Size a, Size b) {
@@ -178,14 +190,23 @@ Size choose(State& state, Size condition, Size if_true, Size if_false) {
                       hull(range_of(if_true), range_of(if_false)));
 }
 
-/// `size` with each symbol replaced by the first of its name. Lists the symbols that it meets.
-Size by_name(Size size, std::vector<Size>& symbols) {
-  if (size.is_constant()) return size;
+Size by_name(Size size) {
+  const Expression* expression = Expression::of(size);
+  if (expression == nullptr) return size;
+  if (expression->by_name) return *expression->by_name;
   const std::optional<SizeOperation> operation = last_operation(size);
-  if (!operation) return atom_of(symbols.emplace_back(size))->twin;
+  if (!operation) return atom_of(size)->twin;
   std::vector<Size> operands = operation->operands;
-  for (Size& operand : operands) operand = by_name(operand, symbols);
-  return operands != operation->operands ? apply_step(operation->step, operands) : size;
+  for (Size& operand : operands) operand = by_name(operand);
+  return expression->by_name.emplace(
+      operands != operation->operands ? apply_step(operation->step, operands) : size);
+}
+
+void list_symbols(Size size, std::vector<Size>& symbols) {
+  if (size.is_constant()) return;
+  const std::optional<SizeOperation> operation = last_operation(size);
+  if (!operation) return symbols.push_back(size);
+  for (const Size operand : operation->operands) list_symbols(operand, symbols);
 }
 
 /// Ties those of one name together, and no others of that name: exporters give it also to inputs
@@ -240,9 +261,10 @@ bool same_size(Size a, Size b) {
   if (a.is_invalid() || b.is_invalid()) return false;
   if (a == b) return true;
   if (a.is_constant() || b.is_constant()) return false;
+  if (by_name(a) != by_name(b) || by_name(a).is_invalid()) return false;
   std::vector<Size> symbols;
-  const Size named_a = by_name(a, symbols);
-  if (named_a != by_name(b, symbols) || named_a.is_invalid()) return false;
+  list_symbols(a, symbols);
+  list_symbols(b, symbols);
   tie_namesakes(symbols);
   return true;
 }

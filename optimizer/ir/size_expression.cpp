@@ -106,6 +106,16 @@ Size SizeAlgebra::State::opaque(SizeStep step, std::vector<Size> operands, Inter
   return entry->second;
 }
 
+size_t SizeAlgebra::State::Hash::operator()(const Polynomial& terms) const {
+  constexpr uint64_t odd = 0x9e3779b97f4a7c15;
+  uint64_t hash = 0;
+  for (const Term& term : terms) {
+    hash = (hash + term.coefficient) * odd;
+    for (const uint32_t factor : term.factors) hash = (hash + factor) * odd;
+  }
+  return hash;
+}
+
 SizeFacts SizeAlgebra::State::facts_of(const Polynomial& terms) const {
   SizeFacts facts{.range = {0, 0}, .length = 0};
   for (const Term& term : terms) {

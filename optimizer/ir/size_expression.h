@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "optimizer/ir/polynomial.h"
@@ -55,6 +56,11 @@ class Expression final : public SizeExpression {
   SizeFacts facts;
   /// In order of creation, which orders the operands of commutative steps.
   size_t number = 0;
+
+  // Worked out on first use.
+  mutable std::optional<bool> surely_not_negative;
+  /// With each symbol replaced by the first of its name.
+  mutable std::optional<Size> by_name;
 };
 
 class SizeAlgebra::State {
@@ -65,14 +71,17 @@ class SizeAlgebra::State {
   /// Likewise. Invalid if given nothing.
   Size intern(const std::optional<Polynomial>& terms);
   Size variable(uint32_t number) { return intern(Polynomial{{{number}, 1}}); }
+  SizeFacts facts_of(const Polynomial& terms) const;
 
   std::deque<Atom> atoms;
   std::map<const SizeExpression*, Size> dimensions_of_data;
 
  private:
-  SizeFacts facts_of(const Polynomial& terms) const;
+  struct Hash {
+    size_t operator()(const Polynomial& terms) const;
+  };
 
-  std::map<Polynomial, Expression> expressions_;
+  std::unordered_map<Polynomial, Expression, Hash> expressions_;
   std::map<std::vector<int64_t>, Size> opaque_terms_;
   std::map<std::string, Size, std::less<>> first_of_name_;
 };
