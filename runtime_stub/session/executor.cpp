@@ -34,6 +34,7 @@ Executor::Executor(const Model& model, const Schedule& schedule, Memory& memory,
       slots_(model.values.size()),
       results_(model.values.size()) {
   options_.threads = std::max<size_t>(options.threads, 1);
+  shares_ = std::vector<Share>(options_.threads);
   for (ValueId id = 0; id < slots_.size(); ++id) {
     Tensor& tensor = slots_[id];
     if (id < model.constants.size()) tensor = model.constants[id].tensor;
@@ -81,10 +82,10 @@ Status Executor::infer(NodeId id) {
   return status.ok() ? Status() : within(node, std::move(status));
 }
 
-Status Executor::call(NodeId id) {
+Status Executor::call(NodeId id, const KernelCall& call) {
   running_ = id;
   scratch_wanted_ = 0;
-  Status status = options_.profiler == nullptr ? dispatch(calls_[id]) : call_profiled(calls_[id]);
+  Status status = options_.profiler == nullptr ? dispatch(call) : call_profiled(call);
   if (!extra_scratch_.empty()) {
     extra_scratch_.clear();
     if (status.ok()) status = memory_.reserve(scratch_wanted_, scratch_);
@@ -92,24 +93,24 @@ Status Executor::call(NodeId id) {
   return status.ok() ? Status() : within(model_.nodes[id], std::move(status));
 }
 
-Status Executor::dispatch(const PreparedCall& prepared) {
-  return prepared.kernel != nullptr ? prepared.kernel->run(prepared.call)
-                                    : call_custom(prepared.call);
+Status Executor::dispatch(const KernelCall& call) {
+  const Kernel* kernel = calls_[running_].kernel;
+  return kernel != nullptr ? kernel->run(call) : call_custom(call);
 }
 
-Status Executor::call_profiled(const PreparedCall& prepared) {
+Status Executor::call_profiled(const KernelCall& call) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
-  Status status = dispatch(prepared);
+  Status status = dispatch(call);
   const std::chrono::nanoseconds time = Clock::now() - start;
   const Model::Node& node = model_.nodes[running_];
-  const std::string shapes = describe_shapes(prepared.call);
+  const std::string shapes = describe_shapes(call);
   const pith_profile_event event = {running_,
                                     node.name,
                                     node.origin,
                                     static_cast<uint64_t>(time.count()),
-                                    count_multiply_adds(node.op, prepared.call),
-                                    count_bytes(node.op, prepared.call),
+                                    count_multiply_adds(node.op, call),
+                                    count_bytes(node.op, call),
                                     shapes.c_str()};
   options_.profiler(options_.user_data, &event);
   return status;
@@ -151,10 +152,22 @@ void Executor::parallel_for(int64_t count, int64_t grain, Task task) {
   const int64_t grains = (count + grain - 1) / grain;
   const int64_t most_chunks = static_cast<int64_t>(workers()) * chunks_per_worker;
   const int64_t chunk = (grains + most_chunks - 1) / most_chunks * grain;
-  std::atomic<int64_t> next = 0;
+  const int64_t chunks = (count + chunk - 1) / chunk;
+  const auto share_start = [&](size_t worker) {
+    return static_cast<int64_t>((chunks * worker + workers() - 1) / workers()) * chunk;
+  };
+  for (size_t worker = 0; worker < workers(); ++worker) {
+    shares_[worker].next.store(share_start(worker), std::memory_order_relaxed);
+    shares_[worker].end = std::min(share_start(worker + 1), count);
+  }
+  // A worker starts with the same share in every kernel, and so finds its data in its own cache.
   auto drain = [&](size_t worker) {
-    for (int64_t begin = 0; (begin = next.fetch_add(chunk, std::memory_order_relaxed)) < count;) {
-      task(begin, std::min(begin + chunk, count), worker);
+    for (size_t turn = 0; turn < workers(); ++turn) {
+      Share& share = shares_[(worker + turn) % workers()];
+      for (int64_t begin = 0;
+           (begin = share.next.fetch_add(chunk, std::memory_order_relaxed)) < share.end;) {
+        task(begin, std::min(begin + chunk, count), worker);
+      }
     }
   };
   if (options_.parallel_for == nullptr) return pool_.run(drain);

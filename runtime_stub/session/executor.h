@@ -3,6 +3,7 @@
 
 #include <pith/pith.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -40,7 +41,10 @@ class Executor final : public KernelContext {
   /// Sets the shapes of a node's results from its operands.
   Status infer(NodeId id);
   /// Runs a node's kernel. Unless that is dynamic, its results have their shapes and memory.
-  Status call(NodeId id);
+  Status call(NodeId id) { return call(id, whole_call(id)); }
+  /// Likewise on other tensors than the node's own, such as some of their rows.
+  Status call(NodeId id, const KernelCall& call);
+  const KernelCall& whole_call(NodeId id) const { return calls_[id].call; }
 
   /// Lets go of every block that a value has outside of a plan, as is due after a failure.
   void release_blocks();
@@ -61,6 +65,12 @@ class Executor final : public KernelContext {
     uint64_t state = 0;
   };
 
+  /// The items of a `parallel_for` that one worker takes first, and the others help with.
+  struct alignas(64) Share {
+    std::atomic<int64_t> next = 0;
+    int64_t end = 0;
+  };
+
   struct Binding {
     std::string domain;
     std::string name;
@@ -68,8 +78,8 @@ class Executor final : public KernelContext {
   };
 
   void* scratch_bytes(size_t bytes) override;
-  Status dispatch(const PreparedCall& prepared);
-  Status call_profiled(const PreparedCall& prepared);
+  Status dispatch(const KernelCall& call);
+  Status call_profiled(const KernelCall& call);
   Status call_custom(const KernelCall& call);
 
   const Model& model_;
@@ -78,6 +88,7 @@ class Executor final : public KernelContext {
   pith_session_options options_;
   Target target_ = best_target();
   ThreadPool pool_;
+  std::vector<Share> shares_;
   std::vector<Binding> bindings_;
 
   std::vector<Slot> slots_;

@@ -74,25 +74,54 @@ Status Interpreter::run_nodes(const Model::Subgraph& subgraph) {
 Status Interpreter::run_segment(uint32_t segment) {
   PITH_TRY(planner_.prepare(segment));
   PITH_TRY(memory_.reserve(planner_.arena_bytes(segment), arena_));
-  for (const NodeId id : schedule_.segments[segment].nodes) {
+  Pipelines& pipelines = planner_.pipelines(segment);
+  const IdRange nodes = schedule_.segments[segment].nodes;
+  NodeId next = nodes.front();
+  for (const Pipelines::Pipeline& pipeline : pipelines.all()) {
+    PITH_TRY(run_singly(IdRange(next, pipeline.nodes.front())));
+    PITH_TRY(run_pipeline(pipelines, pipeline));
+    next = *pipeline.nodes.end();
+  }
+  return run_singly(IdRange(next, *nodes.end()));
+}
+
+Status Interpreter::run_singly(IdRange nodes) {
+  for (const NodeId id : nodes) {
     const Model::Node& node = model_.nodes[id];
-    const Schedule::Node& scheduled = schedule_.nodes[id];
-    if (scheduled.role == Role::kernel) {
-      PITH_TRY(run_kernel(id));
-    } else if (scheduled.role == Role::view) {
+    const Role role = schedule_.nodes[id].role;
+    if (role == Role::kernel) {
+      PITH_TRY(check_cancelled());
+      bool empty = true;
+      PITH_TRY(provide_results(id, empty));
+      if (!empty) PITH_TRY(executor_.call(id));
+    } else if (role == Role::view) {
       executor_.slot(node.results[0]).data = executor_.slot(node.operands[0]).data;
     }
-    if (scheduled.frees_blocks) {
-      release(node.operands, id);
-      release(node.results, id);
-    }
+    release_after(id);
   }
   return {};
 }
 
-Status Interpreter::run_kernel(NodeId id) {
-  PITH_TRY(check_cancelled());
+Status Interpreter::run_pipeline(Pipelines& pipelines, const Pipelines::Pipeline& pipeline) {
   bool empty = true;
+  for (const NodeId id : pipeline.nodes) {
+    if (schedule_.nodes[id].role == Role::kernel) PITH_TRY(provide_results(id, empty));
+  }
+  for (int64_t step = 0; step < pipeline.steps; ++step) {
+    PITH_TRY(check_cancelled());
+    PITH_TRY(pipelines.run_step(pipeline, step));
+  }
+  for (const NodeId id : pipeline.nodes) release_after(id);
+  return {};
+}
+
+void Interpreter::release_after(NodeId id) {
+  if (!schedule_.nodes[id].frees_blocks) return;
+  release(model_.nodes[id].operands, id);
+  release(model_.nodes[id].results, id);
+}
+
+Status Interpreter::provide_results(NodeId id, bool& empty) {
   for (const ValueId result : model_.nodes[id].results) {
     const Planner::Placement& placement = planner_.placement(result);
     Slot& slot = executor_.slot(result);
@@ -108,7 +137,7 @@ Status Interpreter::run_kernel(NodeId id) {
       return within(model_.nodes[id], std::move(status));
     }
   }
-  return empty ? Status() : executor_.call(id);
+  return {};
 }
 
 Status Interpreter::run_boundary(NodeId id) {

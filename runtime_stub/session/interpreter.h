@@ -28,7 +28,10 @@ class Interpreter {
   Status run_main(std::span<const Slot* const> inputs, std::span<Slot> outputs);
   Status run_nodes(const Model::Subgraph& subgraph);
   Status run_segment(uint32_t segment);
-  Status run_kernel(NodeId id);
+  Status run_singly(IdRange nodes);
+  Status run_pipeline(Pipelines& pipelines, const Pipelines::Pipeline& pipeline);
+  /// Gives a kernel's results their memory, and clears `empty` if any has elements.
+  Status provide_results(NodeId id, bool& empty);
   Status run_boundary(NodeId id);
   Status run_if(NodeId id);
   Status run_while(NodeId id);
@@ -42,6 +45,7 @@ class Interpreter {
   Status take_results(const Model::Subgraph& subgraph, IdRange destinations);
   /// Releases those of the values whose owners have this death.
   void release(const auto& values, NodeId death);
+  void release_after(NodeId id);
 
   const Model& model_;
   Memory& memory_;

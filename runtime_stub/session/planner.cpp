@@ -32,7 +32,7 @@ Planner::Planner(const Model& model, const Schedule& schedule, Memory& memory, E
       schedule_(schedule),
       memory_(memory),
       executor_(executor),
-      plans_(schedule.segments.size()),
+      plans_(schedule.segments.size(), Plan{Pipelines(model, schedule, executor)}),
       placements_(model.values.size()) {}
 
 Status Planner::prepare(uint32_t index) {
@@ -42,7 +42,12 @@ Status Planner::prepare(uint32_t index) {
 
   plan.valid = false;
   buffers_.clear();
-  for (const NodeId id : segment.nodes) PITH_TRY(plan_node(id));
+  for (const NodeId id : segment.nodes) PITH_TRY(find_shapes(id));
+  plan.pipelines.find(segment.nodes);
+  for (const NodeId id : segment.nodes) {
+    if (schedule_.nodes[id].role != Schedule::Role::kernel) continue;
+    for (const ValueId result : model_.nodes[id].results) place(id, result, plan.pipelines);
+  }
   plan.arena_bytes = layout_.arrange(buffers_);
   for (const NodeId id : segment.nodes) {
     for (const ValueId result : model_.nodes[id].results) {
@@ -83,7 +88,7 @@ void Planner::remember(const Schedule::Segment& segment, Plan& plan) const {
   plan.valid = true;
 }
 
-Status Planner::plan_node(NodeId id) {
+Status Planner::find_shapes(NodeId id) {
   const Model::Node& node = model_.nodes[id];
   PITH_TRY(executor_.infer(id));
   switch (schedule_.nodes[id].role) {
@@ -91,9 +96,7 @@ Status Planner::plan_node(NodeId id) {
     case Schedule::Role::view:
       executor_.slot(node.results[0]).data = executor_.slot(node.operands[0]).data;
       return {};
-    default:
-      for (const ValueId result : node.results) place(id, result);
-      return {};
+    default: return {};
   }
 }
 
@@ -108,18 +111,25 @@ Status Planner::evaluate(NodeId id) {
   return empty ? Status() : executor_.call(id);
 }
 
-void Planner::place(NodeId id, ValueId result) {
+// A pipeline's nodes take turns, so whatever one of them touches lives as long as all of them do.
+void Planner::place(NodeId id, ValueId result, Pipelines& pipelines) {
   const Schedule::Value& value = schedule_.values[result];
+  const Pipelines::Pipeline* making = pipelines.containing(id);
   Placement& placement = placements_[result];
-  placement.bytes = executor_.slot(result).bytes();
-  placement.donor = find_donor(id, result);
+  placement.bytes =
+      making != nullptr ? pipelines.bytes_of(*making, result) : executor_.slot(result).bytes();
+  placement.donor = making != nullptr ? no_value : find_donor(id, result);
   if (value.storage != Storage::arena) return;
+
+  const Pipelines::Pipeline* reading = pipelines.containing(value.death);
+  const NodeId birth = making != nullptr ? making->nodes.front() : id;
+  const NodeId death = reading != nullptr ? reading->nodes.back() : value.death;
   if (placement.donor != no_value) {
     placement.buffer = placements_[placement.donor].buffer;
-    buffers_[placement.buffer].death = value.death;
+    buffers_[placement.buffer].death = death;
   } else {
     placement.buffer = static_cast<uint32_t>(buffers_.size());
-    buffers_.push_back({.bytes = placement.bytes, .birth = id, .death = value.death});
+    buffers_.push_back({.bytes = placement.bytes, .birth = birth, .death = death});
   }
 }
 

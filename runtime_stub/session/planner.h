@@ -6,6 +6,7 @@
 
 #include "runtime_stub/session/arena_layout.h"
 #include "runtime_stub/session/executor.h"
+#include "runtime_stub/session/pipelines.h"
 
 namespace pith::runtime {
 
@@ -31,24 +32,27 @@ class Planner {
   const Placement& placement(ValueId value) const { return placements_[value]; }
   uint64_t arena_bytes(uint32_t segment) const { return plans_[segment].arena_bytes; }
 
+  Pipelines& pipelines(uint32_t segment) { return plans_[segment].pipelines; }
+
   /// Drops every plan, with its values.
   void forget();
 
  private:
   struct Plan {
+    Pipelines pipelines;
     bool valid = false;
     /// The ranks and sizes of the segment's inputs.
-    std::vector<int64_t> shapes;
+    std::vector<int64_t> shapes = {};
     /// The bytes of the values that it watches.
-    std::vector<std::byte> contents;
+    std::vector<std::byte> contents = {};
     uint64_t arena_bytes = 0;
   };
 
   bool still_holds(const Schedule::Segment& segment, const Plan& plan) const;
   void remember(const Schedule::Segment& segment, Plan& plan) const;
-  Status plan_node(NodeId id);
+  Status find_shapes(NodeId id);
   Status evaluate(NodeId id);
-  void place(NodeId id, ValueId result);
+  void place(NodeId id, ValueId result, Pipelines& pipelines);
   ValueId find_donor(NodeId id, ValueId result) const;
 
   const Model& model_;

@@ -24,5 +24,7 @@ if(PITH_X86)
   pith_simd_target(avx2 ${avx2} -mno-avx512f)
   pith_simd_target(avx512 ${avx2} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl)
 elseif(PITH_ARM)
-  pith_simd_target(neon -DHWY_COMPILE_ONLY_STATIC -DHWY_DISABLED_TARGETS=HWY_ALL_SVE)
+  # GCC's early scheduling hoists all of a tile's loads, and then spills its sums.
+  pith_simd_target(neon -DHWY_COMPILE_ONLY_STATIC -DHWY_DISABLED_TARGETS=HWY_ALL_SVE
+    $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()

@@ -7,6 +7,7 @@
 namespace pith::runtime::PITH_TARGET {
 
 inline constexpr int64_t most_tile_channels = most_tile_panels * panel_rows;
+inline constexpr int64_t cache_line = 64;
 
 /// For a tile of which only the channels from `first` up to `last` may be touched. Its sums
 /// start as a whole tile's do, so that equal channels give equal bits wherever they lie.
@@ -53,17 +54,15 @@ struct EvenParts {
 /// Shares out the fetching of upcoming weights: each tile takes the next piece of the next panel.
 class Fetcher {
  public:
-  Fetcher(const PanelProduct& product, int64_t tiles) : upcoming_(product.upcoming) {
+  Fetcher(const PanelProduct& product, int64_t columns, int64_t tiles)
+      : upcoming_(product.upcoming) {
     if (upcoming_.panels == 0) {
       upcoming_.address = reinterpret_cast<uintptr_t>(&product);
       return;
     }
-    constexpr int64_t cache_line = 64;
-    int64_t columns = 1;
-    for (int64_t i = 0; i < product.stretch_count; ++i) columns += product.stretches[i].length;
-    step_ =
-        smaller(upcoming_.bytes / (larger(tiles / upcoming_.panels, 1) * columns) + 1, cache_line);
-    piece_ = step_ * (columns - 1);
+    const int64_t steps = larger(tiles / upcoming_.panels * columns, larger(columns, 1));
+    step_ = smaller((upcoming_.bytes + steps - 1) / steps, cache_line);
+    piece_ = step_ * columns;
   }
 
   void assign(TileJob& job) {
@@ -83,6 +82,14 @@ class Fetcher {
   int64_t offset_ = 0;
 };
 
+/// Has a tile's part of a tensor fetched while the tile sums, instead of at its end.
+inline void fetch_tile(const float* tensor, const int64_t* outputs, int64_t rows, int64_t panels) {
+  for (int64_t r = 0; r < rows; ++r) {
+    const auto row = reinterpret_cast<uintptr_t>(tensor + outputs[r]);
+    for (int64_t panel = 0; panel < panels; ++panel) prefetch(row + panel * cache_line);
+  }
+}
+
 inline void multiply(const PanelProduct& product) {
   alignas(64) static constexpr float no_bias[most_tile_channels] = {};
   const WithoutSubnormals without_subnormals;
@@ -93,7 +100,11 @@ inline void multiply(const PanelProduct& product) {
                          tile_panels(smaller(product.rows, smaller(6, most_tile_rows))));
   const EvenParts rows(product.rows,
                        smaller(most_tile_rows, sum_registers / (panels[0] * panel_vectors)));
-  Fetcher fetcher(product, rows.parts * panels.parts);
+  int64_t columns = 0;
+  for (int64_t i = 0; i < product.stretch_count; ++i) columns += product.stretches[i].length;
+  Fetcher fetcher(product, columns, rows.parts * panels.parts);
+  // Shorter tiles end too soon for that to pay.
+  const bool fetches_ends = columns > 100 && product.rows > 2;
 
   TileJob job{.resumes = product.resumes, .low = activation.low, .high = activation.high};
   for (int64_t down = 0; down < rows.parts; job.row += rows[down++]) {
@@ -105,6 +116,11 @@ inline void multiply(const PanelProduct& product) {
       job.bias = epilogue.bias != nullptr ? epilogue.bias + channel : no_bias;
       job.residual = epilogue.residual != nullptr ? epilogue.residual + channel : nullptr;
       fetcher.assign(job);
+      if (fetches_ends) {
+        fetch_tile(job.result, job.outputs, rows[down], panels[across]);
+        if (job.residual != nullptr)
+          fetch_tile(job.residual, job.outputs, rows[down], panels[across]);
+      }
       const TileFunction tile = find_tile(product.storage, rows[down], panels[across]);
       const int64_t first = larger(product.first_channel - channel, 0);
       const int64_t last = smaller(product.last_channel - channel, panels[across] * panel_rows);

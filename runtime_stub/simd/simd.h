@@ -46,8 +46,8 @@ struct Stretch {
   const void* weights;
 };
 
-/// The weights that will be read next, as a piece of each of some panels. Steps are in bytes. They
-/// are only fetched into the cache, so they need not exist.
+/// What will be read next, as a piece of each of some panels. Steps are in bytes. It is only
+/// fetched into the cache, so it need not exist.
 struct Upcoming {
   uintptr_t address = 0;
   int64_t panels = 0;
@@ -208,8 +208,8 @@ struct Simd {
   using DepthwiseLines = void (*)(const DepthwiseLine& line, const float* x, int64_t channels,
                                   const float* weights, int64_t panel_step,
                                   const Epilogue& epilogue);
-  /// The same, faster, for the usual taps and strides along a line. Null for others.
-  DepthwiseLines (*find_depthwise_lines)(int64_t taps, int64_t stride);
+  /// The same, faster, for the usual taps and strides along a line, and channels. Null for others.
+  DepthwiseLines (*find_depthwise_lines)(int64_t taps, int64_t stride, int64_t channels);
   /// NaN wins.
   void (*max_pool)(const WindowRun& run, const float* x, int64_t channels, float* y);
   void (*average_pool)(const WindowRun& run, const float* x, int64_t channels, float divisor,

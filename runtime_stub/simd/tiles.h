@@ -12,7 +12,7 @@ inline constexpr int panel_vectors = panel_rows / lanes;
 inline constexpr int sum_registers = lanes == 1 ? 32 : HWY_TARGET == HWY_AVX2 ? 12 : 24;
 /// Beyond 8, the rows' addresses would not fit in registers.
 inline constexpr int most_tile_rows = smaller(8, sum_registers / panel_vectors);
-inline constexpr int most_tile_panels = 8;
+inline constexpr int most_tile_panels = panel_vectors == 1 ? 8 : 4;
 
 /// The most panels in a tile of this many rows. A single row waits for memory, which delivers more
 /// the more streams are read at once.
@@ -53,6 +53,8 @@ class Tile {
 
  private:
   static constexpr int vectors = panels * panel_vectors;
+  /// Few rows keep memory busy as it is, and a narrow tile has no loads to spare.
+  static constexpr bool fetches = rows > 2 && (panels > 2 || panel_vectors > 1);
 
   template <class Visit>
   HWY_INLINE void for_each_sum(const Visit& visit) {
@@ -105,15 +107,10 @@ class Tile {
     const Weight* column = static_cast<const Weight*>(stretch.weights) + job.panel * panel_step;
     uintptr_t fetch = fetch_;
     for (int64_t k = -stretch.length; k != 0; ++k, column += panel_rows) {
-      if (rows > 2) prefetch(fetch += job.fetch_step);
-      Vector weights[vectors];
-      PITH_UNROLL
-      for (int v = 0; v < vectors; ++v) {
-        weights[v] =
-            load_weights(column, v / panel_vectors * panel_step + v % panel_vectors * lanes);
-      }
+      if (fetches) prefetch(fetch += job.fetch_step);
       for_each_sum([&](Vector& sum, int r, int64_t channel) PITH_INLINE_LAMBDA {
-        sum = hn::MulAdd(splat(ends[r][k]), weights[channel / lanes], sum);
+        const int64_t index = channel / panel_rows * panel_step + channel % panel_rows;
+        sum = hn::MulAdd(splat(ends[r][k]), load_weights(column, index), sum);
       });
     }
     fetch_ = fetch;

@@ -38,12 +38,26 @@ HWY_INLINE void transpose_part(const int32_t* x, int64_t x_step, int32_t* y, int
   }
 }
 
+/// Interleaves three rows, such as the colours of an image, as far as whole vectors go.
+inline int64_t interleave_three(const int32_t* x, int64_t x_step, int32_t* y, int64_t columns) {
+  int64_t i = 0;
+  for (; i + lanes <= columns; i += lanes) {
+    hn::StoreInterleaved3(hn::LoadU(words, x + i), hn::LoadU(words, x + x_step + i),
+                          hn::LoadU(words, x + 2 * x_step + i), words, y + 3 * i);
+  }
+  return i;
+}
+
 inline void transpose(const void* x, int64_t x_step, void* y, int64_t y_step, int64_t rows,
                       int64_t columns) {
+  const int64_t done = rows == 3 && y_step == 3
+                           ? interleave_three(static_cast<const int32_t*>(x), x_step,
+                                              static_cast<int32_t*>(y), columns)
+                           : 0;
   // A band of rows fills whole cache lines of the result.
   constexpr int64_t band = 16;
   for (int64_t first = 0; first < rows; first += band) {
-    for (int64_t column = 0; column < columns; column += lanes) {
+    for (int64_t column = done; column < columns; column += lanes) {
       for (int64_t row = first; row < smaller(first + band, rows); row += lanes) {
         const int32_t* from = static_cast<const int32_t*>(x) + row * x_step + column;
         int32_t* to = static_cast<int32_t*>(y) + column * y_step + row;

@@ -83,12 +83,26 @@ struct Whole {
   int64_t index;
 };
 
+// Without masks, part of a vector takes a tree of branches, which is too large to repeat.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+inline constexpr bool has_masks = true;
+#define PITH_PARTIAL_ACCESS HWY_INLINE
+#else
+inline constexpr bool has_masks = false;
+#define PITH_PARTIAL_ACCESS HWY_NOINLINE inline
+#endif
+
+PITH_PARTIAL_ACCESS Vector load_first(const float* x, size_t count) {
+  return hn::LoadN(floats, x, count);
+}
+PITH_PARTIAL_ACCESS void store_first(Vector value, float* y, size_t count) {
+  hn::StoreN(value, floats, y, count);
+}
+
 /// What is left at a row's end. The other lanes load as zero.
 struct Remainder {
-  HWY_INLINE Vector load(const float* row) const { return hn::LoadN(floats, row + index, count); }
-  HWY_INLINE void store(Vector value, float* row) const {
-    hn::StoreN(value, floats, row + index, count);
-  }
+  HWY_INLINE Vector load(const float* row) const { return load_first(row + index, count); }
+  HWY_INLINE void store(Vector value, float* row) const { store_first(value, row + index, count); }
   HWY_INLINE Vector keep(Vector value, float others) const {
     return hn::IfThenElse(hn::FirstN(floats, count), value, splat(others));
   }
@@ -98,10 +112,12 @@ struct Remainder {
 };
 
 /// Calls `visit` with each Whole from `first` up to `last`, and then with any Remainder.
-template <class Visit>
+template <bool has_remainder = true, class Visit>
 HWY_INLINE void for_each_part(int64_t first, int64_t last, const Visit& visit) {
   for (; first + lanes <= last; first += lanes) visit(Whole{first});
-  if (lanes > 1 && first < last) visit(Remainder{first, static_cast<size_t>(last - first)});
+  if constexpr (has_remainder && lanes > 1) {
+    if (first < last) visit(Remainder{first, static_cast<size_t>(last - first)});
+  }
 }
 
 }  // namespace pith::runtime::PITH_TARGET

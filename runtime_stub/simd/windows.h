@@ -112,7 +112,7 @@ void depthwise_line(const DepthwiseLine& place, const float* x, int64_t channels
     const int64_t origin = line.start + first * stride;
     const int64_t output = line.output + first * channels;
     const Group group{x, channels, low_bits(line.inputs - origin) & ~low_bits(-origin)};
-    for_each_part(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
+    for_each_part<has_masks>(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
       Vector sums[Group::size];
       PITH_UNROLL
       for (Vector& sum : sums) sum = finisher.start(part);
@@ -130,13 +130,11 @@ void depthwise_line(const DepthwiseLine& place, const float* x, int64_t channels
   }
 }
 
-inline Simd::DepthwiseLines find_depthwise_lines([[maybe_unused]] int64_t taps,
-                                                 [[maybe_unused]] int64_t stride) {
-#if HWY_TARGET != HWY_SCALAR
+inline Simd::DepthwiseLines find_depthwise_lines(int64_t taps, int64_t stride, int64_t channels) {
+  if (lanes == 1 || (!has_masks && channels % lanes != 0)) return nullptr;
   if (taps == 3 && stride <= 2) return stride == 1 ? depthwise_line<3, 1> : depthwise_line<3, 2>;
   if (taps == 5 && stride <= 2) return stride == 1 ? depthwise_line<5, 1> : depthwise_line<5, 2>;
   if (taps == 7 && stride == 1) return depthwise_line<7, 1>;
-#endif
   return nullptr;
 }
 

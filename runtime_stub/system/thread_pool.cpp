@@ -5,6 +5,23 @@
 #include <thread>
 
 namespace pith::runtime {
+namespace {
+
+/// Spins until `done` holds, or for as long as a sleep and a wake-up would cost several times over.
+void spin_briefly(FunctionRef<bool()> done) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point end = Clock::now() + std::chrono::microseconds(200);
+  while (!done() && Clock::now() < end) {
+    // Leaves the core to another hardware thread, and saves power.
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+  }
+}
+
+}  // namespace
 
 ThreadPool::~ThreadPool() {
   stopping_ = true;
@@ -36,6 +53,7 @@ void ThreadPool::run(Job job) {
   round_.notify_all();
   job(0);
   job_ = nullptr;
+  spin_briefly([&] { return busy_ == 0; });
   while (busy_ != 0) std::this_thread::yield();
 }
 
@@ -49,11 +67,8 @@ void ThreadPool::serve() {
 }
 
 uint32_t ThreadPool::await_round_after(uint32_t round) const {
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point bedtime = Clock::now() + std::chrono::microseconds(200);
-  while (round_ == round) {
-    if (Clock::now() > bedtime) round_.wait(round);
-  }
+  spin_briefly([&] { return round_ != round; });
+  round_.wait(round);
   return round_;
 }
 

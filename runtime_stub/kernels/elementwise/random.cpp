@@ -1,11 +1,10 @@
 // The operator random. Its generator is SplitMix64, whose whole state is the node's one word.
+#include <array>
 #include <chrono>
 #include <cmath>
-#include <numbers>
 
 #include "runtime_stub/kernels/kernel.h"
 #include "runtime_stub/math/elementary.h"
-#include "schema/number.h"
 
 namespace pith::runtime {
 namespace {
@@ -23,10 +22,16 @@ double uniform(uint64_t& state, int digits = 53) {
          static_cast<double>(uint64_t{1} << digits);
 }
 
-/// By Box and Muller's method.
-double normal(uint64_t& state) {
-  const double radius = std::sqrt(-2 * math::log(1 - uniform(state)));
-  return radius * math::cos(2 * std::numbers::pi * uniform(state));
+/// Two independent numbers, by Marsaglia's polar method.
+std::array<double, 2> normal_pair(uint64_t& state) {
+  while (true) {
+    const double x = 2 * uniform(state) - 1;
+    const double y = 2 * uniform(state) - 1;
+    const double square = x * x + y * y;
+    if (square == 0 || square >= 1) continue;
+    const double factor = std::sqrt(-2 * math::log(square) / square);
+    return {x * factor, y * factor};
+  }
 }
 
 /// The state's address tells apart the nodes and sessions that start in the same instant.
@@ -55,10 +60,15 @@ Status run_random(const KernelCall& call) {
       call.attributes.choice<Distribution>("distribution") == Distribution::normal;
   // With more digits than the type has, a uniform number could round up to 1.
   const int digits = result.element == ElementType::f32 ? 24 : 53;
-  const size_t bytes = result.bytes();
-  for (size_t offset = 0; offset < bytes; offset += result.element_size()) {
-    const double value = is_normal ? normal(state) : uniform(state, digits);
-    store_real(result.element, value, result.as<std::byte>() + offset);
+  std::array<double, 2> pair = {};
+  for (int64_t i = 0, count = result.count(); i < count; ++i) {
+    if (is_normal && i % 2 == 0) pair = normal_pair(state);
+    const double value = is_normal ? pair[i % 2] : uniform(state, digits);
+    if (result.element == ElementType::f32) {
+      result.as<float>()[i] = static_cast<float>(value);
+    } else {
+      result.as<double>()[i] = value;
+    }
   }
   return {};
 }

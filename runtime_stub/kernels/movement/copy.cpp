@@ -42,8 +42,9 @@ Axis take_rows(Walker& walker, int64_t item_bytes) {
 
 void transpose_plane(Target target, const Axis& rows, const Axis& columns, int64_t item_bytes,
                      std::byte* to, const std::byte* from) {
-  // A few planes, such as an image's colours, are interleaved one at a time.
-  if (columns.size < 4) return copy_plane(columns, rows, item_bytes, to, from);
+  // A few planes are interleaved one at a time, except for the colours of a float image.
+  const bool colours = item_bytes == 4 && columns.size == 3 && rows.strides[0] == 12;
+  if (columns.size < 4 && !colours) return copy_plane(columns, rows, item_bytes, to, from);
   const bool aligned = (std::bit_cast<uintptr_t>(to) | std::bit_cast<uintptr_t>(from) |
                         static_cast<uintptr_t>(rows.strides[0] | columns.strides[1])) %
                            4 ==

@@ -130,7 +130,8 @@ class Convolution {
     if (!transposed_) {
       const Window window(attributes_, x_.shape, sizes_, y_.shape);
       const WindowAxis& line = window.axes().back();
-      const Simd::DepthwiseLines by_lines = loops.find_depthwise_lines(line.taps, line.stride);
+      const Simd::DepthwiseLines by_lines =
+          loops.find_depthwise_lines(line.taps, line.stride, weights_.rows);
       if (by_lines != nullptr && line.dilation == 1 && line.outputs > 2) {
         return run_depthwise_lines(window, by_lines, epilogue);
       }
@@ -159,14 +160,6 @@ class Convolution {
     return {};
   }
 
-  /// How many slabs of positions the phases of a transposed convolution take in turn, so that they
-  /// find the input in the cache. That is not worth fetching large weights again.
-  int64_t count_slabs() const {
-    constexpr int64_t cached = 1 << 16;
-    if (!transposed_ || weights_.packed_count() > cached) return 1;
-    return std::max<int64_t>(x_.count() / (cached * static_cast<int64_t>(context_.workers())), 1);
-  }
-
   Status run_gathered(int64_t merged_taps) const {
     Multiplier multiplier(context_);
     ThinMultiplier thin(context_);
@@ -186,20 +179,15 @@ class Convolution {
         first = last;
       }
     };
-    for (int64_t slab = 0, slabs = count_slabs(); slab < slabs; ++slab) {
-      for_each_window([&](const Window& window) {
-        const int64_t size = divide_up(window.positions(), slabs);
-        const int64_t start = std::min(slab * size, window.positions());
-        const ProductWork work{.rows = std::min(size, window.positions() - start),
-                               .channels = {0, weights_.rows},
-                               .depth = window.most_taps() * group_inputs_,
-                               .block_rows = rows.block_rows()};
-        work.run(context_, [&](int64_t, Interval some, Interval channels, size_t worker) {
-          multiply(rows.gather(window, {start + some.first, start + some.last}, worker), channels,
-                   worker);
-        });
+    for_each_window([&](const Window& window) {
+      const ProductWork work{.rows = window.positions(),
+                             .channels = {0, weights_.rows},
+                             .depth = window.most_taps() * group_inputs_,
+                             .block_rows = rows.block_rows()};
+      work.run(context_, [&](int64_t, Interval positions, Interval channels, size_t worker) {
+        multiply(rows.gather(window, positions, worker), channels, worker);
       });
-    }
+    });
     return {};
   }
 

@@ -29,15 +29,21 @@ bool is_read_in_place(const Matrix& weights, int64_t rows) {
 
 void ProductWork::run(KernelContext& context, Task task) const {
   if (products == 0 || rows == 0 || channels.size() == 0) return;
-  const int64_t origin = channels.first / panel_rows * panel_rows;
-  const int64_t groups = divide_up(channels.last - origin, group_channels);
   const auto workers = static_cast<int64_t>(context.workers());
-  const int64_t wanted_blocks = workers > 1 ? divide_up(2 * workers, products * groups) : 1;
-  const int64_t most = std::min(block_rows, divide_up(rows, wanted_blocks));
-  const int64_t block = std::min(block_rows, divide_up(even_part(rows, most), few_rows) * few_rows);
-  const int64_t blocks = divide_up(rows, block);
+  const int64_t origin = channels.first / panel_rows * panel_rows;
+  const int64_t width = panel_count(channels.last - origin) * panel_rows;
+  // Workers share out the rows or the channels, whichever are more, since each reads all of the
+  // other operand. They get two tasks each, if there are enough.
+  const int64_t tasks = workers > 1 ? divide_up(2 * workers, products) : 1;
+  const int64_t group = workers > 1 && width > rows ? group_channels : width;
+  const int64_t groups = divide_up(width, group);
+  int64_t blocks = std::max(divide_up(rows, block_rows), divide_up(tasks, groups));
+  if (groups == 1 && products == 1) blocks = divide_up(blocks, workers) * workers;
+  const int64_t block =
+      std::min(block_rows, divide_up(divide_up(rows, blocks), few_rows) * few_rows);
+  blocks = divide_up(rows, block);
 
-  const int64_t grain = product_grain(block * group_channels * depth);
+  const int64_t grain = product_grain(block * group * depth);
   context.parallel_for(
       products * blocks * groups, grain, [&](int64_t item, int64_t end, size_t worker) {
         while (item < end) {
@@ -45,8 +51,8 @@ void ProductWork::run(KernelContext& context, Task task) const {
           const int64_t last_group = std::min(groups, first_group + end - item);
           const int64_t first_row = item / groups % blocks * block;
           task(item / groups / blocks, {first_row, std::min(first_row + block, rows)},
-               {std::max(origin + first_group * group_channels, channels.first),
-                std::min(origin + last_group * group_channels, channels.last)},
+               {std::max(origin + first_group * group, channels.first),
+                std::min(origin + last_group * group, channels.last)},
                worker);
           item += last_group - first_group;
         }
@@ -128,12 +134,14 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
         done = 0;
       }
     }
-    if (block.rows > 1) {
+    if (left > 0) {
+      const int64_t next = segment->column + done;
+      product.upcoming = weights.locate(panels, {next, next + at_once});
+    } else if (channels.last == weights.rows && block.next.panels > 0) {
+      product.upcoming = block.next;
+    } else {
       // After the last panel, a model's file goes on with what the next layer reads.
-      const int64_t next = left > 0 ? segment->column + done : 0;
-      product.upcoming =
-          weights.locate(left > 0 ? panels : Interval{panels.last, panels.last + panels.size()},
-                         {next, next + at_once});
+      product.upcoming = weights.locate({panels.last, panels.last + panels.size()}, {0, at_once});
     }
     product.epilogue = left == 0 ? epilogue : Epilogue{epilogue.result, epilogue.bias};
     simd_.multiply(product);
@@ -151,13 +159,19 @@ void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights,
   std::array<int64_t, most_block_rows> outputs;
   const RowBlock::Segment segment{inputs.data(), 0};
   for (int64_t first = rows.first; first < rows.last; first += most_block_rows) {
-    const RowBlock block{.rows = std::min(rows.last - first, most_block_rows),
-                         .segments = {&segment, 1},
-                         .segment_length = x.columns,
-                         .outputs = outputs.data()};
+    RowBlock block{.rows = std::min(rows.last - first, most_block_rows),
+                   .segments = {&segment, 1},
+                   .segment_length = x.columns,
+                   .outputs = outputs.data()};
     for (int64_t i = 0; i < block.rows; ++i) {
       inputs[i] = x.columns > 0 ? x.row(first + i) : nullptr;
       outputs[i] = (first + i) * weights.rows;
+    }
+    if (const int64_t next = first + block.rows; next < x.rows && x.row_step == x.columns) {
+      const int64_t bytes =
+          std::min(block.rows, x.rows - next) * x.columns * int64_t{sizeof(float)};
+      block.next = {
+          .address = reinterpret_cast<uintptr_t>(x.row(next)), .panels = 1, .bytes = bytes};
     }
     multiply(block, weights, channels, epilogue, worker);
   }

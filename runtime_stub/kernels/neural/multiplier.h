@@ -15,7 +15,7 @@
 namespace pith::runtime {
 
 /// Enough rows to pay for fetching the weights, and a multiple of every target's tile.
-inline constexpr int64_t most_block_rows = 144;
+inline constexpr int64_t most_block_rows = 192;
 
 /// A block of input rows, each made of segments that may lie anywhere.
 struct RowBlock {
@@ -35,6 +35,8 @@ struct RowBlock {
   int64_t offset = 0;
   /// What segments that are all zero point to, if any are.
   const float* zeros = nullptr;
+  /// The inputs of the next block, if they lie together.
+  Upcoming next = {};
 };
 
 /// Several products of the same sizes, to be cut into tasks.

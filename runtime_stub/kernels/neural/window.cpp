@@ -115,8 +115,12 @@ WindowAttributes::Pads WindowAttributes::given_pads(size_t axis) const {
   return pads_.empty() ? Pads{0, 0} : Pads{pads_[axis], pads_[pads_.size() / 2 + axis]};
 }
 
-WindowAttributes::Pads WindowAttributes::pads(size_t axis, int64_t excess) const {
+WindowAttributes::Pads WindowAttributes::pads(size_t axis, int64_t inputs, int64_t outputs,
+                                              int64_t taps, bool transposed) const {
   if (padding_ == Padding::given) return given_pads(axis);
+  const int64_t reach =
+      ((transposed ? inputs : outputs) - 1) * stride(axis) + (taps - 1) * dilation(axis) + 1;
+  const int64_t excess = transposed ? reach + output_padding(axis) - outputs : reach - inputs;
   const int64_t total = std::max<int64_t>(excess, 0);
   const int64_t start = padding_ == Padding::same_upper ? total / 2 : total - total / 2;
   return {start, total - start};
@@ -156,8 +160,7 @@ Window::Window(const WindowAttributes& attributes, const Shape& x, std::span<con
     WindowAxis& axis = axes_[i + 1];
     axis.stride = attributes.stride(i);
     axis.dilation = attributes.dilation(i);
-    const int64_t reach = (axis.outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
-    const auto pads = attributes.pads(i, reach - axis.inputs);
+    const auto pads = attributes.pads(i, axis.inputs, axis.outputs, axis.taps, false);
     axis.start = -pads.start;
     axis.end_pad = pads.end;
   }
@@ -173,8 +176,7 @@ void Window::for_each_phase(const WindowAttributes& attributes, const Shape& x,
     WindowAxis& axis = whole.axes_[i + 1];
     axis.stride = attributes.stride(i);
     axis.dilation = attributes.dilation(i);
-    const int64_t reach = (axis.inputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
-    axis.start = -attributes.pads(i, reach + attributes.output_padding(i) - axis.outputs).start;
+    axis.start = -attributes.pads(i, axis.inputs, axis.outputs, axis.taps, true).start;
     phases *= std::min(axis.stride, axis.outputs);
   }
   for (int64_t index = 0; index < phases; ++index) {

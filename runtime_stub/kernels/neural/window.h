@@ -33,8 +33,7 @@ class WindowAttributes {
     int64_t start;
     int64_t end;
   };
-  /// `excess` is how much further the windows reach than the axis that they lie on is long.
-  Pads pads(size_t axis, int64_t excess) const;
+  Pads pads(size_t axis, int64_t inputs, int64_t outputs, int64_t taps, bool transposed) const;
 
  private:
   Pads given_pads(size_t axis) const;

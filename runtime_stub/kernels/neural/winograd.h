@@ -13,6 +13,9 @@ namespace pith::runtime {
 
 class Winograd {
  public:
+  /// With fewer outputs, spreading the weights takes much of the time.
+  static constexpr int64_t least_positions = 400;
+
   /// Whether it applies to a convolution of one group, and saves more than its transforms cost.
   static bool pays(Target target, const Window& window, int64_t inputs, int64_t outputs);
 

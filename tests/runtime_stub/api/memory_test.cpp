@@ -55,6 +55,7 @@ void expect_only_first_run_allocates(const std::string& name, const TensorView& 
 TEST(Memory, ARunThatNeedsNoMoreThanAnEarlierOneAllocatesNothing) {
   expect_only_first_run_allocates("image", picture(200, 200), picture(20, 30));
   expect_only_first_run_allocates("image", picture(200, 200), picture(20, 30), 2);
+  expect_only_first_run_allocates("image", picture(700, 600), picture(650, 600));
   expect_only_first_run_allocates("collatz", Integers{{}, {27}}, Integers{{}, {6}});
   expect_only_first_run_allocates("lookup", Integers{{99}, std::vector<int64_t>(99, 1)},
                                   Integers{{2}, {0, 1}});

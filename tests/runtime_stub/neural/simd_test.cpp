@@ -145,6 +145,17 @@ TEST(Simd, TransposesWithinItsRows) {
   }
 }
 
+TEST(Simd, InterleavesThreeRows) {
+  constexpr int64_t columns = 37;
+  std::vector<int32_t> x(3 * columns);
+  std::iota(x.begin(), x.end(), 0);
+  for (const Target target : available_targets()) {
+    std::vector<int32_t> y(x.size(), -1);
+    simd(target).transpose(x.data(), columns, y.data(), 3, 3, columns);
+    for (int64_t i = 0; i < 3 * columns; ++i) EXPECT_EQ(y[i], i % 3 * columns + i / 3);
+  }
+}
+
 TEST(Simd, WidensEveryHalfFloat) {
   std::vector<uint16_t> halves(65536);
   std::iota(halves.begin(), halves.end(), 0);

@@ -196,7 +196,7 @@ TEST(Convolution, AgreesOnWholeLinesOfDepthwiseWindows) {
         const Geometry::Axis line{width, taps, stride, 1, dice.between(0, 9), dice.between(0, 9)};
         const Geometry::Axis down{dice.between(1, 4), 3, stride, dice.between(1, 2), 2, 2};
         check_convolution(dice, {{line}}, {dice.pick({3, 16}), 1, 1});
-        check_convolution(dice, {{down, line}}, {dice.pick({1, 37}), 1, 1});
+        check_convolution(dice, {{down, line}}, {dice.pick({24, 37}), 1, 1});
       }
     }
   }

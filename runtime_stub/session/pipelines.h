@@ -1,0 +1,89 @@
+// Takes large tensors through consecutive nodes a band of rows at a time.
+//
+// A value that is made and used up within such a pipeline never exists whole. It has a buffer for
+// the rows that its readers still need, which stays in the cache. Each step first works out,
+// backwards, how far every node must get, and then calls each node's own kernel on its new rows.
+// No row is computed twice.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "runtime_stub/kernels/row_access.h"
+#include "runtime_stub/session/executor.h"
+
+namespace pith::runtime {
+
+/// Those of one segment, for its present shapes.
+class Pipelines {
+ public:
+  struct Pipeline {
+    IdRange nodes;
+    size_t first_stage = 0;
+    size_t stage_count = 0;
+    int64_t steps = 0;
+  };
+
+  Pipelines(const Model& model, const Schedule& schedule, Executor& executor)
+      : model_(model), schedule_(schedule), executor_(executor) {}
+
+  /// Among nodes whose results have their shapes.
+  void find(IdRange nodes);
+
+  /// In the order of their nodes.
+  std::span<const Pipeline> all() const { return pipelines_; }
+  /// Null if the node is in none.
+  const Pipeline* containing(NodeId node) const;
+  /// How much memory a result of one of its nodes needs.
+  uint64_t bytes_of(const Pipeline& pipeline, ValueId result);
+
+  /// Runs the steps in order, once all of the pipeline's results have that memory.
+  Status run_step(const Pipeline& pipeline, int64_t step);
+
+ private:
+  /// A node and its result. Positions count rows.
+  struct Stage {
+    NodeId node = 0;
+    ValueId result = 0;
+    RowAccess access;
+    int64_t rows = 0;
+    /// Whether nothing outside the pipeline reads the result. Its memory then has `capacity` rows.
+    bool is_inner = false;
+    int64_t capacity = 0;
+
+    /// Its memory starts at `held` and is filled up to `done`. In the present step it gets to
+    /// `goal`, and its readers need what is from `needed` on.
+    int64_t held = 0;
+    int64_t done = 0;
+    int64_t goal = 0;
+    int64_t needed = 0;
+  };
+
+  std::span<Stage> stages_of(const Pipeline& pipeline) {
+    return std::span(stages_).subspan(pipeline.first_stage, pipeline.stage_count);
+  }
+  /// Null if none of the pipeline's nodes makes the value.
+  Stage* maker_of(const Pipeline& pipeline, ValueId value);
+
+  bool is_large(ValueId value) const;
+  Pipeline grow(IdRange nodes);
+  bool add_stage(Pipeline& pipeline, NodeId id);
+  uint64_t find_inner_values(const Pipeline& pipeline);
+  void size_buffers(const Pipeline& pipeline);
+  void set_goals(const Pipeline& pipeline, int64_t step);
+  Tensor view_rows(const Pipeline& pipeline, ValueId value, Interval rows);
+  const Attributes& attributes_for(const Stage& stage, Interval rows);
+  Status run_stage(const Pipeline& pipeline, Stage& stage);
+
+  const Model& model_;
+  const Schedule& schedule_;
+  Executor& executor_;
+  std::vector<Pipeline> pipelines_;
+  std::vector<Stage> stages_;
+  /// Of nodes with windows, whose pads change from band to band.
+  std::map<NodeId, Attributes> padded_;
+};
+
+}  // namespace pith::runtime

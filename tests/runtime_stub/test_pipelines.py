@@ -1,0 +1,124 @@
+"""Large tensors go through consecutive nodes in bands of rows, with the same answers."""
+
+from __future__ import annotations
+
+import random
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from development import driver
+from development.comparison import relative_error
+from development.data_sets import Array, write_inputs
+from support import converted, floats, reference_outputs
+
+
+class Network:
+    """Layers on an image or a sequence that is channels-first, and of sizes left open."""
+
+    def __init__(self, axes: int, channels: int) -> None:
+        self.axes = axes
+        self.channels = {"x": channels}
+        self.nodes: list[onnx.NodeProto] = []
+        self.weights: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, inputs: list[str], channels: int = 0, **attributes: Any) -> str:
+        name = f"v{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        self.channels[name] = channels or self.channels[inputs[0]]
+        return name
+
+    def constant(self, *shape: int) -> str:
+        name = f"w{len(self.weights)}"
+        values = floats(*shape, seed=len(self.weights)) / np.float32(np.prod(shape[1:]) ** 0.5)
+        self.weights.append(numpy_helper.from_array(values, name))
+        return name
+
+    def conv(self, x: str, channels: int, taps: int, group: int = 1, **attributes: Any) -> str:
+        weights = self.constant(channels, self.channels[x] // group, *[taps] * self.axes)
+        return self.add("Conv", [x, weights], channels, group=group, **attributes)
+
+    def model(self, *outputs: str) -> onnx.ModelProto:
+        def port(name: str) -> onnx.ValueInfoProto:
+            shape = [1, self.channels[name], *(f"{name}_{axis}" for axis in range(self.axes))]
+            return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+
+        graph = helper.make_graph(self.nodes, "g", [port("x")], [*map(port, outputs)], self.weights)
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+
+
+def random_layer(network: Network, x: str, dice: random.Random) -> str:
+    axes, channels = network.axes, network.channels[x]
+
+    def each(*choices: int, count: int = axes) -> list[int]:
+        return [dice.choice(choices) for _ in range(count)]
+
+    match dice.randrange(8):
+        case 0:
+            pads = each(0, 1, 6, count=2 * axes)
+            return network.conv(x, 16, dice.choice([1, 2, 3]), pads=pads, dilations=each(1, 2))
+        case 1:
+            padding = dice.choice(["SAME_UPPER", "SAME_LOWER"])
+            return network.conv(x, channels, 5, channels, auto_pad=padding, strides=each(1, 2))
+        case 2:
+            inner = network.add("LeakyRelu", [x])
+            return network.add("Add", [network.conv(inner, channels, 3, pads=[1] * 2 * axes), x])
+        case 3:
+            smaller = network.conv(x, 8, 1, strides=[2] * axes)
+            weights = network.constant(8, 16, *each(1, 2, 5))
+            pads = each(0, 1, count=2 * axes)
+            return network.add(
+                "ConvTranspose", [smaller, weights], 16, strides=[2] * axes, pads=pads
+            )
+        case 4:
+            window = {"kernel_shape": [3] * axes, "pads": each(0, 1, count=2 * axes)}
+            return network.add("AveragePool", [x], count_include_pad=dice.randrange(2), **window)
+        case 5:
+            pooled = network.add("MaxPool", [x], kernel_shape=[3] * axes, pads=[1] * 2 * axes)
+            return network.add("Concat", [pooled, network.conv(x, 3, 1)], channels + 3, axis=1)
+        case 6:
+            return network.add("Mul", [x, network.add("Softmax", [x], axis=1)])
+        case _:
+            gate = network.add("Sigmoid", [network.add("GlobalMaxPool", [x])])
+            return network.add("Mul", [x, gate])
+
+
+def run_in_bands(model: onnx.ModelProto, x: Array, folder: Path) -> list[dict[str, Any]]:
+    """Checks the answers, and returns each node's profile."""
+    inputs = write_inputs(folder, model.graph, {"x": x})
+    expected = reference_outputs(model, {"x": x})
+    with converted(model) as path:
+        for threads in ("--threads=1", "--threads=2"):
+            assert relative_error(driver.run(path, inputs, threads), expected) < 2e-5
+        figures = driver.report("bench", path, "--inputs", inputs, "--seconds=0", "--profile")
+    return list(figures["nodes"])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_layers_agree(seed: int, tmp_path: Path) -> None:
+    dice = random.Random(seed)
+    sizes = [dice.randrange(30_000, 40_000)] if seed % 3 == 0 else [dice.randrange(200, 260), 131]
+    network = Network(len(sizes), 3)
+    values = [network.conv("x", 24, 1)]
+    for _ in range(5):
+        values.append(random_layer(network, values[-1], dice))
+    model = network.model(values[-1], *dice.sample(values[:-1], seed % 2))
+    assert any(node["calls"] > 1 for node in run_in_bands(model, floats(1, 3, *sizes), tmp_path))
+
+
+def test_no_row_is_computed_twice_or_kept(tmp_path: Path) -> None:
+    network = Network(2, 4)
+    wide = network.add("Relu", [network.conv("x", 96, 1)])
+    filtered = network.add("Relu", [network.conv(wide, 96, 3, 96, pads=[1] * 4)])
+    model = network.model(network.conv(filtered, 4, 1))
+    positions = 200 * 100
+    nodes = run_in_bands(model, floats(1, 4, 200, 100), tmp_path)
+    assert sum(node["multiply_adds"] for node in nodes) == positions * 96 * (4 + 9 + 4)
+
+    with converted(model, ["--shape=x=1,4,200,100"]) as path:
+        working_bytes = driver.report("inspect", path)["working_memory"]["bytes"]
+    assert working_bytes < positions * 96 * 4 / 3
