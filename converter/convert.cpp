@@ -134,6 +134,7 @@ std::string canonical_text(const ConvertOptions& options) {
   if (optimizer.rewrite_limit) add("rewrite-limit", *optimizer.rewrite_limit);
 
   if (weights.width != widths::f32) add("weights", to_string(weights.width));
+  if (weights.integer_activations) add("activations", "int8");
   for (const auto& [name, width] : weights.named) {
     add("width", fmt::format("{}={}", name, to_string(width)));
   }

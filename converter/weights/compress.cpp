@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "converter/pith/panels.h"
+#include "converter/weights/activations.h"
 #include "converter/weights/uses.h"
 #include "optimizer/error.h"
 
@@ -66,12 +67,13 @@ void give_names(std::vector<WeightTensor>& tensors) {
 }  // namespace
 
 bool WeightOptions::is_lossy() const {
-  return width != widths::f32 ||
+  return width != widths::f32 || integer_activations ||
          std::ranges::any_of(named, [](const auto& each) { return each.second != widths::f32; });
 }
 
 Width WeightTensor::suited(Width wanted) const {
-  if (values.count() < fewest_quantized || values.count() / values.shape()[0] < shortest_quantized_row) {
+  if (values.count() < fewest_quantized ||
+      values.count() / values.shape()[0] < shortest_quantized_row) {
     wanted = wanted.is_integer() ? widths::f16 : wanted;
   }
   if (wanted == widths::f16 && values.count() < fewest_halved) return widths::f32;
@@ -138,7 +140,7 @@ std::vector<std::optional<Width>> named_widths(std::span<const WeightTensor> ten
 }
 
 std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options) {
-  if (options.width == widths::f32 && options.named.empty()) return {};
+  if (!options.is_lossy() && options.named.empty()) return {};
   const std::vector<WeightTensor> tensors = find_weights(module);
   const std::vector<std::optional<Width>> named = named_widths(tensors, options);
   std::vector<WeightReport> reports;
@@ -151,6 +153,7 @@ std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& 
     reports.push_back({tensor.name, std::string(origins.empty() ? "" : origins.front()),
                        values.shape(), width, std::move(note)});
   }
+  if (options.integer_activations) quantize_activations(module);
   return reports;
 }
 

@@ -146,4 +146,10 @@ Quantization Quantization::scaled_rows(std::span<const float> factors) const {
   return result;
 }
 
+bool has_bytes_per_channel(const Constant& weights) {
+  const Quantization* quantization = weights.quantization();
+  return quantization != nullptr && info(quantization->integers.element()).bits == 8 &&
+         quantization->scales.count() == quantization->scales.shape()[0];
+}
+
 }  // namespace pith

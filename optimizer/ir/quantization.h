@@ -43,4 +43,7 @@ struct Quantization {
   std::optional<Constant> minimums = {};
 };
 
+/// Whether these are weights that the integer kernels take.
+bool has_bytes_per_channel(const Constant& weights);
+
 }  // namespace pith

@@ -165,16 +165,10 @@ bool transpose_after_quantize(Node& node, Rewriter& rewriter) {
   return true;
 }
 
-bool has_bytes_per_channel(const Value& weights) {
-  const Quantization* quantization =
-      weights.constant() != nullptr ? weights.constant()->quantization() : nullptr;
-  return quantization != nullptr && info(quantization->integers.element()).bits == 8 &&
-         !quantization->minimums && quantization->scales.count() == quantization->scales.shape()[0];
-}
-
 // dense(dequantize(x, s, z), W of 8 bits) -> quantized_dense(x, W, s, z), and conv
 bool quantized_product(Node& product, Rewriter& rewriter) {
-  if (!has_bytes_per_channel(product.input(1))) return false;
+  const Constant* weights = product.input(1).constant();
+  if (weights == nullptr || !has_bytes_per_channel(*weights)) return false;
   if (product.op() == Op::conv && product.attributes().integer("groups") > 1) return false;
   std::vector<const Node*> moves;
   const Node* source = product.input(0).producer();

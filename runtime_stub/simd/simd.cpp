@@ -3,7 +3,14 @@
 
 #include <cassert>
 
+#include "runtime_stub/simd/byte_products.h"
 #include "schema/attributes.h"
+
+#if defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
 
 namespace pith::runtime {
 
@@ -13,9 +20,27 @@ namespace scalar { extern const Simd table; }
 namespace avx2 { extern const Simd table; }
 namespace avx512 { extern const Simd table; }
 namespace neon { extern const Simd table; }
+// And these are byte_products.cpp.
+namespace scalar { MultiplyBytes multiply_bytes; }
+namespace avx2 { MultiplyBytes multiply_bytes; }
+namespace vnni { MultiplyBytes multiply_bytes; }
+namespace neon { MultiplyBytes multiply_bytes; }
+namespace neon_dot { MultiplyBytes multiply_bytes; }
 // clang-format on
 
 namespace {
+
+#if defined(__aarch64__)
+bool has_dot_product() {
+#if defined(__APPLE__)
+  int has = 0;
+  size_t size = sizeof has;
+  return sysctlbyname("hw.optional.arm.FEAT_DotProd", &has, &size, nullptr, 0) == 0 && has != 0;
+#else
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#endif
+}
+#endif
 
 const Simd* find_table(Target target) {
 #if defined(__x86_64__)
@@ -26,7 +51,8 @@ const Simd* find_table(Target target) {
   if (target == Target::avx2 && has_avx2) return &avx2::table;
   if (target == Target::avx512 && has_avx512) return &avx512::table;
 #elif defined(__aarch64__)
-  if (target == Target::neon) return &neon::table;
+  static const bool has_dot = has_dot_product();
+  if (target == Target::neon || (target == Target::neon_dot && has_dot)) return &neon::table;
 #endif
   return target == Target::scalar ? &scalar::table : nullptr;
 }
@@ -36,7 +62,7 @@ const Simd* find_table(Target target) {
 bool is_available(Target target) { return find_table(target) != nullptr; }
 
 Target best_target() {
-  for (const Target target : {Target::avx512, Target::avx2, Target::neon}) {
+  for (const Target target : {Target::avx512, Target::avx2, Target::neon_dot, Target::neon}) {
     if (is_available(target)) return target;
   }
   return Target::scalar;
@@ -45,6 +71,17 @@ Target best_target() {
 const Simd& simd(Target target) {
   assert(is_available(target));
   return *find_table(target);
+}
+
+MultiplyBytes* byte_multiplier(Target target) {
+#if defined(__x86_64__)
+  if (target == Target::avx512 && __builtin_cpu_supports("avx512vnni")) return vnni::multiply_bytes;
+  if (target == Target::avx512 || target == Target::avx2) return avx2::multiply_bytes;
+#elif defined(__aarch64__)
+  if (target == Target::neon_dot) return neon_dot::multiply_bytes;
+  if (target == Target::neon) return neon::multiply_bytes;
+#endif
+  return scalar::multiply_bytes;
 }
 
 ActivationParameters read_activation(const Attributes& attributes) {

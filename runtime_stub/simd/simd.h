@@ -140,6 +140,32 @@ struct Patch {
   int64_t last_column;
 };
 
+/// A byte q stands for `scale * (q - zero point)`.
+struct ByteScale {
+  float scale = 1;
+  /// Its bits.
+  uint8_t zero_point = 0;
+  bool is_signed = false;
+};
+
+struct Bounds {
+  float least;
+  float greatest;
+};
+
+/// One row of inputs times some channels of a matrix of i8 or u4.
+struct IntegerRow {
+  const float* x;
+  int64_t columns;
+  const Encoding* encoding;
+  const void* panels;
+  int64_t first_channel;
+  int64_t last_channel;
+  /// The index of channel 0 in the result.
+  int64_t output;
+  Epilogue epilogue;
+};
+
 struct Simd {
   // Element by element. The result may be in the place of an operand.
 
@@ -181,6 +207,15 @@ struct Simd {
   /// y[column * y_step + row] = x[row * x_step + column], for any elements of 4 bytes.
   void (*transpose)(const void* x, int64_t x_step, void* y, int64_t y_step, int64_t rows,
                     int64_t columns);
+
+  // Quantization.
+
+  /// Of at least one element. -0 is below +0, and a NaN makes both NaN.
+  Bounds (*bounds)(const float* x, int64_t count);
+  /// Rounds ties to even, and saturates. NaN gives a zero byte.
+  void (*quantize)(const float* x, const ByteScale& scale, uint8_t* y, int64_t count);
+  void (*dequantize)(const uint8_t* x, const ByteScale& scale, float* y, int64_t count);
+  void (*multiply_integer_row)(const IntegerRow& row);
 
   // Products.
 

@@ -1,5 +1,7 @@
 // The function table of the target that PITH_TARGET names.
+#include "runtime_stub/simd/integer_row.h"
 #include "runtime_stub/simd/products.h"
+#include "runtime_stub/simd/quantization.h"
 #include "runtime_stub/simd/rows.h"
 #include "runtime_stub/simd/simd.h"
 #include "runtime_stub/simd/transpose.h"
@@ -28,6 +30,10 @@ constinit const Simd table{
     .normalize = normalize,
     .rotate = rotate,
     .transpose = transpose,
+    .bounds = bounds,
+    .quantize = quantize,
+    .dequantize = dequantize,
+    .multiply_integer_row = multiply_integer_row,
     .multiply = multiply,
     .dots = dots,
     .blend = blend,

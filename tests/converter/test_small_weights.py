@@ -12,7 +12,17 @@ import pytest
 
 from development import driver
 from development.data_sets import Array
-from support import converted, f32, floats, outputs, parse, reference_outputs, refusal, save
+from support import (
+    converted,
+    f32,
+    floats,
+    operators,
+    outputs,
+    parse,
+    reference_outputs,
+    refusal,
+    save,
+)
 from support.single import Fed, Operand, single
 
 
@@ -168,3 +178,15 @@ def test_widths_by_name(tmp_path: Path) -> None:
 )
 def test_wrong_flags(flag: str, message: str) -> None:
     assert message in refusal(language_model(), 2, [flag])
+
+
+@pytest.mark.parametrize(("layer", "op"), [("rows", "dense"), ("conv", "conv")])
+def test_activations_are_quantized_only_on_request(layer: str, op: str) -> None:
+    name, operands, attributes = LAYERS[layer]
+    model, inputs = single(name, *operands, **attributes)
+    flags = ["--weights=int8", "--activations=int8"]
+    assert op in operators(model, flags[:1])
+    assert f"quantized_{op}" in operators(model, flags)
+    weights_alone = only(outputs(model, inputs, flags[:1]))
+    assert 1e-3 < relative_error(only(outputs(model, inputs, flags)), weights_alone) < 0.012
+    assert "8 bits per channel" in refusal(model, 2, flags[1:])

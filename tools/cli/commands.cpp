@@ -56,9 +56,10 @@ Report version_command(const Invocation&) { return VersionReport{pith_version()}
 /// Around the flags that decide what a model is converted to.
 std::vector<std::string_view> with_conversion_flags(std::vector<std::string_view> before,
                                                     std::initializer_list<std::string_view> after) {
-  before.insert(before.end(), {"shape", "dim", "set", "freeze-defaults", "allow-custom", "weights",
-                               "width", "math", "disable", "lower", "fold-result-mib",
-                               "fold-total-mib", "rewrite-limit", "verify-rewrites"});
+  before.insert(before.end(),
+                {"shape", "dim", "set", "freeze-defaults", "allow-custom", "weights", "width",
+                 "activations", "math", "disable", "lower", "fold-result-mib", "fold-total-mib",
+                 "rewrite-limit", "verify-rewrites"});
   before.insert(before.end(), after);
   return before;
 }

@@ -73,6 +73,8 @@ OptimizeOptions optimize_options(const Invocation& invocation) {
 
 WeightOptions weight_options(const Invocation& invocation) {
   WeightOptions options = {.width = Width::parse(FLAGS_weights)};
+  options.integer_activations =
+      choose("--activations type", FLAGS_activations, {"f32", "int8"}) == 1;
   for (const auto& [name, width] : settings(invocation, "width")) {
     options.named[name] = Width::parse(width);
   }

@@ -19,6 +19,7 @@ DEFINE_string(width, "", "NAME=WIDTH: Gives one weight tensor a width. * in NAME
 DEFINE_string(dump_ir, "", "STAGE,...: Prints the IR after these stages, or after `all`.");
 
 DEFINE_string(weights, "f32", "f32|f16|int8|int4: Rounds the weights. int4/64 sets the block.");
+DEFINE_string(activations, "f32", "f32|int8: Also quantizes the inputs of 8-bit products.");
 
 DEFINE_string(math, "safe",
               "exact|safe|fast: What rewrites may change: nothing, rounding, or more.");

@@ -7,6 +7,7 @@ DECLARE_bool(json);
 DECLARE_string(output);
 
 DECLARE_string(weights);
+DECLARE_string(activations);
 
 DECLARE_string(math);
 DECLARE_bool(freeze_defaults);

@@ -25,6 +25,11 @@ bool is_read_in_place(const Matrix& weights, int64_t rows) {
          (rows == 1 && weights.encoding != nullptr && is_real(weights.encoding->storage));
 }
 
+bool has_integer_row_kernel(const Matrix& weights) {
+  return weights.encoding != nullptr && (weights.encoding->storage == ElementType::i8 ||
+                                         weights.encoding->storage == ElementType::u4);
+}
+
 }  // namespace
 
 void ProductWork::run(KernelContext& context, Task task) const {
@@ -153,6 +158,13 @@ void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights,
                           const Epilogue& epilogue, size_t worker) const {
   if (rows.size() <= 4 && weights.encoding == nullptr) {
     multiply_unpacked(x, rows, weights, channels, epilogue);
+    return;
+  }
+  if (rows.size() <= 2 && has_integer_row_kernel(weights) && x.columns == weights.columns) {
+    for (int64_t row = rows.first; row < rows.last; ++row) {
+      simd_.multiply_integer_row({x.row(row), x.columns, weights.encoding, weights.data,
+                                  channels.first, channels.last, row * weights.rows, epilogue});
+    }
     return;
   }
   std::array<const float*, most_block_rows> inputs;

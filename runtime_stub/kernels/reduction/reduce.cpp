@@ -93,19 +93,12 @@ void sum_floats_across(void* totals, const void* x, int64_t step, int64_t rows, 
   fold_across<float, double, plus>(totals, floats + index * step, step, rows - index, columns);
 }
 
-/// Folds a long row as a matrix, so that the comparisons do not wait for each other.
 template <auto combine>
 void extreme_float_along(const Simd& simd, void* total, const void* x, int64_t count) {
-  constexpr int64_t width = 16;
-  const int64_t rows = count >= 4 * width ? count / width : 0;
-  if (rows > 0) {
-    std::array<float, width> lanes;
-    lanes.fill(*static_cast<float*>(total));
-    fold_across<float, float, combine>(lanes.data(), x, width, rows, width);
-    fold_along<float, float, combine>(simd, total, lanes.data(), width);
-  }
-  const float* rest = static_cast<const float*>(x) + rows * width;
-  fold_along<float, float, combine>(simd, total, rest, count - rows * width);
+  if (count < 8) return fold_along<float, float, combine>(simd, total, x, count);
+  const auto [least, greatest] = simd.bounds(static_cast<const float*>(x), count);
+  float& extreme = *static_cast<float*>(total);
+  extreme = combine(extreme, combine(least, greatest));
 }
 
 struct Reduction {

@@ -97,10 +97,11 @@ std::vector<std::byte> random_reals(Dice& dice, ElementType type, int64_t count,
   return bytes;
 }
 
-void quantize_randomly(Dice& dice, int64_t panels, int64_t columns, EncodedMatrix& matrix) {
+void quantize_randomly(Dice& dice, int64_t panels, int64_t columns, bool per_channel,
+                       EncodedMatrix& matrix) {
   Encoding& encoding = matrix.encoding;
   const int64_t levels = encoding.storage == u4 ? 16 : 256;
-  encoding.block = encoding.depth() * dice.pick({1, 3, 8, 1000});
+  encoding.block = encoding.depth() * (per_channel ? columns : dice.pick({1, 3, 8, 1000}));
   encoding.parameter_type = dice.flip() ? f32 : f16;
   const int64_t parameters = panels * panel_rows * encoding.blocks(columns);
   matrix.bytes = random_bytes(dice, panels * encoding.panel_bytes(columns));
@@ -141,15 +142,20 @@ Weights Dice::weights(const Shape& shape) {
   const OwnedTensor plain = floats(shape);
   const ElementType storage =
       std::array{none, none, f32, f32, f16, bf16, i8, u8, u4}[between(0, 8)];
-  if (storage == none) return {plain, plain};
+  return storage == none ? Weights{plain, plain} : encoded(plain, storage, false);
+}
 
+Weights Dice::bytes_per_channel(const Shape& shape) { return encoded(floats(shape), i8, true); }
+
+Weights Dice::encoded(const OwnedTensor& plain, ElementType storage, bool per_channel) {
+  const Shape& shape = plain.shape;
   const int64_t columns = element_count(shape.range(1, shape.size()));
   const int64_t panels = panel_count(shape[0]);
   const auto matrix = std::make_shared<EncodedMatrix>(EncodedMatrix{{storage}});
   if (is_real(storage)) {
     matrix->bytes = random_reals(*this, storage, panels * panel_rows * columns, 1);
   } else {
-    quantize_randomly(*this, panels, columns, *matrix);
+    quantize_randomly(*this, panels, columns, per_channel, *matrix);
   }
   matrix->bytes.insert(matrix->bytes.begin(), 4, std::byte{0});
   matrix->bytes.shrink_to_fit();

@@ -32,8 +32,12 @@ class Dice {
   OwnedTensor floats_or_absent(const Shape& shape) { return flip() ? floats(shape) : absent; }
   /// Plain, or in any of the encodings at an address that is only a multiple of 4.
   Weights weights(const Shape& shape);
+  /// Of i8, with one block for each row.
+  Weights bytes_per_channel(const Shape& shape);
 
  private:
+  Weights encoded(const OwnedTensor& plain, ElementType storage, bool per_channel);
+
   std::mt19937 engine_{1};
 };
 

@@ -1,0 +1,37 @@
+// What the kernels that read integer panels in place share: the parameters, and the epilogue.
+#pragma once
+
+#include "runtime_stub/simd/tiles.h"
+
+namespace pith::runtime::PITH_TARGET {
+
+/// Of a panel's 16 rows by one word.
+inline constexpr int64_t line_bytes = panel_rows * 4;
+
+/// Scales or minimums. Absent ones are zero.
+HWY_INLINE Vector load_parameters(const Encoding& encoding, const void* values, int64_t index) {
+  if (values == nullptr) return splat(0);
+  return encoding.parameter_type == ElementType::f16
+             ? load_widened<hwy::float16_t>(floats, values, index)
+             : load(static_cast<const float*>(values) + index);
+}
+
+HWY_INLINE Words load_zero_points(const Encoding& encoding, int64_t index) {
+  if (encoding.zero_points == nullptr) return hn::Zero(words);
+  return encoding.storage == ElementType::i8
+             ? load_widened<int8_t>(words, encoding.zero_points, index)
+             : load_widened<uint8_t>(words, encoding.zero_points, index);
+}
+
+HWY_INLINE void fetch_line(const void* base, int64_t bytes) {
+  prefetch(reinterpret_cast<uintptr_t>(base) + bytes);
+}
+
+/// Adds the bias and the residual, and stores. `output` is the index of channel 0.
+HWY_INLINE void store_product(Vector product, auto part, const Epilogue& epilogue, int64_t output) {
+  if (epilogue.bias != nullptr) product = product + part.load(epilogue.bias);
+  if (epilogue.residual != nullptr) product = product + part.load(epilogue.residual + output);
+  part.store(product, epilogue.result + output);
+}
+
+}  // namespace pith::runtime::PITH_TARGET
