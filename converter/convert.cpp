@@ -5,6 +5,8 @@
 
 #include <set>
 
+#include "converter/litert/translate.h"
+#include "converter/litert/writer.h"
 #include "converter/output_file.h"
 #include "converter/pith/writer.h"
 #include "converter/weights/uses.h"
@@ -28,11 +30,13 @@ void check_not_overwritten(const fs::path& input, const fs::path& output) {
   }
 }
 
-/// An app would take such a file for what its name says.
-void check_extension(const fs::path& output) {
-  if (output.extension() == ".tflite" || output.extension() == ".onnx") {
-    throw Error(ErrorKind::usage, "the output is in Pith's own format, so name it .pith, not {}",
-                output.extension().string());
+void check_format(const fs::path& output, const ConvertOptions& options) {
+  // An app would take such a file for what its name says.
+  if (output.extension() == ".onnx") {
+    throw Error(ErrorKind::usage, "the output is no ONNX file, so name it .pith or .tflite");
+  }
+  if (!is_litert(output) && !options.channels_last.empty()) {
+    throw Error(ErrorKind::usage, "--channels-last is only for a .tflite file");
   }
 }
 
@@ -51,11 +55,13 @@ std::string sorted_list(const std::vector<std::string>& names) {
 
 }  // namespace
 
+bool is_litert(const fs::path& path) { return path.extension() == ".tflite"; }
+
 ConvertReport convert(const fs::path& source, const fs::path& output,
                       const ConvertOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   check_not_overwritten(source, output);
-  check_extension(output);
+  check_format(output, options);
   OutputFile file(output);
 
   auto [module, imported] = import_source(source, options);
@@ -63,12 +69,15 @@ ConvertReport convert(const fs::path& source, const fs::path& output,
   throw_if_problems(imported);
 
   ConvertReport report = {.source = std::move(imported)};
-  report.rule_hits = prepare_for_writing(*module, options.optimize);
-  report.weights = compress_weights(*module, options.weights);
-  report.operators = count_operators(*module);
-  write_pith(
-      *module, {canonical_text(options)},
-      [&](std::span<const std::byte> bytes) { file.write(bytes); }, options.while_writing);
+  const auto sink = [&](std::span<const std::byte> bytes) { file.write(bytes); };
+  if (is_litert(output)) {
+    litert::write(litert::translate(*module, options, report), sink);
+  } else {
+    report.rule_hits = prepare_for_writing(*module, options.optimize);
+    report.weights = compress_weights(*module, options.weights);
+    report.operators = count_operators(*module);
+    write_pith(*module, {canonical_text(options)}, sink, options.while_writing);
+  }
   file.commit();
   report.output_bytes = file.size();
   report.time = std::chrono::steady_clock::now() - start;
@@ -109,7 +118,7 @@ std::vector<std::string_view> conversion_stages() {
 }
 
 std::string canonical_text(const ConvertOptions& options) {
-  const auto& [import, optimizer, weights, while_writing] = options;
+  const auto& [import, optimizer, weights, channels_last, while_writing] = options;
   std::string text = fmt::format("--math={}", math_names[static_cast<size_t>(optimizer.math)]);
   const auto add = [&](std::string_view flag, const auto& value) {
     text += " " + shell_word(fmt::format("--{}={}", flag, value));
@@ -120,6 +129,7 @@ std::string canonical_text(const ConvertOptions& options) {
   for (const auto& [name, size] : import.dimensions) add("dim", fmt::format("{}={}", name, size));
   for (const auto& [name, value] : import.values) add("set", fmt::format("{}={}", name, value));
   if (import.freeze_defaults) text += " --freeze-defaults";
+  for (const std::string& name : channels_last) add("channels-last", name);
   if (import.allow_custom) text += " --allow-custom";
 
   const FoldBudget& budget = import.fold_budget;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,8 @@ struct ConvertOptions {
   /// Its `after_stage` is shown all of `conversion_stages`.
   OptimizeOptions optimize;
   WeightOptions weights;
+  /// Only for LiteRT: the inputs whose axis 1 moves to the end.
+  std::set<std::string> channels_last;
   /// Is told how many bytes of the weights are written, and of how many.
   std::function<void(uint64_t done, uint64_t total)> while_writing;
 };
@@ -39,6 +42,9 @@ struct ConvertReport {
   uint64_t output_bytes = 0;
   std::chrono::duration<double> time{};
 };
+
+/// A file's name says which format it is in: LiteRT's for ".tflite", and else Pith's own.
+bool is_litert(const std::filesystem::path& path);
 
 /// The output appears whole or not at all. Throws an `Error`.
 ConvertReport convert(const std::filesystem::path& source, const std::filesystem::path& output,

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "converter/litert/legalize.h"
 #include "optimizer/ir/text.h"
 #include "optimizer/optimize.h"
 #include "tests/optimizer/execution.h"
@@ -16,6 +17,16 @@ namespace {
 namespace fs = std::filesystem;
 
 const fs::path folder = "optimizer/rules";
+
+/// The optimizer's rules, and those that legalize for LiteRT.
+std::span<const Rule> all_rules() {
+  static const std::vector<Rule> rules = [] {
+    std::vector<Rule> both(rule_table().begin(), rule_table().end());
+    std::ranges::copy(litert::legalization_rules(), std::back_inserter(both));
+    return both;
+  }();
+  return rules;
+}
 
 bool holds(const Module& module, std::string_view op) {
   bool found = false;
@@ -40,7 +51,7 @@ class RuleTest : public testing::Test {
     const std::unique_ptr<Module> original = parse(before);
     const std::unique_ptr<Module> module = original->clone();
     const OptimizeOptions options = this->options();
-    EXPECT_EQ(optimize(*module, options).empty(), unchanged);
+    EXPECT_EQ(optimize(*module, options, all_rules()).empty(), unchanged);
     if (std::string op; kind == "without" && verdict >> op) {
       EXPECT_TRUE(holds(*original, op) && !holds(*module, op)) << print(*module);
     } else {
@@ -48,7 +59,8 @@ class RuleTest : public testing::Test {
       const PrintOptions structure{.structure_only = true};
       EXPECT_EQ(print(*module, structure), print(*parse(after), structure)) << print(*module);
     }
-    EXPECT_EQ(optimize(*module, options), RuleHits()) << "a second run changes the graph";
+    EXPECT_EQ(optimize(*module, options, all_rules()), RuleHits())
+        << "a second run changes the graph";
     compare_runs(*original, *module, options.math == Math::exact ? 0 : 1e-5);
   }
 
@@ -72,7 +84,7 @@ class RuleTest : public testing::Test {
   OptimizeOptions options() const {
     std::vector<std::string> enabled = setting("rules");
     if (enabled.empty()) enabled.push_back(path_.parent_path().filename());
-    check_options({.disabled = enabled});
+    check_options({.disabled = enabled}, all_rules());
     enabled.emplace_back("dead-code");
     OptimizeOptions options{.lowered = setting("lower"), .verify_each_rewrite = true};
     if (is_set("math", "exact")) options.math = Math::exact;
@@ -81,6 +93,9 @@ class RuleTest : public testing::Test {
       if (!is_set("rules", "all") && std::ranges::count(enabled, rule.name) == 0) {
         options.disabled.emplace_back(rule.name);
       }
+    }
+    for (const Rule& rule : litert::legalization_rules()) {
+      if (std::ranges::count(enabled, rule.name) == 0) options.disabled.emplace_back(rule.name);
     }
     return options;
   }
@@ -134,7 +149,7 @@ TEST(RuleTable, EveryRuleHasACaseThatFiresAndOneThatDoesNot) {
     auto& [firing, declining] = cases[path.parent_path().filename()];
     ++(text.find("\n--- unchanged") == std::string::npos ? firing : declining);
   }
-  for (const Rule& rule : rule_table()) {
+  for (const Rule& rule : all_rules()) {
     EXPECT_GT(cases[std::string(rule.name)].first, 0) << rule.name;
     EXPECT_GT(cases[std::string(rule.name)].second, 0) << rule.name;
   }

@@ -23,7 +23,7 @@ import onnx
 import onnx.parser
 import pytest
 
-from development import driver
+from development import driver, litert
 from development.comparison import assert_close
 from development.data_sets import Array, Value, Values, write_inputs
 
@@ -60,10 +60,10 @@ def save(model: Model, path: Path) -> Path:
 
 
 @contextmanager
-def converted(model: Model, flags: Sequence[str] = ()) -> Iterator[Path]:
-    """The .pith file, in a scratch folder of its own."""
+def converted(model: Model, flags: Sequence[str] = (), suffix: str = ".pith") -> Iterator[Path]:
+    """The converted file, in a scratch folder of its own."""
     with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "model.pith")
+        output = Path(folder, f"model{suffix}")
         driver.convert(save(model, Path(folder, "model.onnx")), output, *flags)
         yield output
 
@@ -73,6 +73,14 @@ def outputs(model: Model, inputs: Mapping[str, Value], flags: Sequence[str] = ()
     model = parse(model)
     with converted(model, flags) as path:
         return driver.run(path, write_inputs(path.parent / "inputs", model.graph, inputs))
+
+
+def litert_outputs(
+    model: Model, feeds: Sequence[Mapping[str, Value]], flags: Sequence[str] = ()
+) -> list[Values]:
+    """LiteRT's answer to each feed with its default delegate, and then to each without."""
+    with converted(model, flags, ".tflite") as path:
+        return [*litert.run(path, feeds, delegate=True), *litert.run(path, feeds, delegate=False)]
 
 
 def reference_outputs(model: Model, inputs: Mapping[str, Value]) -> Values:

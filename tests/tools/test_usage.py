@@ -27,7 +27,7 @@ CONVERT = "convert affine.onnx -o out.pith"
         ("convert affine.onnx", "-o OUT.pith"),
         ("convert affine.onnx -o", "needs a value"),
         ("convert affine.onnx -o --hits", "needs a value"),
-        ("convert affine.onnx -o out.tflite", "name it .pith"),
+        ("convert affine.onnx -o out.onnx", "name it .pith or .tflite"),
         ("convert affine.onnx -o .", "name a file"),
         (f"{CONVERT} other.onnx", "unexpected 'other.onnx'"),
         (f"{CONVERT} --shap x=1,3", "did you mean '--shape'?"),

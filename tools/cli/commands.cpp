@@ -59,7 +59,7 @@ std::vector<std::string_view> with_conversion_flags(std::vector<std::string_view
   before.insert(before.end(),
                 {"shape", "dim", "set", "freeze-defaults", "allow-custom", "weights", "width",
                  "activations", "math", "disable", "lower", "fold-result-mib", "fold-total-mib",
-                 "rewrite-limit", "verify-rewrites"});
+                 "rewrite-limit", "verify-rewrites", "channels-last"});
   before.insert(before.end(), after);
   return before;
 }

@@ -84,7 +84,11 @@ WeightOptions weight_options(const Invocation& invocation) {
 }  // namespace
 
 ConvertOptions conversion_options(const Invocation& invocation) {
-  return {import_options(invocation), optimize_options(invocation), weight_options(invocation)};
+  const std::span channels_last = invocation.values("channels-last");
+  return {import_options(invocation),
+          optimize_options(invocation),
+          weight_options(invocation),
+          {channels_last.begin(), channels_last.end()}};
 }
 
 }  // namespace pith::cli

@@ -61,8 +61,7 @@ Report convert_command(const Invocation& invocation) {
     if (!tensor.note.empty()) warn(fmt::format("'{}' stays float32: {}", tensor.name, tensor.note));
   }
   if (!FLAGS_depfile.empty()) write_depfile(FLAGS_depfile, FLAGS_output, conversion.source.files);
-  return ConversionReport{std::move(conversion), describe(load_model(FLAGS_output), FLAGS_output),
-                          FLAGS_hits};
+  return ConversionReport{std::move(conversion), describe_file(FLAGS_output), FLAGS_hits};
 }
 
 }  // namespace pith::cli

@@ -16,6 +16,7 @@ DEFINE_string(set, "", "NAME=VALUE,...: Makes an input a constant. One value fil
 DEFINE_string(disable, "", "RULE,...: Turns rules off, or `all` of them. See `pith rules`.");
 DEFINE_string(lower, "", "OP,...: Splits or lowers ONNX operators. See `pith rules`.");
 DEFINE_string(width, "", "NAME=WIDTH: Gives one weight tensor a width. * in NAME is any text.");
+DEFINE_string(channels_last, "", "NAME: Moves an input's axis 1 to the end, in a .tflite file.");
 DEFINE_string(dump_ir, "", "STAGE,...: Prints the IR after these stages, or after `all`.");
 
 DEFINE_string(weights, "f32", "f32|f16|int8|int4: Rounds the weights. int4/64 sets the block.");

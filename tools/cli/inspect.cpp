@@ -18,14 +18,14 @@ bool is_pith_file(const std::filesystem::path& path) {
   if (std::filesystem::is_regular_file(path, unreadable)) {
     std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   }
-  return start.ends_with("PITH") || path.extension() == ".pith";
+  return start.ends_with("PITH") || path.extension() == ".pith" || is_litert(path);
 }
 
 Report inspect_pith(const Invocation& invocation) {
   for (const std::string_view flag : find_command("inspect").flags) {
     if (invocation.has(flag)) throw Error(ErrorKind::usage, "--{} is only for ONNX files", flag);
   }
-  return describe(load_model(invocation.operand()), invocation.operand());
+  return describe_file(invocation.operand());
 }
 
 Report inspect_onnx(const Invocation& invocation) {

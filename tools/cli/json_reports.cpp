@@ -32,8 +32,8 @@ Json json_of(const WorkingMemory& memory) {
 }
 
 Json json_of(const PithModelReport& model) {
-  return {
-      {"format", "pith"},
+  Json json = {
+      {"format", is_litert(model.path) ? "tflite" : "pith"},
       {"path", model.path},
       {"bytes", model.bytes},
       {"inputs", list_of(model.inputs,
@@ -52,6 +52,15 @@ Json json_of(const PithModelReport& model) {
       {"converter_version", model.converter_version},
       {"converter_options", model.converter_options},
   };
+  for (const auto& [delegate, fallbacks] : model.fallbacks) {
+    json["fallbacks"][delegate] = list_of(fallbacks, [](const litert::Fallback& each) {
+      return Json{{"operator", each.name},
+                  {"count", each.count},
+                  {"reason", each.reason},
+                  {"first", each.first}};
+    });
+  }
+  return json;
 }
 
 Json json_of(const ImportReport& source) {

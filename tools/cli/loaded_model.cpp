@@ -1,9 +1,10 @@
 #include "tools/cli/loaded_model.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "converter/litert/reader.h"
 #include "runtime_stub/api/handles.h"
 #include "runtime_stub/session/forecast.h"
 #include "tools/cli/flags.h"
@@ -41,6 +42,42 @@ std::optional<WorkingMemory> forecast_memory(const runtime::Model& model) {
   runtime::Forecast forecast;
   if (!runtime::forecast_run(model, shapes, forecast).ok()) return std::nullopt;
   return WorkingMemory{forecast.working_bytes, !forecast.complete};
+}
+
+std::vector<PortReport> describe(const litert::Subgraph& graph,
+                                 std::span<const litert::TensorId> ports) {
+  std::vector<PortReport> reports;
+  for (const litert::TensorId id : ports) {
+    const litert::Tensor& tensor = graph.tensors[id];
+    std::vector<std::string> sizes;
+    for (const int32_t size : tensor.signature)
+      sizes.push_back(size < 0 ? "?" : std::to_string(size));
+    if (!tensor.ranked) sizes = {"*"};
+    reports.push_back(
+        {tensor.name, fmt::format("{}[{}]", name_of(tensor.element), fmt::join(sizes, ","))});
+  }
+  return reports;
+}
+
+PithModelReport describe(const litert::Model& model, const std::string& path) {
+  const litert::Subgraph& main = model.subgraphs.front();
+  PithModelReport report = {.path = path,
+                            .bytes = std::filesystem::file_size(path),
+                            .inputs = describe(main, main.inputs),
+                            .outputs = describe(main, main.outputs)};
+  for (const litert::Subgraph& graph : model.subgraphs) {
+    for (const litert::Operator& op : graph.operators) ++report.operators[info(op.builtin).name];
+  }
+  for (const auto& [key, value] : model.metadata) {
+    (key == litert::version_key   ? report.converter_version
+     : key == litert::options_key ? report.converter_options
+                                  : report.metadata[key]) = value;
+  }
+  for (const litert::Delegate delegate : {litert::Delegate::xnnpack, litert::Delegate::gpu}) {
+    report.fallbacks[litert::delegate_names[static_cast<size_t>(delegate)]] =
+        fallbacks(model, delegate);
+  }
+  return report;
 }
 
 }  // namespace
@@ -86,6 +123,10 @@ PithModelReport describe(const Model& model, const std::string& path) {
   for (const runtime::Model::Node& node : contents.nodes) ++report.operators[info(node.op).name];
   for (const auto& [key, value] : contents.metadata) report.metadata[key] = value;
   return report;
+}
+
+PithModelReport describe_file(const std::string& path) {
+  return is_litert(path) ? describe(litert::read(path), path) : describe(load_model(path), path);
 }
 
 }  // namespace pith::cli

@@ -23,4 +23,7 @@ std::string output_type(const Model& model, size_t index);
 
 PithModelReport describe(const Model& model, const std::string& path);
 
+/// Of a converted file in either format.
+PithModelReport describe_file(const std::string& path);
+
 }  // namespace pith::cli

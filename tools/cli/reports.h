@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "converter/convert.h"
+#include "converter/litert/delegates.h"
 #include "converter/onnx/importer_table.h"
 
 namespace pith::cli {
@@ -30,6 +31,7 @@ struct WorkingMemory {
   bool is_lower_bound = false;
 };
 
+/// A converted file, of either format.
 struct PithModelReport {
   std::string path;
   uint64_t bytes = 0;
@@ -41,6 +43,8 @@ struct PithModelReport {
   std::map<std::string, std::string> metadata;
   std::string converter_version;
   std::string converter_options;
+  /// Only for LiteRT: what each delegate would leave to the plain kernels.
+  std::map<std::string_view, std::vector<litert::Fallback>> fallbacks;
 };
 
 struct OnnxModelReport {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "tools/cli/reports.h"
 
@@ -91,29 +92,61 @@ void print_widths(const std::vector<WeightReport>& weights) {
   print_counts("Weight tensors", counts);
 }
 
+/// What it takes to run: memory in Pith's runtime, and in LiteRT operators outside the delegates.
+Table demands(const PithModelReport& model) {
+  if (model.fallbacks.empty()) return {{"working memory", working_memory_text(model)}};
+  Table rows;
+  for (const auto& [delegate, fallbacks] : std::views::reverse(model.fallbacks)) {
+    int64_t left = 0;
+    for (const litert::Fallback& each : fallbacks) left += each.count;
+    rows.push_back(
+        {fmt::format("on {}", delegate),
+         fmt::format("{} of {} operators{}", total(model.operators) - left, total(model.operators),
+                     delegate == "gpu" ? ", by rules read from its source and not run" : "")});
+  }
+  return rows;
+}
+
+void print_fallbacks(const PithModelReport& model) {
+  for (const auto& [delegate, fallbacks] : std::views::reverse(model.fallbacks)) {
+    Table rows;
+    for (const litert::Fallback& each : fallbacks) {
+      rows.push_back(
+          {std::to_string(each.count), std::string(each.name), each.reason, excerpt(each.first)});
+    }
+    print_section(fmt::format("Not on {}", delegate), rows);
+  }
+}
+
+Table joined(Table rows, const Table& more) {
+  rows.insert(rows.end(), more.begin(), more.end());
+  return rows;
+}
+
 void print(const ConversionReport& report) {
   const ImportReport& source = report.conversion.source;
   const PithModelReport& model = report.model;
   fmt::println("Wrote {} in {:.2f} s", model.path, report.conversion.time.count());
-  print_table({
-      {"operators", fmt::format("{} -> {}", total(source.operators), total(model.operators))},
-      {"size", fmt::format("{} -> {}", bytes_text(source.bytes), bytes_text(model.bytes))},
-      {"working memory", working_memory_text(model)},
-  });
+  print_table(joined(
+      {
+          {"operators", fmt::format("{} -> {}", total(source.operators), total(model.operators))},
+          {"size", fmt::format("{} -> {}", bytes_text(source.bytes), bytes_text(model.bytes))},
+      },
+      demands(model)));
   print_widths(report.conversion.weights);
   if (report.list_hits) print_counts("Rewrites", report.conversion.rule_hits);
 }
 
 void print(const PithModelReport& model) {
   fmt::println("{}", model.path);
-  print_table({
-      {"size", bytes_text(model.bytes)},
-      {"working memory", working_memory_text(model)},
-      {"converted by", fmt::format("pith {} {}", model.converter_version, model.converter_options)},
-  });
+  Table facts = joined({{"size", bytes_text(model.bytes)}}, demands(model));
+  facts.push_back({"converted by",
+                   fmt::format("pith {} {}", model.converter_version, model.converter_options)});
+  print_table(facts);
   print_ports("Inputs", model.inputs);
   print_ports("Outputs", model.outputs);
   print_counts("Operators", model.operators);
+  print_fallbacks(model);
   Table metadata;
   for (const auto& [key, value] : model.metadata) metadata.push_back({key, excerpt(value)});
   print_section("Metadata", metadata);

@@ -11,14 +11,15 @@ import multiprocessing
 import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 
-from development import driver
+from development import driver, litert
 from development.comparison import Mismatch, relative_error
-from development.data_sets import data_sets, fed_inputs, read_values
+from development.data_sets import Values, data_sets, fed_inputs, read_values
 
 # ONNX Runtime's optimizer makes an endless loop of some models.
 RACE_PATIENCE_SECONDS = 120
@@ -35,12 +36,23 @@ def graph_of(folder: Path) -> onnx.GraphProto:
     return onnx.load(folder / "model.onnx", load_external_data=False).graph
 
 
+def answers(folder: Path, converted: Path) -> Iterator[tuple[Path, Values]]:
+    """For each data set. LiteRT answers twice: with its default delegate, and without."""
+    sets = data_sets(folder)
+    if converted.suffix == ".pith":
+        yield from ((data_set, driver.run(converted, data_set)) for data_set in sets)
+        return
+    feeds = [read_values(each, "input", fed_inputs(graph_of(folder), each)) for each in sets]
+    for delegate in (True, False):
+        yield from zip(sets, litert.run(converted, feeds, delegate), strict=True)
+
+
 def check(folder: Path, converted: Path, flags: list[str]) -> Result:
     report = driver.convert(folder / "model.onnx", converted, *flags)
     outputs = graph_of(folder).output
     errors = [
-        relative_error(driver.run(converted, data_set), read_values(data_set, "output", outputs))
-        for data_set in data_sets(folder)
+        relative_error(actual, read_values(data_set, "output", outputs))
+        for data_set, actual in answers(folder, converted)
     ]
     if not errors:
         raise Mismatch("there is no data set to compare with")
@@ -75,10 +87,13 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         "--tolerance", type=float, default=1e-3, help="of an output's largest magnitude"
     )
     parser.add_argument("--time", action="store_true", help="show latency beside ONNX Runtime's")
+    parser.add_argument("--format", choices=["pith", "tflite"], default="pith")
     parser.add_argument("--keep", type=Path, help="leave the converted files in this folder")
     words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
     options = parser.parse_intermixed_args(words[:end])
+    if options.time and options.format != "pith":
+        parser.error("--time is only for Pith's own runtime")
     if not options.names:
         options.names = sorted(path.parent.name for path in options.folder.glob("*/model.onnx"))
     if not options.names:
@@ -96,11 +111,11 @@ def main() -> None:
     for name in options.names:
         folder = options.folder / name
         with tempfile.TemporaryDirectory() as scratch:
-            converted = (options.keep or Path(scratch)) / f"{name}.pith"
+            converted = (options.keep or Path(scratch)) / f"{name}.{options.format}"
             converted.parent.mkdir(parents=True, exist_ok=True)
             try:
                 result = check(folder, converted, flags)
-            except (driver.PithError, Mismatch) as failure:
+            except (driver.PithError, litert.LiteRtError, Mismatch) as failure:
                 print(f"{name:{width}}FAILED: {failure}", flush=True)
                 continue
             line = f"{result.error:8.1e}{result.operators:11}{result.convert_seconds:11.2f}"

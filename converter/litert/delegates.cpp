@@ -1,0 +1,206 @@
+#include "converter/litert/delegates.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+using enum Builtin;
+
+const std::set<Builtin> on_xnnpack = {abs,
+                                      ceil,
+                                      cos,
+                                      elu,
+                                      exp,
+                                      floor,
+                                      gelu,
+                                      hard_swish,
+                                      leaky_relu,
+                                      log,
+                                      logistic,
+                                      neg,
+                                      relu,
+                                      relu6,
+                                      relu_n1_to_1,
+                                      round,
+                                      rsqrt,
+                                      sin,
+                                      sqrt,
+                                      tanh,
+                                      add,
+                                      sub,
+                                      mul,
+                                      div,
+                                      maximum,
+                                      minimum,
+                                      prelu,
+                                      quantize,
+                                      dequantize,
+                                      reshape,
+                                      expand_dims,
+                                      transpose,
+                                      concatenation,
+                                      slice,
+                                      strided_slice,
+                                      pad,
+                                      sum,
+                                      mean,
+                                      reduce_min,
+                                      reduce_max,
+                                      batch_matmul,
+                                      fully_connected,
+                                      conv_2d,
+                                      depthwise_conv_2d,
+                                      transpose_conv,
+                                      max_pool_2d,
+                                      average_pool_2d,
+                                      softmax,
+                                      resize_bilinear};
+
+const std::set<Builtin> not_on_gpu = {bitcast,
+                                      shape,
+                                      range,
+                                      squeeze,
+                                      expand_dims,
+                                      broadcast_to,
+                                      unsorted_segment_sum,
+                                      unsorted_segment_prod,
+                                      unsorted_segment_min,
+                                      unsorted_segment_max,
+                                      reduce_all,
+                                      reduce_any,
+                                      arg_min,
+                                      arg_max,
+                                      topk_v2,
+                                      where,
+                                      log_softmax,
+                                      random_uniform,
+                                      random_standard_normal,
+                                      if_,
+                                      while_,
+                                      logical_not,
+                                      logical_or,
+                                      round};
+
+/// Where it is below what Pith may write.
+const std::map<Builtin, int32_t> newest_on_gpu = {
+    {fully_connected, 9}, {dequantize, 3}, {transpose, 4}, {slice, 2}, {pad, 2}, {padv2, 2}};
+
+class Inspector {
+ public:
+  explicit Inspector(const Subgraph& graph) : graph_(graph), fixed_(graph.tensors.size()) {
+    for (size_t id = 0; id < fixed_.size(); ++id) fixed_[id] = graph.tensors[id].data.has_value();
+    for (const Operator& op : graph.operators) {
+      if (op.builtin == dequantize) fixed_[op.outputs[0]] = fixed_[op.inputs[0]];
+    }
+  }
+
+  /// Empty if the delegate takes it.
+  std::string reason(const Operator& op, Delegate delegate) const {
+    const bool has_kernel = delegate == Delegate::gpu ? !not_on_gpu.contains(op.builtin)
+                                                      : on_xnnpack.contains(op.builtin);
+    if (!has_kernel) return "it has no such operator";
+    if (has_computed_parameters(op)) return "its weights, sizes or axes are computed";
+    return delegate == Delegate::gpu ? on_gpu(op) : on_cpu(op);
+  }
+
+ private:
+  bool has_computed_parameters(const Operator& op) const {
+    static const std::set<Builtin> parameterized = {prelu,
+                                                    reshape,
+                                                    expand_dims,
+                                                    slice,
+                                                    strided_slice,
+                                                    pad,
+                                                    padv2,
+                                                    mirror_pad,
+                                                    tile,
+                                                    sum,
+                                                    mean,
+                                                    reduce_min,
+                                                    reduce_max,
+                                                    reduce_prod,
+                                                    cumsum,
+                                                    conv_2d,
+                                                    depthwise_conv_2d,
+                                                    resize_bilinear,
+                                                    resize_nearest_neighbor};
+    if (op.builtin == transpose_conv) return !fixed_[op.inputs[1]];
+    return parameterized.contains(op.builtin) &&
+           !std::ranges::all_of(std::span(op.inputs).subspan(1),
+                                [&](TensorId id) { return fixed_[id]; });
+  }
+
+  std::string on_cpu(const Operator& op) const {
+    const Tensor& x = graph_.data(op);
+    if (x.element != f32 && op.builtin != dequantize && !x.scales) {
+      return fmt::format("it works on {}", name_of(x.element));
+    }
+    if (op.builtin == strided_slice &&
+        std::ranges::any_of(graph_.input(op, 3).data->integers(),
+                            [](int64_t step) { return step != 1; })) {
+      return "it has steps";
+    }
+    return "";
+  }
+
+  std::string on_gpu(const Operator& op) const {
+    for (const auto* ids : {&op.inputs, &op.outputs}) {
+      for (const TensorId id : *ids) {
+        const Tensor& tensor = graph_.tensors[id];
+        if (tensor.is_dynamic()) return "its sizes are dynamic; fix them with --shape or --dim";
+        if (tensor.element == i64) return "it works on i64";
+        if (tensor.shape.size() > 4) return "it has over four axes";
+      }
+    }
+    const size_t rank = graph_.data(op).shape.size();
+    if (rank < 3 && std::set{slice, strided_slice, pad, padv2, mirror_pad}.contains(op.builtin)) {
+      return "it has under three axes";
+    }
+    if (op.builtin == gather && graph_.input(op, 1).shape.size() != 1)
+      return "its indices are no vector";
+    if (std::set{add, sub, mul, div}.contains(op.builtin) && !fixed_[op.inputs[0]] &&
+        !fixed_[op.inputs[1]] && rank != graph_.input(op, 1).shape.size()) {
+      return "it broadcasts between two ranks";
+    }
+    const int32_t version = version_of(op, graph_);
+    if (newest_on_gpu.contains(op.builtin) && version > newest_on_gpu.at(op.builtin)) {
+      return fmt::format("it needs version {} of the operator", version);
+    }
+    return "";
+  }
+
+  const Subgraph& graph_;
+  /// Whether a tensor is a constant, or dequantized from one.
+  std::vector<bool> fixed_;
+};
+
+}  // namespace
+
+std::vector<Fallback> fallbacks(const Model& model, Delegate delegate) {
+  std::vector<Fallback> found;
+  for (const Subgraph& graph : model.subgraphs) {
+    const Inspector inspector(graph);
+    const bool is_nested = &graph != model.subgraphs.data();
+    for (const Operator& op : graph.operators) {
+      const std::string reason = is_nested && delegate == Delegate::gpu
+                                     ? "it is within a branch or a loop"
+                                     : inspector.reason(op, delegate);
+      if (reason.empty()) continue;
+      const std::string_view name = info(op.builtin).name;
+      auto group = std::ranges::find_if(
+          found, [&](const Fallback& each) { return each.name == name && each.reason == reason; });
+      if (group == found.end())
+        group = found.insert(group, {name, reason, 0, graph.output(op).name});
+      ++group->count;
+    }
+  }
+  return found;
+}
+
+}  // namespace pith::litert

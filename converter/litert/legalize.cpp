@@ -1,0 +1,168 @@
+#include "converter/litert/legalize.h"
+
+#include <algorithm>
+#include <set>
+
+#include "converter/litert/rules/site.h"
+#include "optimizer/passes/close_regions.h"
+#include "optimizer/rewrite/driver.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+using Rules = std::vector<const Rule*>;
+using Names = std::set<std::string_view>;
+
+/// The optimizer's rules that legalization cannot do without, whatever the options say.
+const Names borrowed = {"dead-code",   "fold-constants",       "drop-identity", "merge-casts",
+                        "lower-tan",   "lower-acos",           "lower-asinh",   "lower-acosh",
+                        "lower-atanh", "common-subexpressions"};
+
+/// Those that tidy up after the expansions, beside all that simplify.
+const Names tidying = {"transpose-to-reshape", "merge-views-across", "single-to-reshape"};
+
+struct Table {
+  Table() {
+    const auto add = [&](auto... families) {
+      for (const std::vector<Rule>& family : {families()...}) {
+        rules.insert(rules.end(), family.begin(), family.end());
+      }
+    };
+    add(rank_rules, pairing_rules, function_rules, layer_rules, window_rules, image_rules);
+    expansions = rules.size();
+    add(unpaired_rules, indexing_rules, movement_rules, type_rules);
+  }
+
+  std::vector<Rule> rules;
+  /// How many of them come before those that give operands their forms.
+  size_t expansions;
+};
+
+const Table& table() {
+  static const Table built;
+  return built;
+}
+
+Rules with_borrowed(std::span<const Rule> own) {
+  Rules rules;
+  for (const Rule& rule : rule_table()) {
+    if (borrowed.contains(rule.name)) rules.push_back(&rule);
+  }
+  for (const Rule& rule : own) rules.push_back(&rule);
+  return rules;
+}
+
+Rules tidying_rules(const OptimizeOptions& options) {
+  const Names disabled(options.disabled.begin(), options.disabled.end());
+  Rules rules;
+  for (const Rule& rule : rule_table()) {
+    if ((rule.phase == Phase::simplify || tidying.contains(rule.name)) &&
+        rule.tier <= tier_of(options.math) && !disabled.contains(rule.name) &&
+        !disabled.contains("all")) {
+      rules.push_back(&rule);
+    }
+  }
+  return rules;
+}
+
+// The rest works on closed regions, and adds nodes that the rules would remove.
+
+Builder unfolding(Builder builder) {
+  builder.folding = false;
+  return builder;
+}
+
+/// LiteRT evaluates most operators on constants when it prepares them, but not a cast.
+Value& late_number(Builder& builder, double number) {
+  return builder.cast(builder.scalar(i32, number), i64);
+}
+
+/// LiteRT has no operator to end a run, but a gather beyond the end of its table does.
+void fail_by_gather(Region& region) {
+  const Node& owner = *region.owner();
+  region.clear();
+  Builder builder = unfolding(Builder(region));
+  builder.emit(Op::gather, {builder.integers({0}), late_number(builder, 1)});
+  Values results;
+  for (const Value* result : owner.outputs()) {
+    if (owner.op() == Op::while_) {
+      results.push_back(&region.argument(result->index()));
+      continue;
+    }
+    Shape shape;
+    for (const Size size : result->type.shape.value_or(std::vector<Size>()))
+      shape.push_back(size.constant().value_or(1));
+    const std::vector<int64_t> zeros(element_count(shape));
+    results.push_back(&builder.constant(Constant::of_integers(result->element(), shape, zeros)));
+  }
+  builder.yield(results);
+}
+
+/// LiteRT prepares a region ahead of running it, up to the first operator whose size depends on
+/// data. This puts one first.
+void defer_preparation(Region& region) {
+  Builder builder = unfolding(Builder(*region.first()));
+  builder.emit(Op::iota, {late_number(builder, 1)});
+}
+
+/// The shapes at hand may suit only the side of a branch that runs. And where a loop's state grows
+/// from no rows to one, LiteRT would take it for a scalar that keeps its size.
+bool cannot_be_prepared(const Region& region) {
+  const Node& owner = *region.owner();
+  const auto is_fixed = [](const Value* value) { return value->type.fixed_shape().has_value(); };
+  if (owner.op() == Op::if_) return !std::ranges::all_of(region.arguments(), is_fixed);
+  const auto keeps_shape = [&](const Value* state) {
+    return state->type == owner.input(state->index()).type;
+  };
+  return &region == &owner.region(1) &&
+         !std::ranges::all_of(region.arguments().first(owner.outputs().size()), keeps_shape);
+}
+
+/// Each output of a subgraph must be a tensor of its own, which an operator writes.
+void separate_results(const Region& region) {
+  Node& yield = *region.last();
+  Builder builder = unfolding(Builder(yield));
+  std::set<const Value*> seen;
+  for (size_t index = 0; index < yield.inputs().size(); ++index) {
+    Value& result = yield.input(index);
+    if (result.producer() == nullptr || !seen.insert(&result).second) {
+      yield.set_input(index, &builder.emit(Op::identity, {result}));
+    }
+  }
+}
+
+void finish_regions(const Module& module) {
+  separate_results(module.body());
+  walk(module.body(), [](const Node& node) {
+    for (Region* region : node.regions()) {
+      if (region->fails()) fail_by_gather(*region);
+      if (cannot_be_prepared(*region)) defer_preparation(*region);
+      separate_results(*region);
+    }
+  });
+}
+
+}  // namespace
+
+std::span<const Rule> legalization_rules() { return table().rules; }
+
+RuleHits legalize(Module& module, const OptimizeOptions& options) {
+  const OptimizeOptions unlimited = {.math = options.math,
+                                     .verify_each_rewrite = options.verify_each_rewrite};
+  // Some forms need operands that are constants.
+  module.fold_budget.approximate = true;
+  RuleHits hits;
+  {
+    Driver driver(module, unlimited);
+    driver.run(with_borrowed(legalization_rules().first(table().expansions)));
+    if (!options.rewrite_limit) driver.run(tidying_rules(options));
+    driver.run(with_borrowed(legalization_rules()));
+    hits = driver.hits();
+  }
+  close_regions(module);
+  finish_regions(module);
+  return hits;
+}
+
+}  // namespace pith::litert

@@ -1,0 +1,14 @@
+// Reads back a .tflite file that Pith wrote, for the reports about it.
+#pragma once
+
+#include <filesystem>
+
+#include "converter/litert/model.h"
+
+namespace pith::litert {
+
+/// Constants are views of the mapped file. Of an operator's options, only the small integers
+/// are read. Throws an `Error` for a damaged file, or one from another converter.
+Model read(const std::filesystem::path& path);
+
+}  // namespace pith::litert

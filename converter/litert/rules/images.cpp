@@ -1,0 +1,275 @@
+// Resizing and sampling as blends of gathered entries, and the suppression of boxes as a loop.
+// Where sizes are fixed, the indices and weights fold to constants.
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "converter/litert/rules/site.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+
+/// An entry of an axis, as a whole float that may lie beyond the ends, and its share in a blend.
+struct Tap {
+  Formula entry;
+  Formula weight;
+};
+
+/// Keys' filter with the parameter `a`, or a triangle, at a distance that is not negative.
+Formula filter(Interpolation interpolation, const Formula& d, double a) {
+  if (interpolation == Interpolation::linear) return maximum(1 - d, 0);
+  const Formula far = minimum(d, 2);
+  return where(d <= 1, (d * (a + 2) - (a + 3)) * d * d + 1, (((far - 5) * far + 8) * far - 4) * a);
+}
+
+/// A `sharpness` below 1 widens the filter, against aliasing.
+std::vector<Tap> taps_around(const Formula& position, Interpolation interpolation, double a,
+                             double sharpness = 1) {
+  const auto radius =
+      static_cast<int>(std::ceil((interpolation == Interpolation::cubic ? 2 : 1) / sharpness));
+  const Formula whole = position.apply(Op::floor);
+  std::vector<Tap> taps;
+  for (int offset = 1 - radius; offset <= radius; ++offset) {
+    const Formula entry = whole + offset;
+    taps.push_back(
+        {entry, filter(interpolation, (entry - position).apply(Op::abs) * sharpness, a)});
+  }
+  return taps;
+}
+
+/// As an index that is surely within an axis of this size.
+Formula index_of(const Formula& entry, const Formula& size) {
+  return maximum(words(clamped(entry, 0, size - 1)), 0);
+}
+
+Formula is_inside(const Formula& entry, const Formula& size) {
+  return (0 <= entry) & (entry <= size - 1);
+}
+
+/// One axis of a resize.
+struct Resizing {
+  bool changes() const {
+    const auto is = [&](size_t operand, int64_t index, double number) {
+      if (!site.has(operand)) return true;
+      const Constant* constant = site.node.input(operand).constant();
+      return constant != nullptr && constant->real(index) == number;
+    };
+    return site.x().size(axis) != site.y().size(axis) || !is(2, axis, 1) || !is(3, axis, 0) ||
+           !is(3, site.rank() + axis, 1);
+  }
+
+  /// The ratio of sizes is never rounded, so that exact ties stay ties.
+  Formula unscaled(const Formula& position) const {
+    return site.has(2) ? position / site[2].at(0, axis) : position * before / after;
+  }
+
+  /// Where each entry of the result lies in the operand.
+  Formula sources() const {
+    const Formula positions = count.iota().cast(f32);
+    const Formula centred = unscaled(positions + 0.5) - 0.5;
+    const Formula gaps = maximum(after - 1, 1);
+    switch (site.attributes.choice<Coordinates>("coordinates")) {
+      case Coordinates::half_pixel: return centred;
+      case Coordinates::half_pixel_symmetric: return centred + (before - unscaled(after)) / 2;
+      case Coordinates::pytorch_half_pixel: return where(after > 1, centred, 0);
+      case Coordinates::align_corners: return positions * (before - 1) / gaps;
+      case Coordinates::asymmetric: return unscaled(positions);
+      case Coordinates::tf_half_pixel_for_nn: return unscaled(positions + 0.5);
+      case Coordinates::tf_crop_and_resize: break;
+    }
+    const Formula start = site.has(3) ? site[3].at(0, axis) : after.scalar(0);
+    const Formula end = site.has(3) ? site[3].at(0, site.rank() + axis) : after.scalar(1);
+    return (start + where(after > 1, positions / gaps, 0.5) * (end - start)) * (before - 1);
+  }
+
+  Formula nearest(const Formula& source) const {
+    switch (site.attributes.choice<NearestMode>("nearest")) {
+      case NearestMode::round_prefer_floor: return (source - 0.5).apply(Op::ceil);
+      case NearestMode::round_prefer_ceil: return (source + 0.5).apply(Op::floor);
+      case NearestMode::floor: return source.apply(Op::floor);
+      case NearestMode::ceil: break;
+    }
+    return source.apply(Op::ceil);
+  }
+
+  /// The number of taps follows from it, so it must be known by now.
+  double sharpness() const {
+    if (!site.attributes.flag("antialias")) return 1;
+    const Constant* scale = (site.has(2) ? site[2].at(0, axis) : after / before).value().constant();
+    if (scale == nullptr || !(scale->real(0) > 0x1p-8)) throw TypeError("there are too many taps");
+    return std::min(scale->real(0), 1.0);
+  }
+
+  Formula sample(const Formula& x, const Formula& source) const {
+    const auto interpolation = site.attributes.choice<Interpolation>("interpolation");
+    if (interpolation == Interpolation::nearest)
+      return x.gather(index_of(nearest(source), before), axis);
+    std::vector<Tap> taps =
+        taps_around(source, interpolation, site.attributes.real("cubic_coefficient"), sharpness());
+    Formula total = source.scalar(0);
+    for (Tap& tap : taps) {
+      if (site.attributes.flag("exclude_outside")) {
+        tap.weight = where(is_inside(tap.entry, before), tap.weight, 0);
+      }
+      total = total + tap.weight;
+    }
+    std::optional<Formula> sum;
+    for (const Tap& tap : taps) {
+      const Formula term = x.gather(index_of(tap.entry, before), axis) *
+                           along(tap.weight / maximum(total, FLT_MIN), axis, site.rank());
+      sum = sum ? *sum + term : term;
+    }
+    return *sum;
+  }
+
+  const Site& site;
+  int64_t axis;
+  Formula count = site[1].at(0, axis);
+  Formula before = length(site[0], axis, f32);
+  Formula after = count.cast(f32);
+};
+
+// resize(x) -> a resize of the middle two of four axes, or blends of gathered entries
+Results expand_resize(const Site& site) {
+  if (resize_options(site.node)) return {};
+  if (resize_options(site.node, 2)) {
+    const std::vector<int64_t> order = {0, 2, 3, 1};
+    const Formula sizes = site[1].gather(site[1].integers(order));
+    return {site.again({site[0].transpose(order), sizes}).transpose({0, 3, 1, 2})};
+  }
+  const bool crops =
+      site.attributes.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize;
+  if (site.x().element == f64) return {};
+  Formula y = site[0];
+  std::optional<Formula> inside;
+  for (int64_t axis = 0; axis < site.rank(); ++axis) {
+    const Resizing resizing{site, axis};
+    if (!resizing.changes()) continue;
+    const Formula source = resizing.sources();
+    y = resizing.sample(y, source);
+    const Formula within = along(is_inside(source, resizing.before), axis, site.rank());
+    if (crops) inside = inside ? *inside & within : within;
+  }
+  return {inside ? where(*inside, y, site.attributes.real("extrapolation")) : y};
+}
+
+/// Along one axis of a grid_sample, with entries that are indices.
+std::vector<Tap> grid_taps(const Site& site, int64_t axis) {
+  const bool corners = site.attributes.flag("align_corners");
+  const Formula size = length(site[0], axis, f32);
+  const Formula unit = site[1].at(-1, site.rank() - 2 - axis) + 1;
+  const Formula position = corners ? unit / 2 * (size - 1) : (unit * size - 1) / 2;
+  const auto interpolation = site.attributes.choice<Interpolation>("interpolation");
+  std::vector<Tap> taps = {{position.apply(Op::round), position.scalar(1)}};
+  if (interpolation != Interpolation::nearest) taps = taps_around(position, interpolation, -0.75);
+  for (Tap& tap : taps) {
+    const auto border = site.attributes.choice<Border>("border");
+    if (border == Border::zeros) tap.weight = tap.weight * is_inside(tap.entry, size).cast(f32);
+    if (border == Border::reflection) {
+      // A mirror stands either on the last entry or just beyond it.
+      const Formula period = corners ? maximum(size * 2 - 2, 1) : size * 2;
+      const Formula phase = tap.entry.apply(Op::mod, {period});
+      tap.entry = where(phase < size, phase, (corners ? period : period - 1) - phase);
+    }
+    tap.entry = index_of(tap.entry, size);
+  }
+  return taps;
+}
+
+// grid_sample(x, grid) -> a blend of gathered pixels
+Results expand_grid_sample(const Site& site) {
+  if (site.x().element != f32 || site[1].element() != f32) return {};
+  const int64_t grid_rank = std::ssize(*site[1].type().shape) - 1;
+  std::vector<Tap> pixels = {{along(words(site[0].positions(0)), 0, grid_rank), site[0].scalar(1)}};
+  for (int64_t axis = 1; axis + 1 < site.rank(); ++axis) {
+    const std::vector<Tap> taps = grid_taps(site, axis);
+    const Formula size = length(site[0], axis, i32);
+    for (const Tap& pixel : std::exchange(pixels, {})) {
+      for (const Tap& tap : taps)
+        pixels.push_back({pixel.entry * size + tap.entry, pixel.weight * tap.weight});
+    }
+  }
+  const Formula rows = site[0].merge_axes(0, -1);
+  std::optional<Formula> sum;
+  for (const Tap& pixel : pixels) {
+    const Formula term = rows.gather(pixel.entry) * pixel.weight.unsqueeze({-1});
+    sum = sum ? *sum + term : term;
+  }
+  return {*sum};
+}
+
+/// Which of some boxes [count, 4] overlap the one at `chosen` by more than `threshold`.
+Formula overlapped(const Formula& boxes, const Formula& chosen, const Formula& threshold,
+                   bool centred) {
+  const Formula a = boxes.slice(1, 0, 2);
+  const Formula b = boxes.slice(1, 2);
+  const Formula low = centred ? a - b / 2 : minimum(a, b);
+  const Formula high = centred ? a + b / 2 : maximum(a, b);
+  const auto area = [](const Formula& sides) { return sides.reduce(Op::reduce_prod, {1}); };
+  const Formula areas = area(high - low);
+  const Formula shared =
+      area(maximum(minimum(high, high.gather(chosen)) - maximum(low, low.gather(chosen)), 0));
+  return (shared > 0) & (shared / (areas + areas.gather(chosen) - shared) > threshold);
+}
+
+/// `found` with a row for each box that one list of scores keeps. `place` is its batch and class.
+Value& suppress(const Site& site, const Formula& found, const Formula& place) {
+  const auto setting = [&](size_t operand, ElementType element, double absent) {
+    const bool given = site.has(operand) && site[operand].type().count() != 0;
+    return given ? found.with(site[operand]).reshape({})
+                 : found.with(site.builder.scalar(element, absent));
+  };
+  // Whatever the body reads is built before the loop.
+  const Formula boxes = found.with(found.with(site[0]).gather(place.at(0, 0)));
+  const Formula scores = found.with(site[1]).gather(place.at(0, 0)).gather(place.at(0, 1));
+  const Formula candidates = scores > setting(4, f32, -INFINITY);
+  const auto any = [](const Formula& flags) { return flags.reduce(Op::reduce_max, {0}); };
+  const Formula threshold = found.with(setting(3, f32, 0));
+  Value& limit = setting(2, i64, 0);
+  Value& has_any = any(candidates);
+  const auto step = [&](Builder& body, Value& /*count*/, const Values& state) {
+    const Formula left(body, *state[1]);
+    const Formula best =
+        where(left, maximum(scores.within(body), -FLT_MAX), -INFINITY).apply(Op::arg_max);
+    const Formula hidden = overlapped(boxes.within(body), best, threshold.within(body),
+                                      site.attributes.flag("centred")) |
+                           equals(left.positions(0), best);
+    const Formula row = concat({place.within(body), best.unsqueeze({0})}, 0).unsqueeze({0});
+    const Formula still = left & hidden.apply(Op::not_);
+    return Builder::Iteration{&any(still).value(), {concat({left.with(*state[0]), row}, 0), still}};
+  };
+  return *found.builder().emit_loop(&limit, has_any, {found, candidates}, step)[0];
+}
+
+// non_max_suppression(boxes, scores) -> a loop over the classes, and in it one over the best boxes
+Results expand_suppression(const Site& site) {
+  Value& always = site.builder.scalar(boolean, 1);
+  const Formula classes = site[1].with(site[1].size(1));
+  Value& lists = site[1].count(0, 2).reshape({});
+  Value& none = site.builder.constant(Constant::of<int64_t>({0, 3}, {}));
+  const auto step = [&](Builder& body, Value& number, const Values& state) {
+    const Formula list(body, number);
+    const Formula place = concat({list / classes, list.apply(Op::mod, {classes})}, 0);
+    return Builder::Iteration{&always, {suppress(site, list.with(*state[0]), place)}};
+  };
+  return {classes.with(*site.builder.emit_loop(&lists, always, {none}, step)[0])};
+}
+
+}  // namespace
+
+std::vector<Rule> image_rules() {
+  return {
+      rule<expand_resize>("expand-resize",
+                          "resize(x) -> a channels-last resize, or blends of gathered entries",
+                          {Op::resize}),
+      rule<expand_grid_sample>("expand-grid-sample",
+                               "grid_sample(x, grid) -> a blend of gathered pixels",
+                               {Op::grid_sample}),
+      rule<expand_suppression>("expand-suppression", "non_max_suppression -> two nested loops",
+                               {Op::non_max_suppression}),
+  };
+}
+
+}  // namespace pith::litert

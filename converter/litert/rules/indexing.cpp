@@ -1,0 +1,218 @@
+// Gathering, scattering, reducing and searching. LiteRT's indices do not count from the end, and it
+// scatters only by reducing the segments of a vector.
+#include "converter/litert/rules/site.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+
+/// Indices into an axis of `x`, counted from its front.
+Formula wrapped(const Formula& indices, const Formula& x, int64_t axis) {
+  if (is_natural(indices)) return indices;
+  if (indices.type().rank() > 4)
+    return wrapped(indices.flattened(), x, axis).reshape({indices.shape()});
+  return where(indices < 0, indices + length(x, axis, indices.element()), indices);
+}
+
+// gather(x, i) -> gather(x, select(i < 0, i + size, i)), or a slice for one fixed index
+Results fit_gather(const Site& site) {
+  const int64_t axis = axis_of(site.node);
+  const Constant* fixed = site.node.input(1).constant();
+  if (fixed != nullptr && fixed->shape().empty() && site.x().element == f32 &&
+      site.x().size(axis).is_constant() && site.rank() <= 4 && constant_target(site.y())) {
+    const int64_t index = fixed->integer(0);
+    return {site[0]
+                .with(site.builder.slice(site[0], axis, index, index == -1 ? INT64_MAX : index + 1))
+                .squeeze({axis})};
+  }
+  if (is_natural(site[1])) return {};
+  const Formula indices = wrapped(site[1], site[0], axis);
+  if (!is_natural(indices)) return {};
+  return {site.again({site[0], indices})};
+}
+
+/// The row-major offsets into `x` of what `gather_elements` or `scatter_elements` names.
+Formula element_offsets(const Site& site) {
+  const int64_t indexed = axis_of(site.node);
+  std::optional<Formula> offsets;
+  for (int64_t axis = 0; axis < site.rank(); ++axis) {
+    const Formula entries =
+        words(axis == indexed ? wrapped(site[1], site[0], axis)
+                              : along(site[1].positions(axis), axis, site.rank()));
+    offsets = offsets ? *offsets * length(site[0], axis, i32) + entries : entries;
+  }
+  return *offsets;
+}
+
+/// The rows that `gather_nd` or `scatter_nd` names, once the first `depth` axes of `x` are one.
+Formula row_offsets(const Site& site, int64_t batch_axes, int64_t depth) {
+  const int64_t rank = std::ssize(*site[1].type().shape) - 1;
+  std::optional<Formula> offsets;
+  for (int64_t axis = 0; axis < depth; ++axis) {
+    const Formula entries =
+        words(axis < batch_axes ? along(site[1].positions(axis), axis, rank)
+                                : wrapped(site[1].at(-1, axis - batch_axes), site[0], axis));
+    offsets = offsets ? *offsets * length(site[0], axis, i32) + entries : entries;
+  }
+  return *offsets;
+}
+
+/// How many axes of `x` the batch and the indices span together. 0 unless that is known.
+int64_t indexed_depth(const Site& site) {
+  const int64_t own = site[1].type().size(-1).constant().value_or(0);
+  return own > 0 ? site.attributes.integer("batch_axes") + own : 0;
+}
+
+// gather_elements(x, i), or gather_nd -> gather(flat(x), offsets)
+Results flatten_gather(const Site& site) {
+  if (site.node.op() == Op::gather_elements)
+    return {site[0].flattened().gather(element_offsets(site))};
+  const int64_t depth = indexed_depth(site);
+  if (depth == 0) return {};
+  return {site[0].merge_axes(0, depth).gather(
+      row_offsets(site, site.attributes.integer("batch_axes"), depth))};
+}
+
+/// A vector of `count` entries, each the combination of the `values` that name it. LiteRT wants at
+/// least one value, so a neutral one goes first.
+Formula reduce_segments(Combine combine, const Formula& values, const Formula& names,
+                        const Formula& count) {
+  const double neutral = neutral_element(combine, values.element());
+  const Formula all_names = concat({names.reals({0}), names}, 0);
+  return values.scalar(neutral)
+      .apply(Op::expand, {words(count)})
+      .apply(Op::scatter_elements,
+             {is_natural(all_names) ? all_names : maximum(all_names, 0),
+              concat({values.reals({neutral}), values}, 0)},
+             {{"combine", combine}});
+}
+
+/// Scatters `updates` [m, ...] into the rows of `x` [n, ...].
+Formula scatter_rows(Combine combine, const Formula& x, const Formula& rows,
+                     const Formula& updates) {
+  const int64_t rank = std::ssize(*x.type().shape);
+  if (combine == Combine::replace) {
+    // The last update of each row, counted from 1.
+    const Formula last =
+        maximum(reduce_segments(Combine::max, words(rows.positions(0)) + 1, rows, x.size(0)), 0);
+    return where(along(last > 0, 0, rank), updates.pad(0, 1, 0).gather(last), x);
+  }
+  const Formula width = x.count(1);
+  const Formula offsets = (rows.unsqueeze({1}) * words(width) + words(width.iota())).flattened();
+  const Formula combined = reduce_segments(combine, updates.flattened(), offsets, x.count());
+  constexpr std::array ops = {Op::identity, Op::add, Op::mul, Op::min, Op::max};
+  return x.apply(ops[static_cast<size_t>(combine)], {combined.reshape({x.shape()})});
+}
+
+// scatter_nd(x, i, u), or scatter_elements -> a reduction of segments, combined with x
+Results scatter_by_segments(const Site& site) {
+  const auto combine = site.attributes.choice<Combine>("combine");
+  const Formula x = site[0];
+  if (combine != Combine::replace && x.element() != f32 && x.element() != i32) return {};
+  if (site.node.op() == Op::scatter_elements) {
+    if (is_segment_reduction(site.node)) return {};
+    return {
+        scatter_rows(combine, x.flattened(), element_offsets(site).flattened(), site[2].flattened())
+            .reshape({x.shape()})};
+  }
+  const int64_t depth = indexed_depth(site);
+  if (depth == 0) return {};
+  const Formula rows = row_offsets(site, 0, depth).flattened();
+  const Formula updates = site[2].reshape({rows.size(0), x.shape(depth)});
+  return {scatter_rows(combine, x.merge_axes(0, depth), rows, updates).reshape({x.shape()})};
+}
+
+// reduce(x, axes) -> reduce(x, cast<i32>(axes)); and a mean of integers -> their sum over their
+// count
+Results fit_reduction(const Site& site) {
+  const bool reduces = site.node.has(trait::reduction);
+  if (reduces && (site.rank() == 0 || (site.has(1) && site[1].type().count() == 0)))
+    return {site[0]};
+  if (site.node.op() == Op::reduce_mean && is_integer(site.x().element)) {
+    const Formula sum =
+        site[0].with(site.builder.emit(Op::reduce_sum, site.node.inputs(), site.attributes));
+    return {sum / (site[0].count() / maximum(sum.count(), 1)).reshape({}).cast(sum.element())};
+  }
+  if (has_constant_operands(site.node, 1) || site[1].element() == i32) return {};
+  return {site.again({site[0], words(site[1])})};
+}
+
+// accumulate(x) {combine=mul} -> products of x and x shifted by 1, 2, 4, ...
+Results multiply_by_doubling(const Site& site) {
+  const auto axes = constant_axes(&site.node.input(1), site.rank());
+  if (site.attributes.choice<Combine>("combine") != Combine::mul || !axes) return {};
+  const int64_t axis = axes->front();
+  const std::optional<int64_t> size = site.x().size(axis).constant();
+  if (!size) return {};
+  const auto shifted = [&](const Formula& x, int64_t distance) {
+    const auto ahead = static_cast<double>(site.attributes.flag("reverse") ? -distance : distance);
+    return ahead > 0 ? x.slice(axis, 0, -ahead).pad(axis, ahead, 0, 1)
+                     : x.slice(axis, -ahead).pad(axis, 0, -ahead, 1);
+  };
+  Formula y = site.attributes.flag("exclusive") ? shifted(site[0], 1) : site[0];
+  for (int64_t distance = 1; distance < *size; distance *= 2) y = y * shifted(y, distance);
+  return {y};
+}
+
+// arg_max(x) {keep_axes, last} -> unsqueeze(size - 1 - arg_max(reversed(x)))
+Results fit_extreme_index(const Site& site) {
+  const int64_t axis = axis_of(site.node);
+  if (site.attributes.flag("keep_axes"))
+    return {site.on(site[0], {{"keep_axes", false}}).unsqueeze({axis})};
+  if (!site.attributes.flag("last")) return {};
+  return {length(site[0], axis) - 1 - site.on(reversed(site[0], axis), {{"last", false}})};
+}
+
+// top_k(x, k) {axis, smallest} -> the largest along the last axis, of x or of its negation
+Results fit_top_k(const Site& site) {
+  const int64_t axis = axis_of(site.node);
+  const int64_t last = site.rank() - 1;
+  const bool smallest = site.attributes.flag("smallest");
+  if (axis == last && !smallest &&
+      (site[1].element() == i32 || has_constant_operands(site.node, 1)))
+    return {};
+  const auto ordered = [&](const Formula& x) {
+    return !smallest ? x : is_real(x.element()) ? -x : -1 - x;
+  };
+  const Values found = site.builder.emit_all(
+      Op::top_k, {swap_axes(ordered(site[0]), axis, last), words(site[1])}, {{"axis", -1}});
+  return {ordered(swap_axes(site[0].with(*found[0]), axis, last)),
+          swap_axes(site[0].with(*found[1]), axis, last)};
+}
+
+// non_zero(x) -> non_zero(cast<bool>(x))
+Results fit_non_zero(const Site& site) {
+  if (site.x().element == boolean) return {};
+  return {site.on(site[0].cast(boolean))};
+}
+
+}  // namespace
+
+std::vector<Rule> indexing_rules() {
+  Roots reductions = Roots::with(trait::reduction);
+  reductions.ops.push_back(Op::accumulate);
+  return {
+      rule<fit_gather>("fit-gather", "gather(x, i) -> gather(x, select(i < 0, i + size, i))",
+                       {Op::gather}),
+      rule<flatten_gather>("flatten-gather",
+                           "gather_elements or gather_nd -> gather(flat(x), offsets)",
+                           {Op::gather_elements, Op::gather_nd}),
+      rule<scatter_by_segments>("scatter-by-segments",
+                                "a scatter -> a reduction of segments, combined with x",
+                                {Op::scatter_elements, Op::scatter_nd}),
+      rule<fit_reduction>("fit-reduction", "reduce(x, axes) -> reduce(x, cast<i32>(axes))",
+                          reductions),
+      rule<multiply_by_doubling>("multiply-by-doubling",
+                                 "a running product -> products of x and x shifted by 1, 2, 4, ...",
+                                 {Op::accumulate}),
+      rule<fit_extreme_index>("fit-extreme-index",
+                              "arg_max(x) {keep_axes, last} -> a plain arg_max",
+                              {Op::arg_min, Op::arg_max}),
+      rule<fit_top_k>("fit-top-k", "top_k(x) {axis, smallest} -> the largest along the last axis",
+                      {Op::top_k}),
+      rule<fit_non_zero>("fit-non-zero", "non_zero(x) -> non_zero(cast<bool>(x))", {Op::non_zero}),
+  };
+}
+
+}  // namespace pith::litert

@@ -1,0 +1,297 @@
+// Products, normalization, attention and recurrent cells, in the pieces that LiteRT has.
+#include <cmath>
+#include <numbers>
+
+#include "converter/litert/rules/site.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+
+/// Longer sequences run as a loop, which the GPU delegates do not take.
+constexpr int64_t most_unrolled_steps = 16;
+
+// product(x, W, b, r) {activation} -> activation(product(x, W, b) + r)
+Results unfuse_epilogue(const Site& site) {
+  const std::optional<FusedActivation> fused = fused_activation(site.attributes);
+  const bool clamps = site.node.op() != Op::conv_transpose;
+  if (!site.has(3) && (clamps ? fused.has_value() : fused == FusedActivation::none)) return {};
+  Formula y = site.again({site[0], site[1], site.node.optional_input(2)},
+                         {{"activation", Activation::none}, {"alpha", 0.0F}, {"beta", 0.0F}});
+  if (site.has(3)) y = y + site[3];
+  if (fused == FusedActivation::none) return {y};
+  return {y.activate(site.attributes.choice<Activation>("activation"),
+                     site.attributes.real("alpha"), site.attributes.real("beta"))};
+}
+
+// matmul(a, b) -> matmul of equal ranks from 2 to 5, or on integers a sum of products
+Results fit_matmul(const Site& site) {
+  const int64_t a_rank = site.rank();
+  const int64_t b_rank = std::ssize(*site[1].type().shape);
+  if (a_rank == 1) {
+    return {site.again({site[0].unsqueeze({0}), site[1]}, {{"transpose_a", false}})
+                .squeeze({b_rank == 1 ? -1 : -2})};
+  }
+  if (b_rank == 1) {
+    return {site.again({site[0], site[1].unsqueeze({1})}, {{"transpose_b", false}}).squeeze({-1})};
+  }
+  if (a_rank != b_rank) {
+    return {site.again({site[0].unsqueeze(consecutive(0, b_rank - a_rank)),
+                        site[1].unsqueeze(consecutive(0, a_rank - b_rank))})};
+  }
+  if (is_integer(site.x().element)) {
+    const auto upright = [&](size_t operand, std::string_view flag) {
+      return site.attributes.flag(flag) ? swap_axes(site[operand], a_rank - 2, a_rank - 1)
+                                        : site[operand];
+    };
+    return {(upright(0, "transpose_a").unsqueeze({-1}) * upright(1, "transpose_b").unsqueeze({-3}))
+                .sum(-2)};
+  }
+  if (a_rank <= 5) return {};
+  const std::vector<Size> batch(site.y().shape->begin(), site.y().shape->end() - 2);
+  const auto stacked = [&](const Formula& x) {
+    return x.expand({site.sizes(batch), 1, 1}).merge_axes(0, -2);
+  };
+  const Formula y = site.again({stacked(site[0]), stacked(site[1])});
+  return {y.reshape({site.sizes(batch), y.shape(1)})};
+}
+
+// softmax(x) {axis} -> transpose(softmax(transpose(x)))
+Results softmax_last(const Site& site) {
+  const int64_t axis = axis_of(site.node);
+  const int64_t last = site.rank() - 1;
+  if (site.rank() > 6) {
+    const Formula x = site[0];
+    const Formula three = x.reshape({x.count(0, axis), x.size(axis), x.count(axis + 1)});
+    return {site.on(three, {{"axis", 1}}).reshape({x.shape()})};
+  }
+  if (axis == last) return {};
+  return {swap_axes(site.on(swap_axes(site[0], axis, last), {{"axis", -1}}), axis, last)};
+}
+
+// layer_norm(x, s, b) -> d * pow(mean(d * d) + epsilon, -0.5) * s + b, for d = x - mean(x)
+Results expand_norm(const Site& site) {
+  const int64_t axis = axis_of(site.node);
+  const std::vector<int64_t> axes = consecutive(axis, site.rank() - axis);
+  const auto mean = [&](const Formula& x) { return x.reduce(Op::reduce_mean, axes, true); };
+  const auto shaped = [&](size_t operand) { return site[operand].reshape({site[0].shape(axis)}); };
+  const Formula d = site.node.op() == Op::layer_norm ? site[0] - mean(site[0]) : site[0];
+  Formula y = d * (mean(d * d) + site.attributes.real("epsilon")).apply(Op::pow, {-0.5});
+  if (site.has(1)) y = y * shaped(1);
+  if (site.has(2)) y = y + shaped(2);
+  return {y};
+}
+
+/// What the mask and causality add to the scores, with four axes.
+std::optional<Formula> score_bias(const Site& site, const Formula& q, const Formula& k) {
+  std::optional<Formula> bias;
+  if (site.has(3)) {
+    bias = site[3].element() == boolean ? where(site[3], q.scalar(0), -INFINITY) : site[3];
+  }
+  if (site.attributes.flag("causal")) {
+    const Formula last_seen = (q.positions(2) + (k.size(2) - q.size(2))).unsqueeze({1});
+    bias = where(k.positions(2) <= last_seen, bias.value_or(q.scalar(0)), -INFINITY);
+  }
+  if (!bias) return std::nullopt;
+  return bias->unsqueeze(consecutive(0, 4 - std::ssize(*bias->type().shape)));
+}
+
+// attention(q, k, v, mask) -> matmul(softmax(matmul(q * scale, k') + mask), v)
+Results expand_attention(const Site& site) {
+  const auto by_head = [&](const Formula& x, std::string_view flag) {
+    return site.attributes.flag(flag) ? swap_axes(x, 1, 2) : x;
+  };
+  const Formula q = by_head(site[0], "q_by_token") * site.attributes.real("scale");
+  const Formula k = by_head(site[1], "k_by_token");
+  const Formula v = by_head(site[2], "v_by_token");
+  // The heads that share keys and values are stacked as further queries.
+  const auto product = [&](const Formula& a, const Formula& b, const Attributes& attributes) {
+    if (a.type().size(1) == b.type().size(1) || b.type().size(1) == 1)
+      return matmul(a, b, attributes);
+    const Formula rows = a.size(1) / b.size(1) * a.size(2);
+    const Formula y = matmul(a.reshape({a.size(0), b.size(1), rows, a.size(3)}), b, attributes);
+    return y.reshape({y.size(0), a.shape(1, 3), y.size(3)});
+  };
+
+  Formula scores = product(q, k, {{"transpose_b", true}});
+  if (const float cap = site.attributes.real("softcap"); cap != 0) {
+    scores = (scores / cap).activate(Activation::tanh) * cap;
+  }
+  std::optional<Formula> bias = score_bias(site, q, k);
+  std::optional<Formula> sees_any;
+  if (bias && site.attributes.flag("zero_masked_rows")) {
+    sees_any = (*bias > -INFINITY).reduce(Op::reduce_max, {3}, true);
+    bias = where(*sees_any, *bias, 0);
+  }
+  if (bias) scores = scores + *bias;
+  Formula y = product(scores.apply(Op::softmax, {}, {{"axis", -1}}), v, {});
+  if (sees_any) y = y * sees_any->cast(f32);
+  return {by_head(y, "result_by_token")};
+}
+
+// rotary(x, cos, sin) -> x * cos + turned(x) * sin
+Results expand_rotary(const Site& site) {
+  const Formula x = site[0];
+  const Formula half = x.size(-1) / 2;
+  if (!site.attributes.flag("interleaved")) {
+    return {x * site[1] + concat({-x.slice(-1, half), x.slice(-1, 0, half)}, -1) * site[2]};
+  }
+  const Formula positions = x.positions(-1);
+  const Formula towards_partner = 1 - positions.apply(Op::mod, {2}) * 2;
+  const Formula turned = x.gather(positions + towards_partner, -1) * (-towards_partner).cast(f32);
+  return {x * site[1] + turned * site[2]};
+}
+
+/// One step of an LSTM or a GRU.
+struct Cell {
+  /// `count` gates from `first` on, of something that has all gates along this axis.
+  Formula gates(const Formula& all, double first, double count = 1, int64_t axis = -1) const {
+    const Formula width = all.with(site.node.input(2)).size(1);
+    return all.slice(axis, width * first, width * (first + count));
+  }
+
+  /// The product with some gates' weights (side 0) or recurrence (side 1), plus their bias.
+  Formula product(const Formula& x, size_t side, double first, double count) const {
+    const bool is_whole = count == gate_count();
+    const Formula matrix = x.with(site.node.input(1 + side));
+    Formula::List operands = {is_whole ? matrix : gates(matrix, first, count, 0)};
+    if (site.has(3)) {
+      const double offset = side == 0 ? 0 : gate_count();
+      operands.push_back(gates(x.with(site.node.input(3)), offset + first, count));
+    }
+    return x.apply(Op::dense, operands);
+  }
+
+  Formula::List step(const Formula& inputs, const Formula::List& states) const {
+    const Formula& hidden = states[0];
+    if (site.node.op() == Op::lstm) {
+      const Formula sums = inputs + product(hidden, 1, 0, 4);
+      const Formula open = gates(sums, 0, 3).activate(Activation::sigmoid);
+      const Formula cell =
+          gates(open, 2) * states[1] + gates(open, 0) * gates(sums, 3).activate(Activation::tanh);
+      return {gates(open, 1) * cell.activate(Activation::tanh), cell};
+    }
+    const Formula open =
+        (gates(inputs, 0, 2) + product(hidden, 1, 0, 2)).activate(Activation::sigmoid);
+    const Formula update = gates(open, 0);
+    const Formula carried = site.attributes.flag("linear_before_reset")
+                                ? gates(open, 1) * product(hidden, 1, 2, 1)
+                                : product(gates(open, 1) * hidden, 1, 2, 1);
+    return {(1 - update) * (gates(inputs, 2) + carried).activate(Activation::tanh) +
+            update * hidden};
+  }
+
+  double gate_count() const { return site.node.op() == Op::lstm ? 4 : 3; }
+
+  const Site& site;
+};
+
+/// Every step's output, and then the last states.
+Results run_steps(const Cell& cell, const Formula& inputs, Formula::List states) {
+  const std::optional<int64_t> steps = inputs.type().size(0).constant();
+  if (steps && *steps > 0 && *steps <= most_unrolled_steps) {
+    Formula::List rows;
+    for (int64_t step = 0; step < *steps; ++step) {
+      states = cell.step(inputs.at(0, step), states);
+      rows.push_back(states[0].unsqueeze({0}));
+    }
+    states.insert(states.begin(), concat(rows, 0));
+    return states;
+  }
+  Builder& builder = inputs.builder();
+  Value& always = builder.scalar(boolean, 1);
+  Values initial;
+  for (const Formula& state : states) initial.push_back(&state.value());
+  Value& trips = length(inputs, 0);
+  const Values results = builder.emit_loop(
+      &trips, always, initial, [&](Builder& body, Value& step, const Values& current) {
+        Formula::List now;
+        for (Value* state : current) now.emplace_back(body, *state);
+        Builder::Iteration iteration{&always};
+        for (const Formula& next : cell.step(inputs.within(body).gather({body, step}), now)) {
+          iteration.state.push_back(&next.value());
+        }
+        iteration.rows = {iteration.state[0]};
+        return iteration;
+      });
+  Results formulas = {inputs.with(*results.back())};
+  for (size_t index = 0; index < states.size(); ++index)
+    formulas.push_back(inputs.with(*results[index]));
+  return formulas;
+}
+
+// lstm(x, W, R), or gru -> its steps, one after the other or in a loop
+Results expand_recurrence(const Site& site) {
+  const Cell cell{site};
+  const auto in_order = [&](const Formula& x) {
+    return site.attributes.flag("reverse") ? reversed(x, 0) : x;
+  };
+  Formula::List states;
+  for (size_t operand = 4; operand < 3 + site.node.outputs().size(); ++operand) {
+    states.push_back(site.has(operand)
+                         ? site[operand]
+                         : site[0].scalar(0).expand({site[0].size(1), site[2].size(1)}));
+  }
+  Results results =
+      run_steps(cell, cell.product(in_order(site[0]), 0, 0, cell.gate_count()), states);
+  results[0] = in_order(results[0]);
+  return results;
+}
+
+// dft(x) -> dense(x, the matrix of the transform)
+Results expand_dft(const Site& site) {
+  constexpr int64_t longest = 2048;
+  const int64_t count = site.x().size(-2).constant().value_or(0);
+  if (count == 0 || count > longest || site.x().element != f32) return {};
+  const bool inverse = site.attributes.flag("inverse");
+  const auto period = static_cast<double>(count);
+  const Formula angles =
+      site[0].positions(-2).cast(f64) * ((inverse ? 2 : -2) * std::numbers::pi / period);
+  const auto table = [&](Op op) {
+    return (angles.apply(op) / (inverse ? period : 1)).cast(f32).value().constant();
+  };
+  const Constant* cosines = table(Op::cos);
+  const Constant* sines = table(Op::sin);
+  if (cosines == nullptr || sines == nullptr) return {};
+  const auto entries = [count, cos = cosines->reals(), sin = sines->reals()](
+                           int64_t first, int64_t total, void* destination) {
+    for (int64_t index = first; index < first + total; ++index) {
+      const int64_t row = index / (2 * count);
+      const int64_t column = index % (2 * count);
+      const int64_t phase = row / 2 * (column / 2) % count;
+      const double crossed = row % 2 == 0 ? -sin[phase] : sin[phase];
+      static_cast<float*>(destination)[index - first] =
+          static_cast<float>(row % 2 == column % 2 ? cos[phase] : crossed);
+    }
+  };
+  const Formula matrix = site[0].constant(Constant::derived(f32, {2 * count, 2 * count}, entries));
+  return {site[0].merge_axes(-2).apply(Op::dense, {matrix}).reshape({site[0].shape()})};
+}
+
+}  // namespace
+
+std::vector<Rule> layer_rules() {
+  return {
+      rule<unfuse_epilogue>("unfuse-epilogue",
+                            "product(x, W, b, r) {activation} -> activation(product(x, W, b) + r)",
+                            Roots::with(trait::epilogue)),
+      rule<fit_matmul>("fit-matmul", "matmul(a, b) -> matmul of equal ranks from 2 to 5",
+                       {Op::matmul}),
+      rule<softmax_last>("softmax-last", "softmax(x) {axis} -> transpose(softmax(transpose(x)))",
+                         {Op::softmax, Op::log_softmax}),
+      rule<expand_norm>("expand-norm", "layer_norm(x) -> d * pow(mean(d * d) + epsilon, -0.5)",
+                        {Op::layer_norm, Op::rms_norm}),
+      rule<expand_attention>("expand-attention",
+                             "attention(q, k, v) -> matmul(softmax(matmul(q, k')), v)",
+                             {Op::attention}),
+      rule<expand_rotary>("expand-rotary", "rotary(x, cos, sin) -> x * cos + turned(x) * sin",
+                          {Op::rotary}),
+      rule<expand_recurrence>("expand-recurrence",
+                              "lstm or gru -> its steps, in a row or in a loop",
+                              {Op::lstm, Op::gru}),
+      rule<expand_dft>("expand-dft", "dft(x) -> dense(x, the matrix of the transform)", {Op::dft}),
+  };
+}
+
+}  // namespace pith::litert

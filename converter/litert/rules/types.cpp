@@ -1,0 +1,171 @@
+// Element types and ranks. LiteRT computes in f32, i32 and for the most part i64.
+#include <algorithm>
+#include <cmath>
+
+#include "converter/litert/rules/site.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+
+/// The type in which LiteRT can apply the operator to such elements.
+ElementType computed_in(Op op, ElementType element, bool may_round) {
+  const bool copies = op == Op::transpose || op == Op::concat || op == Op::slice ||
+                      op == Op::gather || op == Op::expand;
+  if (copies && (element == i8 || element == u8)) return element;
+  if (element == boolean) return op == Op::pad ? i32 : boolean;
+  if (is_real(element)) return element == f64 && !may_round ? f64 : f32;
+  if (element == u32) return i64;
+  return info(element).bits < 32 ? i32 : element;
+}
+
+// op(x) -> cast(op(cast(x))), where LiteRT lacks op for the type of x
+Results widen_type(const Site& site) {
+  const Op op = site.node.op();
+  const ElementType narrow = site[op == Op::select ? 1 : 0].element();
+  const ElementType wide = computed_in(op, narrow, site.builder.allows(Tier::fast));
+  if (wide == narrow) return {};
+  Values operands = site.node.inputs();
+  for (Value*& operand : operands) {
+    if (operand != nullptr && operand->element() == narrow)
+      operand = &site.builder.cast(*operand, wide);
+  }
+  Results results;
+  for (Value* result : site.builder.emit_all(op, operands, site.attributes)) {
+    results.push_back(site[0].with(*result).cast(site.node.output(results.size()).element()));
+  }
+  return results;
+}
+
+/// A gather beyond the end of its table is what ends the run if a value does not fit.
+Formula checked_words(const Formula& x) {
+  const Formula narrow = words(x);
+  const Formula lost =
+      equals(narrow.cast(i64), x).apply(Op::not_).flattened().reduce(Op::reduce_max, {0});
+  return narrow + narrow.reals({0}).gather(words(lost));
+}
+
+// div(a, b), or arg_max, on i64 -> the same on i32, with a check that the operands fit
+Results narrow_integers(const Site& site) {
+  if (site.x().element != i64) return {};
+  if (site.node.op() != Op::div) return {site.on(checked_words(site[0]))};
+  return {(checked_words(site[0]) / checked_words(site[1])).cast(i64)};
+}
+
+// shape(x), top_k(x) or non_zero(x) -> the result as LiteRT gives it, converted back
+bool convert_result(Node& node, Rewriter& rewriter) {
+  Value& result = *result_given_otherwise(node);
+  const auto is_converted = [](const Use& use) { return takes_result_as_given(*use.user); };
+  if (!is_ranked(node) || std::ranges::all_of(result.uses(), is_converted)) return false;
+  Values results = rewriter.emit_all(node.op(), node.inputs(), node.attributes());
+  const Formula fresh(rewriter, *results.back());
+  results.back() = &(node.op() == Op::non_zero ? transposed_matrix(transposed_matrix(fresh))
+                                               : words(fresh).cast(i64))
+                        .value();
+  rewriter.replace(node, results);
+  return true;
+}
+
+// op(a, b) of too many axes -> reshape(op(flat(expand(a)), flat(expand(b))))
+Results flatten_broadcast(const Site& site) {
+  if (!has_too_many_axes(site.node)) return {};
+  const Formula shape = site.sizes(*site.y().shape);
+  Values operands;
+  for (size_t index = 0; index < site.node.inputs().size(); ++index) {
+    const Formula x = site[index];
+    const bool is_whole = x.type().count() == 1 || x.type().shape == site.y().shape;
+    operands.push_back(&(is_whole ? x : x.expand({shape})).flattened().value());
+  }
+  return {site.again(operands).reshape({shape})};
+}
+
+/// Whether the value may hold an infinity that a constant brought in, as masks do.
+bool may_be_infinite(const Value& value, int depth) {
+  if (value.element() != f32) return false;
+  if (const Constant* constant = value.constant()) {
+    return std::ranges::any_of(constant->reals(), [](double x) { return std::isinf(x); });
+  }
+  const Node* node = value.producer();
+  if (node == nullptr || depth == 0 || node->op() == Op::gather ||
+      (!node->has(trait::moves) && node->op() != Op::add)) {
+    return false;
+  }
+  return std::ranges::any_of(node->inputs(), [&](const Value* x) {
+    return x != nullptr && may_be_infinite(*x, depth - 1);
+  });
+}
+
+// a + mask -> select(|mask| = Inf, mask, a + mask), since LiteRT's plain sums end at FLT_MAX
+Results keep_infinities(const Site& site) {
+  const Node* user = site.node.output().only_user();
+  const auto is_test = [&](const Value& x) {
+    const Node* test = x.producer(Op::equal);
+    return test != nullptr && is_splat(test->input(1), INFINITY);
+  };
+  const bool is_kept = user != nullptr && user->op() == Op::select &&
+                       (user->input(0).constant() != nullptr || is_test(user->input(0)));
+  if (is_kept || (user != nullptr && user->op() == Op::softmax) || site.y().rank() > 4) return {};
+  Results sum;
+  for (size_t side = 0; side < 2; ++side) {
+    if (!may_be_infinite(site[side], 6)) continue;
+    sum = {where(equals(site[side].apply(Op::abs), INFINITY), site[side],
+                 sum.empty() ? site[0] + site[1] : sum[0])};
+  }
+  return sum;
+}
+
+// op(x[0,n]) -> op(a constant), and a result that has no elements -> a constant
+Results drop_empty(const Site& site) {
+  const auto as_constant = [&](const Value* value) -> Value* {
+    const bool is_variable = value != nullptr && value->constant() == nullptr;
+    const std::optional<Shape> shape = is_variable ? value->type.fixed_shape() : std::nullopt;
+    if (!shape || element_count(*shape) != 0) return nullptr;
+    return &site.builder.constant(Constant::of_integers(value->element(), *shape, {}));
+  };
+  if (site.node.outputs().size() != 1 || !site.node.regions().empty() ||
+      site.node.op() == Op::custom) {
+    return {};
+  }
+  if (Value* result = as_constant(&site.node.output())) return {{site.builder, *result}};
+  Values operands = site.node.inputs();
+  for (Value*& operand : operands) {
+    if (Value* constant = as_constant(operand)) operand = constant;
+  }
+  if (std::ranges::equal(operands, site.node.inputs())) return {};
+  return {site.again(operands)};
+}
+
+Roots typed_roots() {
+  Roots roots = Roots::with(trait::elementwise | trait::reduction);
+  std::erase(roots.ops, Op::cast);
+  roots.ops.insert(
+      roots.ops.end(),
+      {Op::transpose, Op::concat, Op::slice, Op::pad, Op::expand, Op::tile, Op::gather,
+       Op::scatter_elements, Op::scatter_nd, Op::accumulate, Op::arg_min, Op::arg_max, Op::top_k,
+       Op::matmul, Op::conv, Op::conv_transpose, Op::max_pool, Op::average_pool});
+  return roots;
+}
+
+}  // namespace
+
+std::vector<Rule> type_rules() {
+  return {
+      rule<drop_empty>("drop-empty", "a tensor that has no elements -> a constant", Roots::all()),
+      rule<widen_type>("widen-type", "op(x) -> cast(op(cast(x))), where LiteRT lacks the type",
+                       typed_roots()),
+      rule<narrow_integers>("narrow-integers", "div or arg_max on i64 -> the same on i32, checked",
+                            {Op::div, Op::arg_min, Op::arg_max}),
+      rule<keep_infinities>("keep-infinities", "a + mask -> select(|mask| = Inf, mask, a + mask)",
+                            {Op::add}),
+      rule<flatten_broadcast>("flatten-broadcast",
+                              "a broadcast over too many axes -> one between flattened operands",
+                              Roots::with(trait::elementwise)),
+      {.name = "convert-result",
+       .summary = "shape, top_k or non_zero -> the result as LiteRT gives it, converted back",
+       .roots = {Op::shape, Op::top_k, Op::non_zero},
+       .apply = convert_result},
+  };
+}
+
+}  // namespace pith::litert

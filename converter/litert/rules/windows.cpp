@@ -1,0 +1,271 @@
+// Convolutions and pools. LiteRT's have two spatial axes, and pad in one way or not at all.
+#include <algorithm>
+#include <cmath>
+
+#include "converter/litert/rules/site.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+using Axes = std::vector<WindowAxis>;
+using List = std::vector<int64_t>;
+
+template <class Entry>
+List each(const Axes& axes, Entry entry) {
+  List list;
+  for (const WindowAxis& axis : axes) list.push_back(std::invoke(entry, axis));
+  return list;
+}
+
+Attributes unpadded(const Site& site) {
+  Attributes changes = {{"padding", Padding::given}, {"pads", List()}};
+  for (const std::string_view flag : {"ceil", "count_pads"}) {
+    if (site.attributes.flag(flag)) changes.set({flag, false});
+  }
+  for (const std::string_view list : {"output_padding", "output_shape"}) {
+    if (site.attributes.find(list) != nullptr) changes.set({list, List()});
+  }
+  return changes;
+}
+
+/// `x` with `sign` times the pads of each spatial axis.
+Formula padded(const Site& site, const Formula& x, const Axes& axes, double filler,
+               int64_t sign = 1) {
+  const size_t rank = axes.size() + 2;
+  std::vector<Size> pads(2 * rank, 0);
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    pads[axis + 1] = axes[axis].before * sign;
+    pads[rank + axis + 1] = axes[axis].after * sign;
+  }
+  if (std::ranges::count(pads, 0) == std::ssize(pads)) return x;
+  return x.apply(Op::pad, {site.sizes(pads), x.scalar(filler)});
+}
+
+/// The entries of an axis that one tap meets, when nothing is padded.
+Formula tapped(const Formula& x, int64_t axis, const WindowAxis& window, int64_t tap) {
+  const int64_t later = (window.taps.value() - 1 - tap) * window.dilation;
+  return x.with(x.builder().slice(x, axis, tap * window.dilation, later > 0 ? -later : INT64_MAX,
+                                  window.stride));
+}
+
+// conv(x[n,w,c]) -> squeeze(conv(unsqueeze(x))), and likewise with pools
+Results add_window_axis(const Site& site) {
+  if (site.rank() != 3) return {};
+  Attributes changes;
+  for (const auto& [name, value] : site.attributes) {
+    const auto* list = std::get_if<List>(&value);
+    if (list == nullptr) continue;
+    const int64_t neutral = name == "output_padding" ? 0 : 1;
+    changes.set(
+        {name, name == "pads" ? List{0, list->at(0), 0, list->at(1)} : List{neutral, list->at(0)}});
+  }
+  Values operands = site.node.inputs();
+  for (size_t index = 0; index < operands.size(); ++index) {
+    if (index != 2) operands[index] = &site.builder.unsqueeze(*operands[index], {1});
+  }
+  return {site.again(operands, changes).squeeze({1})};
+}
+
+bool is_dilated(const WindowAxis& axis) { return axis.dilation > 1; }
+
+bool is_rectified(const Value& value) {
+  const Node* node = value.producer();
+  if (node == nullptr) return false;
+  if (node->op() == Op::dequantize && undoes_quantize(*node)) {
+    const Value* zero = node->optional_input(2);
+    const bool is_signed = node->input(0).element() == i8;
+    return zero != nullptr ? is_splat(*zero, is_signed ? -128 : 0) : !is_signed;
+  }
+  const std::optional<FusedActivation> clamp = fused_activation(node->attributes());
+  return clamp == FusedActivation::relu || clamp == FusedActivation::relu6;
+}
+
+/// What share of each window an average counts, or nothing if always all of it.
+std::optional<Formula> counted_share(const Site& site, const Axes& axes) {
+  Axes counted = axes;
+  Axes rest = axes;
+  const std::span<const int64_t> pads = site.attributes.integers("pads");
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    if (!site.attributes.flag("count_pads")) {
+      counted[axis].before = counted[axis].after = 0;
+    } else if (site.attributes.flag("ceil") && site.attributes.integer("padding") == 0) {
+      counted[axis].after = min(axes[axis].after, pads.empty() ? 0 : pads[axes.size() + axis]);
+    }
+    rest[axis].before = axes[axis].before - counted[axis].before;
+    rest[axis].after = axes[axis].after - counted[axis].after;
+  }
+  const auto is_bare = [](const WindowAxis& axis) { return axis.before == 0 && axis.after == 0; };
+  if (std::ranges::all_of(rest, is_bare)) return std::nullopt;
+  const Formula ones = site[0].scalar(1).expand({1, site[0].shape(1, -1), 1});
+  return site.on(padded(site, padded(site, ones, counted, 1), rest, 0), unpadded(site));
+}
+
+// conv(x) {pads} -> conv(pad(x)), and likewise with pools
+Results pad_explicitly(const Site& site) {
+  const Axes axes = window_of(site.node);
+  const std::optional<WindowPadding> padding = padding_of(site.node);
+  const bool is_native =
+      axes.size() == 2 && (site.node.op() == Op::conv || std::ranges::none_of(axes, is_dilated));
+  if (padding == WindowPadding::valid || (padding && is_native)) return {};
+  // Zeros are what the delegates can pad with.
+  const bool below_all = site.node.op() == Op::max_pool && !is_rectified(site[0]);
+  const Formula y = site.on(padded(site, site[0], axes, below_all ? -INFINITY : 0), unpadded(site));
+  const auto share = site.node.op() == Op::average_pool ? counted_share(site, axes) : std::nullopt;
+  return {share ? y / *share : y};
+}
+
+// pool(x) with a dilation or three axes -> the maximum or the mean of slices, axis by axis
+Results pool_by_slices(const Site& site) {
+  const Axes axes = window_of(site.node);
+  if ((axes.size() <= 2 && std::ranges::none_of(axes, is_dilated)) ||
+      padding_of(site.node) != WindowPadding::valid) {
+    return {};
+  }
+  const bool averages = site.node.op() == Op::average_pool;
+  Formula y = site[0];
+  double count = 1;
+  for (int64_t axis = 0; axis < std::ssize(axes); ++axis) {
+    const Formula x = y;
+    y = tapped(x, axis + 1, axes[axis], 0);
+    for (int64_t tap = 1; tap < axes[axis].taps.value(); ++tap) {
+      y = y.with(y.apply(averages ? Op::add : Op::max, {tapped(x, axis + 1, axes[axis], tap)}));
+    }
+    count *= static_cast<double>(axes[axis].taps.value());
+  }
+  return {averages ? y / count : y};
+}
+
+// conv(x[n,d,h,w,c], W) -> the sum over the taps along d of conv(x[n*d,h,w,c], W[tap])
+Results convolve_by_planes(const Site& site) {
+  const Axes axes = window_of(site.node);
+  if (axes.size() <= 2 || !axes[0].taps.is_constant() || site.has(3) ||
+      padding_of(site.node) != WindowPadding::valid) {
+    return {};
+  }
+  const Axes plane(axes.begin() + 1, axes.end());
+  const Attributes attributes = {{"strides", each(plane, &WindowAxis::stride)},
+                                 {"dilations", each(plane, &WindowAxis::dilation)},
+                                 {"groups", site.attributes.integer("groups")}};
+  std::optional<Formula> sum;
+  for (int64_t tap = 0; tap < axes[0].taps.value(); ++tap) {
+    Formula::List operands = {site[1].at(1, tap)};
+    if (tap == 0 && site.has(2)) operands.push_back(site[2]);
+    const Formula y =
+        tapped(site[0], 1, axes[0], tap).merge_axes(0, 2).apply(Op::conv, operands, attributes);
+    sum = sum ? *sum + y : y;
+  }
+  return {sum->split_axis(0, site[0].size(0))
+              .activate(site.attributes.choice<Activation>("activation"),
+                        site.attributes.real("alpha"), site.attributes.real("beta"))};
+}
+
+/// The rules below expect `unfuse-epilogue` to have been at work.
+bool has_only_bias(const Site& site) {
+  return !site.has(3) && site.attributes.integer("activation") == 0;
+}
+
+// conv_transpose(x) {pads} -> pad(conv_transpose(x), -pads)
+Results crop_explicitly(const Site& site) {
+  const std::optional<WindowPadding> padding = padding_of(site.node);
+  if (padding == WindowPadding::valid || (padding && is_plain_transposed(site.node)) ||
+      !has_only_bias(site)) {
+    return {};
+  }
+  const Formula whole = site.again({site[0], site[1]}, unpadded(site));
+  const Formula y = padded(site, whole, window_of(site.node), 0, -1);
+  return {site.has(2) ? y + site[2] : y};
+}
+
+/// Weights [O, window..., I] with zeros between the taps of one axis.
+Formula spread_taps(const Formula& weights, int64_t axis, const WindowAxis& window) {
+  const Formula taps = weights.size(axis);
+  const Formula positions = ((taps - 1) * static_cast<double>(window.dilation) + 1).iota();
+  const auto step = static_cast<double>(window.dilation);
+  const Formula sources =
+      where(equals(positions.apply(Op::mod, {step}), 0), positions / step, taps);
+  return weights.pad(axis, 0, 1).gather(sources, axis);
+}
+
+/// Outputs that are a stride apart along one axis meet the same taps. So each such phase becomes
+/// further output channels at a stride of 1, and the phases are interleaved afterwards.
+Formula by_phases(const Site& site, Axes axes, int64_t index) {
+  const int64_t axis = index + 1;
+  const WindowAxis window = axes[index];
+  const auto stride = static_cast<double>(window.stride);
+  const auto groups = static_cast<double>(site.attributes.integer("groups"));
+  const Formula spread = window.dilation > 1 ? spread_taps(site[1], axis, window) : site[1];
+  const Formula extent = spread.size(axis);
+  const Formula taps = (extent + (stride - 1)) / stride;
+  const Formula share = spread.size(0) / groups;
+  const Formula weights =
+      spread.pad(axis, 0, taps * stride - extent)
+          .reshape({groups, spread.count(0, axis) / groups * taps, stride, spread.count(axis + 1)})
+          .transpose({0, 2, 1, 3})
+          .reshape({spread.size(0) * stride, spread.shape(1, axis), taps, spread.shape(axis + 1)});
+  axes[index].stride = axes[index].dilation = 1;
+  Values operands = {site[0], weights};
+  if (site.has(2)) {
+    operands.push_back(
+        &site[2].reshape({groups, 1, share}).expand({stride, 1}).flattened().value());
+  }
+  const Formula phases =
+      site.again(operands, unpadded(site).with({{"strides", each(axes, &WindowAxis::stride)},
+                                                {"dilations", each(axes, &WindowAxis::dilation)}}));
+  const Formula y =
+      phases
+          .reshape({phases.count(0, axis + 1), phases.count(axis + 1, -1) * groups, stride, share})
+          .transpose({0, 2, 1, 3})
+          .reshape({phases.shape(0, axis), phases.size(axis) * stride, phases.shape(axis + 1, -1),
+                    spread.size(0)});
+  const Formula surplus = extent - taps * stride;
+  return is_splat(surplus, 0) ? y : y.pad(axis, 0, surplus);
+}
+
+// conv_transpose(x, W) -> conv(x, reversed(W)), with the phases of its strides interleaved
+Results transpose_by_convolution(const Site& site) {
+  if (is_plain_transposed(site.node) || padding_of(site.node) != WindowPadding::valid ||
+      !has_only_bias(site)) {
+    return {};
+  }
+  Axes axes = window_of(site.node);
+  const auto strided =
+      std::ranges::find_if(axes, [](const WindowAxis& axis) { return axis.stride > 1; });
+  if (strided != axes.end()) return {by_phases(site, axes, strided - axes.begin())};
+  Formula weights = site[1];
+  for (int64_t axis = 0; axis < std::ssize(axes); ++axis) {
+    weights = reversed(weights, axis + 1);
+    axes[axis].before = axes[axis].after = axes[axis].extent() - 1;
+  }
+  Formula::List operands = {weights};
+  if (site.has(2)) operands.push_back(site[2]);
+  return {padded(site, site[0], axes, 0)
+              .apply(Op::conv, operands,
+                     {{"dilations", each(axes, &WindowAxis::dilation)},
+                      {"groups", site.attributes.integer("groups")}})};
+}
+
+}  // namespace
+
+std::vector<Rule> window_rules() {
+  return {
+      rule<add_window_axis>("add-window-axis", "conv(x[n,w,c]) -> squeeze(conv(unsqueeze(x)))",
+                            {Op::conv, Op::conv_transpose, Op::max_pool, Op::average_pool}),
+      rule<pad_explicitly>("pad-explicitly", "conv(x) {pads} -> conv(pad(x))",
+                           {Op::conv, Op::max_pool, Op::average_pool}),
+      rule<pool_by_slices>("pool-by-slices",
+                           "a pool with a dilation or three axes -> the maximum or mean of slices",
+                           {Op::max_pool, Op::average_pool}),
+      rule<convolve_by_planes>("convolve-by-planes", "conv of three axes -> a sum of conv of two",
+                               {Op::conv}),
+      rule<crop_explicitly>("crop-explicitly",
+                            "conv_transpose(x) {pads} -> pad(conv_transpose(x), -pads)",
+                            {Op::conv_transpose}),
+      rule<transpose_by_convolution>(
+          "transpose-by-convolution",
+          "conv_transpose(x, W) -> conv(x, reversed(W)), with its phases interleaved",
+          {Op::conv_transpose}),
+  };
+}
+
+}  // namespace pith::litert

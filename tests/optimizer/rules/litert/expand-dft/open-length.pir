@@ -1,0 +1,5 @@
+graph(%x: f32[n,2]) {
+  %y = dft(%x)
+  yield %y
+}
+--- unchanged

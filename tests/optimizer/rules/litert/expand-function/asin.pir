@@ -1,0 +1,5 @@
+graph(%x: f32[64]) {
+  %y = asin(%x)
+  yield %y
+}
+--- without asin

@@ -1,0 +1,5 @@
+graph(%x: f32[64]) {
+  %y = atan(%x)
+  yield %y
+}
+--- without atan

@@ -1,0 +1,5 @@
+graph(%x: f32[64]) {
+  %y = cosh(%x)
+  yield %y
+}
+--- without cosh

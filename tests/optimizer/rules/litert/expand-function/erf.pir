@@ -1,0 +1,5 @@
+graph(%x: f32[64]) {
+  %y = erf(%x)
+  yield %y
+}
+--- without erf

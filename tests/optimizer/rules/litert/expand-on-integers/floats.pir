@@ -1,0 +1,5 @@
+graph(%x: f32[2,3]) {
+  %y = abs(%x)
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,5 @@
+graph(%x: f32[n,6], %c: f32[6], %s: f32[6]) {
+  %y = rotary(%x, %c, %s)
+  yield %y
+}
+--- without rotary

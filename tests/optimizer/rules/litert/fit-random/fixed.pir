@@ -1,0 +1,5 @@
+graph() {
+  %y = random(i64[1] 3) {to=f32, seeded=true}
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,5 @@
+graph(%x: i32[2,3]) {
+  %y = reduce_mean(%x, i64[1] 1)
+  yield %y
+}
+--- without reduce_mean

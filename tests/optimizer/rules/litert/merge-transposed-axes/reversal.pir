@@ -1,0 +1,5 @@
+graph(%x: f32[2,2,2,2,2]) {
+  %y = transpose(%x)
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,5 @@
+graph(%x: f64[4]) {
+  %y = sqrt(%x)
+  yield %y
+}
+--- unchanged
