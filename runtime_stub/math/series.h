@@ -24,6 +24,7 @@ class Series {
   double operator()(double x) const {
     size_t power = terms - terms % 2;
     double sum = terms % 2 != 0 ? coefficients_.back() : 0;
+#pragma GCC unroll 4
     for (; power > 2; power -= 2) {
       sum = sum * (x * x) + (coefficients_[power - 2] + coefficients_[power - 1] * x);
     }

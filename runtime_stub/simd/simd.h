@@ -110,6 +110,13 @@ struct WindowRun {
   int64_t output_step;
 };
 
+/// Of a convolution: how many, and the channels of each.
+struct Groups {
+  int64_t count;
+  int64_t inputs;
+  int64_t outputs;
+};
+
 /// A whole line of a depthwise convolution's outputs.
 struct DepthwiseLine {
   /// The first position of each input line that it reads, with the index of that line's first tap.
@@ -245,6 +252,10 @@ struct Simd {
                                   const Epilogue& epilogue);
   /// The same, faster, for the usual taps and strides along a line, and channels. Null for others.
   DepthwiseLines (*find_depthwise_lines)(int64_t taps, int64_t stride, int64_t channels);
+  /// For groups of up to 8 output channels that either have one input, or have a power of two of
+  /// outputs and no more inputs. Null on the scalar target.
+  void (*small_groups)(const WindowRun& run, const float* x, const Groups& groups,
+                       const float* weights, int64_t panel_step, const Epilogue& epilogue);
   /// NaN wins.
   void (*max_pool)(const WindowRun& run, const float* x, int64_t channels, float* y);
   void (*average_pool)(const WindowRun& run, const float* x, int64_t channels, float divisor,

@@ -41,6 +41,9 @@ constinit const Simd table{
     .widen = widen,
     .depthwise = depthwise,
     .find_depthwise_lines = find_depthwise_lines,
+#if HWY_TARGET != HWY_SCALAR
+    .small_groups = small_groups,
+#endif
     .max_pool = max_pool,
     .average_pool = average_pool,
 #if HWY_TARGET != HWY_SCALAR

@@ -57,15 +57,20 @@ struct DepthwiseWindow : Finisher {
   int64_t panel_step;
 };
 
+inline void activate_run(const WindowRun& run, int64_t channels, const Epilogue& epilogue,
+                         const SplitActivation& activation) {
+  for (int64_t i = 0; activation.has_rest && i < run.count; ++i) {
+    float* result = epilogue.result + run.output + i * run.output_step;
+    activate(epilogue.activation, result, result, channels);
+  }
+}
+
 inline void depthwise(const WindowRun& run, const float* x, int64_t channels, const float* weights,
                       int64_t panel_step, const Epilogue& epilogue) {
   const WithoutSubnormals without_subnormals;
   const DepthwiseWindow window{Finisher(epilogue), weights, panel_step};
   slide(run, x, channels, window);
-  for (int64_t i = 0; window.has_rest && i < run.count; ++i) {
-    float* result = epilogue.result + run.output + i * run.output_step;
-    activate(epilogue.activation, result, result, channels);
-  }
+  activate_run(run, channels, epilogue, window);
 }
 
 /// Neighbouring outputs of a line, which read each of their inputs once.
@@ -137,6 +142,78 @@ inline Simd::DepthwiseLines find_depthwise_lines(int64_t taps, int64_t stride, i
   if (taps == 7 && stride == 1) return depthwise_line<7, 1>;
   return nullptr;
 }
+
+#if HWY_TARGET != HWY_SCALAR
+/// A vector of output channels spans several groups, so each lane looks up its own group's input.
+template <int count>
+HWY_INLINE void small_groups_part(const WindowRun& run, int64_t first, const float* x,
+                                  const Groups groups, const float* weights, const Words sources,
+                                  const Finisher& finisher, Remainder part, auto load_inputs) {
+  const auto lookup = hn::IndicesFromVec(floats, sources);
+  Vector sums[count];
+  PITH_UNROLL
+  for (Vector& sum : sums) sum = finisher.start(part);
+  for (const Tap* tap = run.taps; tap != run.taps + run.tap_count; ++tap) {
+    const float* inputs = x + (tap->input + first * run.input_step);
+    for (int64_t k = 0; k < groups.inputs; ++k) {
+      const Vector weight = load(weights + (tap->index * groups.inputs + k) * panel_rows);
+      PITH_UNROLL
+      for (int i = 0; i < count; ++i) {
+        const Vector input =
+            hn::TableLookupLanes(load_inputs(inputs + i * run.input_step + k), lookup);
+        sums[i] = hn::MulAdd(input, weight, sums[i]);
+      }
+    }
+  }
+  PITH_UNROLL
+  for (int i = 0; i < count; ++i) {
+    finisher.finish(sums[i], part, run.output + (first + i) * run.output_step);
+  }
+}
+
+inline void small_groups(const WindowRun& run, const float* x, const Groups& groups,
+                         const float* weights, int64_t panel_step, const Epilogue& epilogue) {
+  constexpr int together = 6;
+  const WithoutSubnormals without_subnormals;
+  const Finisher finisher(epilogue);
+  const int64_t channels = groups.count * groups.outputs;
+  int64_t group = 0;
+  int64_t member = 0;
+  for (int64_t channel = 0; channel < channels; channel += lanes) {
+    const Remainder part{channel, static_cast<size_t>(smaller(channels - channel, lanes))};
+    const int64_t first_group = group;
+    alignas(64) int32_t sources[lanes] = {};
+    for (size_t lane = 0; lane < part.count; ++lane) {
+      sources[lane] = static_cast<int32_t>((group - first_group) * groups.inputs);
+      if (++member < groups.outputs) continue;
+      member = 0;
+      ++group;
+    }
+    const auto compute = [&](auto load_inputs) {
+      const float* inputs = x + first_group * groups.inputs;
+      const float* own = first_tap(weights, panel_step, channel);
+      const Words lookup = hn::Load(words, sources);
+      for (int64_t i = 0; i < run.count; i += run.count < together ? 1 : together) {
+        if (run.count < together) {
+          small_groups_part<1>(run, i, inputs, groups, own, lookup, finisher, part, load_inputs);
+        } else {
+          small_groups_part<together>(run, smaller(i, run.count - together), inputs, groups, own,
+                                      lookup, finisher, part, load_inputs);
+        }
+      }
+    };
+    // A whole vector must not reach past a position's channels.
+    if (!has_masks &&
+        (first_group + 1) * groups.inputs - 1 + lanes <= groups.count * groups.inputs) {
+      compute([](const float* inputs) PITH_INLINE_LAMBDA { return load(inputs); });
+    } else {
+      const size_t span = sources[part.count - 1] + 1;
+      compute([span](const float* inputs) PITH_INLINE_LAMBDA { return load_first(inputs, span); });
+    }
+  }
+  activate_run(run, channels, epilogue, finisher);
+}
+#endif
 
 struct MaximumWindow {
   HWY_INLINE Vector start(auto /*part*/) const { return splat(-infinity); }

@@ -7,13 +7,13 @@ import json
 import os
 import shutil
 import subprocess
-import time
 import venv
 from pathlib import Path
 from typing import Any, Protocol
 
 import onnx
 
+from benchmark import processor_seconds
 from development import comparison, driver
 from development.data_sets import data_sets, read_values
 from development.environment import CACHE
@@ -42,9 +42,9 @@ class Pith:
         self.file = work / "model.pith"
 
     def prepare(self) -> Figures:
-        start = time.perf_counter()
+        start = processor_seconds()
         driver.convert(self.source, self.file)
-        seconds = time.perf_counter() - start
+        seconds = processor_seconds() - start
         outputs = onnx.load(self.source, load_external_data=False).graph.output
         error = max(
             comparison.relative_error(

@@ -6,7 +6,7 @@
 
 typedef float Vector __attribute__((vector_size(__BIGGEST_ALIGNMENT__)));
 
-enum { trials = 40, chains = 12, steps = 1 << 19, streams = 8, stream_bytes = 1 << 26 };
+enum { trials = 20, chains = 12, steps = 1 << 19, streams = 8, stream_bytes = 1 << 26 };
 
 static volatile float opaque = 1;
 

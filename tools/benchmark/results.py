@@ -44,6 +44,8 @@ class Results:
     # Of one core, in `gflops` and `gigabytes` a second.
     peak: Figures
     threads: list[int]
+    # Whether times are the processor's, instead of the wall clock's.
+    busy: bool = False
     # By model, and then by runtime.
     models: dict[str, dict[str, Entry]] = field(default_factory=dict)
 

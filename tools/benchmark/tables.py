@@ -12,6 +12,8 @@ FIGURES = {
     "private_mb": "Private memory",
     "convert_s": "Conversion",
 }
+# Weights that arrive this much faster than memory delivers come from a cache.
+IN_CACHE = 1.1
 
 
 def number(value: float | None) -> str:
@@ -53,7 +55,12 @@ def steady_runs(results: Results, threads: int) -> str:
         cells = [entry.excuse or number(entry.figure("run_ms", threads)) for entry in entries]
         share, limit = results.share_of_peak(model, threads)
         lead = results.leads("run_ms", threads).get(model)
-        return [f"`{model}`", *cells, times(lead), f"{share:.0%} {limit}"]
+        return [
+            f"`{model}`",
+            *cells,
+            times(lead),
+            f"{share:.0%} {limit}" if share < IN_CACHE else "in cache",
+        ]
 
     runtimes = [NAMES[name] for name in next(iter(results.models.values()))]
     return table(
@@ -86,8 +93,9 @@ def start_and_memory(results: Results, threads: int) -> str:
 
 
 def markdown(results: Results) -> str:
+    clock = "in processor time on a busy" if results.busy else "by the wall clock on"
     machine = (
-        f"Measured on {results.processor}. One core peaks at {results.peak['gflops']:.0f} GFLOP/s,"
+        f"Measured {clock} {results.processor}. One core peaks at {results.peak['gflops']:.0f} GFLOP/s,"
         f" and reads memory at {results.peak['gigabytes']:.0f} GB/s.\n"
     )
     parts = [machine]

@@ -17,6 +17,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from benchmark import processor_seconds
 from benchmark.peers import PEERS, Array, Feed, Peer
 
 # These end a peer that is caught in a loop. The seconds are the processor's, so that a busy machine
@@ -53,9 +54,9 @@ def resident_mib() -> dict[str, float]:
 
 
 def convert(peer: Peer, sets: DataSets) -> dict[str, float]:
-    start = time.perf_counter()
+    start = processor_seconds()
     peer.convert([feed for feed, _ in sets])
-    return {"convert_s": time.perf_counter() - start}
+    return {"convert_s": processor_seconds() - start}
 
 
 def check(peer: Peer, sets: DataSets) -> dict[str, float]:

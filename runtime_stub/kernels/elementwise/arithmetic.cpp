@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime_stub/kernels/elementwise/convert.h"
+#include "runtime_stub/kernels/elementwise/float_functions.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
 #include "runtime_stub/kernels/movement/indices.h"
 #include "runtime_stub/math/elementary.h"
@@ -123,12 +124,6 @@ void integer_powers(const Row& row, bool signed_base, bool signed_exponent) {
 /// Unlike a square root, the power of -0 is +0 and that of -Inf is +Inf.
 constexpr auto half_power = [](float x) { return std::isinf(x) ? std::abs(x) : std::sqrt(x + 0); };
 
-/// A double has digits to spare for a float's power, so the plain formula serves.
-double float_power(double base, double exponent) {
-  const bool plain = base > 0 && std::isfinite(base * exponent);
-  return plain ? math::exp(exponent * math::log(base)) : math::pow(base, exponent);
-}
-
 RowFunction fixed_power(double exponent) {
   if (exponent == 2) return each<float, [](float x) { return x * x; }>;
   if (exponent == 3) return each<float, [](float x) -> float { return double{x} * x * x; }>;
@@ -150,9 +145,10 @@ Status run_pow(const KernelCall& call) {
       return RowMap{power, {f32, {f32}}}.apply(call);
     }
   }
-  const RowFunction power =
-      compute_type(base) == f32 ? each<double, float_power> : each<double, math::pow>;
-  return RowMap{power, {f64, {f64, f64}}}.apply(call);
+  if (compute_type(base) == f32 && compute_type(exponents.element) == f32) {
+    return RowMap{RowFunction{float_pow}, {f32, {f32, f32}}}.apply(call);
+  }
+  return RowMap{RowFunction{each<double, math::pow>}, {f64, {f64, f64}}}.apply(call);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "runtime_stub/kernels/elementwise/convert.h"
+#include "runtime_stub/kernels/elementwise/float_functions.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
 #include "runtime_stub/math/elementary.h"
 #include "runtime_stub/simd/simd.h"
@@ -51,6 +52,12 @@ Status run_vectorized(const KernelCall& call) {
     unary(row.operand<float>(0), row.results<float>(), row.count);
   };
   return RowMap{map, {f32, {f32}}}.apply(call);
+}
+
+template <double (*function)(double), RowFunction floats>
+Status run_by_type(const KernelCall& call) {
+  if (compute_type(call.output().element) != f32) return run_function<function>(call);
+  return RowMap{floats, {f32, {f32}}}.apply(call);
 }
 
 void activation_shape(ShapeRule& rule) {
@@ -138,9 +145,9 @@ const Kernel kernels::reciprocal{real_shape, run_operation<inversion>};
 const Kernel kernels::sqrt{number_shape, run_vectorized<square_root, &Simd::sqrt>};
 const Kernel kernels::exp{number_shape, run_vectorized<math::exp, &Simd::exp>};
 const Kernel kernels::erf{number_shape, run_vectorized<math::erf, &Simd::erf>};
-const Kernel kernels::log{number_shape, run_function<math::log>};
-const Kernel kernels::sin{real_shape, run_function<math::sin>};
-const Kernel kernels::cos{real_shape, run_function<math::cos>};
+const Kernel kernels::log{number_shape, run_by_type<math::log, float_log>};
+const Kernel kernels::sin{real_shape, run_by_type<math::sin, float_sin>};
+const Kernel kernels::cos{real_shape, run_by_type<math::cos, float_cos>};
 const Kernel kernels::tan{real_shape, run_function<math::tan>};
 const Kernel kernels::asin{real_shape, run_function<math::asin>};
 const Kernel kernels::acos{real_shape, run_function<math::acos>};

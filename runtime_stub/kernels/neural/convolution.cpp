@@ -1,5 +1,6 @@
 // Convolution and transposed convolution, which is an ordinary one for each phase of its outputs.
 #include <algorithm>
+#include <bit>
 
 #include "runtime_stub/kernels/kernel.h"
 #include "runtime_stub/kernels/neural/epilogue.h"
@@ -83,6 +84,7 @@ class Convolution {
     if (x_.element == i32) return run_wide<uint32_t>();
     if (group_inputs_ == 0) return run_pointwise();
     if (group_inputs_ == 1 && group_outputs_ == 1) return run_depthwise();
+    if (has_small_groups()) return run_small_groups();
     if (transposed_ || group_outputs_ != weights_.rows) return run_gathered(1);
 
     const Window window(attributes_, x_.shape, sizes_, y_.shape);
@@ -158,6 +160,25 @@ class Convolution {
     window.by_lines().share_runs(context_, taps, line.outputs * weights_.rows * taps_ / 4,
                                  each_line);
     return {};
+  }
+
+  /// Whether several groups fit in a panel, which a product for each would leave mostly unused.
+  bool has_small_groups() const {
+    const bool lines_up = group_inputs_ == 1 || (std::has_single_bit<uint64_t>(group_outputs_) &&
+                                                 group_inputs_ <= group_outputs_);
+    return lines_up && group_outputs_ <= 8 && group_outputs_ != weights_.rows &&
+           simd(context_.target()).small_groups != nullptr;
+  }
+
+  Status run_small_groups() {
+    PITH_TRY(weights_.make_float_panels(context_));
+    const Simd& loops = simd(context_.target());
+    const Groups groups{weights_.rows / group_outputs_, group_inputs_, group_outputs_};
+    const Epilogue epilogue = read_epilogue(call_);
+    return for_each_run([&](const WindowRun& run) {
+      loops.small_groups(run, x_.as<const float>(), groups, weights_.floats(),
+                         weights_.columns * panel_rows, epilogue);
+    });
   }
 
   Status run_gathered(int64_t merged_taps) const {

@@ -168,6 +168,9 @@ TEST(Convolution, AgreesInAnyGeometry) {
                                     {19, 1, 1},
                                     {32, 1, 1},
                                     {3, 1, 2},
+                                    {13, 1, 3},
+                                    {9, 4, 4},
+                                    {5, 3, 8},
                                     {3, 4, 7},
                                     {2, 2, 32}}) {
       for (int trial = 0; trial < 12; ++trial) {
