@@ -13,11 +13,14 @@ constexpr int64_t group_channels = group_panels * panel_rows;
 constexpr int64_t group_weights = 1 << 15;
 /// Rows that one tile covers, and so read each weight only once.
 constexpr int64_t few_rows = 6;
-
-// How many columns of a group of panels are taken at once.
-constexpr int64_t columns_in_place = 1024;
+/// The most columns that are made into float32 panels at once.
 constexpr int64_t columns_copied = 256;
-constexpr int64_t columns_copied_for_few_rows = 64;
+
+/// How many of a group of panels' columns to take at once, so that they stay in the cache.
+int64_t columns_at_once(int64_t columns, int64_t rows, bool in_place) {
+  if (rows <= few_rows) return in_place ? columns : even_part(columns, columns_copied / 4);
+  return even_part(columns, in_place ? 1024 : columns_copied);
+}
 
 /// Whether the tiles read these panels as they are stored.
 bool is_read_in_place(const Matrix& weights, int64_t rows) {
@@ -102,11 +105,8 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
 
   const bool in_place = is_read_in_place(weights, block.rows);
   if (in_place) product.storage = weights.encoding->storage;
-  const int64_t copied = block.rows <= few_rows ? columns_copied_for_few_rows : columns_copied;
   int64_t left = std::ssize(block.segments) * block.segment_length;
-  const int64_t at_once = !in_place                ? even_part(left, copied)
-                          : block.rows <= few_rows ? left
-                                                   : even_part(left, columns_in_place);
+  const int64_t at_once = columns_at_once(left, block.rows, in_place);
   product.panel_step = panel_rows * (in_place ? weights.columns : at_once);
 
   const auto find_weights = [&](Interval columns, int64_t taken) -> const void* {
