@@ -6,7 +6,8 @@
 
 namespace pith::runtime {
 
-const Kernel* find_kernel(Op op) {
+// Weak, since pith/only_kernels.hpp defines it anew.
+[[gnu::weak]] const Kernel* find_kernel(Op op) {
   static constexpr auto table = std::to_array<const Kernel*>({
 #define PITH_OPERATOR(name, ...) &kernels::name,
 #define PITH_CONTROL(...) nullptr,

@@ -24,11 +24,11 @@ HWY_INLINE Words add_dots(Words sum, Words x, Words weights) {
     sum.raw += input * static_cast<int8_t>(weights.raw >> shift);
   }
   return sum;
-#elif defined(__AVX512VNNI__) && HWY_TARGET <= HWY_AVX3
+#elif defined(PITH_DOT_PRODUCT) && HWY_ARCH_X86
   // With the intrinsic, GCC copies and spills every sum around each use, which halves the speed.
   asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
   return sum;
-#elif defined(__ARM_FEATURE_DOTPROD)
+#elif defined(PITH_DOT_PRODUCT)
   return Words(vdotq_s32(sum.raw, vreinterpretq_s8_s32(weights.raw), vreinterpretq_s8_s32(x.raw)));
 #elif HWY_ARCH_ARM
   const int8x16_t a = vreinterpretq_s8_s32(weights.raw);

@@ -30,6 +30,13 @@ namespace neon_dot { MultiplyBytes multiply_bytes; }
 
 namespace {
 
+// Every aarch64 processor has NEON. There, only the converter and the tests use the scalar target.
+#if defined(__aarch64__) && defined(PITH_FOR_APPS)
+constexpr bool has_scalar = false;
+#else
+constexpr bool has_scalar = true;
+#endif
+
 #if defined(__aarch64__)
 bool has_dot_product() {
 #if defined(__APPLE__)
@@ -54,7 +61,8 @@ const Simd* find_table(Target target) {
   static const bool has_dot = has_dot_product();
   if (target == Target::neon || (target == Target::neon_dot && has_dot)) return &neon::table;
 #endif
-  return target == Target::scalar ? &scalar::table : nullptr;
+  if constexpr (has_scalar) return target == Target::scalar ? &scalar::table : nullptr;
+  return nullptr;
 }
 
 }  // namespace
@@ -73,7 +81,7 @@ const Simd& simd(Target target) {
   return *find_table(target);
 }
 
-MultiplyBytes* byte_multiplier(Target target) {
+MultiplyBytes* byte_multiplier([[maybe_unused]] Target target) {
 #if defined(__x86_64__)
   if (target == Target::avx512 && __builtin_cpu_supports("avx512vnni")) return vnni::multiply_bytes;
   if (target == Target::avx512 || target == Target::avx2) return avx2::multiply_bytes;
@@ -81,7 +89,8 @@ MultiplyBytes* byte_multiplier(Target target) {
   if (target == Target::neon_dot) return neon_dot::multiply_bytes;
   if (target == Target::neon) return neon::multiply_bytes;
 #endif
-  return scalar::multiply_bytes;
+  if constexpr (has_scalar) return scalar::multiply_bytes;
+  return nullptr;
 }
 
 ActivationParameters read_activation(const Attributes& attributes) {

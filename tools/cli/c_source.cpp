@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "runtime_stub/api/handles.h"
 #include "schema/file_layout.h"
 #include "tools/cli/loaded_model.h"
 
@@ -176,6 +177,25 @@ std::string declarations(const Model& model, std::string_view model_name, const 
   return text;
 }
 
+/// What pith/only_kernels.hpp takes.
+std::string kernel_list(const Model& model, std::string_view name) {
+  static constexpr std::string_view identifiers[] = {
+#define PITH_OPERATOR(identifier, ...) #identifier,
+#define PITH_CONTROL(...) "",
+#include "schema/operators.def"
+#undef PITH_CONTROL
+#undef PITH_OPERATOR
+  };
+  std::set<std::string> rows;
+  for (const runtime::Model::Node& node : model.get()->nodes) {
+    const std::string_view identifier = identifiers[static_cast<size_t>(node.op)];
+    if (identifier.empty()) continue;
+    rows.insert(fmt::format(" \\\n  PITH_KERNEL({}, \"{}\")", identifier, info(node.op).name));
+  }
+  return fmt::format("\n/* For pith/only_kernels.hpp. */\n#define {}_KERNELS{}\n",
+                     upper(std::string(name)), fmt::join(rows, ""));
+}
+
 std::string loader(std::string_view name) {
   return fmt::format(R"(
 /* The file, in the program's read-only data. */
@@ -204,7 +224,8 @@ std::string identifier_from(std::string_view text) {
 }
 
 std::string c_header(const Model& model, std::string_view name, bool embedded) {
-  return fmt::format(R"(/* {notice} */
+  return fmt::format(
+      R"(/* {notice} */
 #ifndef {guard}
 #define {guard}
 
@@ -213,17 +234,16 @@ std::string c_header(const Model& model, std::string_view name, bool embedded) {
 #ifdef __cplusplus
 extern "C" {{
 #endif
-{loader}{inputs}{outputs}
+{loader}{inputs}{outputs}{kernels}
 #ifdef __cplusplus
 }}
 #endif
 
 #endif
 )",
-                     "notice"_a = notice, "guard"_a = upper(fmt::format("PITH_MODEL_{}_H", name)),
-                     "loader"_a = embedded ? loader(name) : "",
-                     "inputs"_a = declarations(model, name, inputs),
-                     "outputs"_a = declarations(model, name, outputs));
+      "notice"_a = notice, "guard"_a = upper(fmt::format("PITH_MODEL_{}_H", name)),
+      "loader"_a = embedded ? loader(name) : "", "inputs"_a = declarations(model, name, inputs),
+      "outputs"_a = declarations(model, name, outputs), "kernels"_a = kernel_list(model, name));
 }
 
 std::string c_embedding(const std::filesystem::path& file, std::string_view name) {

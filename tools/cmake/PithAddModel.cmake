@@ -55,6 +55,27 @@ function(pith_add_model name)
   set_target_properties(${name} PROPERTIES PITH_FILE "${arg_OUTPUT}")
 endfunction()
 
+# pith_keep_only_kernels(<target> <model>...)
+#
+# Leaves out of a program or a shared library all kernels but those of these models, which
+# pith_add_model has made.
+function(pith_keep_only_kernels target)
+  set(includes "")
+  set(kernels "")
+  foreach(model IN LISTS ARGN)
+    string(TOUPPER ${model} prefix)
+    string(APPEND includes "#include \"${model}.h\"\n")
+    string(APPEND kernels " ${prefix}_KERNELS")
+  endforeach()
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/pith_models/${target}_kernels.cpp")
+  file(CONFIGURE OUTPUT "${source}" CONTENT
+    "${includes}#define PITH_KERNELS${kernels}\n#include <pith/only_kernels.hpp>\n")
+  target_sources(${target} PRIVATE "${source}")
+  target_compile_features(${target} PRIVATE cxx_std_17)
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  target_link_options(${target} PRIVATE "LINKER:$<IF:$<BOOL:${APPLE}>,-dead_strip,--gc-sections>")
+endfunction()
+
 # The program that PITH_CONVERTER names, else the one being built, else the host's.
 function(_pith_find_converter variable)
   if(NOT PITH_CONVERTER AND TARGET Pith::converter)
