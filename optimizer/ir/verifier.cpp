@@ -62,7 +62,7 @@ void check_while(const Node& node) {
   check(test.size() == 1 && is_condition(*test[0]), node, "has no condition");
   const auto state = node.region(1).results();
   check(state.size() <= node.inputs().size() &&
-            all_compatible(state, node.inputs().first(state.size())),
+            all_compatible(state, node.region(1).arguments().first(state.size())),
         node, "has a body that does not yield its state");
 }
 

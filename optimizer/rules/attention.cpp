@@ -147,7 +147,7 @@ bool fuse_attention(Node& root, Rewriter& rewriter) {
   Value& attention = rewriter.emit(Op::attention, operands,
                                    {{"scale", static_cast<float>(scores->scale)},
                                     {"softcap", static_cast<float>(scores->softcap)},
-                                    {"zero_masked_rows", guarded != nullptr}});
+                                    {"zero_nan_weights", guarded != nullptr}});
   rewriter.replace(root, rewriter.squeeze(attention, missing_axes));
   return true;
 }

@@ -181,6 +181,26 @@ def test_a_matrix_and_its_transpose_are_stored_once(first: str) -> None:
         assert path.stat().st_size < 1.1 * matrix.nbytes
 
 
+@pytest.mark.parametrize("queries", [3, 40])
+@pytest.mark.parametrize("poison", [np.nan, np.inf, -np.inf])
+def test_a_guard_after_softmax_zeroes_every_row_that_is_nan(queries: int, poison: float) -> None:
+    model = """g (float[n,4] q, float[4,5] k, float[5,2] v, float[n,5] mask) => (float[n,2] y)
+    <float zero = {0}> {
+        product = MatMul(q, k)
+        scores = Add(product, mask)
+        weights = Softmax(scores)
+        nan = IsNaN(weights)
+        clean = Where(nan, zero, weights)
+        y = MatMul(clean, v)
+    }"""
+    mask = floats(queries, 5)
+    mask[1] = poison
+    mask[2, 3] = poison
+    assert "attention" in operators(model)
+    inputs = {"q": floats(queries, 4), "k": floats(4, 5), "v": floats(5, 2), "mask": mask}
+    check(model, inputs)
+
+
 def test_the_rule_page_lists_the_table() -> None:
     rows = [
         f"| `{rule['name']}` | {rule['phase']} | {rule['tier']} | `{rule['summary']}` |"

@@ -120,12 +120,15 @@ Results expand_attention(const Site& site) {
   }
   std::optional<Formula> bias = score_bias(site, q, k);
   std::optional<Formula> sees_any;
-  if (bias && site.attributes.flag("zero_masked_rows")) {
+  const bool zero_nan_weights = site.attributes.flag("zero_nan_weights");
+  if (bias && (zero_nan_weights || site.attributes.flag("zero_masked_rows"))) {
     sees_any = (*bias > -INFINITY).reduce(Op::reduce_max, {3}, true);
     bias = where(*sees_any, *bias, 0);
   }
   if (bias) scores = scores + *bias;
-  Formula y = product(scores.apply(Op::softmax, {}, {{"axis", -1}}), v, {});
+  Formula weights = scores.apply(Op::softmax, {}, {{"axis", -1}});
+  if (zero_nan_weights) weights = where(weights.apply(Op::is_nan), 0, weights);
+  Formula y = product(weights, v, {});
   if (sees_any) y = y * sees_any->cast(f32);
   return {by_head(y, "result_by_token")};
 }

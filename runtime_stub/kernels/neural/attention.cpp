@@ -120,6 +120,7 @@ Attention::Attention(const KernelCall& call)
       causal(call.attributes.flag("causal")),
       // Without keys, the result is an empty sum.
       zero_masked_rows(call.attributes.flag("zero_masked_rows") || k.length() == 0),
+      zero_nan_weights(call.attributes.flag("zero_nan_weights")),
       key_heads(k.sizes[0] * k.count()),
       sharing(q.count() / k.count()),
       queries(sharing * q.length()) {}
@@ -159,7 +160,9 @@ void Attention::apply_mask(const Query& query, Interval keys, float* scores) con
 }
 
 void Attention::store_result(const Query& query, const float* weighted, float sum) const {
-  if (sum == 0) {
+  if (zero_nan_weights && !(sum > 0)) {
+    std::fill_n(y.row(query), v.width(), 0);
+  } else if (sum == 0) {
     std::fill_n(y.row(query), v.width(),
                 zero_masked_rows ? 0 : std::numeric_limits<float>::quiet_NaN());
   } else {

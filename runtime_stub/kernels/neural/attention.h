@@ -65,6 +65,7 @@ struct Attention {
   float softcap;
   bool causal;
   bool zero_masked_rows;
+  bool zero_nan_weights;
   /// Over the whole batch.
   int64_t key_heads;
   /// How many heads of queries share one of keys, and how many queries that makes.

@@ -11,6 +11,6 @@ graph(%q: f32[b,2,n,4], %k: f32[b,2,m,4], %v: f32[b,2,m,3], %mask: f32[b,1,n,m])
 }
 --- expect
 graph(%q: f32[b,2,n,4], %k: f32[b,2,m,4], %v: f32[b,2,m,3], %mask: f32[b,1,n,m]) {
-  %y = attention(%q, %k, %v, %mask) {scale=0.25, zero_masked_rows=true}
+  %y = attention(%q, %k, %v, %mask) {scale=0.25, zero_nan_weights=true}
   yield %y
 }
