@@ -9,8 +9,8 @@
 
 namespace pith {
 
-/// Numbered as the command's exit statuses.
-enum class ErrorKind : uint8_t { usage = 2, invalid = 3, unsupported = 4, system = 5 };
+/// Numbered as the command's exit statuses. `failed` is the verdict of a comparison or a budget.
+enum class ErrorKind : uint8_t { failed = 1, usage = 2, invalid = 3, unsupported = 4, system = 5 };
 
 /// Something the user can act on. A fault in Pith itself is a `std::logic_error`.
 class Error : public std::runtime_error {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "converter/onnx/importer_table.h"
 
@@ -132,8 +133,8 @@ class Outliner {
       }
     };
     need(output_reads);
-    for (auto node = order.rbegin(); node != order.rend(); ++node) {
-      if (needed[*node]) need(reads_of(*node));
+    for (const auto node : std::views::reverse(order)) {
+      if (needed[node]) need(reads_of(node));
     }
 
     std::unordered_set<std::string_view> captured;

@@ -23,7 +23,7 @@ CONVERT = "convert affine.onnx -o out.pith"
         ("transmogrify", "convert, run, bench"),
         ("help inpsect", "did you mean 'inspect'?"),
         ("ops extra", "unexpected 'extra'"),
-        ("convert", "no model is named"),
+        ("convert", "no file is named"),
         ("convert affine.onnx", "-o OUT.pith"),
         ("convert affine.onnx -o", "needs a value"),
         ("convert affine.onnx -o --hits", "needs a value"),
@@ -88,7 +88,7 @@ def test_help_shows_only_the_commands_own_flags() -> None:
 
 
 def test_the_manual_names_every_command_and_flag() -> None:
-    manual = (ROOT / "docs" / "command.md").read_text()
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ["command.md", "conversion.md"])
     for command in report("help")["commands"]:
         assert f"pith {command['name']}" in manual
         for flag in command["flags"]:

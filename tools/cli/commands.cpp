@@ -2,6 +2,9 @@
 
 #include <pith/pith.h>
 
+#include <algorithm>
+
+#include "tools/cli/conversion_flags.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/spelling.h"
 
@@ -56,10 +59,7 @@ Report version_command(const Invocation&) { return VersionReport{pith_version()}
 /// Around the flags that decide what a model is converted to.
 std::vector<std::string_view> with_conversion_flags(std::vector<std::string_view> before,
                                                     std::initializer_list<std::string_view> after) {
-  before.insert(before.end(),
-                {"shape", "dim", "set", "freeze-defaults", "allow-custom", "weights", "width",
-                 "activations", "math", "disable", "lower", "fold-result-mib", "fold-total-mib",
-                 "rewrite-limit", "verify-rewrites", "channels-last"});
+  std::ranges::copy(conversion_flags(), std::back_inserter(before));
   before.insert(before.end(), after);
   return before;
 }

@@ -1,9 +1,33 @@
 #include "tools/cli/conversion_flags.h"
 
+#include <gflags/gflags.h>
+
 #include <charconv>
 
-#include "tools/cli/flags.h"
 #include "tools/cli/spelling.h"
+
+// gflags keeps only a flag's last value, so these are read from the `Invocation`.
+DEFINE_string(shape, "", "NAME=1,3,224,224: Pins an input's shape. -1 leaves a size open.");
+DEFINE_string(dim, "", "NAME=SIZE: Pins a named size in all inputs.");
+DEFINE_string(set, "", "NAME=VALUE,...: Makes an input a constant. One value fills it.");
+DEFINE_string(disable, "", "RULE,...: Turns rules off, or `all` of them. See `pith rules`.");
+DEFINE_string(lower, "", "OP,...: Splits or lowers ONNX operators. See `pith rules`.");
+DEFINE_string(width, "", "NAME=WIDTH: Gives one weight tensor a width. * in NAME is any text.");
+DEFINE_string(channels_last, "", "NAME: Moves an input's axis 1 to the end, in a .tflite file.");
+
+DEFINE_string(weights, "f32", "f32|f16|int8|int4: Rounds the weights. int4/64 sets the block.");
+DEFINE_string(activations, "f32", "f32|int8: Also quantizes the inputs of 8-bit products.");
+
+DEFINE_string(math, "safe",
+              "exact|safe|fast: What rewrites may change: nothing, rounding, or more.");
+DEFINE_bool(freeze_defaults, false, "Makes constants of the inputs that have defaults.");
+DEFINE_bool(allow_custom, false, "Leaves unknown operators for the app to supply.");
+DEFINE_uint32(fold_result_mib, pith::FoldBudget{}.result_growth >> 20,
+              "N: How far folding may grow one result.");
+DEFINE_uint32(fold_total_mib, pith::FoldBudget{}.total_growth >> 20,
+              "N: How far folding may grow the whole model.");
+DEFINE_int64(rewrite_limit, 0, "N: Stops optimizing after N rewrites, to bisect a wrong result.");
+DEFINE_bool(verify_rewrites, false, "Checks the IR after every rewrite, which is slow.");
 
 namespace pith::cli {
 namespace {
@@ -82,6 +106,15 @@ WeightOptions weight_options(const Invocation& invocation) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> conversion_flags() {
+  return {"shape",           "dim",           "set",
+          "freeze-defaults", "allow-custom",  "weights",
+          "width",           "activations",   "math",
+          "disable",         "lower",         "fold-result-mib",
+          "fold-total-mib",  "rewrite-limit", "verify-rewrites",
+          "channels-last"};
+}
 
 ConvertOptions conversion_options(const Invocation& invocation) {
   const std::span channels_last = invocation.values("channels-last");

@@ -1,4 +1,4 @@
-// The command's flags. `commands()` says which command takes which.
+// The command's flags, but for those of conversion_flags.h. `commands()` says which takes which.
 #pragma once
 
 #include <gflags/gflags_declare.h>
@@ -6,16 +6,6 @@
 DECLARE_bool(json);
 DECLARE_string(output);
 
-DECLARE_string(weights);
-DECLARE_string(activations);
-
-DECLARE_string(math);
-DECLARE_bool(freeze_defaults);
-DECLARE_bool(allow_custom);
-DECLARE_uint32(fold_result_mib);
-DECLARE_uint32(fold_total_mib);
-DECLARE_int64(rewrite_limit);
-DECLARE_bool(verify_rewrites);
 DECLARE_string(depfile);
 DECLARE_bool(hits);
 

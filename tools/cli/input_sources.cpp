@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Calls `read`, and has its failure name the origin.
-auto reading(const std::string& origin, auto read) {
+auto reading(const std::string& origin, const auto& read) {
   try {
     return read();
   } catch (const Error& error) {

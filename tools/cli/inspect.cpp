@@ -39,6 +39,11 @@ Report inspect_onnx(const Invocation& invocation) {
     report.converted_operators = count_operators(*imported.module);
     if (FLAGS_ir) report.ir = print(*imported.module);
   }
+  try {
+    throw_if_problems(report.source);
+  } catch (const Error& problems) {
+    return {std::move(report), problems};
+  }
   return report;
 }
 

@@ -40,17 +40,23 @@ std::string find_flag(const Command& command, std::string_view spelling) {
   throw_unknown("flag", spelling, {known.begin(), known.end()});
 }
 
-void check_operands(const Command& command, std::span<const std::string_view> operands) {
-  const bool optional = command.usage.starts_with('[');
-  const size_t most = command.usage.empty() ? 0 : 1;
-  if (operands.size() > most) {
-    throw Error(ErrorKind::usage, "unexpected '{}'; the form is: pith {} {}", operands[most],
+/// With an empty one for one that is left out.
+std::vector<std::string> checked_operands(const Command& command,
+                                          std::span<const std::string_view> given) {
+  const std::string_view forms = command.usage.substr(0, command.usage.find(" -"));
+  const size_t most = forms.empty() ? 0 : std::ranges::count(forms, ' ') + 1;
+  if (given.size() > most) {
+    throw Error(ErrorKind::usage, "unexpected '{}'; the form is: pith {} {}", given[most],
                 command.name, command.usage);
   }
-  if (operands.size() < most && !optional) {
-    throw Error(ErrorKind::usage, "no model is named; the form is: pith {} {}", command.name,
+  if (given.size() + (forms.ends_with(']') ? 1 : 0) < most) {
+    throw Error(ErrorKind::usage, "{}; the form is: pith {} {}",
+                given.empty() ? "no file is named" : "a second file is needed", command.name,
                 command.usage);
   }
+  std::vector<std::string> operands(given.begin(), given.end());
+  operands.resize(most);
+  return operands;
 }
 
 }  // namespace
@@ -72,14 +78,13 @@ Invocation::Invocation(const Command& command, std::span<const std::string_view>
       set(flag, word->substr(spelling.size() + 1));
     } else if (info_of(flag).type == "bool") {
       set(flag, "true");
-    } else if (++word != words.end() && !word->starts_with("--")) {
-      set(flag, *word);
+    } else if (word + 1 != words.end() && !word[1].starts_with("--")) {
+      set(flag, *++word);
     } else {
       throw Error(ErrorKind::usage, "{} needs a value: {}", spelling, describe_flag(flag).usage);
     }
   }
-  check_operands(command, operands);
-  if (!operands.empty()) operand_ = operands.front();
+  operands_ = checked_operands(command, operands);
 }
 
 void Invocation::set(std::string_view flag, std::string_view value) {

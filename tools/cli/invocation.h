@@ -15,7 +15,7 @@ class Invocation;
 
 struct Command {
   std::string_view name;
-  /// What follows the name. It starts with the one operand, if there is one: in brackets if that
+  /// What follows the name. It starts with the operands, of which the last is in brackets if it
   /// may be left out.
   std::string_view usage;
   std::string_view summary;
@@ -31,7 +31,7 @@ class Invocation {
   Invocation(const Command& command, std::span<const std::string_view> words);
 
   /// Empty if it is left out.
-  const std::string& operand() const { return operand_; }
+  const std::string& operand(size_t index = 0) const { return operands_[index]; }
   /// Every value that a flag was given, in order.
   std::span<const std::string> values(std::string_view flag) const;
   /// Likewise, split at commas.
@@ -41,7 +41,7 @@ class Invocation {
  private:
   void set(std::string_view flag, std::string_view value);
 
-  std::string operand_;
+  std::vector<std::string> operands_;
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
 };
 

@@ -1,14 +1,11 @@
-// The reports for programs. Their keys are an interface: add to them, but never rename one.
+// The reports for programs.
 
-#include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "tools/cli/reports.h"
 
 namespace pith::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 template <class Item>
 Json list_of(const std::vector<Item>& items, auto describe) {
@@ -17,50 +14,8 @@ Json list_of(const std::vector<Item>& items, auto describe) {
   return list;
 }
 
-const char* name_of(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::usage: return "usage";
-    case ErrorKind::invalid: return "invalid";
-    case ErrorKind::unsupported: return "unsupported";
-    case ErrorKind::system: break;
-  }
-  return "system";
-}
-
 Json json_of(const WorkingMemory& memory) {
   return {{"bytes", memory.bytes}, {"is_lower_bound", memory.is_lower_bound}};
-}
-
-Json json_of(const PithModelReport& model) {
-  Json json = {
-      {"format", is_litert(model.path) ? "tflite" : "pith"},
-      {"path", model.path},
-      {"bytes", model.bytes},
-      {"inputs", list_of(model.inputs,
-                         [](const PortReport& port) {
-                           return Json{{"name", port.name},
-                                       {"type", port.type},
-                                       {"has_default", port.has_default}};
-                         })},
-      {"outputs", list_of(model.outputs,
-                          [](const PortReport& port) {
-                            return Json{{"name", port.name}, {"type", port.type}};
-                          })},
-      {"operators", model.operators},
-      {"working_memory", model.working_memory ? json_of(*model.working_memory) : Json()},
-      {"metadata", model.metadata},
-      {"converter_version", model.converter_version},
-      {"converter_options", model.converter_options},
-  };
-  for (const auto& [delegate, fallbacks] : model.fallbacks) {
-    json["fallbacks"][delegate] = list_of(fallbacks, [](const litert::Fallback& each) {
-      return Json{{"operator", each.name},
-                  {"count", each.count},
-                  {"reason", each.reason},
-                  {"first", each.first}};
-    });
-  }
-  return json;
 }
 
 Json json_of(const ImportReport& source) {
@@ -89,8 +44,41 @@ Json json_of(const std::vector<WeightReport>& weights) {
   });
 }
 
-Json json_of(const OnnxModelReport& model) {
-  Json json = json_of(model.source);
+}  // namespace
+
+void to_json(Json& json, const PithModelReport& model) {
+  json = {
+      {"format", is_litert(model.path) ? "tflite" : "pith"},
+      {"path", model.path},
+      {"bytes", model.bytes},
+      {"inputs", list_of(model.inputs,
+                         [](const PortReport& port) {
+                           return Json{{"name", port.name},
+                                       {"type", port.type},
+                                       {"has_default", port.has_default}};
+                         })},
+      {"outputs", list_of(model.outputs,
+                          [](const PortReport& port) {
+                            return Json{{"name", port.name}, {"type", port.type}};
+                          })},
+      {"operators", model.operators},
+      {"working_memory", model.working_memory ? json_of(*model.working_memory) : Json()},
+      {"metadata", model.metadata},
+      {"converter_version", model.converter_version},
+      {"converter_options", model.converter_options},
+  };
+  for (const auto& [delegate, fallbacks] : model.fallbacks) {
+    json["fallbacks"][delegate] = list_of(fallbacks, [](const litert::Fallback& each) {
+      return Json{{"operator", each.name},
+                  {"count", each.count},
+                  {"reason", each.reason},
+                  {"first", each.first}};
+    });
+  }
+}
+
+void to_json(Json& json, const OnnxModelReport& model) {
+  json = json_of(model.source);
   json["path"] = model.path;
   json["converts"] = model.source.problems.empty();
   json["problems"] = list_of(model.source.problems, [](const Problem& problem) {
@@ -100,29 +88,27 @@ Json json_of(const OnnxModelReport& model) {
   if (model.source.problems.empty()) json["converted_operators"] = model.converted_operators;
   if (!model.weights.empty()) json["weights"] = json_of(model.weights);
   if (!model.ir.empty()) json["ir"] = model.ir;
-  return json;
 }
 
-Json json_of(const ConversionReport& report) {
-  Json json = json_of(report.model);
+void to_json(Json& json, const ConversionReport& report) {
+  to_json(json, report.model);
   json["source"] = json_of(report.conversion.source);
   json["rule_hits"] = report.conversion.rule_hits;
   if (!report.conversion.weights.empty()) json["weights"] = json_of(report.conversion.weights);
   json["seconds"] = report.conversion.time.count();
-  return json;
 }
 
-Json json_of(const RunReport& report) {
+void to_json(Json& json, const RunReport& report) {
   const auto output = [](const RunReport::Output& each) {
     return Json{{"name", each.name},
                 {"type", each.type},
                 {"container", each.container},
                 {"file", each.file}};
   };
-  return {{"outputs", list_of(report.outputs, output)}};
+  json = {{"outputs", list_of(report.outputs, output)}};
 }
 
-Json json_of(const BenchReport& report) {
+void to_json(Json& json, const BenchReport& report) {
   const auto work = [](const BenchReport::Work& each) {
     return Json{{"operator", each.name},
                 {"calls", each.calls},
@@ -131,11 +117,11 @@ Json json_of(const BenchReport& report) {
                 {"bytes", each.bytes}};
   };
   const auto node = [&](const BenchReport::Node& each) {
-    Json json = work(each);
-    json.update({{"origin", each.origin}, {"shapes", each.shapes}});
-    return json;
+    Json entry = work(each);
+    entry.update({{"origin", each.origin}, {"shapes", each.shapes}});
+    return entry;
   };
-  return {
+  json = {
       {"load_ms", report.load_ms},
       {"first_answer_ms", report.first_answer_ms},
       {"run_ms", report.run_ms},
@@ -149,60 +135,44 @@ Json json_of(const BenchReport& report) {
   };
 }
 
-Json json_of(const GenerateReport& report) { return {{"files", report.files}}; }
+void to_json(Json& json, const GenerateReport& report) { json = {{"files", report.files}}; }
 
-Json json_of(const OperatorsReport& report) {
+void to_json(Json& json, const OperatorsReport& report) {
   const auto row = [](const OperatorSupport& each) {
-    Json json = {{"domain", each.domain},
-                 {"name", each.name},
-                 {"first_opset", each.first_opset},
-                 {"last_opset", each.last_opset},
-                 {"supported", each.way != OperatorSupport::Way::refused}};
-    if (!each.refusal.empty()) json["refusal"] = each.refusal;
-    return json;
+    Json entry = {{"domain", each.domain},
+                  {"name", each.name},
+                  {"first_opset", each.first_opset},
+                  {"last_opset", each.last_opset},
+                  {"supported", each.way != OperatorSupport::Way::refused}};
+    if (!each.refusal.empty()) entry["refusal"] = each.refusal;
+    return entry;
   };
-  return {{"operators", list_of(report.operators, row)}};
+  json = {{"operators", list_of(report.operators, row)}};
 }
 
-Json json_of(const RulesReport& report) {
+void to_json(Json& json, const RulesReport& report) {
   const auto row = [](const RulesReport::Row& rule) {
     return Json{{"name", rule.name}, {"summary", rule.summary}, {"phase", rule.phase},
                 {"tier", rule.tier}, {"math", rule.math},       {"lowers", rule.lowers}};
   };
-  return {{"rules", list_of(report.rules, row)}};
+  json = {{"rules", list_of(report.rules, row)}};
 }
 
-Json json_of(const CommandReport& command) {
+void to_json(Json& json, const CommandReport& command) {
   const auto flag = [](const FlagReport& each) {
     return Json{{"usage", each.usage}, {"description", each.description}};
   };
-  return {{"name", command.name},
+  json = {{"name", command.name},
           {"usage", command.usage},
           {"summary", command.summary},
           {"example", command.example},
           {"flags", list_of(command.flags, flag)}};
 }
 
-Json json_of(const OverviewReport& overview) {
-  const auto command = [](const CommandReport& each) { return json_of(each); };
-  return {{"commands", list_of(overview.commands, command)}};
+void to_json(Json& json, const OverviewReport& overview) {
+  json = {{"commands", overview.commands}};
 }
 
-Json json_of(const VersionReport& report) { return {{"version", report.version}}; }
-
-/// A model's names may hold any bytes. Those that are not UTF-8 become U+FFFD.
-void print(const Json& json) {
-  std::puts(json.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
-}
-
-}  // namespace
-
-void print_json(const Report& report) {
-  print(std::visit([](const auto& each) { return json_of(each); }, report));
-}
-
-void print_json_error(ErrorKind kind, std::string_view message) {
-  print({{"error", {{"kind", name_of(kind)}, {"message", message}}}});
-}
+void to_json(Json& json, const VersionReport& report) { json = {{"version", report.version}}; }
 
 }  // namespace pith::cli

@@ -55,14 +55,12 @@ int execute(Words words) {
   };
   try {
     const Report report = dispatch(words);
-    (FLAGS_json ? print_json : print_text)(report);
+    FLAGS_json ? print_json(report) : report.print_as_text();
     reported = true;
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw Error(ErrorKind::system, "cannot write the report: {}", std::strerror(errno));
     }
-    // A model that will not convert has both a report and a failure.
-    if (const auto* model = std::get_if<OnnxModelReport>(&report)) throw_if_problems(model->source);
-    return 0;
+    return report.failure ? failed(report.failure->kind(), report.failure->what()) : 0;
   } catch (const Error& error) {
     return failed(error.kind(), error.what());
   } catch (const std::bad_alloc&) {

@@ -1,5 +1,4 @@
-// What each command finds out. A command only fills its report, which is then shown to a person or
-// to a program.
+// What the commands that convert, describe and run one model find out, and the help.
 #pragma once
 
 #include <cstdint>
@@ -9,12 +8,12 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "converter/convert.h"
 #include "converter/litert/delegates.h"
 #include "converter/onnx/importer_table.h"
+#include "tools/cli/report.h"
 
 namespace pith::cli {
 
@@ -153,15 +152,28 @@ struct VersionReport {
   std::string_view version;
 };
 
-using Report = std::variant<ConversionReport, PithModelReport, OnnxModelReport, RunReport,
-                            BenchReport, GenerateReport, OperatorsReport, RulesReport,
-                            CommandReport, OverviewReport, VersionReport>;
+void print_text(const ConversionReport& report);
+void print_text(const PithModelReport& model);
+void print_text(const OnnxModelReport& model);
+void print_text(const RunReport& report);
+void print_text(const BenchReport& report);
+void print_text(const GenerateReport& report);
+void print_text(const OperatorsReport& report);
+void print_text(const RulesReport& report);
+void print_text(const CommandReport& command);
+void print_text(const OverviewReport& overview);
+void print_text(const VersionReport& report);
 
-/// These go to standard output.
-void print_text(const Report& report);
-void print_json(const Report& report);
-void print_json_error(ErrorKind kind, std::string_view message);
-
-void warn(std::string_view message);
+void to_json(Json& json, const ConversionReport& report);
+void to_json(Json& json, const PithModelReport& model);
+void to_json(Json& json, const OnnxModelReport& model);
+void to_json(Json& json, const RunReport& report);
+void to_json(Json& json, const BenchReport& report);
+void to_json(Json& json, const GenerateReport& report);
+void to_json(Json& json, const OperatorsReport& report);
+void to_json(Json& json, const RulesReport& report);
+void to_json(Json& json, const CommandReport& command);
+void to_json(Json& json, const OverviewReport& overview);
+void to_json(Json& json, const VersionReport& report);
 
 }  // namespace pith::cli

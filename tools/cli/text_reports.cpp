@@ -4,44 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 #include "tools/cli/reports.h"
+#include "tools/cli/text_layout.h"
 
 namespace pith::cli {
 namespace {
-
-using Table = std::vector<std::vector<std::string>>;
-
-/// With each column as wide as its widest cell.
-void print_table(const Table& table, std::string_view indent = "  ") {
-  std::vector<size_t> widths;
-  for (const auto& row : table) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  for (const auto& row : table) {
-    std::string line(indent);
-    for (size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}  ", row[i], widths[i]);
-    fmt::println("{}", line.substr(0, line.find_last_not_of(' ') + 1));
-  }
-}
-
-void print_section(std::string_view title, const Table& table) {
-  if (table.empty()) return;
-  fmt::println("\n{}", title);
-  print_table(table);
-}
-
-std::string bytes_text(uint64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} bytes", bytes);
-  constexpr std::array units = {"KiB", "MiB", "GiB", "TiB"};
-  double amount = static_cast<double>(bytes) / 1024;
-  size_t unit = 0;
-  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
-  return fmt::format("{:.1f} {}", amount, units[unit]);
-}
 
 std::string working_memory_text(const PithModelReport& model) {
   if (!model.working_memory) return "depends on the inputs' shapes";
@@ -76,14 +45,6 @@ void print_ports(std::string_view title, const std::vector<ImportReport::Port>& 
   Table table;
   for (const ImportReport::Port& port : ports) table.push_back({port.name, port.type});
   print_section(title, table);
-}
-
-/// The start of a text's first line. Metadata may hold a whole vocabulary.
-std::string excerpt(const std::string& text) {
-  size_t end = std::min(text.find('\n'), size_t{60});
-  if (end >= text.size()) return text;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Inside a UTF-8 character.
-  return text.substr(0, end) + "...";
 }
 
 void print_widths(const std::vector<WeightReport>& weights) {
@@ -123,7 +84,39 @@ Table joined(Table rows, const Table& more) {
   return rows;
 }
 
-void print(const ConversionReport& report) {
+std::vector<std::string> work_cells(const BenchReport::Work& work, double total_ms) {
+  const auto rate = [&](uint64_t amount, std::string_view unit) {
+    const bool known = amount > 0 && work.ms > 0;
+    return known ? fmt::format("{:6.1f} {}", static_cast<double>(amount) / work.ms / 1e6, unit)
+                 : "";
+  };
+  return {work.name, fmt::format("{:9.3f} ms", work.ms),
+          fmt::format("{:5.1f}%", total_ms > 0 ? 100 * work.ms / total_ms : 0),
+          rate(2 * work.multiply_adds, "GFLOP/s"), rate(work.bytes, "GB/s")};
+}
+
+std::string opsets_text(const OperatorSupport& row) {
+  if (row.last_opset <= row.first_opset) return std::to_string(row.first_opset);
+  return fmt::format("{}-{}", row.first_opset, row.last_opset);
+}
+
+std::string note_on(const OperatorSupport& row) {
+  switch (row.way) {
+    case OperatorSupport::Way::function_body: return "through ONNX's function body";
+    case OperatorSupport::Way::refused: return "refused: " + row.refusal;
+    case OperatorSupport::Way::importer: break;
+  }
+  return "";
+}
+
+void print_markdown(std::string_view domain, const Table& rows) {
+  fmt::println("\n## {}\n\n| Operator | Opsets | Note |\n|---|---|---|", domain);
+  for (const auto& row : rows) fmt::println("| {} |", fmt::join(row, " | "));
+}
+
+}  // namespace
+
+void print_text(const ConversionReport& report) {
   const ImportReport& source = report.conversion.source;
   const PithModelReport& model = report.model;
   fmt::println("Wrote {} in {:.2f} s", model.path, report.conversion.time.count());
@@ -137,7 +130,7 @@ void print(const ConversionReport& report) {
   if (report.list_hits) print_counts("Rewrites", report.conversion.rule_hits);
 }
 
-void print(const PithModelReport& model) {
+void print_text(const PithModelReport& model) {
   fmt::println("{}", model.path);
   Table facts = joined({{"size", bytes_text(model.bytes)}}, demands(model));
   facts.push_back({"converted by",
@@ -152,7 +145,7 @@ void print(const PithModelReport& model) {
   print_section("Metadata", metadata);
 }
 
-void print(const OnnxModelReport& model) {
+void print_text(const OnnxModelReport& model) {
   const ImportReport& source = model.source;
   std::vector<std::string> opsets;
   for (const auto& [domain, version] : source.opsets) {
@@ -174,7 +167,7 @@ void print(const OnnxModelReport& model) {
   fmt::println("\nThe model {}.", source.problems.empty() ? "will convert" : "will not convert");
 }
 
-void print(const RunReport& report) {
+void print_text(const RunReport& report) {
   Table table;
   for (const RunReport::Output& output : report.outputs) {
     table.push_back({output.name, output.type, "-> " + output.file});
@@ -182,22 +175,11 @@ void print(const RunReport& report) {
   print_table(table, "");
 }
 
-void print(const GenerateReport& report) {
+void print_text(const GenerateReport& report) {
   for (const std::string& file : report.files) fmt::println("Wrote {}", file);
 }
 
-std::vector<std::string> work_cells(const BenchReport::Work& work, double total_ms) {
-  const auto rate = [&](uint64_t amount, std::string_view unit) {
-    const bool known = amount > 0 && work.ms > 0;
-    return known ? fmt::format("{:6.1f} {}", static_cast<double>(amount) / work.ms / 1e6, unit)
-                 : "";
-  };
-  return {work.name, fmt::format("{:9.3f} ms", work.ms),
-          fmt::format("{:5.1f}%", total_ms > 0 ? 100 * work.ms / total_ms : 0),
-          rate(2 * work.multiply_adds, "GFLOP/s"), rate(work.bytes, "GB/s")};
-}
-
-void print(const BenchReport& report) {
+void print_text(const BenchReport& report) {
   Table figures = {
       {"load", fmt::format("{:9.3f} ms", report.load_ms)},
       {"first answer", fmt::format("{:9.3f} ms", report.first_answer_ms)},
@@ -232,26 +214,7 @@ void print(const BenchReport& report) {
   print_section("The slowest nodes", nodes);
 }
 
-std::string opsets_text(const OperatorSupport& row) {
-  if (row.last_opset <= row.first_opset) return std::to_string(row.first_opset);
-  return fmt::format("{}-{}", row.first_opset, row.last_opset);
-}
-
-std::string note_on(const OperatorSupport& row) {
-  switch (row.way) {
-    case OperatorSupport::Way::function_body: return "through ONNX's function body";
-    case OperatorSupport::Way::refused: return "refused: " + row.refusal;
-    case OperatorSupport::Way::importer: break;
-  }
-  return "";
-}
-
-void print_markdown(std::string_view domain, const Table& rows) {
-  fmt::println("\n## {}\n\n| Operator | Opsets | Note |\n|---|---|---|", domain);
-  for (const auto& row : rows) fmt::println("| {} |", fmt::join(row, " | "));
-}
-
-void print(const OperatorsReport& report) {
+void print_text(const OperatorsReport& report) {
   std::map<std::string_view, Table> domains;
   for (const OperatorSupport& row : report.operators) {
     domains[row.domain].push_back({row.name, opsets_text(row), note_on(row)});
@@ -267,7 +230,7 @@ void print(const OperatorsReport& report) {
   }
 }
 
-void print(const RulesReport& report) {
+void print_text(const RulesReport& report) {
   Table table = {{"rule", "phase", "tier", "rewrite"}};
   for (const RulesReport::Row& rule : report.rules) {
     std::string summary(rule.summary);
@@ -283,7 +246,7 @@ void print(const RulesReport& report) {
                  {"F", "NaN, Inf, overflow and cancellation", "--math fast"}});
 }
 
-void print(const CommandReport& command) {
+void print_text(const CommandReport& command) {
   fmt::println("Usage: pith {}{}{} [FLAGS]\n\n{}", command.name, command.usage.empty() ? "" : " ",
                command.usage, command.summary);
   Table flags;
@@ -292,7 +255,7 @@ void print(const CommandReport& command) {
   print_section("Example", {{std::string(command.example)}});
 }
 
-void print(const OverviewReport& overview) {
+void print_text(const OverviewReport& overview) {
   fmt::println("Pith converts ONNX models into small files that phones map into memory and run.");
   Table commands;
   for (const CommandReport& command : overview.commands) {
@@ -300,6 +263,7 @@ void print(const OverviewReport& overview) {
   }
   print_section("Commands", commands);
   print_section("Exit status", {{"0", "success"},
+                                {"1", "a comparison or a budget failed"},
                                 {"2", "wrong usage"},
                                 {"3", "invalid input"},
                                 {"4", "valid but unsupported"},
@@ -307,14 +271,6 @@ void print(const OverviewReport& overview) {
   fmt::println("\n`pith help COMMAND` shows a command's flags, and an example.");
 }
 
-void print(const VersionReport& report) { fmt::println("pith {}", report.version); }
-
-}  // namespace
-
-void print_text(const Report& report) {
-  std::visit([](const auto& each) { print(each); }, report);
-}
-
-void warn(std::string_view message) { fmt::println(stderr, "pith: warning: {}", message); }
+void print_text(const VersionReport& report) { fmt::println("pith {}", report.version); }
 
 }  // namespace pith::cli

@@ -12,7 +12,7 @@ from development.data_sets import Values, read_value
 from development.environment import ROOT
 
 PITH = ROOT / "build" / "bin" / "pith"
-USAGE, INVALID, UNSUPPORTED, SYSTEM = 2, 3, 4, 5
+FAILED, USAGE, INVALID, UNSUPPORTED, SYSTEM = 1, 2, 3, 4, 5
 # Only so that an endless loop ends as a failure.
 PATIENCE_SECONDS = 300
 

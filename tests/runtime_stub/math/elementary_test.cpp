@@ -86,9 +86,10 @@ TEST(Elementary, PowIsWithinOneUnitInTheLastPlace) {
 TEST(Elementary, ExactPowersAreExact) {
   for (int base = 2; base < 300; ++base) {
     double power = 1;
-    for (int exponent = 0; power < 0x1p53; ++exponent, power *= base) {
+    for (int exponent = 0; power < 0x1p53; ++exponent) {
       ASSERT_EQ(math::pow(base, exponent), power);
       ASSERT_EQ(math::pow(base * base, exponent / 2.0), power);
+      power *= base;
     }
   }
   for (int exponent = -1074; exponent < 1024; ++exponent) {
