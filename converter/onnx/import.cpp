@@ -88,6 +88,10 @@ void import_main_graph(ModelImport& model, const Frame& frame, Module& module) {
 
 Imported import_onnx(const std::filesystem::path& path, const ImportOptions& options) {
   ModelFile file(path);
+  return import_onnx(file, options);
+}
+
+Imported import_onnx(ModelFile& file, const ImportOptions& options) {
   const Frame frame = {with_opsets({}, file.proto().opset_import())};
   ModelImport model = {file, options, LocalFunctions(file.proto())};
   auto module = std::make_unique<Module>();

@@ -13,6 +13,8 @@
 
 namespace pith {
 
+class ModelFile;
+
 struct ImportOptions {
   /// Shapes to pin, by input name. -1 leaves a size as the model has it.
   std::map<std::string, std::vector<int64_t>> shapes;
@@ -67,6 +69,8 @@ struct Imported {
 /// Throws an `Error` for a file that cannot be read as a model at all, or options that do not fit
 /// it.
 Imported import_onnx(const std::filesystem::path& path, const ImportOptions& options = {});
+/// Of a file that is open already, and may have been edited.
+Imported import_onnx(ModelFile& file, const ImportOptions& options);
 
 /// Throws one `Error` that lists them all, with like ones grouped, if there are any. It is of the
 /// kind `invalid` if any of them is.

@@ -16,6 +16,7 @@ class ModelFile {
   explicit ModelFile(const std::filesystem::path& path);
 
   const onnx::ModelProto& proto() const { return *proto_; }
+  onnx::ModelProto& proto() { return *proto_; }
   /// The constants that it makes outlive the file.
   TensorReader& tensors() { return tensors_; }
 
