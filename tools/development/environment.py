@@ -1,4 +1,4 @@
-"""Installs environment.yml into the user's cache folder, where all checkouts share it."""
+"""Installs conda-forge's packages into the user's cache folder, where all checkouts share them."""
 
 from __future__ import annotations
 
@@ -30,21 +30,25 @@ os._exit(0)  # Rattler's threads can crash an interpreter that is shutting down.
 """
 
 
-def package_specs() -> list[str]:
+def package_specs() -> tuple[str, ...]:
     dependencies = (ROOT / "environment.yml").read_text().partition("dependencies:")[2]
-    return re.findall(r"^\s*- ([^#\n]*[^#\s])", dependencies, re.MULTILINE)
+    return tuple(re.findall(r"^\s*- ([^#\n]*[^#\s])", dependencies, re.MULTILINE))
 
 
-def install() -> Path:
-    """Returns the environment's folder, after making it if it is not there yet."""
-    specs = package_specs()
+def install(*specs: str) -> Path:
+    """Returns the folder of an environment with these packages, or else with environment.yml's.
+
+    It is made if it is not there yet. A tool that only one check needs gets its own in this way.
+    """
+    purpose = ", ".join(specs) or "the compiler and libraries"
+    specs = specs or package_specs()
     prefix = CACHE / f"env-{hashlib.sha256(' '.join(specs).encode()).hexdigest()[:12]}"
     complete = prefix / ".complete"
     CACHE.mkdir(parents=True, exist_ok=True)
-    with open(CACHE / "install.lock", "w") as lock:
+    with open(prefix.with_suffix(".lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not complete.exists():
-            print(f"Installing the compiler and libraries into {prefix}", file=sys.stderr)
+            print(f"Installing {purpose} into {prefix}", file=sys.stderr)
             with tempfile.TemporaryDirectory() as scratch:
                 venv.create(scratch, with_pip=True)
                 python = Path(scratch, "bin", "python")
@@ -53,6 +57,11 @@ def install() -> Path:
                 subprocess.run([python, "-c", INSTALL_SCRIPT, prefix, packages, *specs], check=True)
             complete.touch()
     return prefix.resolve()
+
+
+def tool(program: str, *specs: str) -> Path:
+    """Returns a program's path, from these packages or else from the one of its own name."""
+    return install(*(specs or [program])) / "bin" / program
 
 
 def activate() -> Path:
