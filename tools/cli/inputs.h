@@ -1,12 +1,12 @@
-// Matches files with a model's inputs, and gives their values to a session.
+// A converted model's inputs, from files.
 #pragma once
 
 #include <filesystem>
 #include <map>
 #include <pith/pith.hpp>
-#include <string>
+#include <vector>
 
-#include "converter/onnx/tensor_file.h"
+#include "tools/cli/input_matching.h"
 
 namespace pith::cli {
 
@@ -19,14 +19,8 @@ class Inputs {
   void set_on(Session& session) const;
 
  private:
-  struct Given {
-    std::string origin;
-    TensorFile value;
-  };
-
-  const Model& model_;
-  /// By the input's index.
-  std::map<size_t, Given> given_;
+  std::vector<InputPort> ports_;
+  std::map<size_t, GivenInput> given_;
 };
 
 }  // namespace pith::cli

@@ -11,6 +11,7 @@
 #include "tools/cli/inputs.h"
 #include "tools/cli/loaded_model.h"
 #include "tools/cli/npy.h"
+#include "tools/cli/session_values.h"
 #include "tools/cli/spelling.h"
 
 namespace pith::cli {
@@ -52,28 +53,6 @@ std::vector<std::string> file_names(const Model& model, Format format) {
     names.push_back(stem + (format == Format::npy ? ".npy" : ".pb"));
   }
   return names;
-}
-
-/// Views the session's memory.
-TensorFile read_output(const Session& session, size_t index, const pith_port& port) {
-  TensorFile output = {.name = port.name,
-                       .container = static_cast<Container>(port.container),
-                       .present = session.has_output(index)};
-  const auto add = [&](const TensorView& tensor) {
-    output.tensors.push_back(Constant::view(static_cast<ElementType>(tensor.type),
-                                            Shape(tensor.sizes()), tensor.data, nullptr));
-  };
-  if (!output.present) return output;
-  if (port.container == PITH_TENSOR || port.container == PITH_OPTIONAL) {
-    const Result<TensorView> tensor = session.get_output(index);
-    require(tensor, port.name);
-    add(*tensor);
-  } else {
-    const Result<std::span<const pith_tensor>> items = session.get_sequence(index);
-    require(items, port.name);
-    std::ranges::for_each(*items, add);
-  }
-  return output;
 }
 
 void write_output(const TensorFile& output, Format format, const fs::path& path) {

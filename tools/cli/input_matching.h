@@ -1,0 +1,40 @@
+// Finds out which file is for which of a model's inputs, and reads it.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+
+#include "converter/onnx/tensor_file.h"
+
+namespace pith::cli {
+
+struct InputPort {
+  std::string name;
+  /// As "f32[batch,3]".
+  std::string type;
+  Container container = Container::tensor;
+  bool has_default = false;
+  bool is_required = true;
+};
+
+struct GivenInput {
+  /// For messages.
+  std::string origin;
+  TensorFile value;
+};
+
+/// By the port's index. An empty path gives none. Warns of arrays and tensors that are for no
+/// input, and throws an `Error` that says what the model expects.
+std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
+                                         const std::filesystem::path& path);
+
+/// The paragraph of a message that lists the ports.
+std::string expectation(std::span<const InputPort> ports);
+
+inline bool holds_sequence(Container container) {
+  return container == Container::sequence || container == Container::optional_sequence;
+}
+
+}  // namespace pith::cli
