@@ -140,6 +140,11 @@ std::vector<std::optional<Width>> named_widths(std::span<const WeightTensor> ten
 }
 
 std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options) {
+  if (options.automatic) {
+    throw Error(ErrorKind::usage,
+                "only `pith convert` takes --weights auto; save its choice with --save-plan, and "
+                "give that here with --plan");
+  }
   if (!options.is_lossy() && options.named.empty()) return {};
   const std::vector<WeightTensor> tensors = find_weights(module);
   const std::vector<std::optional<Width>> named = named_widths(tensors, options);

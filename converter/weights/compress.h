@@ -21,6 +21,8 @@ struct WeightOptions {
   /// By the name of a tensor or of a node that reads it, where `*` stands for any text. A tensor's
   /// exact name counts first, and then the longest pattern.
   std::map<std::string, Width> named;
+  /// That `named` is still to be chosen from samples, which only the command can do.
+  bool automatic = false;
   /// See `quantize_activations`.
   bool integer_activations = false;
   /// See `Quantizer`.

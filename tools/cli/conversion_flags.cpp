@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "converter/weights/plan.h"
 #include "tools/cli/spelling.h"
 
 // gflags keeps only a flag's last value, so these are read from the `Invocation`.
@@ -15,7 +16,9 @@ DEFINE_string(lower, "", "OP,...: Splits or lowers ONNX operators. See `pith rul
 DEFINE_string(width, "", "NAME=WIDTH: Gives one weight tensor a width. * in NAME is any text.");
 DEFINE_string(channels_last, "", "NAME: Moves an input's axis 1 to the end, in a .tflite file.");
 
-DEFINE_string(weights, "f32", "f32|f16|int8|int4: Rounds the weights. int4/64 sets the block.");
+DEFINE_string(weights, "f32",
+              "f32|f16|int8|int4|auto: Rounds the weights. int4/64 sets the block.");
+DEFINE_string(plan, "", "PATH: Gives the weight tensors the widths that --save-plan wrote.");
 DEFINE_string(activations, "f32", "f32|int8: Also quantizes the inputs of 8-bit products.");
 
 DEFINE_string(math, "safe",
@@ -96,7 +99,9 @@ OptimizeOptions optimize_options(const Invocation& invocation) {
 }
 
 WeightOptions weight_options(const Invocation& invocation) {
-  WeightOptions options = {.width = Width::parse(FLAGS_weights)};
+  WeightOptions options = {.automatic = FLAGS_weights == "auto"};
+  if (!options.automatic) options.width = Width::parse(FLAGS_weights);
+  if (!FLAGS_plan.empty()) options.named = read_plan(FLAGS_plan);
   options.integer_activations =
       choose("--activations type", FLAGS_activations, {"f32", "int8"}) == 1;
   for (const auto& [name, width] : settings(invocation, "width")) {
@@ -108,11 +113,22 @@ WeightOptions weight_options(const Invocation& invocation) {
 }  // namespace
 
 std::vector<std::string_view> conversion_flags() {
-  return {"shape",           "dim",           "set",
-          "freeze-defaults", "allow-custom",  "weights",
-          "width",           "activations",   "math",
-          "disable",         "lower",         "fold-result-mib",
-          "fold-total-mib",  "rewrite-limit", "verify-rewrites",
+  return {"shape",
+          "dim",
+          "set",
+          "freeze-defaults",
+          "allow-custom",
+          "weights",
+          "width",
+          "plan",
+          "activations",
+          "math",
+          "disable",
+          "lower",
+          "fold-result-mib",
+          "fold-total-mib",
+          "rewrite-limit",
+          "verify-rewrites",
           "channels-last"};
 }
 
