@@ -14,13 +14,13 @@
 
 namespace pith::runtime {
 
-// Each is table.cpp, compiled with that target's flags.
+// Each is table.h, as a source in targets/ compiles it.
 // clang-format off
 namespace scalar { extern const Simd table; }
 namespace avx2 { extern const Simd table; }
 namespace avx512 { extern const Simd table; }
 namespace neon { extern const Simd table; }
-// And these are byte_products.cpp.
+// And these are byte_tiles.h.
 namespace scalar { MultiplyBytes multiply_bytes; }
 namespace avx2 { MultiplyBytes multiply_bytes; }
 namespace vnni { MultiplyBytes multiply_bytes; }

@@ -1,6 +1,6 @@
 // The vectors of the target being compiled, and the ways to walk a row with them.
 //
-// All that table.cpp includes lives in the target's own namespace and calls no inline function of
+// All that table.h includes lives in the target's own namespace and calls no inline function of
 // the standard library or of the rest of Pith, so targets share no code. The scalar target has one
 // lane and rounds `MulAdd` twice.
 #pragma once

@@ -5,8 +5,9 @@
 //   sum((x - zx) * (w - zw)) = sum(x * w) - zx * sum(w) - zw * sum(x - zx)
 //
 // The file has no sums of weights. They come from a row of ones above the inputs.
-#include "runtime_stub/simd/byte_products.h"
+#pragma once
 
+#include "runtime_stub/simd/byte_products.h"
 #include "runtime_stub/simd/integer_panels.h"
 
 namespace pith::runtime::PITH_TARGET {
@@ -167,6 +168,7 @@ void finish(const ByteProduct& product, const ByteRow* rows, int64_t count, cons
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-definitions-in-headers): one source includes this for each target.
 void multiply_bytes(const ByteProduct& product) {
   const WithoutSubnormals without_subnormals;
   prepare_inputs(product);

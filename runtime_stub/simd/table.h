@@ -1,4 +1,6 @@
 // The function table of the target that PITH_TARGET names.
+#pragma once
+
 #include "runtime_stub/simd/integer_row.h"
 #include "runtime_stub/simd/products.h"
 #include "runtime_stub/simd/quantization.h"
@@ -12,6 +14,7 @@
 namespace pith::runtime::PITH_TARGET {
 
 extern const Simd table;
+// NOLINTNEXTLINE(misc-definitions-in-headers): one source includes this for each target.
 constinit const Simd table{
     .activate = activate,
     .exp = unary<exponential>,

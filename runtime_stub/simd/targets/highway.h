@@ -1,0 +1,17 @@
+// What a target's source includes before it turns its instructions on: all that targets share.
+//
+// Each source in this folder names its target and instructions itself, and is empty for other
+// processors. So the runtime builds with one set of flags, as SwiftPM and universal binaries need.
+#pragma once
+
+#ifdef HWY_BASELINE_TARGETS
+#define HWY_COMPILE_ONLY_STATIC
+#endif
+#define HWY_DISABLE_PCLMUL_AES
+#include <hwy/highway.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#include "runtime_stub/simd/byte_products.h"
+#include "runtime_stub/simd/simd.h"

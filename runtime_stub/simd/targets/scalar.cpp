@@ -1,0 +1,8 @@
+// The kernels for any processor.
+#define PITH_TARGET scalar
+#define HWY_COMPILE_ONLY_SCALAR
+#include "runtime_stub/simd/targets/highway.h"
+
+// With no further instructions.
+#include "runtime_stub/simd/byte_tiles.h"
+#include "runtime_stub/simd/table.h"
