@@ -14,6 +14,7 @@ CommandReport describe(const Command& command);
 
 Report convert_command(const Invocation& invocation);
 Report inspect_command(const Invocation& invocation);
+Report diff_command(const Invocation& invocation);
 Report generate_command(const Invocation& invocation);
 Report run_command(const Invocation& invocation);
 Report bench_command(const Invocation& invocation);

@@ -21,4 +21,5 @@ DEFINE_string(name, "", "NAME: Names the files and starts each identifier. Defau
 DEFINE_bool(embed, false, "Also writes NAME.c, which puts the model's bytes into a program.");
 
 DEFINE_bool(ir, false, "Also prints an ONNX model's IR, as it would be written.");
+DEFINE_string(html, "", "PATH: Also writes a page with the graph, its bytes and its memory.");
 DEFINE_bool(markdown, false, "Writes the list as a page of the manual.");

@@ -19,4 +19,5 @@ DECLARE_string(name);
 DECLARE_bool(embed);
 
 DECLARE_bool(ir);
+DECLARE_string(html);
 DECLARE_bool(markdown);
