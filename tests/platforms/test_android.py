@@ -1,0 +1,119 @@
+"""The Java API and the Gradle task, on the desktop's JVM."""
+
+import os
+import shutil
+import subprocess
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from development import driver
+from development.environment import JAVA, ROOT, java_home, tool
+
+ANDROID = ROOT / "tools" / "android"
+MODEL = ROOT / "tests" / "fixtures" / "version1" / "cache.pith"
+ANSWERS = """\
+[x, past, count] [1, 2, -1]
+[1.0, 10.0]
+[3.0, 30.0]
+CANCELLED the run was cancelled
+[5.0, 50.0]
+the shape [1, 2, 1] does not take 4 bytes
+the session is closed
+4 3
+"""
+# The recipe, with the runtime that is built already in the place of the source drop's.
+PROJECT = f"""
+cmake_minimum_required(VERSION 3.25)
+project(Desktop LANGUAGES CXX)
+add_library(Pith::runtime STATIC IMPORTED GLOBAL)
+set_target_properties(Pith::runtime PROPERTIES
+  IMPORTED_LOCATION "{ROOT}/build/runtime_stub/libpith.a"
+  INTERFACE_INCLUDE_DIRECTORIES "{ROOT}/runtime_stub/include")
+include_directories("${{JDK}}/include" "${{JDK}}/include/linux")
+add_subdirectory("{ANDROID}" jni)
+"""
+
+
+def run(*command: str | Path, **options: object) -> str:
+    return subprocess.check_output(command, text=True, **options)
+
+
+@pytest.fixture(scope="module")
+def java(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., str]:
+    folder, jdk = tmp_path_factory.mktemp("java"), java_home()
+    (folder / "CMakeLists.txt").write_text(PROJECT)
+    run("cmake", "-S", folder, "-B", folder / "out", "-GNinja", f"-DJDK={jdk}")
+    run("cmake", "--build", folder / "out")
+    assert "0x4000" in run("readelf", "-lW", folder / "out" / "jni" / "libpith_jni.so")
+    sources = [*ANDROID.rglob("*.java"), Path(__file__).with_name("BindingTest.java")]
+    run(
+        jdk / "bin" / "javac",
+        "--release=8",
+        "-Xlint:all,-options",
+        "-Werror",
+        "-d",
+        folder,
+        *sources,
+    )
+    start = [
+        jdk / "bin" / "java",
+        "-Xcheck:jni",
+        f"-Djava.library.path={folder}/out/jni",
+        "-cp",
+        folder,
+    ]
+    return lambda *words, **options: run(*start, "BindingTest", *words, **options)
+
+
+def archive(path: Path, compression: int) -> Path:
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("a", "odd")
+        file.write(MODEL, "assets/m.pith", compression)
+    return path
+
+
+@pytest.mark.skipif(not shutil.which("zipalign"), reason="needs zipalign, which .ci/run installs")
+def test_a_model_runs_in_place_in_an_aligned_archive(
+    java: Callable[..., str], tmp_path: Path
+) -> None:
+    run("zipalign", "4", archive(tmp_path / "raw.apk", zipfile.ZIP_STORED), tmp_path / "app.apk")
+    assert java(tmp_path / "app.apk", "assets/m.pith") == ANSWERS
+
+
+def test_a_descriptor_and_an_offset(java: Callable[..., str], tmp_path: Path) -> None:
+    (tmp_path / "bundle").write_bytes(bytes(4100) + MODEL.read_bytes() + bytes(7))
+    with open(tmp_path / "bundle") as file:
+        place = map(str, [file.fileno(), 4100, MODEL.stat().st_size])
+        assert java(*place, pass_fds=[file.fileno()]) == ANSWERS
+
+
+def test_an_archive_that_will_not_do_is_explained(java: Callable[..., str], tmp_path: Path) -> None:
+    packed = archive(tmp_path / "packed.apk", zipfile.ZIP_DEFLATED)
+    assert 'noCompress += "pith"' in java(packed, "assets/m.pith")
+    assert "has no entry" in java(packed, "m.pith")
+    assert "zipalign" in java(archive(tmp_path / "raw.apk", zipfile.ZIP_STORED), "assets/m.pith")
+    assert "no ZIP archive" in java(MODEL, "assets/m.pith")
+
+
+def test_the_gradle_task(tmp_path: Path) -> None:
+    shutil.copy(ROOT / "examples" / "models" / "classifier.onnx", tmp_path)
+    (tmp_path / "settings.gradle").touch()
+    (tmp_path / "build.gradle").write_text(f"""
+        apply from: "{ANDROID}/pith.gradle"
+        tasks.register("convert", PithConvert) {{
+          model = file("classifier.onnx")
+          flags = ["--dim", "batch=2"]
+          converter = "{driver.PITH}"
+        }}""")
+    variables = os.environ | {
+        "JAVA_HOME": str(java_home()),
+        "GRADLE_USER_HOME": str(tmp_path / "home"),
+    }
+    gradle = [tool("gradle", *JAVA), "--offline", "--no-daemon", "convert"]
+    assert "1 executed" in run(*gradle, cwd=tmp_path, env=variables)
+    assert "1 up-to-date" in run(*gradle, cwd=tmp_path, env=variables)
+    report = driver.report("inspect", tmp_path / "build/generated/pith/convert/classifier.pith")
+    assert report["inputs"][0]["type"] == "f32[2,3]"

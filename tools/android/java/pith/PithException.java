@@ -1,0 +1,23 @@
+package pith;
+
+/** A failure of the runtime, with its message. */
+public final class PithException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  /** Those of pith.h, in its order. */
+  public enum Status {
+    INVALID_INPUT,
+    INVALID_MODEL,
+    UNSUPPORTED,
+    OUT_OF_MEMORY,
+    SYSTEM_ERROR,
+    CANCELLED
+  }
+
+  public final Status status;
+
+  PithException(Status status, String message) {
+    super(message);
+    this.status = status;
+  }
+}

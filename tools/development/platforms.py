@@ -1,0 +1,112 @@
+"""Builds the runtime's source drop for another platform, and runs the runtime's tests there.
+
+It needs Debian's `googletest`, and for Arm its `qemu-user` and cross compilers.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from development import source_drop
+from development.environment import ROOT, install, tool
+
+
+@dataclass
+class Platform:
+    settings: dict[str, str]
+    emulator: list[str] = field(default_factory=list)
+    #: The most bytes of each library.
+    budgets: dict[str, int] = field(default_factory=dict)
+
+
+def arm(processor: str, triple: str) -> Platform:
+    settings = {
+        "SYSTEM_NAME": "Linux",
+        "SYSTEM_PROCESSOR": processor,
+        "C_COMPILER": f"{triple}-gcc",
+        "CXX_COMPILER": f"{triple}-g++",
+    }
+    return Platform(settings, [f"qemu-{processor}", "-L", f"/usr/{triple}"])
+
+
+def aarch64() -> Platform:
+    platform = arm("aarch64", "aarch64-linux-gnu")
+    platform.budgets = {"all_kernels": 600_000, "few_kernels": 150_000}
+    return platform
+
+
+def arm32() -> Platform:
+    platform = arm("arm", "arm-linux-gnueabihf")
+    platform.settings["CXX_FLAGS"] = "-mfpu=neon -Wno-psabi"
+    return platform
+
+
+def clang(flags: str) -> Platform:
+    return Platform({"C_COMPILER": "clang-22", "CXX_COMPILER": "clang++-22", "CXX_FLAGS": flags})
+
+
+def libcxx() -> Platform:
+    prefix = install("libcxx-devel=22")
+    platform = clang(f"-stdlib++-isystem {prefix}/include/c++/v1")
+    for kind in "EXE", "SHARED":
+        flags = f"-stdlib=libc++ -L{prefix}/lib -Wl,-rpath,{prefix}/lib"
+        platform.settings[f"{kind}_LINKER_FLAGS"] = flags
+    return platform
+
+
+def threads() -> Platform:
+    return Platform({"CXX_FLAGS": "-fsanitize=thread"})
+
+
+PLATFORMS = {"aarch64": aarch64, "arm32": arm32, "libcxx": libcxx, "tsan": threads}
+COMPILED_ONLY = {"macos": "aarch64-macos", "windows": "x86_64-windows-gnu"}
+
+
+def run(*command: str | Path, folder: Path = ROOT) -> None:
+    if status := subprocess.run(command, cwd=folder, check=False).returncode:
+        sys.exit(status)
+
+
+def only_compile(target: str, build: Path) -> None:
+    """With the one command of the drop's README, and with the converter's system calls."""
+    compiler = [str(tool("zig", "zig=0.15")), "c++", "-target", target, "-std=c++20"]
+    sources = sorted(build.glob("drop/src/**/*.cpp"))
+    flags = "-O2 -DNDEBUG -Iinclude -Isrc -Ithird_party -fPIC -shared -pthread".split()
+    run(*compiler, *flags, *sources, "-o", build / "library", folder=build / "drop")
+    for source in ROOT.glob("converter/system/*.cpp"):
+        run(*compiler, "-I.", "-c", source, "-o", build / f"{source.stem}.o")
+    print(f"The runtime links for {target}. Nothing was run.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/dev platform", description=__doc__)
+    parser.add_argument("name", choices=[*PLATFORMS, *COMPILED_ONLY])
+    name = parser.parse_args().name
+    build = ROOT / "build" / name
+    shutil.rmtree(build / "drop", ignore_errors=True)
+    source_drop.write(build / "drop")
+    if name in COMPILED_ONLY:
+        return only_compile(COMPILED_ONLY[name], build)
+    platform = PLATFORMS[name]()
+    settings = [f"-DCMAKE_{key}={value}" for key, value in platform.settings.items()]
+    run(
+        "cmake", "-Stests/platforms", "-B", build, "-GNinja", f"-DPITH_DROP={build}/drop", *settings
+    )
+    run("cmake", "--build", build, "-j", str(os.cpu_count()))
+    run(*platform.emulator, build / "runtime_tests", "--gtest_brief=1", folder=ROOT / "tests")
+
+    sizes = {each: (build / f"lib{each}.so").stat().st_size for each in platform.budgets}
+    for library, size in sizes.items():
+        print(f"{library}: {size:,} bytes, of at most {platform.budgets[library]:,}")
+    if any(sizes[library] > most for library, most in platform.budgets.items()):
+        sys.exit("The runtime is over its size budget.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+# Pith's runtime, as the target Pith::runtime. It needs nothing but a C++20 compiler.
+cmake_minimum_required(VERSION 3.22)
+project(PithRuntime LANGUAGES CXX)
+
+file(GLOB_RECURSE sources src/*.cpp)
+add_library(pith_runtime STATIC ${sources})
+add_library(Pith::runtime ALIAS pith_runtime)
+set_target_properties(pith_runtime PROPERTIES
+  OUTPUT_NAME pith CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF POSITION_INDEPENDENT_CODE ON
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(pith_runtime PUBLIC include PRIVATE src)
+target_include_directories(pith_runtime SYSTEM PRIVATE third_party)
+target_compile_definitions(pith_runtime PRIVATE NDEBUG _FILE_OFFSET_BITS=64 PITH_FOR_APPS)
+# The same in every build type: small, except for the loops that a run spends its time in.
+target_compile_options(pith_runtime PRIVATE -Os -ffp-contract=off -fno-exceptions -fno-rtti
+  -fno-asynchronous-unwind-tables -fno-unwind-tables -ffunction-sections -fdata-sections)
+find_package(Threads REQUIRED)
+target_link_libraries(pith_runtime PRIVATE Threads::Threads)
+include(src/runtime_stub/hot_loops.cmake)
