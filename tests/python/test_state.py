@@ -1,0 +1,99 @@
+"""With --state, a session gives what ONNX Runtime does when its outputs are fed back by hand."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pith
+from support import f32, floats, parse, reference_outputs
+
+DECODER = """
+g (float[batch, 2, new, 4] q, float[batch, 2, past, 4] "past_key_values.0.key",
+   float[batch, 2, past, 4] "past_key_values.0.value")
+=> (float[batch, 2, new, 4] y, int64[4] sizes, float[batch, 2, all, 4] "present.0.key",
+    float[batch, 2, all, 4] "present.0.value") {
+  k = Sin(q)
+  "present.0.key" = Concat <axis = 2> ("past_key_values.0.key", k)
+  "present.0.value" = Concat <axis = -2> ("past_key_values.0.value", q)
+  turned = Transpose <perm = [0, 1, 3, 2]> ("present.0.key")
+  scores = MatMul(q, turned)
+  weights = Softmax(scores)
+  y = MatMul(weights, "present.0.value")
+  sizes = Shape("present.0.key")
+}
+"""
+# As Whisper's decoder does, the first step makes both caches, and later ones return one empty.
+MERGED = """
+g (float[1, new] x, float[1, past] own_in, float[1, length] other_in, bool later)
+=> (float y, float[1, all] own_out, float[n, m] other_out) {
+  y, own_out, other_out = If(later) <
+    then_branch = later () => (float a, float[1, all] b, float[0, 1] c) {
+      b = Concat <axis = 1> (own_in, x)
+      both = Concat <axis = 1> (b, other_in)
+      a = ReduceSum <keepdims = 0> (both)
+      c = Constant <value = float[0, 1] {}> ()
+    },
+    else_branch = first () => (float d, float[1, new] e, float[1, new] f) {
+      d = ReduceSum <keepdims = 0> (x)
+      e = Identity(x)
+      f = Mul(x, x)
+    }>
+}
+"""
+
+
+@pytest.mark.parametrize("state", ["auto", {"present.*": "past_key_values.*"}])
+@pytest.mark.parametrize("disable", [None, "all"])
+def test_a_decoder(state: object, disable: str | None, tmp_path: Path) -> None:
+    report = pith.convert(parse(DECODER), tmp_path / "g.pith", state=state, disable=disable)
+    assert [each["growing_axis"] for each in report["states"]] == [2, 2]
+    assert "concat" not in report["operators"]
+    session = pith.Session(tmp_path / "g.pith")
+    cache = {f"past_key_values.0.{kind}": floats(3, 2, 0, 4) for kind in ("key", "value")}
+    for step, new in enumerate([7, 1, 1, 2, 1]):
+        feed = {"q": floats(3, 2, new, 4, seed=step)}
+        expected = reference_outputs(DECODER, feed | cache)
+        for actual, wanted in zip(
+            session.run(list(expected), feed), expected.values(), strict=True
+        ):
+            np.testing.assert_allclose(actual, wanted, atol=1e-5)
+        cache = dict(zip(cache, list(expected.values())[2:], strict=True))
+
+
+def test_attention_reads_the_cache_where_it_lies() -> None:
+    ir = pith.inspect(parse(DECODER), state="auto", ir=True)["ir"]
+    moved = [line for line in ir.splitlines() if "transpose(" in line]
+    assert "k_cached" in ir and "v_cached" in ir
+    assert len(moved) == 2 and not any("past" in line for line in moved)
+
+
+def test_an_empty_output_leaves_the_state(tmp_path: Path) -> None:
+    report = pith.convert(parse(MERGED), tmp_path / "g.pith", state="auto")
+    assert [each["growing_axis"] for each in report["states"]] == [1, None]
+    session = pith.Session(tmp_path / "g.pith")
+    steps = [([2, 3], False, 5), ([10], True, 15 + 13), ([100], True, 115 + 13)]
+    for x, later, total in steps:
+        assert session.run(None, {"x": f32([x]), "later": np.array(later)}) == [total]
+
+
+def test_inspect_suggests_pairs() -> None:
+    assert pith.inspect(parse(MERGED))["likely_states"] == [
+        {"output": "own_out", "input": "own_in"},
+        {"output": "other_out", "input": "other_in"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [
+        ("own_in=own_out", "no output is named"),
+        ("own_out=missing", "no input"),
+        ("y=x", "cannot become"),
+        ("*_out=own_in", "on each side"),
+        (["own_out=own_in", "other_out=own_in"], "twice"),
+    ],
+)
+def test_a_wrong_pair(state: object, message: str, tmp_path: Path) -> None:
+    with pytest.raises(pith.UsageError, match=message):
+        pith.convert(parse(MERGED), tmp_path / "g.pith", state=state)

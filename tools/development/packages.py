@@ -1,0 +1,133 @@
+"""Makes the wheel, the archive of the command with the CMake package, and the source drop."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from development import source_drop
+from development.environment import ROOT, install, tool
+
+RUNTIME_LIBRARY = ROOT / "build" / "tools" / "python" / "libpith.so"
+# These are compiled into the command, so no shared library tells of them.
+HEADER_PACKAGES = ["flatbuffers", "libhwy", "nlohmann_json", "onnxruntime-cpp", "xxhash"]
+
+METADATA = """\
+Metadata-Version: 2.4
+Name: pith
+Version: {version}
+Summary: Converts ONNX models into files that phones map into memory, and runs them
+License-Expression: Apache-2.0
+Requires-Python: >=3.10
+Requires-Dist: numpy
+"""
+
+
+def run(*command: str | Path) -> str:
+    return subprocess.check_output(command, text=True)
+
+
+def own_libraries(program: Path) -> dict[str, Path]:
+    """Those that it loads from the environment rather than the system, by the name it asks for."""
+    found = re.findall(r"(\S+) => (.+) \(0x", run("ldd", program))
+    paths = {name: Path(path).resolve() for name, path in found}
+    return {name: path for name, path in paths.items() if path.is_relative_to(install())}
+
+
+def copy_licences(libraries: Iterable[Path], folder: Path) -> None:
+    prefix = install()
+    files = {str(path.relative_to(prefix)) for path in libraries}
+    records = [json.loads(path.read_text()) for path in prefix.glob("conda-meta/*.json")]
+    owners = [record["name"] for record in records if files & set(record["files"])]
+    folder.mkdir(parents=True)
+    shutil.copy(ROOT / "LICENSE", folder)
+    for package in [*owners, *HEADER_PACKAGES]:
+        # GCC's libraries install their licence, where other packages keep it beside their recipe.
+        installed = prefix / "share" / "licenses" / package
+        kept = source_drop.licences_of(package, prefix)
+        shutil.copytree(kept if kept.exists() else installed, folder / package)
+
+
+def make_relocatable(binary: Path, libraries: str) -> None:
+    run("strip", binary)
+    run(tool("patchelf"), "--force-rpath", "--set-rpath", libraries, binary)
+
+
+def stage_command(folder: Path, licences: Path) -> None:
+    """As bin/pith, with the libraries that it needs in lib/pith."""
+    command = ROOT / "build" / "bin" / "pith"
+    libraries = own_libraries(command)
+    for part in "bin", "lib/pith":
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    make_relocatable(Path(shutil.copy(command, folder / "bin")), "$ORIGIN/../lib/pith")
+    for name, path in libraries.items():
+        make_relocatable(Path(shutil.copy(path, folder / "lib" / "pith" / name)), "$ORIGIN")
+    copy_licences(libraries.values(), licences)
+
+
+def platform_tag(folder: Path) -> str:
+    """By the newest version of the C library that any binary in the folder asks for."""
+    binaries = [folder / "bin" / "pith", *folder.rglob("*.so*")]
+    minors = re.findall(r"Name: GLIBC_2\.(\d+)", run("readelf", "--version-info", *binaries))
+    return f"manylinux_2_{max(17, *map(int, minors))}_{platform.machine()}"
+
+
+def make_wheel(stage: Path, output: Path) -> None:
+    version = source_drop.version()
+    facts, native = stage / f"pith-{version}.dist-info", stage / "pith" / "native"
+    sources = ROOT / "tools" / "python" / "pith"
+    shutil.copytree(sources, stage / "pith", ignore=shutil.ignore_patterns("__pycache__"))
+    stage_command(native, facts / "licenses")
+    make_relocatable(Path(shutil.copy(RUNTIME_LIBRARY, native / "lib")), "$ORIGIN")
+    (facts / "METADATA").write_text(METADATA.format(version=version))
+    (facts / "entry_points.txt").write_text("[console_scripts]\npith = pith.__main__:main\n")
+    (facts / "WHEEL").write_text(
+        f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-{platform_tag(native)}\n"
+    )
+    run(sys.executable, "-m", "wheel", "pack", stage, "--dest-dir", output)
+
+
+def pack(folder: Path, output: Path) -> None:
+    shutil.make_archive(str(output / folder.name), "gztar", folder.parent, folder.name)
+
+
+def make_archive(stage: Path, output: Path) -> None:
+    folder = stage / f"pith-{source_drop.version()}-{sys.platform}-{platform.machine()}"
+    run("cmake", "--install", ROOT / "build", "--component", "runtime", "--prefix", folder)
+    stage_command(folder, folder / "licenses")
+    pack(folder, output)
+
+
+def make_source_drop(stage: Path, output: Path) -> None:
+    folder = stage / f"pith-{source_drop.version()}-runtime-source"
+    source_drop.write(folder)
+    pack(folder, output)
+
+
+MAKERS = {"wheel": make_wheel, "archive": make_archive, "source": make_source_drop}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/dev package", description=__doc__)
+    parser.add_argument("kinds", nargs="*", help=f"any of {', '.join(MAKERS)}; default: all")
+    parser.add_argument("--output", type=Path, default=ROOT / "build" / "packages")
+    options = parser.parse_args()
+    if unknown := set(options.kinds) - set(MAKERS):
+        parser.error(f"there is no package {', '.join(sorted(unknown))}")
+    options.output.mkdir(parents=True, exist_ok=True)
+    for kind in options.kinds or MAKERS:
+        with tempfile.TemporaryDirectory() as stage:
+            MAKERS[kind](Path(stage), options.output.resolve())
+        print(f"Wrote the {kind} package into {options.output}")
+
+
+if __name__ == "__main__":
+    main()
