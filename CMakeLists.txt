@@ -28,6 +28,14 @@ function(pith_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Most of the compiler's time would go into the libraries' headers. Takes further ones.
+function(pith_precompile target)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <array> <chrono> <cmath> <deque> <filesystem> <functional> <map> <memory> <numeric>
+    <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
+    ${ARGN})
+endfunction()
+
 # Each folder links only to those before it.
 add_subdirectory(schema)
 add_subdirectory(runtime_stub)

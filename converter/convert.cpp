@@ -12,6 +12,7 @@
 #include "converter/weights/uses.h"
 #include "optimizer/ir/verifier.h"
 #include "optimizer/passes/close_regions.h"
+#include "optimizer/passes/grow_in_place.h"
 
 namespace pith {
 namespace {
@@ -38,6 +39,12 @@ void check_format(const fs::path& output, const ConvertOptions& options) {
   if (!is_litert(output) && !options.channels_last.empty()) {
     throw Error(ErrorKind::usage, "--channels-last is only for a .tflite file");
   }
+  if (is_litert(output) && !options.states.empty()) {
+    throw Error(ErrorKind::usage, "--state is only for a .pith file");
+  }
+  if (is_litert(output) && !(options.import.ranges.empty() && options.import.axis_ranges.empty())) {
+    throw Error(ErrorKind::usage, "a .tflite file cannot hold a size to a range");
+  }
 }
 
 std::string shell_word(const std::string& text) {
@@ -51,6 +58,17 @@ std::string shell_word(const std::string& text) {
 
 std::string sorted_list(const std::vector<std::string>& names) {
   return fmt::to_string(fmt::join(std::set(names.begin(), names.end()), ","));
+}
+
+std::string to_text(SizeRange range) { return fmt::format("{}..{}", range.least, range.most); }
+
+/// Of a pinned shape.
+std::vector<std::string> axis_texts(const ImportOptions& options, const std::string& input) {
+  std::vector<std::string> texts;
+  for (const int64_t size : options.shapes.at(input)) texts.push_back(std::to_string(size));
+  if (!options.axis_ranges.contains(input)) return texts;
+  for (const auto& [axis, range] : options.axis_ranges.at(input)) texts.at(axis) = to_text(range);
+  return texts;
 }
 
 }  // namespace
@@ -89,13 +107,16 @@ Imported import_source(const fs::path& source, const ConvertOptions& options) {
   ImportOptions import = options.import;
   if (options.optimize.math == Math::exact) import.fold_budget.approximate = false;
   Imported imported = import_onnx(source, import);
-  if (imported.module != nullptr) show(options.optimize, "import", *imported.module);
+  if (imported.module == nullptr) return imported;
+  pair_states(*imported.module, options.states);
+  show(options.optimize, "import", *imported.module);
   return imported;
 }
 
 RuleHits prepare_for_writing(Module& module, const OptimizeOptions& options) {
   RuleHits hits = optimize(module, options);
   dequantize_for_plain_readers(module);
+  grow_states_in_place(module);
   close_regions(module);
   show(options, "close", module);
   verify(module);
@@ -118,19 +139,32 @@ std::vector<std::string_view> conversion_stages() {
 }
 
 std::string canonical_text(const ConvertOptions& options) {
-  const auto& [import, optimizer, weights, channels_last, while_writing] = options;
+  const auto& [import, optimizer, weights, channels_last, states, while_writing] = options;
   std::string text = fmt::format("--math={}", math_names[static_cast<size_t>(optimizer.math)]);
   const auto add = [&](std::string_view flag, const auto& value) {
     text += " " + shell_word(fmt::format("--{}={}", flag, value));
   };
   for (const auto& [name, shape] : import.shapes) {
-    add("shape", fmt::format("{}={}", name, fmt::join(shape, ",")));
+    add("shape", fmt::format("{}={}", name, fmt::join(axis_texts(import, name), ",")));
   }
+  for (const auto& [name, range] : import.ranges) add("dim", name + "=" + to_text(range));
   for (const auto& [name, size] : import.dimensions) add("dim", fmt::format("{}={}", name, size));
   for (const auto& [name, value] : import.values) add("set", fmt::format("{}={}", name, value));
   if (import.freeze_defaults) text += " --freeze-defaults";
   for (const std::string& name : channels_last) add("channels-last", name);
   if (import.allow_custom) text += " --allow-custom";
+  for (const std::string& name : import.from) add("from", name);
+  for (const std::string& name : import.to) add("to", name);
+  for (const fs::path& part : import.prepended) add("prepend", part.filename().string());
+  for (const fs::path& part : import.appended) add("append", part.filename().string());
+  for (const auto& [name, image] : import.images) {
+    add("image", name + "=" + image.pixels + (image.channels.empty() ? "" : ":") + image.channels);
+    if (!image.mean.empty()) add("mean", fmt::format("{}={}", name, fmt::join(image.mean, ",")));
+    if (!image.scale.empty()) add("scale", fmt::format("{}={}", name, fmt::join(image.scale, ",")));
+  }
+  if (states.automatic) add("state", "auto");
+  for (const auto& [output, input] : states.pairs)
+    add("state", fmt::format("{}={}", output, input));
 
   const FoldBudget& budget = import.fold_budget;
   if (budget.result_growth != FoldBudget{}.result_growth) {

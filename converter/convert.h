@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "converter/onnx/import.h"
+#include "converter/states.h"
 #include "converter/weights/compress.h"
 #include "optimizer/optimize.h"
 
@@ -27,6 +28,7 @@ struct ConvertOptions {
   WeightOptions weights;
   /// Only for LiteRT: the inputs whose axis 1 moves to the end.
   std::set<std::string> channels_last;
+  StateOptions states;
   /// Is told how many bytes of the weights are written, and of how many.
   std::function<void(uint64_t done, uint64_t total)> while_writing;
 };

@@ -12,16 +12,6 @@ namespace fs = std::filesystem;
 
 constexpr uintmax_t most_bytes = 16 << 20;
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::u16string units;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const auto byte = [&](bool second) { return static_cast<uint8_t>(bytes[i + second]); };
-    units += static_cast<char16_t>(byte(!big_endian) << 8 | byte(big_endian));
-  }
-  const std::u8string text = fs::path(units).u8string();
-  return {text.begin(), text.end()};
-}
-
 std::string replaced(std::string_view text, std::string_view old, std::string_view with) {
   std::string result;
   for (size_t at = text.find(old); at != std::string_view::npos; at = text.find(old)) {
@@ -45,17 +35,8 @@ std::string read_text_file(const fs::path& path) {
   if (!file) throw refusal("it cannot be opened");
 
   std::string text(std::istreambuf_iterator<char>(file), {});
-  try {
-    // Without a byte order mark, the first character's zero byte tells.
-    if (text.starts_with("\xfe\xff") || text.starts_with('\0')) {
-      text = from_utf16(text, true);
-    } else if (text.starts_with("\xff\xfe") || text.find('\0') == 1) {
-      text = from_utf16(text, false);
-    }
-  } catch (const fs::filesystem_error&) {
-    throw refusal("it is neither UTF-8 nor UTF-16");
-  }
-  if (text.find('\0') != std::string::npos) throw refusal("it is not a text file");
+  if (text.find('\0') != std::string::npos)
+    throw refusal("it is UTF-16 or no text; save it as UTF-8");
   text = replaced(replaced(text, "\xef\xbb\xbf", ""), "\xc2\xa0", " ");
   return replaced(replaced(text, "\r\n", "\n"), "\r", "\n");
 }

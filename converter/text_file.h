@@ -6,8 +6,8 @@
 
 namespace pith {
 
-/// As UTF-8 whose lines end in "\n", from UTF-8 or UTF-16 with any line ends. No-break spaces
-/// become plain ones. Throws an `Error`, also beyond 16 MiB.
+/// Of UTF-8, without a byte order mark, with lines that end in "\n" and plain spaces for no-break
+/// ones. Throws an `Error`, also beyond 16 MiB.
 std::string read_text_file(const std::filesystem::path& path);
 
 }  // namespace pith

@@ -1,18 +1,8 @@
 // The same as run_file.c, with the C++ wrapper: wrapper classifier.pith
 #include <array>
 #include <cstdio>
-#include <cstdlib>
-#include <pith/pith.hpp>
 
-namespace {
-
-void check(const pith::Result<>& result) {
-  if (result) return;
-  std::fprintf(stderr, "%s\n", result.message().c_str());
-  std::exit(1);
-}
-
-}  // namespace
+#include "check.hpp"
 
 int main(int argc, char** argv) {
   if (argc != 2) return 2;

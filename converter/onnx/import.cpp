@@ -2,10 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <deque>
+
+#include "converter/onnx/cut.h"
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/dispatch.h"
 #include "converter/onnx/graph_import.h"
 #include "converter/onnx/model_inputs.h"
+#include "converter/onnx/wiring.h"
 
 namespace pith {
 namespace {
@@ -15,20 +20,6 @@ void count_operators(const onnx::GraphProto& graph, std::map<std::string, int64_
     if (std::string name = operator_name(node); name != "Constant") ++counts[std::move(name)];
     for (const auto& [attribute, subgraph] : subgraphs_of(node)) count_operators(*subgraph, counts);
   }
-}
-
-ImportReport describe_source(ModelFile& file, const Frame& frame) {
-  const onnx::GraphProto& graph = file.proto().graph();
-  ImportReport report = {.files = file.tensors().files(), .bytes = file.tensors().file_bytes()};
-  for (const onnx::ValueInfoProto* input : true_inputs(file.proto())) {
-    report.inputs.push_back({input->name(), describe(input->type())});
-  }
-  for (const onnx::ValueInfoProto& output : graph.output()) {
-    report.outputs.push_back({output.name(), describe(output.type())});
-  }
-  for (const auto& [domain, version] : frame.opsets) report.opsets.emplace(domain, version);
-  count_operators(graph, report.operators);
-  return report;
 }
 
 std::vector<std::pair<std::string, std::string>> metadata_of(const onnx::ModelProto& model) {
@@ -49,7 +40,7 @@ std::vector<std::pair<std::string, std::string>> metadata_of(const onnx::ModelPr
   return metadata;
 }
 
-void yield_outputs(ModelImport& model, Module& module, const Values& results) {
+void check_outputs(ModelImport& model, Module& module, const Values& results) {
   const onnx::GraphProto& graph = model.file.proto().graph();
   if (results.empty()) throw Error(ErrorKind::invalid, "the model has no outputs");
   for (int index = 0; index < graph.output_size(); ++index) {
@@ -62,27 +53,142 @@ void yield_outputs(ModelImport& model, Module& module, const Values& results) {
                              fmt::format("it is declared as {}, but the graph computes {}",
                                          describe(output.type()), to_string(type)));
     }
-    module.output_names.push_back(output.name());
   }
-  Builder(module.body()).yield(results);
 }
 
-/// Leaves the module unfinished if there are problems.
-void import_main_graph(ModelImport& model, const Frame& frame, Module& module) {
-  const onnx::GraphProto& graph = model.file.proto().graph();
-  ConverterScope scope(frame);
-  define_inputs(model, module, scope);
-  try {
-    model.functions.check_inlining(graph, model.outlines);
-    Site site;
-    yield_outputs(model, module,
-                  GraphImport(model, scope, site, module.body()).import_graph(graph));
-  } catch (const Error& error) {
-    model.diagnostics.report("the main graph", error);
-  } catch (const Poisoned&) {
-    if (!model.diagnostics.has_problems()) throw std::logic_error("a problem went unreported");
+/// One of the models that are joined. Most often it is the only one.
+struct Part {
+  Part(ModelFile& file, const ImportOptions& options)
+      : frame{with_opsets({}, file.proto().opset_import())},
+        model{file, options, LocalFunctions(file.proto())},
+        scope(frame) {}
+
+  const onnx::GraphProto& graph() const { return model.file.proto().graph(); }
+
+  Wiring::Part ports() const {
+    Wiring::Part ports = {model.file.tensors().files().front().filename().string(),
+                          true_inputs(model.file.proto())};
+    for (const auto& output : graph().output()) ports.outputs.push_back(output.name());
+    return ports;
   }
-}
+
+  /// Leaves no results if there are problems.
+  void import_into(Module& module) {
+    define_inputs(model, module, scope);
+    try {
+      model.functions.check_inlining(graph(), model.outlines);
+      Site site;
+      Values found = GraphImport(model, scope, site, module.body()).import_graph(graph());
+      check_outputs(model, module, found);
+      results = std::move(found);
+    } catch (const Error& error) {
+      model.diagnostics.report("the main graph", error);
+    } catch (const Poisoned&) {
+      if (!model.diagnostics.has_problems() && !has_poisoned_input) {
+        throw std::logic_error("a problem went unreported");
+      }
+    }
+  }
+
+  void add_to(ImportReport& report) const {
+    std::ranges::copy(model.file.tensors().files(), std::back_inserter(report.files));
+    report.bytes += model.file.tensors().file_bytes();
+    for (const auto& [domain, version] : frame.opsets) report.opsets.emplace(domain, version);
+    count_operators(graph(), report.operators);
+    model.diagnostics.add_to(report);
+  }
+
+  const Frame frame;
+  ModelImport model;
+  ConverterScope scope;
+  Values results;
+  bool has_poisoned_input = false;
+};
+
+class JoinedImport {
+ public:
+  JoinedImport(ModelFile& file, const ImportOptions& options) : main_(options.prepended.size()) {
+    for (const auto& path : options.prepended)
+      parts_.emplace_back(others_.emplace_back(path), options);
+    parts_.emplace_back(file, options);
+    for (const auto& path : options.appended)
+      parts_.emplace_back(others_.emplace_back(path), options);
+    for (const Part& part : parts_) ports_.push_back(part.ports());
+    module_->fold_budget = options.fold_budget;
+    module_->metadata = metadata_of(file.proto());
+  }
+
+  Imported run() && {
+    const Wiring wiring(ports_, main_);
+    check_pins(wiring.inputs, parts_[main_].model.options);
+    for (size_t part = 0; part < parts_.size(); ++part) {
+      for (const Wiring::Link& link : wiring.links) {
+        if (link.input.part == part) connect(link);
+      }
+      parts_[part].import_into(*module_);
+    }
+
+    Imported imported = {.report = describe_source(wiring)};
+    if (!imported.report.problems.empty()) return imported;
+    Values results;
+    for (const auto [part, index] : wiring.outputs) {
+      results.push_back(parts_[part].results[index]);
+      module_->output_names.push_back(ports_[part].outputs[index]);
+    }
+    Builder(module_->body()).yield(results);
+    imported.module = std::move(module_);
+    return imported;
+  }
+
+ private:
+  /// Null after a problem.
+  Value* source_of(const Wiring::Link& link) const {
+    const auto [part, index] = link.source;
+    if (!link.is_output) return parts_[part].scope.find(ports_[part].inputs[index]->name())->value;
+    return parts_[part].results.empty() ? nullptr : parts_[part].results[index];
+  }
+
+  void connect(const Wiring::Link& link) {
+    const onnx::ValueInfoProto& input = *ports_[link.input.part].inputs[link.input.index];
+    Value* const value = source_of(link);
+    const std::optional<Type> wanted = hinted_type(input.type(), module_->sizes());
+    if (value != nullptr && wanted && !compatible(*wanted, value->type)) {
+      throw Error(ErrorKind::usage, "the input {:?} of '{}' is {}, but '{}' gives it {}",
+                  input.name(), ports_[link.input.part].name, describe(input.type()),
+                  ports_[link.source.part].name, to_string(value->type));
+    }
+    Part& part = parts_[link.input.part];
+    part.scope.define(input.name(), {.value = value, .poisoned = value == nullptr});
+    part.has_poisoned_input |= value == nullptr;
+  }
+
+  ImportReport describe_source(const Wiring& wiring) const {
+    ImportReport report;
+    for (const onnx::ValueInfoProto* input : wiring.inputs) {
+      report.inputs.push_back({input->name(), describe(input->type())});
+    }
+    for (const auto [part, index] : wiring.outputs) {
+      const onnx::ValueInfoProto& output = parts_[part].graph().output(static_cast<int>(index));
+      report.outputs.push_back({output.name(), describe(output.type())});
+    }
+    parts_[main_].add_to(report);
+    for (size_t part = 0; part < parts_.size(); ++part) {
+      if (part == main_) continue;
+      const size_t earlier = report.problems.size();
+      parts_[part].add_to(report);
+      for (Problem& problem : std::span(report.problems).subspan(earlier)) {
+        problem.where = fmt::format("{} > {}", ports_[part].name, problem.where);
+      }
+    }
+    return report;
+  }
+
+  size_t main_;
+  std::deque<ModelFile> others_;
+  std::deque<Part> parts_;
+  std::vector<Wiring::Part> ports_;
+  std::unique_ptr<Module> module_ = std::make_unique<Module>();
+};
 
 }  // namespace
 
@@ -92,17 +198,8 @@ Imported import_onnx(const std::filesystem::path& path, const ImportOptions& opt
 }
 
 Imported import_onnx(ModelFile& file, const ImportOptions& options) {
-  const Frame frame = {with_opsets({}, file.proto().opset_import())};
-  ModelImport model = {file, options, LocalFunctions(file.proto())};
-  auto module = std::make_unique<Module>();
-  module->fold_budget = options.fold_budget;
-  module->metadata = metadata_of(file.proto());
-  import_main_graph(model, frame, *module);
-
-  Imported imported = {.report = describe_source(file, frame)};
-  model.diagnostics.add_to(imported.report);
-  if (imported.report.problems.empty()) imported.module = std::move(module);
-  return imported;
+  cut_model(file, options);
+  return JoinedImport(file, options).run();
 }
 
 }  // namespace pith

@@ -15,11 +15,25 @@ namespace pith {
 
 class ModelFile;
 
+/// How an input is worked out from 8-bit interleaved pixels: (pixel - mean) * scale.
+struct ImageOptions {
+  /// The letters of a pixel's bytes, as "rgba", and of the channels that the model takes. One grey
+  /// channel is "y". Without `channels`, the model takes "rgb" or "y".
+  std::string pixels;
+  std::string channels;
+  /// None, one for all of the model's channels, or one for each.
+  std::vector<float> mean;
+  std::vector<float> scale;
+};
+
 struct ImportOptions {
   /// Shapes to pin, by input name. -1 leaves a size as the model has it.
   std::map<std::string, std::vector<int64_t>> shapes;
   /// Sizes to pin, by their name in the model's inputs.
   std::map<std::string, int64_t> dimensions;
+  /// Ranges for open sizes: by their name, and by input name and axis.
+  std::map<std::string, SizeRange> ranges;
+  std::map<std::string, std::map<size_t, SizeRange>> axis_ranges;
   /// Inputs that become constants: one value for all elements, or a comma-separated list.
   std::map<std::string, std::string> values;
   /// Makes constants of the inputs that have defaults.
@@ -27,6 +41,15 @@ struct ImportOptions {
   /// Imports unknown operators as `custom`.
   bool allow_custom = false;
   FoldBudget fold_budget;
+
+  /// Values of the main graph that become inputs, and those that become its only outputs.
+  std::vector<std::string> from;
+  std::vector<std::string> to;
+  /// Further models, which run before and after it in this order.
+  std::vector<std::filesystem::path> prepended;
+  std::vector<std::filesystem::path> appended;
+  /// By input name.
+  std::map<std::string, ImageOptions> images;
 };
 
 /// Something that stands in the way of converting a model.

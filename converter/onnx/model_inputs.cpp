@@ -7,6 +7,7 @@
 #include <set>
 
 #include "converter/onnx/declared_type.h"
+#include "converter/onnx/image_input.h"
 #include "converter/onnx/pinned_value.h"
 
 namespace pith {
@@ -35,27 +36,6 @@ void check_input_exists(const Inputs& inputs, std::string_view name) {
   if (listed.empty()) listed = {"none"};
   throw Error(ErrorKind::usage, "the model has no input {:?}. It has {}", name,
               fmt::join(listed, ", "));
-}
-
-void check_pins(const Inputs& inputs, const ImportOptions& options) {
-  for (const auto& [name, shape] : options.shapes) check_input_exists(inputs, name);
-  for (const auto& [name, value] : options.values) check_input_exists(inputs, name);
-  if (options.dimensions.empty()) return;
-
-  SizeAlgebra sizes;
-  std::set<std::string> names;
-  for (const auto* input : inputs) {
-    const Type type = hinted_type(input->type(), sizes).value_or(Type());
-    for (const Size size : type.shape.value_or(std::vector<Size>())) names.emplace(name_of(size));
-  }
-  names.erase("");
-  for (const auto& [name, size] : options.dimensions) {
-    if (!names.contains(name)) {
-      throw Error(ErrorKind::usage, "no input has a size named {:?}. The named sizes are: {}", name,
-                  names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
-    }
-    if (size < 0) throw Error(ErrorKind::usage, "the size {:?} cannot be {}", name, size);
-  }
 }
 
 void pin_shape(std::string_view name, const std::vector<int64_t>& pin, Type& type,
@@ -97,6 +77,21 @@ Type pinned_type(const std::string& name, Type type, const ImportOptions& option
   return type;
 }
 
+std::map<size_t, SizeRange> ranges_of(const std::string& name, const Type& type,
+                                      const ImportOptions& options) {
+  const auto own = options.axis_ranges.find(name);
+  auto ranges = own != options.axis_ranges.end() ? own->second : std::map<size_t, SizeRange>();
+  for (size_t axis = 0; type.ranked() && axis < type.rank(); ++axis) {
+    const auto named = options.ranges.find(std::string(name_of(type.size(axis))));
+    if (named != options.ranges.end() && type.is_tensor()) ranges.emplace(axis, named->second);
+    if (ranges.contains(axis) && (type.size(axis).is_constant() || !type.is_tensor())) {
+      throw Error(ErrorKind::usage, "the input {:?} is {}, and its axis {} cannot have a range",
+                  name, to_string(type), axis);
+    }
+  }
+  return ranges;
+}
+
 Value& import_input(ModelImport& model, Module& module, const onnx::ValueInfoProto& input,
                     std::optional<Constant> fallback) {
   const ImportOptions& options = model.options;
@@ -120,10 +115,38 @@ Value& import_input(ModelImport& model, Module& module, const onnx::ValueInfoPro
                            "its default does not have the pinned shape, and is dropped");
     fallback.reset();
   }
-  return module.add_input({name, std::move(fallback)}, type);
+  Module::Input port = {name, std::move(fallback), ranges_of(name, type, options)};
+  const auto image = options.images.find(name);
+  if (image == options.images.end()) return module.add_input(std::move(port), type);
+  return add_image_input(module, std::move(port), type, image->second);
 }
 
 }  // namespace
+
+void check_pins(const Inputs& inputs, const ImportOptions& options) {
+  for (const auto& [name, shape] : options.shapes) check_input_exists(inputs, name);
+  for (const auto& [name, value] : options.values) check_input_exists(inputs, name);
+  for (const auto& [name, image] : options.images) check_input_exists(inputs, name);
+  if (options.dimensions.empty() && options.ranges.empty()) return;
+
+  SizeAlgebra sizes;
+  std::set<std::string> names;
+  for (const auto* input : inputs) {
+    const Type type = hinted_type(input->type(), sizes).value_or(Type());
+    for (const Size size : type.shape.value_or(std::vector<Size>())) names.emplace(name_of(size));
+  }
+  names.erase("");
+  const auto check_named = [&](const std::string& name) {
+    if (names.contains(name)) return;
+    throw Error(ErrorKind::usage, "no input has a size named {:?}. The named sizes are: {}", name,
+                names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
+  };
+  for (const auto& [name, range] : options.ranges) check_named(name);
+  for (const auto& [name, size] : options.dimensions) {
+    check_named(name);
+    if (size < 0) throw Error(ErrorKind::usage, "the size {:?} cannot be {}", name, size);
+  }
+}
 
 Inputs true_inputs(const onnx::ModelProto& model) {
   Inputs inputs;
@@ -138,7 +161,6 @@ Inputs true_inputs(const onnx::ModelProto& model) {
 void define_inputs(ModelImport& model, Module& module, ConverterScope& scope) {
   const onnx::GraphProto& graph = model.file.proto().graph();
   const Inputs inputs = true_inputs(model.file.proto());
-  check_pins(inputs, model.options);
   if (const auto frozen = graph.input_size() - std::ssize(inputs); frozen > 0) {
     model.diagnostics.warn(
         "IR version 3",
@@ -148,6 +170,7 @@ void define_inputs(ModelImport& model, Module& module, ConverterScope& scope) {
   TensorReader& tensors = model.file.tensors();
   const auto initializers = initializers_of(graph);
   for (const onnx::ValueInfoProto* input : inputs) {
+    if (scope.defines(input->name())) continue;
     Value* value = nullptr;
     try {
       std::optional<Constant> fallback;

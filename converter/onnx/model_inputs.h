@@ -5,7 +5,12 @@
 
 namespace pith {
 
-/// Makes each an input of the module, or a constant. Throws an `Error` for options that do not fit.
+/// Throws a usage error for options that name what these inputs lack.
+void check_pins(const std::vector<const onnx::ValueInfoProto*>& inputs,
+                const ImportOptions& options);
+
+/// Makes each an input of the module, or a constant, unless the scope has it already. Throws an
+/// `Error` for options that do not fit.
 void define_inputs(ModelImport& model, Module& module, ConverterScope& scope);
 
 /// Those that a caller is meant to feed: all but the weights that IR version 3 had to list.

@@ -7,7 +7,7 @@
 #include "converter/pith/checksummed_stream.h"
 #include "converter/pith/weights.h"
 #include "optimizer/error.h"
-#include "optimizer/ir/queries.h"
+#include "optimizer/ir/interface.h"
 #include "schema/file_layout.h"
 #include "schema/pith_generated.h"
 
@@ -49,11 +49,10 @@ class GraphWriter {
 
     const auto subgraphs = builder_.CreateVector(written);
     const auto inputs = list(module_.inputs.size(), [&](size_t i) {
-      const Module::Input& input = module_.inputs[i];
-      return port(input.name, module_.body().argument(i).type, input.default_value);
+      return port(module_.inputs[i], input_type(module_, i));
     });
     const auto outputs = list(module_.body().results().size(), [&](size_t i) {
-      return port(module_.output_names[i], module_.body().results()[i]->type, std::nullopt);
+      return port({module_.output_names[i]}, output_type(module_, i));
     });
     const auto constants =
         list(weights_.entries().size(), [&](size_t i) { return constant(weights_.entries()[i]); });
@@ -65,13 +64,18 @@ class GraphWriter {
       return format::CreateProperty(builder_, key,
                                     builder_.CreateString(module_.metadata[i].second));
     });
+    const std::vector<Demand> needs = find_demands(module_);
+    const auto demands = list(needs.size(), [&](size_t i) { return demand(needs[i]); });
+    const auto states =
+        list(module_.states.size(), [&](size_t i) { return state(module_.states[i]); });
     const auto equalities = equal_axes();
     const auto version = builder_.CreateString(PITH_VERSION);
     const auto options = builder_.CreateString(file.options);
     const format::Header blank;
     format::FinishModelBuffer(
-        builder_, format::CreateModel(builder_, &blank, version, options, metadata, operators,
-                                      inputs, outputs, equalities, constants, subgraphs));
+        builder_,
+        format::CreateModel(builder_, &blank, version, options, metadata, operators, inputs,
+                            outputs, equalities, constants, subgraphs, demands, states));
     fill_header();
     return std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));
   }
@@ -207,21 +211,37 @@ class GraphWriter {
                                   place(minimums), place(zero_points));
   }
 
-  Offset<format::Dimension> dimension(Size size) {
+  Offset<format::Dimension> dimension(Size size, const SizeRange* range) {
     const std::string_view text = name_of(size);
     const auto name = text.empty() ? 0 : builder_.CreateSharedString(text.data(), text.size());
-    return format::CreateDimension(builder_, size.constant().value_or(-1), name);
+    if (range == nullptr)
+      return format::CreateDimension(builder_, size.constant().value_or(-1), name);
+    return format::CreateDimension(builder_, -1, name, range->least, range->most);
   }
 
-  Offset<format::Port> port(const std::string& label, const Type& source,
-                            const std::optional<Constant>& default_value) {
-    const auto name = builder_.CreateString(label);
-    const format::ValueType type = stored_type(source.element, source.container);
-    const auto axis = [&](size_t i) { return dimension((*source.shape)[i]); };
-    const auto shape = source.ranked() ? list(source.rank(), axis) : 0;
+  Offset<format::Port> port(const Module::Input& source, const Type& shown) {
+    const auto name = builder_.CreateString(source.name);
+    const format::ValueType type = stored_type(shown.element, shown.container);
+    const auto axis = [&](size_t i) {
+      const auto range = source.ranges.find(i);
+      return dimension(shown.size(i), range != source.ranges.end() ? &range->second : nullptr);
+    };
+    const auto shape = shown.ranked() ? list(shown.rank(), axis) : 0;
     flatbuffers::Optional<uint32_t> default_constant;
-    if (default_value) default_constant = weights_.index_of_plain(*default_value);
+    if (source.default_value) default_constant = weights_.index_of_plain(*source.default_value);
     return format::CreatePort(builder_, name, &type, shape, default_constant);
+  }
+
+  Offset<format::Demand> demand(const Demand& source) {
+    const auto program = builder_.CreateVector(source.program);
+    return format::CreateDemand(builder_, program,
+                                builder_.CreateSharedString(label_of(source.origin)));
+  }
+
+  Offset<format::State> state(const Module::State& source) {
+    const auto shape = builder_.CreateVector(*program_over_inputs(module_, source.initial_shape));
+    const int32_t axis = source.growing_axis ? static_cast<int32_t>(*source.growing_axis) : -1;
+    return format::CreateState(builder_, source.input, source.output, axis, shape);
   }
 
   Offset<flatbuffers::Vector<const format::EqualAxes*>> equal_axes() {

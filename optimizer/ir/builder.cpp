@@ -7,6 +7,7 @@
 #include "optimizer/ir/folding.h"
 #include "optimizer/ir/inference.h"
 #include "optimizer/ir/queries.h"
+#include "optimizer/ir/size_program.h"
 
 namespace pith {
 namespace {
@@ -16,40 +17,6 @@ void add_results(Node& node, std::vector<Inferred> results) {
     node.add_output(std::move(result.type)).contents = std::move(result.contents);
   }
 }
-
-/// The stack program of the operator `sizes`.
-class SizeProgram {
- public:
-  explicit SizeProgram(FunctionRef<std::optional<SizeSource>(Size)> find) : find_(find) {}
-
-  /// `depth` is how many values the stack holds already.
-  bool push(Size size, size_t depth) {
-    if (depth == 2 * limits::rank) return false;
-    if (size.is_constant()) return add(SizeStep::constant, {size.value()});
-    if (const std::optional<SizeSource> source = find_(size)) {
-      const auto operand = std::ranges::find(sources, source->value) - sources.begin();
-      if (operand == std::ssize(sources)) sources.push_back(source->value);
-      return add(SizeStep::dimension, {operand, static_cast<int64_t>(source->axis)});
-    }
-    const std::optional<SizeOperation> operation = last_operation(size);
-    return operation &&
-           std::ranges::all_of(operation->operands,
-                               [&](Size part) { return push(part, depth++); }) &&
-           add(operation->step, {});
-  }
-
-  Values sources;
-  std::vector<int64_t> steps;
-
- private:
-  bool add(SizeStep step, std::initializer_list<int64_t> arguments) {
-    steps.push_back(static_cast<int64_t>(step));
-    steps.insert(steps.end(), arguments);
-    return true;
-  }
-
-  FunctionRef<std::optional<SizeSource>(Size)> find_;
-};
 
 std::optional<SizeSource> find_axis(std::span<Value* const> values, Size size) {
   for (Value* value : values) {
@@ -177,11 +144,16 @@ Value* Builder::sizes(std::span<const Size> sizes,
     for (const Size size : sizes) numbers.push_back(size.value());
     return scalar ? &integer(numbers[0]) : &integers(numbers);
   }
-  SizeProgram program(find);
-  for (size_t index = 0; index < sizes.size(); ++index) {
-    if (!program.push(sizes[index], index)) return nullptr;
-  }
-  return &emit(Op::sizes, program.sources, {{"program", program.steps}, {"scalar", scalar}});
+  Values sources;
+  const auto program = compile_sizes(sizes, [&](Size size) -> std::optional<OperandAxis> {
+    const std::optional<SizeSource> source = find(size);
+    if (!source) return std::nullopt;
+    const size_t operand = std::ranges::find(sources, source->value) - sources.begin();
+    if (operand == sources.size()) sources.push_back(source->value);
+    return OperandAxis{operand, source->axis};
+  });
+  if (!program) return nullptr;
+  return &emit(Op::sizes, sources, {{"program", *program}, {"scalar", scalar}});
 }
 
 Value* Builder::sizes(std::span<const Size> sizes, const Values& sources) {

@@ -53,6 +53,7 @@ std::unique_ptr<Module> Module::clone() const {
   copy->texts_ = texts_;
   copy->inputs = inputs;
   copy->output_names = output_names;
+  copy->states = states;
   copy->metadata = metadata;
   copy->fold_budget = fold_budget;
   Cloner(*copy).copy(body(), copy->body());

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -210,12 +211,32 @@ struct FoldBudget {
   int64_t spent = 0;
 };
 
+/// The sizes that an axis may have, both ends included.
+struct SizeRange {
+  bool operator==(const SizeRange&) const = default;
+
+  int64_t least = 0;
+  int64_t most = limits::tensor_bytes;
+};
+
 class Module {
  public:
   struct Input {
     std::string name;
     /// What the input is when the caller gives none.
     std::optional<Constant> default_value = {};
+    /// By axis, where the device is to hold a size within one.
+    std::map<size_t, SizeRange> ranges = {};
+  };
+
+  /// An output that becomes an input of the next run.
+  struct State {
+    size_t input;
+    size_t output;
+    /// Numbers, and sizes of the inputs that are no state.
+    std::vector<Size> initial_shape;
+    /// The body takes and yields the tensor with this axis moved to the front.
+    std::optional<size_t> growing_axis = {};
   };
 
   /// Is told of each node that a change to the graph may have made dead or open to a rewrite.
@@ -252,6 +273,7 @@ class Module {
 
   std::vector<Input> inputs;
   std::vector<std::string> output_names;
+  std::vector<State> states;
   std::vector<std::pair<std::string, std::string>> metadata;
   FoldBudget fold_budget;
   Observer* observer = nullptr;

@@ -12,7 +12,7 @@
 namespace pith {
 namespace {
 
-class SymbolicShapes final : public runtime::ShapeRule {
+class SymbolicShapes : public runtime::ShapeRule {
  public:
   explicit SymbolicShapes(const Operation& operation)
       : ShapeRule(operation.attributes), operation_(operation) {
@@ -62,6 +62,22 @@ class SymbolicShapes final : public runtime::ShapeRule {
   }
 
   const Operation& operation_;
+};
+
+class RequirementList final : public SymbolicShapes {
+ public:
+  using SymbolicShapes::SymbolicShapes;
+
+  std::vector<Alternatives> requirements;
+
+ private:
+  void await(Condition condition) override { requirements.push_back({condition.truth()}); }
+
+  void await_broadcast(Size a, Size b) override {
+    Alternatives ways = {equal(a, b).truth(), equal(a, 1).truth(), equal(b, 1).truth()};
+    std::erase(ways, Size(0));
+    requirements.push_back(std::move(ways));
+  }
 };
 
 void check_operand_list(const Operation& operation) {
@@ -157,6 +173,22 @@ std::vector<Inferred> infer(const Node& node) {
   std::vector<Inferred> results;
   for (const Value* output : node.outputs()) results.push_back({output->type});
   return results;
+}
+
+std::vector<Alternatives> open_requirements(const Node& node) {
+  const runtime::Kernel* kernel = runtime::find_kernel(node.op());
+  const auto is_fixed = [](const Value* value) {
+    return value == nullptr || value->type.fixed_shape();
+  };
+  if (kernel == nullptr || node.has(trait::container) || node.op() == Op::identity ||
+      (std::ranges::all_of(node.inputs(), is_fixed) &&
+       std::ranges::all_of(node.outputs(), is_fixed))) {
+    return {};
+  }
+  const Operation operation = Operation::of(node);
+  RequirementList rule(operation);
+  kernel->shape(rule);
+  return std::move(rule.requirements);
 }
 
 bool refine(Value& value, const Inferred& known, SizeAlgebra::Mark mark) {

@@ -31,6 +31,12 @@ std::vector<Inferred> infer(const Operation& operation);
 /// For any node. The results of `custom` are as they are.
 std::vector<Inferred> infer(const Node& node);
 
+/// Truths, of which at least one must be 1.
+using Alternatives = std::vector<Size>;
+
+/// What a node's shape rule requires, as far as only a run can tell whether it holds.
+std::vector<Alternatives> open_requirements(const Node& node);
+
 /// Adds to what is known of a value. Sizes that involve a symbol made since `mark` say nothing.
 /// Returns whether anything changed.
 bool refine(Value& value, const Inferred& known, SizeAlgebra::Mark mark);

@@ -111,20 +111,4 @@ Values captures(const Region& region) {
   return list;
 }
 
-std::vector<std::pair<InputAxis, InputAxis>> equal_input_sizes(const Module& module) {
-  std::vector<std::pair<InputAxis, InputAxis>> pairs;
-  std::unordered_map<const SizeExpression*, InputAxis> first_axes;
-  for (const Value* input : module.body().arguments()) {
-    if (!input->type.is_tensor() || !input->type.ranked()) continue;
-    for (size_t axis = 0; axis < input->type.rank(); ++axis) {
-      const Size size = relied_twin((*input->type.shape)[axis]);
-      if (size.is_constant()) continue;
-      const InputAxis here{input->index(), axis};
-      const auto [first, is_new] = first_axes.emplace(size.expression(), here);
-      if (!is_new) pairs.emplace_back(first->second, here);
-    }
-  }
-  return pairs;
-}
-
 }  // namespace pith

@@ -46,13 +46,4 @@ bool is_visible(const Value& value, const Node& node);
 /// of first use.
 Values captures(const Region& region);
 
-/// An axis of a model input.
-struct InputAxis {
-  size_t input;
-  size_t axis;
-};
-
-/// The pairs of input sizes that the graph takes to be equal, and that the device must check.
-std::vector<std::pair<InputAxis, InputAxis>> equal_input_sizes(const Module& module);
-
 }  // namespace pith

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "optimizer/ir/spelling.h"
 #include "schema/operators.h"
@@ -69,8 +70,8 @@ std::string Expression::to_string() const {
     if (term.coefficient != 1 || term.factors.empty()) {
       parts.push_back(std::to_string(term.coefficient));
     }
-    for (auto factor = term.factors.rbegin(); factor != term.factors.rend(); ++factor) {
-      parts.push_back(spell(state->atoms[*factor], *factor));
+    for (const uint32_t factor : std::views::reverse(term.factors)) {
+      parts.push_back(spell(state->atoms[factor], factor));
     }
     text +=
         fmt::format("{}{}", text.empty() || term.coefficient < 0 ? "" : "+", fmt::join(parts, "*"));

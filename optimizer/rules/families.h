@@ -21,6 +21,7 @@ std::vector<Rule> activation_rules();
 std::vector<Rule> normalization_rules();
 std::vector<Rule> attention_rules();
 std::vector<Rule> epilogue_rules();
+std::vector<Rule> selection_rules();
 std::vector<Rule> layout_rules();
 std::vector<Rule> quantization_rules();
 std::vector<Rule> lowering_rules();

@@ -7,13 +7,23 @@
 #include <cstring>
 #include <vector>
 
-#include "runtime_stub/model/model.h"
+#include "runtime_stub/session/forecast.h"
+#include "runtime_stub/session/session.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct pith_model : pith::runtime::Model {
   std::vector<pith_port> input_ports;
   std::vector<pith_port> output_ports;
   std::vector<pith_tensor> defaults;
+};
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+struct pith_session : pith::runtime::Session {
+  using Session::Session;
+
+  pith::runtime::Forecast forecast;
+  std::vector<pith_tensor> forecast_outputs;
+  pith_forecast published_forecast = {};
 };
 
 namespace pith::runtime {

@@ -3,7 +3,6 @@
 
 #include "runtime_stub/api/handles.h"
 #include "runtime_stub/base/function_ref.h"
-#include "runtime_stub/session/session.h"
 
 using namespace pith;
 using namespace pith::runtime;
@@ -22,7 +21,10 @@ pith_port publish(const Model::Port& port, pith_model& model) {
           port.has_rank ? static_cast<int32_t>(port.sizes.size()) : PITH_UNKNOWN,
           port.sizes.data(),
           port.size_names.data(),
-          default_value};
+          default_value,
+          port.least_sizes.data(),
+          port.most_sizes.data(),
+          port.state != Model::Port::stateless};
 }
 
 Status load(const pith_load_options* given, pith_model*& result,

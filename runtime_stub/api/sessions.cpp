@@ -2,15 +2,9 @@
 #include <memory>
 
 #include "runtime_stub/api/handles.h"
-#include "runtime_stub/session/session.h"
 
 using namespace pith;
 using namespace pith::runtime;
-
-// NOLINTNEXTLINE(readability-identifier-naming)
-struct pith_session : Session {
-  using Session::Session;
-};
 
 namespace {
 
@@ -24,9 +18,28 @@ Status create(const Model& model, const pith_session_options* given, pith_sessio
     return Status::error(StatusCode::invalid_input, "a session has at most %zu threads",
                          most_threads);
   }
+  if ((options.allocate == nullptr) != (options.release == nullptr)) {
+    return Status::error(StatusCode::invalid_input, "give both allocate and release, or neither");
+  }
   auto session = std::make_unique<pith_session>(model, options);
   PITH_TRY(session->start());
   result = session.release();
+  return {};
+}
+
+Status publish_forecast(pith_session& session) {
+  const Model& model = session.model();
+  std::span<const Shape> shapes;
+  PITH_TRY(session.prepare_inputs(shapes));
+  PITH_TRY(forecast_run(model, shapes, session.forecast));
+  const auto& [working_bytes, complete, output_shapes] = session.forecast;
+  std::vector<pith_tensor>& outputs = session.forecast_outputs;
+  outputs.clear();
+  for (const Shape& shape : output_shapes) {
+    const auto type = static_cast<pith_type>(model.outputs[outputs.size()].type.element);
+    outputs.push_back({type, shape.size(), shape.data(), nullptr});
+  }
+  session.published_forecast = {working_bytes, complete ? outputs.data() : nullptr};
   return {};
 }
 
@@ -108,12 +121,18 @@ pith_status pith_session_run(pith_session* session) {
   return report(session->run());
 }
 
+pith_status pith_session_forecast(pith_session* session, const pith_forecast** forecast) {
+  if (session == nullptr || forecast == nullptr) return report_null(__func__);
+  const pith_status status = report(publish_forecast(*session));
+  *forecast = status == PITH_OK ? &session->published_forecast : nullptr;
+  return status;
+}
+
 bool pith_session_has_output(const pith_session* session, size_t index) {
   return session->has_output(index);
 }
 
-pith_status pith_session_get_output(const pith_session* session, size_t index,
-                                    pith_tensor* tensor) {
+pith_status pith_session_get_output(pith_session* session, size_t index, pith_tensor* tensor) {
   if (session == nullptr || tensor == nullptr) return report_null(__func__);
   std::span<const pith_tensor> items;
   const pith_status status = report(session->get_output(index, false, items));
@@ -121,7 +140,7 @@ pith_status pith_session_get_output(const pith_session* session, size_t index,
   return status;
 }
 
-pith_status pith_session_get_sequence(const pith_session* session, size_t index,
+pith_status pith_session_get_sequence(pith_session* session, size_t index,
                                       const pith_tensor** items, size_t* count) {
   if (session == nullptr || items == nullptr || count == nullptr) return report_null(__func__);
   std::span<const pith_tensor> found;

@@ -33,9 +33,12 @@ void ShapeRule::stop() {
 
 bool ShapeRule::require(Condition condition, const char* message,
                         std::initializer_list<Argument> arguments) {
-  if (running() && (condition.fails() || condition.truth().is_invalid())) {
+  if (!running() || condition.holds()) return running();
+  if (condition.fails() || condition.truth().is_invalid()) {
     state_ = State::failed;
     failure_ = fill_in(message, arguments);
+  } else {
+    await(condition);
   }
   return running();
 }
@@ -132,6 +135,8 @@ std::optional<Shape> ShapeRule::axes(size_t operand, size_t rank) {
 Size ShapeRule::same(Size a, Size b, const char* what) {
   if (const Condition agree = equal(a, b); running() && agree.fails()) {
     require(agree, (std::string(what) + " differ: {} and {}").c_str(), {a, b});
+  } else if (running() && !agree.holds()) {
+    await(agree);
   }
   return b.is_constant() ? b : a;
 }
@@ -144,7 +149,9 @@ Sizes ShapeRule::broadcast(const Sizes& a, const Sizes& b) {
     if (*size != other && other != 1) {
       const bool clash =
           equal(*size, 1).fails() && equal(other, 1).fails() && equal(*size, other).fails();
-      require(!clash, "the shapes {} and {} do not broadcast", {a, b});
+      if (require(!clash, "the shapes {} and {} do not broadcast", {a, b}) && *size != 1) {
+        await_broadcast(*size, other);
+      }
       *size = pith::broadcast(*size, other);
     }
     ++size;

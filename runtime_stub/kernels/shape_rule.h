@@ -93,6 +93,9 @@ class ShapeRule {
   /// Only of an integer operand with `count` elements, which fit.
   virtual void read_integers(size_t operand, size_t count, Sizes& integers) = 0;
   virtual void store_shape(size_t result, const Sizes& shape) = 0;
+  /// These two are told of the requirements that only a run will decide.
+  virtual void await(Condition) {}
+  virtual void await_broadcast(Size, Size) {}
 
  private:
   enum class State : uint8_t { running, stopped, failed };

@@ -99,7 +99,7 @@ class GraphReader {
     model_.constants.reserve(file_.constants()->size());
     for (const format::Constant* constant : *file_.constants()) PITH_TRY(read_constant(*constant));
 
-    if (file_.subgraphs()->size() == 0) return damaged("it has no graph");
+    if (file_.subgraphs()->empty()) return damaged("it has no graph");
     depths_.resize(file_.subgraphs()->size(), unused);
     depths_[0] = 0;
     for (const format::Subgraph* subgraph : *file_.subgraphs()) PITH_TRY(read_subgraph(*subgraph));
@@ -113,6 +113,14 @@ class GraphReader {
     for (const format::EqualAxes* pair : *file_.equal_axes()) {
       model_.equal_axes.push_back({{{pair->first_input(), pair->first_axis()},
                                     {pair->second_input(), pair->second_axis()}}});
+    }
+    for (size_t i = 0; i < flatbuffers::VectorLength(file_.demands()); ++i) {
+      const format::Demand& demand = *file_.demands()->Get(i);
+      PITH_TRY(spend(demand.program()->size() * sizeof(int64_t)));
+      model_.demands.push_back({copy_of(*demand.program()), text_or_empty(demand.origin())});
+    }
+    for (size_t i = 0; i < flatbuffers::VectorLength(file_.states()); ++i) {
+      PITH_TRY(read_state(*file_.states()->Get(i)));
     }
     return {};
   }
@@ -345,7 +353,28 @@ class GraphReader {
       if (dimension->size() < Model::Port::unknown) return damaged("a size is negative");
       port.sizes.push_back(dimension->size());
       port.size_names.push_back(text_or_empty(dimension->name()));
+      const bool is_fixed = dimension->size() != Model::Port::unknown;
+      port.least_sizes.push_back(is_fixed ? dimension->size() : dimension->least());
+      port.most_sizes.push_back(is_fixed ? dimension->size() : dimension->most());
     }
+    return {};
+  }
+
+  Status read_state(const format::State& stored) {
+    if (stored.input() >= model_.inputs.size() || stored.output() >= model_.outputs.size()) {
+      return damaged("a state has no port");
+    }
+    Model::Port& input = model_.inputs[stored.input()];
+    Model::Port& output = model_.outputs[stored.output()];
+    if (input.state != Model::Port::stateless || output.state != Model::Port::stateless ||
+        input.type != output.type || input.type.container != Container::tensor || !input.has_rank ||
+        stored.growing_axis() >= std::ssize(input.sizes)) {
+      return damaged("a state does not fit its ports");
+    }
+    PITH_TRY(spend(stored.initial_shape()->size() * sizeof(int64_t)));
+    input.state = output.state = static_cast<uint32_t>(model_.states.size());
+    model_.states.push_back(
+        {stored.input(), stored.output(), stored.growing_axis(), copy_of(*stored.initial_shape())});
     return {};
   }
 

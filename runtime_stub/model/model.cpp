@@ -14,9 +14,14 @@ std::string describe(const Model::Port& port) {
     if (axis > 0) text += ',';
     if (port.sizes[axis] != Model::Port::unknown) {
       text += to_string(Size(port.sizes[axis]));
-    } else {
-      text += *port.size_names[axis] != '\0' ? port.size_names[axis] : "?";
+      continue;
     }
+    const bool is_named = *port.size_names[axis] != '\0';
+    const bool is_bounded = port.most_sizes[axis] != Model::Port::unknown;
+    text += is_named || is_bounded ? port.size_names[axis] : "?";
+    if (!is_bounded) continue;
+    text.append(is_named ? "=" : "").append(to_string(Size(port.least_sizes[axis])));
+    text.append("..").append(to_string(Size(port.most_sizes[axis])));
   }
   return text += ']';
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <ranges>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "runtime_stub/base/status.h"
@@ -60,16 +61,51 @@ struct Model {
 
   struct Port {
     static constexpr int64_t unknown = -1;
+    static constexpr uint32_t stateless = UINT32_MAX;
 
     const char* name = "";
     ValueType type;
     bool has_rank = false;
     std::vector<int64_t> sizes;
     std::vector<const char*> size_names;
+    /// Each axis's range. The most may be unknown.
+    std::vector<int64_t> least_sizes;
+    std::vector<int64_t> most_sizes;
     ValueId default_constant = no_value;
+    /// An index into `states`.
+    uint32_t state = stateless;
+  };
+
+  // These two are as in pith.fbs.
+
+  struct Demand {
+    std::vector<int64_t> program;
+    const char* origin = "";
+  };
+
+  struct State {
+    /// From the order of its ports' axes to that of the main graph's, and back.
+    template <class List>
+    List stored(List list) const {
+      for (int32_t axis = growing_axis; axis > 0; --axis) std::swap(list[axis], list[axis - 1]);
+      return list;
+    }
+    template <class List>
+    List shown(List list) const {
+      for (int32_t axis = 0; axis < growing_axis; ++axis) std::swap(list[axis], list[axis + 1]);
+      return list;
+    }
+    bool grows() const { return growing_axis >= 0; }
+
+    uint32_t input = 0;
+    uint32_t output = 0;
+    int32_t growing_axis = -1;
+    std::vector<int64_t> initial_shape;
   };
 
   struct InputAxis {
+    bool operator==(const InputAxis&) const = default;
+
     uint32_t input = 0;
     uint32_t axis = 0;
   };
@@ -89,6 +125,8 @@ struct Model {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::array<InputAxis, 2>> equal_axes;
+  std::vector<Demand> demands;
+  std::vector<State> states;
 
   std::vector<ValueType> values;
   std::vector<Constant> constants;
@@ -109,7 +147,7 @@ struct Model {
 Status load_model(std::span<const std::byte> bytes, Model& model, bool verify_checksum = false);
 Status load_model(const char* path, Model& model, bool verify_checksum = false);
 
-/// As "f32[batch,3,?]" or "sequence of i64".
+/// As "f32[batch=1..8,3,?]" or "sequence of i64".
 std::string describe(const Model::Port& port);
 
 }  // namespace pith::runtime

@@ -191,7 +191,7 @@ Status Executor::extend(Tensor& result, const Shape& shape, const Tensor& prefix
   const Block& block = slots_[owner].block;
   const bool ends_claim = schedule_.values[owner].storage == Schedule::Storage::block && block &&
                           block.data() == prefix.data && block.size() == prefix.bytes();
-  if (ends_claim && block.grow_to(result.bytes())) {
+  if (ends_claim && block.claim(result.bytes())) {
     static_cast<Slot&>(result).block = block;
     result.data = block.data();
     return {};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime_stub/model/input_sizes.h"
 #include "runtime_stub/session/planner.h"
 
 namespace pith::runtime {
@@ -10,7 +11,7 @@ namespace {
 using Storage = Schedule::Storage;
 
 /// The most bytes that the results of these planned nodes hold in blocks at once.
-uint64_t peak_block_bytes(const Model& model, const Schedule& schedule, const Planner& planner,
+uint64_t peak_block_bytes(const Model& model, const Schedule& schedule, Executor& executor,
                           NodeId count) {
   std::vector<uint64_t> dying(count);
   uint64_t alive = 0;
@@ -19,8 +20,8 @@ uint64_t peak_block_bytes(const Model& model, const Schedule& schedule, const Pl
     for (const ValueId result : model.nodes[id].results) {
       const Schedule::Value& value = schedule.values[result];
       if (value.storage != Storage::block) continue;
-      alive += planner.placement(result).bytes;
-      if (value.death < count) dying[value.death] += planner.placement(result).bytes;
+      alive += executor.slot(result).bytes();
+      if (value.death < count) dying[value.death] += executor.slot(result).bytes();
     }
     peak = std::max(peak, alive);
     alive -= dying[id];
@@ -37,21 +38,33 @@ Status forecast_run(const Model& model, std::span<const Shape> input_shapes, For
                          model.inputs.size());
   }
   const Schedule schedule(model);
-  Memory memory(0);
+  Memory memory;
   Executor executor(model, schedule, memory, {});
   Planner planner(model, schedule, memory, executor);
   for (size_t i = 0; i < input_shapes.size(); ++i) {
-    if (!is_within_limits(model.inputs[i].type.element, input_shapes[i])) {
+    const Model::Port& port = model.inputs[i];
+    const Shape& shape = input_shapes[i];
+    const bool is_tensor = port.type.container == Container::tensor;
+    if (!is_within_limits(port.type.element, shape) ||
+        (is_tensor && !fits(port, port.type.element, shape))) {
       return Status::error(StatusCode::invalid_input, "input '%s' cannot have the shape %s",
-                           model.inputs[i].name, to_string(input_shapes[i]).c_str());
+                           port.name, to_string(shape).c_str());
     }
-    executor.slot(main.arguments[i]).shape = input_shapes[i];
+    executor.slot(main.arguments[i]).shape =
+        port.state != Model::Port::stateless ? model.states[port.state].stored(shape) : shape;
   }
+  PITH_TRY(check_input_sizes(model, input_shapes));
 
   const auto is_known = [&](ValueId id) { return schedule.values[id].storage == Storage::planned; };
   uint64_t arena_bytes = 0;
   NodeId next = 0;
-  while (next < main.nodes.size() && schedule.nodes[next].role != Schedule::Role::boundary) {
+  while (next < main.nodes.size()) {
+    // Only where its result lies depends on the run.
+    if (model.nodes[next].op == Op::append) {
+      PITH_TRY(executor.infer(next++));
+      continue;
+    }
+    if (schedule.nodes[next].role == Schedule::Role::boundary) break;
     const uint32_t segment = schedule.nodes[next].segment;
     if (!std::ranges::all_of(schedule.segments[segment].watched, is_known)) break;
     PITH_TRY(planner.prepare(segment));
@@ -59,11 +72,15 @@ Status forecast_run(const Model& model, std::span<const Shape> input_shapes, For
     next += schedule.segments[segment].nodes.size();
   }
 
-  forecast = {.working_bytes = arena_bytes + peak_block_bytes(model, schedule, planner, next),
+  forecast = {.working_bytes = arena_bytes + peak_block_bytes(model, schedule, executor, next),
               .complete = next == main.nodes.size()};
   if (!forecast.complete) return {};
   for (const ValueId result : main.results) {
     forecast.output_shapes.push_back(executor.slot(result).shape);
+  }
+  for (const Model::State& state : model.states) {
+    Shape& shape = forecast.output_shapes[state.output];
+    if (std::ssize(shape) > state.growing_axis) shape = state.shown(shape);
   }
   return {};
 }

@@ -10,8 +10,8 @@
 namespace pith::runtime {
 
 struct Forecast {
-  /// The arena and the most that lives outside it at once, outputs included. Inputs, weights and
-  /// the kernels' scratch memory are not counted.
+  /// The arena and the most that lives outside it at once, outputs and state included. Inputs,
+  /// weights and the kernels' scratch memory are not counted.
   uint64_t working_bytes = 0;
   /// False where planning stopped at control flow or at sizes that depend on data. The bytes are
   /// then a lower bound, and there are no output shapes.

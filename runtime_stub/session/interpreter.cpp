@@ -27,7 +27,6 @@ void Interpreter::release(const auto& values, NodeId death) {
 }
 
 Status Interpreter::run(std::span<const Slot* const> inputs, std::span<Slot> outputs) {
-  memory_.begin_run();
   Status status = run_main(inputs, outputs);
   if (!status.ok()) executor_.release_blocks();
   return status;

@@ -20,9 +20,15 @@ constexpr size_t class_of(uint64_t bytes) {
   return bytes <= class_bytes(power - 1) ? power - 1 : power;
 }
 
+void* allocate_from_system(void*, size_t bytes) {
+  return operator new(bytes, alignment, std::nothrow);
+}
+
+void release_to_system(void*, void* address, size_t) { operator delete(address, alignment); }
+
 }  // namespace
 
-bool Block::grow_to(size_t bytes) const {
+bool Block::claim(size_t bytes) const {
   if (bytes > class_bytes(header_->size_class)) return false;
   header_->claimed = bytes;
   return true;
@@ -36,6 +42,12 @@ void Block::recycle() {
     Memory::push(memory.released_[header_->size_class], header_);
   }
 }
+
+Memory::Memory(const pith_session_options& options)
+    : cap_(options.memory_cap != 0 ? options.memory_cap : PTRDIFF_MAX),
+      allocate_(options.allocate != nullptr ? options.allocate : allocate_from_system),
+      release_(options.release != nullptr ? options.release : release_to_system),
+      user_data_(options.user_data) {}
 
 void Memory::push(Header*& list, Header* header) {
   header->next_idle = std::exchange(list, header);
@@ -86,8 +98,12 @@ Status Memory::allocate(uint64_t capacity, Header*& header) {
                          "%" PRIu64 " more bytes would pass the memory cap of %zu", capacity, cap_);
   }
   const auto bytes = static_cast<size_t>(capacity);
-  void* const address = operator new(sizeof(Header) + bytes, alignment, std::nothrow);
+  void* const address = allocate_(user_data_, sizeof(Header) + bytes);
   if (address == nullptr) return Status::out_of_memory();
+  if (reinterpret_cast<uintptr_t>(address) % alignof(Header) != 0) {
+    release_(user_data_, address, sizeof(Header) + bytes);
+    return Status::error(StatusCode::invalid_input, "the allocator must align to 64 bytes");
+  }
   header = new (address) Header{this, bytes, bytes, 1, unpooled, nullptr};
   held_ += bytes;
   return {};
@@ -95,7 +111,7 @@ Status Memory::allocate(uint64_t capacity, Header*& header) {
 
 void Memory::free(Header* header) {
   held_ -= header->capacity;
-  operator delete(header, alignment);
+  release_(user_data_, header, sizeof(Header) + header->capacity);
 }
 
 void Memory::begin_run() {

@@ -8,6 +8,8 @@
 // trail of outgrown blocks.
 #pragma once
 
+#include <pith/pith.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -46,8 +48,8 @@ class Block {
   bool contains(const void* address) const {
     return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(data()) < size();
   }
-  /// Claims more, if there is room.
-  bool grow_to(size_t bytes) const;
+  /// Claims another amount, if there is room.
+  bool claim(size_t bytes) const;
 
  private:
   friend Memory;
@@ -71,8 +73,8 @@ class Block {
 /// Must outlive its blocks.
 class Memory {
  public:
-  /// A cap of 0 is none.
-  explicit Memory(size_t cap) : cap_(cap != 0 ? cap : PTRDIFF_MAX) {}
+  /// Takes the cap and the allocator.
+  explicit Memory(const pith_session_options& options = {});
   Memory(const Memory&) = delete;
   ~Memory() { trim(); }
 
@@ -105,6 +107,9 @@ class Memory {
   void free(Header* header);
 
   size_t cap_;
+  pith_allocate allocate_;
+  pith_release release_;
+  void* user_data_;
   size_t held_ = 0;
   /// Released in this run, by the class that they served.
   IdleLists released_ = {};

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "runtime_stub/base/records.h"
+#include "runtime_stub/model/input_sizes.h"
 
 namespace pith::runtime {
 namespace {
@@ -19,17 +20,9 @@ bool is_optional(Container container) {
   return container == Container::optional || container == Container::optional_sequence;
 }
 
-bool fits(const Model::Port& port, const Tensor& tensor) {
-  const auto allows = [](int64_t fixed, int64_t size) {
-    return fixed == Model::Port::unknown || fixed == size;
-  };
-  return tensor.element == port.type.element &&
-         (!port.has_rank || std::ranges::equal(port.sizes, tensor.shape, allows));
-}
-
 Status check_input(const Model::Port& port, const pith_tensor& given, Tensor& tensor) {
   PITH_TRY(view_of(given, tensor).within("input '%s'", port.name));
-  if (!fits(port, tensor)) {
+  if (!fits(port, tensor.element, tensor.shape)) {
     return Status::error(invalid, "input '%s' was given %s%s, but the model expects %s", port.name,
                          name_of(tensor.element), to_string(tensor.shape).c_str(),
                          describe(port).c_str());
@@ -70,10 +63,12 @@ pith_tensor view_of(const Tensor& tensor) {
 
 Session::Session(const Model& model, const pith_session_options& options)
     : model_(model),
-      memory_(options.memory_cap),
+      memory_(options),
       interpreter_(model, memory_, options),
+      states_(model, memory_),
       inputs_(model.inputs.size()),
       arguments_(model.inputs.size()),
+      shapes_(model.inputs.size()),
       outputs_(model.outputs.size()),
       items_(model.outputs.size()) {
   for (size_t index = 0; index < inputs_.size(); ++index) unset(index);
@@ -83,7 +78,9 @@ void Session::unset(size_t index) {
   const Model::Port& port = model_.inputs[index];
   Slot& slot = inputs_[index];
   slot = {{.element = port.type.element, .container = port.type.container, .shape = {0}}};
-  if (port.default_constant != no_value) {
+  if (port.state != Model::Port::stateless) {
+    arguments_[index] = &states_.argument(port.state);
+  } else if (port.default_constant != no_value) {
     arguments_[index] = &interpreter_.executor().slot(port.default_constant);
   } else {
     arguments_[index] = is_optional(port.type.container) ? &slot : nullptr;
@@ -107,8 +104,9 @@ Status Session::set_input(size_t index, const pith_tensor* tensor) {
     }
   }
   PITH_TRY(begin_setting(index));
-  if (tensor == nullptr) return {};
   const Model::Port& port = model_.inputs[index];
+  if (port.state != Model::Port::stateless) return set_state(port, tensor);
+  if (tensor == nullptr) return {};
   if (is_sequence(port.type.container)) return wrong_kind("input", port);
   if (port.type.container == Container::optional) return pack(index, {tensor, 1});
 
@@ -116,6 +114,16 @@ Status Session::set_input(size_t index, const pith_tensor* tensor) {
   inputs_[index].block = std::move(source);
   arguments_[index] = &inputs_[index];
   return {};
+}
+
+Status Session::set_state(const Model::Port& port, const pith_tensor* tensor) {
+  if (tensor == nullptr) {
+    states_.reset(port.state);
+    return {};
+  }
+  Tensor checked;
+  PITH_TRY(check_input(port, *tensor, checked));
+  return states_.set(port.state, checked);
 }
 
 Status Session::set_sequence(size_t index, std::span<const pith_tensor> items) {
@@ -151,39 +159,43 @@ Status Session::pack(size_t index, std::span<const pith_tensor> items) {
   return {};
 }
 
-Status Session::check_inputs() const {
+Status Session::prepare_inputs(std::span<const Shape>& shapes) {
   for (size_t index = 0; index < arguments_.size(); ++index) {
-    if (arguments_[index] != nullptr) continue;
     const Model::Port& port = model_.inputs[index];
-    return Status::error(invalid, "input '%s' is not set; the model expects %s", port.name,
-                         describe(port).c_str());
+    if (arguments_[index] == nullptr) {
+      return Status::error(invalid, "input '%s' is not set; the model expects %s", port.name,
+                           describe(port).c_str());
+    }
+    shapes_[index] = arguments_[index]->shape;
   }
-  for (const auto& [first, second] : model_.equal_axes) {
-    const int64_t first_size = arguments_[first.input]->shape[first.axis];
-    const int64_t second_size = arguments_[second.input]->shape[second.axis];
-    if (first_size == second_size) continue;
-    const Model::Port& port = model_.inputs[first.input];
-    return Status::error(invalid,
-                         "axis %" PRIu32 " of input '%s' has the size %" PRId64 " and axis %" PRIu32
-                         " of input '%s' %" PRId64 ", but the model expects both to be '%s'",
-                         first.axis, port.name, first_size, second.axis,
-                         model_.inputs[second.input].name, second_size,
-                         port.size_names[first.axis]);
-  }
+  PITH_TRY(states_.prepare(shapes_));
+  shapes = shapes_;
+  if (accepted_shapes_ == shapes_) return {};
+  PITH_TRY(check_input_sizes(model_, shapes_));
+  accepted_shapes_ = shapes_;
   return {};
 }
 
 Status Session::run() {
   drop_outputs();
-  PITH_TRY(check_inputs());
-  Status status = interpreter_.run(arguments_, outputs_);
-  for (size_t index = 0; index < outputs_.size() && status.ok(); ++index) {
-    status = detach_from_inputs(outputs_[index]);
-    list_items(index);
-  }
+  memory_.begin_run();
+  Status status = run_and_carry();
   has_run_ = status.ok();
   if (!has_run_) drop_outputs();
   return status;
+}
+
+Status Session::run_and_carry() {
+  std::span<const Shape> shapes;
+  PITH_TRY(prepare_inputs(shapes));
+  PITH_TRY(interpreter_.run(arguments_, outputs_));
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    PITH_TRY(detach_from_inputs(outputs_[index]));
+    // Few apps read a state, and showing one may take a copy.
+    items_[index].is_listed = false;
+    if (model_.outputs[index].state == Model::Port::stateless) PITH_TRY(list_items(index));
+  }
+  return states_.carry(outputs_);
 }
 
 // The app may change or free an input's data before it reads the outputs.
@@ -196,16 +208,23 @@ Status Session::detach_from_inputs(Slot& output) {
   return {};
 }
 
-void Session::list_items(size_t index) {
-  const Tensor& output = outputs_[index];
-  auto& [views, sizes] = items_[index];
+Status Session::list_items(size_t index) {
+  Slot& output = outputs_[index];
+  const uint32_t state = model_.outputs[index].state;
+  if (state != Model::Port::stateless) PITH_TRY(states_.show(state, output));
+  auto& [views, sizes, is_listed] = items_[index];
+  is_listed = true;
   views.clear();
   sizes.clear();
-  if (output.container == Container::tensor) return views.push_back(view_of(output));
+  if (output.container == Container::tensor) {
+    views.push_back(view_of(output));
+    return {};
+  }
 
-  const std::optional<Tensor> records =
-      output.container == Container::optional_sequence ? RecordReader(output).next() : output;
-  if (!records) return;
+  const std::optional<Tensor> records = output.container == Container::optional_sequence
+                                            ? RecordReader(output).next()
+                                            : Tensor(output);
+  if (!records) return {};
   RecordReader reader(*records);
   while (const std::optional<Tensor> item = reader.next()) {
     views.push_back(view_of(*item));
@@ -213,15 +232,16 @@ void Session::list_items(size_t index) {
   }
   const int64_t* shape = sizes.data();
   for (pith_tensor& view : views) view.shape = std::exchange(shape, shape + view.rank);
+  return {};
 }
 
 bool Session::is_filled(size_t index) const {
   const Container container = outputs_[index].container;
   if (container == Container::optional_sequence) return outputs_[index].bytes() > 0;
-  return container == Container::sequence || !items_[index].views.empty();
+  return container != Container::optional || !items_[index].views.empty();
 }
 
-Status Session::get_output(size_t index, bool sequence, std::span<const pith_tensor>& items) const {
+Status Session::get_output(size_t index, bool sequence, std::span<const pith_tensor>& items) {
   if (index >= outputs_.size()) {
     return Status::error(invalid, "there is no output %zu among %zu", index, outputs_.size());
   }
@@ -231,6 +251,7 @@ Status Session::get_output(size_t index, bool sequence, std::span<const pith_ten
     return Status::error(invalid, "output '%s' %s", port.name,
                          has_run_ ? "is an empty optional" : "needs a successful run first");
   }
+  if (!items_[index].is_listed) PITH_TRY(list_items(index));
   items = items_[index].views;
   return {};
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime_stub/session/interpreter.h"
+#include "runtime_stub/session/states.h"
 
 namespace pith::runtime {
 
@@ -22,17 +23,22 @@ class Session {
     interpreter_.executor().bind(std::move(domain), std::move(name), std::move(implementation));
   }
 
-  /// A failure leaves the input unset.
+  /// A failure leaves the input unset, and a state as it was.
   Status set_input(size_t index, const pith_tensor* tensor);
   Status set_sequence(size_t index, std::span<const pith_tensor> items);
 
+  States& states() { return states_; }
+  const States& states() const { return states_; }
+
+  /// Checks the inputs as a run would, and gives their shapes.
+  Status prepare_inputs(std::span<const Shape>& shapes);
   Status run();
 
   bool has_output(size_t index) const {
-    return has_run_ && index < items_.size() && is_filled(index);
+    return has_run_ && index < outputs_.size() && is_filled(index);
   }
   /// The one tensor of an output that is no sequence, or else all its items.
-  Status get_output(size_t index, bool sequence, std::span<const pith_tensor>& items) const;
+  Status get_output(size_t index, bool sequence, std::span<const pith_tensor>& items);
 
   void cancel() { interpreter_.cancel(); }
   void trim();
@@ -43,23 +49,29 @@ class Session {
   struct Items {
     std::vector<pith_tensor> views;
     std::vector<int64_t> sizes;
+    bool is_listed = false;
   };
 
   Status begin_setting(size_t index);
   Status pack(size_t index, std::span<const pith_tensor> items);
   void unset(size_t index);
-  Status check_inputs() const;
+  Status set_state(const Model::Port& port, const pith_tensor* tensor);
+  Status run_and_carry();
   Status detach_from_inputs(Slot& output);
-  void list_items(size_t index);
+  Status list_items(size_t index);
   bool is_filled(size_t index) const;
   void drop_outputs();
 
   const Model& model_;
   Memory memory_;
   Interpreter interpreter_;
+  States states_;
   std::vector<Slot> inputs_;
   /// For each input, its slot; or null while it has no value.
   std::vector<const Slot*> arguments_;
+  /// Those of the coming run, and the latest that passed the check.
+  std::vector<Shape> shapes_;
+  std::optional<std::vector<Shape>> accepted_shapes_;
   std::vector<Slot> outputs_;
   std::vector<Items> items_;
   bool has_run_ = false;

@@ -32,7 +32,8 @@ uint64_t count_multiply_adds(Op op, const KernelCall& call) {
       return count(call.output()) * a[a.size() - (turned ? 2 : 1)];
     }
     case Op::attention: {
-      const int64_t keys = call.input(1).shape[call.attributes.flag("k_by_token") ? 1 : 2];
+      const size_t axis = call.attributes.flag("k_by_token") ? 1 : 2;
+      const int64_t keys = call.input(1).shape[call.attributes.flag("k_cached") ? 0 : axis];
       return (count(call.input(0)) + count(call.output())) * keys;
     }
     case Op::lstm:

@@ -1,4 +1,4 @@
-// A file's bytes, mapped read-only. All of the runtime's calls to the file system are here.
+// A file's bytes, mapped read-only.
 #pragma once
 
 #include <cstddef>

@@ -4,9 +4,9 @@ import zlib
 
 import numpy as np
 import pytest
-from single_node import model_of
 
 from development.driver import INVALID
+from single_node import model_of
 from support import outputs, refusal
 
 # A block's elements and bytes, and the CRC-32 of what onnx 1.24's reference makes of four blocks.

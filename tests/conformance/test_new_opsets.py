@@ -6,10 +6,10 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import pytest
-from single_node import check_node, model_of
 
 from development.data_sets import Array
 from development.driver import INVALID
+from single_node import check_node, model_of
 from support import check, f32, floats, i64, parse, refusal
 
 X = floats(2, 3, 4)

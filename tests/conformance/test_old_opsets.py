@@ -9,10 +9,10 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
-from single_node import check_node, model_of
 
 from development.data_sets import Array
 from development.driver import INVALID
+from single_node import check_node, model_of
 from support import f32, floats, i64, reference_outputs, refusal
 
 X = floats(2, 3, 4)

@@ -77,7 +77,8 @@ def test_the_table_agrees_with_the_schema() -> None:
 
 
 def test_ports_keep_their_names_order_and_types() -> None:
-    model = """g (int64[n] z, float[2] a, bool unused) => (float[2] y, int64[n] z, float[2] b, float c) {
+    model = """g (int64[n] z, float[2] a, bool unused)
+        => (float[2] y, int64[n] z, float[2] b, float c) {
         y = Neg(a)  b = Identity(y)  c = Constant<value_float=3.0>() }"""
     check(model, {"z": i64([2**40, -1, 0]), "a": floats(2), "unused": np.array(True)})
     file = unpacked(model)
@@ -125,14 +126,16 @@ def test_versions_are_the_lowest_that_fit() -> None:
 def test_a_branch_may_suit_only_the_shapes_that_take_it() -> None:
     model = """g (float[n] x, bool c) => (float[?] y) {
         y = If<then_branch = t () => (float[?] a) {
-                 s = Constant<value_ints=[2, 2]>()  m = Reshape(x, s)  a = Einsum<equation="ij->i">(m) },
+                 s = Constant<value_ints=[2, 2]>()  m = Reshape(x, s)
+                 a = Einsum<equation="ij->i">(m) },
                else_branch = e () => (float[?] b) { b = Neg(x) }>(c) }"""
     check(model, {"x": floats(3), "c": np.array(False)}, {"x": floats(4), "c": np.array(True)})
 
 
 def test_a_branch_that_cannot_run_ends_the_run() -> None:
     model = """g (float[3] x, bool c) => (float[?] y) {
-        y = If<then_branch = t () => (float[?] a) { s = Constant<value_ints=[4]>()  a = Reshape(x, s) },
+        y = If<then_branch = t () => (float[?] a) {
+                 s = Constant<value_ints=[4]>()  a = Reshape(x, s) },
                else_branch = e () => (float[?] b) { b = Neg(x) }>(c) }"""
     [answer, _] = litert_outputs(model, [{"x": f32([1, 2, 3]), "c": np.array(False)}])
     assert_close(answer, {"y": f32([-1, -2, -3])}, 0, 0)
@@ -142,7 +145,8 @@ def test_a_branch_that_cannot_run_ends_the_run() -> None:
 
 def test_a_loop_stacks_rows() -> None:
     model = """g (int64 trips, float[n] x) => (float[n] last, float[?,n] rows) {
-        last, rows = Loop<body = b (int64 i, bool go, float[n] s) => (bool on, float[n] t, float[n] row) {
+        last, rows = Loop<body = b (int64 i, bool go, float[n] s)
+            => (bool on, float[n] t, float[n] row) {
             on = Identity(go)  t = Add(s, x)  row = Neg(t) }>(trips, , x) }"""
     check(model, *({"trips": i64(trips), "x": floats(n)} for trips, n in [(3, 2), (1, 5), (4, 1)]))
 

@@ -1,13 +1,6 @@
 # What only the `sanitize` and `fuzz` presets build. See README.md.
 
-# Without optimization, most of the compiler's time would go into the libraries' headers.
-set(standard <algorithm> <array> <atomic> <cmath> <filesystem> <functional> <map> <memory> <numeric>
-  <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>)
-target_precompile_headers(pith_runtime PRIVATE ${standard})
-target_precompile_headers(pith_optimizer PRIVATE ${standard} <fmt/format.h> <fmt/ranges.h>)
-target_precompile_headers(pith_converter PRIVATE
-  ${standard} <fmt/format.h> <fmt/ranges.h> <onnx/onnx_pb.h>)
-target_precompile_headers(runtime_stub_tests PRIVATE ${standard} <gmock/gmock.h> <gtest/gtest.h>)
+pith_precompile(pith_runtime)
 
 find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX REQUIRED)

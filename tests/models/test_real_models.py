@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -97,3 +98,20 @@ def test_magika(tmp_path: Path) -> None:
     model = from_wheel("magika", "1.0.3", "magika/models/standard_v3_3/model.onnx")
     source = np.frombuffer(Path(__file__).read_bytes()[:2048], np.uint8).astype(np.int32)
     Pair(model, tmp_path).compare({"bytes": np.stack([source, source[::-1]])})
+
+
+def test_the_voice_example(silero: Path, tmp_path: Path) -> None:
+    driver.convert(silero, tmp_path / "silero.pith", "--set=sr=16000", "--state=stateN=state")
+    sound = np.concatenate([np.zeros(1024), *(chunk[0] for chunk in hummed_chunks(16000, 1))] * 2)
+    levels = (sound * 32767).astype("<i2")
+    voice = [driver.PITH.with_name("voice"), tmp_path / "silero.pith"]
+    heard = subprocess.check_output(voice, input=levels.tobytes()).split()
+
+    reference, state, expected = Reference(silero), np.zeros((2, 1, 128), np.float32), []
+    padded = f32(np.concatenate([np.zeros(64), levels / 32768]))
+    for start in range(0, len(levels) - 511, 512):
+        feed = {"input": padded[None, start : start + 576], "state": state, "sr": i64(16000)}
+        chance, state = reference.run(feed).values()
+        expected.append(chance.item())
+    np.testing.assert_allclose([float(each) for each in heard], expected, atol=1e-4)
+    assert max(expected) > 10 * min(expected)

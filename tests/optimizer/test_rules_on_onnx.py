@@ -67,7 +67,8 @@ def test_fresh_names() -> None:
 def test_split_conv_bias() -> None:
     for operator, weights in ("Conv", "2,1,1,1"), ("ConvTranspose", "1,2,1,1"):
         model = f"""g (float[1,1,2,2] x) => (float[] y)
-            <float[{weights}] w = {{0, 0}}, float[2] b = {{10, 20}}> {{ y = {operator}(x, w, b) }}"""
+            <float[{weights}] w = {{0, 0}}, float[2] b = {{10, 20}}>
+            {{ y = {operator}(x, w, b) }}"""
         planes = f32([10] * 4 + [20] * 4).reshape(1, 2, 2, 2)
         check(model, {"x": floats(1, 1, 2, 2)}, {"y": planes}, flags=["--lower", operator])
         assert operators(model, ["--lower", operator])["add"] == 1

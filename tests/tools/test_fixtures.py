@@ -16,6 +16,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 # `custom` needs an app, and is run by the tests of the C API.
 INPUTS: dict[str, Values] = {
     "affine": {"x": floats(5, 3) * 10},
+    "cache": {"x": floats(1, 2, 3), "past": floats(1, 2, 4), "count": floats(1)},
     "collatz": {"start": i64(27)},
     "containers": {"items": [floats(1), floats(3)], "last": floats(2), "maybe": floats(2)},
     "image": {"pixels": floats(1, 1, 9, 12)},

@@ -20,7 +20,7 @@ CONVERT = "convert affine.onnx -o out.pith"
     ("line", "message"),
     [
         ("covnert", "did you mean 'convert'?"),
-        ("transmogrify", "convert, run, bench"),
+        ("transmogrify", "convert, verify, check"),
         ("help inpsect", "did you mean 'inspect'?"),
         ("ops extra", "unexpected 'extra'"),
         ("convert", "no file is named"),
@@ -74,8 +74,9 @@ def test_a_value_follows_a_space_or_an_equals_sign(affine_onnx: Path) -> None:
 
 
 def test_version() -> None:
-    assert re.fullmatch(r"pith \d+\.\d+\.\d+\n", call("--version").stdout)
-    assert call("--version").stdout == f"pith {report('--version')['version']}\n"
+    text = call("--version").stdout
+    assert re.fullmatch(r"pith \d+\.\d+\.\d+ \(file format \d+\)\n", text)
+    assert text == "pith {version} (file format {format_version})\n".format(**report("--version"))
 
 
 def test_help_shows_only_the_commands_own_flags() -> None:

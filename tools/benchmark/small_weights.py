@@ -105,7 +105,7 @@ JUDGES = {
 }
 
 # The flags, the most megabytes and the worst score.
-TARGETS = {
+TARGETS: dict[str, list[tuple[str, float, float]]] = {
     "smollm2": [("", 275, 1e-6), ("--weights int8", 140, 0.004), ("--weights int4", 100, 0.23)],
     "minilm": [("--weights int8", 23.5, 0.999), ("--weights auto --max-mb 19", 19, 0.997)],
     "resnet18": [("--weights int8", 12, 0.996), ("--weights auto --max-mb 9.5", 9.5, 0.994)],
@@ -155,7 +155,7 @@ def main() -> int:
     for name in options.names or JUDGES:
         with tempfile.TemporaryDirectory() as work:
             trial = Trial(options.folder / name, Path(work))
-            targets = {flags: target for flags, *target in TARGETS[name]}
+            targets = {flags: (most, worst) for flags, most, worst in TARGETS[name]}
             for flags in options.flags or targets:
                 size, score = trial.run(flags.split())
                 verdict = ""

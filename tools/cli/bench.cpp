@@ -56,11 +56,13 @@ struct Cost {
 
 void run(Session& session) { require(session.run(), "the run failed"); }
 
-/// Repeats a step for as long as the flag says, and gives the sorted times.
-std::vector<double> time_repeats(FunctionRef<void()> step) {
+/// Repeats a step for as long as the flag says, each time from the same state, and gives the sorted
+/// times.
+std::vector<double> time_repeats(Session& session, const Inputs& inputs, FunctionRef<void()> step) {
   constexpr size_t least_repeats = 5;
   std::vector<double> times;
   for (double total = 0; times.size() < least_repeats || total < FLAGS_seconds * 1e3;) {
+    inputs.set_on(session);
     total += times.emplace_back(time_ms(step));
   }
   std::ranges::sort(times);
@@ -88,7 +90,7 @@ std::vector<BenchReport::Node> profile_nodes(const Model& model, const Inputs& i
   Session session = create_session(model, {.profiler = record, .user_data = &latest});
   inputs.set_on(session);
   run(session);
-  time_repeats([&] {
+  time_repeats(session, inputs, [&] {
     latest.clear();
     run(session);
     for (const auto& [index, node] : latest) {
@@ -140,7 +142,7 @@ Report bench_command(const Invocation& invocation) {
   report.private_mb = cost.anonymous.mib;
   report.mapped_mb = cost.mapped.mib;
 
-  const std::vector<double> times = time_repeats([&] { run(session); });
+  const std::vector<double> times = time_repeats(session, *inputs, [&] { run(session); });
   report.runs = times.size();
   report.run_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   report.fastest_ms = times.front();

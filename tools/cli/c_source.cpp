@@ -133,7 +133,7 @@ std::string getter(const Binding& output) {
   const int64_t* shape;
 }} {model}_output_{name};
 static inline pith_status {model}_get_{name}(
-    const pith_session* session, {model}_output_{name}* output) {{
+    pith_session* session, {model}_output_{name}* output) {{
   pith_tensor tensor = {{PITH_NONE, 0, NULL, NULL}};
   const pith_status status = pith_session_get_output(session, {index}, &tensor);
   output->data = (const {element}*)tensor.data;

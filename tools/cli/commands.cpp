@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "schema/file_layout.h"
 #include "tools/cli/conversion_flags.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/spelling.h"
+#include "tools/cli/verification_flags.h"
 
 namespace pith::cli {
 namespace {
@@ -54,14 +56,12 @@ Report help_command(const Invocation& invocation) {
   return overview;
 }
 
-Report version_command(const Invocation&) { return VersionReport{pith_version()}; }
+Report version_command(const Invocation&) { return VersionReport{pith_version(), format::version}; }
 
-/// Around the flags that decide what a model is converted to.
-std::vector<std::string_view> with_conversion_flags(std::vector<std::string_view> before,
-                                                    std::initializer_list<std::string_view> after) {
-  std::ranges::copy(conversion_flags(), std::back_inserter(before));
-  before.insert(before.end(), after);
-  return before;
+std::vector<std::string_view> joined(std::initializer_list<std::vector<std::string_view>> lists) {
+  std::vector<std::string_view> all;
+  for (const auto& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
 }
 
 }  // namespace
@@ -72,8 +72,24 @@ std::span<const Command> commands() {
        .usage = "MODEL.onnx -o OUT.pith",
        .summary = "Converts an ONNX model into a file for the device.",
        .example = "pith convert model.onnx -o model.pith --dim batch=1",
-       .flags = with_conversion_flags({"output"}, {"depfile", "dump-ir", "hits"}),
+       .flags = joined({{"output"},
+                        conversion_flags(),
+                        {"samples", "max-mb", "save-plan", "verify"},
+                        verification_flags(),
+                        {"depfile", "dump-ir", "hits"}}),
        .run = convert_command},
+      {.name = "verify",
+       .usage = "MODEL.onnx MODEL.pith",
+       .summary = "Compares a converted file's answers with its source's, and traces a mismatch.",
+       .example = "pith verify model.onnx model.pith --inputs test_data_set_0",
+       .flags = joined({verification_flags(), {"shape", "dim", "set", "prepend", "append"}}),
+       .run = verify_command},
+      {.name = "check",
+       .usage = "MANIFEST.json",
+       .summary = "Converts and verifies a project's models, and holds them to their budgets.",
+       .example = "pith check pith.json --junit report.xml",
+       .flags = {"junit", "summary", "reference"},
+       .run = check_command},
       {.name = "run",
        .usage = "MODEL.pith --inputs DIR -o DIR",
        .summary = "Runs a converted model once, and writes its outputs into a folder.",
@@ -90,7 +106,7 @@ std::span<const Command> commands() {
        .usage = "MODEL",
        .summary = "Describes a .pith or an ONNX file, and says whether the latter will convert.",
        .example = "pith inspect model.onnx --ir",
-       .flags = with_conversion_flags({"ir", "html"}, {}),
+       .flags = joined({{"ir", "html"}, conversion_flags()}),
        .run = inspect_command},
       {.name = "diff",
        .usage = "OLD NEW",

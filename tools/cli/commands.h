@@ -13,6 +13,8 @@ const Command& find_command(std::string_view name);
 CommandReport describe(const Command& command);
 
 Report convert_command(const Invocation& invocation);
+Report verify_command(const Invocation& invocation);
+Report check_command(const Invocation& invocation);
 Report inspect_command(const Invocation& invocation);
 Report diff_command(const Invocation& invocation);
 Report generate_command(const Invocation& invocation);

@@ -3,14 +3,28 @@
 #include <gflags/gflags.h>
 
 #include <charconv>
+#include <cmath>
 
 #include "converter/weights/plan.h"
 #include "tools/cli/spelling.h"
 
 // gflags keeps only a flag's last value, so these are read from the `Invocation`.
-DEFINE_string(shape, "", "NAME=1,3,224,224: Pins an input's shape. -1 leaves a size open.");
-DEFINE_string(dim, "", "NAME=SIZE: Pins a named size in all inputs.");
+DEFINE_string(
+    shape, "",
+    "NAME=1,3,224,224: Pins an input's shape. A size may be a range 1..8, or -1 to stay open.");
+DEFINE_string(dim, "", "NAME=SIZE: Pins a named size in all inputs, or holds it to a range 1..8.");
 DEFINE_string(set, "", "NAME=VALUE,...: Makes an input a constant. One value fills it.");
+DEFINE_string(state, "",
+              "OUTPUT=INPUT: Carries an output into the next run. * is any text; `auto` takes the "
+              "likely pairs.");
+DEFINE_string(from, "", "NAME: Cuts the model at a value, which becomes an input.");
+DEFINE_string(to, "", "NAME: Cuts the model at a value. These become its only outputs.");
+DEFINE_string(prepend, "", "PATH: Joins an ONNX model on, whose outputs feed the inputs.");
+DEFINE_string(append, "", "PATH: Joins an ONNX model on, whose inputs take the outputs.");
+DEFINE_string(image, "",
+              "NAME=PIXELS[:CHANNELS]: Makes an input take 8-bit pixels, as rgba or rgba:bgr.");
+DEFINE_string(mean, "", "NAME=X,...: What --image subtracts from each channel's 0 to 255.");
+DEFINE_string(scale, "", "NAME=X,...: What it then multiplies by. X may be a fraction, as 1/255.");
 DEFINE_string(disable, "", "RULE,...: Turns rules off, or `all` of them. See `pith rules`.");
 DEFINE_string(lower, "", "OP,...: Splits or lowers ONNX operators. See `pith rules`.");
 DEFINE_string(width, "", "NAME=WIDTH: Gives one weight tensor a width. * in NAME is any text.");
@@ -40,6 +54,7 @@ std::map<std::string, std::string> settings(const Invocation& invocation, std::s
   std::map<std::string, std::string> all;
   for (const std::string& setting : invocation.values(flag)) {
     const size_t equals = setting.rfind('=');
+    if (flag == "state" && setting == "auto") continue;
     if (equals == std::string::npos || equals == 0) {
       throw Error(ErrorKind::usage, "'{}' is no value for {}", setting, describe_flag(flag).usage);
     }
@@ -63,23 +78,90 @@ int64_t parse_size(std::string_view text, std::string_view flag, int64_t least) 
   return size;
 }
 
-ImportOptions import_options(const Invocation& invocation) {
-  ImportOptions options;
+/// Nothing for a text that is not meant as a range.
+std::optional<SizeRange> parse_range(std::string_view text, std::string_view flag) {
+  const size_t dots = text.find("..");
+  if (dots == std::string_view::npos) return std::nullopt;
+  const SizeRange range = {parse_size(text.substr(0, dots), flag, 0),
+                           parse_size(text.substr(dots + 2), flag, 0)};
+  if (range.least > range.most) throw Error(ErrorKind::usage, "the range {} is empty", text);
+  return range;
+}
+
+/// A decimal number, or a fraction of two.
+float parse_number(const std::string& text, std::string_view flag) {
+  char* end = nullptr;
+  double number = std::strtod(text.c_str(), &end);
+  if (*end == '/') number /= std::strtod(end + 1, &end);
+  if (text.empty() || *end != '\0' || !std::isfinite(static_cast<float>(number))) {
+    throw Error(ErrorKind::usage, "'{}' is no number for {}", text, describe_flag(flag).usage);
+  }
+  return static_cast<float>(number);
+}
+
+std::map<std::string, ImageOptions> image_options(const Invocation& invocation) {
+  std::map<std::string, ImageOptions> images;
+  for (const auto& [name, text] : settings(invocation, "image")) {
+    const size_t colon = std::min(text.find(':'), text.size());
+    const ImageOptions& image =
+        images[name] = {text.substr(0, colon), text.substr(std::min(colon + 1, text.size()))};
+    if (image.pixels.empty() ||
+        (image.pixels + image.channels).find_first_not_of("rgbay") != std::string::npos) {
+      throw Error(ErrorKind::usage, "'{}' is no order of r, g, b, a and y (grey) for {}", text,
+                  describe_flag("image").usage);
+    }
+  }
+  for (const auto& [flag, numbers] :
+       {std::pair("mean", &ImageOptions::mean), {"scale", &ImageOptions::scale}}) {
+    for (const auto& [name, list] : settings(invocation, flag)) {
+      if (!images.contains(name)) {
+        throw Error(ErrorKind::usage, "--{} needs --image {}=PIXELS", flag, name);
+      }
+      for (const std::string& text : split_at_commas(list)) {
+        (images[name].*numbers).push_back(parse_number(text, flag));
+      }
+    }
+  }
+  return images;
+}
+
+void add_sizes(const Invocation& invocation, ImportOptions& options) {
   for (const auto& [name, sizes] : settings(invocation, "shape")) {
     std::vector<int64_t>& shape = options.shapes[name];
     for (const std::string& size : split_at_commas(sizes)) {
-      shape.push_back(parse_size(size, "shape", -1));
+      const std::optional<SizeRange> range = parse_range(size, "shape");
+      if (range) options.axis_ranges[name][shape.size()] = *range;
+      shape.push_back(range ? -1 : parse_size(size, "shape", -1));
     }
   }
   for (const auto& [name, size] : settings(invocation, "dim")) {
-    options.dimensions[name] = parse_size(size, "dim", 0);
+    if (const std::optional<SizeRange> range = parse_range(size, "dim")) {
+      options.ranges[name] = *range;
+    } else {
+      options.dimensions[name] = parse_size(size, "dim", 0);
+    }
   }
+}
+
+ImportOptions import_options(const Invocation& invocation) {
+  ImportOptions options;
+  add_sizes(invocation, options);
+  std::ranges::copy(invocation.values("from"), std::back_inserter(options.from));
+  std::ranges::copy(invocation.values("to"), std::back_inserter(options.to));
+  std::ranges::copy(invocation.values("prepend"), std::back_inserter(options.prepended));
+  std::ranges::copy(invocation.values("append"), std::back_inserter(options.appended));
+  options.images = image_options(invocation);
   options.values = settings(invocation, "set");
   options.freeze_defaults = FLAGS_freeze_defaults;
   options.allow_custom = FLAGS_allow_custom;
   options.fold_budget.result_growth = int64_t{FLAGS_fold_result_mib} << 20;
   options.fold_budget.total_growth = int64_t{FLAGS_fold_total_mib} << 20;
   return options;
+}
+
+StateOptions state_options(const Invocation& invocation) {
+  return {settings(invocation, "state"),
+          std::ranges::count(invocation.values("state"), "auto") > 0};
 }
 
 OptimizeOptions optimize_options(const Invocation& invocation) {
@@ -113,22 +195,14 @@ WeightOptions weight_options(const Invocation& invocation) {
 }  // namespace
 
 std::vector<std::string_view> conversion_flags() {
-  return {"shape",
-          "dim",
-          "set",
-          "freeze-defaults",
-          "allow-custom",
-          "weights",
-          "width",
-          "plan",
-          "activations",
-          "math",
-          "disable",
-          "lower",
-          "fold-result-mib",
-          "fold-total-mib",
-          "rewrite-limit",
-          "verify-rewrites",
+  return {"shape",          "dim",           "set",
+          "state",          "from",          "to",
+          "prepend",        "append",        "image",
+          "mean",           "scale",         "freeze-defaults",
+          "allow-custom",   "weights",       "width",
+          "plan",           "activations",   "math",
+          "disable",        "lower",         "fold-result-mib",
+          "fold-total-mib", "rewrite-limit", "verify-rewrites",
           "channels-last"};
 }
 
@@ -137,7 +211,8 @@ ConvertOptions conversion_options(const Invocation& invocation) {
   return {import_options(invocation),
           optimize_options(invocation),
           weight_options(invocation),
-          {channels_last.begin(), channels_last.end()}};
+          {channels_last.begin(), channels_last.end()},
+          state_options(invocation)};
 }
 
 }  // namespace pith::cli

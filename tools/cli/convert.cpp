@@ -1,10 +1,16 @@
 // `pith convert`.
 
 #include <fmt/format.h>
+#include <gflags/gflags.h>
 
 #include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
 
+#include "converter/output_file.h"
+#include "converter/weights/plan.h"
 #include "optimizer/ir/text.h"
+#include "runtime_stub/system/mapped_file.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/conversion_flags.h"
 #include "tools/cli/depfile.h"
@@ -12,9 +18,21 @@
 #include "tools/cli/loaded_model.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/spelling.h"
+#include "tools/cli/verification_flags.h"
+#include "tools/verify/automatic_widths.h"
+#include "tools/verify/scratch.h"
+#include "tools/verify/verdict_report.h"
+
+DECLARE_string(plan);
+DEFINE_bool(verify, false, "Verifies the file first, and writes none if it is wrong.");
+DEFINE_string(samples, "", "PATH: Inputs for --weights auto to measure on. May be repeated.");
+DEFINE_double(max_mb, 0, "N: The most millions of bytes that --weights auto may use.");
+DEFINE_string(save_plan, "", "PATH: Also writes each weight tensor's width there, for --plan.");
 
 namespace pith::cli {
 namespace {
+
+namespace fs = std::filesystem;
 
 std::vector<std::string_view> stages_to_dump(const Invocation& invocation) {
   std::vector<std::string_view> stages = conversion_stages();
@@ -33,12 +51,9 @@ void dump(std::string_view stage, const Module& module) {
   std::fflush(stream);
 }
 
-ConvertReport convert_showing_stages(const Invocation& invocation) {
-  ConvertOptions options = conversion_options(invocation);
-  const std::vector<std::string_view> dumped = stages_to_dump(invocation);
-  Progress progress;
-  progress.show("reading the model");
-  options.optimize.after_stage = [&](std::string_view stage, const Module& module) {
+void show_stages(ConvertOptions& options, const Invocation& invocation, Progress& progress) {
+  options.optimize.after_stage = [&, dumped = stages_to_dump(invocation)](std::string_view stage,
+                                                                          const Module& module) {
     progress.show("");
     if (std::ranges::count(dumped, stage) != 0) dump(stage, module);
     progress.show(stage == "close" ? "choosing how to store the weights"
@@ -48,20 +63,137 @@ ConvertReport convert_showing_stages(const Invocation& invocation) {
     if (std::exchange(shown, done >> 20) == done >> 20) return;
     progress.show(fmt::format("writing, {} of {} MiB", done >> 20, total >> 20));
   };
-  return convert(invocation.operand(), FLAGS_output, options);
+}
+
+/// A flag that would be ignored is a mistake.
+void check_flags(const Invocation& invocation, bool automatic) {
+  if (FLAGS_output.empty()) throw Error(ErrorKind::usage, "name the output file with -o OUT.pith");
+  for (const std::string_view flag : verification_flags()) {
+    if (invocation.has(flag) && !FLAGS_verify && !(automatic && flag == "min-cosine")) {
+      throw Error(ErrorKind::usage, "--{} needs --verify", flag);
+    }
+  }
+  for (const std::string_view flag : {"samples", "max-mb"}) {
+    if (invocation.has(flag) && !automatic) {
+      throw Error(ErrorKind::usage, "--{} needs --weights auto", flag);
+    }
+  }
+}
+
+verify::WidthBudget width_budget(const Invocation& invocation, std::optional<double> min_cosine) {
+  const std::span samples = invocation.values("samples");
+  verify::WidthBudget budget = {.samples = {samples.begin(), samples.end()},
+                                .min_cosine = min_cosine};
+  if (samples.empty() || !(min_cosine || invocation.has("max-mb"))) {
+    throw Error(ErrorKind::usage, "--weights auto needs --samples, and --max-mb or --min-cosine");
+  }
+  if (is_litert(FLAGS_output))
+    throw Error(ErrorKind::usage, "--weights auto is only for .pith files");
+  if (invocation.has("max-mb")) {
+    if (!(FLAGS_max_mb > 0 && FLAGS_max_mb < 1e9))
+      throw Error(ErrorKind::usage, "--max-mb is no size");
+    budget.most_bytes = std::llround(FLAGS_max_mb * 1e6);
+  }
+  return budget;
+}
+
+void check_not_source(const fs::path& output, const ImportReport& source) {
+  for (const fs::path& input : source.files) {
+    if (std::error_code missing; !fs::equivalent(input, output, missing)) continue;
+    throw Error(ErrorKind::usage, "the output '{}' would overwrite the model's own file '{}'",
+                output.string(), input.string());
+  }
+}
+
+void save_plan(const ConvertReport& conversion) {
+  if (conversion.weights.empty()) {
+    throw Error(ErrorKind::usage, "--save-plan has nothing to save, since no weights are rounded");
+  }
+  std::map<std::string, Width> widths;
+  for (const WeightReport& tensor : conversion.weights) widths.emplace(tensor.name, tensor.width);
+  check_not_source(FLAGS_save_plan, conversion.source);
+  verify::write_file(FLAGS_save_plan, plan_text(widths));
+}
+
+struct Findings {
+  /// Nothing if the file was wrong, and so was not written.
+  std::optional<ConversionReport> written;
+  std::optional<verify::WidthChoice> widths;
+  std::optional<verify::Verdict> verdict;
+};
+
+void print_text(const Findings& findings) {
+  if (findings.written) print_text(*findings.written);
+  if (findings.widths) print_text(*findings.widths);
+  if (findings.written && findings.verdict) fmt::println("");
+  if (findings.verdict) print_text(*findings.verdict);
+}
+
+void to_json(Json& json, const Findings& findings) {
+  if (findings.written) json = *findings.written;
+  if (findings.widths) json["automatic_weights"] = *findings.widths;
+  if (findings.verdict) json["verification"] = *findings.verdict;
+}
+
+/// The output appears only once a scratch copy has proved right.
+ConvertReport convert_verified(const fs::path& source, const ConvertOptions& shown,
+                               const verify::Options& checks, Findings& findings) {
+  OutputFile output(FLAGS_output);
+  const verify::ScratchFolder folder;
+  const fs::path trial = folder / fs::path(FLAGS_output).filename();
+  ConvertReport conversion = convert(source, trial, shown);
+  check_not_source(FLAGS_output, conversion.source);
+  findings.verdict = verify::verify(source, trial, checks);
+  findings.verdict->file = FLAGS_output;
+  if (findings.verdict->mismatch().empty()) {
+    MappedFile bytes;
+    if (const Status status = bytes.map(trial.string().c_str()); !status.ok()) {
+      throw Error(ErrorKind::system, "{}", status.message());
+    }
+    output.write(bytes.bytes());
+    output.commit();
+  }
+  return conversion;
+}
+
+ConvertReport convert_as_asked(const Invocation& invocation, Findings& findings) {
+  verify::Options checks = verification_options(invocation);
+  ConvertOptions& options = checks.conversion = conversion_options(invocation);
+  check_flags(invocation, options.weights.automatic);
+  Progress progress;
+  checks.progress = [&](std::string text) { progress.show(std::move(text)); };
+  ConvertOptions shown = options;
+  show_stages(shown, invocation, progress);
+  progress.show("reading the model");
+
+  if (std::exchange(options.weights.automatic, false)) {
+    findings.widths =
+        verify::choose_widths(invocation.operand(), options,
+                              width_budget(invocation, checks.min_cosine), checks.progress);
+    options.weights.named = findings.widths->widths();
+    shown.weights = options.weights;
+  }
+  return FLAGS_verify ? convert_verified(invocation.operand(), shown, checks, findings)
+                      : convert(invocation.operand(), FLAGS_output, shown);
 }
 
 }  // namespace
 
 Report convert_command(const Invocation& invocation) {
-  if (FLAGS_output.empty()) throw Error(ErrorKind::usage, "name the output file with -o OUT.pith");
-  ConvertReport conversion = convert_showing_stages(invocation);
+  Findings findings;
+  ConvertReport conversion = convert_as_asked(invocation, findings);
   for (const std::string& warning : conversion.source.warnings) warn(warning);
   for (const WeightReport& tensor : conversion.weights) {
     if (!tensor.note.empty()) warn(fmt::format("'{}' stays float32: {}", tensor.name, tensor.note));
   }
+  if (const auto failure = findings.verdict ? failure_of(*findings.verdict) : std::nullopt) {
+    return {std::move(findings), failure};
+  }
+  if (!FLAGS_save_plan.empty()) save_plan(conversion);
+  if (!FLAGS_plan.empty()) conversion.source.files.emplace_back(FLAGS_plan);
   if (!FLAGS_depfile.empty()) write_depfile(FLAGS_depfile, FLAGS_output, conversion.source.files);
-  return ConversionReport{std::move(conversion), describe_file(FLAGS_output), FLAGS_hits};
+  findings.written = {std::move(conversion), describe_file(FLAGS_output), FLAGS_hits};
+  return findings;
 }
 
 }  // namespace pith::cli

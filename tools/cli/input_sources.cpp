@@ -33,14 +33,6 @@ std::shared_ptr<MappedFile> map_file(const fs::path& path) {
   return file;
 }
 
-std::optional<size_t> number_after(std::string_view prefix, std::string_view stem) {
-  if (!stem.starts_with(prefix)) return std::nullopt;
-  size_t number = 0;
-  const char* const end = stem.data() + stem.size();
-  const auto [stop, error] = std::from_chars(stem.data() + prefix.size(), end, number);
-  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
-}
-
 InputSource array_source(const std::string& origin, std::string_view file_name,
                          std::function<Constant()> load) {
   const std::string stem(file_name.substr(0, file_name.rfind(".npy")));
@@ -101,6 +93,14 @@ std::vector<InputSource> sources_in_folder(const fs::path& folder) {
 }
 
 }  // namespace
+
+std::optional<size_t> number_after(std::string_view prefix, std::string_view stem) {
+  if (!stem.starts_with(prefix)) return std::nullopt;
+  size_t number = 0;
+  const char* const end = stem.data() + stem.size();
+  const auto [stop, error] = std::from_chars(stem.data() + prefix.size(), end, number);
+  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+}
 
 std::vector<InputSource> find_input_sources(const fs::path& path) {
   if (fs::is_directory(path)) return sources_in_folder(path);

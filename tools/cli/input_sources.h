@@ -24,6 +24,9 @@ struct InputSource {
   std::function<TensorFile(Container container)> read;
 };
 
+/// The K of a file's stem, such as "input_K".
+std::optional<size_t> number_after(std::string_view prefix, std::string_view stem);
+
 /// `path` is a .npz, .npy or input_K.pb file, or a folder. In a folder, .npy files come before .pb
 /// files, and archives count only if there are neither. Throws an `Error`.
 std::vector<InputSource> find_input_sources(const std::filesystem::path& path);

@@ -11,12 +11,13 @@ Inputs::Inputs(const Model& model, const std::filesystem::path& path) {
     const bool has_default = port.default_value != nullptr;
     const bool is_optional = port.container != PITH_TENSOR && port.container != PITH_SEQUENCE;
     ports_.push_back({port.name, input_type(model, i), static_cast<Container>(port.container),
-                      has_default, !has_default && !is_optional});
+                      has_default, !has_default && !is_optional && !port.is_state});
   }
   given_ = read_inputs(ports_, path);
 }
 
 void Inputs::set_on(Session& session) const {
+  session.reset_state();
   for (const auto& [index, given] : given_) {
     const Result<> result = set_input(session, index, given.value);
     if (result.status() == PITH_INVALID_INPUT) {

@@ -16,6 +16,7 @@ class Inputs {
   /// An empty path gives no inputs. Warns of arrays and tensors that are for none.
   Inputs(const Model& model, const std::filesystem::path& path);
 
+  /// Also resets the state that it has no value for.
   void set_on(Session& session) const;
 
  private:

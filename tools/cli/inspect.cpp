@@ -6,9 +6,11 @@
 
 #include "converter/output_file.h"
 #include "converter/pith/writer.h"
+#include "optimizer/ir/interface.h"
 #include "optimizer/ir/text.h"
 #include "runtime_stub/api/handles.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/contents/size_needs.h"
 #include "tools/cli/conversion_flags.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/loaded_model.h"
@@ -61,6 +63,22 @@ Model write_and_load(const Module& module, const ConvertOptions& options) {
   return *std::move(model);
 }
 
+/// From as much of a loaded model as that takes, so that no weights are written.
+std::vector<DemandReport> demands_of(const Module& module) {
+  runtime::Model model;
+  for (const Module::Input& input : module.inputs) {
+    const Type type = pith::input_type(module, model.inputs.size());
+    model.inputs.push_back({.name = input.name.c_str()});
+    model.inputs.back().least_sizes.resize(type.ranked() ? type.rank() : 0);
+  }
+  for (const auto& [first, second] : equal_input_sizes(module)) {
+    model.equal_axes.push_back({{{first.input, first.axis}, {second.input, second.axis}}});
+  }
+  const std::vector<Demand> demands = find_demands(module);
+  for (const auto& [program, origin] : demands) model.demands.push_back({program, origin.c_str()});
+  return describe_demands(model);
+}
+
 Report inspect_pith(const Invocation& invocation) {
   const std::filesystem::path path = invocation.operand();
   const bool wants_page = invocation.has("html");
@@ -90,10 +108,12 @@ Report inspect_onnx(const Invocation& invocation) {
   OnnxModelReport report = {invocation.operand(), std::move(imported.report)};
   if (imported.module != nullptr) {
     Module& module = *imported.module;
+    if (module.states.empty()) report.likely_states = likely_states(module);
     const RuleHits hits = prepare_for_writing(module, options.optimize);
     report.weights = compress_weights(module, options.weights);
     report.converted_operators = count_operators(module);
     if (FLAGS_ir) report.ir = print(module);
+    report.demands = demands_of(module);
     if (invocation.has("html")) {
       const Model model = write_and_load(module, options);
       const ConversionRecord record = {report.source, module, hits, stages};

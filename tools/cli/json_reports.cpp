@@ -15,7 +15,24 @@ Json list_of(const std::vector<Item>& items, auto describe) {
 }
 
 Json json_of(const WorkingMemory& memory) {
-  return {{"bytes", memory.bytes}, {"is_lower_bound", memory.is_lower_bound}};
+  return {{"bytes", memory.bytes},
+          {"is_lower_bound", memory.is_lower_bound},
+          {"is_at_largest_sizes", memory.is_at_largest_sizes}};
+}
+
+Json json_of(const std::vector<DemandReport>& demands) {
+  return list_of(demands, [](const DemandReport& demand) {
+    return Json{{"condition", demand.condition}, {"origin", demand.origin}};
+  });
+}
+
+Json json_of(const std::vector<StateReport>& states) {
+  return list_of(states, [](const StateReport& state) {
+    return Json{{"output", state.output},
+                {"input", state.input},
+                {"start", state.start},
+                {"growing_axis", state.growing_axis ? Json(*state.growing_axis) : Json()}};
+  });
 }
 
 Json json_of(const ImportReport& source) {
@@ -63,6 +80,8 @@ void to_json(Json& json, const PithModelReport& model) {
                           })},
       {"operators", model.operators},
       {"working_memory", model.working_memory ? json_of(*model.working_memory) : Json()},
+      {"demands", json_of(model.demands)},
+      {"states", json_of(model.states)},
       {"metadata", model.metadata},
       {"converter_version", model.converter_version},
       {"converter_options", model.converter_options},
@@ -86,6 +105,10 @@ void to_json(Json& json, const OnnxModelReport& model) {
         {"kind", name_of(problem.kind)}, {"where", problem.where}, {"message", problem.message}};
   });
   if (model.source.problems.empty()) json["converted_operators"] = model.converted_operators;
+  json["demands"] = json_of(model.demands);
+  json["likely_states"] = list_of(model.likely_states, [](const auto& pair) {
+    return Json{{"output", pair.first}, {"input", pair.second}};
+  });
   if (!model.weights.empty()) json["weights"] = json_of(model.weights);
   if (!model.ir.empty()) json["ir"] = model.ir;
 }
@@ -173,6 +196,8 @@ void to_json(Json& json, const OverviewReport& overview) {
   json = {{"commands", overview.commands}};
 }
 
-void to_json(Json& json, const VersionReport& report) { json = {{"version", report.version}}; }
+void to_json(Json& json, const VersionReport& report) {
+  json = {{"version", report.version}, {"format_version", report.format_version}};
+}
 
 }  // namespace pith::cli

@@ -7,6 +7,7 @@
 #include "converter/litert/reader.h"
 #include "runtime_stub/api/handles.h"
 #include "runtime_stub/session/forecast.h"
+#include "tools/cli/contents/size_needs.h"
 #include "tools/cli/flags.h"
 
 namespace pith::cli {
@@ -32,16 +33,12 @@ std::vector<PortReport> describe(const std::vector<runtime::Model::Port>& ports)
 }
 
 std::optional<WorkingMemory> forecast_memory(const runtime::Model& model) {
-  std::vector<Shape> shapes;
-  for (const runtime::Model::Port& input : model.inputs) {
-    const bool fixed = input.has_rank && input.type.container == Container::tensor &&
-                       std::ranges::count(input.sizes, runtime::Model::Port::unknown) == 0;
-    if (!fixed) return std::nullopt;
-    shapes.emplace_back(input.sizes);
-  }
+  const std::optional<std::vector<Shape>> shapes = largest_shapes(model);
   runtime::Forecast forecast;
-  if (!runtime::forecast_run(model, shapes, forecast).ok()) return std::nullopt;
-  return WorkingMemory{forecast.working_bytes, !forecast.complete};
+  if (!shapes || !runtime::forecast_run(model, *shapes, forecast).ok()) return std::nullopt;
+  const auto has_range = [](const runtime::Model::Port& in) { return in.sizes != in.most_sizes; };
+  return WorkingMemory{forecast.working_bytes, !forecast.complete,
+                       std::ranges::any_of(model.inputs, has_range)};
 }
 
 std::vector<PortReport> describe(const litert::Subgraph& graph,
@@ -119,7 +116,9 @@ PithModelReport describe(const Model& model, const std::string& path) {
                             .outputs = describe(contents.outputs),
                             .working_memory = forecast_memory(contents),
                             .converter_version = contents.converter_version,
-                            .converter_options = contents.converter_options};
+                            .converter_options = contents.converter_options,
+                            .demands = describe_demands(contents),
+                            .states = describe_states(contents)};
   for (const runtime::Model::Node& node : contents.nodes) ++report.operators[info(node.op).name];
   for (const auto& [key, value] : contents.metadata) report.metadata[key] = value;
   return report;

@@ -77,8 +77,10 @@ int execute(Words words) {
 }  // namespace pith::cli
 
 int main(int argc, char** argv) {
+#ifdef SIGXFSZ
   // A file that outgrows its limit then fails to be written, as on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+#endif
 #ifdef __GLIBC__
   // A large graph frees millions of small blocks, which glibc would otherwise visit twice.
   mallopt(M_MXFAST, 0);

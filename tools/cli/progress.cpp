@@ -1,17 +1,17 @@
 #include "tools/cli/progress.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdio>
 #include <utility>
+
+#include "converter/system/system.h"
 
 namespace pith::cli {
 
 using namespace std::chrono_literals;
 
 Progress::Progress() {
-  if (isatty(STDERR_FILENO) != 0) painter_ = std::thread(&Progress::redraw_until_done, this);
+  if (system::errors_go_to_terminal()) painter_ = std::thread(&Progress::redraw_until_done, this);
 }
 
 Progress::~Progress() {

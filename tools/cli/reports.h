@@ -28,6 +28,22 @@ struct WorkingMemory {
   uint64_t bytes = 0;
   /// Where control flow or the data decide the rest.
   bool is_lower_bound = false;
+  /// Where inputs have ranges.
+  bool is_at_largest_sizes = false;
+};
+
+struct DemandReport {
+  /// As "x[2] is at least 7".
+  std::string condition;
+  /// A node that needs it, or nothing.
+  std::string origin;
+};
+
+struct StateReport {
+  std::string output;
+  std::string input;
+  std::string start;
+  std::optional<int> growing_axis;
 };
 
 /// A converted file, of either format.
@@ -42,6 +58,8 @@ struct PithModelReport {
   std::map<std::string, std::string> metadata;
   std::string converter_version;
   std::string converter_options;
+  std::vector<DemandReport> demands;
+  std::vector<StateReport> states;
   /// Only for LiteRT: what each delegate would leave to the plain kernels.
   std::map<std::string_view, std::vector<litert::Fallback>> fallbacks;
 };
@@ -49,10 +67,13 @@ struct PithModelReport {
 struct OnnxModelReport {
   std::string path;
   ImportReport source;
-  /// These three are empty if the model does not convert.
+  /// The rest is empty if the model does not convert.
   OperatorCounts converted_operators;
   std::string ir;
   std::vector<WeightReport> weights;
+  /// Outputs, each with the input that it probably feeds.
+  std::vector<std::pair<std::string, std::string>> likely_states;
+  std::vector<DemandReport> demands;
 };
 
 struct ConversionReport {
@@ -150,6 +171,7 @@ struct OverviewReport {
 
 struct VersionReport {
   std::string_view version;
+  uint32_t format_version = 0;
 };
 
 void print_text(const ConversionReport& report);

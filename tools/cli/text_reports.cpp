@@ -14,8 +14,9 @@ namespace {
 
 std::string working_memory_text(const PithModelReport& model) {
   if (!model.working_memory) return "depends on the inputs' shapes";
-  const auto [bytes, is_lower_bound] = *model.working_memory;
-  return (is_lower_bound ? "at least " : "") + bytes_text(bytes);
+  const auto [bytes, is_lower_bound, is_at_largest_sizes] = *model.working_memory;
+  return (is_lower_bound ? "at least " : "") + bytes_text(bytes) +
+         (is_at_largest_sizes ? " at the largest sizes" : "");
 }
 
 int64_t total(const auto& counts) {
@@ -45,6 +46,30 @@ void print_ports(std::string_view title, const std::vector<ImportReport::Port>& 
   Table table;
   for (const ImportReport::Port& port : ports) table.push_back({port.name, port.type});
   print_section(title, table);
+}
+
+/// A cache has two rows for each layer, which say much the same.
+void print_some(std::string_view title, Table rows) {
+  constexpr size_t most_rows = 8;
+  const size_t hidden = rows.size() - std::min(rows.size(), most_rows);
+  rows.resize(rows.size() - hidden);
+  print_section(title, rows);
+  if (hidden > 0) fmt::println("  and {} more, which --json lists", hidden);
+}
+
+void print_demands(const std::vector<DemandReport>& demands) {
+  Table rows;
+  for (const auto& [condition, origin] : demands) rows.push_back({condition, origin});
+  print_some("The inputs' sizes must be such that", rows);
+}
+
+void print_states(const std::vector<StateReport>& states) {
+  Table rows;
+  for (const auto& [output, input, start, axis] : states) {
+    rows.push_back({output, "-> " + input, "starts as " + start,
+                    axis ? fmt::format("grows in place along axis {}", *axis) : ""});
+  }
+  print_some("State", rows);
 }
 
 void print_widths(const std::vector<WeightReport>& weights) {
@@ -126,6 +151,7 @@ void print_text(const ConversionReport& report) {
           {"size", fmt::format("{} -> {}", bytes_text(source.bytes), bytes_text(model.bytes))},
       },
       demands(model)));
+  print_states(model.states);
   print_widths(report.conversion.weights);
   if (report.list_hits) print_counts("Rewrites", report.conversion.rule_hits);
 }
@@ -138,6 +164,8 @@ void print_text(const PithModelReport& model) {
   print_table(facts);
   print_ports("Inputs", model.inputs);
   print_ports("Outputs", model.outputs);
+  print_demands(model.demands);
+  print_states(model.states);
   print_counts("Operators", model.operators);
   print_fallbacks(model);
   Table metadata;
@@ -156,6 +184,10 @@ void print_text(const OnnxModelReport& model) {
       {{"size", bytes_text(source.bytes)}, {"opsets", fmt::to_string(fmt::join(opsets, ", "))}});
   print_ports("Inputs", source.inputs);
   print_ports("Outputs", source.outputs);
+  print_demands(model.demands);
+  Table states;
+  for (const auto& [output, input] : model.likely_states) states.push_back({output, "-> " + input});
+  print_some("Likely state, which --state auto carries from run to run", states);
   print_counts("Operators", source.operators);
   print_counts("Operators after conversion", model.converted_operators);
   Table weights;
@@ -271,6 +303,8 @@ void print_text(const OverviewReport& overview) {
   fmt::println("\n`pith help COMMAND` shows a command's flags, and an example.");
 }
 
-void print_text(const VersionReport& report) { fmt::println("pith {}", report.version); }
+void print_text(const VersionReport& report) {
+  fmt::println("pith {} (file format {})", report.version, report.format_version);
+}
 
 }  // namespace pith::cli

@@ -72,9 +72,25 @@ def benchmark(*arguments: str) -> None:
     execute("python", "-m", "benchmark", *arguments)
 
 
+def benchmark_steps(*arguments: str) -> None:
+    """Measures decoding with state, and the cost of a call from Python. Needs a build."""
+    execute("python", "-m", "benchmark.in_peers", "benchmark.steps", *arguments)
+
+
 def conversion_speed(*arguments: str) -> None:
     """Measures the time and memory of conversions. Needs a build."""
     execute("python", "-m", "conversion_speed", *arguments)
+
+
+def platform(*arguments: str) -> None:
+    """Tests the runtime's source drop on aarch64, arm32, libcxx, tsan, macos or windows."""
+    execute("python", "-m", "development.platforms", *arguments)
+
+
+def package(*arguments: str) -> None:
+    """Makes the wheel, the archive and the source drop."""
+    build("pith", "pith_for_python")
+    execute("python", "-m", "development.packages", *arguments)
 
 
 def execute(*command: str) -> None:
@@ -89,9 +105,12 @@ COMMANDS = {
     "check-models": check_models,
     "differential": differential,
     "benchmark": benchmark,
+    "benchmark-steps": benchmark_steps,
     "conversion-speed": conversion_speed,
     "sanitize": sanitize,
     "fuzz": fuzz,
+    "platform": platform,
+    "package": package,
     "lint": lint.check,
     "format": lint.reformat,
     "exec": execute,

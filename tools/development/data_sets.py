@@ -73,6 +73,7 @@ def write_inputs(data_set: Path, graph: onnx.GraphProto, values: Mapping[str, Va
     data_set.mkdir(parents=True, exist_ok=True)
     ports = {port.name: (index, container_of(port.type)) for index, port in enumerate(graph.input)}
     for name, value in values.items():
-        index, container = ports[name]
+        # An edited model has inputs that its source lacks.
+        index, container = ports.setdefault(name, (len(ports), "tensor"))
         (data_set / f"input_{index}.pb").write_bytes(encode(name, value, container))
     return data_set

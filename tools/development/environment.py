@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pith"
+JAVA = ("openjdk=21", "gradle=9")
 INSTALLER = "py-rattler==0.30.0"
 
 INSTALL_SCRIPT = """
@@ -62,6 +63,11 @@ def install(*specs: str) -> Path:
 def tool(program: str, *specs: str) -> Path:
     """Returns a program's path, from these packages or else from the one of its own name."""
     return install(*(specs or [program])) / "bin" / program
+
+
+def java_home() -> Path:
+    """A JDK's folder. Gradle is in the same environment."""
+    return install(*JAVA) / "lib" / "jvm"
 
 
 def activate() -> Path:

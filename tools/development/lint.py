@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from development.environment import ROOT, install
+from development import tidy
+from development.environment import ROOT
 
 NATIVE = (".c", ".cpp", ".h", ".hpp")
 
@@ -30,14 +31,12 @@ def reformat(*paths: str) -> None:
 def check(*paths: str) -> None:
     """Lints the given files and folders, or all. Needs a build."""
     python = sources(paths, (".py",))
-    # The environment's compiler finds the libraries' headers without being told; clang must be.
-    tidy = ["run-clang-tidy", "-quiet", "-p=build", f"-extra-arg=-isystem{install() / 'include'}"]
     results = [
         succeeds(["clang-format", "--dry-run", "--Werror"], sources(paths, NATIVE)),
         succeeds(["ruff", "format", "--check"], python),
         succeeds(["ruff", "check"], python),
         succeeds(["mypy"], [name for name in python if not name.startswith("tests/")]),
-        succeeds(tidy, sources(paths, (".c", ".cpp"))),
+        tidy.passes(sources(paths, (".c", ".cpp"))),
     ]
     if not all(results):
         sys.exit("Lint failed.")

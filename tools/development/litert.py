@@ -42,7 +42,7 @@ def install() -> Path:
         if not (folder / ".complete").exists():
             with tempfile.TemporaryDirectory() as scratch:
                 venv.create(scratch, with_pip=True)
-                pip = [Path(scratch, "bin", "python"), "-m", "pip", "install", "-q", "--no-deps"]
+                pip = [f"{scratch}/bin/python", "-m", "pip", "install", "-q", "--no-deps"]
                 subprocess.run([*pip, "--upgrade", "--target", folder, *PACKAGES], check=True)
             (folder / ".complete").touch()
     sys.path.append(str(folder))

@@ -68,7 +68,7 @@ struct Resizing {
   /// Where each entry of the result lies in the operand.
   Formula sources() const {
     const Formula positions = count.iota().cast(f32);
-    const Formula centred = unscaled(positions + 0.5) - 0.5;
+    Formula centred = unscaled(positions + 0.5) - 0.5;
     const Formula gaps = maximum(after - 1, 1);
     switch (site.attributes.choice<Coordinates>("coordinates")) {
       case Coordinates::half_pixel: return centred;

@@ -36,11 +36,11 @@ using Results = Formula::List;
 bool rewrite(Node& node, Rewriter& rewriter, Results (&formulas)(const Site&));
 
 template <Results (&formulas)(const Site&)>
-Rule rule(std::string_view name, std::string_view summary, Roots roots) {
+Rule rule(std::string_view name, std::string_view summary, const Roots& roots) {
   return {
       .name = name,
       .summary = summary,
-      .roots = std::move(roots),
+      .roots = roots,
       .apply = [](Node& node, Rewriter& rewriter) { return rewrite(node, rewriter, formulas); }};
 }
 

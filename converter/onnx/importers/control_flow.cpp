@@ -186,9 +186,10 @@ LoopHeader loop_header(NodeImport& node, const Subgraph& body) {
     header.keep_going = &as_scalar(builder, *condition, ElementType::boolean, "the condition");
   }
   for (int input = 2; Value*& initial : header.state) {
-    if (input < body.proto.input_size() && body.proto.input(input++).type().has_optional_type()) {
+    if (input < body.proto.input_size() && body.proto.input(input).type().has_optional_type()) {
       initial = &optional_if(true, builder, *initial);
     }
+    ++input;
   }
   return header;
 }

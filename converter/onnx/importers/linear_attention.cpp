@@ -57,7 +57,8 @@ Tokens read_tokens(NodeImport& node) {
   const HeadCounts heads(node);
   const auto for_each_state = [&](const Formula& x) {
     if (heads.states == heads.keys) return x;
-    return x.gather(x.integers(consecutive(0, heads.states)) / (heads.states / heads.keys), 2);
+    const int64_t sharing = heads.states / heads.keys;
+    return x.gather(x.integers(consecutive(0, heads.states)) / sharing, 2);
   };
   const Formula queries = read_heads(node, 0, heads.queries);
   Tokens tokens = {.queries = for_each_state(queries.split_axis(2, queries.integers({heads.keys}))),

@@ -25,7 +25,7 @@ void import_is_inf(NodeImport& node) {
   const bool positive = node.flag("detect_positive", true);
   const bool negative = node.flag("detect_negative", true);
   if (positive != negative) return node.set_output(equals(x, positive ? INFINITY : -INFINITY));
-  node.set_output(positive ? equals(x.apply(Op::abs), INFINITY) : x < x);
+  node.set_output(positive ? equals(x.apply(Op::abs), INFINITY) : x < -INFINITY);
 }
 
 }  // namespace

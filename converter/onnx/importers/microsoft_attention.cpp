@@ -173,7 +173,8 @@ Formula rotated_at(NodeImport& node, const Formula& x, const Formula& positions,
   if (width == 0) width = 2 * table.size(1).value();
   const auto rows = [&](size_t index) {
     Formula pairs = input_term(node, index).gather(positions);
-    if (width / 2 != table.size(1).value()) pairs = pairs.slice(2, 0, width / 2);
+    const int64_t half = width / 2;
+    if (half != table.size(1).value()) pairs = pairs.slice(2, 0, half);
     return pairs.unsqueeze({head_axis});
   };
   return rotated(x, rows(cos), rows(cos + 1), interleaved, width);

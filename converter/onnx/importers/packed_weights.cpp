@@ -41,7 +41,7 @@ Constant shaped_input(NodeImport& node, size_t index, std::string_view role, con
 /// The first `width` integers of each line along the last axis, which fill bytes from the low end.
 /// `order`, if given, says which of them each column takes.
 Constant unpacked(const Constant& bytes, ElementType element, int64_t width,
-                  std::vector<int64_t> order = {}) {
+                  const std::vector<int64_t>& order = {}) {
   if (bytes.element() != u8) throw TypeError("packed integers must be given as bytes");
   Shape shape = bytes.shape();
   const int64_t line_bytes = std::exchange(shape.back(), width);

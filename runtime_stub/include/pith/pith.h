@@ -136,6 +136,11 @@ typedef struct pith_port {
   const char* const* size_names;
   /* What an input is while it is not set, or NULL. */
   const pith_tensor* default_value;
+  /* For each axis its range, as `--dim` gave it. The most may be PITH_UNKNOWN. */
+  const int64_t* least_sizes;
+  const int64_t* most_sizes;
+  /* Whether the session carries it from run to run, so that an app need not set or read it. */
+  bool is_state;
 } pith_port;
 
 /* Ports and texts live as long as their model. An index that is out of range gives NULL. */
@@ -184,6 +189,11 @@ typedef struct pith_profile_event {
 
 typedef void (*pith_profiler)(void* user_data, const pith_profile_event* event);
 
+/* Returns memory at a multiple of 64, or NULL. Both are called on the thread that uses the session.
+ */
+typedef void* (*pith_allocate)(void* user_data, size_t bytes);
+typedef void (*pith_release)(void* user_data, void* address, size_t bytes);
+
 /* Used as pith_load_options is. */
 typedef struct pith_session_options {
   size_t size;
@@ -193,10 +203,13 @@ typedef struct pith_session_options {
   pith_parallel_for parallel_for;
   /* Is called after each kernel, on the thread that runs the session. */
   pith_profiler profiler;
-  /* Is passed to both callbacks. */
+  /* Is passed to every callback. */
   void* user_data;
   /* A run fails with PITH_OUT_OF_MEMORY rather than hold more bytes of tensors. 0 means no cap. */
   size_t memory_cap;
+  /* Provide the memory of all that counts against the cap. Give both or neither. */
+  pith_allocate allocate;
+  pith_release release;
 } pith_session_options;
 
 PITH_API pith_status pith_session_create(const pith_model* model,
@@ -209,32 +222,61 @@ PITH_API void pith_session_free(pith_session* session);
  * optional one is then empty, and one with a default has that.
  *
  * A tensor input's data is not copied: each run reads it anew, and never writes to it. It may be an
- * output of the session's last run, which the session then keeps for as long as it is set. */
+ * output of the session's last run, which the session then keeps for as long as it is set.
+ * A state's data is copied, and replaces the state; NULL resets that state. */
 PITH_API pith_status pith_session_set_input(pith_session* session, size_t index,
                                             const pith_tensor* tensor);
 /* Sets a sequence input, or fills an optional sequence. Items are copied, as an optional's is. */
 PITH_API pith_status pith_session_set_sequence(pith_session* session, size_t index,
                                                const pith_tensor* items, size_t count);
 
-/* After a failure there are no outputs, and the session can run again. */
+/* What the next run will take and give. */
+typedef struct pith_forecast {
+  /* The most bytes of tensors that are alive at once, without the kernels' scratch memory. */
+  uint64_t working_bytes;
+  /* For each output its type and shape, without data. NULL where control flow or the data decide,
+   * and the bytes are then a lower bound. */
+  const pith_tensor* outputs;
+} pith_forecast;
+
+/* Checks the inputs as a run would, and reads only their shapes. Valid until the next forecast. */
+PITH_API pith_status pith_session_forecast(pith_session* session, const pith_forecast** forecast);
+
+/* After a failure there are no outputs, the state is as it was, and the session can run again. */
 PITH_API pith_status pith_session_run(pith_session* session);
 
 /* False for an optional output that is empty, and while there are no outputs. */
 PITH_API bool pith_session_has_output(const pith_session* session, size_t index);
 /* Reads a tensor output, or a filled optional one. Outputs are valid until the next run or trim. */
-PITH_API pith_status pith_session_get_output(const pith_session* session, size_t index,
+PITH_API pith_status pith_session_get_output(pith_session* session, size_t index,
                                              pith_tensor* tensor);
 /* Reads a sequence output, or a filled optional sequence. */
-PITH_API pith_status pith_session_get_sequence(const pith_session* session, size_t index,
+PITH_API pith_status pith_session_get_sequence(pith_session* session, size_t index,
                                                const pith_tensor** items, size_t* count);
 
 /* May be called from any thread. The run in progress ends with PITH_CANCELLED before its next
  * kernel. If there is none, or it is past its last kernel, the next run does. */
 PITH_API void pith_session_cancel(pith_session* session);
-/* Gives the outputs and the working memory back to the system. Inputs stay set. */
+/* Gives the outputs and the working memory back to the system. Inputs and state stay. */
 PITH_API void pith_session_trim(pith_session* session);
 /* The bytes that count against `memory_cap` now. */
 PITH_API size_t pith_session_memory(const pith_session* session);
+
+/* State, of a model that was converted with --state ------------------------------------------- */
+
+/* Makes the next run start as the first did. */
+PITH_API void pith_session_reset_state(pith_session* session);
+/* How many entries the caches that grow hold, such as tokens. PITH_UNKNOWN if there are none. */
+PITH_API int64_t pith_session_state_length(const pith_session* session);
+/* Cuts those caches back to their first `length` entries, and copies nothing. */
+PITH_API pith_status pith_session_truncate_state(pith_session* session, int64_t length);
+/* How many bytes it takes to save the state now. */
+PITH_API size_t pith_session_state_bytes(const pith_session* session);
+PITH_API pith_status pith_session_save_state(const pith_session* session, void* bytes,
+                                             size_t length);
+/* Takes exactly the bytes that any session of this model saved. A failure changes nothing. */
+PITH_API pith_status pith_session_restore_state(pith_session* session, const void* bytes,
+                                                size_t length);
 
 /* Custom operators ---------------------------------------------------------------------------- */
 

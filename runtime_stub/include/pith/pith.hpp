@@ -10,6 +10,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace pith {
 
@@ -155,6 +156,10 @@ class Session {
   }
   Result<> unset_input(size_t index) { return pith_session_set_input(get(), index, nullptr); }
 
+  Result<const pith_forecast*> forecast() {
+    const pith_forecast* coming = nullptr;
+    return {pith_session_forecast(get(), &coming), coming};
+  }
   Result<> run() { return pith_session_run(get()); }
 
   bool has_output(size_t index) const { return pith_session_has_output(get(), index); }
@@ -171,6 +176,17 @@ class Session {
     const pith_tensor* items = nullptr;
     size_t count = 0;
     return {pith_session_get_sequence(get(), index, &items, &count), {items, count}};
+  }
+
+  void reset_state() { pith_session_reset_state(get()); }
+  int64_t state_length() const { return pith_session_state_length(get()); }
+  Result<> truncate_state(int64_t length) { return pith_session_truncate_state(get(), length); }
+  Result<std::vector<std::byte>> save_state() const {
+    std::vector<std::byte> saved(pith_session_state_bytes(get()));
+    return {pith_session_save_state(get(), saved.data(), saved.size()), std::move(saved)};
+  }
+  Result<> restore_state(std::span<const std::byte> saved) {
+    return pith_session_restore_state(get(), saved.data(), saved.size());
   }
 
   Result<> bind(const char* domain, const char* name, pith_operator function,

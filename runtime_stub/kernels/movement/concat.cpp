@@ -6,12 +6,12 @@
 namespace pith::runtime {
 namespace {
 
-void concat_shape(ShapeRule& rule) {
+void joined_shape(ShapeRule& rule, int64_t joined_axis) {
   rule.require_same_elements();
   size_t ranked = 0;
   while (ranked + 1 < rule.operand_count() && !rule.has_rank(ranked)) ++ranked;
   Sizes result = rule.shape(ranked);
-  const std::optional<size_t> joined = rule.axis(rule.attributes().integer("axis"), result.size());
+  const std::optional<size_t> joined = rule.axis(joined_axis, result.size());
   if (!joined) return;
   result[*joined] = 0;
   for (size_t operand = 0; operand < rule.operand_count(); ++operand) {
@@ -24,6 +24,8 @@ void concat_shape(ShapeRule& rule) {
   }
   rule.set_shape(0, result);
 }
+
+void concat_shape(ShapeRule& rule) { joined_shape(rule, rule.attributes().integer("axis")); }
 
 Status run_concat(const KernelCall& call) {
   const Tensor& result = call.output();
@@ -48,6 +50,7 @@ Status run_concat(const KernelCall& call) {
 }
 
 void append_shape(ShapeRule& rule) {
+  if (rule.attributes().flag("several")) return joined_shape(rule, 0);
   rule.require_same_elements();
   Sizes result = rule.shape(1);
   const Sizes rows = rule.has_rank(0) ? rule.shape(0) : Sizes{rule.unknown()};
@@ -66,7 +69,8 @@ Status run_append(const KernelCall& call) {
   const Tensor& rows = call.input(0);
   const Tensor& row = call.input(1);
   Shape shape = row.shape;
-  shape.insert(0, rows.shape[0] + 1);
+  if (!call.attributes.flag("several")) shape.insert(0, 1);
+  shape[0] += rows.shape[0];
   PITH_TRY(call.context.extend(call.output(), shape, rows));
   std::copy_n(row.as<const std::byte>(), row.bytes(), call.output().as<std::byte>() + rows.bytes());
   return {};

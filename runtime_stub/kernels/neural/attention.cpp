@@ -12,10 +12,19 @@ namespace {
 
 using enum ElementType;
 
-/// Swaps the middle of four axes, or back, where a flag says that they are by token.
+using Layout = Attention::Layout;
+
+Layout layout_of(const Attributes& attributes, std::string_view by_token,
+                 std::string_view cached = {}) {
+  if (!cached.empty() && attributes.flag(cached)) return Layout::cached;
+  return attributes.flag(by_token) ? Layout::by_token : Layout::by_head;
+}
+
+/// Puts four axes into the order batch, heads, length, width. By token, this is its own inverse.
 template <class List>
-List by_head(List list, const Attributes& attributes, std::string_view flag) {
-  if (attributes.flag(flag)) std::swap(list[1], list[2]);
+List by_head(List list, Layout layout) {
+  if (layout == Layout::by_token) std::swap(list[1], list[2]);
+  if (layout == Layout::cached) list = {list[1], list[2], list[0], list[3]};
   return list;
 }
 
@@ -32,9 +41,9 @@ void attention_shape(ShapeRule& rule) {
   for (size_t operand = 0; operand < 3; ++operand) rule.require_element(operand, {f32});
   rule.require_element(3, {f32, boolean});
   const Attributes& attributes = rule.attributes();
-  const Sizes q = by_head(rule.shape(0, 4), attributes, "q_by_token");
-  const Sizes k = by_head(rule.shape(1, 4), attributes, "k_by_token");
-  const Sizes v = by_head(rule.shape(2, 4), attributes, "v_by_token");
+  const Sizes q = by_head(rule.shape(0, 4), layout_of(attributes, "q_by_token"));
+  const Sizes k = by_head(rule.shape(1, 4), layout_of(attributes, "k_by_token", "k_cached"));
+  const Sizes v = by_head(rule.shape(2, 4), layout_of(attributes, "v_by_token", "v_cached"));
   Size batch = rule.same(q[0], k[0], "the batches of the queries and keys");
   batch = rule.same(batch, v[0], "the batches of the queries and values");
   const Size heads = rule.same(k[1], v[1], "the heads of the keys and values");
@@ -42,7 +51,8 @@ void attention_shape(ShapeRule& rule) {
   rule.same(q[3], k[3], "the widths of the queries and keys");
   rule.require(equal(floor_div(q[1], max(heads, 1)) * heads, q[1]),
                "{} heads of queries cannot share {} of keys", {q[1], heads});
-  rule.set_shape(0, by_head(Sizes{batch, q[1], q[2], v[3]}, attributes, "result_by_token"));
+  rule.set_shape(0,
+                 by_head(Sizes{batch, q[1], q[2], v[3]}, layout_of(attributes, "result_by_token")));
   if (rule.has(3)) require_broadcast_to(rule, rule.shape(3), {batch, q[1], q[2], keys});
 }
 
@@ -102,17 +112,17 @@ Status run_rotary(const KernelCall& call) {
 
 }  // namespace
 
-Attention::Heads::Heads(const Tensor& tensor, const Attributes& attributes, std::string_view flag)
+Attention::Heads::Heads(const Tensor& tensor, Layout layout)
     : data(tensor.as<float>()),
-      sizes(by_head(tensor.shape, attributes, flag)),
-      steps(by_head(broadcast_strides(tensor.shape, 4), attributes, flag)) {}
+      sizes(by_head(tensor.shape, layout)),
+      steps(by_head(broadcast_strides(tensor.shape, 4), layout)) {}
 
 Attention::Attention(const KernelCall& call)
     : loops(simd(call.context.target())),
-      q(call.input(0), call.attributes, "q_by_token"),
-      k(call.input(1), call.attributes, "k_by_token"),
-      v(call.input(2), call.attributes, "v_by_token"),
-      y(call.output(), call.attributes, "result_by_token"),
+      q(call.input(0), layout_of(call.attributes, "q_by_token")),
+      k(call.input(1), layout_of(call.attributes, "k_by_token", "k_cached")),
+      v(call.input(2), layout_of(call.attributes, "v_by_token", "v_cached")),
+      y(call.output(), layout_of(call.attributes, "result_by_token")),
       mask(call.optional_input(3)),
       mask_steps(mask != nullptr ? broadcast_strides(mask->shape, 4) : Shape()),
       scale(call.attributes.real("scale")),

@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <limits>
-#include <string_view>
 
 #include "runtime_stub/kernels/neural/matrix.h"
 
@@ -22,9 +21,12 @@ struct Attention {
     int64_t token;
   };
 
+  /// Where an operand or the result has its tokens.
+  enum class Layout : uint8_t { by_head, by_token, cached };
+
   /// A tensor seen as [batch, heads, length, width].
   struct Heads {
-    Heads(const Tensor& tensor, const Attributes& attributes, std::string_view flag);
+    Heads(const Tensor& tensor, Layout layout);
 
     int64_t count() const { return sizes[1]; }
     int64_t length() const { return sizes[2]; }

@@ -58,6 +58,7 @@ std::vector<OpenSize> open_sizes(const runtime::Model& model, const InputSizes& 
       if (size == open.end()) size = open.insert(size, {name});
       size->axes.push_back({input, axis});
       size->is_batch |= axis == 0 && sizes[input].size() > 1;
+      if (port.has_rank && port.most_sizes[axis] >= 0) size->pin = port.most_sizes[axis];
       if (sizes[input][axis] != Port::unknown) size->pin = sizes[input][axis];
     }
   }

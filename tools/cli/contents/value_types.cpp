@@ -42,6 +42,10 @@ ValueTypes::ValueTypes(const runtime::Model& model, const InputSizes& sizes) : m
   for (size_t i = 0; i < sizes.size(); ++i) {
     values_[main.arguments[i]]->type = input_type(model.inputs[i], sizes[i]);
   }
+  for (const runtime::Model::State& state : model.states) {
+    std::optional<std::vector<Size>>& shape = values_[main.arguments[state.input]]->type.shape;
+    shape = state.stored(*shape);
+  }
   infer_nodes(main);
 }
 

@@ -109,7 +109,7 @@ class Tracer {
   const runtime::Model& model_;
   const ValueTypes& types_;
   const Schedule schedule_;
-  runtime::Memory memory_{0};
+  runtime::Memory memory_;
   runtime::Executor executor_;
   runtime::Planner planner_;
   std::vector<int64_t> step_of_;

@@ -1,0 +1,28 @@
+// Pairs outputs with the inputs that they become in the next run.
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "optimizer/ir/graph.h"
+
+namespace pith {
+
+struct StateOptions {
+  bool empty() const { return pairs.empty() && !automatic; }
+
+  /// From an output's name to an input's. One * in each stands for the same text.
+  std::map<std::string, std::string> pairs;
+  /// Also takes the `likely_states`.
+  bool automatic = false;
+};
+
+/// The outputs and inputs whose types agree, and whose names differ only by words such as "past".
+std::vector<std::pair<std::string, std::string>> likely_states(const Module& module);
+
+/// Fills `module.states`. Throws a usage error.
+void pair_states(Module& module, const StateOptions& options);
+
+}  // namespace pith

@@ -1,0 +1,40 @@
+// What the converter and the tools ask of the operating system, beyond the standard library and the
+// runtime's own calls. Each system has its own source.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace pith::system {
+
+// Files are the C library's descriptors. A failure gives a negative number, and sets `errno`.
+
+/// It must not exist yet.
+int create_file(const std::filesystem::path& path);
+/// One that vanishes with the process unless it is given a name. Not all systems have these.
+int create_nameless_file(const std::filesystem::path& folder);
+int give_name(int descriptor, const std::filesystem::path& path);
+/// Returns how many bytes it took.
+int64_t write_some(int descriptor, std::span<const std::byte> bytes);
+
+bool errors_go_to_terminal();
+
+/// A symbol of a shared library, which stays loaded. Null if either is missing.
+void* load_symbol(const std::filesystem::path& library, const char* symbol);
+
+/// Runs a program, found on the path, without a shell, and writes all its output to `log`. Returns
+/// whether it started and ended with status 0.
+bool run_program(const std::vector<std::string>& arguments, const std::filesystem::path& log);
+
+/// Unless it is set.
+void default_environment(const char* name, const char* value);
+
+/// The usual names of Python, and of ONNX Runtime's library.
+extern const char* const python_program;
+extern const char* const onnx_runtime_library;
+
+}  // namespace pith::system

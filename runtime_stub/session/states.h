@@ -1,0 +1,57 @@
+// The tensors that a session carries from one run to the next.
+//
+// One that grows is kept with its growing axis first, as the graph reads it, so a run appends in
+// place and cutting back only changes a size. The app sees it in its ports' layout.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime_stub/session/executor.h"
+
+namespace pith::runtime {
+
+class States {
+ public:
+  States(const Model& model, Memory& memory);
+
+  /// What the main graph takes. Its address never changes.
+  const Slot& argument(size_t state) const { return kept_[state].slot; }
+
+  /// Copies a tensor that fits the state's input. A failure changes nothing.
+  Status set(size_t state, const Tensor& tensor);
+  void reset(size_t state) { kept_[state] = {}; }
+
+  /// Before a run or a forecast. Adds the states' shapes to those of the other inputs.
+  Status prepare(std::span<Shape> shapes);
+  /// After a run. A failure changes nothing.
+  Status carry(std::span<const Slot> outputs);
+  /// Replaces an output with a tensor in its port's layout.
+  Status show(size_t state, Slot& output);
+
+  /// Of the longest that grows. Nothing if none does.
+  std::optional<int64_t> length() const;
+  Status truncate(int64_t length);
+
+  size_t saved_bytes() const;
+  void save(std::byte* destination) const;
+  /// A failure changes nothing.
+  Status restore(std::span<const std::byte> saved);
+
+ private:
+  struct Kept {
+    Slot slot;
+    /// Until it is set or carried. It is then made anew for each run, to suit the other inputs.
+    bool is_initial = true;
+  };
+
+  Status store(const Model::State& state, const Tensor& tensor, Slot& slot);
+  Status make_initial(const Model::State& state, std::span<const Shape> shapes, Slot& slot);
+  Status read_saved(const Model::State& state, std::span<const std::byte>& rest, Kept& kept);
+
+  const Model& model_;
+  Memory& memory_;
+  std::vector<Kept> kept_;
+};
+
+}  // namespace pith::runtime

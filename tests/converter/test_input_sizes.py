@@ -1,0 +1,65 @@
+"""Ranges, and what a graph demands of its inputs' sizes."""
+
+from pathlib import Path
+
+import pytest
+
+from development import driver
+from support import check, converted, floats, outputs, refusal, save
+
+# As in a feature pyramid, a quarter of the picture is doubled and added to a half.
+PYRAMID = """
+g (float[1, 1, h, w] x) => (float[1, 1, a, b] y) <float[4] twice = {1, 1, 2, 2}> {
+  half = MaxPool <kernel_shape = [1, 1], strides = [4, 4]> (x)
+  quarter = MaxPool <kernel_shape = [1, 1], strides = [2, 2]> (half)
+  doubled = Resize(quarter, , twice)
+  y = Add(half, doubled)
+}
+"""
+WIDE = "g (float[n, m] x) => (float[n, m] y) { t = Sin(x)  y = Mul(t, x) }"
+
+
+def failure(model: str, inputs: dict, flags: tuple[str, ...] = ()) -> str:
+    with pytest.raises(driver.PithError) as refused:
+        outputs(model, inputs, flags)
+    assert refused.value.status == driver.INVALID
+    return refused.value.message
+
+
+def test_a_size_that_cannot_work_is_refused_with_those_that_do() -> None:
+    check(PYRAMID, {"x": floats(1, 1, 16, 22)})
+    message = failure(PYRAMID, {"x": floats(1, 1, 18, 24)})
+    assert "input 'x' of the shape [1,1,18,24]" in message
+    assert message.endswith("at axis 2 of 'x', use a multiple of 8 such as 16 or 24.")
+
+
+def test_a_least_size_is_named() -> None:
+    pool = "g (float[1, 1, n] x) => (float[1, 1, m] y) { y = MaxPool <kernel_shape = [9]> (x) }"
+    assert "Instead of 3 at axis 2 of 'x', use " in failure(pool, {"x": floats(1, 1, 3)})
+
+
+def test_inspect_shows_the_demands(tmp_path: Path) -> None:
+    with converted(PYRAMID) as path:
+        demands = driver.report("inspect", path)["demands"]
+    assert demands == driver.report("inspect", save(PYRAMID, tmp_path / "g.onnx"))["demands"]
+    assert [each["condition"] for each in demands] == [
+        f"x[{axis}] is 1..8 or 13..16 or 21..24 or 29..32 and so on, such as any multiple of 8"
+        for axis in (2, 3)
+    ]
+
+
+def test_a_range_is_held_and_gives_the_worst_case() -> None:
+    flags = ("--dim=n=2..100", "--shape=x=-1,1..50")
+    check(WIDE, {"x": floats(100, 1)}, flags=flags)
+    for shape in (1, 5), (101, 5), (2, 51):
+        assert "f32[n=2..100,m=1..50]" in failure(WIDE, {"x": floats(*shape)}, flags)
+    with converted(WIDE, flags) as ranged, converted(WIDE, ["--shape=x=100,50"]) as largest:
+        worst, fixed = (
+            driver.report("inspect", each)["working_memory"] for each in (ranged, largest)
+        )
+    assert worst == {**fixed, "is_at_largest_sizes": True}
+
+
+@pytest.mark.parametrize("flag", ["--dim=n=8..2", "--dim=n=1..", "--dim=k=1..2", "--shape=x=1..2"])
+def test_a_wrong_range(flag: str) -> None:
+    assert refusal(WIDE, driver.USAGE, [flag])

@@ -1,0 +1,99 @@
+"""`--weights auto`, plans, and how lossy files are judged."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from onnx import numpy_helper
+
+from development import driver
+from development.driver import FAILED, INVALID, USAGE, call, report
+from support import floats, parse, save
+
+Fails = Callable[..., str]
+AUTO = ["m.onnx", "-o", "m.pith", "--weights=auto", "--samples=a.npz", "--samples=b.npz"]
+
+
+@pytest.fixture(autouse=True)
+def model() -> None:
+    """Two equally large matrices, of which `faint` hardly reaches the output."""
+    proto = parse("""g (float[n,128] x) => (float[n,128] y) {
+        strong = MatMul(x, loud)
+        weak = MatMul(x, faint)
+        sum = Add(strong, weak)
+        y = Softmax(sum)
+    }""")
+    for name, scale in ("loud", 0.2), ("faint", 0.002):
+        matrix = floats(128, 128, seed=len(name)) * np.float32(scale)
+        proto.graph.initializer.append(numpy_helper.from_array(matrix, name))
+    save(proto, Path("m.onnx"))
+    np.savez("a.npz", x=floats(8, 128))
+    np.savez("b.npz", x=floats(9, 128))
+
+
+def widths(conversion: Any) -> dict[str, str]:
+    return {tensor["name"]: tensor["width"].split("/")[0] for tensor in conversion["weights"]}
+
+
+def test_the_bytes_go_to_the_tensor_that_matters() -> None:
+    conversion = report("convert", *AUTO, "--max-mb=0.03")
+    assert conversion["bytes"] <= 30000
+    assert widths(conversion) == {"loud": "int8", "faint": "int4"}
+    effects = {
+        each["name"]: each["sensitivity"] for each in conversion["automatic_weights"]["tensors"]
+    }
+    assert effects["loud"] > 0.99
+
+
+def test_a_cosine_gets_the_smallest_file_that_keeps_it() -> None:
+    loose, strict = (report("convert", *AUTO, f"--min-cosine={each}") for each in (0.5, 0.9995))
+    assert widths(loose) == {"loud": "int4", "faint": "int4"}
+    assert widths(strict) == {"loud": "int8", "faint": "int4"}
+    assert strict["automatic_weights"]["cosine"] >= 0.9995
+
+
+def test_a_width_by_name_stays() -> None:
+    conversion = report("convert", *AUTO, "--min-cosine=0.5", "--width=faint=f16")
+    assert widths(conversion) == {"loud": "int4", "faint": "f16"}
+
+
+def test_a_budget_that_cannot_be_kept_writes_nothing(fails: Fails) -> None:
+    assert "still has" in fails(FAILED, "convert", *AUTO, "--max-mb=0.001")
+    assert "takes" in fails(FAILED, "convert", *AUTO, "--max-mb=0.02", "--min-cosine=0.9999")
+    assert not Path("m.pith").exists()
+
+
+def test_a_plan_gives_the_same_bytes_without_samples() -> None:
+    report("convert", *AUTO, "--max-mb=0.03", "--save-plan=m.plan")
+    typed = "\ufeff" + Path("m.plan").read_text().replace(" int", "\t int").replace(
+        "\n", " \r\n\r\n"
+    )
+    Path("typed.plan").write_bytes(typed.encode())
+    for plan in "m.plan", "typed.plan":
+        driver.convert(Path("m.onnx"), Path("again.pith"), f"--plan={plan}", "--depfile=m.d")
+        assert Path("again.pith").read_bytes() == Path("m.pith").read_bytes()
+        assert plan in Path("m.d").read_text()
+
+
+@pytest.mark.parametrize("line", ["faint", "faint int5", "loud int4", "faint int8 more"])
+def test_a_mistake_in_a_plan_names_its_line(line: str, fails: Fails) -> None:
+    Path("m.plan").write_text(f"loud int8\n{line}\n")
+    assert "m.plan:2: " in fails(INVALID, "convert", "m.onnx", "-o", "m.pith", "--plan=m.plan")
+
+
+def test_auto_needs_samples_and_a_budget(fails: Fails) -> None:
+    assert "--max-mb" in fails(USAGE, "convert", *AUTO)
+    assert "needs --weights auto" in fails(USAGE, "convert", *AUTO[:3], "--max-mb=1")
+    assert "--save-plan" in fails(USAGE, "inspect", "m.onnx", "--weights=auto")
+
+
+def test_a_lossy_file_is_judged_by_its_cosine() -> None:
+    driver.convert(Path("m.onnx"), Path("m.pith"), "--weights=int8")
+    verdict = report("verify", "m.onnx", "m.pith")
+    assert (verdict["is_lossy"], verdict["min_cosine"], verdict["tolerance"]) == (True, 0.99, None)
+    y = verdict["outputs"][0]
+    assert (0.999 < y["cosine"] < 1, y["top_1"] > 0.8, 0 < y["kl"] < 1e-3) == (True, True, True)
+    assert call("verify", "m.onnx", "m.pith", "--tolerance=1e-3").returncode == FAILED
+    assert call("verify", "m.onnx", "m.pith", "--min-cosine=0.999999").returncode == FAILED

@@ -1,0 +1,146 @@
+#include "tools/check/budgets.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "tools/cli/loaded_model.h"
+#include "tools/verify/scratch.h"
+#include "tools/verify/verdict_report.h"
+
+namespace pith::check {
+namespace {
+
+namespace fs = std::filesystem;
+using cli::PithModelReport;
+
+Finding within(std::string_view subject, uint64_t bytes, uint64_t most) {
+  if (bytes <= most)
+    return {subject, true, fmt::format("{:.4g} of {:g} MB", bytes / 1e6, most / 1e6)};
+  return {subject, false,
+          fmt::format("{:.4g} MB is {} bytes over {:g} MB", bytes / 1e6, bytes - most, most / 1e6)};
+}
+
+Finding working_memory(const PithModelReport& model, uint64_t most) {
+  constexpr std::string_view subject = "max_working_mb";
+  if (!model.working_memory) {
+    return {subject, false, "it depends on the inputs' shapes; bound them with --shape or --dim"};
+  }
+  Finding finding = within(subject, model.working_memory->bytes, most);
+  if (model.working_memory->is_lower_bound) {
+    finding.detail += ", and control flow or the data may add to that";
+  }
+  return finding;
+}
+
+Finding operators(const PithModelReport& model, const std::vector<std::string>& allowed) {
+  std::vector<std::string> others;
+  for (const auto& [name, count] : model.operators) {
+    if (std::ranges::count(allowed, name) == 0)
+      others.push_back(fmt::format("{} ({})", name, count));
+  }
+  if (others.empty()) return {"operators", true, fmt::format("{} kinds", model.operators.size())};
+  return {"operators", false, fmt::format("not allowed: {}", fmt::join(others, ", "))};
+}
+
+Finding ports(std::string_view subject, const std::vector<cli::PortReport>& actual,
+              const Ports& wanted) {
+  const auto unspaced = [](std::string type) {
+    std::erase(type, ' ');
+    return type;
+  };
+  const bool same = std::ranges::equal(actual, wanted, [&](const auto& port, const auto& each) {
+    return port.name == each.first && unspaced(port.type) == unspaced(each.second);
+  });
+  if (same) return {subject, true, "as listed"};
+  std::vector<std::string> listed;
+  for (const auto& port : actual) listed.push_back(fmt::format("{:?}: {:?}", port.name, port.type));
+  return {subject, false, fmt::format("they are {{{}}}", fmt::join(listed, ", "))};
+}
+
+Finding delegates(const PithModelReport& model, const std::vector<std::string>& names) {
+  std::vector<std::string> left;
+  for (const std::string& name : names) {
+    for (const litert::Fallback& each : model.fallbacks.at(name)) {
+      left.push_back(fmt::format("{} leaves {} {} ({})", name, each.count, each.name, each.reason));
+    }
+  }
+  if (left.empty()) return {"delegates", true, fmt::format("all on {}", fmt::join(names, " and "))};
+  return {"delegates", false, fmt::to_string(fmt::join(left, "; "))};
+}
+
+Finding up_to_date(const Entry& entry, const fs::path& fresh) {
+  using Bytes = std::istreambuf_iterator<char>;
+  const bool exists = fs::is_regular_file(entry.output);
+  std::ifstream committed(entry.output, std::ios::binary);
+  std::ifstream converted(fresh, std::ios::binary);
+  if (exists && std::equal(Bytes(committed), Bytes(), Bytes(converted), Bytes())) {
+    return {"up_to_date", true, "the same bytes"};
+  }
+  return {"up_to_date", false,
+          fmt::format("'{}' {}; convert the model again with the manifest's flags",
+                      entry.output.string(),
+                      exists ? "is not what the model converts to" : "is missing")};
+}
+
+Finding answers(const verify::Verdict& verdict) {
+  if (const std::optional<Error> failure = failure_of(verdict))
+    return {"answers", false, failure->what()};
+  std::optional<verify::Difference> worst;
+  for (const auto& output : verdict.outputs) {
+    if (output.worst) (worst ? *worst : worst.emplace()).merge(*output.worst);
+  }
+  if (!worst)
+    return {"answers", false,
+            "no output could be compared; give \"test_data\" with recorded outputs"};
+  std::string detail = fmt::format("error {:.1e}", worst->error);
+  if (verdict.bounds.min_cosine && worst->cosine)
+    detail += fmt::format(", cosine {:.5f}", *worst->cosine);
+  if (verdict.is_lossy && worst->rows > 0) {
+    detail += fmt::format(", top-1 {:.1f}%, KL {:.2g}", 100 * worst->top_1, worst->kl);
+  }
+  detail += fmt::format(" against {}",
+                        verdict.reference.empty() ? "the recorded outputs" : verdict.reference);
+  return {"answers", true, detail + (verdict.is_weaker ? ", which is the weaker check" : "")};
+}
+
+void check_file(const Entry& entry, const fs::path& file, std::vector<Finding>& findings) {
+  const PithModelReport model = cli::describe_file(file.string());
+  const Budgets& budgets = entry.budgets;
+  findings.push_back({"converts", true, fmt::format("{:.4g} MB", model.bytes / 1e6)});
+  if (budgets.max_file_bytes)
+    findings.push_back(within("max_file_mb", model.bytes, *budgets.max_file_bytes));
+  if (budgets.max_working_bytes)
+    findings.push_back(working_memory(model, *budgets.max_working_bytes));
+  if (budgets.operators) findings.push_back(operators(model, *budgets.operators));
+  if (budgets.inputs) findings.push_back(ports("inputs", model.inputs, *budgets.inputs));
+  if (budgets.outputs) findings.push_back(ports("outputs", model.outputs, *budgets.outputs));
+  if (!budgets.delegates.empty()) findings.push_back(delegates(model, budgets.delegates));
+  if (budgets.up_to_date) findings.push_back(up_to_date(entry, file));
+}
+
+}  // namespace
+
+bool Outcome::is_kept() const { return std::ranges::all_of(findings, &Finding::is_kept); }
+
+Outcome hold_to_budgets(const Entry& entry) {
+  Outcome outcome = {entry.name};
+  const verify::ScratchFolder folder;
+  const fs::path file = folder / (is_litert(entry.output) ? "model.tflite" : "model.pith");
+  try {
+    convert(entry.source, file, entry.verification.conversion);
+    check_file(entry, file, outcome.findings);
+    if (!entry.verifies) return outcome;
+    outcome.verdict = verify::verify(entry.source, file, entry.verification);
+    outcome.verdict->file = entry.output.string();
+    outcome.findings.push_back(answers(*outcome.verdict));
+  } catch (const std::runtime_error& error) {
+    outcome.findings.push_back(
+        {outcome.findings.empty() ? "converts" : "answers", false, error.what()});
+  }
+  return outcome;
+}
+
+}  // namespace pith::check

@@ -1,0 +1,125 @@
+#include "tools/check/manifest.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "converter/litert/delegates.h"
+#include "tools/check/typed_json.h"
+#include "tools/cli/shell_words.h"
+#include "tools/cli/spelling.h"
+#include "tools/cli/verification_flags.h"
+
+namespace pith::check {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Has whatever `read` throws name the value's line.
+auto reading(const TypedJson& value, const auto& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    value.refuse(error.what());
+  }
+}
+
+fs::path path_of(const TypedJson& value, const fs::path& folder) {
+  std::string text = value.text();
+  if (text.empty()) value.refuse("the path is empty");
+  if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; })) {
+    value.refuse("the path has a control character; write / or \\\\ between folders");
+  }
+  std::ranges::replace(text, '\\', '/');
+  return (folder / text).lexically_normal();
+}
+
+ConvertOptions conversion_of(const TypedJson& flags, const fs::path& folder) {
+  const std::vector<std::string> words =
+      flags.is_text() ? reading(flags, [&] { return cli::shell_words(flags.text()); })
+                      : flags.texts();
+  return reading(flags, [&] { return cli::options_from_words(words, folder); });
+}
+
+Ports ports_of(const TypedJson& object) {
+  Ports ports;
+  for (const auto& [name, type] : object.members()) ports.emplace_back(name, type.text());
+  return ports;
+}
+
+uint64_t bytes_of(const TypedJson& megabytes) {
+  return std::llround(megabytes.number(0, 1e9) * 1e6);
+}
+
+void read_budgets(const TypedJson& object, Entry& entry) {
+  object.allow_only({"max_error", "min_cosine", "max_file_mb", "max_working_mb", "operators",
+                     "inputs", "outputs", "delegates", "up_to_date"});
+  Budgets& budgets = entry.budgets;
+  for (const auto& [key, value] : object.members()) {
+    if (key == "max_error") entry.verification.tolerance = value.number(0, 1e9);
+    if (key == "min_cosine") entry.verification.min_cosine = value.number(-1, 1);
+    if (key == "max_file_mb") budgets.max_file_bytes = bytes_of(value);
+    if (key == "max_working_mb") budgets.max_working_bytes = bytes_of(value);
+    if (key == "operators") budgets.operators = value.texts();
+    if (key == "inputs") budgets.inputs = ports_of(value);
+    if (key == "outputs") budgets.outputs = ports_of(value);
+    if (key == "delegates") budgets.delegates = value.texts();
+    if (key == "up_to_date") budgets.up_to_date = value.flag();
+  }
+
+  const auto refuse_if = [&](bool wrong, std::string_view key, std::string_view cause) {
+    if (const auto value = object.find(key); value && wrong) {
+      value->refuse(fmt::format("\"{}\" {}", key, cause));
+    }
+  };
+  const bool litert = is_litert(entry.output);
+  refuse_if(budgets.up_to_date && entry.output.empty(), "up_to_date",
+            "needs the model's \"output\"");
+  refuse_if(!litert, "delegates", "needs an \"output\" that ends in .tflite");
+  refuse_if(litert, "max_working_mb", "is only known of a .pith file");
+  for (const std::string_view key : {"max_error", "min_cosine"}) {
+    refuse_if(!entry.verifies, key, "cannot go with \"verify\": false");
+  }
+  for (const std::string& name : budgets.delegates) {
+    reading(object.at("delegates"), [&] {
+      return cli::choose("delegate", name,
+                         {litert::delegate_names.begin(), litert::delegate_names.end()});
+    });
+  }
+}
+
+Entry read_entry(const TypedJson& object, const fs::path& folder) {
+  object.allow_only({"name", "source", "output", "flags", "test_data", "verify", "budgets"});
+  Entry entry = {.source = path_of(object.at("source"), folder)};
+  if (const auto value = object.find("output")) entry.output = path_of(*value, folder);
+  entry.name = (entry.output.empty() ? object.at("source") : object.at("output")).text();
+  if (const auto value = object.find("name")) entry.name = value->text();
+  if (const auto value = object.find("flags"))
+    entry.verification.conversion = conversion_of(*value, folder);
+  if (const auto value = object.find("test_data"))
+    entry.verification.inputs = path_of(*value, folder);
+  if (const auto value = object.find("verify")) entry.verifies = value->flag();
+  if (const auto value = object.find("budgets")) read_budgets(*value, entry);
+  return entry;
+}
+
+}  // namespace
+
+std::vector<Entry> read_manifest(const fs::path& path) {
+  const TypedJson manifest = TypedJson::read(path);
+  manifest.allow_only({"models"});
+  std::vector<Entry> entries;
+  for (const TypedJson& object : manifest.at("models").items()) {
+    Entry entry = read_entry(object, path.parent_path());
+    if (std::ranges::count(entries, entry.name, &Entry::name) > 0) {
+      object.refuse(
+          fmt::format("two models are called '{}'; give each its own \"name\"", entry.name));
+    }
+    entries.push_back(std::move(entry));
+  }
+  if (entries.empty()) manifest.at("models").refuse("there is no model to check");
+  return entries;
+}
+
+}  // namespace pith::check

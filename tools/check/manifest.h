@@ -1,0 +1,42 @@
+// The JSON file that lists a project's models, and what each must keep to.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/verify/verify.h"
+
+namespace pith::check {
+
+/// Names and types, in order.
+using Ports = std::vector<std::pair<std::string, std::string>>;
+
+struct Budgets {
+  std::optional<uint64_t> max_file_bytes;
+  std::optional<uint64_t> max_working_bytes;
+  std::optional<std::vector<std::string>> operators;
+  std::optional<Ports> inputs;
+  std::optional<Ports> outputs;
+  std::vector<std::string> delegates;
+  bool up_to_date = false;
+};
+
+struct Entry {
+  std::string name;
+  /// Paths are as the current folder sees them.
+  std::filesystem::path source;
+  /// The committed file, which also chooses the format. May be empty.
+  std::filesystem::path output;
+  /// Has the conversion's options, and the budgets for the error.
+  verify::Options verification;
+  bool verifies = true;
+  Budgets budgets;
+};
+
+/// Throws an `Error` that names the line.
+std::vector<Entry> read_manifest(const std::filesystem::path& path);
+
+}  // namespace pith::check

@@ -1,0 +1,64 @@
+// `pith check`.
+
+#include <fmt/format.h>
+#include <gflags/gflags.h>
+
+#include "converter/output_file.h"
+#include "tools/check/outcome_reports.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/progress.h"
+#include "tools/cli/verification_flags.h"
+
+DEFINE_string(junit, "", "PATH: Also writes the report there as JUnit XML.");
+DEFINE_string(summary, "", "PATH: Also writes it there as Markdown, for a pull request.");
+
+namespace pith::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Is opened before the work, so that a wrong path fails at once.
+class ExtraReport {
+ public:
+  ExtraReport(const fs::path& path, const fs::path& manifest) {
+    if (std::error_code missing; fs::equivalent(path, manifest, missing)) {
+      throw Error(ErrorKind::usage, "a report would overwrite the manifest");
+    }
+    if (!path.empty()) file_.emplace(path);
+  }
+
+  void write(const std::string& text) {
+    if (!file_) return;
+    file_->write(std::as_bytes(std::span(text)));
+    file_->commit();
+  }
+
+ private:
+  std::optional<OutputFile> file_;
+};
+
+}  // namespace
+
+Report check_command(const Invocation& invocation) {
+  const verify::Options common = verification_options(invocation);
+  std::vector<check::Entry> entries = check::read_manifest(invocation.operand());
+  ExtraReport junit(FLAGS_junit, invocation.operand());
+  ExtraReport summary(FLAGS_summary, invocation.operand());
+
+  Progress progress;
+  check::Outcomes outcomes;
+  for (check::Entry& entry : entries) {
+    entry.verification.reference = common.reference;
+    entry.verification.progress = [&](const std::string& text) {
+      progress.show(fmt::format("{}: {}", entry.name, text));
+    };
+    entry.verification.progress("converting");
+    outcomes.models.push_back(hold_to_budgets(entry));
+  }
+  junit.write(junit_xml(outcomes));
+  summary.write(markdown_summary(outcomes));
+  if (outcomes.are_kept()) return outcomes;
+  return {outcomes, Error(ErrorKind::failed, "{}", outcomes.tally())};
+}
+
+}  // namespace pith::cli

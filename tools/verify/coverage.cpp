@@ -1,0 +1,76 @@
+#include "tools/verify/coverage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "optimizer/ir/builder.h"
+#include "tools/cli/loaded_model.h"
+#include "tools/verify/reference.h"
+
+namespace pith::verify {
+namespace {
+
+constexpr const char* marker_domain = "pith.verify";
+constexpr const char* marker_name = "Reached";
+
+/// Empty for control flow that an importer made of some other operator.
+std::string_view attribute_of(const Node& node, size_t region) {
+  if (node.origins.empty()) return "";
+  std::string_view label = node.origins.front();
+  if (const size_t step = label.rfind(" > "); step != std::string_view::npos) {
+    label.remove_prefix(step + 3);
+  }
+  if (node.op() == Op::if_ && label.starts_with("If ")) {
+    return region == 0 ? "then_branch" : "else_branch";
+  }
+  const bool is_written = label.starts_with("Loop ") || label.starts_with("Scan ");
+  return node.op() == Op::loop && is_written ? "body" : "";
+}
+
+}  // namespace
+
+Coverage::Coverage(const Module& imported) {
+  const std::unique_ptr<Module> marked = imported.clone();
+  mark(marked->body(), std::nullopt);
+  if (subgraphs_.empty()) return;
+  runner_ = unoptimized_runner(*marked);
+  const pith_operator note = [](void* self, pith_call* call) {
+    static_cast<Coverage*>(self)->subgraphs_[call->version].reached = true;
+    return PITH_OK;
+  };
+  cli::require(runner_->session().bind(marker_domain, marker_name, note, this), "cannot trace");
+}
+
+void Coverage::mark(const Region& region, std::optional<size_t> outer) {
+  for (const Node* node : region.nodes()) {
+    for (size_t index = 0; index < node->regions().size(); ++index) {
+      const Region& inner = node->region(index);
+      const std::string_view attribute = attribute_of(*node, index);
+      if (attribute.empty() || inner.fails()) {
+        mark(inner, outer);
+        continue;
+      }
+      const Attributes marker = {{"domain", std::string(marker_domain)},
+                                 {"name", std::string(marker_name)},
+                                 {"version", std::ssize(subgraphs_)}};
+      Builder(*inner.first()).emit_custom({}, marker, {});
+      subgraphs_.push_back({fmt::format("{} > {}", node->origins.front(), attribute), outer});
+      mark(inner, subgraphs_.size() - 1);
+    }
+  }
+}
+
+void Coverage::run(const NamedValues& feed) {
+  if (!std::ranges::all_of(subgraphs_, &Subgraph::reached)) runner_->run(feed);
+}
+
+std::vector<std::string> Coverage::unreached() const {
+  std::vector<std::string> paths;
+  for (const auto& [path, outer, reached] : subgraphs_) {
+    if (!reached && (!outer || subgraphs_[*outer].reached)) paths.push_back(path);
+  }
+  return paths;
+}
+
+}  // namespace pith::verify

@@ -1,0 +1,120 @@
+#include "tools/verify/given_sets.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "tools/cli/input_matching.h"
+#include "tools/cli/input_sources.h"
+#include "tools/cli/report.h"
+#include "tools/verify/difference.h"
+
+namespace pith::verify {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<cli::InputPort> ports_of(const Imported& model) {
+  const Module& module = *model.module;
+  std::vector<cli::InputPort> ports;
+  for (const auto& [name, type] : model.report.inputs) {
+    ports.push_back({.name = name, .type = type, .is_required = false});
+  }
+  for (const Value* input : module.body().arguments()) {
+    const Module::Input& declared = module.inputs[input->index()];
+    auto port = std::ranges::find(ports, declared.name, &cli::InputPort::name);
+    if (port == ports.end()) port = ports.insert(port, {.name = declared.name});
+    *port = {declared.name, to_string(input->type), input->type.container,
+             declared.default_value.has_value(), false};
+  }
+  return ports;
+}
+
+/// Each file is for the output that it names, or else for the one at its position.
+NamedValues recorded_outputs(const fs::path& folder, const Module& module) {
+  const std::vector<std::string>& names = module.output_names;
+  NamedValues recorded;
+  for (const fs::path& file : fs::directory_iterator(folder)) {
+    const std::optional<size_t> number = cli::number_after("output_", file.stem().string());
+    if (!number || file.extension() != ".pb") continue;
+    size_t position = *number;
+    const std::string own = read_tensor_name(file);
+    if (!own.empty()) position = std::ranges::find(names, own) - names.begin();
+    if (position >= names.size()) {
+      cli::warn(fmt::format("no output matches '{}'", file.string()));
+      continue;
+    }
+    const Container container = module.body().results()[position]->type.container;
+    recorded.emplace(names[position], read_tensor_file(file, container));
+  }
+  return recorded;
+}
+
+DataSet read_data_set(const fs::path& path, const Imported& model) {
+  const std::vector<cli::InputPort> ports = ports_of(model);
+  DataSet set = {path.string()};
+  for (auto& [index, given] : cli::read_inputs(ports, path)) {
+    set.inputs.emplace(ports[index].name, std::move(given.value));
+  }
+  if (fs::is_directory(path)) set.recorded = recorded_outputs(path, *model.module);
+  const std::vector<std::string> missing = missing_inputs(set.inputs, *model.module);
+  if (!missing.empty() && (set.inputs.empty() || !set.recorded.empty())) {
+    throw Error(ErrorKind::invalid, "'{}' has no NAME.npy or input_K.pb for '{}'.\n{}", set.origin,
+                fmt::join(missing, "', '"), cli::expectation(ports));
+  }
+  return set;
+}
+
+}  // namespace
+
+std::vector<DataSet> read_data_sets(const fs::path& path, const Imported& model) {
+  std::set<fs::path> folders;
+  std::error_code no_folder;
+  for (const fs::path& inner : fs::directory_iterator(path, no_folder)) {
+    if (inner.filename().string().starts_with("test_data_set_")) folders.insert(inner);
+  }
+  if (folders.empty()) folders = {path};
+  std::vector<DataSet> sets;
+  for (const fs::path& folder : folders) sets.push_back(read_data_set(folder, model));
+  return sets;
+}
+
+std::string misfit(const NamedValues& inputs, const Module& module, const NamedValues& constants) {
+  for (const Value* input : module.body().arguments()) {
+    const auto given = inputs.find(module.inputs[input->index()].name);
+    if (given == inputs.end() || !input->type.is_tensor()) continue;
+    const Constant& tensor = given->second.tensors.front();
+    if (!compatible(input->type, Type::tensor(tensor.element(), tensor.shape()))) {
+      return fmt::format("'{}' is {}, and the file takes {}", given->first, describe(given->second),
+                         to_string(input->type));
+    }
+    for (const auto& [axis, range] : module.inputs[input->index()].ranges) {
+      const int64_t size = tensor.shape()[axis];
+      if (size >= range.least && size <= range.most) continue;
+      return fmt::format("'{}' is {}, and the file takes {}..{} at axis {}", given->first,
+                         describe(given->second), range.least, range.most, axis);
+    }
+  }
+  for (const auto& [name, constant] : constants) {
+    const auto given = inputs.find(name);
+    if (given != inputs.end() && given->second.tensors != constant.tensors) {
+      return fmt::format("'{}' is not what --set made it", name);
+    }
+  }
+  return "";
+}
+
+std::vector<std::string> missing_inputs(const NamedValues& inputs, const Module& module) {
+  std::vector<std::string> missing;
+  for (const Value* input : module.body().arguments()) {
+    const auto& port = module.inputs[input->index()];
+    const Container container = input->type.container;
+    const bool is_needed = container == Container::tensor || container == Container::sequence;
+    if (is_needed && !port.default_value && !inputs.contains(port.name))
+      missing.push_back(port.name);
+  }
+  return missing;
+}
+
+}  // namespace pith::verify

@@ -1,0 +1,210 @@
+// ONNX Runtime, loaded when it is first asked for, so that Pith neither needs nor ships it.
+
+#include <fmt/format.h>
+#include <onnxruntime/core/session/onnxruntime_c_api.h>
+
+#include <cstdlib>
+
+#include "converter/system/system.h"
+#include "tools/cli/input_matching.h"
+#include "tools/verify/runner.h"
+#include "tools/verify/scratch.h"
+
+namespace pith::verify {
+namespace {
+
+/// That of version 1.17. Later libraries still serve it.
+constexpr uint32_t api_version = 17;
+
+constexpr std::string_view find_in_python = R"(
+import importlib.util, pathlib
+package = pathlib.Path(importlib.util.find_spec("onnxruntime").origin).parent
+print(next(path for pattern in ("libonnxruntime.*", "onnxruntime.dll")
+           for path in package.glob("capi/" + pattern)))
+)";
+
+const OrtApiBase* load(const std::string& path) {
+  const auto entry =
+      reinterpret_cast<decltype(&OrtGetApiBase)>(system::load_symbol(path, "OrtGetApiBase"));
+  return entry != nullptr && entry()->GetApi(api_version) != nullptr ? entry() : nullptr;
+}
+
+const OrtApiBase* find_library() {
+  system::default_environment("ORT_DISABLE_TELEMETRY", "1");
+  if (const char* const chosen = std::getenv("PITH_ONNXRUNTIME")) {
+    if (const OrtApiBase* base = load(chosen)) return base;
+    throw Error(ErrorKind::usage,
+                "PITH_ONNXRUNTIME is '{}', which is no library of ONNX Runtime 1.17 or later",
+                chosen);
+  }
+  if (const ScriptResult found = run_python(find_in_python); found.succeeded) {
+    if (const OrtApiBase* base = load(found.last_line)) return base;
+  }
+  return load(system::onnx_runtime_library);
+}
+
+const OrtApiBase* library() {
+  static const OrtApiBase* const base = find_library();
+  return base;
+}
+
+const OrtApi& api() { return *library()->GetApi(api_version); }
+
+void check(OrtStatus* status) {
+  if (status == nullptr) return;
+  const std::string message = api().GetErrorMessage(status);
+  api().ReleaseStatus(status);
+  throw RunFailure(message.substr(0, message.find('\n')));
+}
+
+/// Calls a function whose last parameter takes its result.
+template <class Result>
+Result get(auto function, auto... arguments) {
+  Result result = {};
+  check(function(arguments..., &result));
+  return result;
+}
+
+template <class Object>
+using Owned = std::unique_ptr<Object, void (*)(Object*)>;
+
+template <class Object>
+Owned<Object> make(void (*release)(Object*), auto function, auto... arguments) {
+  return {get<Object*>(function, arguments...), release};
+}
+
+OrtAllocator* allocator() { return get<OrtAllocator*>(api().GetAllocatorWithDefaultOptions); }
+
+OrtEnv* environment() {
+  static OrtEnv* const lasting = [] {
+    auto* made = get<OrtEnv*>(api().CreateEnv, ORT_LOGGING_LEVEL_FATAL, "pith");
+    check(api().DisableTelemetryEvents(made));
+    return made;
+  }();
+  return lasting;
+}
+
+void check_whole_bytes(std::optional<ElementType> element) {
+  if (element && info(*element).bits >= 8) return;
+  throw Error(ErrorKind::unsupported,
+              "only numbers of 8 bits or more can be exchanged with ONNX Runtime");
+}
+
+Owned<OrtValue> value_of(const Constant& tensor) {
+  check_whole_bytes(tensor.element());
+  auto value =
+      make(api().ReleaseValue, api().CreateTensorAsOrtValue, allocator(), tensor.shape().data(),
+           tensor.shape().size(), static_cast<ONNXTensorElementDataType>(tensor.element()));
+  if (tensor.count() > 0) {
+    tensor.read(0, tensor.count(), get<void*>(api().GetTensorMutableData, value.get()));
+  }
+  return value;
+}
+
+Owned<OrtValue> value_of(const TensorFile& file) {
+  if (!cli::holds_sequence(file.container)) return value_of(file.tensors.front());
+  std::vector<Owned<OrtValue>> items;
+  std::vector<const OrtValue*> handles;
+  for (const Constant& item : file.tensors) {
+    handles.push_back(items.emplace_back(value_of(item)).get());
+  }
+  return make(api().ReleaseValue, api().CreateValue, handles.data(), handles.size(),
+              ONNX_TYPE_SEQUENCE);
+}
+
+Constant tensor_of(OrtValue* value) {
+  const auto facts = make(api().ReleaseTensorTypeAndShapeInfo, api().GetTensorTypeAndShape, value);
+  const auto element = element_type_numbered(
+      get<ONNXTensorElementDataType>(api().GetTensorElementType, facts.get()));
+  check_whole_bytes(element);
+  std::vector<int64_t> shape(get<size_t>(api().GetDimensionsCount, facts.get()));
+  check(api().GetDimensions(facts.get(), shape.data(), shape.size()));
+  return Constant::copy(*element, Shape(shape), get<void*>(api().GetTensorMutableData, value));
+}
+
+TensorFile file_of(const std::string& name, OrtValue* value) {
+  if (value == nullptr || get<int>(api().HasValue, value) == 0) {
+    return {.name = name, .container = Container::optional, .present = false};
+  }
+  if (get<int>(api().IsTensor, value) != 0) return {.name = name, .tensors = {tensor_of(value)}};
+  TensorFile sequence = {.name = name, .container = Container::sequence};
+  const auto count = static_cast<int>(get<size_t>(api().GetValueCount, value));
+  for (int i = 0; i < count; ++i) {
+    const auto item = make(api().ReleaseValue, api().GetValue, value, i, allocator());
+    sequence.tensors.push_back(tensor_of(item.get()));
+  }
+  return sequence;
+}
+
+Owned<OrtSession> open_session(const Excerpt& model) {
+  OrtEnv* const logging = environment();
+  const auto options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);
+  check(api().SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
+  // Without VNNI, its products of bytes would otherwise overflow 16 bits.
+  check(api().AddSessionConfigEntry(options.get(), "session.x64quantprecision", "1"));
+  check(api().SetIntraOpNumThreads(options.get(), 1));
+  // Where it can, it reads the file itself, so that it also judges how Pith reads the weights.
+  if (OrtSession* session = nullptr; model.is_whole()) {
+    api().ReleaseStatus(
+        api().CreateSession(logging, model.source().c_str(), options.get(), &session));
+    if (session != nullptr) return {session, api().ReleaseSession};
+  }
+  const std::string bytes = model.serialize();
+  return make(api().ReleaseSession, api().CreateSessionFromArray, logging, bytes.data(),
+              bytes.size(), options.get());
+}
+
+class OnnxRuntimeRunner final : public Runner {
+ public:
+  explicit OnnxRuntimeRunner(const Excerpt& model)
+      : inputs_(model.signature().inputs),
+        outputs_(model.signature().outputs.begin(), model.signature().outputs.end()),
+        session_(open_session(model)) {}
+
+  NamedValues run(const NamedValues& feed) override {
+    std::vector<const char*> input_names;
+    std::vector<Owned<OrtValue>> owners;
+    std::vector<const OrtValue*> inputs;
+    for (const std::string& name : inputs_) {
+      const auto value = feed.find(name);
+      if (value == feed.end() || !value->second.present) continue;
+      input_names.push_back(name.c_str());
+      inputs.push_back(owners.emplace_back(value_of(value->second)).get());
+    }
+    std::vector<const char*> output_names;
+    for (const std::string& name : outputs_) output_names.push_back(name.c_str());
+
+    std::vector<OrtValue*> outputs(outputs_.size());
+    const auto options = make(api().ReleaseRunOptions, api().CreateRunOptions);
+    const auto run = [&] {
+      check(api().Run(session_.get(), options.get(), input_names.data(), inputs.data(),
+                      inputs.size(), output_names.data(), outputs.size(), outputs.data()));
+      for (OrtValue* output : outputs) owners.emplace_back(output, api().ReleaseValue);
+    };
+    watch(run, [&] { api().ReleaseStatus(api().RunOptionsSetTerminate(options.get())); });
+
+    NamedValues answer;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      answer.emplace(output_names[i], file_of(output_names[i], outputs[i]));
+    }
+    return answer;
+  }
+
+ private:
+  std::vector<std::string> inputs_;
+  Names outputs_;
+  Owned<OrtSession> session_;
+};
+
+}  // namespace
+
+std::optional<std::string> onnx_runtime_version() {
+  if (library() == nullptr) return std::nullopt;
+  return library()->GetVersionString();
+}
+
+std::unique_ptr<Runner> onnx_runtime_runner(const Excerpt& model) {
+  return std::make_unique<OnnxRuntimeRunner>(model);
+}
+
+}  // namespace pith::verify

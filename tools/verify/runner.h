@@ -1,0 +1,73 @@
+// A model that is loaded into some runtime, behind one interface.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <pith/pith.hpp>
+#include <string>
+#include <vector>
+
+#include "converter/convert.h"
+#include "converter/onnx/excerpt.h"
+
+namespace pith::verify {
+
+/// A run ended without an answer, for a reason that lies in the model or its inputs.
+struct RunFailure : Error {
+  explicit RunFailure(std::string_view cause);
+};
+
+struct Timeout : RunFailure {
+  explicit Timeout(std::chrono::seconds patience);
+};
+
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  /// Takes from `feed` the values that are named as its inputs, and returns all its outputs.
+  /// Throws a `RunFailure`, or another `Error`.
+  virtual NamedValues run(const NamedValues& feed) = 0;
+
+  /// Only so that an endless loop ends.
+  std::chrono::seconds patience{600};
+
+ protected:
+  /// Calls `interrupt` from another thread if `work` outlasts the patience, and then throws.
+  void watch(const std::function<void()>& work, const std::function<void()>& interrupt) const;
+};
+
+class PithRunner final : public Runner {
+ public:
+  explicit PithRunner(const std::filesystem::path& file);
+  /// Of a module that is ready for writing.
+  explicit PithRunner(const Module& closed);
+
+  NamedValues run(const NamedValues& feed) override;
+  Session& session() { return session_; }
+
+ private:
+  void start(Result<Model> model, std::string_view name);
+
+  std::vector<std::byte> bytes_;
+  Model model_;
+  Session session_;
+};
+
+/// With and without LiteRT's default delegate.
+enum class Delegation : uint8_t { on, off };
+
+/// In the interpreter of Python's `ai-edge-litert`. The inputs named in `channels_last` are given
+/// as the ONNX model has them.
+std::unique_ptr<Runner> litert_runner(const std::filesystem::path& file, Names channels_last,
+                                      Delegation delegation);
+
+/// As "1.24.2". Nothing where it is not installed.
+std::optional<std::string> onnx_runtime_version();
+/// With its optimizations off. Throws an `Error` if it cannot load the model.
+std::unique_ptr<Runner> onnx_runtime_runner(const Excerpt& model);
+
+}  // namespace pith::verify

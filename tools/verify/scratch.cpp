@@ -1,0 +1,53 @@
+#include "tools/verify/scratch.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <random>
+
+#include "converter/output_file.h"
+#include "converter/system/system.h"
+
+namespace pith::verify {
+
+namespace fs = std::filesystem;
+
+fs::path make_temporary_folder() {
+  std::random_device random;
+  while (true) {
+    fs::path path = fs::temp_directory_path() / fmt::format("pith-{:08x}", random());
+    if (!fs::create_directory(path)) continue;
+    fs::permissions(path, fs::perms::owner_all);
+    return path;
+  }
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(std::as_bytes(std::span(bytes)));
+  file.commit();
+}
+
+ScriptResult run_python(std::string_view script, const std::vector<std::string>& arguments) {
+  // From a file, since `-c` would let modules in the current folder stand in for installed ones.
+  const ScratchFolder folder;
+  write_file(folder / "script.py", script);
+  const char* const chosen = std::getenv("PITH_PYTHON");
+  std::vector<std::string> command = {chosen != nullptr ? chosen : system::python_program,
+                                      (folder / "script.py").string()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  ScriptResult result = {.succeeded = system::run_program(command, folder / "log")};
+  std::ifstream log(folder / "log");
+  for (std::string line; std::getline(log, line);) {
+    if (!line.empty()) result.last_line = line;
+  }
+  return result;
+}
+
+}  // namespace pith::verify

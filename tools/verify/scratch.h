@@ -1,0 +1,40 @@
+// Temporary folders, the files in them, and the Python scripts that work there.
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pith::verify {
+
+/// A new folder among the system's temporary files, which only this user can read.
+std::filesystem::path make_temporary_folder();
+
+/// Goes with all that is in it.
+class ScratchFolder {
+ public:
+  ScratchFolder() = default;
+  ScratchFolder(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  std::filesystem::path operator/(const std::filesystem::path& name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_ = make_temporary_folder();
+};
+
+/// Whole or not at all.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+struct ScriptResult {
+  bool succeeded = false;
+  /// The last line that it printed.
+  std::string last_line;
+};
+
+/// In the interpreter that PITH_PYTHON names, or else the one on the path.
+ScriptResult run_python(std::string_view script, const std::vector<std::string>& arguments = {});
+
+}  // namespace pith::verify

@@ -1,0 +1,59 @@
+#include "tools/verify/source_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "converter/onnx/pinned_value.h"
+
+namespace pith::verify {
+namespace {
+
+bool has_further_parts(const ImportOptions& options) {
+  return !options.prepended.empty() || !options.appended.empty() || !options.images.empty();
+}
+
+/// From the inputs alone, since the nodes may not import without the values.
+NamedValues set_inputs(const std::filesystem::path& path, const ImportOptions& options) {
+  const Excerpt whole(path);
+  const std::vector<std::string>& names = whole.signature().inputs;
+  ImportOptions sizes = {.shapes = options.shapes};
+  std::erase_if(sizes.shapes,
+                [&](const auto& pin) { return std::ranges::count(names, pin.first) == 0; });
+  if (!has_further_parts(options) && options.from.empty()) sizes.dimensions = options.dimensions;
+  const Imported bare = whole.part({names.begin(), names.end()}).import(sizes);
+  throw_if_problems(bare.report);
+
+  NamedValues constants;
+  for (const Value* input : bare.module->body().arguments()) {
+    const std::string& name = bare.module->inputs[input->index()].name;
+    const auto text = options.values.find(name);
+    if (text == options.values.end()) continue;
+    constants[name] = {.name = name, .tensors = {pinned_value(name, input->type, text->second)}};
+  }
+  return constants;
+}
+
+}  // namespace
+
+SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions& conversion)
+    : Imported(import_source(path, {conversion.import, {.math = conversion.optimize.math}})),
+      path(path),
+      options(conversion.import) {
+  throw_if_problems(report);
+  if (!options.values.empty()) constants = set_inputs(path, options);
+}
+
+Excerpt SourceModel::as_onnx(const NamedValues& feed) const {
+  if (has_further_parts(options)) {
+    throw Error(ErrorKind::unsupported, "the file has more in it than the ONNX model");
+  }
+  Excerpt whole(path);
+  if (options.from.empty() && options.to.empty()) return whole;
+  NamedValues cut_off = feed;
+  std::erase_if(
+      cut_off, [&](const auto& each) { return std::ranges::count(options.from, each.first) == 0; });
+  return whole.part({module->output_names.begin(), module->output_names.end()}, cut_off);
+}
+
+}  // namespace pith::verify

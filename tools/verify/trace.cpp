@@ -1,0 +1,219 @@
+#include "tools/verify/trace.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "converter/litert/translate.h"
+#include "converter/litert/writer.h"
+#include "converter/output_file.h"
+#include "tools/verify/output_facts.h"
+#include "tools/verify/scratch.h"
+#include "tools/verify/subgraph_runs.h"
+
+namespace pith::verify {
+namespace {
+
+/// A number up to `bad` at which something holds, and just below which it does not. It is known to
+/// hold at `bad`, and not at `good`.
+int64_t bisect(int64_t good, int64_t bad, const auto& holds) {
+  while (bad - good > 1) {
+    const int64_t middle = good + (bad - good) / 2;
+    (holds(middle) ? bad : good) = middle;
+  }
+  return bad;
+}
+
+NamedValues merged(NamedValues values, const NamedValues& others) {
+  values.insert(others.begin(), others.end());
+  return values;
+}
+
+/// One model, converted, beside its reference.
+class Trial {
+ public:
+  Trial(const Excerpt& model, const Conversion& conversion, Reference& reference)
+      : reference_(reference.runner_of(model)) {
+    const Imported imported = model.import(conversion.options.import);
+    throw_if_problems(imported.report);
+    Module& module = *imported.module;
+    facts_ = output_facts(module);
+    if (!conversion.delegation) {
+      hits = prepare_for_writing(module, conversion.options.optimize);
+      converted_ = std::make_unique<PithRunner>(module);
+      return;
+    }
+    ConvertReport report;
+    OutputFile file(folder_ / "model.tflite");
+    litert::write(litert::translate(module, conversion.options, report),
+                  [&](std::span<const std::byte> bytes) { file.write(bytes); });
+    file.commit();
+    hits = report.rule_hits;
+    converted_ = litert_runner(folder_ / "model.tflite", {}, *conversion.delegation);
+  }
+
+  bool is_wrong(const NamedValues& feed, const Bounds& bounds) {
+    expected = reference_->run(feed);
+    NamedValues actual;
+    try {
+      actual = converted_->run(feed);
+    } catch (const RunFailure&) {
+      return true;
+    }
+    std::optional<NamedValues> again;
+    return std::ranges::any_of(expected, [&](const auto& entry) {
+      const auto& [name, value] = entry;
+      if (bounds.admit(compare(actual.at(name), value))) return false;
+      if (!facts_.at(name).depends_on_random) return true;
+      // Noise may be scaled to nothing.
+      if (!again) again = reference_->run(feed);
+      return Bounds{.tolerance = 0}.admit(compare(again->at(name), value));
+    });
+  }
+
+  RuleHits hits;
+  /// For the last feed.
+  NamedValues expected;
+
+ private:
+  ScratchFolder folder_;
+  std::unique_ptr<Runner> reference_;
+  std::unique_ptr<Runner> converted_;
+  std::map<std::string, OutputFacts> facts_;
+};
+
+class Tracer {
+ public:
+  Tracer(const Conversion& conversion, Reference& reference, const Bounds& bounds)
+      : conversion_(conversion), reference_(reference), bounds_(bounds) {}
+
+  bool is_wrong(const Case& part) {
+    return !part.model.signature().outputs.empty() &&
+           Trial(part.model, conversion_, reference_).is_wrong(part.feed, bounds_);
+  }
+
+  /// Of a case that is wrong, and has nodes.
+  Culprit find_culprit(const Case& wrong) {
+    const auto beginning = [&](int64_t count) {
+      return Case{wrong.model.part(wrong.model.handed_on(count)), wrong.feed};
+    };
+    const int64_t count = bisect(0, std::ssize(wrong.model.nodes()),
+                                 [&](int64_t each) { return is_wrong(beginning(each)); });
+    if (const std::optional<Case> inner = wrong_subgraph(wrong, count - 1)) {
+      return find_culprit(*inner);
+    }
+    const Case smallest = shorten(wrong, count).value_or(beginning(count));
+    return {wrong.model.nodes()[count - 1].where, guilty_rule(smallest), smallest,
+            reference_.runner_of(smallest.model)->run(smallest.feed)};
+  }
+
+ private:
+  NamedValues right_values(const Case& source, const Names& names) {
+    if (names.empty()) return {};
+    return reference_.runner_of(source.model.part(names))->run(source.feed);
+  }
+
+  /// The last of `count` nodes with ever more before it, on right inputs, until that is wrong.
+  std::optional<Case> shorten(const Case& wrong, int64_t count) {
+    const Excerpt& model = wrong.model;
+    const Names needed = model.handed_on(count);
+    Names results;
+    for (const std::string& name : model.nodes()[count - 1].outputs) {
+      if (needed.contains(name)) results.insert(name);
+    }
+    const Case cone = {model.part(results), wrong.feed};
+    const int64_t nodes = std::ssize(cone.model.nodes());
+    for (int64_t length = 1; length < nodes; length *= 2) {
+      const NamedValues given =
+          right_values(cone, cone.model.variable(cone.model.handed_on(nodes - length)));
+      Case part = {cone.model.part(results, given), merged(given, wrong.feed)};
+      if (is_wrong(part)) return part;
+    }
+    return is_wrong(cone) ? std::optional(cone) : std::nullopt;
+  }
+
+  /// The first run of one of a node's subgraphs that is wrong on its own.
+  std::optional<Case> wrong_subgraph(const Case& outer, size_t index) {
+    const Excerpt::Node& node = outer.model.nodes()[index];
+    if (node.subgraphs.empty()) return std::nullopt;
+    Names wanted = outer.model.variable(node.reads);
+    NamedValues captures = right_values(outer, wanted);
+    wanted = {node.inputs.begin(), node.inputs.end()};
+    wanted.erase("");
+
+    std::optional<Case> current;
+    std::optional<Trial> trial;
+    std::string types;
+    bool found = false;
+    step_through(node, right_values(outer, wanted), [&](const auto& attribute, const auto& inputs) {
+      const NamedValues feed = merged(inputs, captures);
+      std::string new_types;
+      for (const auto& [name, value] : inputs) new_types += describe(value);
+      if (std::exchange(types, new_types) != new_types || !trial) {
+        current = {outer.model.subgraph(index, attribute, feed)};
+        trial.emplace(current->model, conversion_, reference_);
+      }
+      current->feed = feed;
+      found = trial->is_wrong(feed, bounds_) && !current->model.nodes().empty();
+      return found ? std::nullopt : std::optional(trial->expected);
+    });
+    return found ? current : std::nullopt;
+  }
+
+  std::string guilty_rule(const Case& wrong) {
+    const auto up_to = [&](int64_t limit) {
+      Conversion limited = conversion_;
+      limited.options.optimize.rewrite_limit = limit;
+      return Trial(wrong.model, limited, reference_);
+    };
+    const auto is_wrong = [&](int64_t limit) { return up_to(limit).is_wrong(wrong.feed, bounds_); };
+    if (is_wrong(0)) return "";
+    int64_t total = 0;
+    const RuleHits all = Trial(wrong.model, conversion_, reference_).hits;
+    for (const auto& [rule, hits] : all) total += hits;
+    const int64_t rewrite = bisect(0, total, is_wrong);
+    RuleHits before = up_to(rewrite - 1).hits;
+    const RuleHits after = up_to(rewrite).hits;
+    for (const auto& [rule, hits] : after) {
+      if (hits > before[rule]) return std::string(rule);
+    }
+    return "";
+  }
+
+  const Conversion& conversion_;
+  Reference& reference_;
+  const Bounds& bounds_;
+};
+
+}  // namespace
+
+std::optional<Culprit> trace(const Case& whole, const Conversion& conversion, Reference& reference,
+                             const Bounds& bounds) {
+  Tracer tracer(conversion, reference, bounds);
+  if (whole.model.nodes().empty() || !tracer.is_wrong(whole)) return std::nullopt;
+  return tracer.find_culprit(whole);
+}
+
+void save_case(const Culprit& culprit, const std::filesystem::path& folder) {
+  const std::filesystem::path data = folder / "test_data_set_0";
+  std::filesystem::create_directories(data);
+  const auto save = [&](std::string_view kind, const auto& names, const NamedValues& values) {
+    size_t count = 0;
+    const auto next_path = [&] { return data / fmt::format("{}_{}.pb", kind, count++); };
+    for (const std::string& name : names) {
+      if (!values.contains(name)) continue;
+      TensorFile value = values.at(name);
+      value.name = name;
+      write_file(next_path(), serialize(value));
+    }
+    // Those of an earlier case.
+    while (std::filesystem::remove(next_path())) {
+    }
+  };
+  const Excerpt& model = culprit.smallest.model;
+  write_file(folder / "model.onnx", model.serialize());
+  save("input", model.signature().inputs, culprit.smallest.feed);
+  save("output", model.signature().outputs, culprit.expected);
+}
+
+}  // namespace pith::verify

@@ -1,0 +1,46 @@
+// Narrows a mismatch down to an ONNX node, and to the rewrite that causes it.
+//
+// Watching values inside the converted model would undo the fusions that may be at fault. So parts
+// of the ONNX model are converted and compared instead: the shortest wrong beginning ends in the
+// first wrong node, and that node with a few before it is the case to keep.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "tools/verify/difference.h"
+#include "tools/verify/reference.h"
+
+namespace pith::verify {
+
+struct Case {
+  Excerpt model;
+  NamedValues feed;
+};
+
+/// How a model is converted and run.
+struct Conversion {
+  /// Without any that name an input.
+  ConvertOptions options;
+  /// Only for LiteRT.
+  std::optional<Delegation> delegation;
+};
+
+struct Culprit {
+  /// With its scope path.
+  std::string node;
+  /// Empty if the case is wrong before any rewrite.
+  std::string rule;
+  Case smallest;
+  NamedValues expected;
+};
+
+/// Nothing if the case converts right. Throws an `Error` if the reference cannot run a part of it.
+std::optional<Culprit> trace(const Case& whole, const Conversion& conversion, Reference& reference,
+                             const Bounds& bounds);
+
+/// As model.onnx and test_data_set_0/{input,output}_K.pb.
+void save_case(const Culprit& culprit, const std::filesystem::path& folder);
+
+}  // namespace pith::verify

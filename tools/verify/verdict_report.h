@@ -1,0 +1,17 @@
+// Shows a verdict.
+#pragma once
+
+#include <optional>
+
+#include "tools/cli/report.h"
+#include "tools/verify/verify.h"
+
+namespace pith::verify {
+
+void print_text(const Verdict& verdict);
+void to_json(cli::Json& json, const Verdict& verdict);
+
+/// The mismatch, with its node and rule, in one sentence. Nothing if all is right.
+std::optional<Error> failure_of(const Verdict& verdict);
+
+}  // namespace pith::verify

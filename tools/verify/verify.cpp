@@ -1,0 +1,354 @@
+#include "tools/verify/verify.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "tools/cli/loaded_model.h"
+#include "tools/verify/coverage.h"
+#include "tools/verify/given_sets.h"
+#include "tools/verify/input_generator.h"
+#include "tools/verify/output_facts.h"
+#include "tools/verify/scratch.h"
+#include "tools/verify/source_model.h"
+#include "tools/verify/trace.h"
+
+namespace pith::verify {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double usual_tolerance = 1e-3;
+constexpr double usual_min_cosine = 0.99;
+/// Runtimes approximate saturating functions no better, which shows where a whole output is tiny.
+constexpr double gap_between_runtimes = 1e-6;
+/// Made-up inputs may well keep a loop from ending.
+constexpr std::chrono::seconds patience_with_guesses{30};
+
+/// One set of inputs with its right answer.
+struct Trial {
+  std::string origin;
+  NamedValues feed;
+  NamedValues recorded;
+  NamedValues expected;
+  bool is_generated = false;
+};
+
+/// One way of running the file.
+struct Subject {
+  std::unique_ptr<Runner> runner;
+  std::optional<Delegation> delegation;
+};
+
+std::string explanation(const Difference& difference, const Bounds& bounds) {
+  if (!difference.fault.empty()) return difference.fault;
+  if (!difference.first_unequal.empty()) return difference.first_unequal;
+  if (bounds.tolerance && difference.error > *bounds.tolerance) {
+    return fmt::format("its error is {:.1e}, and the tolerance {:g}", difference.error,
+                       *bounds.tolerance);
+  }
+  return fmt::format("its cosine is {:.5f}, and the least allowed {:g}", *difference.cosine,
+                     *bounds.min_cosine);
+}
+
+/// With each float moved by a few units in its last place.
+NamedValues nudged(NamedValues feed, const NamedValues& constants) {
+  for (auto& [name, value] : feed) {
+    for (Constant& tensor : value.tensors) {
+      if (!is_real(tensor.element()) || constants.contains(name)) continue;
+      std::vector<double> reals = tensor.reals();
+      for (size_t i = 0; i < reals.size(); ++i) reals[i] *= 1 + (i % 3 == 0 ? 0x1p-22 : -0x1p-22);
+      tensor = Constant::of_reals(tensor.element(), tensor.shape(), reals);
+    }
+  }
+  return feed;
+}
+
+ConvertOptions with_pins(ConvertOptions options, const ImportOptions& pins) {
+  for (const auto& [name, shape] : pins.shapes) {
+    options.import.shapes[name] = shape;
+    options.import.axis_ranges.erase(name);
+  }
+  for (const auto& [name, ranges] : pins.axis_ranges) options.import.axis_ranges[name] = ranges;
+  for (const auto& [name, range] : pins.ranges) options.import.ranges[name] = range;
+  for (const auto& [name, size] : pins.dimensions) {
+    options.import.ranges.erase(name);
+    options.import.dimensions[name] = size;
+  }
+  for (const auto& [name, value] : pins.values) options.import.values[name] = value;
+  return options;
+}
+
+class Verification {
+ public:
+  Verification(const fs::path& source, const fs::path& file, const Options& options)
+      : options_(options),
+        model_(source, options.conversion),
+        module_(*model_.module),
+        facts_(output_facts(module_)),
+        reference_(model_, options.reference),
+        verdict_{.source = source.string(), .file = file.string()} {
+    check_interface();
+    choose_bounds();
+    for (const std::string& name : module_.output_names) {
+      if (std::ranges::count(verdict_.outputs, name, &Verdict::Output::name) == 0) {
+        verdict_.outputs.push_back({name});
+      }
+    }
+    if (!is_litert(file)) subjects_.push_back({std::make_unique<PithRunner>(file)});
+    for (const Delegation delegation : {Delegation::on, Delegation::off}) {
+      if (!is_litert(file)) break;
+      subjects_.push_back(
+          {litert_runner(file, options.conversion.channels_last, delegation), delegation});
+    }
+  }
+
+  Verdict run() && {
+    Coverage coverage(module_);
+    const auto take = [&](const Trial& trial) {
+      options_.progress(fmt::format("running {}", trial.origin));
+      judge(trial);
+      if (verdict_.mismatch().empty()) coverage.run(trial.feed);
+    };
+    if (options_.inputs.empty()) generate({}, take);
+    if (!options_.inputs.empty()) take_given(take);
+    if (verdict_.mismatch().empty()) verdict_.unreached = coverage.unreached();
+    if (wrong_) explain();
+    if (!reference_.excuse().empty()) note("{}.", reference_.excuse());
+    return std::move(verdict_);
+  }
+
+ private:
+  using Consumer = FunctionRef<void(const Trial&)>;
+
+  template <class... Arguments>
+  void note(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+    verdict_.notes.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
+  }
+
+  void check_interface() const {
+    const cli::PithModelReport file = cli::describe_file(verdict_.file);
+    const auto check = [&](std::string_view kind, const auto& ports, const auto& wanted) {
+      std::vector<std::string> names;
+      for (const auto& port : ports) names.push_back(port.name);
+      if (names == wanted) return;
+      throw Error(ErrorKind::failed, "'{}' was not converted from '{}': its {} are {}, not {}",
+                  verdict_.file, verdict_.source, kind, names, wanted);
+    };
+    std::vector<std::string> inputs;
+    for (const Module::Input& input : module_.inputs) inputs.push_back(input.name);
+    check("inputs", file.inputs, inputs);
+    check("outputs", file.outputs, module_.output_names);
+  }
+
+  void choose_bounds() {
+    verdict_.is_lossy = options_.conversion.weights.is_lossy();
+    Bounds& bounds = verdict_.bounds = {options_.tolerance, options_.min_cosine};
+    if (bounds.tolerance || bounds.min_cosine) return;
+    if (verdict_.is_lossy) {
+      bounds.min_cosine = usual_min_cosine;
+    } else if (const std::optional<int> bits = activation_bits(module_)) {
+      bounds.tolerance = *bits > 8 ? 1e-2 : 5e-2;
+      note("The model rounds its activations to {} bits, so the tolerance is {:g}.", *bits,
+           *bounds.tolerance);
+    } else {
+      bounds.tolerance = usual_tolerance;
+    }
+  }
+
+  Runner& reference() {
+    verdict_.reference = reference_.name();
+    verdict_.is_weaker = reference_.kind() == ReferenceKind::unoptimized;
+    return reference_.runner();
+  }
+
+  void take_given(Consumer take) {
+    for (DataSet& set : read_data_sets(options_.inputs, model_)) {
+      if (const std::string why = misfit(set.inputs, module_, model_.constants); !why.empty()) {
+        note("{} does not fit: {}.", set.origin, why);
+      } else if (!missing_inputs(set.inputs, module_).empty()) {
+        generate(set.inputs, take);
+      } else {
+        take(given_trial(std::move(set)));
+      }
+    }
+    if (verdict_.runs.empty()) throw Error(ErrorKind::invalid, "{}", verdict_.notes.back());
+  }
+
+  Trial given_trial(DataSet set) {
+    if (options_.reference) set.recorded.clear();
+    Trial trial = {set.origin, std::move(set.inputs), set.recorded, set.recorded};
+    trial.feed.insert(model_.constants.begin(), model_.constants.end());
+    if (trial.recorded.size() == verdict_.outputs.size()) return trial;
+    try {
+      trial.expected.merge(reference().run(trial.feed));
+    } catch (const RunFailure& failure) {
+      throw Error(ErrorKind::invalid, "{} cannot run {}: {}", verdict_.reference, trial.origin,
+                  failure.what());
+    }
+    return trial;
+  }
+
+  void generate(NamedValues given, Consumer take) {
+    const SourceModel pinned(verdict_.source, with_pins(options_.conversion, options_.pins));
+    given.insert(pinned.constants.begin(), pinned.constants.end());
+    InputGenerator generator(*pinned.module, options_.seed);
+    Runner& runner = reference();
+    const auto patience = std::exchange(runner.patience, patience_with_guesses);
+    const size_t runs_before = verdict_.runs.size();
+    std::string refusal;
+    for (size_t set = 0; set < generator.set_count(); ++set) {
+      Trial trial = {.origin = fmt::format("generated set {}", verdict_.runs.size() + 1),
+                     .is_generated = true};
+      options_.progress(fmt::format("looking for {}", trial.origin));
+      for (size_t i = 0; i < generator.candidates_per_set() && trial.expected.empty(); ++i) {
+        try {
+          trial.feed = generator.next(set, i, given);
+          trial.expected = runner.run(trial.feed);
+        } catch (const RunFailure& failure) {
+          if (refusal.empty()) refusal = failure.what();
+          if (dynamic_cast<const Timeout*>(&failure) != nullptr) break;
+        }
+      }
+      if (trial.expected.empty()) continue;
+      if (const std::string why = misfit(trial.feed, module_, model_.constants); !why.empty()) {
+        throw Error(ErrorKind::usage, "the pins do not fit: {}", why);
+      }
+      take(trial);
+    }
+    runner.patience = patience;
+    if (verdict_.runs.size() > runs_before) return;
+    throw Error(ErrorKind::usage,
+                "{} took none of the generated inputs. Pin them with --shape, --dim and --set, or "
+                "give some with --inputs. Of the first it said: {}",
+                verdict_.reference, refusal);
+  }
+
+  /// Whether the reference itself moves as far when its inputs are merely rounded otherwise.
+  bool is_unstable(const Trial& trial, const std::string& name, const Difference& ours) {
+    if (!trial.is_generated || verdict_.is_lossy) return false;
+    const NamedValues again = reference().run(nudged(trial.feed, model_.constants));
+    const Difference own = compare(again.at(name), trial.expected.at(name));
+    if (!own.fault.empty() || !own.first_unequal.empty()) return true;
+    return ours.fault.empty() && ours.first_unequal.empty() && ours.error <= 4 * own.error;
+  }
+
+  /// Returns the first mismatch.
+  std::string judge_outputs(const Trial& trial, const NamedValues& answer) {
+    std::string mismatch;
+    for (Verdict::Output& output : verdict_.outputs) {
+      const OutputFacts& facts = facts_.at(output.name);
+      const bool is_recorded = trial.recorded.contains(output.name);
+      if (facts.depends_on_random && !is_recorded) {
+        output.excuse = "it depends on random numbers";
+        continue;
+      }
+      const Difference difference =
+          compare(answer.at(output.name), trial.expected.at(output.name), facts.meaning);
+      Bounds bounds = verdict_.bounds;
+      bounds.negligible_gap = is_recorded ? 0 : gap_between_runtimes;
+      const bool is_right = bounds.admit(difference);
+      if (!is_right && is_unstable(trial, output.name, difference)) {
+        output.excuse = "the reference itself is unstable on a generated set";
+        continue;
+      }
+      if (!output.worst) output.worst.emplace();
+      output.worst->merge(difference);
+      output.is_right &= is_right;
+      if (is_right || !mismatch.empty()) continue;
+      mismatch = fmt::format("'{}' is wrong: {}", output.name, explanation(difference, bounds));
+    }
+    return mismatch;
+  }
+
+  void judge(const Trial& trial) {
+    Verdict::Run run = {.origin = trial.origin};
+    if (trial.recorded.size() < verdict_.outputs.size()) run.reference = reference_.kind();
+    for (const Module::Input& input : module_.inputs) {
+      const auto value = trial.feed.find(input.name);
+      if (value != trial.feed.end()) run.inputs.emplace_back(input.name, describe(value->second));
+    }
+    for (const auto& [runner, delegation] : subjects_) {
+      std::optional<NamedValues> answer;
+      try {
+        answer = runner->run(trial.feed);
+      } catch (const RunFailure& failure) {
+        run.mismatch = fmt::format("the run fails: {}", failure.what());
+      }
+      if (answer) run.mismatch = judge_outputs(trial, *answer);
+      if (run.mismatch.empty()) continue;
+      if (delegation == Delegation::off) run.mismatch += ", but only without LiteRT's delegate";
+      if (!wrong_) wrong_ = {trial, delegation};
+      break;
+    }
+    verdict_.runs.push_back(std::move(run));
+  }
+
+  void explain() {
+    if (verdict_.is_lossy) {
+      note("The file's weights are rounded. Wider ones, or --weights auto, lose less.");
+      return;
+    }
+    options_.progress("looking for the first wrong node");
+    try {
+      trace_mismatch();
+    } catch (const Error& error) {
+      note("The first wrong node was not found: {}.", error.what());
+    }
+  }
+
+  void trace_mismatch() {
+    const auto& [trial, delegation] = *wrong_;
+    const Conversion conversion = {
+        {without_pins(options_.conversion.import), options_.conversion.optimize}, delegation};
+    const Case whole = {model_.as_onnx(trial.feed).pinned(module_, model_.constants), trial.feed};
+    const Bounds bounds = {.tolerance = verdict_.bounds.tolerance.value_or(usual_tolerance),
+                           .negligible_gap = gap_between_runtimes};
+    const std::optional<Culprit> culprit = trace(whole, conversion, reference_, bounds);
+    if (!culprit && !options_.conversion.states.empty()) {
+      note("A new conversion without --state agrees with {}.", reference_.name());
+      return;
+    }
+    if (!culprit) {
+      note("A new conversion agrees with {}. So the file{} may come from another model or version.",
+           reference_.name(), trial.recorded.empty() ? "" : " or the recorded outputs");
+      return;
+    }
+    verdict_.cause = {culprit->node, culprit->rule};
+    const fs::path folder =
+        options_.case_folder.empty() ? make_temporary_folder() : options_.case_folder;
+    try {
+      save_case(*culprit, folder);
+      verdict_.cause->case_folder = folder;
+    } catch (const std::runtime_error& error) {
+      note("The small case was not saved: {}.", error.what());
+    }
+  }
+
+  const Options& options_;
+  SourceModel model_;
+  const Module& module_;
+  std::map<std::string, OutputFacts> facts_;
+  Reference reference_;
+  Verdict verdict_;
+  std::vector<Subject> subjects_;
+  /// The first trial that went wrong, and how the file was run.
+  std::optional<std::pair<Trial, std::optional<Delegation>>> wrong_;
+};
+
+}  // namespace
+
+std::string Verdict::mismatch() const {
+  for (const Run& run : runs) {
+    if (!run.mismatch.empty()) return fmt::format("on {}, {}", run.origin, run.mismatch);
+  }
+  return "";
+}
+
+Verdict verify(const fs::path& source, const fs::path& file, const Options& options) {
+  options.progress("reading the model");
+  return Verification(source, file, options).run();
+}
+
+}  // namespace pith::verify

@@ -1,0 +1,81 @@
+// Holds a converted file to the answers of the ONNX model that it came from.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/verify/difference.h"
+#include "tools/verify/reference.h"
+
+namespace pith::verify {
+
+struct Options {
+  /// What the file was converted with.
+  ConvertOptions conversion;
+  /// See `read_data_sets`. What it lacks is generated.
+  std::filesystem::path inputs;
+  /// Its shapes, sizes and values hold for generated inputs.
+  ImportOptions pins;
+  uint64_t seed = 0;
+  /// With neither, the file's own kind decides.
+  std::optional<double> tolerance;
+  std::optional<double> min_cosine;
+  /// Also instead of recorded outputs.
+  std::optional<ReferenceKind> reference;
+  /// Where to save a mismatch's small case. By default, in a new temporary folder.
+  std::filesystem::path case_folder;
+  std::function<void(std::string)> progress = [](const std::string&) {};
+};
+
+struct Verdict {
+  struct Run {
+    std::string origin;
+    /// Each input's name and type.
+    std::vector<std::pair<std::string, std::string>> inputs;
+    ReferenceKind reference = ReferenceKind::recorded;
+    /// Empty if all is right.
+    std::string mismatch;
+  };
+
+  struct Output {
+    std::string name;
+    /// Over all runs. Nothing if it was never compared.
+    std::optional<Difference> worst;
+    /// Why it was not compared in some run.
+    std::string_view excuse;
+    bool is_right = true;
+  };
+
+  struct Cause {
+    std::string node;
+    std::string rule;
+    std::filesystem::path case_folder;
+  };
+
+  /// The first run's that has one.
+  std::string mismatch() const;
+
+  std::string source;
+  std::string file;
+  /// The one that was run, if any was.
+  std::string reference;
+  bool is_weaker = false;
+  bool is_lossy = false;
+  Bounds bounds;
+  std::vector<Run> runs;
+  std::vector<Output> outputs;
+  std::vector<std::string> unreached;
+  std::optional<Cause> cause;
+  /// Sentences on what else a reader should know.
+  std::vector<std::string> notes;
+};
+
+/// Throws an `Error` if there can be no verdict.
+Verdict verify(const std::filesystem::path& source, const std::filesystem::path& file,
+               const Options& options);
+
+}  // namespace pith::verify
