@@ -46,14 +46,16 @@ def copy_licences(libraries: Iterable[Path], folder: Path) -> None:
     prefix = install()
     files = {str(path.relative_to(prefix)) for path in libraries}
     records = [json.loads(path.read_text()) for path in prefix.glob("conda-meta/*.json")]
-    owners = [record["name"] for record in records if files & set(record["files"])]
     folder.mkdir(parents=True)
     shutil.copy(ROOT / "LICENSE", folder)
-    for package in [*owners, *HEADER_PACKAGES]:
+    for record in records:
+        package = record["name"]
+        if package not in HEADER_PACKAGES and not files & set(record["files"]):
+            continue
         # GCC's libraries install their licence, where other packages keep it beside their recipe.
-        installed = prefix / "share" / "licenses" / package
-        kept = source_drop.licences_of(package, prefix)
-        shutil.copytree(kept if kept.exists() else installed, folder / package)
+        installed = [prefix / name for name in record["files"] if "share/licenses/" in name]
+        licences = installed[0].parent if installed else source_drop.licences_of(package, prefix)
+        shutil.copytree(licences, folder / package)
 
 
 def make_relocatable(binary: Path, libraries: str) -> None:
