@@ -130,12 +130,32 @@ bool is_joined_along(const Value& value, int64_t axis) {
   });
 }
 
+/// Whether it is sure to be empty on some way through any branches, which is how exporters say that
+/// a step has nothing new.
+bool has_empty_form(const Value& value) {
+  if (value.type.ranked() && value.type.count() == 0) return true;
+  if (const Node* copy = value.producer(Op::identity)) return has_empty_form(copy->input(0));
+  const Node* choice = value.producer(Op::if_);
+  return choice != nullptr && std::ranges::any_of(choice->regions(), [&](const Region* branch) {
+           return !branch->fails() && has_empty_form(*branch->results()[value.index()]);
+         });
+}
+
 /// docs/state.md gives these rules.
 Size initial_size(const Module& module, const Value& state, size_t axis) {
   const Size size = state.type.size(axis);
   const std::string_view name = name_of(size);
   if (size.is_constant()) return size;
   if (is_joined_along(state, axis)) return 0;
+  for (const Use& use : state.uses()) {
+    if (use.user->op() != Op::concat) continue;
+    for (const Value* part : use.user->inputs()) {
+      const auto is_beside = [&](Size other, size_t) {
+        return part->type.has_rank(state.type.rank()) && part->type.size(axis) == other;
+      };
+      if (const std::optional<Size> beside = find_given_size(module, is_beside)) return *beside;
+    }
+  }
   const auto is_namesake = [&](Size other, size_t) {
     return !name.empty() && name_of(other) == name;
   };
@@ -182,6 +202,14 @@ void pair_states(Module& module, const StateOptions& options) {
     const Value& input = module.body().argument(state.input);
     for (size_t axis = 0; axis < input.type.rank(); ++axis) {
       state.initial_shape.push_back(initial_size(module, input, axis));
+    }
+    state.ignores_empty = has_empty_form(*module.body().results()[state.output]);
+    const Module::Input& port = module.inputs[state.input];
+    for (const auto& [axis, range] : port.ranges) {
+      if (state.initial_shape[axis] != 0 || range.least == 0 || port.default_value) continue;
+      throw Error(ErrorKind::usage,
+                  "the state '{}' starts empty, so the range of its axis {} must start at 0",
+                  port.name, axis);
     }
   }
 }

@@ -241,7 +241,8 @@ class GraphWriter {
   Offset<format::State> state(const Module::State& source) {
     const auto shape = builder_.CreateVector(*program_over_inputs(module_, source.initial_shape));
     const int32_t axis = source.growing_axis ? static_cast<int32_t>(*source.growing_axis) : -1;
-    return format::CreateState(builder_, source.input, source.output, axis, shape);
+    return format::CreateState(builder_, source.input, source.output, axis, shape,
+                               source.ignores_empty);
   }
 
   Offset<flatbuffers::Vector<const format::EqualAxes*>> equal_axes() {

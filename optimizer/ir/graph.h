@@ -235,6 +235,8 @@ class Module {
     size_t output;
     /// Numbers, and sizes of the inputs that are no state.
     std::vector<Size> initial_shape;
+    /// Whether an output without elements leaves it as it is.
+    bool ignores_empty = false;
     /// The body takes and yields the tensor with this axis moved to the front.
     std::optional<size_t> growing_axis = {};
   };

@@ -373,8 +373,8 @@ class GraphReader {
     }
     PITH_TRY(spend(stored.initial_shape()->size() * sizeof(int64_t)));
     input.state = output.state = static_cast<uint32_t>(model_.states.size());
-    model_.states.push_back(
-        {stored.input(), stored.output(), stored.growing_axis(), copy_of(*stored.initial_shape())});
+    model_.states.push_back({stored.input(), stored.output(), stored.growing_axis(),
+                             copy_of(*stored.initial_shape()), stored.ignores_empty()});
     return {};
   }
 

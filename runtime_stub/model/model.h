@@ -101,6 +101,7 @@ struct Model {
     uint32_t output = 0;
     int32_t growing_axis = -1;
     std::vector<int64_t> initial_shape;
+    bool ignores_empty = false;
   };
 
   struct InputAxis {

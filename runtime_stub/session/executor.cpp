@@ -88,6 +88,7 @@ Status Executor::call(NodeId id, const KernelCall& call) {
   Status status = options_.profiler == nullptr ? dispatch(call) : call_profiled(call);
   if (!extra_scratch_.empty()) {
     extra_scratch_.clear();
+    if (!scratch_failure_.ok()) status = std::exchange(scratch_failure_, {});
     if (status.ok()) status = memory_.reserve(scratch_wanted_, scratch_);
   }
   return status.ok() ? Status() : within(model_.nodes[id], std::move(status));
@@ -207,7 +208,9 @@ void* Executor::scratch_bytes(size_t bytes) {
   scratch_wanted_ += padded;
   if (scratch_wanted_ <= scratch_.size()) return scratch_.data() + offset;
   Block& extra = extra_scratch_.emplace_back();
-  return memory_.reserve(padded, extra).ok() ? extra.data() : nullptr;
+  if (Status status = memory_.reserve(padded, extra); !status.ok())
+    scratch_failure_ = std::move(status);
+  return extra.data();
 }
 
 }  // namespace pith::runtime

@@ -102,6 +102,8 @@ class Executor final : public KernelContext {
   Block scratch_;
   uint64_t scratch_wanted_ = 0;
   std::vector<Block> extra_scratch_;
+  /// Why a kernel got none.
+  Status scratch_failure_;
 };
 
 }  // namespace pith::runtime

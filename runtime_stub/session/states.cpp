@@ -112,11 +112,14 @@ Status States::prepare(std::span<Shape> shapes) {
 }
 
 Status States::carry(std::span<const Slot> outputs) {
+  const auto is_ignored = [&](const Model::State& state) {
+    return state.ignores_empty && outputs[state.output].count() == 0;
+  };
   for (const Model::State& state : model_.states) {
     const Model::Port& port = model_.inputs[state.input];
     const Tensor& output = outputs[state.output];
     const bool has_rank = output.rank() == port.sizes.size();
-    if (output.count() == 0) continue;
+    if (is_ignored(state)) continue;
     if (has_rank && fits(port, output.element, state.shown(output.shape))) continue;
     return Status::error(invalid, "output '%s' has the shape %s, and cannot become '%s', a %s",
                          model_.outputs[state.output].name,
@@ -124,8 +127,8 @@ Status States::carry(std::span<const Slot> outputs) {
                          port.name, describe(port).c_str());
   }
   for (size_t index = 0; index < kept_.size(); ++index) {
-    const Slot& output = outputs[model_.states[index].output];
-    if (output.count() > 0) kept_[index] = {output, false};
+    const Model::State& state = model_.states[index];
+    if (!is_ignored(state)) kept_[index] = {outputs[state.output], false};
   }
   return {};
 }

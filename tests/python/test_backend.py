@@ -11,6 +11,8 @@ from conformance import CORRECTED, RANDOM, REFUSED
 from pith import backend
 
 EXCEPTED = {f"test_{name.partition('/')[2]}_cpu" for name in REFUSED | RANDOM | CORRECTED}
+# The runner takes the length of each item of a sequence, and this one has a scalar.
+EXCEPTED.add("test_loop16_seq_none_cpu")
 SHARDS = 4
 
 

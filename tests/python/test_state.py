@@ -1,5 +1,6 @@
 """With --state, a session gives what ONNX Runtime does when its outputs are fed back by hand."""
 
+import copy
 from pathlib import Path
 
 import numpy as np
@@ -97,3 +98,28 @@ def test_inspect_suggests_pairs() -> None:
 def test_a_wrong_pair(state: object, message: str, tmp_path: Path) -> None:
     with pytest.raises(pith.UsageError, match=message):
         pith.convert(parse(MERGED), tmp_path / "g.pith", state=state)
+
+
+def test_a_queue_may_run_empty(tmp_path: Path) -> None:
+    """Its axes have no names, and it hands on pairs."""
+    queue = """g (float[?, ?] x, float[?, ?] left_in) => (float[?, ?] pair, float[?, ?] left_out)
+      <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] end = {99}> {
+      all = Concat <axis = 1> (left_in, x)
+      pair = Slice(all, zero, two, one)
+      left_out = Slice(all, two, end, one)
+    }"""
+    pith.convert(parse(queue), tmp_path / "g.pith", state="auto")
+    session = pith.Session(tmp_path / "g.pith")
+    for x, pair in ([0, 1, 2], [0, 1]), ([3], [2, 3]), ([6, 7], [6, 7]):
+        assert session.run(None, {"x": f32([x, x])})[0].tolist() == [pair, pair]
+
+
+def test_a_cache_must_be_allowed_to_start_empty(tmp_path: Path) -> None:
+    with pytest.raises(pith.UsageError, match="must start at 0"):
+        pith.convert(parse(DECODER), tmp_path / "g.pith", state="auto", dim={"past": range(1, 9)})
+
+
+def test_a_session_is_not_copied(tmp_path: Path) -> None:
+    pith.convert(parse(MERGED), tmp_path / "g.pith")
+    with pytest.raises(TypeError, match="save_state"):
+        copy.copy(pith.Session(tmp_path / "g.pith"))

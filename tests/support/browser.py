@@ -91,8 +91,10 @@ def firefox() -> Iterator[Browser]:
             f'user_pref("{key}", {json.dumps(value)});\n' for key, value in PREFERENCES.items()
         )
         Path(profile, "user.js").write_text("".join(lines))
-        command = [tool("firefox"), "--headless", "--marionette", "--profile", profile]
+        program = tool("firefox", "firefox", "gtk3", "alsa-lib", "fonts-conda-forge")
+        command = [program, "--headless", "--marionette", "--profile", profile]
         settings = {"HOME": profile, "MOZ_HEADLESS_WIDTH": "1280", "MOZ_HEADLESS_HEIGHT": "860"}
+        settings["LD_LIBRARY_PATH"] = str(program.parents[1] / "lib")
         with subprocess.Popen(command, env=os.environ | settings, process_group=0) as process:
             try:
                 port = Path(profile, "MarionetteActivePort")

@@ -13,7 +13,7 @@ from onnx import helper, numpy_helper
 
 from development import driver
 from development.data_sets import Array
-from development.driver import INVALID, SYSTEM, USAGE, call, report
+from development.driver import INVALID, USAGE, call, report
 from support import Model, check, f32, floats, save
 
 Fails = Callable[..., str]
@@ -148,7 +148,7 @@ def test_a_wrong_name_is_told_what_the_model_expects(affine_pith: Path, fails: F
     onnx.save_tensor(numpy_helper.from_array(X, "image"), "input_0.pb")
     message = fails(INVALID, "run", affine_pith, "--inputs", ".", "-o", "out")
     assert all(part in message for part in ("X_.npy", "'image'", "x: f32[batch,3]"))
-    assert "nowhere" in fails(SYSTEM, "run", affine_pith, "--inputs", "nowhere", "-o", "out")
+    assert "nowhere" in fails(INVALID, "run", affine_pith, "--inputs", "nowhere", "-o", "out")
 
 
 def test_other_files_are_ignored(affine_pith: Path) -> None:

@@ -253,3 +253,36 @@ def test_litert_files_run_in_its_interpreter(fails: Fails) -> None:
     record("set", {}, {"y": floats(2, 2, 1, 1)})
     assert call("verify", *arguments, env=installed).returncode == FAILED
     assert "pip install ai-edge-litert" in fails(SYSTEM, "verify", *arguments)
+
+
+def mixed_up(source: str, other: str, *flags: str, convert: tuple[str, ...] = ()) -> Any:
+    """Verifies against one model what was converted from another."""
+    driver.convert(save(other, Path("other.onnx")), Path("m.pith"), *convert)
+    return call("verify", save(source, Path("m.onnx")), "m.pith", *flags)
+
+
+def test_a_wrong_file_does_not_hide_behind_a_lenient_rule() -> None:
+    scaled = "g (float[8] x) => (float[8] y) <float k = {%s}> { y = Mul(x, k) }"
+    assert "scale is off" in mixed_up(scaled % 1, scaled % 10, convert=("--weights=f16",)).stderr
+    assert mixed_up(scaled % "1e-8", scaled % "5e-8", "--tolerance=1e-3").returncode == FAILED
+
+    noise = "g (float[2] x) => (%s[2] y) { r = RandomNormalLike(x)  y = Cast <to = %d> (r) }"
+    assert "is i64[2], not f32" in mixed_up(noise % ("float", 1), noise % ("int64", 7)).stderr
+
+    beside = """g (float[8] x) => (float[8] y, uint8[8] q) <float k = {%s}, float s = {0.5}> {
+      y = Mul(x, k)  q = QuantizeLinear(x, s) }"""
+    assert mixed_up(beside % 1, beside % 1.04).returncode == FAILED
+
+
+def test_recorded_data_is_never_passed_over(affine_pith: Path, fails: Fails) -> None:
+    arguments = ["verify", "affine.onnx", affine_pith, "--inputs", "sets"]
+    record("sets/test_data_set_0", {"x": f32([[1, 2, 3]])}, {"y": RIGHT})
+    record("sets/test_data_set_1", {"x": np.ones((1, 3))}, {"y": RIGHT})
+    assert "does not fit" in fails(INVALID, *arguments)
+    record("sets/test_data_set_1", {"x": f32([[1, 2, 3]])}, {"Y": RIGHT})
+    assert "is for no output" in fails(INVALID, *arguments)
+
+
+def test_a_case_overwrites_nothing(affine_pith: Path, fails: Fails) -> None:
+    assert "new folder" in fails(USAGE, "verify", "affine.onnx", affine_pith, "--save-case=.")
+    assert "does not exist" in fails(INVALID, "verify", "affine.onnx", "missing.pith")

@@ -29,8 +29,8 @@ Finding working_memory(const PithModelReport& model, uint64_t most) {
     return {subject, false, "it depends on the inputs' shapes; bound them with --shape or --dim"};
   }
   Finding finding = within(subject, model.working_memory->bytes, most);
-  if (model.working_memory->is_lower_bound) {
-    finding.detail += ", and control flow or the data may add to that";
+  if (model.working_memory->is_lower_bound && finding.is_kept) {
+    return {subject, false, "it depends on control flow or on the data, so it has no bound"};
   }
   return finding;
 }
@@ -103,7 +103,9 @@ Finding answers(const verify::Verdict& verdict) {
   }
   detail += fmt::format(" against {}",
                         verdict.reference.empty() ? "the recorded outputs" : verdict.reference);
-  return {"answers", true, detail + (verdict.is_weaker ? ", which is the weaker check" : "")};
+  if (verdict.is_weaker) detail += ", which is the weaker check";
+  if (!verdict.notes.empty()) detail += fmt::format(". {}", fmt::join(verdict.notes, " "));
+  return {"answers", true, detail};
 }
 
 void check_file(const Entry& entry, const fs::path& file, std::vector<Finding>& findings) {

@@ -20,9 +20,11 @@ namespace fs = std::filesystem;
 /// Is opened before the work, so that a wrong path fails at once.
 class ExtraReport {
  public:
-  ExtraReport(const fs::path& path, const fs::path& manifest) {
-    if (std::error_code missing; fs::equivalent(path, manifest, missing)) {
-      throw Error(ErrorKind::usage, "a report would overwrite the manifest");
+  ExtraReport(const fs::path& path, std::span<const fs::path> kept) {
+    for (const fs::path& file : kept) {
+      if (std::error_code missing; !fs::equivalent(path, file, missing)) continue;
+      throw Error(ErrorKind::usage, "a report would overwrite the manifest or its '{}'",
+                  file.string());
     }
     if (!path.empty()) file_.emplace(path);
   }
@@ -42,8 +44,10 @@ class ExtraReport {
 Report check_command(const Invocation& invocation) {
   const verify::Options common = verification_options(invocation);
   std::vector<check::Entry> entries = check::read_manifest(invocation.operand());
-  ExtraReport junit(FLAGS_junit, invocation.operand());
-  ExtraReport summary(FLAGS_summary, invocation.operand());
+  std::vector<fs::path> kept = {invocation.operand()};
+  for (const check::Entry& entry : entries) kept.insert(kept.end(), {entry.source, entry.output});
+  ExtraReport junit(FLAGS_junit, kept);
+  ExtraReport summary(FLAGS_summary, kept);
 
   Progress progress;
   check::Outcomes outcomes;

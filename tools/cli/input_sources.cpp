@@ -105,7 +105,7 @@ std::optional<size_t> number_after(std::string_view prefix, std::string_view ste
 std::vector<InputSource> find_input_sources(const fs::path& path) {
   if (fs::is_directory(path)) return sources_in_folder(path);
   if (!fs::exists(path)) {
-    throw Error(ErrorKind::system, "cannot read '{}': there is no such folder or file",
+    throw Error(ErrorKind::invalid, "cannot read '{}': there is no such folder or file",
                 path.string());
   }
   std::vector<InputSource> sources;

@@ -32,6 +32,12 @@ std::vector<PortReport> describe(const std::vector<runtime::Model::Port>& ports)
   return reports;
 }
 
+void check_exists(const std::string& path) {
+  if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
+    throw Error(ErrorKind::invalid, "{} does not exist", path);
+  }
+}
+
 std::optional<WorkingMemory> forecast_memory(const runtime::Model& model) {
   const std::optional<std::vector<Shape>> shapes = largest_shapes(model);
   runtime::Forecast forecast;
@@ -84,6 +90,7 @@ void require(const Result<>& result, std::string_view context) {
 }
 
 Model load_model(const std::string& path) {
+  check_exists(path);
   Result<Model> model = Model::load(path.c_str());
   require(model, fmt::format("cannot load '{}'", path));
   return *std::move(model);
@@ -125,6 +132,7 @@ PithModelReport describe(const Model& model, const std::string& path) {
 }
 
 PithModelReport describe_file(const std::string& path) {
+  check_exists(path);
   return is_litert(path) ? describe(litert::read(path), path) : describe(load_model(path), path);
 }
 

@@ -33,6 +33,13 @@ Report verify_command(const Invocation& invocation) {
   ImportOptions& import = options.conversion.import;
   if (invocation.has("prepend")) import.prepended = options.pins.prepended;
   if (invocation.has("append")) import.appended = options.pins.appended;
+  for (const auto* parts : {&import.prepended, &import.appended}) {
+    for (const std::filesystem::path& part : *parts) {
+      if (std::filesystem::exists(part)) continue;
+      throw Error(ErrorKind::invalid, "{} was joined on, and is not there; give its path with {}",
+                  part.string(), parts == &import.appended ? "--append" : "--prepend");
+    }
+  }
   Progress progress;
   options.progress = [&](std::string text) { progress.show(std::move(text)); };
   const verify::Verdict verdict =

@@ -104,8 +104,12 @@ def fuzz(target: str, minutes: float) -> list[Path]:
     # It would name each function that it reaches, at great cost. A finding is named when replayed.
     os.environ["ASAN_OPTIONS"] += ":symbolize=0"
     program = WORK / "bin" / f"fuzz_{target}"
-    subprocess.run([program, *(f"-{f}={value}" for f, value in flags.items()), corpus], check=False)
-    return sorted(path for path in findings.iterdir() if not path.name.startswith("slow-unit"))
+    words = [f"-{flag}={value}" for flag, value in flags.items()]
+    status = subprocess.call([program, *words, corpus])
+    found = sorted(path for path in findings.iterdir() if not path.name.startswith("slow-unit"))
+    if status != 0 and not found:
+        sys.exit(f"{program} failed.")
+    return found
 
 
 def main() -> None:

@@ -151,7 +151,9 @@ bool Bounds::admit(const Difference& difference) const {
       !tolerance || difference.error <= *tolerance || difference.gap <= negligible_gap;
   const bool is_aligned =
       !min_cosine || std::min(difference.cosine.value_or(1), equal_share) >= *min_cosine;
-  return is_close && is_aligned && (!tolerance || equal_share == 1);
+  // A cosine is blind to scale. Vectors of one length would have half of this energy.
+  const bool is_to_scale = !min_cosine || difference.energy <= 4 * (1 - *min_cosine) + 1e-12;
+  return is_close && is_aligned && is_to_scale && (!tolerance || equal_share == 1);
 }
 
 std::string describe(const TensorFile& value) {

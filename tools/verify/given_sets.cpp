@@ -7,7 +7,6 @@
 
 #include "tools/cli/input_matching.h"
 #include "tools/cli/input_sources.h"
-#include "tools/cli/report.h"
 #include "tools/verify/difference.h"
 
 namespace pith::verify {
@@ -15,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<cli::InputPort> ports_of(const Imported& model) {
+std::vector<cli::InputPort> ports_of(const SourceModel& model) {
   const Module& module = *model.module;
   std::vector<cli::InputPort> ports;
   for (const auto& [name, type] : model.report.inputs) {
@@ -32,7 +31,8 @@ std::vector<cli::InputPort> ports_of(const Imported& model) {
 }
 
 /// Each file is for the output that it names, or else for the one at its position.
-NamedValues recorded_outputs(const fs::path& folder, const Module& module) {
+NamedValues recorded_outputs(const fs::path& folder, const SourceModel& model) {
+  const Module& module = *model.module;
   const std::vector<std::string>& names = module.output_names;
   NamedValues recorded;
   for (const fs::path& file : fs::directory_iterator(folder)) {
@@ -42,8 +42,10 @@ NamedValues recorded_outputs(const fs::path& folder, const Module& module) {
     const std::string own = read_tensor_name(file);
     if (!own.empty()) position = std::ranges::find(names, own) - names.begin();
     if (position >= names.size()) {
-      cli::warn(fmt::format("no output matches '{}'", file.string()));
-      continue;
+      // These flags take outputs away.
+      if (!model.options.to.empty() || !model.options.appended.empty()) continue;
+      throw Error(ErrorKind::invalid, "'{}' is for no output; the model has {}", file.string(),
+                  names);
     }
     const Container container = module.body().results()[position]->type.container;
     recorded.emplace(names[position], read_tensor_file(file, container));
@@ -51,15 +53,16 @@ NamedValues recorded_outputs(const fs::path& folder, const Module& module) {
   return recorded;
 }
 
-DataSet read_data_set(const fs::path& path, const Imported& model) {
-  const std::vector<cli::InputPort> ports = ports_of(model);
+DataSet read_data_set(const fs::path& path, const SourceModel& model) {
+  std::vector<cli::InputPort> ports = ports_of(model);
   DataSet set = {path.string()};
   for (auto& [index, given] : cli::read_inputs(ports, path)) {
     set.inputs.emplace(ports[index].name, std::move(given.value));
   }
-  if (fs::is_directory(path)) set.recorded = recorded_outputs(path, *model.module);
+  if (fs::is_directory(path)) set.recorded = recorded_outputs(path, model);
   const std::vector<std::string> missing = missing_inputs(set.inputs, *model.module);
   if (!missing.empty() && (set.inputs.empty() || !set.recorded.empty())) {
+    for (cli::InputPort& port : ports) port.is_required = !port.has_default;
     throw Error(ErrorKind::invalid, "'{}' has no NAME.npy or input_K.pb for '{}'.\n{}", set.origin,
                 fmt::join(missing, "', '"), cli::expectation(ports));
   }
@@ -68,7 +71,7 @@ DataSet read_data_set(const fs::path& path, const Imported& model) {
 
 }  // namespace
 
-std::vector<DataSet> read_data_sets(const fs::path& path, const Imported& model) {
+std::vector<DataSet> read_data_sets(const fs::path& path, const SourceModel& model) {
   std::set<fs::path> folders;
   std::error_code no_folder;
   for (const fs::path& inner : fs::directory_iterator(path, no_folder)) {

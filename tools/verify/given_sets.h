@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "converter/onnx/excerpt.h"
+#include "tools/verify/source_model.h"
 
 namespace pith::verify {
 
@@ -19,7 +19,7 @@ struct DataSet {
 
 /// `path` is what `pith run` takes, or a folder of test_data_set_N folders. The inputs are those
 /// of the source, so they include any that were made constants. Throws an `Error`.
-std::vector<DataSet> read_data_sets(const std::filesystem::path& path, const Imported& model);
+std::vector<DataSet> read_data_sets(const std::filesystem::path& path, const SourceModel& model);
 
 /// Why the model cannot take these inputs, or the empty text.
 std::string misfit(const NamedValues& inputs, const Module& module, const NamedValues& constants);

@@ -205,6 +205,9 @@ class ValueChoice {
 }  // namespace
 
 InputGenerator::InputGenerator(const Module& module, uint64_t seed) : module_(module), seed_(seed) {
+  walk(module.body(), [&](const Node& node) {
+    pools_ |= node.op() == Op::max_pool || node.op() == Op::average_pool;
+  });
   for (const Value* input : module.body().arguments()) {
     roles_.push_back(role_of(*input));
     if (module.inputs[input->index()].default_value) continue;
@@ -224,6 +227,7 @@ NamedValues InputGenerator::next(size_t set, size_t candidate, NamedValues given
                  .extent = ladder[(next_rung_ - 1) % ladder.size()],
                  .is_uniform = candidate % 2 == 1,
                  .is_plain = 2 * candidate >= candidates_per_set()};
+  if (constexpr int64_t roomy = 32; pools_ && style.extent < roomy) style.extent += roomy;
   style.batch = style.is_plain ? 1 : 1 + set % 3;
 
   SizeChoice sizes(module_, style);

@@ -30,6 +30,8 @@ class InputGenerator {
   std::vector<InputRole> roles_;
   bool has_open_sizes_ = false;
   bool varies_ = false;
+  /// Runtimes disagree on a window that is larger than its input, so that gets no tiny sizes.
+  bool pools_ = false;
   /// Where this set starts on the ladder of sizes, and where the last candidate stood.
   size_t first_rung_ = 0;
   size_t next_rung_ = 0;

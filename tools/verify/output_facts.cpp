@@ -31,44 +31,45 @@ Meaning meaning_of(const Value& value) {
   }
 }
 
-/// All results of a branch or a loop count as random if anything in it is.
-bool mark_random(const Region& region, std::unordered_set<const Value*>& random) {
+using ValueSet = std::unordered_set<const Value*>;
+
+/// Marks what depends on a source. All results of a branch or a loop do if anything in it does.
+bool mark(const Region& region, FunctionRef<bool(const Node&)> is_source, ValueSet& marked) {
   bool any = false;
   for (const Node* node : region.nodes()) {
-    bool is_random =
-        node->op() == Op::random || std::ranges::any_of(node->inputs(), [&](const Value* operand) {
-          return random.contains(operand);
-        });
-    for (const Region* inner : node->regions()) is_random |= mark_random(*inner, random);
-    if (is_random) random.insert(node->outputs().begin(), node->outputs().end());
-    any |= is_random;
+    const auto is_marked = [&](const Value* operand) { return marked.contains(operand); };
+    bool depends = is_source(*node) || std::ranges::any_of(node->inputs(), is_marked);
+    for (const Region* inner : node->regions()) depends |= mark(*inner, is_source, marked);
+    if (depends) marked.insert(node->outputs().begin(), node->outputs().end());
+    any |= depends;
   }
   return any;
+}
+
+bool rounds_to(const Node& node, int bits) {
+  if (node.outputs().empty() || node.has(trait::moves)) return false;
+  const ElementType element = node.output().element();
+  return (node.op() == Op::quantize || is_real(element)) && info(element).bits <= bits;
 }
 
 }  // namespace
 
 std::map<std::string, OutputFacts> output_facts(const Module& module) {
-  std::unordered_set<const Value*> random;
-  mark_random(module.body(), random);
+  const auto dependents = [&](FunctionRef<bool(const Node&)> is_source) {
+    ValueSet marked;
+    mark(module.body(), is_source, marked);
+    return marked;
+  };
+  const ValueSet random = dependents([](const Node& node) { return node.op() == Op::random; });
+  const ValueSet halves = dependents([](const Node& node) { return rounds_to(node, 16); });
+  const ValueSet bytes = dependents([](const Node& node) { return rounds_to(node, 8); });
   std::map<std::string, OutputFacts> facts;
   for (size_t i = 0; i < module.output_names.size(); ++i) {
     const Value* value = module.body().results()[i];
-    facts[module.output_names[i]] = {meaning_of(*value), random.contains(value)};
+    facts[module.output_names[i]] = {meaning_of(*value), random.contains(value),
+                                     halves.contains(value), bytes.contains(value)};
   }
   return facts;
-}
-
-std::optional<int> activation_bits(const Module& module) {
-  int fewest = 32;
-  walk(module.body(), [&](const Node& node) {
-    if (node.outputs().empty() || node.has(trait::moves)) return;
-    const ElementType element = node.output().element();
-    if (node.op() == Op::quantize || is_real(element)) {
-      fewest = std::min<int>(fewest, info(element).bits);
-    }
-  });
-  return fewest < 32 ? std::optional(fewest) : std::nullopt;
 }
 
 }  // namespace pith::verify

@@ -13,13 +13,13 @@ namespace pith::verify {
 struct OutputFacts {
   Meaning meaning = Meaning::plain;
   bool depends_on_random = false;
+  /// Whether it depends on a computed real that the graph rounds to 16 bits, or to 8 or fewer. A
+  /// value beside a rounding step falls either way, in any two runtimes.
+  bool is_rounded_to_16 = false;
+  bool is_rounded_to_8 = false;
 };
 
 /// By name. The module's regions may be open or closed.
 std::map<std::string, OutputFacts> output_facts(const Module& module);
-
-/// The fewest bits that the graph itself rounds computed reals to, if fewer than float32's. A value
-/// beside a rounding step then falls either way, in any two runtimes.
-std::optional<int> activation_bits(const Module& module);
 
 }  // namespace pith::verify

@@ -24,8 +24,8 @@ std::unique_ptr<Runner> load_in_onnx_runtime(const SourceModel& model) {
   if (!onnx_runtime_version()) {
     throw Error(ErrorKind::system, "ONNX Runtime is not installed (`pip install onnxruntime`)");
   }
+  const Excerpt onnx = model.as_onnx({});
   try {
-    const Excerpt onnx = model.as_onnx({});
     if (!model.options.from.empty()) return std::make_unique<CutRunner>(model);
     return onnx_runtime_runner(onnx);
   } catch (const Error& error) {

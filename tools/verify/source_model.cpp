@@ -46,7 +46,8 @@ SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions
 
 Excerpt SourceModel::as_onnx(const NamedValues& feed) const {
   if (has_further_parts(options)) {
-    throw Error(ErrorKind::unsupported, "the file has more in it than the ONNX model");
+    throw Error(ErrorKind::unsupported,
+                "--prepend, --append or --image made the file more than the ONNX model");
   }
   Excerpt whole(path);
   if (options.from.empty() && options.to.empty()) return whole;

@@ -194,6 +194,15 @@ std::optional<Culprit> trace(const Case& whole, const Conversion& conversion, Re
   return tracer.find_culprit(whole);
 }
 
+constexpr const char* case_note = "pith-case.txt";
+
+void check_case_folder(const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  if (!fs::exists(folder) || fs::is_empty(folder) || fs::exists(folder / case_note)) return;
+  throw Error(ErrorKind::usage, "a case would overwrite what is in '{}'; name a new folder",
+              folder.string());
+}
+
 void save_case(const Culprit& culprit, const std::filesystem::path& folder) {
   const std::filesystem::path data = folder / "test_data_set_0";
   std::filesystem::create_directories(data);
@@ -211,6 +220,7 @@ void save_case(const Culprit& culprit, const std::filesystem::path& folder) {
     }
   };
   const Excerpt& model = culprit.smallest.model;
+  write_file(folder / case_note, fmt::format("The first wrong node is {}.\n", culprit.node));
   write_file(folder / "model.onnx", model.serialize());
   save("input", model.signature().inputs, culprit.smallest.feed);
   save("output", model.signature().outputs, culprit.expected);

@@ -43,4 +43,7 @@ std::optional<Culprit> trace(const Case& whole, const Conversion& conversion, Re
 /// As model.onnx and test_data_set_0/{input,output}_K.pb.
 void save_case(const Culprit& culprit, const std::filesystem::path& folder);
 
+/// Throws a usage error if it holds anything but an earlier case.
+void check_case_folder(const std::filesystem::path& folder);
+
 }  // namespace pith::verify

@@ -159,6 +159,7 @@ void to_json(Json& json, const Verdict& verdict) {
 std::optional<Error> failure_of(const Verdict& verdict) {
   std::string message = verdict.mismatch();
   if (message.empty()) return std::nullopt;
+  if (message.ends_with('.')) message.pop_back();
   if (verdict.cause) message += fmt::format(". The first wrong node is {}", verdict.cause->node);
   if (verdict.cause && !verdict.cause->rule.empty()) {
     message += fmt::format(", after the rule {}", verdict.cause->rule);

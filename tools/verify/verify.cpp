@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "tools/cli/loaded_model.h"
 #include "tools/verify/coverage.h"
@@ -20,6 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double usual_tolerance = 1e-3;
+constexpr double tolerance_of_halves = 1e-2;
+constexpr double tolerance_of_bytes = 5e-2;
 constexpr double usual_min_cosine = 0.99;
 /// Runtimes approximate saturating functions no better, which shows where a whole output is tiny.
 constexpr double gap_between_runtimes = 1e-6;
@@ -48,6 +51,10 @@ std::string explanation(const Difference& difference, const Bounds& bounds) {
     return fmt::format("its error is {:.1e}, and the tolerance {:g}", difference.error,
                        *bounds.tolerance);
   }
+  if (*difference.cosine >= *bounds.min_cosine) {
+    return fmt::format("its scale is off: the errors' norm is {:.2g} of its own",
+                       std::sqrt(difference.energy));
+  }
   return fmt::format("its cosine is {:.5f}, and the least allowed {:g}", *difference.cosine,
                      *bounds.min_cosine);
 }
@@ -63,6 +70,11 @@ NamedValues nudged(NamedValues feed, const NamedValues& constants) {
     }
   }
   return feed;
+}
+
+bool has_pins(const ImportOptions& options) {
+  return !options.shapes.empty() || !options.dimensions.empty() || !options.ranges.empty() ||
+         !options.values.empty();
 }
 
 ConvertOptions with_pins(ConvertOptions options, const ImportOptions& pins) {
@@ -140,6 +152,15 @@ class Verification {
     for (const Module::Input& input : module_.inputs) inputs.push_back(input.name);
     check("inputs", file.inputs, inputs);
     check("outputs", file.outputs, module_.output_names);
+    for (size_t i = 0; i < file.outputs.size(); ++i) {
+      const Type& wanted = module_.body().results()[i]->type;
+      const std::string& type = file.outputs[i].type;
+      if (!wanted.is_tensor() || type.substr(0, type.find('[')) == name_of(wanted.element))
+        continue;
+      throw Error(ErrorKind::failed,
+                  "'{}' was not converted from '{}': its output '{}' is {}, not {}", verdict_.file,
+                  verdict_.source, file.outputs[i].name, type, to_string(wanted));
+    }
   }
 
   void choose_bounds() {
@@ -148,13 +169,30 @@ class Verification {
     if (bounds.tolerance || bounds.min_cosine) return;
     if (verdict_.is_lossy) {
       bounds.min_cosine = usual_min_cosine;
-    } else if (const std::optional<int> bits = activation_bits(module_)) {
-      bounds.tolerance = *bits > 8 ? 1e-2 : 5e-2;
-      note("The model rounds its activations to {} bits, so the tolerance is {:g}.", *bits,
-           *bounds.tolerance);
-    } else {
-      bounds.tolerance = usual_tolerance;
+      return;
     }
+    bounds.tolerance = usual_tolerance;
+    const auto any = [&](bool OutputFacts::* fact) {
+      return std::ranges::any_of(facts_, [&](const auto& each) { return each.second.*fact; });
+    };
+    if (!any(&OutputFacts::is_rounded_to_16)) return;
+    const bool has_bytes = any(&OutputFacts::is_rounded_to_8);
+    bounds.tolerance = has_bytes ? tolerance_of_bytes : tolerance_of_halves;
+    note(
+        "The model rounds its activations to {} bits, so what depends on them has the tolerance "
+        "{:g}.",
+        has_bytes ? 8 : 16, *bounds.tolerance);
+  }
+
+  Bounds bounds_for(const OutputFacts& facts, const Trial& trial, bool is_recorded) const {
+    if (options_.tolerance || options_.min_cosine || verdict_.is_lossy) return verdict_.bounds;
+    // Made-up inputs are far from those that the steps were chosen for, so single values stray
+    // more.
+    if (facts.is_rounded_to_8 && trial.is_generated) return {.min_cosine = usual_min_cosine};
+    return {.tolerance = facts.is_rounded_to_8    ? tolerance_of_bytes
+                         : facts.is_rounded_to_16 ? tolerance_of_halves
+                                                  : usual_tolerance,
+            .negligible_gap = is_recorded ? 0 : gap_between_runtimes};
   }
 
   Runner& reference() {
@@ -166,6 +204,9 @@ class Verification {
   void take_given(Consumer take) {
     for (DataSet& set : read_data_sets(options_.inputs, model_)) {
       if (const std::string why = misfit(set.inputs, module_, model_.constants); !why.empty()) {
+        // Only a pin can be a reason to leave a set out.
+        if (!has_pins(model_.options))
+          throw Error(ErrorKind::invalid, "{} does not fit: {}", set.origin, why);
         note("{} does not fit: {}.", set.origin, why);
       } else if (!missing_inputs(set.inputs, module_).empty()) {
         generate(set.inputs, take);
@@ -230,7 +271,7 @@ class Verification {
     if (!trial.is_generated || verdict_.is_lossy) return false;
     const NamedValues again = reference().run(nudged(trial.feed, model_.constants));
     const Difference own = compare(again.at(name), trial.expected.at(name));
-    if (!own.fault.empty() || !own.first_unequal.empty()) return true;
+    if (!own.fault.empty() || (!own.first_unequal.empty() && ours.fault.empty())) return true;
     return ours.fault.empty() && ours.first_unequal.empty() && ours.error <= 4 * own.error;
   }
 
@@ -246,8 +287,7 @@ class Verification {
       }
       const Difference difference =
           compare(answer.at(output.name), trial.expected.at(output.name), facts.meaning);
-      Bounds bounds = verdict_.bounds;
-      bounds.negligible_gap = is_recorded ? 0 : gap_between_runtimes;
+      const Bounds bounds = bounds_for(facts, trial, is_recorded);
       const bool is_right = bounds.admit(difference);
       if (!is_right && is_unstable(trial, output.name, difference)) {
         output.excuse = "the reference itself is unstable on a generated set";
@@ -347,6 +387,7 @@ std::string Verdict::mismatch() const {
 }
 
 Verdict verify(const fs::path& source, const fs::path& file, const Options& options) {
+  check_case_folder(options.case_folder);
   options.progress("reading the model");
   return Verification(source, file, options).run();
 }

@@ -8,6 +8,8 @@
 #define HWY_COMPILE_ONLY_STATIC
 #endif
 #define HWY_DISABLE_PCLMUL_AES
+// Its assertions would need its library.
+#define HWY_IS_DEBUG_BUILD 0
 #include <hwy/highway.h>
 
 #include <cstdint>

@@ -99,7 +99,9 @@ class TensorView:
 
 def _array_of(value: Any, wanted: int) -> Array:
     array = np.asarray(value)
-    if hasattr(value, "dtype") or not np.can_cast(array.dtype, dtype_of(wanted), "same_kind"):
+    are_integers = array.dtype.kind == "i" and dtype_of(wanted).kind == "u"
+    fits = are_integers or np.can_cast(array.dtype, dtype_of(wanted), "same_kind")
+    if hasattr(value, "dtype") or not fits:
         return array  # The runtime names a type that is wrong.
     try:
         return np.asarray(value, dtype_of(wanted))

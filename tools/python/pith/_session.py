@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 from ctypes import POINTER, addressof, byref, c_size_t, c_void_p, create_string_buffer, sizeof
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from pith import _runtime
 from pith._arrays import Array, TensorView, copy_of, dtype_name
@@ -74,6 +74,8 @@ class Session:
         finalizer.atexit = False
         if isinstance(model, bytes):
             require(library.pith_model_load_memory(model, len(model), None, byref(self._model)))
+        elif not os.path.exists(model):
+            raise InvalidInputError(f"{os.fspath(model)} does not exist")
         else:
             require(library.pith_model_load(os.fsencode(model), None, byref(self._model)))
         options = _runtime.SessionOptions(threads=threads, memory_cap=memory_cap)
@@ -93,6 +95,9 @@ class Session:
         self._states = {port.name for port in self.get_inputs() if port.is_state}
         self._fed: set[str] = set()
         self._result = Tensor()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a session cannot be copied; make another, and use save_state")
 
     def _ports(self, kind: str) -> list[PortFields]:
         count = getattr(library, f"pith_model_{kind}_count")(self._model)
@@ -118,6 +123,8 @@ class Session:
 
         Dense arrays are read in place. A sequence is a list of arrays, and an empty optional None.
         """
+        if isinstance(output_names, str):
+            raise UsageError(f"give a list of outputs, as [{output_names!r}]")
         try:
             wanted = [self._outputs[name] for name in output_names or ()] or self._usual_outputs
         except KeyError as error:
@@ -197,4 +204,4 @@ class Session:
     def restore_state(self, saved: bytes) -> None:
         """Takes what any session of the same file has saved."""
         with self._lock:
-            require(library.pith_session_restore_state(self._session, saved, len(saved)))
+            require(library.pith_session_restore_state(self._session, bytes(saved), len(saved)))
