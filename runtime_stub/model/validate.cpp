@@ -14,15 +14,18 @@ class Validator {
   explicit Validator(const Model& model) : model_(model) {}
 
   Status check_all() const {
+    // First, since a node's check reads the results of its subgraphs.
+    for (const Model::Subgraph& subgraph : model_.subgraphs) {
+      if (!std::ranges::all_of(subgraph.results, [&](ValueId id) { return is_plain(id); })) {
+        return damaged("a subgraph's result is missing or encoded");
+      }
+    }
     for (const Model::Subgraph& subgraph : model_.subgraphs) {
       for (const NodeId id : subgraph.nodes) {
         const Model::Node& node = model_.nodes[id];
         PITH_TRY(within(node, check_operands(node)));
         if (!is_well_typed(node)) return within(node, damaged("its types do not fit"));
         if (node.op == Op::fail && id != subgraph.nodes.back()) return damaged("nodes follow fail");
-      }
-      if (!std::ranges::all_of(subgraph.results, [&](ValueId id) { return is_plain(id); })) {
-        return damaged("a subgraph's result is missing or encoded");
       }
     }
     return check_ports();

@@ -40,7 +40,7 @@ def build_preset(name: str) -> None:
 def sanitize() -> None:
     """Runs the unit tests, and all that the fuzzers ever found, under ASan and UBSan."""
     build_preset("sanitize")
-    run("ctest", "--preset", "sanitize")
+    run("ctest", "--preset", "sanitize", "--parallel")
 
 
 def fuzz(*arguments: str) -> None:
