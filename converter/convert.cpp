@@ -98,6 +98,7 @@ ConvertReport convert(const fs::path& source, const fs::path& output,
   }
   file.commit();
   report.output_bytes = file.size();
+  report.module = std::move(module);
   report.time = std::chrono::steady_clock::now() - start;
   return report;
 }

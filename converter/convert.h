@@ -43,6 +43,8 @@ struct ConvertReport {
   std::vector<WeightReport> weights;
   uint64_t output_bytes = 0;
   std::chrono::duration<double> time{};
+  /// As it was written. A process that is about to end need not spend the time to free it.
+  std::shared_ptr<const Module> module;
 };
 
 /// A file's name says which format it is in: LiteRT's for ".tflite", and else Pith's own.

@@ -1,11 +1,14 @@
 #include "converter/litert/legalize.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "converter/litert/rules/site.h"
+#include "optimizer/ir/formula.h"
 #include "optimizer/passes/close_regions.h"
 #include "optimizer/rewrite/driver.h"
+#include "optimizer/rules/axes.h"
 
 namespace pith::litert {
 namespace {
@@ -64,6 +67,23 @@ Rules tidying_rules(const OptimizeOptions& options) {
     }
   }
   return rules;
+}
+
+/// Over no elements, LiteRT's largest and least floats are finite. No rule could do this, since it
+/// would apply to its own result.
+void guard_empty_extremes(const Module& module) {
+  walk(module.body(), [](Node& node) {
+    if (node.op() != Op::reduce_max && node.op() != Op::reduce_min) return;
+    const Type& type = node.input(0).type;
+    if (!is_real(type.element) || !type.ranked() || type.fixed_shape() || Reduced::by(node)) return;
+    Value& extreme = node.output();
+    const std::vector uses(extreme.uses().begin(), extreme.uses().end());
+    Builder builder(*node.next());
+    const Formula is_empty = equals(Formula(builder, node.input(0)).count().reshape({}), 0);
+    const double nothing = node.op() == Op::reduce_max ? -INFINITY : INFINITY;
+    Value& guarded = where(is_empty, nothing, Formula(builder, extreme));
+    for (const auto [user, operand] : uses) user->set_input(operand, &guarded);
+  });
 }
 
 // The rest works on closed regions, and adds nodes that the rules would remove.
@@ -152,6 +172,7 @@ RuleHits legalize(Module& module, const OptimizeOptions& options) {
                                      .verify_each_rewrite = options.verify_each_rewrite};
   // Some forms need operands that are constants.
   module.fold_budget.approximate = true;
+  guard_empty_extremes(module);
   RuleHits hits;
   {
     Driver driver(module, unlimited);

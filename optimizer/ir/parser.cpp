@@ -48,6 +48,10 @@ class Parser {
     scanner_.expect(":");
     const Type type = literals_.type();
     if (scanner_.accept("=")) input.default_value = literals_.constant();
+    if (const std::optional<Constant>& given = input.default_value;
+        given && !compatible(type, Type::tensor(given->element(), given->shape()))) {
+      scanner_.fail("the default does not have the input's type");
+    }
     define(input.name, module_.add_input(input, type));
   }
 

@@ -93,6 +93,7 @@ class Verifier {
     check(body.arguments().size() == module.inputs.size() &&
               body.results().size() == module.output_names.size(),
           *body.last(), "ends a graph that does not match the model's inputs and outputs");
+    operand_counts_.reserve(module.node_count());
     verify(body);
     for (const auto& [value, count] : operand_counts_) check_uses(*value, count);
   }

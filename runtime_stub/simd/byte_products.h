@@ -15,6 +15,12 @@ inline constexpr int64_t most_byte_columns = INT32_MAX / (255 * 255);
 /// The step of a block's rows is a multiple of this.
 inline constexpr int64_t byte_row_alignment = 64;
 
+#ifdef __x86_64__
+inline constexpr int64_t byte_block_room = 3;
+#else
+inline constexpr int64_t byte_block_room = 1;
+#endif
+
 struct ByteRow {
   ByteScale scale;
   /// The index of its channel 0 in the result.
@@ -25,7 +31,8 @@ struct ByteRow {
 
 /// A block of input rows times the channels of an i8 matrix that has one block for each channel.
 struct ByteProduct {
-  /// One spare row, and then the inputs, `row_step` apart. The product overwrites all of them.
+  /// One spare row, and then the inputs, `row_step` apart. The product overwrites all of them, and
+  /// has `byte_block_room` times their size to work in.
   uint8_t* inputs;
   int64_t row_step;
   int64_t columns;

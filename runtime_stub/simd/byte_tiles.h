@@ -37,19 +37,61 @@ HWY_INLINE Words add_dots(Words sum, Words x, Words weights) {
   const int32x4_t low = vpaddlq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)));
   return sum + Words(vpaddq_s32(low, vpaddlq_s16(vmull_high_s8(a, b))));
 #else
-  // By way of 16 bits: the instruction that multiplies bytes saturates.
   return hn::SumOfMulQuadAccumulate(
       words, hn::BitCast(hn::Repartition<uint8_t, decltype(words)>(), x),
       hn::BitCast(hn::Repartition<int8_t, decltype(words)>(), weights), sum);
 #endif
 }
 
+// AVX2's instruction that multiplies bytes saturates, so its tiles multiply 16-bit numbers. A row
+// of inputs is widened once, into its even bytes and then its odd ones.
+constexpr int row_parts = HWY_TARGET == HWY_AVX2 ? 2 : 1;
+
+#if HWY_TARGET == HWY_AVX2
+HWY_INLINE Words part_of(Words weights, int part) {
+  return {_mm256_srai_epi16(part == 0 ? _mm256_slli_epi16(weights.raw, 8) : weights.raw, 8)};
+}
+
+HWY_INLINE Words add_part(Words sum, Words x, Words weights) {
+  // With intrinsics, GCC reorders the additions and spills the sums.
+  __m256i products;
+  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+      : "+x"(sum.raw), "=&x"(products)
+      : "x"(x.raw), "x"(weights.raw));
+  return sum;
+}
+
+const int32_t* rows_for_tiles(const ByteProduct& product) {
+  const int64_t length = product.row_step / 4;
+  const auto* x = reinterpret_cast<const int32_t*>(product.inputs);
+  auto* const wide = reinterpret_cast<int32_t*>(product.inputs) + (product.row_count + 1) * length;
+  const Words low_bytes = hn::Set(words, 0x00FF00FF);
+  for (int64_t row = 0; row <= product.row_count; ++row) {
+    for (int64_t i = 0; i < length; i += lanes) {
+      const Words four = hn::LoadU(words, x + row * length + i);
+      hn::StoreU(four & low_bytes, words, wide + 2 * row * length + i);
+      hn::StoreU(hn::ShiftRight<8>(four) & low_bytes, words, wide + (2 * row + 1) * length + i);
+    }
+  }
+  return wide;
+}
+#else
+HWY_INLINE Words part_of(Words weights, int) { return weights; }
+
+HWY_INLINE Words add_part(Words sum, Words x, Words weights) { return add_dots(sum, x, weights); }
+
+const int32_t* rows_for_tiles(const ByteProduct& product) {
+  return reinterpret_cast<const int32_t*>(product.inputs);
+}
+#endif
+
 constexpr int byte_panels = lanes == 16 ? 4 : 1;
-constexpr int byte_rows = lanes == 1 ? 1 : HWY_TARGET == HWY_AVX2 ? 4 : 6;
+constexpr int byte_rows = lanes == 1 ? 1 : 6;
 constexpr int64_t tile_channels = byte_panels * panel_rows;
 
 struct ByteTile {
   const int32_t* inputs;
+  /// Of each part of a row.
   int64_t row_words;
   const int32_t* weights;
   /// How many words of a row, and so lines of a panel, there are.
@@ -73,19 +115,22 @@ void multiply_tile(const ByteTile& job) {
   const int32_t* const end = line + panel_words;
   do {
     fetch_line(line, job.upcoming);
-    Words weights[vectors];
     PITH_UNROLL
-    for (int v = 0; v < vectors; ++v) {
-      weights[v] =
-          hn::LoadU(words, line + v / panel_vectors * panel_words + v % panel_vectors * lanes);
-    }
-    PITH_UNROLL
-    for (int r = 0; r < rows; ++r) {
-      int32_t four;
-      __builtin_memcpy(&four, x + r * job.row_words, sizeof four);
+    for (int part = 0; part < row_parts; ++part) {
+      Words weights[vectors];
       PITH_UNROLL
       for (int v = 0; v < vectors; ++v) {
-        sums[r * vectors + v] = add_dots(sums[r * vectors + v], hn::Set(words, four), weights[v]);
+        const int64_t place = v / panel_vectors * panel_words + v % panel_vectors * lanes;
+        weights[v] = part_of(hn::LoadU(words, line + place), part);
+      }
+      PITH_UNROLL
+      for (int r = 0; r < rows; ++r) {
+        int32_t four;
+        __builtin_memcpy(&four, x + (r * row_parts + part) * job.row_words, sizeof four);
+        PITH_UNROLL
+        for (int v = 0; v < vectors; ++v) {
+          sums[r * vectors + v] = add_part(sums[r * vectors + v], hn::Set(words, four), weights[v]);
+        }
       }
     }
     ++x;
@@ -172,6 +217,8 @@ void finish(const ByteProduct& product, const ByteRow* rows, int64_t count, cons
 void multiply_bytes(const ByteProduct& product) {
   const WithoutSubnormals without_subnormals;
   prepare_inputs(product);
+  const int32_t* const inputs = rows_for_tiles(product);
+  const int64_t row_words = product.row_step / 4;
   const int64_t lines = (product.columns + 3) / 4;
   alignas(64) int32_t sums[byte_rows * tile_channels];
   alignas(64) int32_t weight_sums[tile_channels];
@@ -182,10 +229,10 @@ void multiply_bytes(const ByteProduct& product) {
     // Row -1 is the row of ones. The first tiles each fetch one of the next panels.
     for (int64_t row = -1, tile = 0; row < product.row_count; row += byte_rows, ++tile) {
       const int64_t rows = smaller(product.row_count - row, byte_rows);
-      find_byte_tile(rows, panels)(
-          {reinterpret_cast<const int32_t*>(product.inputs + (row + 1) * product.row_step),
-           product.row_step / 4, static_cast<const int32_t*>(product.panels) + first * lines, lines,
-           tile < panels ? (panels + tile) * lines * line_bytes : 0, sums});
+      find_byte_tile(rows,
+                     panels)({inputs + (row + 1) * row_parts * row_words, row_words,
+                              static_cast<const int32_t*>(product.panels) + first * lines, lines,
+                              tile < panels ? (panels + tile) * lines * line_bytes : 0, sums});
       const int64_t ones = row < 0 ? 1 : 0;
       if (ones > 0) __builtin_memcpy(weight_sums, sums, sizeof weight_sums);
       finish(product, product.rows + (row + ones), rows - ones, sums + ones * tile_channels,

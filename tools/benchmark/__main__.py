@@ -23,7 +23,6 @@ from development.environment import ROOT
 
 MANUAL = ROOT / "docs" / "performance.md"
 TABLES_START, TABLES_END = "<!-- Written by the benchmark. -->\n", "<!-- End of the benchmark. -->"
-PITH_TOLERANCE = 1e-3
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
     add("--rounds", type=int, default=3, help="turns that each runtime gets (default: 3)")
     add("--seconds", type=float, default=0.5, help="of steady runs in a turn (default: 0.5)")
+    add("--tolerance", type=float, default=1e-3, help="of Pith's answers (default: 0.001)")
     add("--busy", action="store_true", help="on a busy machine: processor time, and one thread")
     add("--keep", type=Path, metavar="FOLDER", help="for logs, figures and conversions to reuse")
     add("--publish", action="store_true", help="rewrite the manual's tables and its chart")
@@ -79,7 +79,7 @@ def enter(model: Path, work: Path, options: argparse.Namespace) -> dict[str, Ent
 
 def compete(entrants: dict[str, Entrant], options: argparse.Namespace) -> dict[str, Entry]:
     entries = {name: Entry(entrant.prepare()) for name, entrant in entrants.items()}
-    if (error := entries[PITH].prepared["error"]) > PITH_TOLERANCE:
+    if (error := entries[PITH].prepared["error"]) > options.tolerance:
         sys.exit(f"Pith's answers are off by {error:.2g} of the largest.")
     running = [name for name, entry in entries.items() if not entry.excuse]
     for _ in range(options.rounds):

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <system_error>
@@ -60,7 +61,8 @@ int execute(Words words) {
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw Error(ErrorKind::system, "cannot write the report: {}", std::strerror(errno));
     }
-    return report.failure ? failed(report.failure->kind(), report.failure->what()) : 0;
+    // At once: freeing a large graph would take a sixth of the whole time.
+    std::_Exit(report.failure ? failed(report.failure->kind(), report.failure->what()) : 0);
   } catch (const Error& error) {
     return failed(error.kind(), error.what());
   } catch (const std::bad_alloc&) {

@@ -32,10 +32,27 @@ Formula log_of_one_plus(const Formula& u) {
   return w.apply(Op::log) + (u - (w - 1)) / w;
 }
 
+bool is_activation(const Node* node, Activation function) {
+  return node != nullptr && node->op() == Op::activation &&
+         node->attributes().choice<Activation>("activation") == function;
+}
+
+/// The heart of Mish. XNNPACK's tanh loses digits near 0, where this must not.
+bool is_softplus_for_tanh(const Node* node) {
+  return is_activation(node, Activation::softplus) &&
+         is_activation(node->output().only_user(), Activation::tanh);
+}
+
 // activation(x) -> its formula
 Results expand_activation(const Site& site) {
   const Formula x = site[0];
-  if (x.element() != f32 || activation_builtin(site.attributes)) return {};
+  if (x.element() != f32 || is_softplus_for_tanh(&site.node)) return {};
+  if (const Node* softplus = x.value().producer(); is_softplus_for_tanh(softplus)) {
+    const Formula growth = minimum(x.with(softplus->input(0)), 20).apply(Op::exp);
+    const Formula excess = growth * (growth + 2);
+    return {excess / (excess + 2)};
+  }
+  if (activation_builtin(site.attributes)) return {};
   const float alpha = site.attributes.real("alpha");
   const float beta = site.attributes.real("beta");
   switch (site.attributes.choice<Activation>("activation")) {

@@ -70,7 +70,8 @@ Formula log_sum_exp(const Formula& given, const Reduction& reduction) {
   const Formula largest = reduction.apply(Op::reduce_max, x, true);
   const Formula shift = where(largest.apply(Op::abs) < INFINITY, largest, 0);
   const Formula logarithm = reduction.sum((x - shift).apply(Op::exp)).apply(Op::log);
-  return logarithm + shift.reshape({logarithm.shape()});
+  // The sum alone would do, but LiteRT's sums end at the least finite float.
+  return where(logarithm > -INFINITY, logarithm + shift.reshape({logarithm.shape()}), logarithm);
 }
 
 template <Op op>

@@ -61,12 +61,12 @@ Status multiply(const KernelCall& call, int64_t parts, CopyRows copy_rows) {
     inputs.view(x, given_scale(call));
   }
 
-  constexpr int64_t block_bytes = 1 << 19;
+  constexpr int64_t block_bytes = (1 << 19) / byte_block_room;
   const int64_t row_step = divide_up(weights.columns, byte_row_alignment) * byte_row_alignment;
   const int64_t block_rows = std::min({block_bytes / row_step, most_block_rows - 1, rows});
   PerWorker<uint8_t> blocks;
   PerWorker<ByteRow> row_lists;
-  if (!blocks.allocate(context, (block_rows + 1) * row_step) ||
+  if (!blocks.allocate(context, (block_rows + 1) * row_step * byte_block_room) ||
       !row_lists.allocate(context, block_rows)) {
     return Status::out_of_memory();
   }
