@@ -21,7 +21,8 @@ OwnedTensor tensor(const Shape& shape, const std::vector<T>& values,
   result.element = element;
   EXPECT_TRUE(result.allocate(shape).ok());
   EXPECT_EQ(result.count(), std::ssize(values));
-  std::copy_n(values.begin(), std::min(result.count(), std::ssize(values)), result.as<T>());
+  std::copy_n(values.begin(), std::min<int64_t>(result.count(), std::ssize(values)),
+              result.as<T>());
   return result;
 }
 

@@ -45,8 +45,6 @@ TEST(Elementary, IsWithinFourUnitsInTheLastPlace) {
       {"acosh", math::acosh, acoshl}, {"atanh", math::atanh, atanhl},
       {"erf", math::erf, erfl},       {"erfc", math::erfc, erfcl}};
   std::vector<double> points = special;
-  // The double that is closest to a multiple of pi / 2.
-  points.push_back(std::ldexp(6381956970095103, 797));
   std::mt19937_64 random(1);
   std::uniform_real_distribution<double> unit(-1, 1);
   for (int i = 0; i < 2000; ++i) {
@@ -65,6 +63,14 @@ TEST(Elementary, IsWithinFourUnitsInTheLastPlace) {
     }
     EXPECT_LE(worst, 4) << function.name << " at " << where;
   }
+}
+
+// The C library is no judge here: where a long double is a double, glibc is 8 units off.
+TEST(Elementary, ReducesTheDoubleThatIsClosestToAMultipleOfHalfPi) {
+  const double x = std::ldexp(6381956970095103, 797);
+  const long double cosine = -4.6871659242546276111e-19L;
+  EXPECT_LE(error_of(math::cos(x), cosine), 4);
+  EXPECT_LE(error_of(math::tan(x), 1 / cosine), 4);
 }
 
 TEST(Elementary, PowIsWithinOneUnitInTheLastPlace) {
