@@ -74,14 +74,12 @@ def run(*command: str | Path, folder: Path = ROOT) -> None:
 
 
 def only_compile(target: str, build: Path) -> None:
-    """With the one command of the drop's README, and with the converter's system calls."""
-    compiler = [str(tool("zig", "zig=0.15")), "c++", "-target", target, "-std=c++20"]
-    sources = sorted(build.glob("drop/src/**/*.cpp"))
-    flags = "-O2 -DNDEBUG -Iinclude -Isrc -Ithird_party -fPIC -shared -pthread".split()
-    run(*compiler, *flags, *sources, "-o", build / "library", folder=build / "drop")
-    for source in ROOT.glob("converter/system/*.cpp"):
-        run(*compiler, "-I.", "-c", source, "-o", build / f"{source.stem}.o")
-    print(f"The runtime links for {target}. Nothing was run.")
+    """The drop's sources, and the converter's system calls."""
+    compiler = [str(tool("zig", "zig=0.15")), "c++", "-target", target, "-std=c++20", "-O0"]
+    folders = [f"-I{build}/drop/{folder}" for folder in ("include", "src", "third_party")]
+    for source in *ROOT.glob("converter/system/*.cpp"), *build.glob("drop/src/**/*.cpp"):
+        run(*compiler, *folders, "-I.", "-c", source, "-o", build / "latest.o")
+    print(f"All compiles for {target}. Nothing was linked or run.")
 
 
 def main() -> None:

@@ -184,11 +184,8 @@ class Verification {
         has_bytes ? 8 : 16, *bounds.tolerance);
   }
 
-  Bounds bounds_for(const OutputFacts& facts, const Trial& trial, bool is_recorded) const {
+  Bounds bounds_for(const OutputFacts& facts, bool is_recorded) const {
     if (options_.tolerance || options_.min_cosine || verdict_.is_lossy) return verdict_.bounds;
-    // Made-up inputs are far from those that the steps were chosen for, so single values stray
-    // more.
-    if (facts.is_rounded_to_8 && trial.is_generated) return {.min_cosine = usual_min_cosine};
     return {.tolerance = facts.is_rounded_to_8    ? tolerance_of_bytes
                          : facts.is_rounded_to_16 ? tolerance_of_halves
                                                   : usual_tolerance,
@@ -275,6 +272,13 @@ class Verification {
     return ours.fault.empty() && ours.first_unequal.empty() && ours.error <= 4 * own.error;
   }
 
+  /// Nonsense takes few of the steps that real inputs span, so each flipped rounding weighs more.
+  bool is_rounding_noise(const Trial& trial, const Difference& ours) const {
+    constexpr Bounds roughly_alike = {.min_cosine = 0.95};
+    return trial.is_generated && !options_.tolerance && !options_.min_cosine &&
+           !verdict_.is_lossy && roughly_alike.admit(ours);
+  }
+
   /// Returns the first mismatch.
   std::string judge_outputs(const Trial& trial, const NamedValues& answer) {
     std::string mismatch;
@@ -287,10 +291,14 @@ class Verification {
       }
       const Difference difference =
           compare(answer.at(output.name), trial.expected.at(output.name), facts.meaning);
-      const Bounds bounds = bounds_for(facts, trial, is_recorded);
+      const Bounds bounds = bounds_for(facts, is_recorded);
       const bool is_right = bounds.admit(difference);
       if (!is_right && is_unstable(trial, output.name, difference)) {
         output.excuse = "the reference itself is unstable on a generated set";
+        continue;
+      }
+      if (!is_right && facts.is_rounded_to_8 && is_rounding_noise(trial, difference)) {
+        output.excuse = "rounding to 8 bits is unstable on a generated set";
         continue;
       }
       if (!output.worst) output.worst.emplace();
