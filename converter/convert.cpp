@@ -23,14 +23,6 @@ void show(const OptimizeOptions& options, std::string_view stage, const Module& 
   if (options.after_stage) options.after_stage(stage, module);
 }
 
-/// By identity, so that no spelling or link gets past.
-void check_not_overwritten(const fs::path& input, const fs::path& output) {
-  if (std::error_code missing; fs::equivalent(input, output, missing)) {
-    throw Error(ErrorKind::usage, "the output '{}' would overwrite the model's own file '{}'",
-                output.string(), input.string());
-  }
-}
-
 void check_format(const fs::path& output, const ConvertOptions& options) {
   // An app would take such a file for what its name says.
   if (output.extension() == ".onnx") {
@@ -78,12 +70,12 @@ bool is_litert(const fs::path& path) { return path.extension() == ".tflite"; }
 ConvertReport convert(const fs::path& source, const fs::path& output,
                       const ConvertOptions& options) {
   const auto start = std::chrono::steady_clock::now();
-  check_not_overwritten(source, output);
+  check_not_overwritten({&source, 1}, output);
   check_format(output, options);
   OutputFile file(output);
 
   auto [module, imported] = import_source(source, options);
-  for (const fs::path& input : imported.files) check_not_overwritten(input, output);
+  check_not_overwritten(imported.files, output);
   throw_if_problems(imported);
 
   ConvertReport report = {.source = std::move(imported)};

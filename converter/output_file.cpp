@@ -77,4 +77,13 @@ void OutputFile::fail(int error) const {
   throw Error(ErrorKind::system, "cannot write '{}': {}", path_.string(), std::strerror(error));
 }
 
+void check_not_overwritten(std::span<const fs::path> sources, const fs::path& output,
+                           std::string_view noun) {
+  for (const fs::path& source : sources) {
+    if (std::error_code missing; !fs::equivalent(source, output, missing)) continue;
+    throw Error(ErrorKind::usage, "the {} '{}' would overwrite the model's own file '{}'", noun,
+                output.string(), source.string());
+  }
+}
+
 }  // namespace pith

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string_view>
 
 namespace pith {
 
@@ -35,5 +36,10 @@ class OutputFile {
   int descriptor_ = -1;
   uint64_t size_ = 0;
 };
+
+/// Throws a usage error if `output` is one of a model's files: by identity, so that no spelling or
+/// link gets past. `noun` is what the message calls it.
+void check_not_overwritten(std::span<const std::filesystem::path> sources,
+                           const std::filesystem::path& output, std::string_view noun = "output");
 
 }  // namespace pith

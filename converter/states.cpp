@@ -5,25 +5,13 @@
 #include <algorithm>
 #include <cctype>
 
+#include "converter/names.h"
 #include "optimizer/error.h"
 
 namespace pith {
 namespace {
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
-
-std::string lower_case(std::string_view text) {
-  std::string lowered(text);
-  for (char& letter : lowered)
-    letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return lowered;
-}
-
-bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
-  const std::string text = lower_case(name);
-  return std::ranges::any_of(words,
-                             [&](auto word) { return text.find(word) != std::string::npos; });
-}
 
 /// A name's words, without those that say on which side of a run it stands.
 std::string stem_of(std::string_view name) {

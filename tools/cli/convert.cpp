@@ -97,21 +97,13 @@ verify::WidthBudget width_budget(const Invocation& invocation, std::optional<dou
   return budget;
 }
 
-void check_not_source(const fs::path& output, const ImportReport& source) {
-  for (const fs::path& input : source.files) {
-    if (std::error_code missing; !fs::equivalent(input, output, missing)) continue;
-    throw Error(ErrorKind::usage, "the output '{}' would overwrite the model's own file '{}'",
-                output.string(), input.string());
-  }
-}
-
 void save_plan(const ConvertReport& conversion) {
   if (conversion.weights.empty()) {
     throw Error(ErrorKind::usage, "--save-plan has nothing to save, since no weights are rounded");
   }
   std::map<std::string, Width> widths;
   for (const WeightReport& tensor : conversion.weights) widths.emplace(tensor.name, tensor.width);
-  check_not_source(FLAGS_save_plan, conversion.source);
+  check_not_overwritten(conversion.source.files, FLAGS_save_plan);
   verify::write_file(FLAGS_save_plan, plan_text(widths));
 }
 
@@ -142,7 +134,7 @@ ConvertReport convert_verified(const fs::path& source, const ConvertOptions& sho
   const verify::ScratchFolder folder;
   const fs::path trial = folder / fs::path(FLAGS_output).filename();
   ConvertReport conversion = convert(source, trial, shown);
-  check_not_source(FLAGS_output, conversion.source);
+  check_not_overwritten(conversion.source.files, FLAGS_output);
   findings.verdict = verify::verify(source, trial, checks);
   findings.verdict->file = FLAGS_output;
   if (findings.verdict->mismatch().empty()) {

@@ -31,12 +31,7 @@ bool is_pith_file(const std::filesystem::path& path) {
 
 /// Refuses the path of a file that the model is read from, however it is spelled.
 void write_page(const PageSubject& subject, std::span<const std::filesystem::path> sources) {
-  for (const std::filesystem::path& source : sources) {
-    if (std::error_code missing; std::filesystem::equivalent(source, FLAGS_html, missing)) {
-      throw Error(ErrorKind::usage, "the page '{}' would overwrite the model's own file '{}'",
-                  FLAGS_html, source.string());
-    }
-  }
+  check_not_overwritten(sources, FLAGS_html, "page");
   OutputFile file(FLAGS_html);
   const std::string text = page_text(subject);
   file.write(std::as_bytes(std::span(text)));

@@ -6,13 +6,14 @@ import argparse
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from development import environment, lint
 from development.environment import ROOT
 
 
-def run(*command: str) -> None:
-    if status := subprocess.run(command, cwd=ROOT, check=False).returncode:
+def run(*command: str | Path, folder: Path = ROOT) -> None:
+    if status := subprocess.run(command, cwd=folder, check=False).returncode:
         sys.exit(status)
 
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from development import source_drop
+from development.commands import run
 from development.environment import ROOT, install, tool
 
 
@@ -66,11 +66,6 @@ def threads() -> Platform:
 
 PLATFORMS = {"aarch64": aarch64, "arm32": arm32, "libcxx": libcxx, "tsan": threads}
 COMPILED_ONLY = {"macos": "aarch64-macos", "windows": "x86_64-windows-gnu"}
-
-
-def run(*command: str | Path, folder: Path = ROOT) -> None:
-    if status := subprocess.run(command, cwd=folder, check=False).returncode:
-        sys.exit(status)
 
 
 def only_compile(target: str, build: Path) -> None:

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <random>
 #include <ranges>
 
+#include "converter/names.h"
 #include "tools/cli/input_matching.h"
 #include "tools/verify/runner.h"
 
@@ -19,11 +19,6 @@ namespace {
 /// Odd and small ones first, then those that strided networks and audio frames tend to need.
 constexpr std::array<int64_t, 13> ladder = {7, 32, 3, 64, 1, 48, 96, 80, 224, 256, 288, 512, 576};
 constexpr int64_t most_elements = int64_t{1} << 26;
-
-bool mentions(std::string name, std::string_view word) {
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return name.find(word) != std::string::npos;
-}
 
 /// How one candidate differs from the others.
 struct Style {
@@ -80,7 +75,7 @@ class SizeChoice {
     // Recurrent states have their layers first.
     const bool is_state =
         name.empty() && type.rank() == 3 && axis == 1 && type.size(0).is_constant();
-    const bool is_batch = mentions(name, "batch") || (axis == 0 && type.rank() > 1) || is_state;
+    const bool is_batch = mentions(name, {"batch"}) || (axis == 0 && type.rank() > 1) || is_state;
     if (name.empty()) return new_size(is_batch, own_ranges_[size.expression()]);
     return named(name, is_batch);
   }
@@ -164,10 +159,10 @@ class ValueChoice {
   Rule rule_for(ElementType element, const Shape& shape) {
     const bool is_wide = info(element).bits > 8;
     const bool acts_as_mask = role_.is_weight && is_integer(element) && is_wide && shape.size() > 1;
-    if (is_integer(element) && mentions(name_, "position") && !shape.empty()) {
+    if (is_integer(element) && mentions(name_, {"position"}) && !shape.empty()) {
       return [this](int64_t, int64_t column) { return column % bound_.value_or(INT64_MAX); };
     }
-    if (!bound_ && !shape.empty() && (mentions(name_, "mask") || acts_as_mask)) {
+    if (!bound_ && !shape.empty() && (mentions(name_, {"mask"}) || acts_as_mask)) {
       // Every other row is padded.
       const int64_t filled = shape.back() - shape.back() / 3;
       return [=](int64_t row, int64_t column) { return row % 2 == 0 || column < filled; };
@@ -179,7 +174,7 @@ class ValueChoice {
     const bool is_single = element_count(shape) == 1;
     if (element == ElementType::boolean) return is_single ? always(style_.set % 2) : between(0, 2);
     if (bound_) return between(0, style_.is_plain ? std::min<int64_t>(*bound_, 2) : *bound_);
-    if (shape.size() == 1 && (role_.is_length || mentions(name_, "len"))) {
+    if (shape.size() == 1 && (role_.is_length || mentions(name_, {"len"}))) {
       return [this](int64_t, int64_t column) { return style_.extent - column % style_.extent; };
     }
     if (is_single) return always(switch_value());

@@ -1,0 +1,15 @@
+// Guessing from the names that exporters give to inputs, outputs and sizes.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace pith {
+
+std::string lower_case(std::string_view text);
+
+/// Whether any of these lower-case words is part of the name, in any case.
+bool mentions(std::string_view name, std::initializer_list<std::string_view> words);
+
+}  // namespace pith
