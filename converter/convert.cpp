@@ -119,7 +119,7 @@ RuleHits prepare_for_writing(Module& module, const OptimizeOptions& options) {
 OperatorCounts count_operators(const Module& module) {
   OperatorCounts counts;
   walk(module.body(), [&](const Node& node) {
-    if (node.op() != Op::yield) ++counts[info(node.op()).name];
+    if (node.op() != Op::yield) ++counts[name_of(node.op())];
   });
   return counts;
 }

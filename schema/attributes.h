@@ -18,6 +18,7 @@ using AttributeValue =
     std::variant<int64_t, float, std::vector<int64_t>, std::vector<float>, std::string>;
 
 struct Attribute {
+  Attribute() = default;
   template <class T>
     requires std::is_integral_v<T> || std::is_enum_v<T>
   Attribute(std::string_view name, T integer) : name(name), value(static_cast<int64_t>(integer)) {}
@@ -36,6 +37,7 @@ class Attributes {
  public:
   Attributes() = default;
   Attributes(std::initializer_list<Attribute> attributes) : list_(attributes) {}
+  explicit Attributes(std::vector<Attribute> attributes) : list_(std::move(attributes)) {}
 
   int64_t integer(std::string_view name) const;
   bool flag(std::string_view name) const { return integer(name) != 0; }

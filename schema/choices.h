@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace pith {
@@ -9,6 +10,16 @@ namespace pith {
 /// A choice's alternatives as text: "first, second, ...".
 template <class Enum>
 inline constexpr std::string_view alternatives_of = {};
+
+/// The one with this number among such alternatives, if there is one.
+constexpr std::optional<std::string_view> alternative(std::string_view list, int64_t number) {
+  for (size_t first = 0, end = 0; number >= 0 && end <= list.size(); ++end) {
+    if (end < list.size() && list[end] != ',') continue;
+    if (number-- == 0) return std::string_view(list.data() + first, end - first);
+    first = end + 2;
+  }
+  return std::nullopt;
+}
 
 #define PITH_CHOICE(Name, ...)               \
   enum class Name : uint8_t { __VA_ARGS__ }; \

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -19,6 +20,16 @@ enum class Op : uint8_t {
 #undef PITH_CONTROL
 #undef PITH_OPERATOR
 };
+
+inline constexpr size_t operator_count =
+    std::initializer_list<Op>{
+#define PITH_OPERATOR(name, ...) Op::name,
+#define PITH_CONTROL PITH_OPERATOR
+#include "schema/operators.def"
+#undef PITH_CONTROL
+#undef PITH_OPERATOR
+    }
+        .size();
 
 namespace trait {
 enum Trait : uint16_t {
@@ -51,13 +62,22 @@ enum Trait : uint16_t {
 
 enum class AttributeKind : uint8_t { integer, flag, choice, element, real, integers, reals, text };
 
-struct AttributeInfo {
-  std::string_view name;
-  AttributeKind kind = AttributeKind::integer;
-  /// Of a choice: "first, second, ...".
-  std::string_view alternatives = {};
+/// A piece of the table's text, or of its list of attributes. The table holds no pointers, since a
+/// shared library pays for each with a relocation and with writable memory.
+struct TablePiece {
+  uint16_t first = 0;
+  uint16_t size = 0;
+};
 
-  std::optional<std::string_view> alternative(int64_t number) const;
+struct AttributeInfo {
+  std::string_view name() const;
+  /// Of a choice: "first, second, ...".
+  std::string_view alternatives() const;
+  bool accepts(const AttributeValue& value) const;
+
+  TablePiece name_piece;
+  TablePiece alternatives_piece;
+  AttributeKind kind = AttributeKind::integer;
 };
 
 /// A set of operand positions. A repeated operand's mark holds for all the later positions.
@@ -78,6 +98,8 @@ class OperandSet {
 struct OperatorInfo {
   static constexpr int any = -1;
 
+  std::string_view name() const;
+  std::span<const AttributeInfo> attributes() const;
   bool has(trait::Trait trait) const { return (traits & trait) != 0; }
   const AttributeInfo* find_attribute(std::string_view attribute) const;
   /// Whether a node may list this many operands, absent ones included.
@@ -85,8 +107,8 @@ struct OperatorInfo {
     return operands >= required_operands && (variadic || operands <= named_operands);
   }
 
-  std::string_view name;
-  std::span<const AttributeInfo> attributes;
+  TablePiece name_piece;
+  TablePiece attributes_piece;
   uint16_t traits = 0;
   int8_t results = 0;
   uint8_t required_operands = 0;
@@ -103,6 +125,7 @@ struct OperatorInfo {
 std::span<const OperatorInfo> operator_table();
 
 inline const OperatorInfo& info(Op op) { return operator_table()[static_cast<size_t>(op)]; }
+inline std::string_view name_of(Op op) { return info(op).name(); }
 inline bool has(Op op, trait::Trait trait) { return info(op).has(trait); }
 std::optional<Op> operator_named(std::string_view name);
 

@@ -110,7 +110,7 @@ class Chooser {
     throw Error(ErrorKind::unsupported,
                 "LiteRT cannot express this use of {} on {}; fix its sizes and parameters with "
                 "--shape or --set, or write a .pith file",
-                info(node_.op()).name, to_string(node_.inputs().empty() ? y() : x()));
+                name_of(node_.op()), to_string(node_.inputs().empty() ? y() : x()));
   }
   Operator need(bool holds, Operator op) const {
     require(holds);
@@ -155,7 +155,7 @@ class Chooser {
       throw Error(
           ErrorKind::unsupported,
           "LiteRT has no operator for this {}; move it out of the model, or write a .pith file",
-          info(node_.op()).name);
+          name_of(node_.op()));
     }
     if (node_.op() == Op::pow) {
       require(node_.input(1).element() == x().element);

@@ -113,7 +113,7 @@ void stream_as(ElementType type, std::span<const float> values, Sink sink) {
 }
 
 void stream_reals(const Constant& matrix, ElementType type, Sink sink) {
-  const auto transpose = runtime::simd(runtime::best_target()).transpose;
+  const auto transpose = runtime::simd::transpose[runtime::best_target()];
   std::vector<float> panel;
   for_each_panel<float>(matrix, [&](const float* plain, int64_t height, int64_t width) {
     panel.resize(width * panel_rows);

@@ -56,9 +56,8 @@ class GraphWriter {
     });
     const auto constants =
         list(weights_.entries().size(), [&](size_t i) { return constant(weights_.entries()[i]); });
-    const auto operators = list(operators_.size(), [&](size_t i) {
-      return builder_.CreateString(info(operators_[i]).name);
-    });
+    const auto operators = list(
+        operators_.size(), [&](size_t i) { return builder_.CreateString(name_of(operators_[i])); });
     const auto metadata = list(module_.metadata.size(), [&](size_t i) {
       const auto key = builder_.CreateString(module_.metadata[i].first);
       return format::CreateProperty(builder_, key,

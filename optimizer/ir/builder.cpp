@@ -40,7 +40,7 @@ Builder Builder::nested() const {
 
 Values Builder::emit_all(Op op, const Values& operands, Attributes attributes) {
   if (const auto wrong = canonicalize(op, attributes)) {
-    throw std::logic_error(std::string(info(op).name) + " cannot have this " + std::string(*wrong));
+    throw std::logic_error(std::string(name_of(op)) + " cannot have this " + std::string(*wrong));
   }
   Values present = operands;
   while (!present.empty() && present.back() == nullptr) present.pop_back();

@@ -200,7 +200,7 @@ Region& Module::make_region(Region& outer) {
 
 Node& Module::make_node(Op op, const Values& inputs, Attributes attributes) {
   if (const auto wrong = canonicalize(op, attributes)) {
-    throw std::logic_error(std::string(info(op).name) + " cannot have this " + std::string(*wrong));
+    throw std::logic_error(std::string(name_of(op)) + " cannot have this " + std::string(*wrong));
   }
   Values present = inputs;
   while (present.size() > info(op).required_operands && present.back() == nullptr) {

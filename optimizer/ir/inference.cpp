@@ -86,7 +86,7 @@ void check_operand_list(const Operation& operation) {
   for (size_t index = 0; index < operation.operands.size(); ++index) {
     fits = fits && (operation.operands[index] != nullptr || row.optional_operands.contains(index));
   }
-  if (!fits) throw TypeError("{} cannot take this list of operands", row.name);
+  if (!fits) throw TypeError("{} cannot take this list of operands", row.name());
 }
 
 std::vector<Inferred> apply_shape_rule(const Operation& operation) {
@@ -97,7 +97,7 @@ std::vector<Inferred> apply_shape_rule(const Operation& operation) {
   }
   const runtime::Kernel* kernel = runtime::find_kernel(operation.op);
   if (kernel == nullptr) {
-    throw std::logic_error(std::string(info(operation.op).name) + " has no shape rule");
+    throw std::logic_error(std::string(name_of(operation.op)) + " has no shape rule");
   }
   SymbolicShapes rule(operation);
   kernel->shape(rule);

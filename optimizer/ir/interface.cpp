@@ -101,8 +101,8 @@ std::vector<Demand> find_demands(const Module& module) {
       if (std::ranges::any_of(ways, involves_data) || std::ranges::any_of(ways, is_sure)) continue;
       const auto program = programs.compile(ways);
       if (!program || !seen.insert(*program).second) continue;
-      demands.push_back({*program, std::string(node->origins.empty() ? info(node->op()).name
-                                                                     : node->origins[0])});
+      demands.push_back(
+          {*program, std::string(node->origins.empty() ? name_of(node->op()) : node->origins[0])});
       if (demands.size() == most_demands) return demands;
     }
   }

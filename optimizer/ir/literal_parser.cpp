@@ -79,8 +79,7 @@ Size LiteralParser::factor(int depth) {
   }
   const std::string name = scanner_.name();
   if (!scanner_.accept("(")) return symbol(quoted_text(name), name);
-  const auto step =
-      static_cast<SizeStep>(alternative({.alternatives = alternatives_of<SizeStep>}, name));
+  const auto step = static_cast<SizeStep>(number_among(alternatives_of<SizeStep>, name));
   std::vector<Size> operands;
   scanner_.list(")", [&] { operands.push_back(sum(depth + 1)); });
   if (operands.size() != (step == SizeStep::select ? 3 : 2)) {
@@ -141,11 +140,11 @@ Constant LiteralParser::constant() {
   return Constant::copy(type.element, *shape, bytes.data());
 }
 
-int64_t LiteralParser::alternative(const AttributeInfo& attribute, std::string_view word) {
-  for (int64_t number = 0; attribute.alternative(number); ++number) {
-    if (attribute.alternative(number) == word) return number;
+int64_t LiteralParser::number_among(std::string_view list, std::string_view word) {
+  for (int64_t number = 0; alternative(list, number); ++number) {
+    if (alternative(list, number) == word) return number;
   }
-  scanner_.fail(quoted_text(word) + " is none of " + std::string(attribute.alternatives));
+  scanner_.fail(quoted_text(word) + " is none of " + std::string(list));
 }
 
 AttributeValue LiteralParser::attribute_value(const AttributeInfo& attribute) {
@@ -153,8 +152,8 @@ AttributeValue LiteralParser::attribute_value(const AttributeInfo& attribute) {
   std::vector<float> reals;
   switch (attribute.kind) {
     case AttributeKind::integer: return scanner_.integer();
-    case AttributeKind::flag: return alternative({.alternatives = "false, true"}, scanner_.word());
-    case AttributeKind::choice: return alternative(attribute, scanner_.word());
+    case AttributeKind::flag: return number_among("false, true", scanner_.word());
+    case AttributeKind::choice: return number_among(attribute.alternatives(), scanner_.word());
     case AttributeKind::element: return static_cast<int64_t>(element());
     case AttributeKind::real: return static_cast<float>(scanner_.real());
     case AttributeKind::integers:
@@ -172,13 +171,13 @@ AttributeValue LiteralParser::attribute_value(const AttributeInfo& attribute) {
 
 Attributes LiteralParser::attributes(Op op) {
   Attributes attributes;
-  if (info(op).attributes.empty() || !scanner_.accept("{")) return attributes;
+  if (info(op).attributes().empty() || !scanner_.accept("{")) return attributes;
   scanner_.list("}", [&] {
     const std::string_view name = scanner_.word();
     const AttributeInfo* attribute = info(op).find_attribute(name);
     if (attribute == nullptr) scanner_.fail("there is no attribute " + quoted_text(name));
     scanner_.expect("=");
-    attributes.set({attribute->name, attribute_value(*attribute)});
+    attributes.set({attribute->name(), attribute_value(*attribute)});
   });
   return attributes;
 }

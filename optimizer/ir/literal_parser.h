@@ -26,7 +26,7 @@ class LiteralParser {
   Size product(int depth);
   Size factor(int depth);
   Size symbol(const std::string& key, std::string_view name);
-  int64_t alternative(const AttributeInfo& attribute, std::string_view word);
+  int64_t number_among(std::string_view list, std::string_view word);
   AttributeValue attribute_value(const AttributeInfo& attribute);
   Constant made_up(ElementType element, const Shape& shape);
 

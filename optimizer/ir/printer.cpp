@@ -38,12 +38,12 @@ std::string constant_text(const Constant& constant, bool brief) {
 }
 
 std::string attribute_text(const AttributeInfo& attribute, const Attributes& attributes) {
-  const std::string_view name = attribute.name;
+  const std::string_view name = attribute.name();
   switch (attribute.kind) {
     case AttributeKind::integer: return std::to_string(attributes.integer(name));
     case AttributeKind::flag: return "true";
     case AttributeKind::choice:
-      return std::string(*attribute.alternative(attributes.integer(name)));
+      return std::string(*alternative(attribute.alternatives(), attributes.integer(name)));
     case AttributeKind::element: return name_of(attributes.choice<ElementType>(name));
     case AttributeKind::real: return fmt::to_string(attributes.real(name));
     case AttributeKind::integers:
@@ -146,7 +146,7 @@ class Printer {
                       attribute_text(*row.find_attribute(attribute.name), node.attributes())));
     }
     if (!names.empty()) text_ += fmt::format("{} = ", fmt::join(names, ", "));
-    text_ += fmt::format("{}({})", row.name, fmt::join(inputs, ", "));
+    text_ += fmt::format("{}({})", row.name(), fmt::join(inputs, ", "));
     if (!attributes.empty()) text_ += fmt::format(" {{{}}}", fmt::join(attributes, ", "));
     if (!types.empty() && !options_.structure_only) {
       text_ += fmt::format(" : {}", fmt::join(types, ", "));

@@ -46,8 +46,8 @@ std::string spell(const Atom& atom, uint32_t number) {
   if (!atom.operation) return atom.name.empty() ? fmt::format("?{}", number) : spelled(atom.name);
   std::vector<std::string> operands;
   for (const Size operand : atom.operation->operands) operands.push_back(to_string(operand));
-  const AttributeInfo steps{.alternatives = alternatives_of<SizeStep>};
-  return fmt::format("{}({})", *steps.alternative(static_cast<int64_t>(atom.operation->step)),
+  const auto step = static_cast<int64_t>(atom.operation->step);
+  return fmt::format("{}({})", *alternative(alternatives_of<SizeStep>, step),
                      fmt::join(operands, ","));
 }
 

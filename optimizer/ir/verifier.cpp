@@ -15,7 +15,7 @@ namespace {
 
 void check(bool holds, const Node& node, std::string_view fault) {
   if (holds) return;
-  throw std::logic_error(fmt::format("invalid IR: {} ({}) {}", info(node.op()).name,
+  throw std::logic_error(fmt::format("invalid IR: {} ({}) {}", name_of(node.op()),
                                      node.origins.empty() ? "no origin" : node.origins[0], fault));
 }
 

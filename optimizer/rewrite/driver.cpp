@@ -113,7 +113,7 @@ void Driver::sweep() {
 }
 
 void Driver::run(std::span<const Rule* const> rules) {
-  rules_by_root_.assign(operator_table().size(), {});
+  rules_by_root_.assign(operator_count, {});
   for (const Rule* rule : rules) {
     for (const Op root : rule->roots.ops) rules_by_root_[static_cast<size_t>(root)].push_back(rule);
   }

@@ -29,7 +29,7 @@ Rewriter::Rewriter(Node& root, Tier allowed)
 
 void Rewriter::replace(Value& old, Value& replacement) {
   if (!compatible(old.type, replacement.type)) {
-    throw std::logic_error("a rewrite of " + std::string(info(root_.op()).name) + " replaces " +
+    throw std::logic_error("a rewrite of " + std::string(name_of(root_.op())) + " replaces " +
                            to_string(old.type) + " with " + to_string(replacement.type));
   }
   Node* producer = replacement.producer();

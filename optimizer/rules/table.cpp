@@ -11,7 +11,7 @@ Roots Roots::with(int traits) {
 
 Roots Roots::all() {
   Roots roots;
-  for (size_t op = 0; op < operator_table().size(); ++op) roots.ops.push_back(static_cast<Op>(op));
+  for (size_t op = 0; op < operator_count; ++op) roots.ops.push_back(static_cast<Op>(op));
   return roots;
 }
 

@@ -12,9 +12,13 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct pith_model : pith::runtime::Model {
-  std::vector<pith_port> input_ports;
-  std::vector<pith_port> output_ports;
-  std::vector<pith_tensor> defaults;
+  struct PublishedPort {
+    pith_port port;
+    pith_tensor default_value;
+  };
+
+  /// The inputs, and then the outputs.
+  std::vector<PublishedPort> ports;
 };
 
 // NOLINTNEXTLINE(readability-identifier-naming)

@@ -9,11 +9,12 @@ using namespace pith::runtime;
 
 namespace {
 
-pith_port publish(const Model::Port& port, pith_model& model) {
+/// Keeps any default in `room`.
+pith_port publish(const Model& model, const Model::Port& port, pith_tensor& room) {
   const pith_tensor* default_value = nullptr;
   if (port.default_constant != no_value && port.type.container == Container::tensor) {
-    default_value =
-        &model.defaults.emplace_back(view_of(model.constants[port.default_constant].tensor));
+    room = view_of(model.constants[port.default_constant].tensor);
+    default_value = &room;
   }
   return {port.name,
           static_cast<pith_type>(port.type.element),
@@ -34,22 +35,24 @@ Status load(const pith_load_options* given, pith_model*& result,
   PITH_TRY(read_options(given, options));
   auto model = std::make_unique<pith_model>();
   PITH_TRY(read(*model, options.verify_checksum));
-  model->defaults.reserve(model->inputs.size() + model->outputs.size());
-  for (const Model::Port& port : model->inputs) model->input_ports.push_back(publish(port, *model));
-  for (const Model::Port& port : model->outputs) {
-    model->output_ports.push_back(publish(port, *model));
+  const size_t inputs = model->inputs.size();
+  model->ports = std::vector<pith_model::PublishedPort>(inputs + model->outputs.size());
+  for (size_t i = 0; i < model->ports.size(); ++i) {
+    auto& [port, default_value] = model->ports[i];
+    port =
+        publish(*model, i < inputs ? model->inputs[i] : model->outputs[i - inputs], default_value);
   }
   result = model.release();
   return {};
 }
 
-Status find(std::span<const pith_port> ports, const char* direction, const char* name,
+Status find(std::span<const Model::Port> ports, const char* direction, const char* name,
             size_t& index) {
   for (index = 0; index < ports.size(); ++index) {
     if (std::strcmp(ports[index].name, name) == 0) return {};
   }
   std::string names;
-  for (const pith_port& port : ports) names.append(names.empty() ? "" : ", ").append(port.name);
+  for (const Model::Port& port : ports) names.append(names.empty() ? "" : ", ").append(port.name);
   return Status::error(StatusCode::invalid_input, "the model has no %s '%s'; it has %s", direction,
                        name, ports.empty() ? "none" : names.c_str());
 }
@@ -87,21 +90,21 @@ size_t pith_model_input_count(const pith_model* model) { return model->inputs.si
 size_t pith_model_output_count(const pith_model* model) { return model->outputs.size(); }
 
 const pith_port* pith_model_input(const pith_model* model, size_t index) {
-  return index < model->inputs.size() ? &model->input_ports[index] : nullptr;
+  return index < model->inputs.size() ? &model->ports[index].port : nullptr;
 }
 
 const pith_port* pith_model_output(const pith_model* model, size_t index) {
-  return index < model->outputs.size() ? &model->output_ports[index] : nullptr;
+  return index < model->outputs.size() ? &model->ports[model->inputs.size() + index].port : nullptr;
 }
 
 pith_status pith_model_find_input(const pith_model* model, const char* name, size_t* index) {
   if (model == nullptr || name == nullptr || index == nullptr) return report_null(__func__);
-  return report(find(model->input_ports, "input", name, *index));
+  return report(find(model->inputs, "input", name, *index));
 }
 
 pith_status pith_model_find_output(const pith_model* model, const char* name, size_t* index) {
   if (model == nullptr || name == nullptr || index == nullptr) return report_null(__func__);
-  return report(find(model->output_ports, "output", name, *index));
+  return report(find(model->outputs, "output", name, *index));
 }
 
 const char* pith_model_metadata_key(const pith_model* model, size_t index) {

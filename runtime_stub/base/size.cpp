@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cinttypes>
+#include <cstdio>
 
 namespace pith {
 namespace {
@@ -78,7 +80,10 @@ Size select(Condition condition, Size if_true, Size if_false) {
 }
 
 std::string to_string(Size size) {
-  return size.is_constant() ? std::to_string(size.value()) : size.expression()->to_string();
+  if (!size.is_constant()) return size.expression()->to_string();
+  std::array<char, 24> digits;
+  std::snprintf(digits.data(), digits.size(), "%" PRId64, size.value());
+  return digits.data();
 }
 
 std::string to_string(std::span<const Size> sizes) {

@@ -23,7 +23,7 @@ Status Status::error(StatusCode code, const char* format, ...) {
   va_list arguments;
   va_start(arguments, format);
   Status status;
-  status.failure_.reset(new Failure{code, formatted(format, arguments)});
+  status.failure_ = new Failure{code, formatted(format, arguments)};
   va_end(arguments);
   return status;
 }
@@ -34,12 +34,12 @@ Status Status::within(const char* format, ...) && {
   if (!ok()) {
     va_list arguments;
     va_start(arguments, format);
-    failure_->message.insert(0, formatted(format, arguments) + ": ");
+    *this = error(code(), "%s: %s", formatted(format, arguments).c_str(), message());
     va_end(arguments);
   }
   return std::move(*this);
 }
 
-void Status::Discard::operator()(Failure* failure) const { delete failure; }
+void Status::discard(Failure* failure) { delete failure; }
 
 }  // namespace pith

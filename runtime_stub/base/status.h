@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
+#include <utility>
 
 namespace pith {
 
@@ -24,6 +24,16 @@ enum class StatusCode : uint8_t {
 class [[nodiscard]] Status {
  public:
   Status() = default;
+  Status(Status&& other) noexcept : failure_(std::exchange(other.failure_, nullptr)) {}
+  Status& operator=(Status other) noexcept {
+    std::swap(failure_, other.failure_);
+    return *this;
+  }
+  /// Inline even where size matters most, since the compiler mostly knows that it does nothing.
+  [[gnu::always_inline]] ~Status() {
+    if (failure_ != nullptr) discard(failure_);
+  }
+
   [[gnu::cold, gnu::format(printf, 2, 3)]] static Status error(StatusCode code, const char* format,
                                                                ...);
   [[gnu::cold]] static Status out_of_memory();
@@ -40,11 +50,9 @@ class [[nodiscard]] Status {
     StatusCode code;
     std::string message;
   };
-  /// Out of line, to keep the code of every caller small.
-  struct Discard {
-    void operator()(Failure* failure) const;
-  };
-  std::unique_ptr<Failure, Discard> failure_;
+  static void discard(Failure* failure);
+
+  Failure* failure_ = nullptr;
 };
 
 /// Returns from the calling function if `expression` fails.

@@ -18,9 +18,8 @@ void copy_bytes(const Tensor& source, const Tensor& destination) {
 
 class HeapContext final : public KernelContext {
  public:
-  explicit HeapContext(Target target) : target_(target) {}
+  explicit HeapContext(Target target) : KernelContext(target, all_parts()) {}
 
-  Target target() const override { return target_; }
   size_t workers() const override { return 1; }
   void parallel_for(int64_t count, int64_t /*grain*/, Task task) override {
     if (count > 0) task(0, count, 0);
@@ -40,7 +39,6 @@ class HeapContext final : public KernelContext {
     return scratch_.emplace_back(aligned_memory(bytes)).get();
   }
 
-  Target target_;
   uint64_t state_ = 0;
   std::vector<std::shared_ptr<void>> scratch_;
 };

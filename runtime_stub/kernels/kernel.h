@@ -8,6 +8,7 @@
 #include "runtime_stub/base/function_ref.h"
 #include "runtime_stub/base/status.h"
 #include "runtime_stub/base/tensor.h"
+#include "runtime_stub/catalog/parts.h"
 #include "runtime_stub/kernels/shape_rule.h"
 #include "runtime_stub/kernels/target.h"
 #include "schema/operators.h"
@@ -21,7 +22,9 @@ class KernelContext {
   /// with the same one run at once.
   using Task = FunctionRef<void(int64_t begin, int64_t end, size_t worker)>;
 
-  virtual Target target() const = 0;
+  // Any worker may read these two.
+  const Target target;
+  const Parts& parts;
 
   /// Uninitialized, 64-byte aligned, and valid until the kernel returns. Null if memory has run
   /// out.
@@ -45,6 +48,7 @@ class KernelContext {
   virtual uint64_t& node_state() = 0;
 
  protected:
+  KernelContext(Target target, const Parts& parts) : target(target), parts(parts) {}
   ~KernelContext() = default;
   virtual void* scratch_bytes(size_t bytes) = 0;
 };
@@ -64,6 +68,8 @@ struct KernelCall {
   std::span<const Tensor* const> inputs;
   std::span<Tensor* const> outputs;
   KernelContext& context;
+  /// Of a window over a band of rows, in place of what the attributes say of its padding.
+  std::span<const int64_t> pads = {};
 };
 
 struct Kernel {
@@ -75,6 +81,8 @@ struct Kernel {
 
 /// Null for control operators, and for one that this build leaves out.
 const Kernel* find_kernel(Op op);
+/// Those that this build has, for running a kernel outside a model.
+const Parts& all_parts();
 
 /// Runs the shape rule of an operator that has a kernel on actual operands, and sets its results'
 /// element types and shapes. Data is read only from size operands. The results of a container

@@ -25,7 +25,7 @@ RowAccess of_product(const KernelCall& call) {
 
 RowAccess with_window(RowAccess access, const KernelCall& call, std::span<const int64_t> window,
                       bool transposed) {
-  const WindowAttributes attributes(call.attributes);
+  const WindowAttributes attributes(call);
   const Shape& x = call.input(0).shape;
   access.has_window = true;
   access.transposed = transposed;
@@ -52,9 +52,8 @@ RowAccess of_convolution(const KernelCall& call, bool transposed) {
     access.grain = access.stride;
     access.least_rows = std::min(access.least_rows, y[1]) * access.stride;
   } else if (weights.back() == x.back() &&
-             Winograd::pays(call.context.target(),
-                            Window(WindowAttributes(call.attributes), x, window, y), x.back(),
-                            y.back())) {
+             Winograd::pays(call.context.target, Window(WindowAttributes(call), x, window, y),
+                            x.back(), y.back())) {
     access.grain = patch_size;
     access.least_rows = rows_for(call, Winograd::least_positions);
   }

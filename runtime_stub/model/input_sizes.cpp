@@ -110,6 +110,13 @@ class AxisSearch {
                        first.origin, advice.c_str());
 }
 
+Status check_demands(const Model& model, std::span<const Shape> shapes) {
+  for (const Model::Demand& demand : model.demands) {
+    if (!is_met(demand, shapes)) return refusal(model, shapes, demand);
+  }
+  return {};
+}
+
 Status check_ranges(const Model::Port& port, const Shape& shape) {
   if (port.type.container != Container::tensor) return {};
   for (size_t axis = 0; axis < port.sizes.size(); ++axis) {
@@ -143,11 +150,10 @@ Status check_input_sizes(const Model& model, std::span<const Shape> shapes) {
                          first.axis, port.name, first_size, second.axis,
                          model.inputs[second.input].name, second_size, port.size_names[first.axis]);
   }
-  for (const Model::Demand& demand : model.demands) {
-    if (!is_met(demand, shapes)) return refusal(model, shapes, demand);
-  }
-  return {};
+  return model.demands.empty() ? Status() : model.parts.check_demands(model, shapes);
 }
+
+void parts::demands(Parts& parts) { parts.check_demands = check_demands; }
 
 bool run_on_inputs(std::span<const int64_t> program, std::span<const Shape> shapes, Sizes& values) {
   const auto size_at = [&](size_t input, size_t axis) -> std::optional<Size> {

@@ -4,6 +4,7 @@
 #include <cinttypes>
 #include <cstring>
 
+#include "runtime_stub/catalog/needs.h"
 #include "runtime_stub/kernels/kernel.h"
 #include "runtime_stub/model/checksum.h"
 #include "runtime_stub/model/model.h"
@@ -92,41 +93,36 @@ class GraphReader {
   Status read() {
     model_.converter_version = file_.converter_version()->c_str();
     model_.converter_options = file_.converter_options()->c_str();
-    for (const format::Property* property : *file_.metadata()) {
-      model_.metadata.push_back({property->key()->c_str(), property->value()->c_str()});
-    }
+    PITH_TRY(read_all(file_.metadata(), model_.metadata));
     PITH_TRY(read_operators());
-    model_.constants.reserve(file_.constants()->size());
-    for (const format::Constant* constant : *file_.constants()) PITH_TRY(read_constant(*constant));
+    PITH_TRY(read_all(file_.constants(), model_.constants));
 
     if (file_.subgraphs()->empty()) return damaged("it has no graph");
-    depths_.resize(file_.subgraphs()->size(), unused);
+    depths_ = std::vector<int>(file_.subgraphs()->size(), unused);
     depths_[0] = 0;
-    for (const format::Subgraph* subgraph : *file_.subgraphs()) PITH_TRY(read_subgraph(*subgraph));
+    // The verifier has counted every node, even if subgraphs share them.
+    size_t nodes = 0;
+    for (const format::Subgraph* subgraph : *file_.subgraphs()) nodes += subgraph->nodes()->size();
+    model_.nodes = std::vector<Model::Node>(nodes);
+    PITH_TRY(read_all(file_.subgraphs(), model_.subgraphs));
 
-    for (const format::Port* port : *file_.inputs()) {
-      PITH_TRY(read_port(*port, model_.inputs.emplace_back()));
-    }
-    for (const format::Port* port : *file_.outputs()) {
-      PITH_TRY(read_port(*port, model_.outputs.emplace_back()));
-    }
-    for (const format::EqualAxes* pair : *file_.equal_axes()) {
-      model_.equal_axes.push_back({{{pair->first_input(), pair->first_axis()},
-                                    {pair->second_input(), pair->second_axis()}}});
-    }
-    for (size_t i = 0; i < flatbuffers::VectorLength(file_.demands()); ++i) {
-      const format::Demand& demand = *file_.demands()->Get(i);
-      PITH_TRY(spend(demand.program()->size() * sizeof(int64_t)));
-      model_.demands.push_back({copy_of(*demand.program()), text_or_empty(demand.origin())});
-    }
-    for (size_t i = 0; i < flatbuffers::VectorLength(file_.states()); ++i) {
-      PITH_TRY(read_state(*file_.states()->Get(i)));
-    }
-    return {};
+    PITH_TRY(read_all(file_.inputs(), model_.inputs));
+    PITH_TRY(read_all(file_.outputs(), model_.outputs));
+    PITH_TRY(read_all(file_.equal_axes(), model_.equal_axes));
+    PITH_TRY(read_all(file_.demands(), model_.demands));
+    return read_all(file_.states(), model_.states);
   }
 
  private:
   static constexpr int unused = -1;
+
+  /// Of a list that may be absent.
+  template <class Stored, class Item>
+  Status read_all(const flatbuffers::Vector<Stored>* stored, std::vector<Item>& items) {
+    items = std::vector<Item>(flatbuffers::VectorLength(stored));
+    for (size_t i = 0; i < items.size(); ++i) PITH_TRY(read(*stored->Get(i), items[i]));
+    return {};
+  }
 
   /// Tables could share one long list, and so make a small file cost any amount of memory.
   Status spend(size_t entries) {
@@ -142,18 +138,21 @@ class GraphReader {
 
   Status read_operators() {
     std::string missing;
-    for (const flatbuffers::String* name : *file_.operators()) {
+    operators_ = std::vector<Op>(file_.operators()->size());
+    for (size_t i = 0; i < operators_.size(); ++i) {
+      const flatbuffers::String* name = file_.operators()->Get(i);
       PITH_TRY(spend(name->size()));
       const std::optional<Op> op = operator_named(name->string_view());
       if (op && is_runnable(*op)) {
-        operators_.push_back(*op);
+        operators_[i] = *op;
       } else {
-        missing.append(missing.empty() ? "" : ", ").append(name->string_view());
+        missing.append(", ").append(name->c_str());
       }
     }
-    if (operators_.size() == file_.operators()->size()) return {};
+    if (missing.empty()) return {};
     return Status::error(StatusCode::unsupported,
-                         "the model needs operators that this runtime lacks: %s", missing.c_str());
+                         "the model needs operators that this runtime lacks: %s",
+                         missing.c_str() + 2);
   }
 
   static Status read_type(const format::ValueType& stored, Model::ValueType& type) {
@@ -176,10 +175,9 @@ class GraphReader {
     return {};
   }
 
-  Status read_constant(const format::Constant& stored) {
+  Status read(const format::Constant& stored, Model::Constant& constant) {
     Model::ValueType& type = model_.values.emplace_back();
     PITH_TRY(read_type(*stored.type(), type));
-    Model::Constant& constant = model_.constants.emplace_back();
     Tensor& tensor = constant.tensor;
     tensor.element = type.element;
     tensor.container = type.container;
@@ -206,7 +204,7 @@ class GraphReader {
                        const std::byte*& panels) {
     using enum ElementType;
     Tensor& tensor = constant.tensor;
-    Encoding& encoding = *model_.encodings.emplace_back(std::make_unique<Encoding>());
+    Encoding& encoding = constant.encoding;
     tensor.encoding = &encoding;
     encoding.storage = static_cast<ElementType>(stored.encoding()->storage());
     if (std::ranges::count(std::array{f32, f16, bf16, i8, u8, u4}, encoding.storage) == 0 ||
@@ -248,36 +246,33 @@ class GraphReader {
   /// Among the constants, and the values that the current subgraph has defined so far.
   Status resolve(const flatbuffers::Vector<int32_t>& references, std::vector<ValueId>& values) {
     PITH_TRY(spend(references.size()));
-    values.reserve(references.size());
-    for (const int32_t reference : references) {
-      if (reference == format::absent_operand) {
-        values.push_back(no_value);
-        continue;
-      }
+    values = std::vector<ValueId>(references.size(), no_value);
+    for (size_t i = 0; i < values.size(); ++i) {
+      const int32_t reference = references[i];
+      if (reference == format::absent_operand) continue;
       const bool own = reference >= 0;
       const ValueId value = own ? first_value_ + reference : format::constant_reference(reference);
       if (value >= (own ? model_.values.size() : model_.constants.size())) {
         return damaged("a value is used before it is defined");
       }
-      values.push_back(value);
+      values[i] = value;
     }
     return {};
   }
 
-  Status read_subgraph(const format::Subgraph& stored) {
-    const int depth = depths_[model_.subgraphs.size()];
+  Status read(const format::Subgraph& stored, Model::Subgraph& subgraph) {
+    const int depth = depths_[&subgraph - model_.subgraphs.data()];
     if (depth == unused) return damaged("a subgraph belongs to no node");
     if (depth > limits::subgraph_depth) return damaged("subgraphs nest too deeply");
-    Model::Subgraph& subgraph = model_.subgraphs.emplace_back();
     first_value_ = static_cast<ValueId>(model_.values.size());
     PITH_TRY(define(*stored.arguments(), subgraph.arguments));
-    const auto first_node = static_cast<NodeId>(model_.nodes.size());
+    const NodeId first_node = next_node_;
     for (const format::Node* stored_node : *stored.nodes()) {
       if (stored_node->op() >= operators_.size()) return damaged("a node has no operator");
-      Model::Node& node = model_.nodes.emplace_back();
+      Model::Node& node = model_.nodes[next_node_++];
       PITH_TRY(within(node, read_node(*stored_node, depth, node)));
     }
-    subgraph.nodes = IdRange(first_node, static_cast<NodeId>(model_.nodes.size()));
+    subgraph.nodes = IdRange(first_node, next_node_);
     return resolve(*stored.results(), subgraph.results);
   }
 
@@ -312,34 +307,44 @@ class GraphReader {
     return values;
   }
 
-  static std::optional<AttributeValue> value_of(const format::Attribute& stored) {
-    if (const auto* integer = stored.value_as_Integer()) return integer->value();
-    if (const auto* real = stored.value_as_Real()) return real->value();
-    if (const auto* integers = stored.value_as_Integers()) return copy_of(*integers->values());
-    if (const auto* reals = stored.value_as_Reals()) return copy_of(*reals->values());
-    if (const auto* text = stored.value_as_Text()) return text->value()->str();
-    return std::nullopt;
+  /// False if it is of a kind that is yet to come.
+  static bool read_value(const format::Attribute& stored, AttributeValue& value) {
+    if (const auto* integer = stored.value_as_Integer()) {
+      value.emplace<int64_t>(integer->value());
+    } else if (const auto* real = stored.value_as_Real()) {
+      value.emplace<float>(real->value());
+    } else if (const auto* integers = stored.value_as_Integers()) {
+      value.emplace<std::vector<int64_t>>(copy_of(*integers->values()));
+    } else if (const auto* reals = stored.value_as_Reals()) {
+      value.emplace<std::vector<float>>(copy_of(*reals->values()));
+    } else if (const auto* text = stored.value_as_Text()) {
+      value.emplace<std::string>().append(text->value()->c_str(), text->value()->size());
+    } else {
+      return false;
+    }
+    return true;
   }
 
   Status read_attributes(const flatbuffers::Vector<flatbuffers::Offset<format::Attribute>>& stored,
                          Model::Node& node) {
-    const auto unknown = [](std::string_view name) {
-      return Status::error(StatusCode::unsupported,
-                           "this runtime does not know the attribute '%.*s' or its value",
-                           static_cast<int>(name.size()), name.data());
-    };
-    for (const format::Attribute* attribute : stored) {
-      const std::string_view name = attribute->name()->string_view();
-      std::optional<AttributeValue> value = value_of(*attribute);
-      if (!value || info(node.op).find_attribute(name) == nullptr) return unknown(name);
-      PITH_TRY(spend(bytes_of(*value).size()));
-      node.attributes.set({name, std::move(*value)});
+    std::vector<Attribute> list(stored.size());
+    for (size_t i = 0; i < list.size(); ++i) {
+      const flatbuffers::String& name = *stored[i]->name();
+      const AttributeInfo* known = info(node.op).find_attribute(name.string_view());
+      AttributeValue& value = list[i].value;
+      if (known == nullptr || !read_value(*stored[i], value) || !known->accepts(value)) {
+        return Status::error(StatusCode::unsupported,
+                             "this runtime does not know the attribute '%s' or its value",
+                             name.c_str());
+      }
+      list[i].name = known->name();
+      PITH_TRY(spend(bytes_of(value).size()));
     }
-    if (const auto refused = canonicalize(node.op, node.attributes)) return unknown(*refused);
+    node.attributes = Attributes(std::move(list));
     return {};
   }
 
-  Status read_port(const format::Port& stored, Model::Port& port) const {
+  Status read(const format::Port& stored, Model::Port& port) const {
     port.name = stored.name()->c_str();
     PITH_TRY(read_type(*stored.type(), port.type));
     if (stored.default_constant()) {
@@ -348,19 +353,25 @@ class GraphReader {
     }
     port.has_rank = stored.shape() != nullptr;
     if (!port.has_rank) return {};
-    if (stored.shape()->size() > limits::rank) return damaged("a shape has too many axes");
-    for (const format::Dimension* dimension : *stored.shape()) {
+    const size_t rank = stored.shape()->size();
+    if (rank > limits::rank) return damaged("a shape has too many axes");
+    for (auto* sizes : {&port.sizes, &port.least_sizes, &port.most_sizes}) {
+      *sizes = std::vector<int64_t>(rank);
+    }
+    port.size_names = std::vector<const char*>(rank);
+    for (size_t axis = 0; axis < rank; ++axis) {
+      const format::Dimension* dimension = stored.shape()->Get(axis);
       if (dimension->size() < Model::Port::unknown) return damaged("a size is negative");
-      port.sizes.push_back(dimension->size());
-      port.size_names.push_back(text_or_empty(dimension->name()));
+      port.sizes[axis] = dimension->size();
+      port.size_names[axis] = text_or_empty(dimension->name());
       const bool is_fixed = dimension->size() != Model::Port::unknown;
-      port.least_sizes.push_back(is_fixed ? dimension->size() : dimension->least());
-      port.most_sizes.push_back(is_fixed ? dimension->size() : dimension->most());
+      port.least_sizes[axis] = is_fixed ? dimension->size() : dimension->least();
+      port.most_sizes[axis] = is_fixed ? dimension->size() : dimension->most();
     }
     return {};
   }
 
-  Status read_state(const format::State& stored) {
+  Status read(const format::State& stored, Model::State& state) {
     if (stored.input() >= model_.inputs.size() || stored.output() >= model_.outputs.size()) {
       return damaged("a state has no port");
     }
@@ -372,9 +383,26 @@ class GraphReader {
       return damaged("a state does not fit its ports");
     }
     PITH_TRY(spend(stored.initial_shape()->size() * sizeof(int64_t)));
-    input.state = output.state = static_cast<uint32_t>(model_.states.size());
-    model_.states.push_back({stored.input(), stored.output(), stored.growing_axis(),
-                             copy_of(*stored.initial_shape()), stored.ignores_empty()});
+    input.state = output.state = static_cast<uint32_t>(&state - model_.states.data());
+    state = {stored.input(), stored.output(), stored.growing_axis(),
+             copy_of(*stored.initial_shape()), stored.ignores_empty()};
+    return {};
+  }
+
+  Status read(const format::Demand& stored, Model::Demand& demand) {
+    PITH_TRY(spend(stored.program()->size() * sizeof(int64_t)));
+    demand = {copy_of(*stored.program()), text_or_empty(stored.origin())};
+    return {};
+  }
+
+  static Status read(const format::EqualAxes& stored, std::array<Model::InputAxis, 2>& axes) {
+    axes = {{{stored.first_input(), stored.first_axis()},
+             {stored.second_input(), stored.second_axis()}}};
+    return {};
+  }
+
+  static Status read(const format::Property& stored, Model::Property& property) {
+    property = {stored.key()->c_str(), stored.value()->c_str()};
     return {};
   }
 
@@ -386,6 +414,7 @@ class GraphReader {
   /// Of each subgraph, once a node has claimed it.
   std::vector<int> depths_;
   ValueId first_value_ = 0;
+  NodeId next_node_ = 0;
 };
 
 }  // namespace
@@ -412,7 +441,8 @@ Status load_model(Bytes bytes, Model& model, bool verify_checksum) {
 
   const Bytes weights = content.subspan(format::aligned(model.graph_bytes));
   PITH_TRY(GraphReader(*format::GetModel(graph.data()), weights, model).read());
-  return validate(model);
+  PITH_TRY(validate(model));
+  return gather_parts(model);
 }
 
 Status load_model(const char* path, Model& model, bool verify_checksum) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <ranges>
 #include <span>
@@ -13,6 +12,7 @@
 
 #include "runtime_stub/base/status.h"
 #include "runtime_stub/base/tensor.h"
+#include "runtime_stub/catalog/parts.h"
 #include "runtime_stub/system/mapped_file.h"
 #include "schema/operators.h"
 
@@ -37,6 +37,8 @@ struct Model {
 
   struct Constant {
     Tensor tensor;
+    /// What the tensor points to, if it is in panels.
+    Encoding encoding;
     /// What it takes in the file, with any scales.
     uint64_t stored_bytes = 0;
   };
@@ -134,11 +136,11 @@ struct Model {
   std::vector<Node> nodes;
   /// The main graph is the first.
   std::vector<Subgraph> subgraphs;
+  Parts parts;
 
   // What the views above point into.
 
   MappedFile file;
-  std::vector<std::unique_ptr<Encoding>> encodings;
   /// Of the parts that need an address that is a multiple of 8, where the file's is not.
   std::vector<std::vector<uint64_t>> aligned_copies;
 };

@@ -5,20 +5,18 @@
 namespace pith::runtime {
 namespace {
 
-/// Bounds the time that one buffer takes. Beyond it, neighbours count as one.
-constexpr size_t most_tracked = 64;
-
 uint64_t padded(uint64_t bytes) { return (bytes + 63) / 64 * 64; }
 
 }  // namespace
 
 uint64_t ArenaLayout::arrange(std::span<Buffer> buffers) {
   size_ = peak_bytes(buffers);
-  occupied_.clear();
+  occupied_.resize(0);
   for (Buffer& buffer : buffers) {
     buffer.offset = 0;
     if (buffer.bytes == 0) continue;
-    std::erase_if(occupied_, [&](const Occupied& range) { return range.death < buffer.birth; });
+    const auto is_dead = [&](const Occupied& range) { return range.death < buffer.birth; };
+    occupied_.resize(occupied_.size() - std::ranges::remove_if(occupied_, is_dead).size());
     if (occupied_.size() == most_tracked) merge_closest_neighbours();
     place(buffer);
   }
@@ -63,7 +61,7 @@ void ArenaLayout::place(Buffer& buffer) {
   size_ = std::max(size_, below(best).end + bytes);
   const bool low = below(best).death >= above(best).death;
   buffer.offset = low ? below(best).end : above(best).begin - bytes;
-  occupied_.insert(occupied_.begin() + best, {buffer.offset, buffer.offset + bytes, buffer.death});
+  occupied_.insert(best, {buffer.offset, buffer.offset + bytes, buffer.death});
 }
 
 void ArenaLayout::merge_closest_neighbours() {
@@ -74,7 +72,7 @@ void ArenaLayout::merge_closest_neighbours() {
   }
   occupied_[best].end = occupied_[best + 1].end;
   occupied_[best].death = std::max(occupied_[best].death, occupied_[best + 1].death);
-  occupied_.erase(occupied_.begin() + best + 1);
+  occupied_.erase(best + 1);
 }
 
 }  // namespace pith::runtime

@@ -9,6 +9,8 @@
 #include <span>
 #include <vector>
 
+#include "runtime_stub/base/inline_vector.h"
+
 namespace pith::runtime {
 
 /// Keeps its working lists, so that laying out again allocates nothing.
@@ -32,13 +34,16 @@ class ArenaLayout {
     uint32_t death;
   };
 
+  /// Bounds the time that one buffer takes. Beyond it, neighbours count as one.
+  static constexpr size_t most_tracked = 64;
+
   uint64_t peak_bytes(std::span<const Buffer> buffers);
   void place(Buffer& buffer);
   void merge_closest_neighbours();
 
   uint64_t size_ = 0;
   /// In order of address.
-  std::vector<Occupied> occupied_;
+  InlineVector<Occupied, most_tracked> occupied_;
   std::vector<uint64_t> dying_bytes_;
 };
 

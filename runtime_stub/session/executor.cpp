@@ -23,15 +23,23 @@ Status set_shape(Tensor& result, const Shape& shape) {
   return {};
 }
 
+size_t count_operands(const Model& model) {
+  size_t count = 0;
+  for (const Model::Node& node : model.nodes) count += node.operands.size();
+  return count;
+}
+
 }  // namespace
 
 Executor::Executor(const Model& model, const Schedule& schedule, Memory& memory,
                    const pith_session_options& options)
-    : model_(model),
+    : KernelContext(best_target(), model.parts),
+      model_(model),
       schedule_(schedule),
       memory_(memory),
       options_(options),
       slots_(model.values.size()),
+      operands_(count_operands(model)),
       results_(model.values.size()) {
   options_.threads = std::max<size_t>(options.threads, 1);
   shares_ = std::vector<Share>(options_.threads);
@@ -42,14 +50,12 @@ Executor::Executor(const Model& model, const Schedule& schedule, Memory& memory,
     tensor.container = model.values[id].container;
     results_[id] = &tensor;
   }
-  for (const Model::Node& node : model.nodes) {
-    for (const ValueId operand : node.operands) {
-      operands_.push_back(operand != no_value ? &slots_[operand] : nullptr);
-    }
-  }
   calls_.reserve(model.nodes.size());
-  std::span<const Tensor* const> operands = operands_;
+  std::span operands = operands_;
   for (const Model::Node& node : model.nodes) {
+    std::ranges::transform(node.operands, operands.begin(), [&](ValueId operand) {
+      return operand != no_value ? &slots_[operand] : nullptr;
+    });
     const auto results = std::span(results_).subspan(*node.results.begin(), node.results.size());
     calls_.push_back({find_kernel(node.op),
                       {node.attributes, operands.first(node.operands.size()), results, *this}});

@@ -50,7 +50,6 @@ class Executor final : public KernelContext {
   void release_blocks();
   void release_scratch() { scratch_.reset(); }
 
-  Target target() const override { return target_; }
   size_t workers() const override { return options_.threads; }
   void parallel_for(int64_t count, int64_t grain, Task task) override;
   Status allocate(Tensor& result, const Shape& shape) override;
@@ -86,7 +85,6 @@ class Executor final : public KernelContext {
   const Schedule& schedule_;
   Memory& memory_;
   pith_session_options options_;
-  Target target_ = best_target();
   ThreadPool pool_;
   std::vector<Share> shares_;
   std::vector<Binding> bindings_;

@@ -35,7 +35,7 @@ void Pipelines::find(IdRange nodes) {
       continue;
     }
     const Pipeline pipeline = grow(IdRange(id, *nodes.end()));
-    stages_.resize(pipeline.first_stage + pipeline.stage_count);
+    while (stages_.size() > pipeline.first_stage + pipeline.stage_count) stages_.pop_back();
     if (pipeline.stage_count == 0) continue;
     find_inner_values(pipeline);
     size_buffers(pipeline);
@@ -162,21 +162,6 @@ Tensor Pipelines::view_rows(const Pipeline& pipeline, ValueId value, Interval ro
   return view;
 }
 
-const Attributes& Pipelines::attributes_for(const Stage& stage, Interval rows) {
-  const Attributes& own = model_.nodes[stage.node].attributes;
-  if (!stage.access.has_window) return own;
-  Attributes& padded = padded_[stage.node];
-  if (padded.empty()) {
-    padded = own.with(
-        {{"padding", Padding::given}, {"pads", std::vector<int64_t>(stage.access.pads.size())}});
-  }
-  // In place, since a run must not allocate.
-  auto* pads = const_cast<int64_t*>(padded.integers("pads").data());
-  std::ranges::copy(stage.access.pads, pads);
-  pads[0] = stage.access.leading_pad(rows);
-  return padded;
-}
-
 Status Pipelines::run_stage(const Pipeline& pipeline, Stage& stage) {
   if (stage.is_inner && stage.needed > stage.held) {
     const Tensor kept = view_rows(pipeline, stage.result, {stage.needed, stage.done});
@@ -197,7 +182,9 @@ Status Pipelines::run_stage(const Pipeline& pipeline, Stage& stage) {
   }
   Tensor result = view_rows(pipeline, stage.result, rows);
   const std::array outputs = {&result};
-  return executor_.call(stage.node, {attributes_for(stage, rows), inputs, outputs, executor_});
+  auto pads = stage.access.pads;
+  if (stage.access.has_window) pads[0] = stage.access.leading_pad(rows);
+  return executor_.call(stage.node, {whole.attributes, inputs, outputs, executor_, pads});
 }
 
 }  // namespace pith::runtime

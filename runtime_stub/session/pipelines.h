@@ -7,7 +7,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <span>
 #include <vector>
 
@@ -74,7 +73,6 @@ class Pipelines {
   void size_buffers(const Pipeline& pipeline);
   void set_goals(const Pipeline& pipeline, int64_t step);
   Tensor view_rows(const Pipeline& pipeline, ValueId value, Interval rows);
-  const Attributes& attributes_for(const Stage& stage, Interval rows);
   Status run_stage(const Pipeline& pipeline, Stage& stage);
 
   const Model& model_;
@@ -82,8 +80,6 @@ class Pipelines {
   Executor& executor_;
   std::vector<Pipeline> pipelines_;
   std::vector<Stage> stages_;
-  /// Of nodes with windows, whose pads change from band to band.
-  std::map<NodeId, Attributes> padded_;
 };
 
 }  // namespace pith::runtime

@@ -10,19 +10,8 @@ using Storage = Schedule::Storage;
 /// A segment that watches a larger value is planned for every run instead.
 constexpr size_t most_watched_bytes = 4096;
 
-std::span<const std::byte> contents_of(const Tensor& tensor) {
-  return {tensor.as<const std::byte>(), tensor.bytes()};
-}
-
-/// Whether `rest` starts with `expected`, which is then taken off it.
-template <class T>
-bool consume(std::span<const T>& rest, std::span<const T> expected) {
-  if (rest.size() < expected.size()) return false;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    if (rest[i] != expected[i]) return false;
-  }
-  rest = rest.subspan(expected.size());
-  return true;
+std::string_view contents_of(const Tensor& tensor) {
+  return {tensor.as<const char>(), tensor.bytes()};
 }
 
 }  // namespace
@@ -32,7 +21,7 @@ Planner::Planner(const Model& model, const Schedule& schedule, Memory& memory, E
       schedule_(schedule),
       memory_(memory),
       executor_(executor),
-      plans_(schedule.segments.size(), Plan{Pipelines(model, schedule, executor)}),
+      plans_(schedule.segments.size()),
       placements_(model.values.size()) {}
 
 Status Planner::prepare(uint32_t index) {
@@ -43,10 +32,11 @@ Status Planner::prepare(uint32_t index) {
   plan.valid = false;
   buffers_.clear();
   for (const NodeId id : segment.nodes) PITH_TRY(find_shapes(id));
-  plan.pipelines.find(segment.nodes);
+  if (!plan.pipelines) plan.pipelines.emplace(model_, schedule_, executor_);
+  plan.pipelines->find(segment.nodes);
   for (const NodeId id : segment.nodes) {
     if (schedule_.nodes[id].role != Schedule::Role::kernel) continue;
-    for (const ValueId result : model_.nodes[id].results) place(id, result, plan.pipelines);
+    for (const ValueId result : model_.nodes[id].results) place(id, result, *plan.pipelines);
   }
   plan.arena_bytes = layout_.arrange(buffers_);
   for (const NodeId id : segment.nodes) {
@@ -60,30 +50,28 @@ Status Planner::prepare(uint32_t index) {
 }
 
 bool Planner::still_holds(const Schedule::Segment& segment, const Plan& plan) const {
-  std::span<const int64_t> shapes = plan.shapes;
-  for (const ValueId input : segment.inputs) {
-    const Shape& shape = executor_.slot(input).shape;
-    const int64_t rank = std::ssize(shape);
-    if (!consume(shapes, {&rank, 1}) || !consume<int64_t>(shapes, shape)) return false;
+  for (size_t i = 0; i < plan.shapes.size(); ++i) {
+    if (executor_.slot(segment.inputs[i]).shape != plan.shapes[i]) return false;
   }
-  std::span<const std::byte> contents = plan.contents;
-  return std::ranges::all_of(segment.watched, [&](ValueId value) {
-    return consume(contents, contents_of(executor_.slot(value)));
-  });
+  std::string_view rest = plan.contents;
+  for (const ValueId value : segment.watched) {
+    const std::string_view contents = contents_of(executor_.slot(value));
+    if (!rest.starts_with(contents)) return false;
+    rest.remove_prefix(contents.size());
+  }
+  return true;
 }
 
 void Planner::remember(const Schedule::Segment& segment, Plan& plan) const {
-  plan.shapes.clear();
-  for (const ValueId input : segment.inputs) {
-    const Shape& shape = executor_.slot(input).shape;
-    plan.shapes.push_back(std::ssize(shape));
-    plan.shapes.insert(plan.shapes.end(), shape.begin(), shape.end());
+  if (plan.shapes.empty()) plan.shapes = std::vector<Shape>(segment.inputs.size());
+  for (size_t i = 0; i < plan.shapes.size(); ++i) {
+    plan.shapes[i] = executor_.slot(segment.inputs[i]).shape;
   }
   plan.contents.clear();
   for (const ValueId value : segment.watched) {
-    const std::span<const std::byte> contents = contents_of(executor_.slot(value));
+    const std::string_view contents = contents_of(executor_.slot(value));
     if (contents.size() > most_watched_bytes) return;
-    plan.contents.insert(plan.contents.end(), contents.begin(), contents.end());
+    plan.contents += contents;
   }
   plan.valid = true;
 }

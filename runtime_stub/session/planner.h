@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "runtime_stub/session/arena_layout.h"
@@ -32,19 +34,20 @@ class Planner {
   const Placement& placement(ValueId value) const { return placements_[value]; }
   uint64_t arena_bytes(uint32_t segment) const { return plans_[segment].arena_bytes; }
 
-  Pipelines& pipelines(uint32_t segment) { return plans_[segment].pipelines; }
+  Pipelines& pipelines(uint32_t segment) { return *plans_[segment].pipelines; }
 
   /// Drops every plan, with its values.
   void forget();
 
  private:
   struct Plan {
-    Pipelines pipelines;
+    /// Made when it is first planned.
+    std::optional<Pipelines> pipelines;
     bool valid = false;
-    /// The ranks and sizes of the segment's inputs.
-    std::vector<int64_t> shapes = {};
+    /// Of the segment's inputs.
+    std::vector<Shape> shapes = {};
     /// The bytes of the values that it watches.
-    std::vector<std::byte> contents = {};
+    std::string contents = {};
     uint64_t arena_bytes = 0;
   };
 

@@ -69,6 +69,7 @@ Session::Session(const Model& model, const pith_session_options& options)
       inputs_(model.inputs.size()),
       arguments_(model.inputs.size()),
       shapes_(model.inputs.size()),
+      accepted_shapes_(model.inputs.size()),
       outputs_(model.outputs.size()),
       items_(model.outputs.size()) {
   for (size_t index = 0; index < inputs_.size(); ++index) unset(index);
@@ -108,7 +109,9 @@ Status Session::set_input(size_t index, const pith_tensor* tensor) {
   if (port.state != Model::Port::stateless) return set_state(port, tensor);
   if (tensor == nullptr) return {};
   if (is_sequence(port.type.container)) return wrong_kind("input", port);
-  if (port.type.container == Container::optional) return pack(index, {tensor, 1});
+  if (port.type.container == Container::optional) {
+    return (this->*model_.parts.pack)(index, {tensor, 1});
+  }
 
   PITH_TRY(check_input(port, *tensor, inputs_[index]));
   inputs_[index].block = std::move(source);
@@ -123,7 +126,7 @@ Status Session::set_state(const Model::Port& port, const pith_tensor* tensor) {
   }
   Tensor checked;
   PITH_TRY(check_input(port, *tensor, checked));
-  return states_.set(port.state, checked);
+  return (states_.*model_.parts.set_state)(port.state, checked);
 }
 
 Status Session::set_sequence(size_t index, std::span<const pith_tensor> items) {
@@ -168,11 +171,12 @@ Status Session::prepare_inputs(std::span<const Shape>& shapes) {
     }
     shapes_[index] = arguments_[index]->shape;
   }
-  PITH_TRY(states_.prepare(shapes_));
+  if (!model_.states.empty()) PITH_TRY((states_.*model_.parts.prepare_states)(shapes_));
   shapes = shapes_;
-  if (accepted_shapes_ == shapes_) return {};
+  if (has_accepted_ && accepted_shapes_ == shapes_) return {};
   PITH_TRY(check_input_sizes(model_, shapes_));
-  accepted_shapes_ = shapes_;
+  std::ranges::copy(shapes_, accepted_shapes_.begin());
+  has_accepted_ = true;
   return {};
 }
 
@@ -195,7 +199,7 @@ Status Session::run_and_carry() {
     items_[index].is_listed = false;
     if (model_.outputs[index].state == Model::Port::stateless) PITH_TRY(list_items(index));
   }
-  return states_.carry(outputs_);
+  return model_.states.empty() ? Status() : (states_.*model_.parts.carry_states)(outputs_);
 }
 
 // The app may change or free an input's data before it reads the outputs.
@@ -211,20 +215,26 @@ Status Session::detach_from_inputs(Slot& output) {
 Status Session::list_items(size_t index) {
   Slot& output = outputs_[index];
   const uint32_t state = model_.outputs[index].state;
-  if (state != Model::Port::stateless) PITH_TRY(states_.show(state, output));
-  auto& [views, sizes, is_listed] = items_[index];
-  is_listed = true;
+  if (state != Model::Port::stateless) PITH_TRY((states_.*model_.parts.show_state)(state, output));
+  items_[index].is_listed = true;
+  if (output.container == Container::tensor) {
+    items_[index].bare = view_of(output);
+  } else {
+    (this->*model_.parts.unpack)(index);
+  }
+  return {};
+}
+
+void Session::unpack(size_t index) {
+  const Slot& output = outputs_[index];
+  std::vector<pith_tensor>& views = items_[index].views;
+  std::vector<int64_t>& sizes = items_[index].sizes;
   views.clear();
   sizes.clear();
-  if (output.container == Container::tensor) {
-    views.push_back(view_of(output));
-    return {};
-  }
-
   const std::optional<Tensor> records = output.container == Container::optional_sequence
                                             ? RecordReader(output).next()
                                             : Tensor(output);
-  if (!records) return {};
+  if (!records) return;
   RecordReader reader(*records);
   while (const std::optional<Tensor> item = reader.next()) {
     views.push_back(view_of(*item));
@@ -232,7 +242,11 @@ Status Session::list_items(size_t index) {
   }
   const int64_t* shape = sizes.data();
   for (pith_tensor& view : views) view.shape = std::exchange(shape, shape + view.rank);
-  return {};
+}
+
+void parts::container_ports(Parts& parts) {
+  parts.pack = &Session::pack;
+  parts.unpack = &Session::unpack;
 }
 
 bool Session::is_filled(size_t index) const {
@@ -252,7 +266,8 @@ Status Session::get_output(size_t index, bool sequence, std::span<const pith_ten
                          has_run_ ? "is an empty optional" : "needs a successful run first");
   }
   if (!items_[index].is_listed) PITH_TRY(list_items(index));
-  items = items_[index].views;
+  const Items& listed = items_[index];
+  items = port.type.container == Container::tensor ? std::span(&listed.bare, 1) : listed.views;
   return {};
 }
 

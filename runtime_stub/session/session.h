@@ -2,7 +2,6 @@
 // and the interpreter between them. pith.h gives the contracts.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -45,8 +44,12 @@ class Session {
   size_t memory() const { return memory_.bytes_held(); }
 
  private:
+  friend void parts::container_ports(Parts& parts);
+
   /// The tensors of one output, as the C API hands them out.
   struct Items {
+    pith_tensor bare = {};
+    /// Of a container.
     std::vector<pith_tensor> views;
     std::vector<int64_t> sizes;
     bool is_listed = false;
@@ -59,6 +62,7 @@ class Session {
   Status run_and_carry();
   Status detach_from_inputs(Slot& output);
   Status list_items(size_t index);
+  void unpack(size_t index);
   bool is_filled(size_t index) const;
   void drop_outputs();
 
@@ -71,7 +75,8 @@ class Session {
   std::vector<const Slot*> arguments_;
   /// Those of the coming run, and the latest that passed the check.
   std::vector<Shape> shapes_;
-  std::optional<std::vector<Shape>> accepted_shapes_;
+  std::vector<Shape> accepted_shapes_;
+  bool has_accepted_ = false;
   std::vector<Slot> outputs_;
   std::vector<Items> items_;
   bool has_run_ = false;

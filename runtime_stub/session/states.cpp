@@ -62,6 +62,13 @@ Status foreign_state() {
 
 }  // namespace
 
+void parts::states(Parts& parts) {
+  parts.set_state = &States::set;
+  parts.prepare_states = &States::prepare;
+  parts.carry_states = &States::carry;
+  parts.show_state = &States::show;
+}
+
 States::States(const Model& model, Memory& memory)
     : model_(model), memory_(memory), kept_(model.states.size()) {}
 

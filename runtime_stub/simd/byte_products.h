@@ -1,12 +1,13 @@
 // Products of 8-bit inputs and 8-bit weights, summed as integers.
 //
 // They have targets of their own, for the instructions that multiply and add four bytes at once.
-// Nothing here may define a function, as in simd.h.
+// Nothing here may define a function, as in operands.h.
 #pragma once
 
 #include <cstdint>
 
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/kernels/target.h"
+#include "runtime_stub/simd/operands.h"
 
 namespace pith::runtime {
 

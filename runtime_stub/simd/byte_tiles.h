@@ -213,7 +213,6 @@ void finish(const ByteProduct& product, const ByteRow* rows, int64_t count, cons
 
 }  // namespace
 
-// NOLINTNEXTLINE(misc-definitions-in-headers): one source includes this for each target.
 void multiply_bytes(const ByteProduct& product) {
   const WithoutSubnormals without_subnormals;
   prepare_inputs(product);

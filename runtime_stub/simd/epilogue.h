@@ -1,7 +1,7 @@
 // What follows a sum of products: the residual, the activation and the store.
 #pragma once
 
-#include "runtime_stub/simd/rows.h"
+#include "runtime_stub/simd/vectors.h"
 
 namespace pith::runtime::PITH_TARGET {
 
@@ -35,7 +35,7 @@ struct Finisher : SplitActivation {
   /// `output` is the index of channel 0. The activation's rest is left to the caller.
   HWY_INLINE void finish(Vector sum, auto part, int64_t output) const {
     if (residual != nullptr) sum = sum + part.load(residual + output);
-    part.store(clamp(sum, low, high), result + output);
+    part.store(clamp_sum(sum, low, high), result + output);
   }
 
   float* result;

@@ -122,7 +122,7 @@ HWY_INLINE Vector softplus(Vector x) {
   return at_least(x, splat(0)) + log_of_one_plus(exponential(hn::Neg(hn::Abs(x))));
 }
 
-inline float log_of_sum(float sum) {
+float log_of_sum(float sum) {
   const Words bits = hn::BitCast(words, splat(sum));
   const Vector exponent = hn::ConvertTo(floats, hn::ShiftRight<23>(bits)) - splat(127);
   const Vector mantissa = hn::Or(hn::BitCast(floats, bits & hn::Set(words, 0x7fffff)), splat(1));

@@ -32,7 +32,7 @@ inline void multiply_partial(TileFunction tile, const PanelProduct& product, con
     for (int64_t r = 0; r < rows; ++r) {
       Vector sum = load(sums + outputs[r] + part.index);
       if (job.residual != nullptr) sum = sum + part.load(job.residual + job.outputs[r]);
-      part.store(clamp(sum, job.low, job.high), job.result + job.outputs[r]);
+      part.store(clamp_sum(sum, job.low, job.high), job.result + job.outputs[r]);
     }
   });
 }
@@ -90,7 +90,7 @@ inline void fetch_tile(const float* tensor, const int64_t* outputs, int64_t rows
   }
 }
 
-inline void multiply(const PanelProduct& product) {
+HWY_NOINLINE inline void multiply_by(const TileTable& tiles, const PanelProduct& product) {
   alignas(64) static constexpr float no_bias[most_tile_channels] = {};
   const WithoutSubnormals without_subnormals;
   const Epilogue& epilogue = product.epilogue;
@@ -121,7 +121,7 @@ inline void multiply(const PanelProduct& product) {
         if (job.residual != nullptr)
           fetch_tile(job.residual, job.outputs, rows[down], panels[across]);
       }
-      const TileFunction tile = find_tile(product.storage, rows[down], panels[across]);
+      const TileFunction tile = tiles.functions[rows[down] - 1][panels[across] - 1];
       const int64_t first = larger(product.first_channel - channel, 0);
       const int64_t last = smaller(product.last_channel - channel, panels[across] * panel_rows);
       if (last - first == panels[across] * panel_rows) {
@@ -132,10 +132,19 @@ inline void multiply(const PanelProduct& product) {
     }
     if (activation.has_rest) {
       float* result = epilogue.result + product.first_channel;
-      activate_rows(epilogue.activation, {result, result, job.outputs, rows[down],
-                                          product.last_channel - product.first_channel});
+      epilogue.activate_rows(epilogue.activation, {result, result, job.outputs, rows[down],
+                                                   product.last_channel - product.first_channel});
     }
   }
+}
+
+void multiply(const PanelProduct& product) {
+  multiply_by(tiles_for<float, most_tile_rows>, product);
+}
+
+void multiply_half_row(const PanelProduct& product) {
+  const bool is_f16 = product.storage == ElementType::f16;
+  multiply_by(is_f16 ? tiles_for<hwy::float16_t, 1> : tiles_for<hwy::bfloat16_t, 1>, product);
 }
 
 template <int rows>
@@ -158,8 +167,8 @@ HWY_INLINE void dot_stretch_rows(const Stretch* stretches, int64_t count, int64_
   for (int r = 0; r < rows; ++r) y[row + r] = hn::ReduceSum(floats, sums[r]);
 }
 
-inline void dot_stretches(const Stretch* stretches, int64_t count, int64_t weight_offset, float* y,
-                          int64_t rows) {
+void dot_stretches(const Stretch* stretches, int64_t count, int64_t weight_offset, float* y,
+                   int64_t rows) {
   const WithoutSubnormals without_subnormals;
   int64_t row = 0;
   for (; row + 6 <= rows; row += 6) dot_stretch_rows<6>(stretches, count, weight_offset, row, y);
@@ -187,8 +196,8 @@ HWY_INLINE void dot_rows(const float* x, const float* matrix, int64_t row_step, 
   for (int r = 0; r < rows; ++r) y[r * band] = hn::ReduceSum(floats, sums[r]);
 }
 
-inline void dots(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
-                 int64_t rows) {
+void dots(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
+          int64_t rows) {
   const WithoutSubnormals without_subnormals;
   const int64_t band = rows / bands;
   for (int64_t row = 0; row < band; ++row) {
@@ -215,8 +224,8 @@ HWY_INLINE void blend_rows(const float* x, const float* matrix, int64_t row_step
   });
 }
 
-inline void blend(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
-                  int64_t rows) {
+void blend(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
+           int64_t rows) {
   const WithoutSubnormals without_subnormals;
   for_each_part(0, length, [&](auto part) { part.store(splat(0), y); });
   const int64_t band = rows / bands;

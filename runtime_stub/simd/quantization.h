@@ -10,7 +10,7 @@ HWY_INLINE Words in_order(Words bits) {
   return bits ^ (hn::BroadcastSignBit(bits) & hn::Set(words, INT32_MAX));
 }
 
-inline Bounds bounds(const float* x, int64_t count) {
+Bounds bounds(const float* x, int64_t count) {
   Words low = hn::Set(words, INT32_MAX);
   Words high = hn::Set(words, INT32_MIN);
   for_each_part(0, count, [&](auto part) PITH_INLINE_LAMBDA {
@@ -29,7 +29,7 @@ inline constexpr hn::Rebind<uint8_t, decltype(floats)> narrow_bytes;
 /// Makes a signed byte unsigned, which leaves the difference of two as it is.
 inline int flip_of(const ByteScale& scale) { return scale.is_signed ? 0x80 : 0; }
 
-inline void quantize(const float* x, const ByteScale& scale, uint8_t* y, int64_t count) {
+void quantize(const float* x, const ByteScale& scale, uint8_t* y, int64_t count) {
   const Vector divisor = splat(scale.scale);
   const Vector zero = splat(static_cast<float>(scale.zero_point ^ flip_of(scale)));
   const Words flip = hn::Set(words, flip_of(scale));
@@ -46,7 +46,7 @@ inline void quantize(const float* x, const ByteScale& scale, uint8_t* y, int64_t
   hn::StoreN(convert(hn::LoadN(floats, x + i, count - i)), narrow_bytes, y + i, count - i);
 }
 
-inline void dequantize(const uint8_t* x, const ByteScale& scale, float* y, int64_t count) {
+void dequantize(const uint8_t* x, const ByteScale& scale, float* y, int64_t count) {
   const Vector factor = splat(scale.scale);
   const Words zero = hn::Set(words, scale.zero_point ^ flip_of(scale));
   const Words flip = hn::Set(words, flip_of(scale));

@@ -11,16 +11,6 @@ HWY_INLINE void map(const float* x, float* y, int64_t count, Function function) 
                 [&](auto part) PITH_INLINE_LAMBDA { part.store(function(part.load(x)), y); });
 }
 
-/// Rows of `count` elements, which start at these offsets in both x and y.
-struct Rows {
-  const float* x;
-  float* y;
-  const int64_t* offsets;
-  int64_t rows;
-  int64_t count;
-};
-inline constexpr int64_t no_offset = 0;
-
 template <class Function>
 HWY_INLINE void map(const Rows at, Function function) {
   for (int64_t r = 0; r < at.rows; ++r) {
@@ -33,20 +23,23 @@ HWY_NOINLINE void unary_rows(const Rows& at) {
   map(at, [](Vector value) PITH_INLINE_LAMBDA { return function(value); });
 }
 
-template <Vector function(Vector)>
-void unary(const float* x, float* y, int64_t count) {
-  unary_rows<function>({x, y, &no_offset, 1, count});
-}
-
 HWY_INLINE Vector square_root(Vector x) { return hn::Sqrt(x); }
 HWY_INLINE Vector plus(Vector a, Vector b) { return a + b; }
 HWY_INLINE Vector minus(Vector a, Vector b) { return a - b; }
 HWY_INLINE Vector times(Vector a, Vector b) { return a * b; }
 HWY_INLINE Vector over(Vector a, Vector b) { return a / b; }
 
+void exp(const float* x, float* y, int64_t count) { unary_rows<exponential>(one_row(x, y, count)); }
+void erf(const float* x, float* y, int64_t count) {
+  unary_rows<error_function>(one_row(x, y, count));
+}
+void sqrt(const float* x, float* y, int64_t count) {
+  unary_rows<square_root>(one_row(x, y, count));
+}
+
 template <Vector function(Vector, Vector)>
-void binary(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y,
-            int64_t count) {
+HWY_INLINE void binary(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y,
+                       int64_t count) {
   if (count == 0) return;
   const Vector first_a = splat(*a);
   const Vector first_b = splat(*b);
@@ -62,7 +55,20 @@ void binary(const float* a, int64_t a_step, const float* b, int64_t b_step, floa
   }
 }
 
-HWY_NOINLINE inline void activate_rows(const ActivationParameters& activation, const Rows& at) {
+void add(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y, int64_t count) {
+  binary<plus>(a, a_step, b, b_step, y, count);
+}
+void sub(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y, int64_t count) {
+  binary<minus>(a, a_step, b, b_step, y, count);
+}
+void mul(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y, int64_t count) {
+  binary<times>(a, a_step, b, b_step, y, count);
+}
+void div(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y, int64_t count) {
+  binary<over>(a, a_step, b, b_step, y, count);
+}
+
+HWY_NOINLINE void activate_rows(const ActivationParameters& activation, const Rows& at) {
   const Vector alpha = splat(activation.alpha);
   const Vector beta = splat(activation.beta);
   const Vector zero = splat(0);
@@ -90,9 +96,8 @@ HWY_NOINLINE inline void activate_rows(const ActivationParameters& activation, c
   }
 }
 
-inline void activate(const ActivationParameters& activation, const float* x, float* y,
-                     int64_t count) {
-  activate_rows(activation, {x, y, &no_offset, 1, count});
+void activate(const ActivationParameters& activation, const float* x, float* y, int64_t count) {
+  activate_rows(activation, one_row(x, y, count));
 }
 
 /// Combines `term(part)` over the parts from `first` up to `last`, in four independent chains.
@@ -120,11 +125,11 @@ HWY_INLINE float sum_of(int64_t count, const Term& term) {
   return static_cast<float>(total);
 }
 
-HWY_NOINLINE inline float sum(const float* x, int64_t count) {
+HWY_NOINLINE float sum(const float* x, int64_t count) {
   return sum_of(count, [&](auto part) { return part.load(x); });
 }
 
-inline void hide(const uint8_t* seen, float* x, int64_t count) {
+void hide(const uint8_t* seen, float* x, int64_t count) {
   int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
     const auto hidden = load_widened<uint8_t>(words, seen, i) == hn::Zero(words);
@@ -133,12 +138,12 @@ inline void hide(const uint8_t* seen, float* x, int64_t count) {
   for (; i < count; ++i) x[i] = seen[i] != 0 ? x[i] : -infinity;
 }
 
-inline float largest(const float* x, int64_t count) {
+float largest(const float* x, int64_t count) {
   const auto term = [&](auto part) { return part.load(x); };
   return hn::ReduceMax(floats, fold<at_least>(0, count, -infinity, term));
 }
 
-inline float softmax_terms(const float* x, float largest, float* y, int64_t count) {
+float softmax_terms(const float* x, float largest, float* y, int64_t count) {
   return sum_of(count, [=](auto part) PITH_INLINE_LAMBDA {
     const Vector term = normal_exponential(part.load(x) - splat(largest));
     part.store(term, y);
@@ -146,8 +151,7 @@ inline float softmax_terms(const float* x, float largest, float* y, int64_t coun
   });
 }
 
-inline void weigh_columns(const ColumnSoftmax& state, const float* scores, int64_t keys,
-                          float* terms) {
+void weigh_columns(const ColumnSoftmax& state, const float* scores, int64_t keys, float* terms) {
   const WithoutSubnormals without_subnormals;
   const int64_t step = state.columns;
   for (int64_t column = 0; column < step; column += lanes) {
@@ -180,8 +184,8 @@ inline void weigh_columns(const ColumnSoftmax& state, const float* scores, int64
   }
 }
 
-inline void normalize(const float* x, const float* scale, const float* bias, float epsilon,
-                      bool centred, float* y, int64_t count) {
+void normalize(const float* x, const float* scale, const float* bias, float epsilon, bool centred,
+               float* y, int64_t count) {
   const auto size = static_cast<float>(count);
   const Vector mean = splat(centred ? sum(x, count) / size : 0);
   const float squares = sum_of(count, [&](auto part) {
@@ -197,7 +201,7 @@ inline void normalize(const float* x, const float* scale, const float* bias, flo
   });
 }
 
-inline void rotate(const float* x, const float* cos, const float* sin, float* y, int64_t half) {
+void rotate(const float* x, const float* cos, const float* sin, float* y, int64_t half) {
   for_each_part(0, half, [&](auto part) {
     const Vector a = part.load(x);
     const Vector b = part.load(x + half);

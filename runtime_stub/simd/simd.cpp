@@ -1,10 +1,9 @@
-// Finds the table of a target that this build has and this processor runs.
+// Gathers the loops of the targets that this build has, and finds those that this processor runs.
 #include "runtime_stub/simd/simd.h"
 
-#include <cassert>
+#include <type_traits>
 
 #include "runtime_stub/simd/byte_products.h"
-#include "schema/attributes.h"
 
 #if defined(__aarch64__) && defined(__APPLE__)
 #include <sys/sysctl.h>
@@ -14,12 +13,15 @@
 
 namespace pith::runtime {
 
-// Each is table.h, as a source in targets/ compiles it.
+// Each is defined by all_loops.h, as a source in targets/ compiles it.
 // clang-format off
-namespace scalar { extern const Simd table; }
-namespace avx2 { extern const Simd table; }
-namespace avx512 { extern const Simd table; }
-namespace neon { extern const Simd table; }
+#define PITH_LOOP(name, ...)                                  \
+  namespace scalar { std::type_identity_t<__VA_ARGS__> name; } \
+  namespace avx2 { std::type_identity_t<__VA_ARGS__> name; }   \
+  namespace avx512 { std::type_identity_t<__VA_ARGS__> name; } \
+  namespace neon { std::type_identity_t<__VA_ARGS__> name; }
+#include "runtime_stub/simd/loops.def"
+#undef PITH_LOOP
 // And these are byte_tiles.h.
 namespace scalar { MultiplyBytes multiply_bytes; }
 namespace avx2 { MultiplyBytes multiply_bytes; }
@@ -49,36 +51,43 @@ bool has_dot_product() {
 }
 #endif
 
-const Simd* find_table(Target target) {
-#if defined(__x86_64__)
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        __builtin_cpu_supports("bmi2");
-  const bool has_avx512 = __builtin_cpu_supports("avx512bw") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (target == Target::avx2 && has_avx2) return &avx2::table;
-  if (target == Target::avx512 && has_avx512) return &avx512::table;
-#elif defined(__aarch64__)
-  static const bool has_dot = has_dot_product();
-  if (target == Target::neon || (target == Target::neon_dot && has_dot)) return &neon::table;
-#endif
-  if constexpr (has_scalar) return target == Target::scalar ? &scalar::table : nullptr;
-  return nullptr;
-}
-
 }  // namespace
 
-bool is_available(Target target) { return find_table(target) != nullptr; }
+// In the order of `Target`.
+#if defined(__x86_64__)
+#define PITH_VECTOR_LOOPS(name) avx2::name, avx512::name
+#elif defined(__aarch64__)
+#define PITH_VECTOR_LOOPS(name) nullptr, nullptr, neon::name, neon::name
+#else
+#define PITH_VECTOR_LOOPS(name)
+#endif
+#define PITH_LOOP(name, ...)                    \
+  constinit const Loop<__VA_ARGS__> simd::name{ \
+      {has_scalar ? scalar::name : nullptr, PITH_VECTOR_LOOPS(name)}};
+#include "runtime_stub/simd/loops.def"
+
+bool is_available(Target target) {
+#if defined(__x86_64__)
+  if (target == Target::avx2) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           __builtin_cpu_supports("bmi2");
+  }
+  if (target == Target::avx512) {
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl");
+  }
+#elif defined(__aarch64__)
+  if (target == Target::neon) return true;
+  if (target == Target::neon_dot) return has_dot_product();
+#endif
+  return has_scalar && target == Target::scalar;
+}
 
 Target best_target() {
   for (const Target target : {Target::avx512, Target::avx2, Target::neon_dot, Target::neon}) {
     if (is_available(target)) return target;
   }
   return Target::scalar;
-}
-
-const Simd& simd(Target target) {
-  assert(is_available(target));
-  return *find_table(target);
 }
 
 MultiplyBytes* byte_multiplier([[maybe_unused]] Target target) {
@@ -91,11 +100,6 @@ MultiplyBytes* byte_multiplier([[maybe_unused]] Target target) {
 #endif
   if constexpr (has_scalar) return scalar::multiply_bytes;
   return nullptr;
-}
-
-ActivationParameters read_activation(const Attributes& attributes) {
-  return {attributes.choice<Activation>("activation"), attributes.real("alpha"),
-          attributes.real("beta")};
 }
 
 }  // namespace pith::runtime

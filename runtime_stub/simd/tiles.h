@@ -129,10 +129,10 @@ class Tile {
       });
     }
     if (job.low != -infinity) {
-      change_sums([&](Vector sum) PITH_INLINE_LAMBDA { return at_least(sum, splat(job.low)); });
+      change_sums([&](Vector sum) PITH_INLINE_LAMBDA { return raise_sum(sum, job.low); });
     }
     if (job.high != infinity) {
-      change_sums([&](Vector sum) PITH_INLINE_LAMBDA { return at_most(sum, splat(job.high)); });
+      change_sums([&](Vector sum) PITH_INLINE_LAMBDA { return lower_sum(sum, job.high); });
     }
     for_each_sum([&](Vector& sum, int r, int64_t channel)
                      PITH_INLINE_LAMBDA { store(sum, result + outputs[r] + channel); });
@@ -145,28 +145,22 @@ class Tile {
 using TileFunction = void (*)(const PanelProduct&, const TileJob&);
 
 /// The tile of each size, at [rows - 1][panels - 1].
-template <class Weight, int most_rows>
 struct TileTable {
-  template <int rows = most_rows, int panels = tile_panels(rows)>
-  constexpr void fill() {
+  template <class Weight, int rows, int panels = tile_panels(rows)>
+  constexpr TileTable with() {
     functions[rows - 1][panels - 1] = Tile<rows, panels, Weight>::multiply;
     if constexpr (panels > 1) {
-      fill<rows, panels - 1>();
+      return with<Weight, rows, panels - 1>();
     } else if constexpr (rows > 1) {
-      fill<rows - 1>();
+      return with<Weight, rows - 1>();
     }
+    return *this;
   }
-  constexpr TileTable() { fill(); }
 
-  TileFunction functions[most_rows][most_tile_panels] = {};
+  TileFunction functions[most_tile_rows][most_tile_panels] = {};
 };
 
-inline TileFunction find_tile(ElementType storage, int64_t rows, int64_t panels) {
-  static constexpr TileTable<float, most_tile_rows> f32;
-  static constexpr TileTable<hwy::float16_t, 1> f16;
-  static constexpr TileTable<hwy::bfloat16_t, 1> bf16;
-  if (storage == ElementType::f32) return f32.functions[rows - 1][panels - 1];
-  return (storage == ElementType::f16 ? f16.functions : bf16.functions)[0][panels - 1];
-}
+template <class Weight, int most_rows>
+inline constexpr TileTable tiles_for = TileTable().with<Weight, most_rows>();
 
 }  // namespace pith::runtime::PITH_TARGET

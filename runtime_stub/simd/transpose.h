@@ -48,8 +48,8 @@ inline int64_t interleave_three(const int32_t* x, int64_t x_step, int32_t* y, in
   return i;
 }
 
-inline void transpose(const void* x, int64_t x_step, void* y, int64_t y_step, int64_t rows,
-                      int64_t columns) {
+void transpose(const void* x, int64_t x_step, void* y, int64_t y_step, int64_t rows,
+               int64_t columns) {
   const int64_t done = rows == 3 && y_step == 3
                            ? interleave_three(static_cast<const int32_t*>(x), x_step,
                                               static_cast<int32_t*>(y), columns)

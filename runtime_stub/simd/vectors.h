@@ -1,6 +1,6 @@
 // The vectors of the target being compiled, and the ways to walk a row with them.
 //
-// All that table.h includes lives in the target's own namespace and calls no inline function of
+// All that all_loops.h includes lives in the target's own namespace and calls no inline function of
 // the standard library or of the rest of Pith, so targets share no code. The scalar target has one
 // lane and rounds `MulAdd` twice.
 #pragma once
@@ -9,7 +9,7 @@
 
 #include <cstdint>
 
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/simd/operands.h"
 
 /// For loops over arrays of vectors, which stay in registers only once unrolled.
 #define PITH_UNROLL _Pragma("GCC unroll 32")
@@ -72,6 +72,28 @@ HWY_INLINE Vector at_most(Vector x, Vector high) { return hn::IfThenElse(x > hig
 
 HWY_INLINE Vector clamp(Vector x, float low, float high) {
   return at_most(at_least(x, splat(low)), splat(high));
+}
+
+// For sums, where the sign of a zero does not matter. Arm then needs one instruction, not two.
+#if HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR
+HWY_INLINE Vector raise_sum(Vector x, float low) {
+  return Vector(vmaxq_f32(x.raw, splat(low).raw));
+}
+HWY_INLINE Vector lower_sum(Vector x, float high) {
+  return Vector(vminq_f32(x.raw, splat(high).raw));
+}
+#else
+HWY_INLINE Vector raise_sum(Vector x, float low) { return at_least(x, splat(low)); }
+HWY_INLINE Vector lower_sum(Vector x, float high) { return at_most(x, splat(high)); }
+#endif
+
+HWY_INLINE Vector clamp_sum(Vector x, float low, float high) {
+  return lower_sum(raise_sum(x, low), high);
+}
+
+HWY_INLINE Rows one_row(const float* x, float* y, int64_t count) {
+  static constexpr int64_t no_offset = 0;
+  return {x, y, &no_offset, 1, count};
 }
 
 /// A vector's worth of a row.

@@ -70,8 +70,8 @@ void widen_integers(const Encoding& encoding, const void* panel, int64_t first_b
 }
 
 /// Not for float32, which needs no widening.
-inline void widen(const Encoding& encoding, const void* panel, int64_t first_block, int64_t first,
-                  int64_t count, float* y) {
+void widen(const Encoding& encoding, const void* panel, int64_t first_block, int64_t first,
+           int64_t count, float* y) {
   switch (encoding.storage) {
     case ElementType::f16: return widen_floats<hwy::float16_t>(panel, first, count, y);
     case ElementType::bf16: return widen_floats<hwy::bfloat16_t>(panel, first, count, y);

@@ -61,12 +61,12 @@ inline void activate_run(const WindowRun& run, int64_t channels, const Epilogue&
                          const SplitActivation& activation) {
   for (int64_t i = 0; activation.has_rest && i < run.count; ++i) {
     float* result = epilogue.result + run.output + i * run.output_step;
-    activate(epilogue.activation, result, result, channels);
+    epilogue.activate_rows(epilogue.activation, one_row(result, result, channels));
   }
 }
 
-inline void depthwise(const WindowRun& run, const float* x, int64_t channels, const float* weights,
-                      int64_t panel_step, const Epilogue& epilogue) {
+void depthwise(const WindowRun& run, const float* x, int64_t channels, const float* weights,
+               int64_t panel_step, const Epilogue& epilogue) {
   const WithoutSubnormals without_subnormals;
   const DepthwiseWindow window{Finisher(epilogue), weights, panel_step};
   slide(run, x, channels, window);
@@ -131,19 +131,27 @@ void depthwise_line(const DepthwiseLine& place, const float* x, int64_t channels
       }
     });
     float* result = epilogue.result + output;
-    if (finisher.has_rest) activate(epilogue.activation, result, result, count * channels);
+    if (finisher.has_rest) {
+      epilogue.activate_rows(epilogue.activation, one_row(result, result, count * channels));
+    }
   }
 }
 
-inline Simd::DepthwiseLines find_depthwise_lines(int64_t taps, int64_t stride, int64_t channels) {
-  if (lanes == 1 || (!has_masks && channels % lanes != 0)) return nullptr;
-  if (taps == 3 && stride <= 2) return stride == 1 ? depthwise_line<3, 1> : depthwise_line<3, 2>;
-  if (taps == 5 && stride <= 2) return stride == 1 ? depthwise_line<5, 1> : depthwise_line<5, 2>;
-  if (taps == 7 && stride == 1) return depthwise_line<7, 1>;
-  return nullptr;
+constexpr bool suits_lines(int64_t stride, int64_t channels) {
+  return lanes > 1 && stride <= 2 && (has_masks || channels % lanes == 0);
 }
 
-#if HWY_TARGET != HWY_SCALAR
+DepthwiseLines* find_depthwise_lines(int64_t taps, int64_t stride, int64_t channels) {
+  if (taps != 3 || !suits_lines(stride, channels)) return nullptr;
+  return stride == 1 ? depthwise_line<3, 1> : depthwise_line<3, 2>;
+}
+
+DepthwiseLines* find_wide_depthwise_lines(int64_t taps, int64_t stride, int64_t channels) {
+  if (!suits_lines(stride, channels)) return nullptr;
+  if (taps == 5) return stride == 1 ? depthwise_line<5, 1> : depthwise_line<5, 2>;
+  return taps == 7 && stride == 1 ? depthwise_line<7, 1> : nullptr;
+}
+
 /// A vector of output channels spans several groups, so each lane looks up its own group's input.
 template <int count>
 HWY_INLINE void small_groups_part(const WindowRun& run, int64_t first, const float* x,
@@ -171,8 +179,8 @@ HWY_INLINE void small_groups_part(const WindowRun& run, int64_t first, const flo
   }
 }
 
-inline void small_groups(const WindowRun& run, const float* x, const Groups& groups,
-                         const float* weights, int64_t panel_step, const Epilogue& epilogue) {
+void small_groups(const WindowRun& run, const float* x, const Groups& groups, const float* weights,
+                  int64_t panel_step, const Epilogue& epilogue) {
   constexpr int together = 6;
   const WithoutSubnormals without_subnormals;
   const Finisher finisher(epilogue);
@@ -213,7 +221,6 @@ inline void small_groups(const WindowRun& run, const float* x, const Groups& gro
   }
   activate_run(run, channels, epilogue, finisher);
 }
-#endif
 
 struct MaximumWindow {
   HWY_INLINE Vector start(auto /*part*/) const { return splat(-infinity); }
@@ -227,7 +234,7 @@ struct MaximumWindow {
   float* y;
 };
 
-inline void max_pool(const WindowRun& run, const float* x, int64_t channels, float* y) {
+void max_pool(const WindowRun& run, const float* x, int64_t channels, float* y) {
   slide(run, x, channels, MaximumWindow{y});
 }
 
@@ -244,8 +251,7 @@ struct AverageWindow {
   float* y;
 };
 
-inline void average_pool(const WindowRun& run, const float* x, int64_t channels, float divisor,
-                         float* y) {
+void average_pool(const WindowRun& run, const float* x, int64_t channels, float divisor, float* y) {
   slide(run, x, channels, AverageWindow{divisor, y});
 }
 

@@ -63,8 +63,8 @@ HWY_INLINE void store_all(const auto& values, float* y, int64_t step) {
 
 }  // namespace winograd
 
-inline void spread_inputs(const Patch& place, const float* x, int64_t channels, float* points,
-                          int64_t point_step) {
+void spread_inputs(const Patch& place, const float* x, int64_t channels, float* points,
+                   int64_t point_step) {
   const WithoutSubnormals without_subnormals;
   const Patch patch = place;
   for_each_part(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
@@ -91,8 +91,8 @@ inline void spread_inputs(const Patch& place, const float* x, int64_t channels, 
   });
 }
 
-inline void spread_weights(const float* panel, int64_t tap_step, int64_t count, float* points,
-                           int64_t point_step) {
+void spread_weights(const float* panel, int64_t tap_step, int64_t count, float* points,
+                    int64_t point_step) {
   const WithoutSubnormals without_subnormals;
   for (int64_t index = 0; index < count; index += lanes) {
     const auto tap = [&](int i) PITH_INLINE_LAMBDA { return load(panel + i * tap_step + index); };
@@ -108,8 +108,8 @@ inline void spread_weights(const float* panel, int64_t tap_step, int64_t count, 
   }
 }
 
-inline void collect_outputs(const Patch& place, const float* points, int64_t point_step,
-                            int64_t channels, const Epilogue& epilogue) {
+void collect_outputs(const Patch& place, const float* points, int64_t point_step, int64_t channels,
+                     const Epilogue& epilogue) {
   const WithoutSubnormals without_subnormals;
   const Finisher finisher(epilogue);
   const Patch patch = place;
@@ -139,7 +139,8 @@ inline void collect_outputs(const Patch& place, const float* points, int64_t poi
   for (int64_t row = 0; row < patch.last_row; ++row) {
     for (int64_t i = 0; i < patch.last_column; ++i) outputs[count++] = output(row, i);
   }
-  activate_rows(epilogue.activation, {epilogue.result, epilogue.result, outputs, count, channels});
+  epilogue.activate_rows(epilogue.activation,
+                         {epilogue.result, epilogue.result, outputs, count, channels});
 }
 
 }  // namespace pith::runtime::PITH_TARGET

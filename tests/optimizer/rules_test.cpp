@@ -30,7 +30,7 @@ std::span<const Rule> all_rules() {
 
 bool holds(const Module& module, std::string_view op) {
   bool found = false;
-  walk(module.body(), [&](const Node& node) { found |= info(node.op()).name == op; });
+  walk(module.body(), [&](const Node& node) { found |= name_of(node.op()) == op; });
   return found;
 }
 

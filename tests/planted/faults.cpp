@@ -1,6 +1,5 @@
 // Faults for `pith verify` to find. Linked into a copy of the command, where PITH_FAULT picks one.
 
-#include <array>
 #include <cstdlib>
 #include <string_view>
 #include <vector>
@@ -27,9 +26,11 @@ bool drop_sign(Node& sine, Rewriter& rewriter) {
 
 }  // namespace
 
-// The linker sends the calls of `rule_table` to the second of these.
+// The linker sends the calls of `rule_table` and `find_kernel` to the planted ones.
 std::span<const Rule> true_rule_table() asm("__real__ZN4pith10rule_tableEv");
 std::span<const Rule> planted_rule_table() asm("__wrap__ZN4pith10rule_tableEv");
+const runtime::Kernel* true_kernel(Op op) asm("__real__ZN4pith7runtime11find_kernelENS_2OpE");
+const runtime::Kernel* planted_kernel(Op op) asm("__wrap__ZN4pith7runtime11find_kernelENS_2OpE");
 
 std::span<const Rule> planted_rule_table() {
   static const std::vector<Rule> table = [] {
@@ -41,15 +42,8 @@ std::span<const Rule> planted_rule_table() {
   return table;
 }
 
-const runtime::Kernel* runtime::find_kernel(Op op) {
-  static constexpr auto table = std::to_array<const Kernel*>({
-#define PITH_OPERATOR(name, ...) &kernels::name,
-#define PITH_CONTROL(...) nullptr,
-#include "schema/operators.def"
-#undef PITH_CONTROL
-#undef PITH_OPERATOR
-  });
-  return op == Op::sin && is_planted("kernel") ? &kernels::cos : table[static_cast<size_t>(op)];
+const runtime::Kernel* planted_kernel(Op op) {
+  return true_kernel(op == Op::sin && is_planted("kernel") ? Op::cos : op);
 }
 
 }  // namespace pith

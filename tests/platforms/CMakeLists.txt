@@ -21,5 +21,5 @@ add_library(few_kernels SHARED app.c classifier_kernels.cpp)
 foreach(library all_kernels few_kernels)
   target_link_libraries(${library} PRIVATE Pith::runtime)
   target_link_options(${library} PRIVATE
-    -s LINKER:--gc-sections,--exclude-libs,ALL,-z,max-page-size=16384)
+    -s LINKER:--gc-sections,--exclude-libs,ALL,-z,max-page-size=16384,-z,now)
 endforeach()

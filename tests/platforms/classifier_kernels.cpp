@@ -1,4 +1,4 @@
-// The kernels that MobileNetV2 needs, as the header of `pith generate` would list them.
+// What MobileNetV2 needs, as the header of `pith generate` lists it. A test holds the two equal.
 #define PITH_KERNELS          \
   PITH_KERNEL(conv, "conv")   \
   PITH_KERNEL(dense, "dense") \

@@ -22,6 +22,7 @@ pith_add_model(scale MODEL "models #1/scale.onnx" EMBED FLAGS --set "offset=${OF
 pith_add_model(asset MODEL plain.onnx OUTPUT assets/plain.pith)
 add_executable(app main.c)
 target_link_libraries(app PRIVATE scale asset)
+pith_keep_only_kernels(app scale asset)
 target_compile_definitions(app PRIVATE "ASSET=\\"$<TARGET_PROPERTY:asset,PITH_FILE>\\"")
 """
 MAIN = """

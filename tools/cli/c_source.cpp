@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime_stub/api/handles.h"
+#include "runtime_stub/catalog/needs.h"
 #include "schema/file_layout.h"
 #include "tools/cli/loaded_model.h"
 
@@ -190,7 +191,11 @@ std::string kernel_list(const Model& model, std::string_view name) {
   for (const runtime::Model::Node& node : model.get()->nodes) {
     const std::string_view identifier = identifiers[static_cast<size_t>(node.op)];
     if (identifier.empty()) continue;
-    rows.insert(fmt::format(" \\\n  PITH_KERNEL({}, \"{}\")", identifier, info(node.op).name));
+    rows.insert(fmt::format(" \\\n  PITH_KERNEL({}, \"{}\")", identifier, name_of(node.op)));
+  }
+  const runtime::PartSet parts = needed_parts(*model.get());
+  for (size_t part = 0; part < parts.size(); ++part) {
+    if (parts[part]) rows.insert(fmt::format(" \\\n  PITH_PART({})", runtime::part_names[part]));
   }
   return fmt::format("\n/* For pith/only_kernels.hpp. */\n#define {}_KERNELS{}\n",
                      upper(std::string(name)), fmt::join(rows, ""));

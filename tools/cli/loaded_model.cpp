@@ -126,7 +126,7 @@ PithModelReport describe(const Model& model, const std::string& path) {
                             .converter_options = contents.converter_options,
                             .demands = describe_demands(contents),
                             .states = describe_states(contents)};
-  for (const runtime::Model::Node& node : contents.nodes) ++report.operators[info(node.op).name];
+  for (const runtime::Model::Node& node : contents.nodes) ++report.operators[name_of(node.op)];
   for (const auto& [key, value] : contents.metadata) report.metadata[key] = value;
   return report;
 }

@@ -32,7 +32,7 @@ def write(folder: Path) -> None:
     shutil.copy(ROOT / "LICENSE", folder)
     shutil.copytree(ROOT / "tools" / "android", folder / "android")
     shutil.copytree(ROOT / "runtime_stub" / "include" / "pith", folder / "include" / "pith")
-    needless = shutil.ignore_patterns("CMakeLists.txt", "README.md", "*.fbs", "include")
+    needless = shutil.ignore_patterns("CMakeLists.txt", "README.md", "*.fbs", ".*", "include")
     for part in "schema", "runtime_stub":
         shutil.copytree(ROOT / part, source / part, ignore=needless)
     flatc: list[str | Path] = [

@@ -1,47 +1,38 @@
-// Makes the linker keep only the kernels of chosen models. Include it in one of the app's sources:
+// Makes the linker keep only the code that chosen models need. Include it in one of the app's
+// sources:
 //
 //   #include "classifier.h"
 //   #include "detector.h"
 //   #define PITH_KERNELS CLASSIFIER_KERNELS DETECTOR_KERNELS
 //   #include <pith/only_kernels.hpp>
 //
-// It replaces the runtime's table, which is all that refers to the kernels. Loading a model that
-// needs another one fails with PITH_UNSUPPORTED, and names it.
+// It replaces the runtime's list of kernels and of their optional parts, which is all that refers
+// to them. Loading a model that needs another one fails with PITH_UNSUPPORTED, and names it.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string_view>
+namespace pith::runtime {
 
-namespace pith {
-
-enum class Op : uint8_t;
-std::optional<Op> operator_named(std::string_view name);
-
-namespace runtime {
-
+struct Catalog;
 struct Kernel;
+struct Parts;
 
-namespace kernels {
-#define PITH_KERNEL(identifier, name) extern const Kernel identifier;
+void add_kernel(Catalog& catalog, const char* name, const Kernel& kernel);
+void add_part(Catalog& catalog, const char* name, void (*part)(Parts&));
+
+// clang-format off
+#define PITH_KERNEL(identifier, name) namespace kernels { extern const Kernel identifier; }
+#define PITH_PART(identifier) namespace parts { void identifier(Parts&); }
 PITH_KERNELS
 #undef PITH_KERNEL
-}  // namespace kernels
+#undef PITH_PART
+// clang-format on
 
-const Kernel* find_kernel(Op op) {  // NOLINT(misc-definitions-in-headers)
-  static const struct {
-    std::optional<Op> op;
-    const Kernel* kernel;
-  } rows[] = {
-#define PITH_KERNEL(identifier, name) {operator_named(name), &kernels::identifier},
-      PITH_KERNELS{}
+void fill_catalog([[maybe_unused]] Catalog& catalog) {  // NOLINT(misc-definitions-in-headers)
+#define PITH_KERNEL(identifier, name) add_kernel(catalog, name, kernels::identifier);
+#define PITH_PART(identifier) add_part(catalog, #identifier, parts::identifier);
+  PITH_KERNELS
 #undef PITH_KERNEL
-  };
-  for (const auto& row : rows) {
-    if (row.op == op) return row.kernel;
-  }
-  return nullptr;
+#undef PITH_PART
 }
 
-}  // namespace runtime
-}  // namespace pith
+}  // namespace pith::runtime

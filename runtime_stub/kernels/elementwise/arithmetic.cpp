@@ -62,10 +62,10 @@ constexpr Operation maximum = Operation::on_numbers<larger>();
 constexpr Operation rectification = Operation::on_numbers<leaky, leaky_integer>();
 
 Status run_vectorized(const KernelCall& call, const Operation& operation,
-                      Simd::Binary Simd::* entry) {
+                      const Loop<Binary>& loop) {
   using enum ElementType;
   if (compute_type(call.output().element) != f32) return operation.run(call);
-  const Simd::Binary binary = simd(call.context.target()).*entry;
+  Binary* binary = loop[call.context.target];
   const auto function = [binary](const Row& row) {
     binary(row.operand<float>(0), row.steps[0], row.operand<float>(1), row.steps[1],
            row.results<float>(), row.count);
@@ -84,13 +84,13 @@ Status check_divisors(const Tensor& divisors) {
   return {};
 }
 
-Status run_add(const KernelCall& call) { return run_vectorized(call, addition, &Simd::add); }
-Status run_sub(const KernelCall& call) { return run_vectorized(call, subtraction, &Simd::sub); }
-Status run_mul(const KernelCall& call) { return run_vectorized(call, multiplication, &Simd::mul); }
+Status run_add(const KernelCall& call) { return run_vectorized(call, addition, simd::add); }
+Status run_sub(const KernelCall& call) { return run_vectorized(call, subtraction, simd::sub); }
+Status run_mul(const KernelCall& call) { return run_vectorized(call, multiplication, simd::mul); }
 
 Status run_div(const KernelCall& call) {
   PITH_TRY(check_divisors(call.input(1)));
-  return run_vectorized(call, division, &Simd::div);
+  return run_vectorized(call, division, simd::div);
 }
 
 Status run_rem(const KernelCall& call) {

@@ -174,7 +174,7 @@ Status map_bytes(const KernelCall& call, const ByteScale& scale,
 
 Status run_quantize(const KernelCall& call) {
   if (const auto scale = find_byte_scale(call, call.input(0), call.output())) {
-    return map_bytes(call, *scale, simd(call.context.target()).quantize);
+    return map_bytes(call, *scale, simd::quantize[call.context.target]);
   }
   const ElementType from = call.input(0).element;
   const ElementType to = call.output().element;
@@ -204,7 +204,7 @@ Status run_quantize(const KernelCall& call) {
 
 Status run_dequantize(const KernelCall& call) {
   if (const auto scale = find_byte_scale(call, call.output(), call.input(0))) {
-    return map_bytes(call, *scale, simd(call.context.target()).dequantize);
+    return map_bytes(call, *scale, simd::dequantize[call.context.target]);
   }
   return map_with_parameters(call, [](const Row& row) {
     const float* x = row.operand<float>(0);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "runtime_stub/kernels/activation.h"
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/elementwise/float_functions.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
@@ -44,10 +45,10 @@ Status run_function(const KernelCall& call) {
   return run_in_double(call, function);
 }
 
-template <double (*function)(double), Simd::Unary Simd::* entry>
+template <double (*function)(double), const Loop<Unary>& loop>
 Status run_vectorized(const KernelCall& call) {
   if (compute_type(call.output().element) != f32) return run_function<function>(call);
-  const Simd::Unary unary = simd(call.context.target()).*entry;
+  Unary* unary = loop[call.context.target];
   const auto map = [unary](const Row& row) {
     unary(row.operand<float>(0), row.results<float>(), row.count);
   };
@@ -126,9 +127,9 @@ Status run_activation(const KernelCall& call) {
     case f64: return run_in_double(call, [&](double x) { return activate(activation, x); });
     default: break;
   }
-  const Simd& table = simd(call.context.target());
   const auto map = [&](const Row& row) {
-    table.activate(activation, row.operand<float>(0), row.results<float>(), row.count);
+    simd::activate[call.context.target](activation, row.operand<float>(0), row.results<float>(),
+                                        row.count);
   };
   return RowMap{map, {f32, {f32}}}.apply(call);
 }
@@ -142,9 +143,9 @@ const Kernel kernels::floor{real_shape, run_operation<rounding_down>};
 const Kernel kernels::ceil{real_shape, run_operation<rounding_up>};
 const Kernel kernels::round{real_shape, run_operation<rounding>};
 const Kernel kernels::reciprocal{real_shape, run_operation<inversion>};
-const Kernel kernels::sqrt{number_shape, run_vectorized<square_root, &Simd::sqrt>};
-const Kernel kernels::exp{number_shape, run_vectorized<math::exp, &Simd::exp>};
-const Kernel kernels::erf{number_shape, run_vectorized<math::erf, &Simd::erf>};
+const Kernel kernels::sqrt{number_shape, run_vectorized<square_root, simd::sqrt>};
+const Kernel kernels::exp{number_shape, run_vectorized<math::exp, simd::exp>};
+const Kernel kernels::erf{number_shape, run_vectorized<math::erf, simd::erf>};
 const Kernel kernels::log{number_shape, run_by_type<math::log, float_log>};
 const Kernel kernels::sin{real_shape, run_by_type<math::sin, float_sin>};
 const Kernel kernels::cos{real_shape, run_by_type<math::cos, float_cos>};

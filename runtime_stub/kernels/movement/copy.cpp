@@ -50,8 +50,8 @@ void transpose_plane(Target target, const Axis& rows, const Axis& columns, int64
                            4 ==
                        0;
   if (item_bytes == 4 && columns.strides[0] == 4 && aligned) {
-    return simd(target).transpose(from, columns.strides[1] / 4, to, rows.strides[0] / 4,
-                                  columns.size, rows.size);
+    return simd::transpose[target](from, columns.strides[1] / 4, to, rows.strides[0] / 4,
+                                   columns.size, rows.size);
   }
   // By strips of columns, so that each cache line of the source is fetched once.
   constexpr int64_t strip = 32;
@@ -113,7 +113,7 @@ void copy_strided(KernelContext& context, Walker& walker, int64_t item_bytes, vo
       auto* to = static_cast<std::byte*>(destination) + offsets[0];
       const auto* from = static_cast<const std::byte*>(source) + offsets[1];
       if (transposes) {
-        transpose_plane(context.target(), rows, columns, item_bytes, to, from);
+        transpose_plane(context.target, rows, columns, item_bytes, to, from);
       } else {
         copy_plane(rows, columns, item_bytes, to, from);
       }

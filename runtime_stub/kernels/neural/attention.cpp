@@ -84,7 +84,7 @@ Status run_rotary(const KernelCall& call) {
   const Shape cos_steps = broadcast_strides(call.input(1).shape, input.rank());
   const Shape sin_steps = broadcast_strides(call.input(2).shape, input.rank());
   const bool interleaved = call.attributes.flag("interleaved");
-  const Simd& loops = simd(call.context.target());
+  const auto rotate = simd::rotate[call.context.target];
   const auto task = [&](int64_t first, int64_t last, size_t) {
     for (int64_t row = first; row < last; ++row) {
       const float* x = input.as<const float>() + row * width;
@@ -97,7 +97,7 @@ Status run_rotary(const KernelCall& call) {
         sin += rest % input.shape[axis] * sin_steps[axis];
       }
       if (!interleaved) {
-        loops.rotate(x, cos, sin, y, width / 2);
+        rotate(x, cos, sin, y, width / 2);
         continue;
       }
       for (int64_t i = 0; i < width; i += 2) {
@@ -118,7 +118,7 @@ Attention::Heads::Heads(const Tensor& tensor, Layout layout)
       steps(by_head(broadcast_strides(tensor.shape, 4), layout)) {}
 
 Attention::Attention(const KernelCall& call)
-    : loops(simd(call.context.target())),
+    : context(call.context),
       q(call.input(0), layout_of(call.attributes, "q_by_token")),
       k(call.input(1), layout_of(call.attributes, "k_by_token", "k_cached")),
       v(call.input(2), layout_of(call.attributes, "v_by_token", "v_cached")),
@@ -140,7 +140,7 @@ void Attention::load_queries(int64_t key_head, Interval some, Query* places, flo
   Query at{key_head / k.count(), first_head + some.first % sharing, some.first / sharing};
   for (int64_t i = 0; i < some.size(); ++i) {
     places[i] = at;
-    loops.mul(q.row(at), 1, &scale, 0, vectors + i * q.width(), q.width());
+    simd::mul[context.target](q.row(at), 1, &scale, 0, vectors + i * q.width(), q.width());
     if (++at.head == first_head + sharing) at = {at.batch, first_head, at.token + 1};
   }
 }
@@ -151,9 +151,9 @@ int64_t Attention::visible_keys(const Query& query) const {
 
 void Attention::cap(float* scores, int64_t count) const {
   if (softcap == 0) return;
-  loops.div(scores, 1, &softcap, 0, scores, count);
-  loops.activate({Activation::tanh}, scores, scores, count);
-  loops.mul(scores, 1, &softcap, 0, scores, count);
+  simd::div[context.target](scores, 1, &softcap, 0, scores, count);
+  simd::activate[context.target]({Activation::tanh}, scores, scores, count);
+  simd::mul[context.target](scores, 1, &softcap, 0, scores, count);
 }
 
 void Attention::apply_mask(const Query& query, Interval keys, float* scores) const {
@@ -161,9 +161,10 @@ void Attention::apply_mask(const Query& query, Interval keys, float* scores) con
   const int64_t offset = query.batch * mask_steps[0] + query.head * mask_steps[1] +
                          query.token * mask_steps[2] + keys.first * step;
   if (mask->element == f32) {
-    loops.add(scores, 1, mask->as<const float>() + offset, step, scores, keys.size());
+    simd::add[context.target](scores, 1, mask->as<const float>() + offset, step, scores,
+                              keys.size());
   } else if (const uint8_t* seen = mask->as<const uint8_t>() + offset; step != 0) {
-    loops.hide(seen, scores, keys.size());
+    simd::hide[context.target](seen, scores, keys.size());
   } else if (*seen == 0) {
     std::fill_n(scores, keys.size(), hidden);
   }
@@ -177,7 +178,7 @@ void Attention::store_result(const Query& query, const float* weighted, float su
                 zero_masked_rows ? 0 : std::numeric_limits<float>::quiet_NaN());
   } else {
     const float factor = 1 / sum;
-    loops.mul(weighted, 1, &factor, 0, y.row(query), v.width());
+    simd::mul[context.target](weighted, 1, &factor, 0, y.row(query), v.width());
   }
 }
 

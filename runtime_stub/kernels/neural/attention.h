@@ -56,7 +56,7 @@ struct Attention {
   /// From the weighted sum of the values and the sum of the weights, which is 0 if all are hidden.
   void store_result(const Query& query, const float* weighted, float sum) const;
 
-  const Simd& loops;
+  const KernelContext& context;
   Heads q;
   Heads k;
   Heads v;

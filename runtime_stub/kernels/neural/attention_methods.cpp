@@ -17,9 +17,9 @@ float weigh_row(const Attention& attention, const Query& query, float* scores, i
   std::fill(scores + count, scores + length, 0.0F);
   attention.cap(scores, count);
   if (attention.mask != nullptr) attention.apply_mask(query, {0, count}, scores);
-  const float largest = attention.loops.largest(scores, count);
-  return attention.loops.softmax_terms(scores, largest == Attention::hidden ? 0 : largest, scores,
-                                       count);
+  const float largest = simd::largest[attention.context.target](scores, count);
+  return simd::softmax_terms[attention.context.target](
+      scores, largest == Attention::hidden ? 0 : largest, scores, count);
 }
 
 /// Each query of a block has a column, so a vector holds several queries' scores for one key. The
@@ -37,7 +37,7 @@ class QueryBlock {
 
   QueryBlock(const Attention& attention, int64_t key_head, Interval queries, float* scratch)
       : attention_(attention),
-        loops_(attention.loops),
+        target_(attention.context.target),
         count_(queries.size()),
         columns_(panel_count(count_) * panel_rows),
         queries_(scratch),
@@ -46,7 +46,7 @@ class QueryBlock {
         by_query_(scores_ + most_queries * most_keys) {
     const int64_t width = attention.q.width();
     attention.load_queries(key_head, queries, places_.data(), by_query_);
-    Matrix::row_major(by_query_, count_, width).pack(loops_, queries_);
+    Matrix::row_major(by_query_, count_, width).pack(attention.context, queries_);
     std::fill_n(results_, columns_ * attention.v.width(), 0.0F);
     largest_.fill(Attention::hidden);
     sums_.fill(0);
@@ -62,12 +62,12 @@ class QueryBlock {
       attention_.cap(scores_, some.size() * columns_);
       if (attention_.mask != nullptr) apply_mask(some);
       if (attention_.causal) hide_later_keys(some);
-      loops_.weigh_columns({columns_, largest_.data(), sums_.data(), results_, width}, scores_,
-                           some.size(), by_query_);
+      simd::weigh_columns[target_]({columns_, largest_.data(), sums_.data(), results_, width},
+                                   scores_, some.size(), by_query_);
       multiply({values.floats() + first, width, some.size(), values.row_step, 1}, by_query_,
                results_, true);
     }
-    loops_.transpose(results_, columns_, by_query_, width, width, columns_);
+    simd::transpose[target_](results_, columns_, by_query_, width, width, columns_);
     for (int64_t i = 0; i < count_; ++i) {
       attention_.store_result(places_[i], by_query_ + i * width, sums_[i]);
     }
@@ -85,14 +85,14 @@ class QueryBlock {
         inputs[i] = left.row(first + i);
         outputs[i] = (first + i) * columns_;
       }
-      loops_.multiply({.stretches = &stretch,
-                       .stretch_count = 1,
-                       .rows = rows,
-                       .panel_step = left.columns * panel_rows,
-                       .last_channel = columns_,
-                       .outputs = outputs.data(),
-                       .epilogue = {result},
-                       .resumes = resumes});
+      simd::multiply[target_]({.stretches = &stretch,
+                               .stretch_count = 1,
+                               .rows = rows,
+                               .panel_step = left.columns * panel_rows,
+                               .last_channel = columns_,
+                               .outputs = outputs.data(),
+                               .epilogue = {result},
+                               .resumes = resumes});
     }
   }
 
@@ -104,8 +104,8 @@ class QueryBlock {
     for (int64_t i = 0; i < count_; ++i) {
       attention_.apply_mask(places_[i], keys, by_query_ + i * length);
     }
-    loops_.transpose(by_query_, length, by_key, columns_, columns_, length);
-    loops_.add(scores_, 1, by_key, 1, scores_, columns_ * length);
+    simd::transpose[target_](by_query_, length, by_key, columns_, columns_, length);
+    simd::add[target_](scores_, 1, by_key, 1, scores_, columns_ * length);
   }
 
   void hide_later_keys(Interval keys) const {
@@ -117,7 +117,7 @@ class QueryBlock {
   }
 
   const Attention& attention_;
-  const Simd& loops_;
+  Target target_;
   int64_t count_;
   int64_t columns_;
   /// In panels.
@@ -160,8 +160,8 @@ class HeadCopies {
       for (int64_t row = 0; copies_keys_ && row < length_; ++row) {
         std::copy_n(keys.row(row), keys.columns, keys_[worker] + row * keys.columns);
       }
-      attention_.loops.transpose(values.data, values.row_step, values_[worker], value_step_,
-                                 length_, values.columns);
+      simd::transpose[attention_.context.target](values.data, values.row_step, values_[worker],
+                                                 value_step_, length_, values.columns);
     }
     return {copies_keys_ ? Matrix::row_major(keys_[worker], length_, keys.columns) : keys,
             {values_[worker], values.columns, length_, value_step_, 1}};

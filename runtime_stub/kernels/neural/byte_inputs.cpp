@@ -30,13 +30,12 @@ Status ByteInputs::quantize(KernelContext& context, const Tensor& x, int64_t par
   auto* bytes = context.scratch<uint8_t>(x.count());
   auto* scales = context.scratch<ByteScale>(parts);
   if (bytes == nullptr || scales == nullptr) return Status::out_of_memory();
-  const Simd& loops = simd(context.target());
   const int64_t length = x.count() / parts;
   context.parallel_for(parts, streaming_grain(length), [&](int64_t part, int64_t end, size_t) {
     for (; part < end; ++part) {
       const float* values = x.as<const float>() + part * length;
-      scales[part] = scale_for(loops.bounds(values, length));
-      loops.quantize(values, scales[part], bytes + part * length, length);
+      scales[part] = scale_for(simd::bounds[context.target](values, length));
+      simd::quantize[context.target](values, scales[part], bytes + part * length, length);
     }
   });
   bytes_ = bytes;

@@ -64,46 +64,82 @@ void conv_transpose_shape(ShapeRule& rule) {
   convolution_shape(rule, true);
 }
 
+}  // namespace
+
 class Convolution {
  public:
-  Convolution(const KernelCall& call, bool transposed)
+  using Phases = decltype(&Window::for_each_phase);
+
+  /// It is transposed if it has phases.
+  explicit Convolution(const KernelCall& call, Phases phases = nullptr)
       : call_(call),
         context_(call.context),
         x_(call.input(0)),
         y_(call.output()),
         weights_(Matrix::of(call.input(1))),
-        attributes_(call.attributes),
+        attributes_(call),
         sizes_(call.input(1).shape.range(1, x_.rank() - 1)),
-        transposed_(transposed),
+        phases_(phases),
         taps_(element_count(sizes_)),
         group_inputs_(call.input(1).shape.back()),
         group_outputs_(weights_.rows / read_groups(call.attributes)) {}
 
   Status run() {
-    if (x_.element == f64) return run_wide<double>();
-    if (x_.element == i32) return run_wide<uint32_t>();
+    if (x_.element != f32) return (this->*context_.parts.run_wide)();
     if (group_inputs_ == 0) return run_pointwise();
     if (group_inputs_ == 1 && group_outputs_ == 1) return run_depthwise();
     if (has_small_groups()) return run_small_groups();
-    if (transposed_ || group_outputs_ != weights_.rows) return run_gathered(1);
+    if (phases_ != nullptr || group_outputs_ != weights_.rows) return run_gathered(1);
 
     const Window window(attributes_, x_.shape, sizes_, y_.shape);
     if (window.is_pointwise()) return run_pointwise();
-    if (Winograd::pays(context_.target(), window, group_inputs_, weights_.rows)) {
-      return Winograd(context_, window, x_, weights_, read_epilogue(call_)).run();
+    if (context_.parts.run_winograd != nullptr &&
+        Winograd::pays(context_.target, window, group_inputs_, weights_.rows)) {
+      return (this->*context_.parts.run_winograd)(window);
     }
     const WindowAxis& line = window.axes().back();
     constexpr int64_t few_channels = 32;
     return run_gathered(group_inputs_ < few_channels && line.dilation == 1 ? line.taps : 1);
   }
 
+  Status run_wide() const {
+    return x_.element == f64 ? run_wide_as<double>() : run_wide_as<uint32_t>();
+  }
+
+  Status run_winograd(const Window& window) const {
+    return Winograd(context_, window, x_, weights_, read_epilogue(call_)).run();
+  }
+
+  Status run_few_channels(int64_t merged_taps) const {
+    ThinMultiplier multiplier(context_);
+    PITH_TRY(multiplier.prepare(weights_, taps_));
+    const Epilogue epilogue = read_epilogue(call_);
+    return for_each_block(merged_taps, [&](RowBlock block, Interval, size_t worker) {
+      multiplier.multiply(block, epilogue, worker);
+    });
+  }
+
  private:
   void for_each_window(FunctionRef<void(const Window&)> visit) const {
-    if (transposed_) {
-      Window::for_each_phase(attributes_, x_.shape, sizes_, y_.shape, visit);
-    } else {
-      visit(Window(attributes_, x_.shape, sizes_, y_.shape));
-    }
+    if (phases_ != nullptr) return phases_(attributes_, x_.shape, sizes_, y_.shape, visit);
+    visit(Window(attributes_, x_.shape, sizes_, y_.shape));
+  }
+
+  /// Visits blocks of windows, as the rows of a product, with some of the channels.
+  Status for_each_block(int64_t merged_taps,
+                        FunctionRef<void(RowBlock, Interval channels, size_t worker)> visit) const {
+    WindowRows rows(x_, taps_, group_inputs_, merged_taps);
+    PITH_TRY(rows.prepare(context_, positions()));
+    for_each_window([&](const Window& window) {
+      const ProductWork work{.rows = window.positions(),
+                             .channels = {0, weights_.rows},
+                             .depth = window.most_taps() * group_inputs_,
+                             .block_rows = rows.block_rows()};
+      work.run(context_, [&](int64_t, Interval positions, Interval channels, size_t worker) {
+        visit(rows.gather(window, positions, worker), channels, worker);
+      });
+    });
+    return {};
   }
 
   Status for_each_run(FunctionRef<void(const Window::Run&)> visit) const {
@@ -125,26 +161,30 @@ class Convolution {
     return {};
   }
 
+  /// Null unless a loop suits the line.
+  DepthwiseLines* find_depthwise_lines(const WindowAxis& line) const {
+    const auto* find =
+        line.taps > 3 ? context_.parts.find_wide_depthwise_lines : &simd::find_depthwise_lines;
+    if (find == nullptr || line.dilation != 1 || line.outputs <= 2) return nullptr;
+    return (*find)[context_.target](line.taps, line.stride, weights_.rows);
+  }
+
   Status run_depthwise() {
     PITH_TRY(weights_.make_float_panels(context_));
-    const Simd& loops = simd(context_.target());
     const Epilogue epilogue = read_epilogue(call_);
-    if (!transposed_) {
+    if (phases_ == nullptr) {
       const Window window(attributes_, x_.shape, sizes_, y_.shape);
-      const WindowAxis& line = window.axes().back();
-      const Simd::DepthwiseLines by_lines =
-          loops.find_depthwise_lines(line.taps, line.stride, weights_.rows);
-      if (by_lines != nullptr && line.dilation == 1 && line.outputs > 2) {
+      if (DepthwiseLines* by_lines = find_depthwise_lines(window.axes().back())) {
         return run_depthwise_lines(window, by_lines, epilogue);
       }
     }
     return for_each_run([&](const WindowRun& run) {
-      loops.depthwise(run, x_.as<const float>(), weights_.rows, weights_.floats(),
-                      taps_ * panel_rows, epilogue);
+      simd::depthwise[context_.target](run, x_.as<const float>(), weights_.rows, weights_.floats(),
+                                       taps_ * panel_rows, epilogue);
     });
   }
 
-  Status run_depthwise_lines(const Window& window, Simd::DepthwiseLines function,
+  Status run_depthwise_lines(const Window& window, DepthwiseLines* function,
                              const Epilogue& epilogue) const {
     const WindowAxis& line = window.axes().back();
     const auto each_line = [&](const WindowRun& run) {
@@ -167,31 +207,29 @@ class Convolution {
     const bool lines_up = group_inputs_ == 1 || (std::has_single_bit<uint64_t>(group_outputs_) &&
                                                  group_inputs_ <= group_outputs_);
     return lines_up && group_outputs_ <= 8 && group_outputs_ != weights_.rows &&
-           simd(context_.target()).small_groups != nullptr;
+           context_.target != Target::scalar && context_.parts.small_groups != nullptr;
   }
 
   Status run_small_groups() {
     PITH_TRY(weights_.make_float_panels(context_));
-    const Simd& loops = simd(context_.target());
+    const auto small_groups = (*context_.parts.small_groups)[context_.target];
     const Groups groups{weights_.rows / group_outputs_, group_inputs_, group_outputs_};
     const Epilogue epilogue = read_epilogue(call_);
     return for_each_run([&](const WindowRun& run) {
-      loops.small_groups(run, x_.as<const float>(), groups, weights_.floats(),
-                         weights_.columns * panel_rows, epilogue);
+      small_groups(run, x_.as<const float>(), groups, weights_.floats(),
+                   weights_.columns * panel_rows, epilogue);
     });
   }
 
   Status run_gathered(int64_t merged_taps) const {
+    if (context_.parts.run_few_channels != nullptr && group_outputs_ == weights_.rows &&
+        ThinMultiplier::pays(weights_.rows, merged_taps * group_inputs_)) {
+      return (this->*context_.parts.run_few_channels)(merged_taps);
+    }
     Multiplier multiplier(context_);
-    ThinMultiplier thin(context_);
-    WindowRows rows(x_, taps_, group_inputs_, merged_taps);
-    const bool is_thin = group_outputs_ == weights_.rows &&
-                         ThinMultiplier::pays(weights_.rows, merged_taps * group_inputs_);
-    PITH_TRY(is_thin ? thin.prepare(weights_, taps_) : multiplier.prepare(weights_));
-    PITH_TRY(rows.prepare(context_, positions()));
+    PITH_TRY(multiplier.prepare(weights_));
     const Epilogue epilogue = read_epilogue(call_);
-    const auto multiply = [&](RowBlock block, Interval channels, size_t worker) {
-      if (is_thin) return thin.multiply(block, epilogue, worker);
+    return for_each_block(merged_taps, [&](RowBlock block, Interval channels, size_t worker) {
       for (int64_t first = channels.first; first < channels.last;) {
         const int64_t group = first / group_outputs_;
         const int64_t last = std::min((group + 1) * group_outputs_, channels.last);
@@ -199,22 +237,12 @@ class Convolution {
         multiplier.multiply(block, weights_, {first, last}, epilogue, worker);
         first = last;
       }
-    };
-    for_each_window([&](const Window& window) {
-      const ProductWork work{.rows = window.positions(),
-                             .channels = {0, weights_.rows},
-                             .depth = window.most_taps() * group_inputs_,
-                             .block_rows = rows.block_rows()};
-      work.run(context_, [&](int64_t, Interval positions, Interval channels, size_t worker) {
-        multiply(rows.gather(window, positions, worker), channels, worker);
-      });
     });
-    return {};
   }
 
   /// Integers are taken as unsigned, which wraps.
   template <class T>
-  Status run_wide() const {
+  Status run_wide_as() const {
     const Tensor* bias = call_.optional_input(2);
     const Tensor* residual = call_.optional_input(3);
     return for_each_run([&](const WindowRun& run) {
@@ -245,16 +273,28 @@ class Convolution {
   WindowAttributes attributes_;
   /// Of the window.
   std::span<const int64_t> sizes_;
-  bool transposed_;
+  Phases phases_;
   int64_t taps_;
   int64_t group_inputs_;
   int64_t group_outputs_;
 };
 
-Status run_conv(const KernelCall& call) { return Convolution(call, false).run(); }
-Status run_conv_transpose(const KernelCall& call) { return Convolution(call, true).run(); }
+namespace {
+
+Status run_conv(const KernelCall& call) { return Convolution(call).run(); }
+Status run_conv_transpose(const KernelCall& call) {
+  return Convolution(call, Window::for_each_phase).run();
+}
 
 }  // namespace
+
+void parts::any_convolutions(Parts& parts) { parts.run_wide = &Convolution::run_wide; }
+void parts::winograd(Parts& parts) { parts.run_winograd = &Convolution::run_winograd; }
+void parts::few_channels(Parts& parts) { parts.run_few_channels = &Convolution::run_few_channels; }
+void parts::small_groups(Parts& parts) { parts.small_groups = &simd::small_groups; }
+void parts::wide_depthwise(Parts& parts) {
+  parts.find_wide_depthwise_lines = &simd::find_wide_depthwise_lines;
+}
 
 const Kernel kernels::conv{conv_shape, run_conv};
 const Kernel kernels::quantized_conv{quantized_conv_shape, run_quantized_conv};

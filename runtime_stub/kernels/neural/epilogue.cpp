@@ -1,5 +1,6 @@
 #include "runtime_stub/kernels/neural/epilogue.h"
 
+#include "runtime_stub/kernels/activation.h"
 #include "runtime_stub/kernels/neural/matrix.h"
 
 namespace pith::runtime {
@@ -28,8 +29,12 @@ void finish_with_epilogue(ShapeRule& rule, Sizes product) {
 }
 
 Epilogue read_epilogue(const KernelCall& call) {
+  const Loop<ActivateRows>* activate_rows = call.context.parts.activate_rows;
   return {call.output().as<float>(), floats_or_null(call.optional_input(bias)),
-          floats_or_null(call.optional_input(residual)), read_activation(call.attributes)};
+          floats_or_null(call.optional_input(residual)), read_activation(call.attributes),
+          activate_rows != nullptr ? (*activate_rows)[call.context.target] : nullptr};
 }
+
+void parts::curved_activations(Parts& parts) { parts.activate_rows = &simd::activate_rows; }
 
 }  // namespace pith::runtime

@@ -20,20 +20,23 @@ Upcoming Matrix::locate(Interval panels, Interval range) const {
           encoding->panel_bytes(range.size())};
 }
 
-void Matrix::read_panel(const Simd& simd, int64_t panel, Interval range, float* destination) const {
+void Matrix::read_panel(const KernelContext& context, int64_t panel, Interval range,
+                        float* destination) const {
   if (range.size() == 0) return;
   if (encoding != nullptr) {
     const auto* bytes =
         static_cast<const std::byte*>(data) + panel * encoding->panel_bytes(columns);
     const int64_t first_block = is_real(encoding->storage) ? 0 : panel * encoding->blocks(columns);
-    simd.widen(*encoding, bytes, first_block, range.first, range.size(), destination);
+    (*context.parts.widen)[context.target](*encoding, bytes, first_block, range.first, range.size(),
+                                           destination);
     return;
   }
   const float* source = row(panel * panel_rows) + range.first * column_step;
   const int64_t present = std::min(rows - panel * panel_rows, panel_rows);
   if (present < panel_rows) std::fill_n(destination, range.size() * panel_rows, 0.0F);
   if (column_step == 1) {
-    simd.transpose(source, row_step, destination, panel_rows, present, range.size());
+    simd::transpose[context.target](source, row_step, destination, panel_rows, present,
+                                    range.size());
     return;
   }
   for (int64_t i = 0; i < range.size(); ++i, source += column_step, destination += panel_rows) {
@@ -46,9 +49,9 @@ void Matrix::read_panel(const Simd& simd, int64_t panel, Interval range, float* 
   }
 }
 
-void Matrix::pack(const Simd& simd, float* destination) const {
+void Matrix::pack(const KernelContext& context, float* destination) const {
   for (int64_t panel = 0; panel < panel_count(rows); ++panel) {
-    read_panel(simd, panel, {0, columns}, destination + panel * panel_rows * columns);
+    read_panel(context, panel, {0, columns}, destination + panel * panel_rows * columns);
   }
 }
 
@@ -61,7 +64,7 @@ Status Matrix::make_float_panels(KernelContext& context) {
   if (is_float_panels() || columns == 0) return {};
   auto* panels = context.scratch<float>(packed_count());
   if (panels == nullptr) return Status::out_of_memory();
-  pack(simd(context.target()), panels);
+  pack(context, panels);
   *this = packed_at(panels);
   return {};
 }

@@ -48,9 +48,10 @@ struct Matrix {
   /// Where some columns of some panels lie, or would. Nothing, for a plain matrix.
   Upcoming locate(Interval panels, Interval range) const;
   /// Writes some columns of one panel as float32. Not for a matrix that `is_float_panels`.
-  void read_panel(const Simd& simd, int64_t panel, Interval range, float* destination) const;
+  void read_panel(const KernelContext& context, int64_t panel, Interval range,
+                  float* destination) const;
   /// Likewise all of it.
-  void pack(const Simd& simd, float* destination) const;
+  void pack(const KernelContext& context, float* destination) const;
   /// The view of what `pack` wrote there.
   Matrix packed_at(const float* panels) const;
   /// Unless it is in float32 panels, makes it a view of such a copy in scratch memory.

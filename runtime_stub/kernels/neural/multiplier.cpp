@@ -33,7 +33,39 @@ bool has_integer_row_kernel(const Matrix& weights) {
                                          weights.encoding->storage == ElementType::u4);
 }
 
+/// Packing the weights would take longer than these few rows' products.
+void multiply_plain(Target target, const Matrix& x, Interval rows, const Matrix& weights,
+                    Interval channels, const Epilogue& epilogue) {
+  // Several rows take a piece of the weights in turn, while it is in the cache.
+  const int64_t piece = rows.size() > 1 ? group_channels : channels.size();
+  for (int64_t first = channels.first; first < channels.last; first += piece) {
+    const int64_t count = std::min(channels.last - first, piece);
+    for (int64_t row = rows.first; row < rows.last; ++row) {
+      const int64_t output = row * weights.rows + first;
+      float* y = epilogue.result + output;
+      if (weights.column_step == 1) {
+        simd::dots[target](x.row(row), weights.row(first), weights.row_step, x.columns, y, count);
+      } else {
+        simd::blend[target](x.row(row), weights.row(first), weights.column_step, count, y,
+                            x.columns);
+      }
+      if (epilogue.bias != nullptr) simd::add[target](y, 1, epilogue.bias + first, 1, y, count);
+      if (epilogue.residual != nullptr)
+        simd::add[target](y, 1, epilogue.residual + output, 1, y, count);
+      simd::activate[target](epilogue.activation, y, y, count);
+    }
+  }
+}
+
 }  // namespace
+
+void parts::plain_weights(Parts& parts) { parts.multiply_plain = multiply_plain; }
+
+void parts::narrow_weights(Parts& parts) {
+  parts.widen = &simd::widen;
+  parts.multiply_half_row = &simd::multiply_half_row;
+  parts.multiply_integer_row = &simd::multiply_integer_row;
+}
 
 void ProductWork::run(KernelContext& context, Task task) const {
   if (products == 0 || rows == 0 || channels.size() == 0) return;
@@ -105,6 +137,8 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
 
   const bool in_place = is_read_in_place(weights, block.rows);
   if (in_place) product.storage = weights.encoding->storage;
+  const auto& loop =
+      product.storage == ElementType::f32 ? simd::multiply : *context_.parts.multiply_half_row;
   int64_t left = std::ssize(block.segments) * block.segment_length;
   const int64_t at_once = columns_at_once(left, block.rows, in_place);
   product.panel_step = panel_rows * (in_place ? weights.columns : at_once);
@@ -116,7 +150,7 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
     }
     float* copy = panels_[worker] + taken * panel_rows;
     for (int64_t i = 0; i < panels.size(); ++i) {
-      weights.read_panel(simd_, panels.first + i, columns, copy + i * product.panel_step);
+      weights.read_panel(context_, panels.first + i, columns, copy + i * product.panel_step);
     }
     return copy;
   };
@@ -149,21 +183,22 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
       product.upcoming = weights.locate({panels.last, panels.last + panels.size()}, {0, at_once});
     }
     product.epilogue = left == 0 ? epilogue : Epilogue{epilogue.result, epilogue.bias};
-    simd_.multiply(product);
+    loop[context_.target](product);
     product.resumes = true;
   } while (left > 0);
 }
 
 void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
                           const Epilogue& epilogue, size_t worker) const {
+  const Parts& parts = context_.parts;
   if (rows.size() <= 4 && weights.encoding == nullptr) {
-    multiply_unpacked(x, rows, weights, channels, epilogue);
-    return;
+    return parts.multiply_plain(context_.target, x, rows, weights, channels, epilogue);
   }
   if (rows.size() <= 2 && has_integer_row_kernel(weights) && x.columns == weights.columns) {
     for (int64_t row = rows.first; row < rows.last; ++row) {
-      simd_.multiply_integer_row({x.row(row), x.columns, weights.encoding, weights.data,
-                                  channels.first, channels.last, row * weights.rows, epilogue});
+      (*parts.multiply_integer_row)[context_.target]({x.row(row), x.columns, weights.encoding,
+                                                      weights.data, channels.first, channels.last,
+                                                      row * weights.rows, epilogue});
     }
     return;
   }
@@ -186,28 +221,6 @@ void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights,
           .address = reinterpret_cast<uintptr_t>(x.row(next)), .panels = 1, .bytes = bytes};
     }
     multiply(block, weights, channels, epilogue, worker);
-  }
-}
-
-/// Packing the weights would take longer than these few rows' products.
-void Multiplier::multiply_unpacked(const Matrix& x, Interval rows, const Matrix& weights,
-                                   Interval channels, const Epilogue& epilogue) const {
-  // Several rows take a piece of the weights in turn, while it is in the cache.
-  const int64_t piece = rows.size() > 1 ? group_channels : channels.size();
-  for (int64_t first = channels.first; first < channels.last; first += piece) {
-    const int64_t count = std::min(channels.last - first, piece);
-    for (int64_t row = rows.first; row < rows.last; ++row) {
-      const int64_t output = row * weights.rows + first;
-      float* y = epilogue.result + output;
-      if (weights.column_step == 1) {
-        simd_.dots(x.row(row), weights.row(first), weights.row_step, x.columns, y, count);
-      } else {
-        simd_.blend(x.row(row), weights.row(first), weights.column_step, count, y, x.columns);
-      }
-      if (epilogue.bias != nullptr) simd_.add(y, 1, epilogue.bias + first, 1, y, count);
-      if (epilogue.residual != nullptr) simd_.add(y, 1, epilogue.residual + output, 1, y, count);
-      simd_.activate(epilogue.activation, y, y, count);
-    }
   }
 }
 

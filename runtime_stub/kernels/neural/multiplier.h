@@ -56,7 +56,7 @@ struct ProductWork {
 
 class Multiplier {
  public:
-  explicit Multiplier(KernelContext& context) : context_(context), simd_(simd(context.target())) {}
+  explicit Multiplier(KernelContext& context) : context_(context) {}
 
   /// Must first be called with the weights to come, or others of their kind and as many columns.
   Status prepare(const Matrix& weights);
@@ -77,11 +77,8 @@ class Multiplier {
  private:
   void multiply_panels(const RowBlock& block, const Matrix& weights, Interval channels,
                        const Epilogue& epilogue, size_t worker) const;
-  void multiply_unpacked(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
-                         const Epilogue& epilogue) const;
 
   KernelContext& context_;
-  const Simd& simd_;
   PerWorker<float> panels_;
   int64_t panel_columns_ = 0;
 };

@@ -21,18 +21,20 @@ void softmax_shape(ShapeRule& rule) {
 }
 
 /// x and y do not overlap.
-using RowFunction = void (*)(const Simd& loops, const float* x, float* y, int64_t count);
+using RowFunction = void (*)(Target target, const float* x, float* y, int64_t count);
 
-void softmax_row(const Simd& loops, const float* x, float* y, int64_t count) {
-  const float factor = 1 / loops.softmax_terms(x, loops.largest(x, count), y, count);
-  loops.mul(y, 1, &factor, 0, y, count);
+void softmax_row(Target target, const float* x, float* y, int64_t count) {
+  const float factor =
+      1 / simd::softmax_terms[target](x, simd::largest[target](x, count), y, count);
+  simd::mul[target](y, 1, &factor, 0, y, count);
 }
 
-void log_softmax_row(const Simd& loops, const float* x, float* y, int64_t count) {
-  const float largest = loops.largest(x, count);
-  const float logarithm = loops.log_of_sum(loops.softmax_terms(x, largest, y, count));
-  loops.sub(x, 1, &largest, 0, y, count);
-  loops.sub(y, 1, &logarithm, 0, y, count);
+void log_softmax_row(Target target, const float* x, float* y, int64_t count) {
+  const float largest = simd::largest[target](x, count);
+  const float logarithm =
+      simd::log_of_sum[target](simd::softmax_terms[target](x, largest, y, count));
+  simd::sub[target](x, 1, &largest, 0, y, count);
+  simd::sub[target](y, 1, &logarithm, 0, y, count);
 }
 
 /// Where the axis is not the last, a few columns at a time are turned into rows and back.
@@ -40,7 +42,7 @@ Status run_along_axis(const KernelCall& call, RowFunction function) {
   const Tensor& input = call.input(0);
   const auto* x = input.as<const float>();
   auto* y = call.output().as<float>();
-  const Simd& loops = simd(call.context.target());
+  const Target target = call.context.target;
   const size_t axis = read_axis(call);
   const int64_t outer = element_count(input.shape.range(0, axis));
   const int64_t length = input.shape[axis];
@@ -49,7 +51,7 @@ Status run_along_axis(const KernelCall& call, RowFunction function) {
     call.context.parallel_for(outer, streaming_grain(length),
                               [&](int64_t row, int64_t end, size_t) {
                                 for (; row < end; ++row)
-                                  function(loops, x + row * length, y + row * length, length);
+                                  function(target, x + row * length, y + row * length, length);
                               });
     return {};
   }
@@ -65,11 +67,11 @@ Status run_along_axis(const KernelCall& call, RowFunction function) {
       const int64_t column = item % bands * band;
       const int64_t count = std::min(band, inner - column);
       const int64_t offset = item / bands * length * inner + column;
-      loops.transpose(x + offset, inner, rows, length, length, count);
+      simd::transpose[target](x + offset, inner, rows, length, length, count);
       for (int64_t i = 0; i < count; ++i) {
-        function(loops, rows + i * length, results + i * length, length);
+        function(target, rows + i * length, results + i * length, length);
       }
-      loops.transpose(results, length, y + offset, inner, count, length);
+      simd::transpose[target](results, length, y + offset, inner, count, length);
     }
   };
   call.context.parallel_for(outer * bands, streaming_grain(band * length), task);
@@ -100,11 +102,11 @@ Status run_norm(const KernelCall& call, bool centred) {
   const float* bias = floats_or_null(call.optional_input(2));
   const float epsilon = call.attributes.real("epsilon");
   const int64_t length = element_count(x.shape.range(read_axis(call), x.rank()));
-  const Simd& loops = simd(call.context.target());
+  const Target target = call.context.target;
   const auto task = [&](int64_t first, int64_t last, size_t) {
     for (int64_t row = first; row < last; ++row) {
-      loops.normalize(x.as<const float>() + row * length, scale, bias, epsilon, centred,
-                      call.output().as<float>() + row * length, length);
+      simd::normalize[target](x.as<const float>() + row * length, scale, bias, epsilon, centred,
+                              call.output().as<float>() + row * length, length);
     }
   };
   call.context.parallel_for(x.count() / length, streaming_grain(length), task);

@@ -39,8 +39,7 @@ struct Pool {
         x(call.input(0)),
         y(call.output()),
         channels(x.shape.back()),
-        window(WindowAttributes(call.attributes), x.shape, call.attributes.integers("window"),
-               y.shape) {}
+        window(WindowAttributes(call), x.shape, call.attributes.integers("window"), y.shape) {}
 
   Status for_each_run(FunctionRef<void(const Window::Run&)> visit) const {
     PerWorker<Tap> taps;
@@ -92,10 +91,10 @@ int64_t find_maximum(const T* x, const WindowRun& run, int64_t offset) {
 
 Status run_max_pool(const KernelCall& call) {
   const Pool pool(call);
-  const Simd& loops = simd(call.context.target());
   return pool.for_each_run([&](const WindowRun& run) {
     if (pool.x.element == f32) {
-      loops.max_pool(run, pool.x.as<const float>(), pool.channels, pool.y.as<float>());
+      simd::max_pool[pool.context.target](run, pool.x.as<const float>(), pool.channels,
+                                          pool.y.as<float>());
       return;
     }
     const auto* x = pool.x.as<const double>();
@@ -119,11 +118,11 @@ Status run_max_pool_indices(const KernelCall& call) {
   });
 }
 
-void average(const Pool& pool, const Simd& loops, const WindowRun& run, int64_t taps) {
+void average(const Pool& pool, const WindowRun& run, int64_t taps) {
   const auto divisor = static_cast<double>(std::max<int64_t>(taps, 1));
   if (pool.x.element == f32) {
-    loops.average_pool(run, pool.x.as<const float>(), pool.channels, static_cast<float>(divisor),
-                       pool.y.as<float>());
+    simd::average_pool[pool.context.target](run, pool.x.as<const float>(), pool.channels,
+                                            static_cast<float>(divisor), pool.y.as<float>());
     return;
   }
   pool.for_each_element(run, [&](int64_t output, int64_t offset) {
@@ -137,17 +136,16 @@ void average(const Pool& pool, const Simd& loops, const WindowRun& run, int64_t 
 
 Status run_average_pool(const KernelCall& call) {
   const Pool pool(call);
-  const Simd& loops = simd(call.context.target());
   const bool count_pads = call.attributes.flag("count_pads");
   return pool.for_each_run([&](const Window::Run& run) {
-    if (!count_pads) return average(pool, loops, run, run.tap_count);
+    if (!count_pads) return average(pool, run, run.tap_count);
     // Only a line's last window can reach beyond the pads. If it does, the others are done again.
     const int64_t last_taps = pool.padded_taps(run.position + run.count - 1);
-    average(pool, loops, run, last_taps);
+    average(pool, run, last_taps);
     if (const int64_t taps = pool.padded_taps(run.position); taps != last_taps) {
       WindowRun others = run;
       --others.count;
-      average(pool, loops, others, taps);
+      average(pool, others, taps);
     }
   });
 }

@@ -114,8 +114,8 @@ struct Matmul {
     const auto task = [&](int64_t index, Interval rows, Interval channels, size_t worker) {
       Matrix left = matrix(a, index).slice(rows);
       if (!a.is_row_major) {
-        simd(context.target())
-            .transpose(left.data, a.rows, turned[worker], a.depth, a.depth, rows.size());
+        simd::transpose[context.target](left.data, a.rows, turned[worker], a.depth, a.depth,
+                                        rows.size());
         left = Matrix::row_major(turned[worker], rows.size(), a.depth);
       }
       multiplier.multiply(left, {0, rows.size()}, matrix(b, index), channels,

@@ -29,13 +29,13 @@ Status run_in_float(const KernelCall& call, const Kernel& kernel) {
   if (x.element != f32) {
     wide.data = call.context.scratch<float>(x.count() + 1);
     if (wide.data == nullptr) return Status::out_of_memory();
-    simd(call.context.target())
-        .dequantize(x.as<const uint8_t>(), given_scale(call), wide.as<float>(), x.count());
+    simd::dequantize[call.context.target](x.as<const uint8_t>(), given_scale(call),
+                                          wide.as<float>(), x.count());
   }
   const std::array<const Tensor*, 4> inputs = {&wide, call.inputs[operand::weights],
                                                call.optional_input(operand::bias),
                                                call.optional_input(operand::residual)};
-  return kernel.run({call.attributes, inputs, call.outputs, call.context});
+  return kernel.run({call.attributes, inputs, call.outputs, call.context, call.pads});
 }
 
 bool suits_integer_sums(const KernelCall& call) {
@@ -72,17 +72,16 @@ Status multiply(const KernelCall& call, int64_t parts, CopyRows copy_rows) {
   }
 
   const Epilogue epilogue = read_epilogue(call);
-  const Simd& loops = simd(context.target());
   const auto task = [&](int64_t, Interval some, Interval channels, size_t worker) {
     const ByteProduct block{blocks[worker], row_step,         weights.columns, row_lists[worker],
                             some.size(),    weights.encoding, weights.data,    channels.first,
                             channels.last,  epilogue};
     copy_rows(inputs, some, block, worker);
-    byte_multiplier(context.target())(block);
+    byte_multiplier(context.target)(block);
     if (epilogue.activation.function == Activation::none) return;
     for (const ByteRow& row : std::span(block.rows, block.row_count)) {
       float* result = epilogue.result + row.output + channels.first;
-      loops.activate(epilogue.activation, result, result, channels.size());
+      simd::activate[context.target](epilogue.activation, result, result, channels.size());
     }
   };
   // One instruction does four columns.
@@ -122,7 +121,7 @@ Status run_quantized_conv(const KernelCall& call) {
   if (has_groups || !suits_integer_sums(call)) return run_in_float(call, kernels::conv);
 
   const std::span sizes = weights.range(1, weights.size() - 1);
-  const Window window(WindowAttributes(call.attributes), x, sizes, call.output().shape);
+  const Window window(WindowAttributes(call), x, sizes, call.output().shape);
   PerWorker<Tap> taps;
   if (!taps.allocate(call.context, element_count(sizes))) return Status::out_of_memory();
   return multiply(

@@ -47,8 +47,7 @@ void gru_shape(ShapeRule& rule) { recurrent_shape(rule, 3, 1); }
 class Recurrence {
  public:
   explicit Recurrence(const KernelCall& call)
-      : loops(simd(call.context.target())),
-        batch(call.output(1).shape[0]),
+      : batch(call.output(1).shape[0]),
         width(call.output(1).shape[1]),
         gate_width(call.input(operand::weights).shape[0]),
         hidden(call.output(1).as<float>()),
@@ -97,7 +96,6 @@ class Recurrence {
                              {gates, bias_ != nullptr ? bias_ + gate_width : nullptr, inputs});
   }
 
-  const Simd& loops;
   const int64_t batch;
   const int64_t width;
   const int64_t gate_width;
@@ -126,7 +124,7 @@ class Recurrence {
 
 Status run_lstm(const KernelCall& call) {
   Recurrence lstm(call);
-  const Simd& loops = lstm.loops;
+  const Target target = call.context.target;
   const int64_t width = lstm.width;
   return lstm.run([&](const float* inputs) {
     lstm.multiply(lstm.hidden, {0, 4}, inputs);
@@ -136,20 +134,20 @@ Status run_lstm(const KernelCall& call) {
       const float* keep = admit + 2 * width;
       float* candidate = admit + 3 * width;
       float* cell = call.output(2).as<float>() + row * width;
-      loops.activate(sigmoid, admit, admit, 3 * width);
-      loops.activate(hyperbolic_tangent, candidate, candidate, width);
-      loops.mul(candidate, 1, admit, 1, candidate, width);
-      loops.mul(cell, 1, keep, 1, cell, width);
-      loops.add(cell, 1, candidate, 1, cell, width);
-      loops.activate(hyperbolic_tangent, cell, candidate, width);
-      loops.mul(candidate, 1, emit, 1, lstm.hidden + row * width, width);
+      simd::activate[target](sigmoid, admit, admit, 3 * width);
+      simd::activate[target](hyperbolic_tangent, candidate, candidate, width);
+      simd::mul[target](candidate, 1, admit, 1, candidate, width);
+      simd::mul[target](cell, 1, keep, 1, cell, width);
+      simd::add[target](cell, 1, candidate, 1, cell, width);
+      simd::activate[target](hyperbolic_tangent, cell, candidate, width);
+      simd::mul[target](candidate, 1, emit, 1, lstm.hidden + row * width, width);
     }
   });
 }
 
 Status run_gru(const KernelCall& call) {
   Recurrence gru(call);
-  const Simd& loops = gru.loops;
+  const Target target = call.context.target;
   const int64_t width = gru.width;
   const bool linear_before_reset = call.attributes.flag("linear_before_reset");
   auto* reset_hidden = call.context.scratch<float>(gru.batch * width);
@@ -158,9 +156,10 @@ Status run_gru(const KernelCall& call) {
     gru.multiply(gru.hidden, {0, 2}, inputs);
     for (int64_t row = 0; row < gru.batch; ++row) {
       float* gates = gru.gates + row * gru.gate_width;
-      loops.activate(sigmoid, gates, gates, 2 * width);
+      simd::activate[target](sigmoid, gates, gates, 2 * width);
       if (linear_before_reset) continue;
-      loops.mul(gru.hidden + row * width, 1, gates + width, 1, reset_hidden + row * width, width);
+      simd::mul[target](gru.hidden + row * width, 1, gates + width, 1, reset_hidden + row * width,
+                        width);
     }
     gru.multiply(linear_before_reset ? gru.hidden : reset_hidden, {2, 3}, nullptr);
     for (int64_t row = 0; row < gru.batch; ++row) {
@@ -168,13 +167,14 @@ Status run_gru(const KernelCall& call) {
       const float* reset = keep + width;
       float* candidate = keep + 2 * width;
       float* hidden = gru.hidden + row * width;
-      if (linear_before_reset) loops.mul(candidate, 1, reset, 1, candidate, width);
-      loops.add(candidate, 1, inputs + row * gru.gate_width + 2 * width, 1, candidate, width);
-      loops.activate(hyperbolic_tangent, candidate, candidate, width);
+      if (linear_before_reset) simd::mul[target](candidate, 1, reset, 1, candidate, width);
+      simd::add[target](candidate, 1, inputs + row * gru.gate_width + 2 * width, 1, candidate,
+                        width);
+      simd::activate[target](hyperbolic_tangent, candidate, candidate, width);
       // candidate + keep * (hidden - candidate)
-      loops.sub(hidden, 1, candidate, 1, hidden, width);
-      loops.mul(hidden, 1, keep, 1, hidden, width);
-      loops.add(hidden, 1, candidate, 1, hidden, width);
+      simd::sub[target](hidden, 1, candidate, 1, hidden, width);
+      simd::mul[target](hidden, 1, keep, 1, hidden, width);
+      simd::add[target](hidden, 1, candidate, 1, hidden, width);
     }
   });
 }

@@ -11,15 +11,15 @@ Status ThinMultiplier::prepare(const Matrix& weights, int64_t segments) {
   PITH_TRY(weights_.make_float_panels(context_));
   auto* rows = context_.scratch<float>(weights.rows * weights.columns);
   if (rows == nullptr) return Status::out_of_memory();
-  simd(context_.target())
-      .transpose(weights_.data, panel_rows, rows, weights.columns, weights.columns, weights.rows);
+  simd::transpose[context_.target](weights_.data, panel_rows, rows, weights.columns,
+                                   weights.columns, weights.rows);
   weights_ = Matrix::row_major(rows, weights.rows, weights.columns);
   return {};
 }
 
 void ThinMultiplier::multiply(const RowBlock& block, const Epilogue& epilogue,
                               size_t worker) const {
-  const Simd& loops = simd(context_.target());
+  const Target target = context_.target;
   Stretch* stretch = stretches_[worker];
   for (const RowBlock::Segment& segment : block.segments) {
     *stretch++ = {segment.inputs, block.offset, block.segment_length,
@@ -27,15 +27,15 @@ void ThinMultiplier::multiply(const RowBlock& block, const Epilogue& epilogue,
   }
   std::array<float, most_block_rows> sums;
   for (int64_t channel = 0; channel < weights_.rows; ++channel) {
-    loops.dot_stretches(stretches_[worker], std::ssize(block.segments), channel * weights_.columns,
-                        sums.data(), block.rows);
+    simd::dot_stretches[target](stretches_[worker], std::ssize(block.segments),
+                                channel * weights_.columns, sums.data(), block.rows);
     if (epilogue.bias != nullptr) {
-      loops.add(sums.data(), 1, epilogue.bias + channel, 0, sums.data(), block.rows);
+      simd::add[target](sums.data(), 1, epilogue.bias + channel, 0, sums.data(), block.rows);
     }
     for (int64_t row = 0; epilogue.residual != nullptr && row < block.rows; ++row) {
       sums[row] += epilogue.residual[block.outputs[row] + channel];
     }
-    loops.activate(epilogue.activation, sums.data(), sums.data(), block.rows);
+    simd::activate[target](epilogue.activation, sums.data(), sums.data(), block.rows);
     for (int64_t row = 0; row < block.rows; ++row) {
       epilogue.result[block.outputs[row] + channel] = sums[row];
     }

@@ -10,8 +10,10 @@ namespace pith::runtime {
 
 class ThinMultiplier {
  public:
+  static constexpr int64_t most_channels = 4;
+
   static bool pays(int64_t channels, int64_t segment_length) {
-    return channels <= 4 && segment_length >= 8 * channels;
+    return channels <= most_channels && segment_length >= 8 * channels;
   }
 
   explicit ThinMultiplier(KernelContext& context) : context_(context) {}

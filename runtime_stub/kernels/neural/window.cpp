@@ -65,6 +65,12 @@ WindowAttributes::WindowAttributes(const Attributes& attributes)
       padding_(attributes.choice<Padding>("padding")),
       ceil_(attributes.flag("ceil")) {}
 
+WindowAttributes::WindowAttributes(const KernelCall& call) : WindowAttributes(call.attributes) {
+  if (call.pads.empty()) return;
+  pads_ = call.pads;
+  padding_ = Padding::given;
+}
+
 bool WindowAttributes::check(ShapeRule& rule, const Sizes& x, std::span<const Size> window,
                              bool transposed) const {
   const size_t axes = window.size();

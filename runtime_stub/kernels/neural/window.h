@@ -15,6 +15,7 @@ namespace pith::runtime {
 class WindowAttributes {
  public:
   explicit WindowAttributes(const Attributes& attributes);
+  explicit WindowAttributes(const KernelCall& call);
 
   /// Requires lists that suit an operand of this shape, and a window of these sizes. The other
   /// functions may be called only if it returns true.

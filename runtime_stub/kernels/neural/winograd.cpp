@@ -51,7 +51,6 @@ bool Winograd::pays(Target target, const Window& window, int64_t inputs, int64_t
 Winograd::Winograd(KernelContext& context, const Window& window, const Tensor& x,
                    const Matrix& weights, const Epilogue& epilogue)
     : context_(context),
-      loops_(simd(context.target())),
       batch_(window.axes()[0]),
       down_(window.axes()[1]),
       across_(window.axes()[2]),
@@ -130,8 +129,8 @@ Patch Winograd::output_patch(int64_t index) const {
 
 void Winograd::spread_inputs(Interval patches, size_t worker) const {
   for (int64_t i = 0; i < patches.size(); ++i) {
-    loops_.spread_inputs(input_patch(patches.first + i), x_, channels_,
-                         inputs_[worker] + i * input_row_, input_step_);
+    simd::spread_inputs[context_.target](input_patch(patches.first + i), x_, channels_,
+                                         inputs_[worker] + i * input_row_, input_step_);
   }
 }
 
@@ -140,17 +139,17 @@ void Winograd::spread_weights(Interval panels, Interval depth, size_t worker) co
   for (int64_t panel = panels.first; panel < panels.last; ++panel) {
     float* points = spread_[worker] + (panel - panels.first) * count;
     if (weights_.is_float_panels()) {
-      loops_.spread_weights(
+      simd::spread_weights[context_.target](
           weights_.floats() + (panel * weights_.columns + depth.first) * panel_rows,
           channels_ * panel_rows, count, points, weight_step);
       continue;
     }
     for (int64_t tap = 0; tap < taps; ++tap) {
-      weights_.read_panel(loops_, panel,
+      weights_.read_panel(context_, panel,
                           {tap * channels_ + depth.first, tap * channels_ + depth.last},
                           widened_[worker] + tap * count);
     }
-    loops_.spread_weights(widened_[worker], count, count, points, weight_step);
+    simd::spread_weights[context_.target](widened_[worker], count, count, points, weight_step);
   }
 }
 
@@ -181,7 +180,7 @@ void Winograd::multiply(int64_t patches, Interval panels, Interval depth, size_t
     stretch.offset = point * input_step_ + depth.first;
     stretch.weights = spread_[worker] + point * weight_step;
     product.epilogue.result = sums_[worker] + point * sum_step;
-    loops_.multiply(product);
+    simd::multiply[context_.target](product);
   }
 }
 
@@ -193,7 +192,8 @@ void Winograd::collect_outputs(Interval patches, Interval panels, size_t worker)
   for (int64_t i = 0; i < patches.size(); ++i) {
     Patch patch = output_patch(patches.first + i);
     patch.corner += first;
-    loops_.collect_outputs(patch, sums_[worker] + i * sum_row, sum_step, count, epilogue);
+    simd::collect_outputs[context_.target](patch, sums_[worker] + i * sum_row, sum_step, count,
+                                           epilogue);
   }
 }
 

@@ -33,7 +33,6 @@ class Winograd {
   void collect_outputs(Interval patches, Interval panels, size_t worker) const;
 
   KernelContext& context_;
-  const Simd& loops_;
   const WindowAxis& batch_;
   const WindowAxis& down_;
   const WindowAxis& across_;

@@ -1,12 +1,9 @@
-// The reductions. Totals for a chunk of results are kept on the stack, sums and products of reals
-// in double precision, and are rounded once at the end.
+// The reductions' loops. Sums and products of reals are in double precision.
 #include <algorithm>
-#include <cstring>
 
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
-#include "runtime_stub/kernels/movement/copy.h"
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/reducer.h"
 #include "runtime_stub/simd/simd.h"
 
 namespace pith::runtime {
@@ -14,41 +11,8 @@ namespace {
 
 using enum ElementType;
 
-void extreme_shape(ShapeRule& rule) {
-  const bool keep = rule.attributes().flag("keep_axes");
-  if (!rule.has(1) && !keep) return rule.set_shape(0, {});
-  const Sizes input = rule.shape(0);
-  if (is_known_late(rule, 1)) {
-    const size_t dropped = keep ? 0 : rule.integers(1).size();
-    if (!rule.require(dropped <= input.size(), "{} has too few axes to reduce", {input})) return;
-    return rule.set_shape(0, unknown_sizes(rule, input.size() - dropped));
-  }
-  const std::optional<Shape> axes = axes_or_first(rule, 1, input.size(), input.size());
-  if (!axes) return;
-  Sizes result;
-  for (int64_t axis = 0; axis < std::ssize(input); ++axis) {
-    const bool reduced = std::ranges::find(*axes, axis) != axes->end();
-    if (!reduced || keep) result.push_back(reduced ? 1 : input[axis]);
-  }
-  rule.set_shape(0, result);
-}
-
-void arithmetic_shape(ShapeRule& rule) {
-  require_number(rule, 0);
-  extreme_shape(rule);
-}
-
-/// The loops of one reduction for one compute type.
-struct Fold {
-  ElementType total;
-  /// Takes a dense row into one total.
-  void (*along)(const Simd& simd, void* total, const void* x, int64_t count);
-  /// Takes rows that are `step` elements apart into a row of totals.
-  void (*across)(void* totals, const void* x, int64_t step, int64_t rows, int64_t columns);
-};
-
 template <class T, class Total, auto combine>
-void fold_along(const Simd& /*simd*/, void* total, const void* x, int64_t count) {
+void fold_along(Target /*target*/, void* total, const void* x, int64_t count) {
   Total value = *static_cast<Total*>(total);
   for (int64_t i = 0; i < count; ++i) value = combine(value, Total{static_cast<const T*>(x)[i]});
   *static_cast<Total*>(total) = value;
@@ -70,10 +34,10 @@ constexpr Fold fold{element_type_of<Total>, fold_along<T, Total, combine>,
 constexpr auto plus = [](auto a, auto b) { return a + b; };
 constexpr auto times = [](auto a, auto b) { return a * b; };
 
-void sum_floats_along(const Simd& simd, void* total, const void* x, int64_t count) {
+void sum_floats_along(Target target, void* total, const void* x, int64_t count) {
   for (int64_t begin = 0; begin < count; begin += chunk_size) {
     const int64_t length = std::min(chunk_size, count - begin);
-    *static_cast<double*>(total) += simd.sum(static_cast<const float*>(x) + begin, length);
+    *static_cast<double*>(total) += simd::sum[target](static_cast<const float*>(x) + begin, length);
   }
 }
 
@@ -94,26 +58,12 @@ void sum_floats_across(void* totals, const void* x, int64_t step, int64_t rows, 
 }
 
 template <auto combine>
-void extreme_float_along(const Simd& simd, void* total, const void* x, int64_t count) {
-  if (count < 8) return fold_along<float, float, combine>(simd, total, x, count);
-  const auto [least, greatest] = simd.bounds(static_cast<const float*>(x), count);
+void extreme_float_along(Target target, void* total, const void* x, int64_t count) {
+  if (count < 8) return fold_along<float, float, combine>(target, total, x, count);
+  const auto [least, greatest] = simd::bounds[target](static_cast<const float*>(x), count);
   float& extreme = *static_cast<float*>(total);
   extreme = combine(extreme, combine(least, greatest));
 }
-
-struct Reduction {
-  const Fold& fold_for(ElementType type) const {
-    return type == ElementType::f32   ? f32
-           : type == ElementType::f64 ? f64
-           : type == ElementType::i64 ? i64
-                                      : u64;
-  }
-
-  Fold f32, f64, i64, u64;
-  /// An infinity stands for the end of an integer type's range.
-  double identity;
-  bool averages = false;
-};
 
 template <auto combine>
 constexpr Reduction arithmetic(Fold floats, double identity, bool averages = false) {
@@ -139,131 +89,6 @@ constexpr Reduction multiplication = arithmetic<times>(fold<float, double, times
 constexpr Reduction minimum = extreme<smaller>(infinity);
 constexpr Reduction maximum = extreme<larger>(-infinity);
 
-/// The bits of the total of no elements of a type.
-uint64_t identity_bits(double identity, ElementType type, ElementType total) {
-  uint64_t bits = 0;
-  if (is_real(type) || std::isfinite(identity)) {
-    convert_row(f64, &identity, total, &bits, 1);
-    return bits;
-  }
-  const uint64_t highest = UINT64_MAX >> (64 - info(type).bits + (is_signed(type) ? 1 : 0));
-  return identity > 0 ? highest : is_signed(type) ? ~highest : 0;
-}
-
-void divide(ElementType type, void* totals, int64_t count, int64_t terms) {
-  for (int64_t i = 0; i < count; ++i) {
-    if (type == f64) static_cast<double*>(totals)[i] /= static_cast<double>(terms);
-    if (type == i64 && terms > 0) static_cast<int64_t*>(totals)[i] /= terms;
-    if (type == u64 && terms > 0) static_cast<uint64_t*>(totals)[i] /= terms;
-  }
-}
-
-/// Strides count elements: the operand's first, and then the result's.
-class Reducer {
- public:
-  Reducer(const KernelCall& call, const Reduction& reduction)
-      : x_(call.input(0)),
-        result_(call.output()),
-        simd_(simd(call.context.target())),
-        wide_(compute_type(x_.element)),
-        fold_(reduction.fold_for(wide_)),
-        identity_(identity_bits(reduction.identity, x_.element, fold_.total)),
-        averages_(reduction.averages) {
-    const Tensor* axes = call.optional_input(1);
-    Shape kept_sizes = x_.shape;
-    for (int64_t i = 0; i < (axes != nullptr ? axes->count() : std::ssize(x_.shape)); ++i) {
-      kept_sizes[axis_at(axes, i, x_.rank())] = 1;
-    }
-    const Shape from = strides_of(x_.shape);
-    const Shape to = strides_of(kept_sizes);
-    for (size_t axis = 0; axis < x_.rank(); ++axis) {
-      kept_.add_axis(kept_sizes[axis], {from[axis], to[axis]});
-      if (kept_sizes[axis] == 1) reduced_.add_axis(x_.shape[axis], {from[axis]});
-    }
-    terms_ = reduced_.count();
-    columns_ = kept_.take_innermost();
-    run_ = reduced_.take_innermost();
-  }
-
-  void run(KernelContext& context) const {
-    const int64_t pieces = (columns_.size + chunk_size - 1) / chunk_size;
-    const int64_t work = terms_ * std::min(columns_.size, chunk_size);
-    share_out(context, kept_.count() * pieces, work, [&](int64_t begin, int64_t end, size_t) {
-      for (int64_t item = begin; item < end; ++item) {
-        const int64_t first = item % pieces * chunk_size;
-        kept_.walk(item / pieces, item / pieces + 1, [&](const Walker::Offsets& offsets) {
-          reduce_chunk(offsets[0] + first * columns_.strides[0], offsets[1] + first,
-                       std::min(chunk_size, columns_.size - first));
-        });
-      }
-    });
-  }
-
- private:
-  const std::byte* at(int64_t index) const {
-    return x_.as<const std::byte>() + index * x_.element_size();
-  }
-
-  void reduce_chunk(int64_t from, int64_t to, int64_t count) const {
-    Chunk totals;
-    const size_t bytes = size_of(fold_.total);
-    fill_items(totals.bytes, &identity_, bytes, count);
-    reduced_.walk(0, terms_ > 0 ? reduced_.count() : 0, [&](const Walker::Offsets& offsets) {
-      if (columns_.strides[0] == 1) return take_rows(totals.bytes, from + offsets[0], count);
-      for (int64_t i = 0; i < count; ++i) {
-        take_run(totals.bytes + i * bytes, from + offsets[0] + i * columns_.strides[0]);
-      }
-    });
-    if (averages_) divide(fold_.total, totals.bytes, count, terms_);
-    convert_row(fold_.total, totals.bytes, result_.element,
-                result_.as<std::byte>() + to * result_.element_size(), count);
-  }
-
-  void take_rows(void* totals, int64_t first, int64_t count) const {
-    if (x_.element == wide_) {
-      return fold_.across(totals, at(first), run_.strides[0], run_.size, count);
-    }
-    Chunk row;
-    for (int64_t i = 0; i < run_.size; ++i) {
-      convert_row(x_.element, at(first + i * run_.strides[0]), wide_, row.bytes, count);
-      fold_.across(totals, row.bytes, 0, 1, count);
-    }
-  }
-
-  void take_run(void* total, int64_t first) const {
-    if (x_.element == wide_) return fold_.along(simd_, total, at(first), run_.size);
-    Chunk row;
-    for (int64_t begin = 0; begin < run_.size; begin += chunk_size) {
-      const int64_t length = std::min(chunk_size, run_.size - begin);
-      convert_row(x_.element, at(first + begin), wide_, row.bytes, length);
-      fold_.along(simd_, total, row.bytes, length);
-    }
-  }
-
-  const Tensor& x_;
-  const Tensor& result_;
-  const Simd& simd_;
-  ElementType wide_;
-  const Fold& fold_;
-  uint64_t identity_;
-  bool averages_;
-  int64_t terms_ = 0;
-  /// The innermost kept axis and the innermost reduced one. One of them is dense.
-  Walker::Axis columns_;
-  Walker::Axis run_;
-  Walker kept_;
-  Walker reduced_;
-};
-
-Status reduce(const KernelCall& call, const Reduction& reduction) {
-  if (const Tensor& x = call.input(0); x.count() == call.output().count()) {
-    std::memcpy(call.output().data, x.data, x.bytes());
-  } else {
-    Reducer(call, reduction).run(call.context);
-  }
-  return {};
-}
-
 template <const Reduction& reduction>
 Status run_reduction(const KernelCall& call) {
   return reduce(call, reduction);
@@ -271,10 +96,10 @@ Status run_reduction(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::reduce_sum{arithmetic_shape, run_reduction<summation>};
-const Kernel kernels::reduce_mean{arithmetic_shape, run_reduction<averaging>};
-const Kernel kernels::reduce_prod{arithmetic_shape, run_reduction<multiplication>};
-const Kernel kernels::reduce_min{extreme_shape, run_reduction<minimum>};
-const Kernel kernels::reduce_max{extreme_shape, run_reduction<maximum>};
+const Kernel kernels::reduce_sum{numeric_reduction_shape, run_reduction<summation>};
+const Kernel kernels::reduce_mean{numeric_reduction_shape, run_reduction<averaging>};
+const Kernel kernels::reduce_prod{numeric_reduction_shape, run_reduction<multiplication>};
+const Kernel kernels::reduce_min{any_reduction_shape, run_reduction<minimum>};
+const Kernel kernels::reduce_max{any_reduction_shape, run_reduction<maximum>};
 
 }  // namespace pith::runtime

@@ -5,6 +5,6 @@
 #include "runtime_stub/simd/targets/highway.h"
 
 HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR)
-#include "runtime_stub/simd/table.h"
+#include "runtime_stub/simd/all_loops.h"
 HWY_POP_ATTRIBUTES
 #endif

@@ -16,4 +16,4 @@
 #include <type_traits>
 
 #include "runtime_stub/simd/byte_products.h"
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/simd/operands.h"

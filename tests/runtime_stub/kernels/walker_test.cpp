@@ -20,7 +20,8 @@ TEST(Walker, MergesAxesAndStartsAnywhere) {
 /// Cuts work into the smallest pieces that it may, and runs the last one first.
 class SplittingContext final : public KernelContext {
  public:
-  Target target() const override { return Target::scalar; }
+  SplittingContext() : KernelContext(Target::scalar, all_parts()) {}
+
   size_t workers() const override { return 1; }
   void parallel_for(int64_t count, int64_t grain, Task task) override {
     for (int64_t begin = (count - 1) / grain * grain; begin >= 0; begin -= grain, ++pieces) {
@@ -57,8 +58,8 @@ TEST(Walker, SharedWorkGivesTheSameResult) {
     SplittingContext context;
     const KernelCall call{attributes, {inputs.data(), operands.size()}, {&output, 1}, context};
     ASSERT_TRUE(find_kernel(op)->run(call).ok());
-    EXPECT_GT(context.pieces, 1) << info(op).name;
-    EXPECT_TRUE(numbers(result) == expected) << info(op).name;
+    EXPECT_GT(context.pieces, 1) << name_of(op);
+    EXPECT_TRUE(numbers(result) == expected) << name_of(op);
   }
 }
 

@@ -25,12 +25,12 @@ std::vector<float> samples() {
 }
 
 /// To within 4 units in the last place, plus `slack` times |x|.
-void expect_accurate(const std::function<void(const Simd&, float*, int64_t)>& function,
+void expect_accurate(const std::function<void(Target, float*, int64_t)>& function,
                      double (*reference)(double), double slack = 0) {
   const std::vector<float> x = samples();
   for (const Target target : available_targets()) {
     std::vector<float> y = x;
-    function(simd(target), y.data(), std::ssize(y));
+    function(target, y.data(), std::ssize(y));
     for (size_t i = 0; i < x.size(); ++i) {
       const auto wanted = static_cast<float>(reference(x[i]));
       const double unit = std::max(std::abs(wanted) * FLT_EPSILON, FLT_TRUE_MIN);
@@ -74,43 +74,42 @@ TEST(Simd, ActivationsAreAccurate) {
   };
   for (const Case& test : cases) {
     SCOPED_TRACE(static_cast<int>(test.function));
-    const auto activate = [&](const Simd& loops, float* x, int64_t count) {
-      loops.activate({test.function, 0.25F, 0.5F}, x, x, count);
+    const auto activate = [&](Target target, float* x, int64_t count) {
+      simd::activate[target]({test.function, 0.25F, 0.5F}, x, x, count);
     };
     expect_accurate(activate, test.reference, test.slack);
   }
 }
 
 TEST(Simd, FunctionsAreAccurate) {
-  const auto in_place = [](Simd::Unary Simd::* function) {
-    return [=](const Simd& loops, float* x, int64_t count) { (loops.*function)(x, x, count); };
+  const auto in_place = [](const Loop<Unary>& loop) {
+    return [&](Target target, float* x, int64_t count) { loop[target](x, x, count); };
   };
-  expect_accurate(in_place(&Simd::exp), [](double x) { return std::exp(x); });
-  expect_accurate(in_place(&Simd::erf), [](double x) { return std::erf(x); });
-  expect_accurate(in_place(&Simd::sqrt), [](double x) { return std::sqrt(x); });
+  expect_accurate(in_place(simd::exp), [](double x) { return std::exp(x); });
+  expect_accurate(in_place(simd::erf), [](double x) { return std::erf(x); });
+  expect_accurate(in_place(simd::sqrt), [](double x) { return std::sqrt(x); });
 }
 
 TEST(Simd, ArithmeticRepeatsScalarsAndStaysInItsRow) {
   Dice dice;
   for (const Target target : available_targets()) {
-    const Simd& loops = simd(target);
     for (int trial = 0; trial < 40; ++trial) {
       const int64_t count = dice.between(0, 40);
       const int64_t a_step = dice.between(0, 1);
       const int64_t b_step = dice.between(0, 1);
       const std::vector<float> a = values<float>(dice.floats({a_step != 0 ? count : 1}));
       const std::vector<float> b = values<float>(dice.floats({b_step != 0 ? count : 1}));
-      const auto check = [&](Simd::Binary function, auto reference) {
+      const auto check = [&](const Loop<Binary>& loop, auto reference) {
         std::vector<float> y(count + 16, 7);
         std::vector<float> wanted = y;
         for (int64_t i = 0; i < count; ++i) wanted[i] = reference(a[i * a_step], b[i * b_step]);
-        function(a.data(), a_step, b.data(), b_step, y.data(), count);
+        loop[target](a.data(), a_step, b.data(), b_step, y.data(), count);
         EXPECT_EQ(y, wanted);
       };
-      check(loops.add, std::plus());
-      check(loops.sub, std::minus());
-      check(loops.mul, std::multiplies());
-      check(loops.div, std::divides());
+      check(simd::add, std::plus());
+      check(simd::sub, std::minus());
+      check(simd::mul, std::multiplies());
+      check(simd::div, std::divides());
     }
   }
 }
@@ -120,7 +119,7 @@ TEST(Simd, SumsLongRowsAccurately) {
   for (const Target target : available_targets()) {
     for (const int64_t count : {0, 1, 67, 1'000'003}) {
       const double wanted = 0.1F * static_cast<double>(count);
-      EXPECT_NEAR(simd(target).sum(x.data(), count), wanted, wanted * 1e-6);
+      EXPECT_NEAR(simd::sum[target](x.data(), count), wanted, wanted * 1e-6);
     }
   }
 }
@@ -138,7 +137,7 @@ TEST(Simd, TransposesWithinItsRows) {
           wanted[i % columns * (rows + 2) + i / columns] =
               x[i / columns * (columns + 1) + i % columns];
         }
-        simd(target).transpose(x.data(), columns + 1, y.data(), rows + 2, rows, columns);
+        simd::transpose[target](x.data(), columns + 1, y.data(), rows + 2, rows, columns);
         EXPECT_EQ(y, wanted);
       }
     }
@@ -151,7 +150,7 @@ TEST(Simd, InterleavesThreeRows) {
   std::iota(x.begin(), x.end(), 0);
   for (const Target target : available_targets()) {
     std::vector<int32_t> y(x.size(), -1);
-    simd(target).transpose(x.data(), columns, y.data(), 3, 3, columns);
+    simd::transpose[target](x.data(), columns, y.data(), 3, 3, columns);
     for (int64_t i = 0; i < 3 * columns; ++i) EXPECT_EQ(y[i], i % 3 * columns + i / 3);
   }
 }
@@ -162,7 +161,7 @@ TEST(Simd, WidensEveryHalfFloat) {
   std::vector<float> y(halves.size());
   for (const Target target : available_targets()) {
     for (const ElementType type : {ElementType::f16, ElementType::bf16}) {
-      simd(target).widen({type}, halves.data(), 0, 0, 65536 / panel_rows, y.data());
+      simd::widen[target]({type}, halves.data(), 0, 0, 65536 / panel_rows, y.data());
       for (const uint16_t half : halves) {
         const double wanted = load_real(type, &half);
         ASSERT_TRUE(y[half] == wanted || (std::isnan(y[half]) && std::isnan(wanted))) << half;

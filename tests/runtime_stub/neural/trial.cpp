@@ -15,9 +15,8 @@ using enum ElementType;
 /// Hands out single grains, last first, to workers in turn. Its scratch memory starts as NaN.
 class ScatteredContext final : public KernelContext {
  public:
-  explicit ScatteredContext(Target target) : target_(target) {}
+  explicit ScatteredContext(Target target) : KernelContext(target, all_parts()) {}
 
-  Target target() const override { return target_; }
   size_t workers() const override { return 3; }
   void parallel_for(int64_t count, int64_t grain, Task task) override {
     for (int64_t chunk = (count + grain - 1) / grain; chunk-- > 0;) {
@@ -34,7 +33,6 @@ class ScatteredContext final : public KernelContext {
     return scratch_.emplace_back(tensor({count}, std::vector<uint8_t>(bytes, 0xff))).data;
   }
 
-  Target target_;
   uint64_t state_ = 0;
   std::vector<OwnedTensor> scratch_;
 };
@@ -186,7 +184,7 @@ Shape unravel(int64_t index, const Shape& shape) {
 
 void expect_results(Op op, const std::vector<OwnedTensor>& operands, const Attributes& attributes,
                     const std::vector<Expected>& expected, double tolerance) {
-  std::string description(info(op).name);
+  std::string description(name_of(op));
   for (const Tensor& operand : operands) {
     description += " " + to_string(operand.shape);
     if (operand.encoding != nullptr) description += name_of(operand.encoding->storage);

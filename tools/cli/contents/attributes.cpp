@@ -11,7 +11,7 @@ namespace {
 std::string text_of(const AttributeInfo& attribute, int64_t number) {
   switch (attribute.kind) {
     case AttributeKind::flag: return number != 0 ? "true" : "false";
-    case AttributeKind::choice: return std::string(*attribute.alternative(number));
+    case AttributeKind::choice: return std::string(*alternative(attribute.alternatives(), number));
     case AttributeKind::element: return name_of(static_cast<ElementType>(number));
     default: return std::to_string(number);
   }

@@ -77,7 +77,7 @@ StoredWeight stored_weight(const litert::Tensor& tensor) {
 
 std::vector<StoredWeight> stored_weights(const runtime::Model& model) {
   std::vector<StoredWeight> weights;
-  for (const auto& [tensor, bytes] : model.constants) {
+  for (const auto& [tensor, encoding, bytes] : model.constants) {
     weights.push_back({"", {}, encoding_of(tensor), bytes, values_of(tensor)});
   }
   const auto add_reader = [&](runtime::ValueId value, auto describe) {

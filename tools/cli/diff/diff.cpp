@@ -91,7 +91,7 @@ Named<int64_t> operator_counts(const OpenFile& file) {
 Named<int64_t> attribute_counts(const Model& model, const std::vector<Change<int64_t>>& recounted) {
   Named<int64_t> counts;
   for (const runtime::Model::Node& node : model.get()->nodes) {
-    std::string form(info(node.op).name);
+    std::string form(name_of(node.op));
     if (std::ranges::count(recounted, form, &Change<int64_t>::name) != 0) continue;
     for (const auto& [name, text] : attribute_texts(node))
       form += fmt::format(" {}={}", name, text);

@@ -66,7 +66,7 @@ Json values_of(const runtime::Model& model, const ValueTypes& at_example) {
 }
 
 Json json_of(const runtime::Model::Node& node) {
-  Json json = {{"operator", info(node.op).name},
+  Json json = {{"operator", name_of(node.op)},
                {"origins", *node.origin != '\0' ? Json::array({node.origin}) : Json::array()},
                {"operands", ids_of(node.operands)},
                {"results", ids_of(node.results)},

@@ -83,7 +83,7 @@ TEST(Elementwise, HandlesTheEdgesOfEachType) {
     std::vector operands = {row(test.element, test.a)};
     if (!test.b.empty()) operands.push_back(row(test.element, test.b));
     EXPECT_THAT(numbers(run(test.op, operands)), Pointwise(NanSensitiveDoubleEq(), test.expected))
-        << info(test.op).name << ' ' << name_of(test.element);
+        << name_of(test.op) << ' ' << name_of(test.element);
   }
   EXPECT_THAT(values<int64_t>(run(Op::pow, {integers({3}), integers({39})})),
               ElementsAre(4052555153018976267));

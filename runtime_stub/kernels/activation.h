@@ -1,0 +1,20 @@
+// The attributes of an activation, alone or after a product.
+#pragma once
+
+#include "runtime_stub/simd/operands.h"
+#include "schema/attributes.h"
+
+namespace pith::runtime {
+
+inline ActivationParameters read_activation(const Attributes& attributes) {
+  return {attributes.choice<Activation>("activation"), attributes.real("alpha"),
+          attributes.real("beta")};
+}
+
+/// Those that a product's loops apply by themselves.
+inline bool is_clamp(Activation function) {
+  return function == Activation::none || function == Activation::relu ||
+         function == Activation::clamp;
+}
+
+}  // namespace pith::runtime

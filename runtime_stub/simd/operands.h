@@ -1,0 +1,187 @@
+// What the loops of loops.def are given.
+//
+// Nothing here may define a function: a copy compiled for a wide target could be the one that the
+// linker keeps.
+#pragma once
+
+#include <cstdint>
+
+#include "schema/choices.h"
+#include "schema/encoding.h"
+
+namespace pith::runtime {
+
+struct ActivationParameters {
+  Activation function = Activation::none;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// Rows of `count` elements, which start at these offsets in both x and y.
+struct Rows {
+  const float* x;
+  float* y;
+  const int64_t* offsets;
+  int64_t rows;
+  int64_t count;
+};
+
+using ActivateRows = void(const ActivationParameters& activation, const Rows& at);
+using Unary = void(const float* x, float* y, int64_t count);
+/// A step is 1 for a row, or 0 for a scalar that is repeated.
+using Binary = void(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y,
+                    int64_t count);
+
+/// Where a product goes: result = activation(product + bias + residual).
+struct Epilogue {
+  float* result = nullptr;
+  /// Optional, and indexed by channel.
+  const float* bias = nullptr;
+  /// Optional, and indexed as the result is.
+  const float* residual = nullptr;
+  ActivationParameters activation = {};
+  /// Applies an activation that is no clamp.
+  ActivateRows* activate_rows = nullptr;
+};
+
+/// A stretch of the axis that a product sums over.
+struct Stretch {
+  /// For each row, where its inputs lie once `offset` is added.
+  const float* const* inputs;
+  int64_t offset;
+  int64_t length;
+  /// The stretch's first column in the first panel.
+  const void* weights;
+};
+
+/// What will be read next, as a piece of each of some panels. Steps are in bytes. It is only
+/// fetched into the cache, so it need not exist.
+struct Upcoming {
+  uintptr_t address = 0;
+  int64_t panels = 0;
+  int64_t panel_step = 0;
+  int64_t bytes = 0;
+};
+
+/// Rows of inputs times a few panels of weights, summed over all or part of their columns.
+struct PanelProduct {
+  const Stretch* stretches;
+  int64_t stretch_count;
+  int64_t rows;
+  /// Inputs at this address are all zero.
+  const float* zeros;
+  /// Between the weights of consecutive panels.
+  int64_t panel_step;
+  /// The channels to write. The first panel is the one that holds `first_channel`.
+  int64_t first_channel;
+  int64_t last_channel;
+  /// For each row, the index of its channel 0 in the result.
+  const int64_t* outputs;
+  Epilogue epilogue;
+  /// Whether the sum starts from what is in the result, instead of the bias.
+  bool resumes;
+  /// Of the weights.
+  ElementType storage = ElementType::f32;
+  Upcoming upcoming = {};
+};
+
+/// A softmax down each column of a matrix of scores whose rows, the keys, come a few at a time.
+struct ColumnSoftmax {
+  /// A multiple of `panel_rows`.
+  int64_t columns;
+  /// For each column: its largest score so far, and the sum of its terms relative to that.
+  float* largest;
+  float* sums;
+  /// Further rows of sums, which are kept relative to the largest score too.
+  float* results;
+  int64_t result_rows;
+};
+
+/// One position in a window.
+struct Tap {
+  /// The index of its channel 0 in the input.
+  int64_t input;
+  /// Its row-major place in the window.
+  int64_t index;
+};
+
+/// Neighbouring outputs whose windows have the same taps inside the input.
+struct WindowRun {
+  /// Of the first output.
+  const Tap* taps;
+  int64_t tap_count;
+  int64_t count;
+  /// How far the taps move from one output to the next.
+  int64_t input_step;
+  /// The index of the first output's channel 0 in the result, and the distance to the next's.
+  int64_t output;
+  int64_t output_step;
+};
+
+/// Of a convolution: how many, and the channels of each.
+struct Groups {
+  int64_t count;
+  int64_t inputs;
+  int64_t outputs;
+};
+
+/// A whole line of a depthwise convolution's outputs.
+struct DepthwiseLine {
+  /// The first position of each input line that it reads, with the index of that line's first tap.
+  const Tap* lines;
+  int64_t line_count;
+  /// Along a line. Tap t of output o reads the position start + o * stride + t.
+  int64_t inputs;
+  int64_t outputs;
+  int64_t start;
+  /// The index of the first output's channel 0 in the result.
+  int64_t output;
+};
+
+using DepthwiseLines = void(const DepthwiseLine& line, const float* x, int64_t channels,
+                            const float* weights, int64_t panel_step, const Epilogue& epilogue);
+
+/// Winograd's method makes a patch of 4 by 4 outputs from the products at 6 by 6 points.
+inline constexpr int64_t patch_size = 4;
+inline constexpr int64_t patch_span = 6;
+inline constexpr int64_t patch_points = patch_span * patch_span;
+
+/// A patch's place in the input or the result. Only some of its rows and columns may lie inside.
+struct Patch {
+  /// The index of channel 0 at its corner.
+  int64_t corner;
+  int64_t row_step;
+  int64_t column_step;
+  int64_t first_row;
+  int64_t last_row;
+  int64_t first_column;
+  int64_t last_column;
+};
+
+/// A byte q stands for `scale * (q - zero point)`.
+struct ByteScale {
+  float scale = 1;
+  /// Its bits.
+  uint8_t zero_point = 0;
+  bool is_signed = false;
+};
+
+struct Bounds {
+  float least;
+  float greatest;
+};
+
+/// One row of inputs times some channels of a matrix of i8 or u4.
+struct IntegerRow {
+  const float* x;
+  int64_t columns;
+  const Encoding* encoding;
+  const void* panels;
+  int64_t first_channel;
+  int64_t last_channel;
+  /// The index of channel 0 in the result.
+  int64_t output;
+  Epilogue epilogue;
+};
+
+}  // namespace pith::runtime

@@ -1,0 +1,143 @@
+"""A runtime that is linked for chosen models: what they need of it, and what it then refuses."""
+
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from development.driver import convert, report
+from development.environment import ROOT
+from support import floats, parse, save
+
+LOAD_AND_RUN = """
+#include <stdio.h>
+#include <pith/pith.h>
+
+int main(int argc, char** argv) {
+  static float ones[1 << 12];
+  pith_model* model;
+  pith_session* session;
+  pith_tensor y;
+  if (argc != 2 || pith_model_load(argv[1], NULL, &model)) return !printf("%s", pith_error_message());
+  const pith_port* port = pith_model_input(model, 0);
+  const pith_tensor x = {port->type, (size_t)port->rank, port->sizes, ones};
+  for (size_t i = 0; i < pith_tensor_count(&x); ++i) ones[i] = 1;
+  if (pith_session_create(model, NULL, &session) || pith_session_set_input(session, 0, &x) ||
+      pith_session_run(session) || pith_session_get_output(session, 0, &y)) {
+    return 1;
+  }
+  for (size_t i = 0; i < pith_tensor_count(&y); ++i) printf("%a ", ((const float*)y.data)[i]);
+}
+"""
+
+
+def with_weights(text: str, **shapes: Sequence[int]) -> onnx.ModelProto:
+    model = parse(text)
+    for name, shape in shapes.items():
+        model.graph.initializer.append(numpy_helper.from_array(floats(*shape) / 4, name))
+    return model
+
+
+def convolution(
+    weights: Sequence[int], attributes: str = "", then: str = "Relu"
+) -> onnx.ModelProto:
+    body = f"t = Conv{attributes}(x, w)  y = {then}(t)"
+    return with_weights(f"g (float[1,16,12,12] x) => (y) {{ {body} }}", w=weights)
+
+
+def classifier(head: str = "Identity") -> onnx.ModelProto:
+    """Has one of each kind of MobileNetV2's layers."""
+    return with_weights(
+        f"""g (float[1,3,32,32] x) => (y) <float low = {{0}}, float high = {{6}}> {{
+          a = Conv<strides=[2,2], pads=[1,1,1,1]>(x, stem)  b = Clip(a, low, high)
+          c = Conv<group=32, pads=[1,1,1,1]>(b, depthwise)  d = Clip(c, low, high)
+          e = Conv(d, pointwise)  f = Add(e, b)
+          g = Conv<group=32, strides=[2,2], pads=[1,1,1,1]>(f, depthwise)
+          h = GlobalAveragePool(g)  i = Flatten(h)  j = Gemm<transB=1>(i, classes)
+          y = {head}(j)
+        }}""",
+        stem=(32, 3, 3, 3),
+        depthwise=(32, 1, 3, 3),
+        pointwise=(32, 32, 1, 1),
+        classes=(100, 32),
+    )
+
+
+def listed(kind: str, header: Path) -> set[str]:
+    return set(re.findall(rf"PITH_{kind}\((\w+)", header.read_text()))
+
+
+def header_of(model: onnx.ModelProto | str, name: str, *flags: str) -> Path:
+    convert(save(model, Path(f"{name}.onnx")), Path(f"{name}.pith"), *flags)
+    report("generate", f"{name}.pith", "-o", ".")
+    return Path(f"{name}.h")
+
+
+LOOP = """g (int64 n, float[2] x) => (y) {
+  y = Loop(n, , x) <body = b (int64 i, bool c, float[2] s) => (bool c, float[2] t) { t = Sin(s) }>
+}"""
+NEEDS: list[tuple[onnx.ModelProto | str, list[str], set[str]]] = [
+    (convolution((16, 16, 1, 1)), [], set()),
+    (convolution((64, 16, 2, 2)), ["--weights=f16"], {"narrow_weights"}),
+    (convolution((16, 16, 1, 1), then="Sigmoid"), [], {"curved_activations"}),
+    (convolution((16, 16, 3, 3)), [], {"winograd"}),
+    (convolution((16, 4, 3, 3), "<group=4>"), [], {"small_groups"}),
+    (convolution((16, 1, 5, 5), "<group=16>"), [], {"wide_depthwise"}),
+    (convolution((2, 16, 5, 5)), [], {"few_channels"}),
+    ("g (float[2,3] a, float[3,4] b) => (y) { y = MatMul(a, b) }", [], {"plain_weights"}),
+    ("g (int32[2,3] x) => (y) { y = ReduceSum(x) }", [], {"any_reductions"}),
+    ("g (seq(float[2]) x) => (y) { y = SequenceLength(x) }", [], {"container_ports"}),
+    ("g (float[n] x, float[3] z) => (y) { y = Add(x, z) }", [], {"demands"}),
+    ("g (float[2] x) => (float[2] y) { y = Neg(x) }", ["--state=y=x"], {"states"}),
+    (LOOP, [], {"control_flow"}),
+]
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "parts"), NEEDS, ids=["_".join(row[2]) or "none" for row in NEEDS]
+)
+def test_a_model_lists_the_parts_that_it_needs(
+    model: onnx.ModelProto | str, flags: list[str], parts: set[str]
+) -> None:
+    assert listed("PART", header_of(model, "m", *flags)) == parts
+
+
+def test_the_size_budget_is_of_all_that_a_classifier_needs() -> None:
+    header = header_of(classifier(), "m")
+    probe = ROOT / "tests" / "platforms" / "classifier_kernels.cpp"
+    for kind in "KERNEL", "PART":
+        assert listed(kind, header) == listed(kind, probe)
+
+
+def test_it_is_smaller_gives_the_same_bits_and_names_what_it_lacks() -> None:
+    header_of(classifier(), "chosen")
+    header_of(convolution((16, 16, 3, 3), then="Tanh"), "also")
+    header_of(classifier("Softmax"), "other_kernel")
+    header_of(classifier(), "other_part", "--weights=int8")
+    Path("main.c").write_text(LOAD_AND_RUN)
+    Path("only.cpp").write_text(
+        '#include "chosen.h"\n#include "also.h"\n'
+        "#define PITH_KERNELS CHOSEN_KERNELS ALSO_KERNELS\n#include <pith/only_kernels.hpp>\n"
+    )
+    include = f"-I{ROOT / 'runtime_stub' / 'include'}"
+    library = ROOT / "build" / "runtime_stub" / "libpith.a"
+    subprocess.run([os.environ["CC"], include, "-c", "main.c"], check=True)
+    for program, sources in {"whole": [], "trimmed": ["only.cpp"]}.items():
+        link = [os.environ["CXX"], include, "-s", "-Wl,--gc-sections", "-pthread", "-o", program]
+        subprocess.run([*link, "main.o", *sources, library], check=True)
+
+    def said(program: str, model: str) -> str:
+        return subprocess.check_output([f"./{program}", f"{model}.pith"], text=True)
+
+    assert Path("trimmed").stat().st_size < Path("whole").stat().st_size / 2
+    for model in "chosen", "also":
+        assert said("trimmed", model) == said("whole", model)
+        assert np.any([float.fromhex(value) for value in said("trimmed", model).split()])
+    assert said("trimmed", "other_kernel").endswith("this runtime lacks: softmax")
+    assert said("trimmed", "other_part").endswith("this runtime lacks: narrow_weights")
