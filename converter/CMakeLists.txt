@@ -6,7 +6,8 @@ add_library(pith_converter STATIC ${sources})
 target_compile_definitions(pith_converter PRIVATE PITH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pith_converter
   PUBLIC pith_optimizer
-  PRIVATE pith_format ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf ${CMAKE_DL_LIBS})
+  PRIVATE pith_format ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::flat_hash_map absl::flat_hash_set
+          ${CMAKE_DL_LIBS})
 pith_precompile(pith_converter <fmt/format.h> <fmt/ranges.h> <onnx/onnx_pb.h>)
 
 # Its loops over whole weights are for the compiler to vectorize.

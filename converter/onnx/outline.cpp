@@ -1,5 +1,6 @@
 #include "converter/onnx/outline.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -137,7 +138,7 @@ class Outliner {
       if (needed[node]) need(reads_of(node));
     }
 
-    std::unordered_set<std::string_view> captured;
+    absl::flat_hash_set<std::string_view> captured;
     const auto note = [&](std::span<const Read> reads) {
       for (const auto& [name, producer] : reads) {
         if (producer == given) outline_.given_and_read.insert(name);
@@ -154,8 +155,8 @@ class Outliner {
 
   Outlines& outlines_;
   const Nodes& nodes_;
-  std::unordered_map<std::string_view, int> producers_;
-  std::unordered_set<std::string_view> without_default_;
+  absl::flat_hash_map<std::string_view, int> producers_;
+  absl::flat_hash_set<std::string_view> without_default_;
   /// Those of each node in turn, then those of the outputs.
   std::vector<Read> reads_;
   std::vector<size_t> starts_;

@@ -1,12 +1,12 @@
 // What the names alone say of a graph or function: which nodes matter, and in which order.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <onnx/onnx_pb.h>
 
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 namespace pith {
@@ -17,7 +17,7 @@ struct Outline {
   std::vector<const onnx::NodeProto*> nodes;
   std::vector<std::string_view> outputs;
   /// The inputs and initializers that those nodes and the outputs read, at any depth.
-  std::unordered_set<std::string_view> given_and_read;
+  absl::flat_hash_set<std::string_view> given_and_read;
   /// The names that they read and the graph does not define, in order of first use.
   std::vector<std::string_view> captures;
   /// Cycles and names defined twice. With any, the order means nothing.

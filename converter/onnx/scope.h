@@ -1,11 +1,12 @@
 // What a name means at one place in a model: a value, an attribute of a function, or an opset.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 
 namespace onnx {
 class AttributeProto;
@@ -59,7 +60,7 @@ class ConverterScope {
  private:
   const Frame& frame_;
   const ConverterScope* parent_ = nullptr;
-  std::unordered_map<std::string_view, Binding> bindings_;
+  absl::flat_hash_map<std::string_view, Binding> bindings_;
 };
 
 }  // namespace pith

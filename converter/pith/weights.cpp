@@ -31,17 +31,19 @@ uint64_t stored_bytes(const WeightTable::Entry& entry) {
 
 }  // namespace
 
-WeightTable::WeightTable(const Module& module) {
+WeightTable::WeightTable(const Module& module) : by_value_id_(module.value_count()) {
+  const size_t constants = module.constants().size();
+  first_by_start_.reserve(constants);
+  entries_.reserve(constants);
   walk(module.body(), [&](const Node& node) {
     for (size_t operand = 0; operand < node.inputs().size(); ++operand) {
-      if (wants_panels(node, operand))
-        distinct(*node.input(operand).constant()).wanted_in_panels = true;
+      if (wants_panels(node, operand)) distinct(node.input(operand)).wanted_in_panels = true;
     }
   });
 }
 
 uint32_t WeightTable::index_of(const Node& node, size_t operand) {
-  Distinct& found = distinct(*node.input(operand).constant());
+  Distinct& found = distinct(node.input(operand));
   if (!accepts_panels(node, operand)) return entry(found, false);
   if (!found.panels) found.panels.emplace(found.constant);
   return entry(found,
@@ -49,13 +51,13 @@ uint32_t WeightTable::index_of(const Node& node, size_t operand) {
 }
 
 uint32_t WeightTable::index_of_plain(const Constant& constant) {
-  return entry(distinct(constant), false);
+  return entry(distinct_[find_or_add(constant)], false);
 }
 
-WeightTable::Distinct& WeightTable::distinct(const Constant& constant) {
-  const auto [known, is_new] = by_address_.try_emplace(&constant);
-  if (is_new) known->second = find_or_add(constant);
-  return distinct_[known->second];
+WeightTable::Distinct& WeightTable::distinct(const Value& value) {
+  std::optional<size_t>& index = by_value_id_[value.id()];
+  if (!index) index = find_or_add(*value.constant());
+  return distinct_[*index];
 }
 
 size_t WeightTable::find_or_add(const Constant& constant) {

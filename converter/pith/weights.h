@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -46,13 +47,13 @@ class WeightTable {
     std::optional<uint32_t> packed_entry = {};
   };
 
-  Distinct& distinct(const Constant& constant);
+  Distinct& distinct(const Value& value);
   size_t find_or_add(const Constant& constant);
   uint32_t entry(Distinct& distinct, bool packed);
 
-  std::vector<Distinct> distinct_;
+  std::deque<Distinct> distinct_;
   // Indices into `distinct_`. Only constants that start alike are ever read whole to be hashed.
-  std::unordered_map<const Constant*, size_t> by_address_;
+  std::vector<std::optional<size_t>> by_value_id_;
   std::unordered_map<uint64_t, size_t> first_by_start_;
   std::unordered_multimap<uint64_t, size_t> by_hash_;
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <unordered_map>
 
 #include "converter/pith/checksummed_stream.h"
 #include "converter/pith/weights.h"
@@ -39,7 +38,8 @@ std::string label_of(std::string_view origin) {
 /// arguments are evaluated, and with it the bytes, would depend on the compiler.
 class GraphWriter {
  public:
-  GraphWriter(const Module& module, WeightTable& weights) : module_(module), weights_(weights) {}
+  GraphWriter(const Module& module, WeightTable& weights)
+      : module_(module), weights_(weights), numbers_(module.value_count()) {}
 
   /// Valid as long as the writer.
   std::span<const std::byte> write(const FileInfo& file) {
@@ -104,7 +104,7 @@ class GraphWriter {
   Offset<flatbuffers::Vector<const format::ValueType*>> define(std::span<Value* const> values) {
     std::vector<format::ValueType> types;
     for (const Value* value : values) {
-      numbers_.emplace(value, static_cast<int32_t>(numbers_.size()));
+      numbers_[value->id()] = next_number_++;
       types.push_back(stored_type(value->element(), value->type.container));
     }
     return builder_.CreateVectorOfStructs(types);
@@ -117,9 +117,10 @@ class GraphWriter {
       if (value->constant() != nullptr) {
         return format::constant_reference(static_cast<int32_t>(weights_.index_of(node, position)));
       }
-      const auto number = numbers_.find(value);
-      if (number == numbers_.end()) throw std::logic_error("a region to be written is not closed");
-      return number->second;
+      if (value->region() != node.parent()) {
+        throw std::logic_error("a region to be written is not closed");
+      }
+      return numbers_[value->id()];
     });
   }
 
@@ -129,7 +130,7 @@ class GraphWriter {
                   limits::subgraph_depth);
     }
     const Region& region = *pending.region;
-    numbers_ = decltype(numbers_)();
+    next_number_ = 0;
     const auto arguments = define(region.arguments());
     const std::vector<Node*> all = region.nodes();
     const auto nodes = list(region.fails() ? all.size() : all.size() - 1,
@@ -258,8 +259,9 @@ class GraphWriter {
   std::vector<Op> operators_;
   /// The subgraphs in the file's order, as far as they have been met.
   std::vector<Pending> pending_;
-  /// Of the current subgraph's values.
-  std::unordered_map<const Value*, int32_t> numbers_;
+  /// By a value's id, its number within its subgraph.
+  std::vector<int32_t> numbers_;
+  int32_t next_number_ = 0;
 };
 
 }  // namespace

@@ -65,8 +65,7 @@ void Node::set_inputs(const Values& values) {
 }
 
 Value& Node::add_output(Type type) {
-  Value& value = module_->values_.emplace_back();
-  value.type = std::move(type);
+  Value& value = module_->make_value(std::move(type));
   value.producer_ = this;
   value.index_ = outputs_.size();
   return *outputs_.emplace_back(&value);
@@ -134,8 +133,7 @@ bool Region::contains(const Region* other) const {
 }
 
 Value& Region::add_argument(Type type) {
-  Value& value = module_->values_.emplace_back();
-  value.type = std::move(type);
+  Value& value = module_->make_value(std::move(type));
   value.region_ = this;
   value.index_ = arguments_.size();
   return *arguments_.emplace_back(&value);
@@ -178,8 +176,7 @@ Value& Module::constant(const Constant& constant) {
       if (*entry->second->constant() == constant) return *entry->second;
     }
   }
-  Value& value = values_.emplace_back();
-  value.type = Type::tensor(constant.element(), constant.shape());
+  Value& value = make_value(Type::tensor(constant.element(), constant.shape()));
   value.constant_ = std::make_unique<Constant>(constant);
   if (small) small_constants_.emplace(hash, &value);
   return *constants_.emplace_back(&value);
@@ -206,16 +203,21 @@ Node& Module::make_node(Op op, const Values& inputs, Attributes attributes) {
   while (present.size() > info(op).required_operands && present.back() == nullptr) {
     present.pop_back();
   }
-  Node& node = nodes_.emplace_back();
+  Node& node = nodes_.emplace_back(nodes_.size(), &node_memory_);
   node.op_ = op;
   node.attributes_ = std::move(attributes);
   node.module_ = this;
-  node.id_ = nodes_.size() - 1;
   node.set_inputs(present);
   return node;
 }
 
 std::string_view Module::intern(std::string text) { return texts_->emplace_back(std::move(text)); }
+
+Value& Module::make_value(Type type) {
+  Value& value = values_.emplace_back(values_.size(), &value_memory_);
+  value.type = std::move(type);
+  return value;
+}
 
 void Module::touch(Node* node) const {
   if (observer != nullptr && node != nullptr && !node->erased()) observer->touched(*node);

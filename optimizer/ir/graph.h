@@ -8,6 +8,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string>
@@ -35,7 +36,7 @@ struct Use {
 /// A node's result, a region's argument or a constant.
 class Value {
  public:
-  Value() = default;
+  Value(size_t id, std::pmr::memory_resource* memory) : id_(id), uses_(memory) {}
   Value(const Value&) = delete;
 
   ElementType element() const { return type.element; }
@@ -48,6 +49,8 @@ class Value {
   /// Its position among its node's results or its region's arguments.
   size_t index() const { return index_; }
   const Constant* constant() const { return constant_.get(); }
+  /// Unique in the module, and dense.
+  size_t id() const { return id_; }
 
   /// In no particular order, and including yields and nested regions.
   std::span<const Use> uses() const { return uses_; }
@@ -69,8 +72,9 @@ class Value {
   Node* producer_ = nullptr;
   Region* region_ = nullptr;
   size_t index_ = 0;
+  size_t id_;
   std::unique_ptr<const Constant> constant_;
-  std::vector<Use> uses_;
+  std::pmr::vector<Use> uses_;
 };
 
 /// A list of values in which an absent operand is null. `{x, nullptr, *y}` makes one.
@@ -89,7 +93,8 @@ struct Values : std::vector<Value*> {
 
 class Node {
  public:
-  Node() = default;
+  Node(size_t id, std::pmr::memory_resource* memory)
+      : inputs_(memory), use_indices_(memory), outputs_(memory), id_(id) {}
   Node(const Node&) = delete;
 
   Op op() const { return op_; }
@@ -146,17 +151,17 @@ class Node {
   Op op_ = Op::identity;
   bool erased_ = false;
   Attributes attributes_;
-  std::vector<Value*> inputs_;
+  std::pmr::vector<Value*> inputs_;
   /// Where each operand's entry is in its value's use list, to remove it in constant time.
-  std::vector<size_t> use_indices_;
-  std::vector<Value*> outputs_;
+  std::pmr::vector<size_t> use_indices_;
+  std::pmr::vector<Value*> outputs_;
   std::vector<Region*> regions_;
   Module* module_ = nullptr;
   Region* parent_ = nullptr;
   Node* previous_ = nullptr;
   Node* next_ = nullptr;
   uint64_t position_ = 0;
-  size_t id_ = 0;
+  size_t id_;
 };
 
 /// Arguments, and nodes in execution order. Once whole, its last node is a `yield` or a `fail`.
@@ -266,7 +271,9 @@ class Module {
   Region& make_region(Region& outer);
   /// A node without results that is in no region yet. Most code wants `Builder` instead.
   Node& make_node(Op op, const Values& inputs, Attributes attributes = {});
+  /// Erased ones included, so every id is below these.
   size_t node_count() const { return nodes_.size(); }
+  size_t value_count() const { return values_.size(); }
   /// Keeps the text of an origin alive.
   std::string_view intern(std::string text);
 
@@ -284,12 +291,16 @@ class Module {
   friend class Node;
   friend class Region;
 
+  Value& make_value(Type type);
   void touch(Node* node) const;
 
   std::shared_ptr<SizeAlgebra> sizes_;
   std::shared_ptr<std::deque<std::string>> texts_;
-  std::deque<Value> values_;
-  std::deque<Node> nodes_;
+  /// Each lies together with its lists, so that a walk over a large graph reads memory in order.
+  std::pmr::monotonic_buffer_resource value_memory_;
+  std::pmr::monotonic_buffer_resource node_memory_;
+  std::pmr::deque<Value> values_{&value_memory_};
+  std::pmr::deque<Node> nodes_{&node_memory_};
   std::deque<Region> regions_;
   Values constants_;
   std::unordered_multimap<uint64_t, Value*> small_constants_;

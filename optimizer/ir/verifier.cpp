@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <unordered_map>
+#include <vector>
 
 #include "optimizer/error.h"
 #include "optimizer/ir/inference.h"
@@ -93,14 +93,27 @@ class Verifier {
     check(body.arguments().size() == module.inputs.size() &&
               body.results().size() == module.output_names.size(),
           *body.last(), "ends a graph that does not match the model's inputs and outputs");
-    operand_counts_.reserve(module.node_count());
+    met_.resize(module.value_count());
     verify(body);
-    for (const auto& [value, count] : operand_counts_) check_uses(*value, count);
+    for (const auto& [value, operand_count] : met_) {
+      if (value != nullptr) check_uses(*value, operand_count);
+    }
   }
 
  private:
+  struct Met {
+    const Value* value = nullptr;
+    size_t operand_count = 0;
+  };
+
+  Met& meet(const Value& value) {
+    Met& met = met_.at(value.id());
+    met.value = &value;
+    return met;
+  }
+
   void verify(const Region& region) {
-    for (const Value* argument : region.arguments()) operand_counts_[argument];
+    for (const Value* argument : region.arguments()) meet(*argument);
     for (const Node* node = region.first(); node != nullptr; node = node->next()) {
       const bool ends = node->op() == Op::yield || node->op() == Op::fail;
       check(ends == (node == region.last()), *node,
@@ -114,13 +127,13 @@ class Verifier {
     for (const Value* input : node.inputs()) {
       if (input == nullptr) continue;
       check(is_visible(*input, node), node, "has an operand that it cannot see");
-      ++operand_counts_[input];
+      ++meet(*input).operand_count;
     }
     for (const Region* region : node.regions()) {
       check(region->owner() == &node && region->last() != nullptr, node, "has a broken region");
       verify(*region);
     }
-    for (const Value* output : node.outputs()) operand_counts_[output];
+    for (const Value* output : node.outputs()) meet(*output);
     verify_signature(node);
     if (node.op() == Op::while_) check_while_results(node);
     check_types(node);
@@ -134,7 +147,8 @@ class Verifier {
     }
   }
 
-  std::unordered_map<const Value*, size_t> operand_counts_;
+  /// By id.
+  std::vector<Met> met_;
 };
 
 }  // namespace

@@ -83,7 +83,10 @@ class Costs {
 class Choice {
  public:
   Choice(Module& module, const Permutation& order, Tier allowed, Costs& costs)
-      : order_(order), costs_(costs) {
+      : order_(order),
+        costs_(costs),
+        making_sites_(module.value_count(), fixed),
+        tensor_numbers_(module.value_count()) {
     walk(module.body(), [&](Node& node) {
       for (LayoutSite& site : layout_sites(node, order, allowed)) add_site(std::move(site));
       if (View::is_transpose(&node) || node.has(trait::shape_only)) return;
@@ -120,7 +123,7 @@ class Choice {
   void add_site(LayoutSite site) {
     const Vertex vertex = cut_.add_vertex();
     for (const Use& use : site.operands) reading_sites_[{use.user->id(), use.operand}] = vertex;
-    for (const Value* result : site.results) making_sites_[result] = vertex;
+    for (const Value* result : site.results) making_sites_[result->id()] = vertex;
     sites_.emplace_back(vertex, std::move(site));
   }
 
@@ -135,9 +138,12 @@ class Choice {
       if (reader != fixed) cut_.add_edge(reader, fixed, cost_of_broadcast(*value));
       return;
     }
-    const auto [entry, is_new] = tensor_numbers_.emplace(view.base, tensors_.size());
-    if (is_new) tensors_.push_back({view.base});
-    auto& readers = tensors_[entry->second].readers;
+    std::optional<size_t>& number = tensor_numbers_[view.base->id()];
+    if (!number) {
+      number = tensors_.size();
+      tensors_.push_back({view.base});
+    }
+    auto& readers = tensors_[*number].readers;
     readers[view.order].staying.push_back(reader);
     if (reader != fixed) readers[permuted(view.order, order_)].taking.push_back(reader);
   }
@@ -154,8 +160,7 @@ class Choice {
 
   /// The cost of having a tensor in `layout`, which is due unless it is made that way or unread.
   void add_cost(const Value& value, const Permutation& layout, const Readers& readers) {
-    const auto site = making_sites_.find(&value);
-    const Vertex maker = site != making_sites_.end() ? site->second : fixed;
+    const Vertex maker = making_sites_[value.id()];
     const int64_t cost_if_staying =
         costs_.of_transposing(value, identity_permutation(layout.size()), layout);
     const int64_t cost_if_taking = costs_.of_transposing(value, order_, layout);
@@ -196,9 +201,10 @@ class Choice {
   MinimumCut cut_;
   std::vector<std::pair<Vertex, LayoutSite>> sites_;
   std::map<std::pair<size_t, size_t>, Vertex> reading_sites_;
-  std::unordered_map<const Value*, Vertex> making_sites_;
   std::vector<Tensor> tensors_;
-  std::unordered_map<const Value*, size_t> tensor_numbers_;
+  // By a value's id.
+  std::vector<Vertex> making_sites_;
+  std::vector<std::optional<size_t>> tensor_numbers_;
 };
 
 /// Leaves one transpose for each layout in which a tensor is read, as the costs assume.

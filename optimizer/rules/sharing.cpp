@@ -53,8 +53,9 @@ class CommonNodes {
   /// `sibling` is what the other side of a branch computes. What both sides compute runs in any
   /// case, so it moves out. Returns what is left in this region.
   Table visit(const Region& region, Table sibling) {
-    tables_.emplace_back();
-    for (Node* node : region.nodes()) {
+    const std::vector<Node*> nodes = region.nodes();
+    tables_.emplace_back(nodes.size());
+    for (Node* node : nodes) {
       if (!node->regions().empty()) {
         Table first = visit(node->region(0), {});
         if (node->op() == Op::if_) visit(node->region(1), std::move(first));
@@ -105,10 +106,11 @@ uint64_t hash_of_all(const Constant& constant) {
 
 /// Only constants whose samples agree are read whole.
 int64_t dedupe_initializers(Module& module, Tier /*allowed*/) {
-  std::unordered_map<uint64_t, Value*> first_by_sample;
+  const Values constants = module.constants();
+  std::unordered_map<uint64_t, Value*> first_by_sample(constants.size());
   std::unordered_map<uint64_t, Value*> first_by_contents;
   int64_t merged = 0;
-  for (Value* value : module.constants()) {
+  for (Value* value : constants) {
     const Constant& constant = *value->constant();
     const uint64_t sample = constant.hash();
     Value* first = first_by_sample.emplace(sample, value).first->second;

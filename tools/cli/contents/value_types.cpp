@@ -26,8 +26,7 @@ ValueTypes::ValueTypes(const runtime::Model& model) : ValueTypes(model, declared
 
 ValueTypes::ValueTypes(const runtime::Model& model, const InputSizes& sizes) : model_(model) {
   for (const auto [element, container] : model.values) {
-    values_.push_back(&variables_.emplace_back());
-    values_.back()->type = {.element = element, .container = container};
+    values_.push_back(&module_.body().add_argument({.element = element, .container = container}));
   }
   for (ValueId id = 0; id < model.constants.size(); ++id) {
     const runtime::Tensor& tensor = model.constants[id].tensor;

@@ -2,7 +2,6 @@
 // inference works out the others again.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <set>
 #include <span>
@@ -41,9 +40,8 @@ class ValueTypes {
   bool note_changes(runtime::ValueId state, const Type& next);
 
   const runtime::Model& model_;
-  /// Owns the constants and the symbols.
+  /// Owns the values and the symbols.
   Module module_;
-  std::deque<Value> variables_;
   std::vector<Value*> values_;
   std::map<std::string, Size> named_sizes_;
   /// For the arguments of loops, the axes that were seen to change. They are kept from one
