@@ -15,9 +15,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 
 if(PITH_RUNTIME_ONLY)
-  # An app's library then exports the C API at most, and calls the rest directly.
-  set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-  set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
   # So that a 32-bit process can map a model that lies beyond 2 GiB in an archive.
   add_compile_definitions(_FILE_OFFSET_BITS=64)
 endif()

@@ -1,7 +1,9 @@
 pith_sources(sources)
 add_library(pith_runtime STATIC ${sources})
 add_library(Pith::runtime ALIAS pith_runtime)
-set_target_properties(pith_runtime PROPERTIES OUTPUT_NAME pith EXPORT_NAME runtime)
+# An app's library then exports the C API at most, and its linker can drop what it does not call.
+set_target_properties(pith_runtime PROPERTIES OUTPUT_NAME pith EXPORT_NAME runtime
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_sources(pith_runtime PUBLIC
   FILE_SET HEADERS BASE_DIRS include FILES
   include/pith/camera.h include/pith/only_kernels.hpp include/pith/pith.h include/pith/pith.hpp)

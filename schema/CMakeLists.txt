@@ -1,6 +1,8 @@
 pith_sources(sources)
 # Objects, so that they become part of the runtime's one archive.
 add_library(pith_schema OBJECT ${sources})
+set_target_properties(pith_schema PROPERTIES
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(pith_schema PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(pith_schema PRIVATE
   -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections)

@@ -44,7 +44,8 @@ std::span<const float> Attributes::reals(std::string_view name) const {
 }
 
 std::string_view Attributes::text(std::string_view name) const {
-  return value_or_zero<std::string, std::string_view>(find(name));
+  const auto* stored = std::get_if<std::string>(find(name));
+  return stored != nullptr ? std::string_view(*stored) : "";
 }
 
 const AttributeValue* Attributes::find(std::string_view name) const {

@@ -1,6 +1,7 @@
 // The types of a tensor's elements, and of what holds a tensor.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -41,41 +42,46 @@ enum class ElementType : uint8_t {
 enum class ElementKind : uint8_t { none, boolean, signed_integer, unsigned_integer, real };
 
 struct ElementInfo {
-  const char* name = "";
+  char name[11] = "none";
   ElementKind kind = ElementKind::none;
   uint8_t bits = 0;
 };
 
-constexpr ElementInfo info(ElementType type) {
+/// By number.
+inline constexpr auto element_table = [] {
   using enum ElementType;
   using Kind = ElementKind;
-  switch (type) {
-    case boolean: return {"bool", Kind::boolean, 8};
-    case i2: return {"i2", Kind::signed_integer, 2};
-    case i4: return {"i4", Kind::signed_integer, 4};
-    case i8: return {"i8", Kind::signed_integer, 8};
-    case i16: return {"i16", Kind::signed_integer, 16};
-    case i32: return {"i32", Kind::signed_integer, 32};
-    case i64: return {"i64", Kind::signed_integer, 64};
-    case u2: return {"u2", Kind::unsigned_integer, 2};
-    case u4: return {"u4", Kind::unsigned_integer, 4};
-    case u8: return {"u8", Kind::unsigned_integer, 8};
-    case u16: return {"u16", Kind::unsigned_integer, 16};
-    case u32: return {"u32", Kind::unsigned_integer, 32};
-    case u64: return {"u64", Kind::unsigned_integer, 64};
-    case f4e2m1: return {"f4e2m1", Kind::real, 4};
-    case f8e4m3fn: return {"f8e4m3fn", Kind::real, 8};
-    case f8e4m3fnuz: return {"f8e4m3fnuz", Kind::real, 8};
-    case f8e5m2: return {"f8e5m2", Kind::real, 8};
-    case f8e5m2fnuz: return {"f8e5m2fnuz", Kind::real, 8};
-    case f8e8m0: return {"f8e8m0", Kind::real, 8};
-    case f16: return {"f16", Kind::real, 16};
-    case bf16: return {"bf16", Kind::real, 16};
-    case f32: return {"f32", Kind::real, 32};
-    case f64: return {"f64", Kind::real, 64};
-    case none: break;
-  }
-  return {.name = "none"};
+  std::array<ElementInfo, static_cast<size_t>(i2) + 1> table = {};
+  const auto row = [&](ElementType type) -> auto& { return table[static_cast<size_t>(type)]; };
+  row(boolean) = {"bool", Kind::boolean, 8};
+  row(i2) = {"i2", Kind::signed_integer, 2};
+  row(i4) = {"i4", Kind::signed_integer, 4};
+  row(i8) = {"i8", Kind::signed_integer, 8};
+  row(i16) = {"i16", Kind::signed_integer, 16};
+  row(i32) = {"i32", Kind::signed_integer, 32};
+  row(i64) = {"i64", Kind::signed_integer, 64};
+  row(u2) = {"u2", Kind::unsigned_integer, 2};
+  row(u4) = {"u4", Kind::unsigned_integer, 4};
+  row(u8) = {"u8", Kind::unsigned_integer, 8};
+  row(u16) = {"u16", Kind::unsigned_integer, 16};
+  row(u32) = {"u32", Kind::unsigned_integer, 32};
+  row(u64) = {"u64", Kind::unsigned_integer, 64};
+  row(f4e2m1) = {"f4e2m1", Kind::real, 4};
+  row(f8e4m3fn) = {"f8e4m3fn", Kind::real, 8};
+  row(f8e4m3fnuz) = {"f8e4m3fnuz", Kind::real, 8};
+  row(f8e5m2) = {"f8e5m2", Kind::real, 8};
+  row(f8e5m2fnuz) = {"f8e5m2fnuz", Kind::real, 8};
+  row(f8e8m0) = {"f8e8m0", Kind::real, 8};
+  row(f16) = {"f16", Kind::real, 16};
+  row(bf16) = {"bf16", Kind::real, 16};
+  row(f32) = {"f32", Kind::real, 32};
+  row(f64) = {"f64", Kind::real, 64};
+  return table;
+}();
+
+constexpr const ElementInfo& info(ElementType type) {
+  const auto number = static_cast<size_t>(type);
+  return element_table[number < element_table.size() ? number : 0];
 }
 
 constexpr const char* name_of(ElementType type) { return info(type).name; }
@@ -97,7 +103,7 @@ constexpr std::optional<ElementType> element_type_numbered(int64_t number) {
 }
 
 constexpr std::optional<ElementType> element_type_named(std::string_view name) {
-  for (int number = 1; number <= static_cast<int>(ElementType::i2); ++number) {
+  for (int number = 1; number < std::ssize(element_table); ++number) {
     const auto type = element_type_numbered(number);
     if (type && name == name_of(*type)) return type;
   }

@@ -89,7 +89,8 @@ struct Draft {
 
 constexpr Draft draft = [] {
   Draft rows;
-#define PITH_CONTROL PITH_OPERATOR
+#define PITH_CONTROL(name, operands, results, traits, ...) \
+  PITH_OPERATOR(name, operands, results, (traits) | control, __VA_ARGS__)
 #define PITH_OPERATOR(name, operands, results, traits, ...) \
   rows.add(#name, operands, results, traits, {__VA_ARGS__});
 #include "schema/operators.def"

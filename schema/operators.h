@@ -57,6 +57,8 @@ enum Trait : uint16_t {
   container = 1 << 10,
   /// On floats, its last bits depend on the processor's kernel.
   approximate = 1 << 11,
+  /// Has no kernel: the IR and the interpreter know it.
+  control = 1 << 12,
 };
 }  // namespace trait
 

@@ -44,8 +44,9 @@ class Needs {
       const Tensor* weights = panels(node.operands[position]);
       need(Part::plain_weights, weights == nullptr);
       need(Part::narrow_weights, weights && weights->encoding->storage != ElementType::f32);
-      need(Part::curved_activations, !is_clamp(read_activation(node.attributes).function));
     }
+    need(Part::curved_activations,
+         node.op != Op::activation && !is_clamp(read_activation(node.attributes).function));
     need(Part::plain_weights, node.op == Op::matmul || node.op == Op::attention);
     need(Part::any_reductions, row.has(trait::reduction) && !is_float(node.operands[0]));
     if (node.op == Op::conv || node.op == Op::quantized_conv || node.op == Op::conv_transpose) {
@@ -54,7 +55,7 @@ class Needs {
     }
   }
 
-  /// A convolution does without any of these, but more slowly.
+  /// Each method that the kernel could choose for some size of the input.
   void add_convolution(const Model::Node& node) {
     const Tensor* weights = panels(node.operands[1]);
     if (weights == nullptr) {
@@ -65,12 +66,18 @@ class Needs {
       return;
     }
     const Shape& shape = weights->shape;
-    const auto window = shape.range(1, shape.size() - 1);
-    const auto strides = node.attributes.integers("strides");
     const int64_t groups = std::max<int64_t>(node.attributes.integer("groups"), 1);
     const bool is_depthwise = shape[0] == groups && shape.back() == 1;
-    need(Part::winograd, groups == 1 && std::ranges::count(window, 3) == 2 &&
-                             std::ranges::count(strides, 1) + 1 >= std::ssize(strides));
+    const auto window = shape.range(1, shape.size() - 1);
+    const auto is_one = [&](const char* list, size_t axis) {
+      const std::span values = node.attributes.integers(list);
+      return axis >= values.size() || values[axis] == 1;
+    };
+    int plain_axes = 0;
+    for (size_t axis = 0; axis < window.size(); ++axis) {
+      plain_axes += window[axis] == 3 && is_one("strides", axis) && is_one("dilations", axis);
+    }
+    need(Part::winograd, groups == 1 && plain_axes == 2 && node.op != Op::conv_transpose);
     need(Part::small_groups, groups > 1 && !is_depthwise);
     need(Part::wide_depthwise,
          is_depthwise && std::ranges::any_of(window, [](int64_t taps) { return taps > 3; }));
@@ -84,20 +91,27 @@ class Needs {
 
 PartSet needed_parts(const Model& model) { return Needs(model).parts; }
 
-Status gather_parts(Model& model) {
-  const PartSet needed = needed_parts(model);
+Status meet_needs(Model& model) {
   std::string missing;
+  std::bitset<operator_count> seen;
+  for (const Model::Node& node : model.nodes) {
+    if (has(node.op, trait::control) || find_kernel(node.op) != nullptr) continue;
+    if (!seen[static_cast<size_t>(node.op)]) missing.append(", ").append(node.name);
+    seen[static_cast<size_t>(node.op)] = true;
+  }
+  const PartSet needed = needed_parts(model);
   for (size_t part = 0; part < needed.size(); ++part) {
     if (!needed[part]) continue;
     if (const auto add = catalog().parts[part]) {
       add(model.parts);
     } else {
-      missing.append(missing.empty() ? "" : ", ").append(part_names[part]);
+      missing.append(", ").append(part_names[part]);
     }
   }
   if (missing.empty()) return {};
-  return Status::error(StatusCode::unsupported, "the model needs parts that this runtime lacks: %s",
-                       missing.c_str());
+  return Status::error(StatusCode::unsupported,
+                       "this runtime was linked for other models, and lacks: %s",
+                       missing.c_str() + 2);
 }
 
 }  // namespace pith::runtime

@@ -13,7 +13,7 @@ using PartSet = std::bitset<part_names.size()>;
 /// Of a valid model, for inputs of any size.
 PartSet needed_parts(const Model& model);
 
-/// Fills the model's `parts`, or names those that this build lacks.
-Status gather_parts(Model& model);
+/// Fills the model's `parts`, or names the kernels and the parts that this build lacks.
+Status meet_needs(Model& model);
 
 }  // namespace pith::runtime

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "runtime_stub/catalog/needs.h"
-#include "runtime_stub/kernels/kernel.h"
 #include "runtime_stub/model/checksum.h"
 #include "runtime_stub/model/model.h"
 #include "runtime_stub/model/validate.h"
@@ -131,11 +130,6 @@ class GraphReader {
     return {};
   }
 
-  static bool is_runnable(Op op) {
-    return op == Op::if_ || op == Op::while_ || op == Op::fail || op == Op::custom ||
-           find_kernel(op) != nullptr;
-  }
-
   Status read_operators() {
     std::string missing;
     operators_ = std::vector<Op>(file_.operators()->size());
@@ -143,7 +137,7 @@ class GraphReader {
       const flatbuffers::String* name = file_.operators()->Get(i);
       PITH_TRY(spend(name->size()));
       const std::optional<Op> op = operator_named(name->string_view());
-      if (op && is_runnable(*op)) {
+      if (op && op != Op::loop && op != Op::yield) {  // Those two are only in the IR.
         operators_[i] = *op;
       } else {
         missing.append(", ").append(name->c_str());
@@ -442,7 +436,7 @@ Status load_model(Bytes bytes, Model& model, bool verify_checksum) {
   const Bytes weights = content.subspan(format::aligned(model.graph_bytes));
   PITH_TRY(GraphReader(*format::GetModel(graph.data()), weights, model).read());
   PITH_TRY(validate(model));
-  return gather_parts(model);
+  return meet_needs(model);
 }
 
 Status load_model(const char* path, Model& model, bool verify_checksum) {

@@ -133,7 +133,7 @@ Status Executor::call_custom(const KernelCall& call) {
     return Status::error(StatusCode::unsupported,
                          "the custom operator '%s' of the domain '%s' is not bound; the app must "
                          "supply it with pith_session_bind",
-                         std::string(name).c_str(), std::string(domain).c_str());
+                         name.data(), domain.data());
   }
   PITH_TRY(binding->implementation->run(call));
   for (size_t index = 0; index < call.outputs.size(); ++index) {

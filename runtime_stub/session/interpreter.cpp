@@ -146,7 +146,7 @@ Status Interpreter::run_boundary(NodeId id) {
     case Op::while_: PITH_TRY((this->*model_.parts.run_control)(id)); break;
     case Op::fail:
       return within(node, Status::error(StatusCode::invalid_input, "%s",
-                                        std::string(node.attributes.text("message")).c_str()));
+                                        node.attributes.text("message").data()));
     default:
       PITH_TRY(check_cancelled());
       PITH_TRY(executor_.infer(id));

@@ -55,10 +55,10 @@ uint64_t count_bytes(Op op, const KernelCall& call) {
 std::string describe_shapes(const KernelCall& call) {
   std::string text;
   for (const Tensor* operand : call.inputs) {
-    if (operand != nullptr) text += to_string(operand->shape) + " ";
+    if (operand != nullptr) text.append(to_string(operand->shape)).append(" ");
   }
   text += "->";
-  for (const Tensor* result : call.outputs) text += " " + to_string(result->shape);
+  for (const Tensor* result : call.outputs) text.append(" ").append(to_string(result->shape));
   return text;
 }
 

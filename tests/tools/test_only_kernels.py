@@ -87,6 +87,7 @@ NEEDS: list[tuple[onnx.ModelProto | str, list[str], set[str]]] = [
     (convolution((64, 16, 2, 2)), ["--weights=f16"], {"narrow_weights"}),
     (convolution((16, 16, 1, 1), then="Sigmoid"), [], {"curved_activations"}),
     (convolution((16, 16, 3, 3)), [], {"winograd"}),
+    (convolution((16, 16, 3, 3), "<strides=[2,1]>"), [], set()),
     (convolution((16, 4, 3, 3), "<group=4>"), [], {"small_groups"}),
     (convolution((16, 1, 5, 5), "<group=16>"), [], {"wide_depthwise"}),
     (convolution((2, 16, 5, 5)), [], {"few_channels"}),
@@ -100,7 +101,7 @@ NEEDS: list[tuple[onnx.ModelProto | str, list[str], set[str]]] = [
 
 
 @pytest.mark.parametrize(
-    ("model", "flags", "parts"), NEEDS, ids=["_".join(row[2]) or "none" for row in NEEDS]
+    ("model", "flags", "parts"), NEEDS, ids=["_".join(parts) or "none" for *_, parts in NEEDS]
 )
 def test_a_model_lists_the_parts_that_it_needs(
     model: onnx.ModelProto | str, flags: list[str], parts: set[str]
@@ -118,8 +119,7 @@ def test_the_size_budget_is_of_all_that_a_classifier_needs() -> None:
 def test_it_is_smaller_gives_the_same_bits_and_names_what_it_lacks() -> None:
     header_of(classifier(), "chosen")
     header_of(convolution((16, 16, 3, 3), then="Tanh"), "also")
-    header_of(classifier("Softmax"), "other_kernel")
-    header_of(classifier(), "other_part", "--weights=int8")
+    header_of(classifier("Softmax"), "other", "--weights=int8")
     Path("main.c").write_text(LOAD_AND_RUN)
     Path("only.cpp").write_text(
         '#include "chosen.h"\n#include "also.h"\n'
@@ -139,5 +139,4 @@ def test_it_is_smaller_gives_the_same_bits_and_names_what_it_lacks() -> None:
     for model in "chosen", "also":
         assert said("trimmed", model) == said("whole", model)
         assert np.any([float.fromhex(value) for value in said("trimmed", model).split()])
-    assert said("trimmed", "other_kernel").endswith("this runtime lacks: softmax")
-    assert said("trimmed", "other_part").endswith("this runtime lacks: narrow_weights")
+    assert said("trimmed", "other").endswith("other models, and lacks: softmax, narrow_weights")

@@ -22,7 +22,8 @@ pith_add_model(scale MODEL "models #1/scale.onnx" EMBED FLAGS --set "offset=${OF
 pith_add_model(asset MODEL plain.onnx OUTPUT assets/plain.pith)
 add_executable(app main.c)
 target_link_libraries(app PRIVATE scale asset)
-pith_keep_only_kernels(app scale asset)
+pith_keep_only_kernels(app scale)
+pith_keep_only_kernels(app asset)
 target_compile_definitions(app PRIVATE "ASSET=\\"$<TARGET_PROPERTY:asset,PITH_FILE>\\"")
 """
 MAIN = """
@@ -120,6 +121,26 @@ def test_only_a_change_converts_again(generator: str, models: Path) -> None:
     (prefix / "bin" / "pith").touch()
     assert build() == (["asset", "scale"], "32")
     assert build() == ([], "32")
+
+
+@pytest.mark.usefixtures("models")
+def test_a_shared_library_keeps_only_what_it_needs() -> None:
+    libraries = """
+    add_library(whole SHARED main.c)
+    add_library(trimmed ${KIND} main.c)
+    target_link_libraries(whole PRIVATE scale asset)
+    pith_keep_only_kernels(trimmed scale asset)
+    """
+    Path("app/CMakeLists.txt").write_text(PROJECT + libraries)
+    configure = ["cmake", "-Sapp", "-Bout", "-GNinja", f"-DCMAKE_PREFIX_PATH={install()}"]
+    with pytest.raises(AssertionError, match="a program or a shared library"):
+        run(*configure, "-DOFFSET=1", "-DKIND=STATIC", CFLAGS="-DASSET=0")
+    run(*configure, "-DKIND=SHARED")
+    run("cmake", "--build", "out", "-t", "whole", "trimmed")
+    assert Path("out/libtrimmed.so").stat().st_size < Path("out/libwhole.so").stat().st_size / 2
+    exported = run("nm", "--dynamic", "--defined-only", "--demangle", "out/libwhole.so")
+    assert "pith_session_run" in exported
+    assert "pith::" not in exported
 
 
 @pytest.mark.usefixtures("models")

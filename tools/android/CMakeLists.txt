@@ -6,7 +6,9 @@ if(NOT TARGET Pith::runtime)
   add_subdirectory(.. pith)
 endif()
 
-add_library(pith_jni SHARED pith_jni.cpp)
+set(PITH_ONLY_KERNELS "" CACHE FILEPATH "A source that includes pith/only_kernels.hpp")
+
+add_library(pith_jni SHARED pith_jni.cpp ${PITH_ONLY_KERNELS})
 target_compile_features(pith_jni PRIVATE cxx_std_20)
 target_link_libraries(pith_jni PRIVATE Pith::runtime)
 # Android 15 and later may have pages of 16 KiB.

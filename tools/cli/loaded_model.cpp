@@ -92,7 +92,7 @@ void require(const Result<>& result, std::string_view context) {
 Model load_model(const std::string& path) {
   check_exists(path);
   Result<Model> model = Model::load(path.c_str());
-  require(model, fmt::format("cannot load '{}'", path));
+  require(model, "cannot load the model");
   return *std::move(model);
 }
 

@@ -57,23 +57,34 @@ endfunction()
 
 # pith_keep_only_kernels(<target> <model>...)
 #
-# Leaves out of a program or a shared library all kernels but those of these models, which
-# pith_add_model has made.
+# Leaves out of a program or a shared library all of the runtime that these models do not need, which
+# pith_add_model has made. Further calls add to the list.
 function(pith_keep_only_kernels target)
-  set(includes "")
-  set(kernels "")
-  foreach(model IN LISTS ARGN)
-    string(TOUPPER ${model} prefix)
-    string(APPEND includes "#include \"${model}.h\"\n")
-    string(APPEND kernels " ${prefix}_KERNELS")
-  endforeach()
+  get_target_property(type ${target} TYPE)
+  if(NOT type MATCHES "EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY")
+    message(FATAL_ERROR "pith_keep_only_kernels acts when a program or a shared library is linked. "
+                        "Call it on the one that ${target} goes into.")
+  endif()
+  set_property(TARGET ${target} APPEND PROPERTY PITH_KEPT_MODELS ${ARGN})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  get_target_property(has_source ${target} PITH_KERNELS_SOURCE)
+  if(has_source)
+    return()
+  endif()
+
+  set(models "$<TARGET_PROPERTY:${target},PITH_KEPT_MODELS>")
   set(source "${CMAKE_CURRENT_BINARY_DIR}/pith_models/${target}_kernels.cpp")
-  file(CONFIGURE OUTPUT "${source}" CONTENT
-    "${includes}#define PITH_KERNELS${kernels}\n#include <pith/only_kernels.hpp>\n")
+  file(GENERATE OUTPUT "${source}" CONTENT "#include \"$<JOIN:${models},.h\"\n#include \">.h\"
+#define PITH_KERNELS $<UPPER_CASE:$<JOIN:${models},_KERNELS >>_KERNELS
+#include <pith/only_kernels.hpp>\n")
+  set_property(TARGET ${target} PROPERTY PITH_KERNELS_SOURCE "${source}")
   target_sources(${target} PRIVATE "${source}")
   target_compile_features(${target} PRIVATE cxx_std_17)
-  target_link_libraries(${target} PRIVATE ${ARGN})
-  target_link_options(${target} PRIVATE "LINKER:$<IF:$<BOOL:${APPLE}>,-dead_strip,--gc-sections>")
+  if(APPLE)
+    target_link_options(${target} PRIVATE LINKER:-dead_strip)
+  else()
+    target_link_options(${target} PRIVATE LINKER:--gc-sections,--exclude-libs,libpith.a)
+  endif()
 endfunction()
 
 # The program that PITH_CONVERTER names, else the one being built, else the host's.

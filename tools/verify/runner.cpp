@@ -26,7 +26,7 @@ void Runner::watch(const std::function<void()>& work,
 }
 
 PithRunner::PithRunner(const std::filesystem::path& file) {
-  start(Model::load(file.string().c_str()), fmt::format("'{}'", file.string()));
+  start(Model::load(file.string().c_str()), "the model");
 }
 
 PithRunner::PithRunner(const Module& closed) : bytes_(write_pith(closed)) {

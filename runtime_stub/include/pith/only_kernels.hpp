@@ -1,13 +1,14 @@
-// Makes the linker keep only the code that chosen models need. Include it in one of the app's
-// sources:
+// Lets the linker keep only the code that chosen models need. Include it in a C++17 source of the
+// program or the shared library itself, after the headers that `pith generate` wrote for them:
 //
 //   #include "classifier.h"
 //   #include "detector.h"
 //   #define PITH_KERNELS CLASSIFIER_KERNELS DETECTOR_KERNELS
 //   #include <pith/only_kernels.hpp>
 //
-// It replaces the runtime's list of kernels and of their optional parts, which is all that refers
-// to them. Loading a model that needs another one fails with PITH_UNSUPPORTED, and names it.
+// Link with `--gc-sections`, or Apple's `-dead_strip`. This replaces the runtime's list of kernels
+// and of their optional parts, which is all that refers to them. Loading a model that needs another
+// one fails with PITH_UNSUPPORTED, and names it.
 #pragma once
 
 namespace pith::runtime {

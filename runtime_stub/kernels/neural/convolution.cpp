@@ -93,8 +93,7 @@ class Convolution {
 
     const Window window(attributes_, x_.shape, sizes_, y_.shape);
     if (window.is_pointwise()) return run_pointwise();
-    if (context_.parts.run_winograd != nullptr &&
-        Winograd::pays(context_.target, window, group_inputs_, weights_.rows)) {
+    if (Winograd::pays(context_.target, window, group_inputs_, weights_.rows)) {
       return (this->*context_.parts.run_winograd)(window);
     }
     const WindowAxis& line = window.axes().back();
@@ -165,7 +164,7 @@ class Convolution {
   DepthwiseLines* find_depthwise_lines(const WindowAxis& line) const {
     const auto* find =
         line.taps > 3 ? context_.parts.find_wide_depthwise_lines : &simd::find_depthwise_lines;
-    if (find == nullptr || line.dilation != 1 || line.outputs <= 2) return nullptr;
+    if (line.dilation != 1 || line.outputs <= 2) return nullptr;
     return (*find)[context_.target](line.taps, line.stride, weights_.rows);
   }
 
@@ -207,7 +206,7 @@ class Convolution {
     const bool lines_up = group_inputs_ == 1 || (std::has_single_bit<uint64_t>(group_outputs_) &&
                                                  group_inputs_ <= group_outputs_);
     return lines_up && group_outputs_ <= 8 && group_outputs_ != weights_.rows &&
-           context_.target != Target::scalar && context_.parts.small_groups != nullptr;
+           context_.target != Target::scalar;
   }
 
   Status run_small_groups() {
@@ -222,7 +221,7 @@ class Convolution {
   }
 
   Status run_gathered(int64_t merged_taps) const {
-    if (context_.parts.run_few_channels != nullptr && group_outputs_ == weights_.rows &&
+    if (group_outputs_ == weights_.rows &&
         ThinMultiplier::pays(weights_.rows, merged_taps * group_inputs_)) {
       return (this->*context_.parts.run_few_channels)(merged_taps);
     }
