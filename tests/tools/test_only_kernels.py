@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
   pith_model* model;
   pith_session* session;
   pith_tensor y;
-  if (argc != 2 || pith_model_load(argv[1], NULL, &model)) return !printf("%s", pith_error_message());
+  if (pith_model_load(argv[argc - 1], NULL, &model)) return !printf("%s", pith_error_message());
   const pith_port* port = pith_model_input(model, 0);
   const pith_tensor x = {port->type, (size_t)port->rank, port->sizes, ones};
   for (size_t i = 0; i < pith_tensor_count(&x); ++i) ones[i] = 1;

@@ -97,8 +97,8 @@ class Convolution {
       return (this->*context_.parts.run_winograd)(window);
     }
     const WindowAxis& line = window.axes().back();
-    constexpr int64_t few_channels = 32;
-    return run_gathered(group_inputs_ < few_channels && line.dilation == 1 ? line.taps : 1);
+    constexpr int64_t few_inputs = 32;
+    return run_gathered(group_inputs_ < few_inputs && line.dilation == 1 ? line.taps : 1);
   }
 
   Status run_wide() const {
