@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
 
 from development import driver, litert
 from development.comparison import assert_close, relative_error
-from development.data_sets import Array, Value
+from development.data_sets import Value
 from development.environment import ROOT
 from support import (
     Model,
@@ -22,9 +21,9 @@ from support import (
     floats,
     i64,
     litert_outputs,
-    parse,
     reference_outputs,
     save,
+    with_weights,
 )
 
 
@@ -42,12 +41,6 @@ def report(model: Model, *flags: str) -> Any:
 def unpacked(model: Model, *flags: str) -> Any:
     with converted(model, flags, ".tflite") as path:
         return litert.module("schema_py_generated").ModelT.InitFromPackedBuf(path.read_bytes())
-
-
-def with_weights(text: str, **weights: Array) -> onnx.ModelProto:
-    model = parse(text)
-    model.graph.initializer.extend(map(numpy_helper.from_array, weights.values(), weights))
-    return model
 
 
 def network(image: str = "1,8,16,16") -> onnx.ModelProto:

@@ -18,18 +18,12 @@ from support import (
     floats,
     operators,
     outputs,
-    parse,
     reference_outputs,
     refusal,
     save,
+    with_weights,
 )
 from support.single import Fed, Operand, single
-
-
-def with_weights(text: str, **weights: Array) -> onnx.ModelProto:
-    model = parse(text)
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(w, n) for n, w in weights.items())
-    return model
 
 
 def only(values: Any) -> Array:

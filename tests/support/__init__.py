@@ -54,6 +54,12 @@ def parse(model: Model, opset: int = 21, domains: Mapping[str, int] = {}) -> onn
     return onnx.parser.parse_model(model)
 
 
+def with_weights(text: str, **weights: Array) -> onnx.ModelProto:
+    model = parse(text)
+    model.graph.initializer.extend(map(onnx.numpy_helper.from_array, weights.values(), weights))
+    return model
+
+
 def save(model: Model, path: Path) -> Path:
     path.write_bytes(parse(model).SerializeToString())
     return path

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
 
 from development.driver import convert, report
 from development.environment import ROOT
-from support import floats, parse, save
+from support import floats, save, with_weights
 
 LOAD_AND_RUN = """
 #include <stdio.h>
@@ -37,18 +36,11 @@ int main(int argc, char** argv) {
 """
 
 
-def with_weights(text: str, **shapes: Sequence[int]) -> onnx.ModelProto:
-    model = parse(text)
-    for name, shape in shapes.items():
-        model.graph.initializer.append(numpy_helper.from_array(floats(*shape) / 4, name))
-    return model
-
-
 def convolution(
     weights: Sequence[int], attributes: str = "", then: str = "Relu"
 ) -> onnx.ModelProto:
     body = f"t = Conv{attributes}(x, w)  y = {then}(t)"
-    return with_weights(f"g (float[1,16,12,12] x) => (y) {{ {body} }}", w=weights)
+    return with_weights(f"g (float[1,16,12,12] x) => (y) {{ {body} }}", w=floats(*weights) / 4)
 
 
 def classifier(head: str = "Identity") -> onnx.ModelProto:
@@ -62,10 +54,10 @@ def classifier(head: str = "Identity") -> onnx.ModelProto:
           h = GlobalAveragePool(g)  i = Flatten(h)  j = Gemm<transB=1>(i, classes)
           y = {head}(j)
         }}""",
-        stem=(32, 3, 3, 3),
-        depthwise=(32, 1, 3, 3),
-        pointwise=(32, 32, 1, 1),
-        classes=(100, 32),
+        stem=floats(32, 3, 3, 3) / 4,
+        depthwise=floats(32, 1, 3, 3) / 4,
+        pointwise=floats(32, 32, 1, 1) / 4,
+        classes=floats(100, 32) / 4,
     )
 
 
