@@ -35,3 +35,5 @@ dependencies:
   - pytest-xdist=3
   - ruff=0.16
   - mypy=2.3
+  - pip:
+      - onnxruntime==1.32.0  # the tests' judge, which conda-forge has only in older versions

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from development.environment import ROOT
+from support import python_path
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
 GUIDES = ["README.md", "docs/guide.md", "docs/installing.md", "docs/python.md"]
@@ -45,7 +46,7 @@ def test_a_guide(guide: str, installed_wheel: Path, tmp_path: Path) -> None:
     blocks = BLOCK.findall((ROOT / guide).read_text())
     assert blocks
     path = f"{installed_wheel / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    variables = {**os.environ, "PATH": path, "PYTHONPATH": str(installed_wheel)}
+    variables = {**os.environ, "PATH": path, "PYTHONPATH": python_path(installed_wheel)}
     for language, command in ("sh", ["sh", "-ec"]), ("python", [sys.executable, "-c"]):
         script = "".join(text for excuse, kind, text in blocks if kind == language and not excuse)
         subprocess.run([*command, script], cwd=tmp_path, env=variables, check=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from development.environment import CACHE, ROOT
+from support import python_path
 
 MODEL = ROOT / "examples" / "models" / "classifier.onnx"
 
@@ -37,7 +38,7 @@ def test_the_wheel_is_small_and_has_its_licences(packages: Path, installed_wheel
 @pytest.mark.parametrize("order", ["pith, onnx, onnxruntime", "onnxruntime, onnx, pith"])
 def test_it_imports_beside_others(order: str, installed_wheel: Path, tmp_path: Path) -> None:
     script = f"import {order}; pith.convert(onnx.load('{MODEL}'), 'a.pith'); pith.Session('a.pith')"
-    variables = {"PYTHONPATH": str(installed_wheel), "ORT_DISABLE_TELEMETRY": "1"}
+    variables = {"PYTHONPATH": python_path(installed_wheel), "ORT_DISABLE_TELEMETRY": "1"}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=variables, check=True)
 
 

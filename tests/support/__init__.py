@@ -10,6 +10,7 @@ A model is ONNX text or a ModelProto.
 
 from __future__ import annotations
 
+import os
 import tempfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -58,6 +59,11 @@ def with_weights(text: str, **weights: Array) -> onnx.ModelProto:
     model = parse(text)
     model.graph.initializer.extend(map(onnx.numpy_helper.from_array, weights.values(), weights))
     return model
+
+
+def python_path(folder: Path) -> str:
+    """PYTHONPATH for a child that imports from `folder`, and finds the same ONNX Runtime."""
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
 
 
 def save(model: Model, path: Path) -> Path:

@@ -1,4 +1,4 @@
-"""Installs conda-forge's packages into the user's cache folder, where all checkouts share them."""
+"""Installs packages into the user's cache folder, where all checkouts share them."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,9 +32,25 @@ os._exit(0)  # Rattler's threads can crash an interpreter that is shutting down.
 """
 
 
-def package_specs() -> tuple[str, ...]:
+def listed_packages() -> tuple[list[str], list[str]]:
+    """What environment.yml wants from conda-forge, and what from PyPI."""
     dependencies = (ROOT / "environment.yml").read_text().partition("dependencies:")[2]
-    return tuple(re.findall(r"^\s*- ([^#\n]*[^#\s])", dependencies, re.MULTILINE))
+    conda, _, pypi = dependencies.partition("- pip:")
+    entry = re.compile(r"^\s*- ([^#\n]*[^#\s])", re.MULTILINE)
+    return entry.findall(conda), entry.findall(pypi)
+
+
+def cached_folder(kind: str, key: Sequence[str], fill: Callable[[Path], None]) -> Path:
+    """Returns the cache's folder for `key`, which one process fills while the others wait."""
+    folder = CACHE / f"{kind}-{hashlib.sha256(' '.join(key).encode()).hexdigest()[:12]}"
+    complete = folder / ".complete"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(folder.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not complete.exists():
+            fill(folder)
+            complete.touch()
+    return folder.resolve()
 
 
 def install(*specs: str) -> Path:
@@ -42,22 +59,29 @@ def install(*specs: str) -> Path:
     It is made if it is not there yet. A tool that only one check needs gets its own in this way.
     """
     purpose = ", ".join(specs) or "the compiler and libraries"
-    specs = specs or package_specs()
-    prefix = CACHE / f"env-{hashlib.sha256(' '.join(specs).encode()).hexdigest()[:12]}"
-    complete = prefix / ".complete"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with open(prefix.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not complete.exists():
-            print(f"Installing {purpose} into {prefix}", file=sys.stderr)
-            with tempfile.TemporaryDirectory() as scratch:
-                venv.create(scratch, with_pip=True)
-                python = Path(scratch, "bin", "python")
-                subprocess.run([python, "-m", "pip", "install", "-q", INSTALLER], check=True)
-                packages = CACHE / "packages"
-                subprocess.run([python, "-c", INSTALL_SCRIPT, prefix, packages, *specs], check=True)
-            complete.touch()
-    return prefix.resolve()
+    wanted = specs or listed_packages()[0]
+
+    def fill(prefix: Path) -> None:
+        print(f"Installing {purpose} into {prefix}", file=sys.stderr)
+        with tempfile.TemporaryDirectory() as scratch:
+            venv.create(scratch, with_pip=True)
+            python = Path(scratch, "bin", "python")
+            subprocess.run([python, "-m", "pip", "install", "-q", INSTALLER], check=True)
+            packages = CACHE / "packages"
+            subprocess.run([python, "-c", INSTALL_SCRIPT, prefix, packages, *wanted], check=True)
+
+    return cached_folder("env", wanted, fill)
+
+
+def install_wheels(python: Path, requirements: Sequence[str]) -> Path:
+    """Returns a folder for the path of `python`, with these packages of PyPI and no others."""
+
+    def fill(folder: Path) -> None:
+        print(f"Installing {', '.join(requirements)} into {folder}", file=sys.stderr)
+        pip = [str(python), "-m", "pip", "install", "-q", "--no-deps", "--upgrade"]
+        subprocess.run([*pip, "--target", folder, *requirements], check=True)
+
+    return cached_folder("wheels", [str(python.resolve()), *requirements], fill)
 
 
 def tool(program: str, *specs: str) -> Path:
@@ -73,6 +97,7 @@ def java_home() -> Path:
 def activate() -> Path:
     """Makes the programs that this process starts use the environment, and returns its folder."""
     prefix = install()
+    wheels = install_wheels(prefix / "bin" / "python", listed_packages()[1])
     os.environ.update(
         PATH=f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
         CC=str(prefix / "bin" / "cc"),
@@ -86,7 +111,7 @@ def activate() -> Path:
         # Protobuf's library is not instrumented, but its containers' inline code would be.
         ASAN_OPTIONS="detect_container_overflow=0:allow_addr2line=1",
         UBSAN_OPTIONS="print_stacktrace=1",
-        PYTHONPATH=str(ROOT / "tools"),
+        PYTHONPATH=f"{ROOT / 'tools'}{os.pathsep}{wheels}",
         ORT_DISABLE_TELEMETRY="1",
         HF_HUB_DISABLE_TELEMETRY="1",
     )

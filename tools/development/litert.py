@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import fcntl
 import functools
-import hashlib
 import importlib
 import multiprocessing
 import os
-import subprocess
 import sys
 import tempfile
-import venv
 from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -21,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from development.data_sets import Value, Values
-from development.environment import CACHE
+from development.environment import install_wheels
 
 PACKAGES = ["ai-edge-litert==2.4.1", "backports.strenum==1.2.8", "flatbuffers==26.12.11"]
 # Only so that an endless loop ends as a failure.
@@ -35,16 +31,7 @@ class LiteRtError(Exception):
 @functools.cache
 def install() -> Path:
     """Returns a folder for Python's path, after filling it if it is not there yet."""
-    key = hashlib.sha256(" ".join([*PACKAGES, sys.implementation.cache_tag]).encode()).hexdigest()
-    folder = CACHE / f"litert-{key[:12]}"
-    with open(CACHE / "litert.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".complete").exists():
-            with tempfile.TemporaryDirectory() as scratch:
-                venv.create(scratch, with_pip=True)
-                pip = [f"{scratch}/bin/python", "-m", "pip", "install", "-q", "--no-deps"]
-                subprocess.run([*pip, "--upgrade", "--target", folder, *PACKAGES], check=True)
-            (folder / ".complete").touch()
+    folder = install_wheels(Path(sys.executable), PACKAGES)
     sys.path.append(str(folder))
     return folder
 
