@@ -1,5 +1,6 @@
 // The C API's errors, version and element types.
 #include "runtime_stub/api/handles.h"
+#include "runtime_stub/base/printable.h"
 
 namespace pith::runtime {
 namespace {
@@ -8,7 +9,7 @@ static_assert(static_cast<int>(StatusCode::cancelled) == PITH_CANCELLED);
 static_assert(static_cast<int>(ElementType::i2) == PITH_I2);
 static_assert(static_cast<int>(Container::optional_sequence) == PITH_OPTIONAL_SEQUENCE);
 
-thread_local Status latest_failure;
+thread_local std::string latest_failure;
 
 ElementType element_or_none(pith_type type) {
   return element_type_numbered(type).value_or(ElementType::none);
@@ -18,8 +19,8 @@ ElementType element_or_none(pith_type type) {
 
 pith_status report(Status status) {
   if (status.ok()) return PITH_OK;
-  latest_failure = std::move(status);
-  return static_cast<pith_status>(latest_failure.code());
+  latest_failure = printable(status.message());
+  return static_cast<pith_status>(status.code());
 }
 
 pith_status report_null(const char* function) {
@@ -28,7 +29,7 @@ pith_status report_null(const char* function) {
 
 }  // namespace pith::runtime
 
-const char* pith_error_message() { return pith::runtime::latest_failure.message(); }
+const char* pith_error_message() { return pith::runtime::latest_failure.c_str(); }
 
 const char* pith_version() { return PITH_VERSION; }
 

@@ -57,6 +57,13 @@ Status find(std::span<const Model::Port> ports, const char* direction, const cha
                        name, ports.empty() ? "none" : names.c_str());
 }
 
+std::string_view find_metadata(const Model& model, const char* key) {
+  for (const Model::Property& property : model.metadata) {
+    if (std::strcmp(property.key, key) == 0) return property.value;
+  }
+  return {};
+}
+
 }  // namespace
 
 pith_status pith_model_load(const char* path, const pith_load_options* options,
@@ -112,10 +119,11 @@ const char* pith_model_metadata_key(const pith_model* model, size_t index) {
 }
 
 const char* pith_model_metadata(const pith_model* model, const char* key) {
-  for (const Model::Property& property : model->metadata) {
-    if (std::strcmp(property.key, key) == 0) return property.value;
-  }
-  return nullptr;
+  return find_metadata(*model, key).data();
+}
+
+size_t pith_model_metadata_length(const pith_model* model, const char* key) {
+  return find_metadata(*model, key).size();
 }
 
 const char* pith_model_converter_version(const pith_model* model) {

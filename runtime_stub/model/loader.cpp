@@ -340,6 +340,7 @@ class GraphReader {
 
   Status read(const format::Port& stored, Model::Port& port) const {
     port.name = stored.name()->c_str();
+    port.labels = stored.labels();
     PITH_TRY(read_type(*stored.type(), port.type));
     if (stored.default_constant()) {
       port.default_constant = *stored.default_constant();
@@ -396,7 +397,7 @@ class GraphReader {
   }
 
   static Status read(const format::Property& stored, Model::Property& property) {
-    property = {stored.key()->c_str(), stored.value()->c_str()};
+    property = {stored.key()->c_str(), stored.value()->string_view()};
     return {};
   }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <ranges>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,10 @@
 #include "runtime_stub/catalog/parts.h"
 #include "runtime_stub/system/mapped_file.h"
 #include "schema/operators.h"
+
+namespace pith::format {
+struct Labels;
+}
 
 namespace pith::runtime {
 
@@ -76,6 +81,7 @@ struct Model {
     ValueId default_constant = no_value;
     /// An index into `states`.
     uint32_t state = stateless;
+    const format::Labels* labels = nullptr;
   };
 
   // These two are as in pith.fbs.
@@ -115,7 +121,7 @@ struct Model {
 
   struct Property {
     const char* key = "";
-    const char* value = "";
+    std::string_view value;
   };
 
   uint32_t format_version = 0;

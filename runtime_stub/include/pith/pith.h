@@ -32,7 +32,8 @@ typedef enum pith_status {
   PITH_CANCELLED = 6
 } pith_status;
 
-/* Explains the calling thread's latest failure. Valid until its next one. */
+/* Explains the calling thread's latest failure, in UTF-8 without control characters. Valid until
+ * its next one. */
 PITH_API const char* pith_error_message(void);
 
 /* As "0.1.0". */
@@ -157,9 +158,38 @@ PITH_API pith_status pith_model_find_output(const pith_model* model, const char*
 /* The ONNX model's metadata. Keys are listed by index until NULL; a missing key's value is NULL. */
 PITH_API const char* pith_model_metadata_key(const pith_model* model, size_t index);
 PITH_API const char* pith_model_metadata(const pith_model* model, const char* key);
+/* The bytes of a value, which alone of a model's texts may hold zeros. 0 for a missing key. */
+PITH_API size_t pith_model_metadata_length(const pith_model* model, const char* key);
 /* The version of Pith that wrote the file, and the options that it was given. */
 PITH_API const char* pith_model_converter_version(const pith_model* model);
 PITH_API const char* pith_model_converter_options(const pith_model* model);
+
+/* Labels -------------------------------------------------------------------------------------- */
+
+/* What a port's numbers stand for, where the ONNX model has strings or maps. */
+typedef struct pith_labels pith_labels;
+
+typedef enum pith_label_kind {
+  /* Each element is an int64_t: the index of its string among the labels. In an input, any other
+   * number stands for a string that the model does not know. */
+  PITH_STRINGS = 0,
+  /* Each row of the matrix is a map, and the labels are the keys of its columns. */
+  PITH_STRING_KEYS = 1,
+  PITH_INTEGER_KEYS = 2
+} pith_label_kind;
+
+/* Labels live as long as their model. NULL for a port that has none, or that is out of range. */
+PITH_API const pith_labels* pith_model_input_labels(const pith_model* model, size_t index);
+PITH_API const pith_labels* pith_model_output_labels(const pith_model* model, size_t index);
+PITH_API pith_label_kind pith_labels_kind(const pith_labels* labels);
+/* 0 for NULL. */
+PITH_API size_t pith_labels_count(const pith_labels* labels);
+/* An integer is written in decimal. NULL for an index that is out of range. */
+PITH_API const char* pith_labels_text(const pith_labels* labels, int64_t index);
+/* Of PITH_INTEGER_KEYS. 0 for other kinds, and for an index that is out of range. */
+PITH_API int64_t pith_labels_integer(const pith_labels* labels, int64_t index);
+/* The index of the label with these bytes, or PITH_UNKNOWN, which an input takes too. */
+PITH_API int64_t pith_labels_find(const pith_labels* labels, const char* text, size_t length);
 
 /* Sessions ------------------------------------------------------------------------------------ */
 

@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -86,6 +87,24 @@ struct TensorView : pith_tensor {
   }
 };
 
+/// A port's pith_labels, or none. Each member is the C function of its name.
+class LabelsView {
+ public:
+  LabelsView(const pith_labels* labels = nullptr) : labels_(labels) {}
+
+  explicit operator bool() const { return labels_ != nullptr; }
+  pith_label_kind kind() const { return pith_labels_kind(labels_); }
+  size_t count() const { return pith_labels_count(labels_); }
+  const char* text(int64_t index) const { return pith_labels_text(labels_, index); }
+  int64_t integer(int64_t index) const { return pith_labels_integer(labels_, index); }
+  int64_t find(std::string_view text) const {
+    return pith_labels_find(labels_, text.data(), text.size());
+  }
+
+ private:
+  const pith_labels* labels_;
+};
+
 /// Must outlive its sessions. Each member is the C function of its name.
 class Model {
  public:
@@ -114,9 +133,12 @@ class Model {
     size_t index = 0;
     return {pith_model_find_output(get(), name, &index), index};
   }
+  LabelsView input_labels(size_t index) const { return pith_model_input_labels(get(), index); }
+  LabelsView output_labels(size_t index) const { return pith_model_output_labels(get(), index); }
 
   const char* metadata_key(size_t index) const { return pith_model_metadata_key(get(), index); }
   const char* metadata(const char* key) const { return pith_model_metadata(get(), key); }
+  size_t metadata_length(const char* key) const { return pith_model_metadata_length(get(), key); }
   const char* converter_version() const { return pith_model_converter_version(get()); }
   const char* converter_options() const { return pith_model_converter_options(get()); }
 
@@ -148,7 +170,7 @@ class Session {
   }
   Result<> set_input(const std::string& name, const TensorView& tensor) {
     size_t index = 0;
-    const pith_status found = pith_model_find_input(model_, name.c_str(), &index);
+    const pith_status found = pith_model_find_input(model_, whole(name).c_str(), &index);
     return found == PITH_OK ? set_input(index, tensor) : found;
   }
   Result<> set_sequence(size_t index, std::span<const pith_tensor> items) {
@@ -169,7 +191,7 @@ class Session {
   }
   Result<TensorView> get_output(const std::string& name) const {
     size_t index = 0;
-    const pith_status found = pith_model_find_output(model_, name.c_str(), &index);
+    const pith_status found = pith_model_find_output(model_, whole(name).c_str(), &index);
     return found == PITH_OK ? get_output(index) : Result<TensorView>(found, {});
   }
   Result<std::span<const pith_tensor>> get_sequence(size_t index) const {
@@ -202,6 +224,12 @@ class Session {
  private:
   Session(const pith_model* model, pith_session* owned)
       : model_(model), handle_(owned, pith_session_free) {}
+
+  /// Spells out each zero, at which C would end the name and so find another port.
+  static std::string whole(std::string name) {
+    for (size_t at = 0; (at = name.find('\0', at)) != name.npos;) name.replace(at, 1, "\\x00");
+    return name;
+  }
 
   const pith_model* model_ = nullptr;
   std::unique_ptr<pith_session, void (*)(pith_session*)> handle_{nullptr, pith_session_free};
