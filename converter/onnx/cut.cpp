@@ -8,6 +8,7 @@
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/model_file.h"
 #include "converter/onnx/outline.h"
+#include "optimizer/ir/size_hints.h"
 
 namespace pith {
 namespace {
@@ -67,9 +68,10 @@ Ports typed_inputs(ModelFile& file, const std::vector<std::string>& names) {
     write_type(type, *input.mutable_type());
     for (int axis = 0; type.is_tensor() && type.ranked() && axis < std::ssize(*type.shape);
          ++axis) {
-      if (name_of(type.size(axis)).empty()) continue;
+      const std::string name(hinted_name(type.size(axis)));
+      if (name.empty()) continue;
       auto& sizes = *input.mutable_type()->mutable_tensor_type()->mutable_shape();
-      sizes.mutable_dim(axis)->set_dim_param(std::string(name_of(type.size(axis))));
+      sizes.mutable_dim(axis)->set_dim_param(name);
     }
   }
   return inputs;

@@ -7,6 +7,7 @@
 #include "converter/pith/weights.h"
 #include "optimizer/error.h"
 #include "optimizer/ir/interface.h"
+#include "optimizer/ir/size_hints.h"
 #include "schema/file_layout.h"
 #include "schema/pith_generated.h"
 
@@ -67,14 +68,14 @@ class GraphWriter {
     const auto demands = list(needs.size(), [&](size_t i) { return demand(needs[i]); });
     const auto states =
         list(module_.states.size(), [&](size_t i) { return state(module_.states[i]); });
-    const auto equalities = equal_axes();
+    const auto no_equal_axes = builder_.CreateVectorOfStructs(std::vector<format::EqualAxes>());
     const auto version = builder_.CreateString(PITH_VERSION);
     const auto options = builder_.CreateString(file.options);
     const format::Header blank;
     format::FinishModelBuffer(
         builder_,
         format::CreateModel(builder_, &blank, version, options, metadata, operators, inputs,
-                            outputs, equalities, constants, subgraphs, demands, states));
+                            outputs, no_equal_axes, constants, subgraphs, demands, states));
     fill_header();
     return std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));
   }
@@ -212,7 +213,7 @@ class GraphWriter {
   }
 
   Offset<format::Dimension> dimension(Size size, const SizeRange* range) {
-    const std::string_view text = name_of(size);
+    const std::string_view text = hinted_name(size);
     const auto name = text.empty() ? 0 : builder_.CreateSharedString(text.data(), text.size());
     if (range == nullptr)
       return format::CreateDimension(builder_, size.constant().value_or(-1), name);
@@ -243,14 +244,6 @@ class GraphWriter {
     const int32_t axis = source.growing_axis ? static_cast<int32_t>(*source.growing_axis) : -1;
     return format::CreateState(builder_, source.input, source.output, axis, shape,
                                source.ignores_empty);
-  }
-
-  Offset<flatbuffers::Vector<const format::EqualAxes*>> equal_axes() {
-    std::vector<format::EqualAxes> pairs;
-    for (const auto& [first, second] : equal_input_sizes(module_)) {
-      pairs.emplace_back(first.input, first.axis, second.input, second.axis);
-    }
-    return builder_.CreateVectorOfStructs(pairs);
   }
 
   const Module& module_;

@@ -1,4 +1,5 @@
 // The part of the builder that makes branches and loops.
+#include <algorithm>
 #include <utility>
 
 #include "optimizer/ir/builder.h"
@@ -25,6 +26,14 @@ bool widen(Type& type, const Type& initial, const Type& next, SizeAlgebra& sizes
     if (is_own) (*joined.shape)[axis] = size;
   }
   return std::exchange(type, joined) != joined;
+}
+
+/// Whether working a size out might divide by zero.
+bool may_be_undefined(Size size) {
+  const std::optional<SizeOperation> last = last_operation(size);
+  if (!last) return false;
+  if (last->step == SizeStep::floor_div && !equal(last->operands[1], 0).fails()) return true;
+  return std::ranges::any_of(last->operands, may_be_undefined);
 }
 
 }  // namespace
@@ -55,10 +64,12 @@ Values Builder::emit_if(Value& condition, Region& then_branch, Region& else_bran
 }
 
 /// What a loop that never runs has stacked: no rows, of the row's shape as far as that is known.
+/// The inputs need not suit the body then, so a row's size may be negative or undefined.
 Value& Builder::no_rows(const Type& row, const Values& sources) {
   Values shape{integers({0})};
   for (const Size size : row.shape.value_or(std::vector<Size>())) {
-    Value* known = sizes(std::span(&size, 1), sources);
+    const Size sure = may_be_undefined(size) ? 0 : max(size, 0);
+    Value* known = sizes(std::span(&sure, 1), sources);
     shape.push_back(known != nullptr ? known : &integers({0}));
   }
   return emit(Op::expand, {scalar(row.element, 0), concat(shape, 0)});

@@ -7,6 +7,7 @@
 #include "optimizer/ir/container_types.h"
 #include "optimizer/ir/contents.h"
 #include "optimizer/ir/queries.h"
+#include "optimizer/ir/size_hints.h"
 #include "runtime_stub/kernels/kernel.h"
 
 namespace pith {
@@ -52,16 +53,33 @@ class SymbolicShapes : public runtime::ShapeRule {
     while (integers.size() < count) integers.push_back(operation_.sizes.datum());
   }
 
+  /// A result exists only where its operator's requirements are met, so its type may use them. They
+  /// say nothing of other values, since the operator may be in a region that does not run.
+  void await(Condition condition) override {
+    const std::optional<SizeOperation> test = last_operation(condition.truth());
+    if (!test || test->step != SizeStep::equal) return;
+    equalities_.emplace_back(test->operands[0], test->operands[1]);
+    equalities_.emplace_back(test->operands[1], test->operands[0]);
+  }
+
+  Size best_spelling(Size size) const {
+    for (const auto& [one, other] : equalities_) {
+      if (one == size && is_better_spelling(other, size)) size = other;
+    }
+    return operation_.sizes.as_dimension(size);
+  }
+
   void store_shape(size_t result, const Sizes& sizes) override {
     Type& type = results[result].type;
     type.shape.emplace();
-    for (const Size size : sizes) type.shape->push_back(operation_.sizes.as_dimension(size));
+    for (const Size size : sizes) type.shape->push_back(best_spelling(size));
     const std::optional<Shape> fixed = type.fixed_shape();
     require(!fixed || is_within_limits(type.element, *fixed),
             "a result of the shape {} is beyond the limit on a tensor's size", {sizes});
   }
 
   const Operation& operation_;
+  std::vector<std::pair<Size, Size>> equalities_;
 };
 
 class RequirementList final : public SymbolicShapes {

@@ -22,36 +22,24 @@ Type as_shown(Type type, const Module& module, size_t Module::State::* port, siz
   return type;
 }
 
-/// Visits each size of a tensor input that is not a number.
-void for_each_open_axis(const Module& module, FunctionRef<void(Size, InputAxis)> visit) {
-  for (uint32_t input = 0; input < module.inputs.size(); ++input) {
-    const Type type = input_type(module, input);
-    for (uint32_t axis = 0; type.is_tensor() && type.ranked() && axis < type.rank(); ++axis) {
-      if (!type.size(axis).is_constant()) visit(type.size(axis), {input, axis});
-    }
-  }
-}
-
-/// Reads sizes that are taken to be equal from one axis, the first that has any of them.
+/// Compiles sizes into programs that read the inputs' shapes.
 class InputPrograms {
  public:
   explicit InputPrograms(const Module& module) {
-    for_each_open_axis(module, [&](Size size, InputAxis at) {
-      axes_.emplace(relied_twin(size).expression(), OperandAxis{at.input, at.axis});
-    });
+    for (size_t input = 0; input < module.inputs.size(); ++input) {
+      const Type type = input_type(module, input);
+      for (size_t axis = 0; type.is_tensor() && type.ranked() && axis < type.rank(); ++axis) {
+        const Size size = (*type.shape)[axis];
+        if (!size.is_constant()) axes_.emplace(size.expression(), OperandAxis{input, axis});
+      }
+    }
   }
 
   std::optional<std::vector<int64_t>> compile(std::span<const Size> sizes) const {
     return compile_sizes(sizes, [&](Size size) -> std::optional<OperandAxis> {
-      const auto found = axes_.find(relied_twin(size).expression());
+      const auto found = axes_.find(size.expression());
       return found != axes_.end() ? std::optional(found->second) : std::nullopt;
     });
-  }
-
-  bool compares_equals(Size truth) const {
-    const std::optional<SizeOperation> last = last_operation(truth);
-    return last && last->step == SizeStep::equal &&
-           compile({&last->operands[0], 1}) == compile({&last->operands[1], 1});
   }
 
  private:
@@ -68,37 +56,20 @@ Type output_type(const Module& module, size_t index) {
   return as_shown(module.body().results()[index]->type, module, &Module::State::output, index);
 }
 
-std::vector<std::pair<InputAxis, InputAxis>> equal_input_sizes(const Module& module) {
-  std::vector<std::pair<InputAxis, InputAxis>> pairs;
-  std::unordered_map<const SizeExpression*, InputAxis> first_axes;
-  for_each_open_axis(module, [&](Size size, InputAxis here) {
-    const auto [first, is_new] = first_axes.emplace(relied_twin(size).expression(), here);
-    if (!is_new) pairs.emplace_back(first->second, here);
-  });
-  return pairs;
-}
-
 std::optional<std::vector<int64_t>> program_over_inputs(const Module& module,
                                                         std::span<const Size> sizes) {
-  std::unordered_map<const SizeExpression*, OperandAxis> axes;
-  for_each_open_axis(module, [&](Size size, InputAxis at) {
-    axes.emplace(size.expression(), OperandAxis{at.input, at.axis});
-  });
-  return compile_sizes(sizes, [&](Size size) -> std::optional<OperandAxis> {
-    const auto found = axes.find(size.expression());
-    return found != axes.end() ? std::optional(found->second) : std::nullopt;
-  });
+  return InputPrograms(module).compile(sizes);
 }
 
 std::vector<Demand> find_demands(const Module& module) {
   const InputPrograms programs(module);
-  const auto is_sure = [&](Size truth) { return truth == 1 || programs.compares_equals(truth); };
   std::vector<Demand> demands;
   std::set<std::vector<int64_t>> seen;
   for (const Node* node : module.body().nodes()) {
     for (const Alternatives& ways : open_requirements(*node)) {
       // Arithmetic on data might wrap, which a program's does not.
-      if (std::ranges::any_of(ways, involves_data) || std::ranges::any_of(ways, is_sure)) continue;
+      if (std::ranges::any_of(ways, involves_data) || std::ranges::count(ways, Size(1)) > 0)
+        continue;
       const auto program = programs.compile(ways);
       if (!program || !seen.insert(*program).second) continue;
       demands.push_back(

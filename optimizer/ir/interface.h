@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "optimizer/ir/graph.h"
@@ -15,15 +14,6 @@ namespace pith {
 // The body's own types, except that a growing state has its axes back in order.
 Type input_type(const Module& module, size_t index);
 Type output_type(const Module& module, size_t index);
-
-/// An axis of a model input.
-struct InputAxis {
-  uint32_t input;
-  uint32_t axis;
-};
-
-/// The pairs of input sizes that the graph takes to be equal, and that the device must check.
-std::vector<std::pair<InputAxis, InputAxis>> equal_input_sizes(const Module& module);
 
 /// A program that works these sizes out from the inputs' shapes, if they follow from those.
 std::optional<std::vector<int64_t>> program_over_inputs(const Module& module,
@@ -35,7 +25,7 @@ struct Demand {
   std::string origin;
 };
 
-/// What the nodes that run every time need of the inputs' sizes, beyond `equal_input_sizes`.
+/// What the nodes that run every time need of the inputs' sizes.
 std::vector<Demand> find_demands(const Module& module);
 
 }  // namespace pith

@@ -58,7 +58,7 @@ bool is_shape_neutral(const Value& other, const Value& value) {
   }
   return std::equal(other.type.shape->rbegin(), other.type.shape->rend(),
                     value.type.shape->rbegin(),
-                    [](Size theirs, Size ours) { return theirs == 1 || same_size(theirs, ours); });
+                    [](Size theirs, Size ours) { return theirs == 1 || theirs == ours; });
 }
 
 std::vector<int64_t> full_permutation(const Attributes& attributes, size_t rank) {

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "optimizer/ir/size_broadcast.h"
 #include "optimizer/ir/size_expression.h"
 
 namespace pith {
@@ -14,26 +15,9 @@ using State = SizeAlgebra::State;
 constexpr Interval dimension_range{0, limits::tensor_bytes};
 constexpr Interval truth_range{0, 1};
 
-Atom* atom_of(Size size) {
-  const Expression* expression = Expression::of(size);
-  return expression != nullptr ? expression->atom() : nullptr;
-}
-
-/// Empty unless `size` is exactly this step.
-std::span<const Size> operands_of(Size size, SizeStep step) {
-  const Atom* atom = atom_of(size);
-  if (atom == nullptr || !atom->operation || atom->operation->step != step) return {};
-  return atom->operation->operands;
-}
-
-Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-
 /// The operands of a commutative step in their one order: expressions by age, then a constant.
 std::vector<Size> ordered(Size a, Size b) {
-  const auto age = [](Size size) {
-    return size.is_constant() ? SIZE_MAX : Expression::of(size)->number;
-  };
-  return age(a) < age(b) ? std::vector{a, b} : std::vector{b, a};
+  return age_of(a) < age_of(b) ? std::vector{a, b} : std::vector{b, a};
 }
 
 /// Beyond intervals, this splits cases on a term that is a lone min or max: n - min(n, 8) >= 0.
@@ -131,40 +115,31 @@ Size extreme(State& state, SizeStep step, Size a, Size b) {
   const bool least = step == SizeStep::min;
   if (surely_at_most(a, b)) return least ? a : b;
   if (surely_at_most(b, a)) return least ? b : a;
-  if (same_size(a, b)) return ordered(a, b)[0];
   const auto pick = [&](int64_t x, int64_t y) { return least ? std::min(x, y) : std::max(x, y); };
   const Interval range{pick(range_of(a).low, range_of(b).low),
                        pick(range_of(a).high, range_of(b).high)};
   return state.opaque(step, ordered(a, b), range);
 }
 
-/// Whether broadcasting `other` against `size`, if that works at all, gives `size`.
-bool absorbs(Size size, Size other) {
-  if (other == 1 || range_of(size).low > 1 || same_size(size, other)) return true;
-  // A table of several rows cut to n, as position embeddings are, has 1 row only if n is 1.
-  if (const auto cut = operands_of(other, SizeStep::min); !cut.empty() && cut[1].value() > 1) {
-    if (same_size(size, cut[0])) return true;
+/// Whether a common factor of the variables' coefficients rules 0 out, as in 12n - 1.
+bool misses_zero(Size size) {
+  if (size.is_invalid()) return false;
+  int64_t factor = 0;
+  int64_t offset = 0;
+  for (const Term& term : terms_of(size)) {
+    if (term.coefficient == INT64_MIN) return false;
+    if (term.factors.empty()) {
+      offset = term.coefficient;
+    } else {
+      factor = std::gcd(factor, term.coefficient);
+    }
   }
-  if (std::ranges::any_of(operands_of(size, SizeStep::broadcast),
-                          [&](Size part) { return absorbs(part, other); })) {
-    return true;
-  }
-  const auto parts = operands_of(other, SizeStep::broadcast);
-  return !parts.empty() && absorbs(size, parts[0]) && absorbs(size, parts[1]);
-}
-
-Size broadcast_sizes(State& state, Size a, Size b) {
-  if (a == 1 || b == 1) return a == 1 ? b : a;
-  if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
-  const std::vector<Size> operands = ordered(a, b);
-  if (absorbs(operands[0], operands[1])) return operands[0];
-  if (absorbs(operands[1], operands[0])) return operands[1];
-  return state.opaque(SizeStep::broadcast, operands, hull(range_of(a), range_of(b)));
+  return factor > 1 && offset % factor != 0;
 }
 
 Size compare_equal(State& state, Size a, Size b) {
   if (a == b) return 1;
-  if (surely_below(a, b) || surely_below(b, a)) return 0;
+  if (surely_below(a, b) || surely_below(b, a) || misses_zero(a - b)) return 0;
   const std::vector<Size> operands = ordered(a, b);
   const Interval range = range_of(operands[0]);
   if (range.low == 0 && range.high == 1 && operands[1].is_constant()) {
@@ -181,43 +156,16 @@ Size compare_less(State& state, Size a, Size b) {
 
 Size choose(State& state, Size condition, Size if_true, Size if_false) {
   if (if_true == if_false) return if_true;
+  const auto sides = operands_of(condition, SizeStep::equal);
   // select(a == b, a, b) = b
-  if (const auto sides = operands_of(condition, SizeStep::equal);
-      std::ranges::is_permutation(sides, std::vector{if_true, if_false})) {
+  if (std::ranges::is_permutation(sides, std::vector{if_true, if_false})) return if_false;
+  // select(b == 0, a, b) = b, if a is then 0 too
+  if (std::ranges::equal(sides, std::vector<Size>{if_false, 0}) &&
+      vanishes_with(if_true, if_false)) {
     return if_false;
   }
   return state.opaque(SizeStep::select, {condition, if_true, if_false},
                       hull(range_of(if_true), range_of(if_false)));
-}
-
-Size by_name(Size size) {
-  const Expression* expression = Expression::of(size);
-  if (expression == nullptr) return size;
-  if (expression->by_name) return *expression->by_name;
-  const std::optional<SizeOperation> operation = last_operation(size);
-  if (!operation) return atom_of(size)->twin;
-  std::vector<Size> operands = operation->operands;
-  for (Size& operand : operands) operand = by_name(operand);
-  return expression->by_name.emplace(
-      operands != operation->operands ? apply_step(operation->step, operands) : size);
-}
-
-void list_symbols(Size size, std::vector<Size>& symbols) {
-  if (size.is_constant()) return;
-  const std::optional<SizeOperation> operation = last_operation(size);
-  if (!operation) return symbols.push_back(size);
-  for (const Size operand : operation->operands) list_symbols(operand, symbols);
-}
-
-/// Ties those of one name together, and no others of that name: exporters give it also to inputs
-/// that a run may not read, and apps fill those with empty tensors.
-void tie_namesakes(std::span<const Size> symbols) {
-  std::map<const SizeExpression*, Size> first_met;
-  for (const Size symbol : symbols) {
-    const Size other = first_met.emplace(atom_of(symbol)->twin.expression(), symbol).first->second;
-    const std::vector<Size> roots = ordered(relied_twin(symbol), relied_twin(other));
-    if (roots[0] != roots[1]) atom_of(roots[1])->tied_to = roots[0];
-  }
 }
 
 }  // namespace
@@ -256,23 +204,6 @@ Size SizeAlgebra::as_dimension(Size size) {
 }
 
 SizeAlgebra::Mark SizeAlgebra::mark() const { return static_cast<Mark>(state_->atoms.size()); }
-
-bool same_size(Size a, Size b) {
-  if (a.is_invalid() || b.is_invalid()) return false;
-  if (a == b) return true;
-  if (a.is_constant() || b.is_constant()) return false;
-  if (by_name(a) != by_name(b) || by_name(a).is_invalid()) return false;
-  std::vector<Size> symbols;
-  list_symbols(a, symbols);
-  list_symbols(b, symbols);
-  tie_namesakes(symbols);
-  return true;
-}
-
-Size relied_twin(Size symbol) {
-  const Atom* atom = atom_of(symbol);
-  return atom != nullptr && atom->tied_to ? relied_twin(*atom->tied_to) : symbol;
-}
 
 std::string_view name_of(Size size) {
   const Atom* atom = atom_of(size);

@@ -22,7 +22,7 @@ class SizeAlgebra {
   ~SizeAlgebra();
 
   /// A new symbol for the size of an axis. Symbols of one name are distinct, since models reuse
-  /// names carelessly, but see `same_size`.
+  /// names carelessly.
   Size dimension(std::string_view name = {});
   /// A new symbol for an integer that the data holds. Arithmetic on it might wrap.
   Size datum();
@@ -36,13 +36,6 @@ class SizeAlgebra {
  private:
   std::unique_ptr<State> state_;
 };
-
-/// Whether two sizes are surely equal. Input sizes that share a name count as equal; where the
-/// answer rests on that it is recorded, and the device checks it. So ask this last.
-bool same_size(Size a, Size b);
-
-/// The first of the symbols, this one included, that `same_size` has taken to be equal to it.
-Size relied_twin(Size symbol);
 
 /// Empty unless `size` is a named symbol.
 std::string_view name_of(Size size);

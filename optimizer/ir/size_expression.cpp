@@ -160,4 +160,19 @@ Interval range_of(Size size) {
   return size.is_invalid() ? Interval{} : Expression::of(size)->facts.range;
 }
 
+Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+
+Atom* atom_of(Size size) {
+  const Expression* expression = Expression::of(size);
+  return expression != nullptr ? expression->atom() : nullptr;
+}
+
+std::span<const Size> operands_of(Size size, SizeStep step) {
+  const Atom* atom = atom_of(size);
+  if (atom == nullptr || !atom->operation || atom->operation->step != step) return {};
+  return atom->operation->operands;
+}
+
+size_t age_of(Size size) { return size.is_constant() ? SIZE_MAX : Expression::of(size)->number; }
+
 }  // namespace pith

@@ -37,8 +37,6 @@ struct Atom {
   std::string name = {};
   /// The first symbol of this name.
   Size twin = {};
-  /// An earlier symbol of this name that something has relied on its being equal to.
-  std::optional<Size> tied_to = {};
 };
 
 class Expression final : public SizeExpression {
@@ -89,5 +87,13 @@ class SizeAlgebra::State {
 /// Only of a size that is not invalid.
 Polynomial terms_of(Size size);
 Interval range_of(Size size);
+Interval hull(Interval a, Interval b);
+
+/// Null unless `size` is exactly one variable.
+Atom* atom_of(Size size);
+/// Empty unless `size` is exactly this step.
+std::span<const Size> operands_of(Size size, SizeStep step);
+/// Orders expressions as they were made, and constants after them.
+size_t age_of(Size size);
 
 }  // namespace pith

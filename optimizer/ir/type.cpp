@@ -18,11 +18,7 @@ std::optional<Shape> Type::fixed_shape() const {
 }
 
 bool same_shape(const Type& a, const Type& b) {
-  if (!a.is_tensor() || !b.is_tensor() || !a.ranked() || !b.ranked()) return false;
-  // The numbers go first, so that names are relied on only where they decide.
-  const auto may_be_same = [](Size x, Size y) { return x.constant() == y.constant(); };
-  return std::ranges::equal(*a.shape, *b.shape, may_be_same) &&
-         std::ranges::equal(*a.shape, *b.shape, same_size);
+  return a.is_tensor() && b.is_tensor() && a.ranked() && a.shape == b.shape;
 }
 
 bool compatible(const Type& a, const Type& b) {

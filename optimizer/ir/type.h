@@ -35,7 +35,7 @@ struct Type {
   bool vacant = false;
 };
 
-/// Whether both are tensors of known and surely equal shapes. See `same_size`.
+/// Whether both are tensors of known and surely equal shapes.
 bool same_shape(const Type& a, const Type& b);
 
 /// Whether one value could have both types.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "optimizer/ir/inference.h"
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/families.h"
 #include "optimizer/rules/formulas.h"
@@ -43,6 +44,9 @@ struct Scores {
       const std::optional<Constant> filling = splat_of(other);
       const double most = rewriter.allows(Tier::fast) ? -1e30 : -HUGE_VAL;
       if (!filling || !(filling->real(0) <= most) || !scores->addends.empty()) continue;
+      const bool widens =
+          !is_shape_neutral(other, *parts[side]) && !is_shape_neutral(other, node->input(0));
+      if (widens) continue;
       scores->condition = &node->input(0);
       scores->keeps_where_true = side == 0;
       scores->filling = filling->real(0);
@@ -96,21 +100,6 @@ Value& swap_last_axes(Builder& builder, Value& x, bool swapped) {
   return swapped ? builder.transpose(x, permutation) : x;
 }
 
-/// Whether the products and masks broadcast nothing but what the primitive does: all of one rank,
-/// these have the batch of the queries, and their heads or just one.
-bool fits_primitive(const Type& q, const Type& k, const Type& v, const Type& result) {
-  const int64_t rank = std::ssize(*q.shape);
-  if (rank == 4 && !(same_size(q.size(0), k.size(0)) && same_size(q.size(0), v.size(0)))) {
-    return false;
-  }
-  if (rank >= 3 && !((k.size(-3) == 1 || same_size(q.size(-3), k.size(-3))) &&
-                     same_size(k.size(-3), v.size(-3)))) {
-    return false;
-  }
-  return same_size(k.size(-2), v.size(-2)) &&
-         std::equal(q.shape->begin(), q.shape->end() - 1, result.shape->begin(), same_size);
-}
-
 // matmul(softmax(matmul(q, k') * scale + mask), v) -> attention(q, k, v, mask)
 bool fuse_attention(Node& root, Rewriter& rewriter) {
   const Type& result = root.output().type;
@@ -137,8 +126,6 @@ bool fuse_attention(Node& root, Rewriter& rewriter) {
     if (!operands[index]->type.has_rank(rank)) return false;
     operands[index] = &swap_last_axes(rewriter, *operands[index], swapped[index]);
   }
-  if (!fits_primitive(operands[0]->type, operands[1]->type, operands[2]->type, result))
-    return false;
 
   std::vector<int64_t> missing_axes{0, 1};
   missing_axes.resize(4 - rank);
@@ -160,6 +147,26 @@ Attributes toggled(const Attributes& attributes, std::string_view flag) {
   return attributes.with({{flag, !attributes.flag(flag)}});
 }
 
+/// The mask without its expansion, if the other operands bring the same sizes about.
+Value& unexpanded_mask(const Node& attention) {
+  Value& mask = attention.input(3);
+  const Node* expand = mask.producer(Op::expand);
+  const auto is_ranked = [](const Value* value) { return value->type.ranked(); };
+  if (expand == nullptr || !std::ranges::all_of(attention.inputs(), is_ranked)) return mask;
+  Values operands = attention.inputs();
+  operands[3] = &expand->input(0);
+  if (!is_ranked(operands[3])) return mask;
+  // The values' length must come about too, and the result does not show it.
+  const auto last_size = [](const Type& type) { return type.rank() > 0 ? type.size(-1) : 1; };
+  const auto length = [&](size_t index) {
+    return operands[index]->type.size(attention.attributes().flag(by_token_flags[index]) ? 1 : 2);
+  };
+  if (last_size(operands[3]->type) != last_size(mask.type) && length(1) != length(2)) return mask;
+  const Operation without{Op::attention, attention.attributes(), operands,
+                          attention.module().sizes()};
+  return same_shape(infer(without)[0].type, attention.output().type) ? *operands[3] : mask;
+}
+
 // attention(transpose(q) * c, k, v, expand(mask)) -> attention(q, k, v, mask), for each operand
 bool absorb_attention_operands(Node& attention, Rewriter& rewriter) {
   Values operands = attention.inputs();
@@ -173,9 +180,7 @@ bool absorb_attention_operands(Node& attention, Rewriter& rewriter) {
       attributes = toggled(attributes, by_token_flags[index]);
     }
   }
-  if (const Node* expand = operands.size() > 3 ? operands[3]->producer(Op::expand) : nullptr) {
-    operands[3] = &expand->input(0);
-  }
+  if (operands.size() > 3) operands[3] = &unexpanded_mask(attention);
   if (std::ranges::equal(operands, attention.inputs())) return false;
   attributes.set({"scale", static_cast<float>(scale)});
   rewriter.replace(attention, rewriter.emit(Op::attention, operands, attributes));
@@ -224,8 +229,8 @@ Value* behind_repetition(const Value& value, int64_t heads) {
   for (int64_t axis = 0; axis < 4; ++axis) {
     const int64_t own = axis > heads ? axis + 1 : axis;
     const Size copies = axis == heads ? expanded.size(heads + 1) : 1;
-    if (!same_size(x.type.size(own), expanded.size(own)) ||
-        !same_size(x.type.size(own) * copies, value.type.size(axis))) {
+    if (x.type.size(own) != expanded.size(own) ||
+        x.type.size(own) * copies != value.type.size(axis)) {
       return nullptr;
     }
   }
@@ -291,7 +296,7 @@ bool fuse_rotary(Node& add, Rewriter& rewriter) {
         return table.type.ranked() && table.type.rank() > 0 &&
                table.type.size(-1) == x->type.size(-1);
       };
-      if (!is_table(cos) || !is_table(sin) || !same_shape(x->type, add.output().type)) continue;
+      if (!is_table(cos) || !is_table(sin)) continue;
       rewriter.replace(add, rewriter.emit(Op::rotary, {x, cos, sin}));
       return true;
     }

@@ -10,7 +10,7 @@ std::optional<std::vector<int64_t>> extra_axes(std::span<const Size> longer,
                                                std::span<const Size> shorter) {
   std::vector<int64_t> extra;
   for (int64_t axis = 0; axis < std::ssize(longer); ++axis) {
-    if (!shorter.empty() && same_size(longer[axis], shorter.front())) {
+    if (!shorter.empty() && longer[axis] == shorter.front()) {
       shorter = shorter.subspan(1);
     } else if (longer[axis] == 1) {
       extra.push_back(axis);

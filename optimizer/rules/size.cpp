@@ -88,7 +88,7 @@ std::vector<std::vector<int64_t>> merged_axes(const Type& fine, const Type& coar
   int64_t next = 0;
   for (const Size size : *coarse.shape) {
     std::vector<int64_t>& group = groups.emplace_back();
-    for (Size merged = 1; group.empty() || !same_size(merged, size);) {
+    for (Size merged = 1; group.empty() || merged != size;) {
       if (next == std::ssize(*fine.shape)) return {};
       merged = merged * fine.size(next);
       group.push_back(next++);

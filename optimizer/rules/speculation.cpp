@@ -24,20 +24,12 @@ bool has_fixed_shapes(const Node& node) {
 
 /// Whether one operand has the result's shape, and the others surely broadcast to it.
 bool surely_broadcasts(const Node& node) {
-  const auto fits = [&](const Value* other, const Type& widest) {
-    const Type& type = other->type;
-    if (type.has_rank(0) || &type == &widest) return true;
-    // Sizes that only share a name do not count, since the device would then demand them equal.
-    return type.ranked() && widest.ranked() && type.rank() <= widest.rank() &&
-           std::equal(type.shape->rbegin(), type.shape->rend(), widest.shape->rbegin(),
-                      [](Size theirs, Size ours) { return theirs == 1 || theirs == ours; });
+  const auto holds_all = [&](const Value* widest) {
+    return std::ranges::all_of(
+        node.inputs(), [&](const Value* other) { return is_shape_neutral(*other, *widest); });
   };
-  return std::ranges::any_of(node.inputs().first(node.op() == Op::prelu ? 1 : node.inputs().size()),
-                             [&](const Value* widest) {
-                               return std::ranges::all_of(node.inputs(), [&](const Value* other) {
-                                 return fits(other, widest->type);
-                               });
-                             });
+  const size_t candidates = node.op() == Op::prelu ? 1 : node.inputs().size();
+  return std::ranges::any_of(node.inputs().first(candidates), holds_all);
 }
 
 bool has_safe_divisor(const Node& node) {

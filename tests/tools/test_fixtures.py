@@ -21,6 +21,7 @@ INPUTS: dict[str, Values] = {
     "containers": {"items": [floats(1), floats(3)], "last": floats(2), "maybe": floats(2)},
     "image": {"pixels": floats(1, 1, 9, 12)},
     "lookup": {"indices": i64([2, 0, -2])},
+    "namesakes": {"a": floats(3, 2), "b": floats(3, 2, seed=1)},
 }
 
 

@@ -66,9 +66,6 @@ std::vector<DemandReport> demands_of(const Module& module) {
     model.inputs.push_back({.name = input.name.c_str()});
     model.inputs.back().least_sizes.resize(type.ranked() ? type.rank() : 0);
   }
-  for (const auto& [first, second] : equal_input_sizes(module)) {
-    model.equal_axes.push_back({{{first.input, first.axis}, {second.input, second.axis}}});
-  }
   const std::vector<Demand> demands = find_demands(module);
   for (const auto& [program, origin] : demands) model.demands.push_back({program, origin.c_str()});
   return describe_demands(model);

@@ -107,11 +107,14 @@ Results expand_attention(const Site& site) {
   const Formula v = by_head(site[2], "v_by_token");
   // The heads that share keys and values are stacked as further queries.
   const auto product = [&](const Formula& a, const Formula& b, const Attributes& attributes) {
-    if (a.type().size(1) == b.type().size(1) || b.type().size(1) == 1)
-      return matmul(a, b, attributes);
-    const Formula rows = a.size(1) / b.size(1) * a.size(2);
-    const Formula y = matmul(a.reshape({a.size(0), b.size(1), rows, a.size(3)}), b, attributes);
-    return y.reshape({y.size(0), a.shape(1, 3), y.size(3)});
+    const Size own = a.type().size(1);
+    const Size shared = b.type().size(1);
+    if (own == shared || own == 1 || shared == 1) return matmul(a, b, attributes);
+    const Formula groups = where(equals(a.size(1), 1), 1, b.size(1));
+    const Formula each = a.size(1) / maximum(groups, 1);
+    const Formula y =
+        matmul(a.reshape({a.size(0), groups, each * a.size(2), a.size(3)}), b, attributes);
+    return y.reshape({y.size(0), y.size(1) * each, a.size(2), y.size(3)});
   };
 
   Formula scores = product(q, k, {{"transpose_b", true}});

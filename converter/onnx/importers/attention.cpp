@@ -70,7 +70,7 @@ std::optional<Formula> read_mask(NodeImport& node, const Heads& k, ElementType e
   if (additive) mask = mask->cast(element);
   if (mask->type().has_rank(0)) return mask;
   if (mask->type().ranked() && k.tensor.type().ranked() &&
-      same_size(mask->type().size(-1), k.tensor.type().size(k.length_axis()))) {
+      mask->type().size(-1) == k.tensor.type().size(k.length_axis())) {
     return mask;
   }
   return mask->pad(-1, 0, maximum(k.length() - mask->size(-1), 0), additive ? -infinity : 0);
@@ -141,7 +141,7 @@ void read_scale(NodeImport& node, Attention& attention, ElementType element) {
 
 bool same_length(const Heads& a, const Heads& b) {
   return a.tensor.type().has_rank(4) && b.tensor.type().has_rank(4) &&
-         same_size(a.tensor.type().size(a.length_axis()), b.tensor.type().size(b.length_axis()));
+         a.tensor.type().size(a.length_axis()) == b.tensor.type().size(b.length_axis());
 }
 
 /// Puts the past before the new keys and values, and sets the outputs that hand both on.

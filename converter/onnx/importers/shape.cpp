@@ -6,6 +6,7 @@
 #include "converter/onnx/importers/operands.h"
 #include "converter/onnx/importers/terms.h"
 #include "optimizer/ir/queries.h"
+#include "optimizer/ir/size_broadcast.h"
 
 namespace pith {
 namespace {
@@ -31,10 +32,7 @@ bool is_literal_target(const Type& input, const Value& target) {
   for (size_t axis = 0; axis < sizes->size(); ++axis) {
     const Size size = (*sizes)[axis];
     if (equal(size, 0).fails() || (axis < input.rank() && input.size(axis) == size)) continue;
-    const auto is_same = [&](Size other) { return same_size(size, other); };
-    if (!exact_quotient(input.count(), size) && std::ranges::none_of(*input.shape, is_same)) {
-      return false;
-    }
+    if (!vanishes_with(input.count(), size)) return false;
     matters = true;
   }
   return matters;

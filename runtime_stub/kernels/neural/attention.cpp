@@ -28,15 +28,6 @@ List by_head(List list, Layout layout) {
   return list;
 }
 
-void require_broadcast_to(ShapeRule& rule, const Sizes& shape, const Sizes& target) {
-  const char* message = "the shape {} does not broadcast to {}";
-  if (!rule.require(shape.size() <= target.size(), message, {shape, target})) return;
-  const Size* wanted = target.end() - shape.size();
-  for (const Size size : shape) {
-    rule.require(equal(size, 1) | equal(size, *wanted++), message, {shape, target});
-  }
-}
-
 void attention_shape(ShapeRule& rule) {
   for (size_t operand = 0; operand < 3; ++operand) rule.require_element(operand, {f32});
   rule.require_element(3, {f32, boolean});
@@ -44,16 +35,19 @@ void attention_shape(ShapeRule& rule) {
   const Sizes q = by_head(rule.shape(0, 4), layout_of(attributes, "q_by_token"));
   const Sizes k = by_head(rule.shape(1, 4), layout_of(attributes, "k_by_token", "k_cached"));
   const Sizes v = by_head(rule.shape(2, 4), layout_of(attributes, "v_by_token", "v_cached"));
-  Size batch = rule.same(q[0], k[0], "the batches of the queries and keys");
-  batch = rule.same(batch, v[0], "the batches of the queries and values");
-  const Size heads = rule.same(k[1], v[1], "the heads of the keys and values");
-  const Size keys = rule.same(k[2], v[2], "the lengths of the keys and values");
   rule.same(q[3], k[3], "the widths of the queries and keys");
-  rule.require(equal(floor_div(q[1], max(heads, 1)) * heads, q[1]),
-               "{} heads of queries cannot share {} of keys", {q[1], heads});
-  rule.set_shape(0,
-                 by_head(Sizes{batch, q[1], q[2], v[3]}, layout_of(attributes, "result_by_token")));
-  if (rule.has(3)) require_broadcast_to(rule, rule.shape(3), {batch, q[1], q[2], keys});
+  const Sizes pairs = rule.broadcast({k[0], k[1]}, {v[0], v[1]});
+  const Size key_heads = pairs[1];
+  const Size heads = select(equal(q[1], 1), key_heads, q[1]);
+  Sizes scores = rule.broadcast({q[0], heads, q[2], k[2]}, {pairs[0], 1, 1, 1});
+  if (rule.has(3))
+    scores = rule.broadcast(scores, rule.has_rank(3) ? rule.shape(3) : rule.shape(3, 4));
+  if (!rule.require(scores.size() == 4, "the mask has more than four axes")) return;
+  rule.require(equal(floor_div(scores[1], max(key_heads, 1)) * key_heads, scores[1]),
+               "{} heads of queries cannot share {} of keys", {scores[1], key_heads});
+  rule.same(scores[3], v[2], "the lengths of the keys and values");
+  scores[3] = v[3];
+  rule.set_shape(0, by_head(scores, layout_of(attributes, "result_by_token")));
 }
 
 Status run_attention(const KernelCall& call) {
@@ -70,31 +64,35 @@ void rotary_shape(ShapeRule& rule) {
   const Sizes x = rule.shape(0);
   if (!rule.require(!x.empty(), "a scalar has no pairs to turn")) return;
   rule.require(equal(floor_mod(x.back(), 2), 0), "a width of {} makes no pairs", {x.back()});
-  rule.set_shape(0, x);
+  Sizes result = x;
   for (size_t operand = 1; operand < 3; ++operand) {
     const Sizes table = rule.shape(operand);
     rule.same(x.back(), table.empty() ? 1 : table.back(), "the widths of x and of cos or sin");
-    require_broadcast_to(rule, table, x);
+    result = rule.broadcast(result, table);
   }
+  rule.set_shape(0, result);
 }
 
 Status run_rotary(const KernelCall& call) {
-  const Tensor& input = call.input(0);
-  const int64_t width = input.shape.back();
-  const Shape cos_steps = broadcast_strides(call.input(1).shape, input.rank());
-  const Shape sin_steps = broadcast_strides(call.input(2).shape, input.rank());
+  const Tensor& result = call.output();
+  const int64_t width = result.shape.back();
+  const Shape x_steps = broadcast_strides(call.input(0).shape, result.rank());
+  const Shape cos_steps = broadcast_strides(call.input(1).shape, result.rank());
+  const Shape sin_steps = broadcast_strides(call.input(2).shape, result.rank());
   const bool interleaved = call.attributes.flag("interleaved");
   const auto rotate = simd::rotate[call.context.target];
   const auto task = [&](int64_t first, int64_t last, size_t) {
     for (int64_t row = first; row < last; ++row) {
-      const float* x = input.as<const float>() + row * width;
+      const auto* x = call.input(0).as<const float>();
       const auto* cos = call.input(1).as<const float>();
       const auto* sin = call.input(2).as<const float>();
-      float* y = call.output().as<float>() + row * width;
+      float* y = result.as<float>() + row * width;
       int64_t rest = row;
-      for (size_t axis = input.rank() - 1; axis-- > 0; rest /= input.shape[axis]) {
-        cos += rest % input.shape[axis] * cos_steps[axis];
-        sin += rest % input.shape[axis] * sin_steps[axis];
+      for (size_t axis = result.rank() - 1; axis-- > 0; rest /= result.shape[axis]) {
+        const int64_t index = rest % result.shape[axis];
+        x += index * x_steps[axis];
+        cos += index * cos_steps[axis];
+        sin += index * sin_steps[axis];
       }
       if (!interleaved) {
         rotate(x, cos, sin, y, width / 2);
@@ -106,7 +104,7 @@ Status run_rotary(const KernelCall& call) {
       }
     }
   };
-  call.context.parallel_for(input.count() / width, streaming_grain(width), task);
+  call.context.parallel_for(result.count() / width, streaming_grain(width), task);
   return {};
 }
 
@@ -129,11 +127,17 @@ Attention::Attention(const KernelCall& call)
       softcap(call.attributes.real("softcap")),
       causal(call.attributes.flag("causal")),
       // Without keys, the result is an empty sum.
-      zero_masked_rows(call.attributes.flag("zero_masked_rows") || k.length() == 0),
-      zero_nan_weights(call.attributes.flag("zero_nan_weights")),
-      key_heads(k.sizes[0] * k.count()),
-      sharing(q.count() / k.count()),
-      queries(sharing * q.length()) {}
+      zero_masked_rows(call.attributes.flag("zero_masked_rows") || v.length() == 0),
+      zero_nan_weights(call.attributes.flag("zero_nan_weights")) {
+  // An axis that is broadcast has a step of 0, so it only needs its full size.
+  const int64_t heads = k.count() == 1 ? v.count() : k.count();
+  q.sizes = {y.sizes[0], y.count(), y.length(), q.width()};
+  k.sizes = {y.sizes[0], heads, v.length(), k.width()};
+  v.sizes = {y.sizes[0], heads, v.length(), v.width()};
+  key_heads = y.sizes[0] * heads;
+  sharing = y.count() / heads;
+  queries = sharing * y.length();
+}
 
 void Attention::load_queries(int64_t key_head, Interval some, Query* places, float* vectors) const {
   const int64_t first_head = key_head % k.count() * sharing;
@@ -172,7 +176,13 @@ void Attention::apply_mask(const Query& query, Interval keys, float* scores) con
 
 void Attention::store_result(const Query& query, const float* weighted, float sum) const {
   if (zero_nan_weights && !(sum > 0)) {
-    std::fill_n(y.row(query), v.width(), 0);
+    // Weights of zero still bring out a NaN or an infinity among the values.
+    const Matrix values = v.matrix(query.batch * v.count() + query.head / sharing);
+    float* result = y.row(query);
+    std::fill_n(result, values.columns, 0);
+    for (int64_t key = 0; key < values.rows; ++key) {
+      for (int64_t i = 0; i < values.columns; ++i) result[i] += 0 * values.row(key)[i];
+    }
   } else if (sum == 0) {
     std::fill_n(y.row(query), v.width(),
                 zero_masked_rows ? 0 : std::numeric_limits<float>::quiet_NaN());

@@ -293,10 +293,10 @@ TEST(Sequences, RefuseOperandsThatDoNotFit) {
   expect_refusal(Op::attention, {head, {1, 0, 5, 4}, {1, 0, 5, 4}}, {}, "cannot share 0");
   expect_refusal(Op::attention, {{1, 2, 5, 3}, head, head}, {}, "the widths");
   expect_refusal(Op::attention, {head, head, {1, 2, 6, 4}}, {}, "the lengths");
-  expect_refusal(Op::attention, {head, head, head, {5, 4}}, {}, "does not broadcast");
+  expect_refusal(Op::attention, {head, head, head, {5, 4}}, {}, "do not broadcast");
   expect_refusal(Op::rotary, {{2, 3}, {3}, {3}}, {}, "no pairs");
   expect_refusal(Op::rotary, {{2, 4}, {4}, {1}}, {}, "the widths");
-  expect_refusal(Op::rotary, {{1, 4}, {2, 4}, {4}}, {}, "does not broadcast");
+  expect_refusal(Op::rotary, {{3, 4}, {2, 4}, {4}}, {}, "do not broadcast");
   expect_refusal(Op::lstm, {{1, 1, 5}, {6, 5}, {6, 2}}, {}, "do not make 4 gates");
   expect_refusal(Op::gru, {{1, 1, 5}, {6, 5}, {6, 2}, {6}}, {}, "the bias's length");
   expect_refusal(Op::gru, {{1, 1, 5}, {6, 5}, {6, 2}, {12}, {2, 2}}, {}, "the batches");
