@@ -1,8 +1,9 @@
 """Compares the optimized and unoptimized conversions of random graphs, and ONNX Runtime.
 
-Under `--math exact` the bits must be the same. Every fourth graph is fed NaN, Inf and -0, on which
-ONNX Runtime often departs from the specification, so it does not judge those. Nor does it judge the
-few that it cannot run, which are counted.
+Under `--math exact` the bits must be the same. Every fourth graph is fed NaN, Inf, -0 or subnormals,
+on which ONNX Runtime often departs from the specification, so it does not judge those. Nor does it
+judge the few that it cannot run, which are counted. Every fifth graph is one of `extremes`, whose
+true results are known.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import functools
 import multiprocessing
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import onnx
@@ -22,13 +23,13 @@ import support
 from development.comparison import Mismatch, assert_close, is_real, tensor_pairs
 from development.data_sets import Values
 from development.driver import PithError
-from differential import steps
+from differential import extremes, steps
 from differential.graphs import BOOL, FLOAT, INT, Case, Scope
 from differential.layers import LAYERS
 
 # Graphs go side by side in one model, since starting a process costs more than converting one.
 BATCH = 50
-# Of the largest magnitude that any value in the graph can have.
+# Of the largest magnitude that any value in the graph can have, or of an element's own terms.
 TOLERANCE = 1e-5
 
 
@@ -37,7 +38,17 @@ class Trial:
     graph: onnx.GraphProto
     feeds: Values
     special: bool
-    largest: float
+    largest: float = 0
+    truth: dict[str, extremes.Known] = field(default_factory=dict)
+
+    def check(self, values: Values, plain: Values) -> None:
+        """Holds its outputs among `values` to the truth, or else to the unoptimized graph's."""
+        for name in (output.name for output in self.graph.output):
+            if name in self.truth:
+                self.truth[name].check(name, np.asarray(values[name]), TOLERANCE)
+            else:
+                actual, expected = {name: values[name]}, {name: plain[name]}
+                assert_close(actual, expected, TOLERANCE, TOLERANCE * self.largest)
 
 
 def control_flow(s: Scope) -> None:
@@ -51,6 +62,10 @@ ALL_STEPS = [*steps.STEPS, *LAYERS, control_flow, control_flow]
 def generate(seed: int) -> Trial:
     case = Case(seed, special=seed % 4 == 0)
     scope = Scope(case)
+    if seed % 5 == 0:
+        result = extremes.draw(scope)
+        graph = scope.graph(case.inputs, [result.value])
+        return Trial(graph, dict(case.feeds), case.special, truth={graph.output[0].name: result})
     for _ in range(case.random.randint(1, 7)):
         case.random.choice(ALL_STEPS)(scope)
     values = [v for v in scope.values if v.type in (FLOAT, INT, BOOL)] or [scope.input(())]
@@ -74,9 +89,20 @@ def assert_same_bits(actual: Values, expected: Values) -> None:
             raise Mismatch(f"{name} has a zero of the other sign")
 
 
+def without_size_names(model: onnx.ModelProto) -> onnx.ModelProto:
+    """ONNX Runtime shares buffers by the names of sizes, and fails if those then differ."""
+    for port in model.graph.input:
+        for axis in port.type.tensor_type.shape.dim:
+            axis.ClearField("dim_param")
+    return model
+
+
 def reference_outputs(trials: Sequence[Trial], unjudged: list[Trial]) -> Values:
+    if not trials:
+        return {}
+    model, feeds = joined(trials)
     try:
-        return support.reference_outputs(*joined(trials)) if trials else {}
+        return support.reference_outputs(without_size_names(model), feeds)
     except reference_errors():
         if len(trials) == 1:
             unjudged.extend(trials)
@@ -91,21 +117,19 @@ def compare(trials: Sequence[Trial]) -> int:
     plain = support.outputs(model, feeds, ["--disable=all", "--math=exact"])
     unjudged: list[Trial] = []
     answers = {
+        "--math=exact": support.outputs(model, feeds, ["--math=exact"]),
         "--math=safe": support.outputs(model, feeds),
         "ONNX Runtime": reference_outputs([t for t in trials if not t.special], unjudged),
     }
     judge = "--math=exact"
     try:
-        assert_same_bits(support.outputs(model, feeds, [judge]), plain)
+        assert_same_bits(answers[judge], plain)
         for judge, values in answers.items():  # noqa: B007
             for trial in trials:
-                names = [output.name for output in trial.graph.output if output.name in values]
-                actual, expected = (
-                    {name: side[name] for name in names} for side in (values, plain)
-                )
-                assert_close(actual, expected, TOLERANCE, TOLERANCE * trial.largest)
+                if trial.graph.output[0].name in values:
+                    trial.check(values, plain)
     except Mismatch as mismatch:
-        raise Mismatch(f"{judge} against unoptimized: {mismatch}") from None
+        raise Mismatch(f"{judge}: {mismatch}") from None
     return len(unjudged)
 
 

@@ -6,6 +6,7 @@ import itertools
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,9 +51,16 @@ class Case:
 
     def __post_init__(self) -> None:
         self.random = random.Random(self.seed)
+        self.names_carelessly = self.random.random() < 0.5
 
     def name(self) -> str:
         return f"g{self.seed}_{next(self.numbers)}"
+
+    def declared(self, size: int) -> int | str | None:
+        """How an input states a size. A careless graph gives unequal sizes one name."""
+        if self.names_carelessly:
+            return self.random.choice([size, *[f"g{self.seed}_n"] * 3])
+        return self.random.choice([size, size, f"g{self.seed}_n{size}", None])
 
 
 class Scope:
@@ -95,11 +103,27 @@ class Scope:
         return np.array(numbers, helper.tensor_dtype_to_np_dtype(type)).reshape(shape)
 
     def input(self, shape: Shape, type: int = FLOAT) -> Value:
-        value = Value(self.case.name(), shape, type, exact=True)
-        sizes = [self.choice(size, size, f"g{self.case.seed}_n{size}", None) for size in shape]
+        return self.fed(self.elements(shape, type, self.case.special), type)
+
+    def fed(self, elements: Array, type: int = FLOAT) -> Value:
+        value = Value(self.case.name(), elements.shape, type, exact=True)
+        sizes = [self.case.declared(size) for size in value.shape]
         self.case.inputs.append(helper.make_tensor_value_info(value.name, type, sizes))
-        self.case.feeds[value.name] = self.elements(shape, type, self.case.special)
+        self.case.feeds[value.name] = elements
         return value
+
+    @contextmanager
+    def never_running(self, never: bool) -> Iterator[None]:
+        """Gives the inputs that only such a subgraph reads any sizes, as an app would an unread cache."""
+        first = len(self.case.inputs)
+        yield
+        for port in self.case.inputs[first:] if never else []:
+            declared = port.type.tensor_type
+            shape = tuple(
+                axis.dim_value if axis.HasField("dim_value") else self.choice(0, 0, 1, 5)
+                for axis in declared.shape.dim
+            )
+            self.case.feeds[port.name] = self.elements(shape, declared.elem_type, special=False)
 
     def constant(self, numbers: Any, type: int = FLOAT) -> Value:
         array = np.array(numbers, helper.tensor_dtype_to_np_dtype(type))

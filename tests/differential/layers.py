@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from differential.graphs import BOOL, Scope, Value
+from differential.graphs import BOOL, FLOAT, Scope, Value
 from differential.steps import Step, full
 
 
@@ -124,22 +124,29 @@ def convolution(s: Scope) -> None:
     epilogue(s, y, (width, *[1] * len(sizes)))
 
 
-def rotated(s: Scope, x: Value) -> Value:
+def rotated(s: Scope, x: Value, batch: int) -> Value:
     half = x.shape[-1] // 2
     parts = [s.like("Neg", s.slice(x, -1, half, 2**63 - 1)), s.slice(x, -1, 0, half)]
     turned = s.concat(parts if s.chance(0.9) else parts[::-1], -1)
-    table = s.choice(x.shape[-2:], (1, 1, *x.shape[-2:]), (x.shape[-2], 1))
+    table = s.choice(x.shape[-2:], (s.choice(1, batch), 1, *x.shape[-2:]), (x.shape[-2], 1))
     return s.binary("Add", s.binary("Mul", x, s.input(table)), product(s, turned, s.input(table)))
 
 
 def attention(s: Scope) -> None:
-    batch, shared, queries, keys = (s.choice(1, 2, 3) for _ in range(4))
-    copies, width = s.choice(1, 1, 2), s.choice(2, 4)
+    batch, shared, keys = (s.choice(1, 2, 3) for _ in range(3))
+    queries, copies, width = s.choice(1, 2, 3, 9), s.choice(1, 1, 2), s.choice(2, 4)
+
+    def or_one(size: int) -> int:
+        return 1 if s.chance(0.15) else size
 
     def operand(heads: int, length: int) -> Value:
         if s.chance(0.5):
-            return s.transpose(s.input((batch, length, heads, width)), [0, 2, 1, 3])
-        return s.input((batch if s.chance(0.9) else 1, heads, length, width))
+            return s.transpose(s.input((or_one(batch), length, heads, width)), [0, 2, 1, 3])
+        return s.input((or_one(batch), heads, length, width))
+
+    def mask(type: int) -> Value:
+        shape = tuple(or_one(or_one(size)) for size in (batch, shared * copies, queries, keys))
+        return s.shaped(shape[s.choice(0, 0, 2, 3, 4) :], type)
 
     def repeated(x: Value) -> Value:
         axis = s.choice(2, 2, 2, 1)
@@ -149,9 +156,10 @@ def attention(s: Scope) -> None:
         expanded = s.add("Expand", [spread, s.integers(shape)], shape)
         return s.reshape(expanded, (x.shape[0], shared * copies, keys, width))
 
-    q, k, v = operand(shared * copies, queries), operand(shared, keys), operand(shared, keys)
+    q = operand(or_one(shared * copies), or_one(queries))
+    k, v = (operand(or_one(shared) if copies == 1 else shared, keys) for _ in range(2))
     if s.chance(0.3):
-        q, k = rotated(s, q), rotated(s, k)
+        q, k = rotated(s, q, batch), rotated(s, k, batch)
     if copies > 1:
         k, v = repeated(k), repeated(v)
     if s.chance(0.4):
@@ -162,11 +170,11 @@ def attention(s: Scope) -> None:
         if kind == "scale":
             scores = s.binary("Div", scores, s.choice(2, 3))
         elif kind == "mask":
-            scores = s.binary("Add", scores, s.partner(scores, grows=0))
+            scores = s.binary("Add", scores, mask(FLOAT))
         elif kind == "fill":
             # ONNX Runtime has its own idea of a row that is wholly masked.
             filling = s.constant(-math.inf if s.case.special else -4)
-            scores = s.where(s.partner(scores, BOOL, 0), *s.random.sample([scores, filling], 2))
+            scores = s.where(mask(BOOL), *s.random.sample([scores, filling], 2))
         else:
             scores = s.binary("Mul", s.like("Tanh", scores, bound=1), 3)
     p = s.like("Softmax", scores, bound=1, axis=s.choice(-1, -1, 3, 2))

@@ -1,6 +1,7 @@
 """Compares random graphs in LiteRT, with its default delegate and without, and in Pith's runtime.
 
-Graphs that are fed NaN and Inf are left out, since LiteRT's kernels differ on those.
+Graphs whose NaNs, infinities or subnormals may reach a result are left out, since LiteRT's kernels
+differ on those.
 """
 
 from __future__ import annotations
@@ -10,10 +11,10 @@ import sys
 from collections.abc import Sequence
 
 import support
-from development.comparison import Mismatch, assert_close
+from development.comparison import Mismatch
 from development.driver import UNSUPPORTED, PithError
 from development.litert import LiteRtError
-from differential.differential import TOLERANCE, Trial, generate, joined
+from differential.differential import Trial, generate, joined
 
 BATCH = 20
 
@@ -24,9 +25,7 @@ def compare(trials: Sequence[Trial]) -> None:
     plain = support.outputs(model, feeds, ["--disable=all", "--math=exact"])
     for values in answers:
         for trial in trials:
-            names = [output.name for output in trial.graph.output]
-            actual, expected = ({name: side[name] for name in names} for side in (values, plain))
-            assert_close(actual, expected, TOLERANCE, TOLERANCE * trial.largest)
+            trial.check(values, plain)
 
 
 def judge(seeds: Sequence[int], refusals: list[str]) -> list[str]:

@@ -162,9 +162,10 @@ def branch(s: Scope, steps: list[Step]) -> None:
     templates = [s.pick() for _ in range(s.choice(1, 2))]
     s.values += templates
     test, graphs, results = flag(s), {}, []
-    for name in ("then_branch", "else_branch"):
+    for name, truth in ("then_branch", True), ("else_branch", False):
         inner = s.nested()
-        results += (outputs := [result_like(inner, x, steps) for x in templates])
+        with s.never_running(bool(s.case.feeds.get(test.name, truth) != truth)):
+            results += (outputs := [result_like(inner, x, steps) for x in templates])
         graphs[name] = inner.graph([], outputs)
     s.add("If", [test], templates[0].shape, type=FLOAT, bound=8, **graphs)
     for template in templates[1:]:
@@ -182,7 +183,8 @@ def loop(s: Scope, steps: list[Step]) -> None:
     iteration, going = Value(s.case.name(), (), INT, True), Value(s.case.name(), (), BOOL, True)
     states = [Value(s.case.name(), start.shape, bound=8) for start in starts]
     body = s.nested(iteration, *states)
-    results = [result_like(body, state, steps) for state in states]
+    with s.never_running(trips == 0):
+        results = [result_like(body, state, steps) for state in states]
     shapes = [start.shape for start in starts]
     if trips > 0 and s.chance(0.5):
         results.append(result_like(body, body.pick(), steps))
