@@ -4,6 +4,7 @@
 #include <pith/pith.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <vector>
 
@@ -17,8 +18,15 @@ struct pith_model : pith::runtime::Model {
     pith_tensor default_value;
   };
 
+  void retain() const { ++owners; }
+  void release() const {
+    if (--owners == 0) delete this;
+  }
+
   /// The inputs, and then the outputs.
   std::vector<PublishedPort> ports;
+  /// The app until it frees the model, and each session.
+  mutable std::atomic<size_t> owners = 1;
 };
 
 // NOLINTNEXTLINE(readability-identifier-naming)

@@ -90,7 +90,9 @@ pith_status pith_model_load_memory(const void* bytes, size_t length,
   }));
 }
 
-void pith_model_free(pith_model* model) { delete model; }
+void pith_model_free(pith_model* model) {
+  if (model != nullptr) model->release();
+}
 
 size_t pith_model_input_count(const pith_model* model) { return model->inputs.size(); }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t most_threads = 1024;
 
-Status create(const Model& model, const pith_session_options* given, pith_session*& result) {
+Status create(const pith_model& model, const pith_session_options* given, pith_session*& result) {
   result = nullptr;
   pith_session_options options;
   PITH_TRY(read_options(given, options));
@@ -21,8 +21,10 @@ Status create(const Model& model, const pith_session_options* given, pith_sessio
   if ((options.allocate == nullptr) != (options.release == nullptr)) {
     return Status::error(StatusCode::invalid_input, "give both allocate and release, or neither");
   }
+  PITH_TRY(model.check_file());
   auto session = std::make_unique<pith_session>(model, options);
   PITH_TRY(session->start());
+  model.retain();
   result = session.release();
   return {};
 }
@@ -103,7 +105,12 @@ pith_status pith_session_create(const pith_model* model, const pith_session_opti
   return report(create(*model, options, *session));
 }
 
-void pith_session_free(pith_session* session) { delete session; }
+void pith_session_free(pith_session* session) {
+  if (session == nullptr) return;
+  const auto& model = static_cast<const pith_model&>(session->model());
+  delete session;
+  model.release();
+}
 
 pith_status pith_session_set_input(pith_session* session, size_t index, const pith_tensor* tensor) {
   if (session == nullptr) return report_null(__func__);

@@ -29,6 +29,8 @@ pith_status pith_session_save_state(const pith_session* session, void* bytes, si
     return report(Status::error(StatusCode::invalid_input, "the state takes %zu bytes, not %zu",
                                 needed, length));
   }
+  // A state may be one of the model's constants.
+  if (Status file = session->model().check_file(); !file.ok()) return report(std::move(file));
   session->states().save(static_cast<std::byte*>(bytes));
   return PITH_OK;
 }

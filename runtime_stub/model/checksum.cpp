@@ -52,4 +52,9 @@ uint64_t checksum(std::span<const std::byte> bytes) {
   return hash ^ hash >> 32;
 }
 
+uint64_t checksum_at_end(std::span<const std::byte> bytes) {
+  bytes = bytes.last(sizeof(uint64_t));
+  return take<uint64_t>(bytes);
+}
+
 }  // namespace pith::runtime

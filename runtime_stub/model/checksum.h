@@ -1,4 +1,4 @@
-// The checksum at the end of a file.
+// The checksum at the end of a file, and of a saved state.
 #pragma once
 
 #include <cstddef>
@@ -9,5 +9,8 @@ namespace pith::runtime {
 
 /// XXH64 with seed 0. It is spelled out here so that the runtime needs no library for it.
 uint64_t checksum(std::span<const std::byte> bytes);
+
+/// The last 8 bytes, as a number.
+uint64_t checksum_at_end(std::span<const std::byte> bytes);
 
 }  // namespace pith::runtime

@@ -26,12 +26,16 @@ bool is_aligned(const void* address, size_t alignment) {
   return reinterpret_cast<uintptr_t>(address) % alignment == 0;
 }
 
-/// The bytes where they are, or else a copy that the model keeps.
-Bytes with_alignment(Bytes bytes, size_t alignment, Model& model) {
-  if (bytes.empty() || is_aligned(bytes.data(), alignment)) return bytes;
-  std::vector<uint64_t>& copy = model.aligned_copies.emplace_back((bytes.size() + 7) / 8);
+/// Returns a copy that the model keeps, at a multiple of 8.
+Bytes keep_copy(Bytes bytes, Model& model) {
+  if (bytes.empty()) return bytes;
+  std::vector<uint64_t>& copy = model.copies.emplace_back((bytes.size() + 7) / 8);
   std::memcpy(copy.data(), bytes.data(), bytes.size());
   return std::as_bytes(std::span(copy)).first(bytes.size());
+}
+
+Bytes with_alignment(Bytes bytes, size_t alignment, Model& model) {
+  return is_aligned(bytes.data(), alignment) ? bytes : keep_copy(bytes, model);
 }
 
 /// Needs only the root table, which is at the front of even a truncated file.
@@ -421,14 +425,15 @@ Status load_model(Bytes bytes, Model& model, bool verify_checksum) {
   }
   PITH_TRY(read_header(bytes, model));
   const Bytes content = bytes.first(model.file_bytes - format::checksum_bytes);
-  if (verify_checksum) {
-    const uint64_t actual = checksum(content);
-    if (std::memcmp(&actual, content.data() + content.size(), sizeof actual) != 0) {
-      return damaged("its checksum does not match");
-    }
+  model.checksum = checksum_at_end(bytes.first(model.file_bytes));
+  if (verify_checksum && checksum(content) != model.checksum) {
+    return damaged("its checksum does not match");
   }
 
-  const Bytes graph = with_alignment(content.first(model.graph_bytes), 8, model);
+  // The app holds pointers to the graph's texts, which must outlast whatever happens to a file.
+  Bytes graph = content.first(model.graph_bytes);
+  graph =
+      model.file.contains(graph.data()) ? keep_copy(graph, model) : with_alignment(graph, 8, model);
   flatbuffers::Verifier::Options options;
   options.max_tables = static_cast<flatbuffers::uoffset_t>(graph.size() / 4);
   flatbuffers::Verifier verifier(unsigned_bytes(graph), graph.size(), options);

@@ -14,7 +14,7 @@
 #include "runtime_stub/base/status.h"
 #include "runtime_stub/base/tensor.h"
 #include "runtime_stub/catalog/parts.h"
-#include "runtime_stub/system/mapped_file.h"
+#include "runtime_stub/model/watched_file.h"
 #include "schema/operators.h"
 
 namespace pith::format {
@@ -31,7 +31,7 @@ using IdRange = std::ranges::iota_view<uint32_t, uint32_t>;
 /// An operand that is left out.
 inline constexpr ValueId no_value = UINT32_MAX;
 
-/// Never changes once it is loaded. Its texts end in a zero byte and lie in the file.
+/// Never changes once it is loaded. Its texts end in a zero byte and lie in the file's graph.
 struct Model {
   struct ValueType {
     bool operator==(const ValueType&) const = default;
@@ -124,9 +124,14 @@ struct Model {
     std::string_view value;
   };
 
+  /// Is due before each use of the constants' elements.
+  Status check_file() const { return file.check(file_bytes, checksum); }
+
   uint32_t format_version = 0;
   uint64_t graph_bytes = 0;
   uint64_t file_bytes = 0;
+  /// The one at the file's end, which tells this model from any other.
+  uint64_t checksum = 0;
   const char* converter_version = "";
   const char* converter_options = "";
   std::vector<Property> metadata;
@@ -146,9 +151,10 @@ struct Model {
 
   // What the views above point into.
 
-  MappedFile file;
-  /// Of the parts that need an address that is a multiple of 8, where the file's is not.
-  std::vector<std::vector<uint64_t>> aligned_copies;
+  WatchedFile file;
+  /// Of a mapped file's graph, and of the parts that need an address that is a multiple of 8, where
+  /// the file's is not.
+  std::vector<std::vector<uint64_t>> copies;
 };
 
 /// Fills an empty model from bytes that outlive it, at a multiple of 4. Checks all that does not

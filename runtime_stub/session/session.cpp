@@ -126,6 +126,7 @@ Status Session::set_state(const Model::Port& port, const pith_tensor* tensor) {
   }
   Tensor checked;
   PITH_TRY(check_input(port, *tensor, checked));
+  if (model_.file.contains(checked.data)) PITH_TRY(model_.check_file());
   return (states_.*model_.parts.set_state)(port.state, checked);
 }
 
@@ -163,6 +164,7 @@ Status Session::pack(size_t index, std::span<const pith_tensor> items) {
 }
 
 Status Session::prepare_inputs(std::span<const Shape>& shapes) {
+  PITH_TRY(model_.check_file());
   for (size_t index = 0; index < arguments_.size(); ++index) {
     const Model::Port& port = model_.inputs[index];
     if (arguments_[index] == nullptr) {
@@ -265,6 +267,7 @@ Status Session::get_output(size_t index, bool sequence, std::span<const pith_ten
     return Status::error(invalid, "output '%s' %s", port.name,
                          has_run_ ? "is an empty optional" : "needs a successful run first");
   }
+  if (model_.file.contains(outputs_[index].data)) PITH_TRY(model_.check_file());
   if (!items_[index].is_listed) PITH_TRY(list_items(index));
   const Items& listed = items_[index];
   items = port.type.container == Container::tensor ? std::span(&listed.bare, 1) : listed.views;

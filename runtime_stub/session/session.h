@@ -29,7 +29,7 @@ class Session {
   States& states() { return states_; }
   const States& states() const { return states_; }
 
-  /// Checks the inputs as a run would, and gives their shapes.
+  /// Checks the model's file and the inputs as a run would, and gives their shapes.
   Status prepare_inputs(std::span<const Shape>& shapes);
   Status run();
 

@@ -6,16 +6,12 @@
 
 #include "runtime_stub/model/input_sizes.h"
 #include "runtime_stub/model/validate.h"
+#include "runtime_stub/session/side_states.h"
 
 namespace pith::runtime {
 namespace {
 
 constexpr StatusCode invalid = StatusCode::invalid_input;
-
-// Saved state is these 8 bytes, then for each state a word with its element type, or 0 while it is
-// initial. If it is not, a word for each axis's size and the elements follow, as the ports have
-// them. A word is a little-endian int64, and nothing is padded.
-constexpr std::string_view saved_tag = "PITHSTA1";
 
 enum class Direction : uint8_t { store, show };
 
@@ -45,21 +41,6 @@ Status allocate(Memory& memory, Slot& slot) {
   return {};
 }
 
-void put(std::byte*& destination, const void* source, size_t bytes) {
-  destination = std::copy_n(static_cast<const std::byte*>(source), bytes, destination);
-}
-
-bool take(std::span<const std::byte>& rest, void* destination, size_t bytes) {
-  if (rest.size() < bytes) return false;
-  std::memcpy(destination, rest.data(), bytes);
-  rest = rest.subspan(bytes);
-  return true;
-}
-
-Status foreign_state() {
-  return Status::error(invalid, "these bytes are not the whole of a state saved from this model");
-}
-
 }  // namespace
 
 void parts::states(Parts& parts) {
@@ -72,6 +53,11 @@ void parts::states(Parts& parts) {
 States::States(const Model& model, Memory& memory)
     : model_(model), memory_(memory), kept_(model.states.size()) {}
 
+void States::copy_shown(const Model::State& state, const Tensor& stored, void* destination) {
+  rearrange(state, state.shown(stored.shape), stored.element_size(), Direction::show, stored.data,
+            destination);
+}
+
 Status States::store(const Model::State& state, const Tensor& tensor, Slot& slot) {
   Slot copy = {{.element = tensor.element, .shape = state.stored(tensor.shape)}};
   PITH_TRY(allocate(memory_, copy));
@@ -81,8 +67,9 @@ Status States::store(const Model::State& state, const Tensor& tensor, Slot& slot
 }
 
 Status States::set(size_t state, const Tensor& tensor) {
-  PITH_TRY(store(model_.states[state], tensor, kept_[state].slot));
-  kept_[state].is_initial = false;
+  Kept given = {.is_initial = false};
+  PITH_TRY(store(model_.states[state], tensor, given.slot));
+  kept_[state] = std::move(given);
   return {};
 }
 
@@ -90,6 +77,12 @@ Status States::make_initial(const Model::State& state, std::span<const Shape> sh
   const Model::Port& port = model_.inputs[state.input];
   if (port.default_constant != no_value) {
     return store(state, model_.constants[port.default_constant].tensor, slot);
+  }
+  if (state.initial_shape.empty() && !port.sizes.empty()) {
+    return Status::error(invalid,
+                         "the state '%s' must be set before the first run, since the model does "
+                         "not say how large it starts; it is a %s",
+                         port.name, describe(port).c_str());
   }
   Sizes sizes;
   if (!run_on_inputs(state.initial_shape, shapes, sizes) || sizes.size() != port.sizes.size()) {
@@ -107,8 +100,8 @@ Status States::make_initial(const Model::State& state, std::span<const Shape> sh
 Status States::prepare(std::span<Shape> shapes) {
   for (size_t index = 0; index < kept_.size(); ++index) {
     const Model::State& state = model_.states[index];
-    auto& [slot, is_initial] = kept_[index];
-    if (is_initial) PITH_TRY(make_initial(state, shapes, slot));
+    Slot& slot = kept_[index].slot;
+    if (kept_[index].is_initial) PITH_TRY(make_initial(state, shapes, slot));
     // What was cut off, or appended by a run that failed, is free to be written again.
     if (state.grows() && slot.block.is_unique() && slot.block.data() == slot.data) {
       slot.block.claim(slot.bytes());
@@ -133,9 +126,19 @@ Status States::carry(std::span<const Slot> outputs) {
                          to_string(has_rank ? state.shown(output.shape) : output.shape).c_str(),
                          port.name, describe(port).c_str());
   }
+  int64_t new_length = 0;
+  for (const Model::State& state : model_.states) {
+    if (state.grows() && !is_ignored(state)) {
+      new_length = std::max(new_length, outputs[state.output].shape[0]);
+    }
+  }
   for (size_t index = 0; index < kept_.size(); ++index) {
     const Model::State& state = model_.states[index];
-    if (!is_ignored(state)) kept_[index] = {outputs[state.output], false};
+    if (is_ignored(state)) continue;
+    const Slot& output = outputs[state.output];
+    Kept& kept = kept_[index];
+    const bool is_same = output.data == kept.slot.data && output.shape == kept.slot.shape;
+    kept = {output, false, is_same ? std::min(kept.written_at, new_length) : new_length};
   }
   return {};
 }
@@ -146,7 +149,7 @@ Status States::show(size_t index, Slot& output) {
   if (std::ssize(output.shape) <= state.growing_axis) return damaged("a state has too few axes");
   Slot shown = {{.element = output.element, .shape = state.shown(output.shape)}};
   PITH_TRY(allocate(memory_, shown));
-  rearrange(state, shown.shape, shown.element_size(), Direction::show, output.data, shown.data);
+  copy_shown(state, output, shown.data);
   output = std::move(shown);
   return {};
 }
@@ -155,10 +158,32 @@ std::optional<int64_t> States::length() const {
   std::optional<int64_t> longest;
   for (size_t index = 0; index < kept_.size(); ++index) {
     if (!model_.states[index].grows()) continue;
-    const auto& [slot, is_initial] = kept_[index];
-    longest = std::max(longest.value_or(0), is_initial ? 0 : slot.shape[0]);
+    const Kept& kept = kept_[index];
+    longest = std::max(longest.value_or(0), kept.is_initial ? 0 : kept.slot.shape[0]);
   }
   return longest;
+}
+
+Status States::check_can_cut(size_t index, int64_t from, int64_t to) {
+  const Model::State& state = model_.states[index];
+  const char* name = model_.inputs[state.input].name;
+  const auto& [slot, is_initial, written_at] = kept_[index];
+  if (is_initial) return {};
+  if (state.grows()) {
+    if (slot.shape[0] == from) return {};
+    return Status::error(invalid,
+                         "the state cannot be cut back: '%s' has %" PRId64
+                         " entries and another cache %" PRId64 ", so no length suits both",
+                         name, slot.shape[0], from);
+  }
+  if (written_at <= to) return {};
+  if (side_states_.empty()) side_states_ = find_side_states(model_);
+  if (side_states_[index]) return {};
+  return Status::error(invalid,
+                       "the state cannot be cut back to %" PRId64
+                       ": '%s' depends on later steps, and keeps no entry for each. Save the state "
+                       "where you may want to return, and restore it",
+                       to, name);
 }
 
 Status States::truncate(int64_t length) {
@@ -168,67 +193,14 @@ Status States::truncate(int64_t length) {
     return Status::error(invalid, "a state of length %" PRId64 " cannot be cut back to %" PRId64,
                          *now, length);
   }
+  if (length == *now) return {};
   for (size_t index = 0; index < kept_.size(); ++index) {
-    auto& [slot, is_initial] = kept_[index];
-    if (!model_.states[index].grows() || is_initial) continue;
-    slot.shape[0] = std::min(slot.shape[0], length);
+    PITH_TRY(check_can_cut(index, *now, length));
   }
-  return {};
-}
-
-size_t States::saved_bytes() const {
-  size_t bytes = saved_tag.size() + kept_.size() * sizeof(int64_t);
-  for (const auto& [slot, is_initial] : kept_) {
-    if (!is_initial) bytes += slot.rank() * sizeof(int64_t) + slot.bytes();
-  }
-  return bytes;
-}
-
-void States::save(std::byte* destination) const {
-  put(destination, saved_tag.data(), saved_tag.size());
   for (size_t index = 0; index < kept_.size(); ++index) {
-    const Model::State& state = model_.states[index];
-    const auto& [slot, is_initial] = kept_[index];
-    const int64_t element = is_initial ? 0 : static_cast<int64_t>(slot.element);
-    put(destination, &element, sizeof element);
-    if (is_initial) continue;
-    const Shape shape = state.shown(slot.shape);
-    put(destination, shape.data(), shape.size() * sizeof(int64_t));
-    rearrange(state, shape, slot.element_size(), Direction::show, slot.data, destination);
-    destination += slot.bytes();
+    Kept& kept = kept_[index];
+    if (model_.states[index].grows() && !kept.is_initial) kept.slot.shape[0] = length;
   }
-}
-
-Status States::read_saved(const Model::State& state, std::span<const std::byte>& rest, Kept& kept) {
-  const Model::Port& port = model_.inputs[state.input];
-  int64_t element = 0;
-  if (!take(rest, &element, sizeof element)) return foreign_state();
-  if (element == 0) return {};
-  Tensor tensor = {.element = port.type.element, .shape = Shape(port.sizes.size(), 0)};
-  if (element != static_cast<int64_t>(tensor.element) ||
-      !take(rest, tensor.shape.data(), tensor.rank() * sizeof(int64_t)) ||
-      !is_within_limits(tensor.element, tensor.shape) ||
-      !fits(port, tensor.element, tensor.shape) ||
-      std::cmp_greater(tensor.count(), rest.size() / tensor.element_size())) {
-    return foreign_state();
-  }
-  tensor.data = const_cast<std::byte*>(rest.data());
-  rest = rest.subspan(tensor.bytes());
-  kept.is_initial = false;
-  return store(state, tensor, kept.slot);
-}
-
-Status States::restore(std::span<const std::byte> saved) {
-  std::array<char, saved_tag.size()> tag = {};
-  if (!take(saved, tag.data(), tag.size()) || !std::ranges::equal(tag, saved_tag)) {
-    return foreign_state();
-  }
-  std::vector<Kept> restored(kept_.size());
-  for (size_t index = 0; index < kept_.size(); ++index) {
-    PITH_TRY(read_saved(model_.states[index], saved, restored[index]));
-  }
-  if (!saved.empty()) return foreign_state();
-  std::ranges::move(restored, kept_.begin());
   return {};
 }
 

@@ -31,8 +31,10 @@ class States {
 
   /// Of the longest that grows. Nothing if none does.
   std::optional<int64_t> length() const;
+  /// A failure changes nothing.
   Status truncate(int64_t length);
 
+  // These three are in saved_states.cpp.
   size_t saved_bytes() const;
   void save(std::byte* destination) const;
   /// A failure changes nothing.
@@ -43,15 +45,24 @@ class States {
     Slot slot;
     /// Until it is set or carried. It is then made anew for each run, to suit the other inputs.
     bool is_initial = true;
+    /// The `length` after the last run that changed it. For all that is known, one that the app
+    /// gave reflects every entry.
+    int64_t written_at = INT64_MAX;
   };
 
+  /// Writes a kept tensor's elements in its ports' layout.
+  static void copy_shown(const Model::State& state, const Tensor& stored, void* destination);
   Status store(const Model::State& state, const Tensor& tensor, Slot& slot);
   Status make_initial(const Model::State& state, std::span<const Shape> shapes, Slot& slot);
-  Status read_saved(const Model::State& state, std::span<const std::byte>& rest, Kept& kept);
+  Status check_can_cut(size_t state, int64_t from, int64_t to);
+  Status read_saved(const Model::State& state, bool is_first_version,
+                    std::span<const std::byte>& rest, Kept& kept);
 
   const Model& model_;
   Memory& memory_;
   std::vector<Kept> kept_;
+  /// Empty until a cut needs to know.
+  std::vector<bool> side_states_;
 };
 
 }  // namespace pith::runtime

@@ -13,7 +13,25 @@ int open_for_reading(const char* path);
 bool close_file(int descriptor);
 
 enum class FileKind : uint8_t { unreadable, regular, folder, other };
-FileKind examine(int descriptor, uint64_t& size);
+
+struct FileFacts {
+  FileKind kind = FileKind::unreadable;
+  uint64_t size = 0;
+  /// When its bytes were last written, and when anything about it last changed, in the system's
+  /// own units. A program can set the first back, but not the second.
+  uint64_t write_time = 0;
+  uint64_t change_time = 0;
+  /// Whether no folder lists it any more.
+  bool is_deleted = false;
+};
+
+FileFacts examine(int descriptor);
+/// Another descriptor, which keeps nobody from renaming or deleting the file. Negative after a
+/// failure.
+int reopen_to_examine(int descriptor);
+/// Returns once a write would give a file a later time. That takes at most one tick of the clock
+/// that files get their times from, and no time at all unless this one is of the present tick.
+void wait_for_clock_to_pass(uint64_t file_time);
 
 /// What the offset of a mapping must be a multiple of.
 size_t mapping_granularity();

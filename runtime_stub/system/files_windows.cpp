@@ -1,7 +1,6 @@
 #ifdef _WIN32
 #include <fcntl.h>
 #include <io.h>
-#include <sys/stat.h>
 #include <windows.h>
 
 #include <cerrno>
@@ -10,6 +9,11 @@
 #include "runtime_stub/system/files.h"
 
 namespace pith::system {
+namespace {
+
+HANDLE handle_of(int descriptor) { return reinterpret_cast<HANDLE>(_get_osfhandle(descriptor)); }
+
+}  // namespace
 
 int open_for_reading(const char* path) {
   std::vector<wchar_t> wide(MultiByteToWideChar(CP_UTF8, 0, path, -1, nullptr, 0) + 1);
@@ -19,11 +23,39 @@ int open_for_reading(const char* path) {
 
 bool close_file(int descriptor) { return _close(descriptor) == 0; }
 
-FileKind examine(int descriptor, uint64_t& size) {
-  struct _stat64 facts = {};
-  if (_fstat64(descriptor, &facts) != 0) return FileKind::unreadable;
-  size = static_cast<uint64_t>(facts.st_size);
-  return (facts.st_mode & _S_IFMT) == _S_IFREG ? FileKind::regular : FileKind::other;
+FileFacts examine(int descriptor) {
+  const HANDLE file = handle_of(descriptor);
+  if (file == INVALID_HANDLE_VALUE) return {};
+  if (GetFileType(file) != FILE_TYPE_DISK) return {FileKind::other};
+  FILE_BASIC_INFO times = {};
+  FILE_STANDARD_INFO facts = {};
+  if (!GetFileInformationByHandleEx(file, FileBasicInfo, &times, sizeof times) ||
+      !GetFileInformationByHandleEx(file, FileStandardInfo, &facts, sizeof facts)) {
+    errno = EIO;
+    return {};
+  }
+  return {facts.Directory ? FileKind::folder : FileKind::regular,
+          static_cast<uint64_t>(facts.EndOfFile.QuadPart),
+          static_cast<uint64_t>(times.LastWriteTime.QuadPart),
+          static_cast<uint64_t>(times.ChangeTime.QuadPart), facts.DeletePending != 0};
+}
+
+// A duplicate would share the original's lock against renaming and deleting.
+int reopen_to_examine(int descriptor) {
+  constexpr DWORD any_use = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+  const HANDLE file = ReOpenFile(handle_of(descriptor), FILE_READ_ATTRIBUTES, any_use, 0);
+  errno = EACCES;
+  if (file == INVALID_HANDLE_VALUE) return -1;
+  const int reopened = _open_osfhandle(reinterpret_cast<intptr_t>(file), _O_RDONLY | _O_NOINHERIT);
+  if (reopened < 0) CloseHandle(file);
+  return reopened;
+}
+
+void wait_for_clock_to_pass(uint64_t file_time) {
+  constexpr DWORD longest_tick_ms = 16;
+  FILETIME now = {};
+  GetSystemTimeAsFileTime(&now);
+  if ((uint64_t{now.dwHighDateTime} << 32 | now.dwLowDateTime) == file_time) Sleep(longest_tick_ms);
 }
 
 size_t mapping_granularity() {
@@ -33,7 +65,7 @@ size_t mapping_granularity() {
 }
 
 void* map_pages(int descriptor, uint64_t offset, size_t length) {
-  const auto file = reinterpret_cast<HANDLE>(_get_osfhandle(descriptor));
+  const HANDLE file = handle_of(descriptor);
   const HANDLE mapping = CreateFileMappingW(file, nullptr, PAGE_READONLY, 0, 0, nullptr);
   errno = mapping == nullptr ? EACCES : ENOMEM;
   if (mapping == nullptr) return nullptr;

@@ -9,29 +9,35 @@
 namespace pith {
 namespace {
 
-Status failure(const char* action) {
-  return Status::error(StatusCode::system_error, "cannot %s the file: %s", action,
-                       std::strerror(errno));
-}
-
 Status measure(int descriptor, uint64_t& size) {
-  const system::FileKind kind = system::examine(descriptor, size);
-  if (kind == system::FileKind::regular) return {};
-  if (kind == system::FileKind::unreadable) return failure("read");
+  const system::FileFacts facts = system::examine(descriptor);
+  size = facts.size;
+  if (facts.kind == system::FileKind::regular) return {};
+  if (facts.kind == system::FileKind::unreadable) return file_failure("read");
   return Status::error(StatusCode::system_error, "this is %s, not a file",
-                       kind == system::FileKind::folder ? "a folder" : "a pipe or a device");
+                       facts.kind == system::FileKind::folder ? "a folder" : "a pipe or a device");
 }
 
 }  // namespace
 
-Status MappedFile::map(const char* path) {
+Status file_failure(const char* action) {
+  return Status::error(StatusCode::system_error, "cannot %s the file: %s", action,
+                       std::strerror(errno));
+}
+
+Status with_open_file(const char* path, FunctionRef<Status(int descriptor, uint64_t size)> use) {
   const int descriptor = system::open_for_reading(path);
-  if (descriptor < 0) return failure("open");
+  if (descriptor < 0) return file_failure("open");
   uint64_t size = 0;
   Status status = measure(descriptor, size);
-  if (status.ok()) status = map(descriptor, 0, size);
+  if (status.ok()) status = use(descriptor, size);
   system::close_file(descriptor);
   return status;
+}
+
+Status MappedFile::map(const char* path) {
+  return with_open_file(path,
+                        [&](int descriptor, uint64_t size) { return map(descriptor, 0, size); });
 }
 
 Status MappedFile::map(int descriptor, uint64_t offset, uint64_t length) {
@@ -49,7 +55,7 @@ Status MappedFile::map(int descriptor, uint64_t offset, uint64_t length) {
   const auto lead = static_cast<size_t>(offset % system::mapping_granularity());
   const size_t mapped = lead + static_cast<size_t>(length);
   void* const pages = system::map_pages(descriptor, offset - lead, mapped);
-  if (pages == nullptr) return failure("map");
+  if (pages == nullptr) return file_failure("map");
   pages_ = {pages, Unmap{mapped}};
   bytes_ = {static_cast<const std::byte*>(pages) + lead, static_cast<size_t>(length)};
   return {};

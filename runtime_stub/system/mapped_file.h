@@ -6,9 +6,16 @@
 #include <memory>
 #include <span>
 
+#include "runtime_stub/base/function_ref.h"
 #include "runtime_stub/base/status.h"
 
 namespace pith {
+
+/// The `system_error` that `errno` stands for, as in "cannot open the file: ...".
+Status file_failure(const char* action);
+
+/// Opens a regular file for the length of a call.
+Status with_open_file(const char* path, FunctionRef<Status(int descriptor, uint64_t size)> use);
 
 /// Empty until it is mapped. Moving it leaves the bytes where they are.
 class MappedFile {

@@ -123,3 +123,89 @@ def test_a_session_is_not_copied(tmp_path: Path) -> None:
     pith.convert(parse(MERGED), tmp_path / "g.pith")
     with pytest.raises(TypeError, match="save_state"):
         copy.copy(pith.Session(tmp_path / "g.pith"))
+
+
+def session_of(model: str, path: str = "g.pith") -> pith.Session:
+    pith.convert(parse(model), Path(path), state="auto")
+    return pith.Session(path)
+
+
+def beside_a_cache(update: str) -> str:
+    return f"""g (float[1, t, 4] x, float[1, p, 4] past_k, float[1, 4] h)
+      => (float[1, q, 4] present_k, float[1, 4] h_out) {{
+      present_k = Concat <axis = 1> (past_k, x)
+      axes = Constant <value = int64[1] {{1}}> ()
+      top = ReduceMax <keepdims = 0> (x, axes)
+      h_out = {update}
+    }}"""
+
+
+@pytest.mark.parametrize(("update", "last"), [("Add(h, top)", 8), ("Identity(top)", 2)])
+@pytest.mark.parametrize("steps", [[[1], [2], [3]], [[1, 2, 6]]])
+def test_a_state_without_entries_is_not_cut_back(
+    update: str, last: float, steps: list[list[float]]
+) -> None:
+    session = session_of(beside_a_cache(update))
+    for step in steps:
+        session.run(None, {"x": f32([[[each] * 4 for each in step]])})
+    before = session.save_state()
+    with pytest.raises(pith.InvalidInputError, match="'h' depends on later steps"):
+        session.truncate_state(1)
+    session.truncate_state(3)
+    assert session.save_state() == before
+    assert session.run(["h_out"], {"x": f32([[[2] * 4]])})[0].tolist() == [[last] * 4]
+
+
+def test_a_state_that_runs_only_hand_on_allows_a_cut() -> None:
+    session = session_of(beside_a_cache("Identity(h)"))
+    session.run(None, {"x": floats(1, 3, 4), "h": floats(1, 4)})
+    session.truncate_state(1)
+    cache, h = session.run(["present_k", "h_out"], {"x": floats(1, 1, 4)})
+    assert cache.shape == (1, 2, 4) and h.tolist() == floats(1, 4).tolist()
+
+
+def test_a_state_made_from_the_prompt_is_cut_back_only_to_its_end() -> None:
+    session = session_of(MERGED)
+    session.run(None, {"x": f32([[2, 3]]), "later": np.array(False)})
+    session.run(None, {"x": f32([[10]]), "later": np.array(True)})
+    session.restore_state(session.save_state())
+    with pytest.raises(pith.InvalidInputError, match="other_in"):
+        session.truncate_state(1)
+    session.truncate_state(2)
+    assert session.run(None, {"x": f32([[100]]), "later": np.array(True)}) == [105 + 13]
+
+
+def test_caches_that_grow_unevenly_are_not_cut_back() -> None:
+    session = session_of("""g (float[n] x, float[p] past_a, float[q] past_b)
+      => (float[?] present_a, float[?] present_b) {
+      present_a = Concat <axis = 0> (past_a, x)
+      present_b = Concat <axis = 0> (past_b, x, x)
+    }""")
+    session.run(None, {"x": f32([1, 2])})
+    with pytest.raises(pith.InvalidInputError, match="'past_a' has 2 entries and another cache 4"):
+        session.truncate_state(2)
+
+
+def test_the_state_of_a_model_with_other_weights_is_refused() -> None:
+    model = """g (float[2] x, float[2] h) => (float[2] hn) <float[2] w = {{1, {}}}> {{
+      scaled = Mul(x, w)
+      hn = Add(h, scaled)
+    }}"""
+    ours, twin, other = (session_of(model.format(w), f"{i}.pith") for i, w in enumerate([2, 2, 3]))
+    for session in ours, other:
+        session.run(None, {"x": f32([1, 1])})
+    twin.restore_state(ours.save_state())
+    with pytest.raises(pith.InvalidInputError, match="another model's"):
+        twin.restore_state(other.save_state())
+    assert twin.run(["hn"], {"x": f32([1, 1])})[0].tolist() == [2, 4]
+
+
+def test_a_file_that_is_converted_anew_or_overwritten() -> None:
+    model = "g (float x, float h) => (float y, float hn) {{ hn = Add(h, x) y = {}(hn) }}"
+    session = session_of(model.format("Neg"))
+    replacement = session_of(model.format("Abs"))
+    assert session.run(None, {"x": f32(1)}) == [-1]
+    Path("g.pith").write_bytes(b"")
+    with pytest.raises(pith.InvalidInputError, match="cut short"):
+        replacement.run(None, {"x": f32(1)})
+    assert [port.name for port in replacement.get_inputs()] == ["x", "h"]

@@ -100,7 +100,8 @@ typedef struct pith_load_options {
   bool verify_checksum;
 } pith_load_options;
 
-/* Maps a file, which must not change while the model lives. */
+/* Maps a file, and keeps it open. It may be renamed, replaced by a rename, or deleted. Once it has
+ * been overwritten or cut short, runs fail with PITH_INVALID_MODEL. */
 PITH_API pith_status pith_model_load(const char* path, const pith_load_options* options,
                                      pith_model** model);
 /* Maps part of a file, such as an uncompressed asset in an APK. `offset` is a multiple of 4. The
@@ -108,10 +109,11 @@ PITH_API pith_status pith_model_load(const char* path, const pith_load_options* 
 PITH_API pith_status pith_model_load_descriptor(int descriptor, uint64_t offset, uint64_t length,
                                                 const pith_load_options* options,
                                                 pith_model** model);
-/* Reads the bytes in place, so they must outlive the model. Their address is a multiple of 4. */
+/* Reads the bytes in place, so they must outlive the model and its sessions. Their address is a
+ * multiple of 4. */
 PITH_API pith_status pith_model_load_memory(const void* bytes, size_t length,
                                             const pith_load_options* options, pith_model** model);
-/* After all its sessions. NULL is ignored. */
+/* Each session keeps its model alive, so the two may be freed in either order. NULL is ignored. */
 PITH_API void pith_model_free(pith_model* model);
 
 typedef enum pith_container {
@@ -298,13 +300,15 @@ PITH_API size_t pith_session_memory(const pith_session* session);
 PITH_API void pith_session_reset_state(pith_session* session);
 /* How many entries the caches that grow hold, such as tokens. PITH_UNKNOWN if there are none. */
 PITH_API int64_t pith_session_state_length(const pith_session* session);
-/* Cuts those caches back to their first `length` entries, and copies nothing. */
+/* Cuts those caches back to their first `length` entries, and copies nothing. Fails, and changes
+ * nothing, if another state depends on the steps that would be undone. */
 PITH_API pith_status pith_session_truncate_state(pith_session* session, int64_t length);
 /* How many bytes it takes to save the state now. */
 PITH_API size_t pith_session_state_bytes(const pith_session* session);
 PITH_API pith_status pith_session_save_state(const pith_session* session, void* bytes,
                                              size_t length);
-/* Takes exactly the bytes that any session of this model saved. A failure changes nothing. */
+/* Takes exactly the bytes that any session of this model saved, and refuses damaged ones and those
+ * of another model. A failure changes nothing. */
 PITH_API pith_status pith_session_restore_state(pith_session* session, const void* bytes,
                                                 size_t length);
 

@@ -105,7 +105,7 @@ class LabelsView {
   const pith_labels* labels_;
 };
 
-/// Must outlive its sessions. Each member is the C function of its name.
+/// Its sessions may outlive it. Each member is the C function of its name.
 class Model {
  public:
   explicit Model(pith_model* owned = nullptr) : handle_(owned, pith_model_free) {}

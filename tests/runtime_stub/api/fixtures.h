@@ -12,12 +12,12 @@
 
 namespace pith::fixtures {
 
-inline std::string path_of(const std::string& name) {
-  return "fixtures/version1/" + name + ".pith";
+inline std::string path_of(const std::string& name, const std::string& ending = ".pith") {
+  return "fixtures/version1/" + name + ending;
 }
 
-inline std::string bytes_of(const std::string& name) {
-  std::ifstream file(path_of(name), std::ios::binary);
+inline std::string bytes_of(const std::string& name, const std::string& ending = ".pith") {
+  std::ifstream file(path_of(name, ending), std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
 }
 

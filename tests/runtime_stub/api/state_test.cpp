@@ -44,12 +44,32 @@ TEST_F(State, IsCopiedWhenItIsSet) {
   EXPECT_THAT(sums(step(3, 30)), ElementsAre(6, 60));
 }
 
-TEST_F(State, IsCutBack) {
+TEST_F(State, IsNotCutBackPastItsCounter) {
   sums({{1, 2, 3}, {1, 2, 3, 10, 20, 30}});
   EXPECT_THAT(session.truncate_state(4), fails_with(PITH_INVALID_INPUT, "length 3"));
-  EXPECT_THAT(session.truncate_state(1), succeeds());
-  EXPECT_THAT(sums(step(5, 50)), ElementsAre(6, 60));
-  EXPECT_EQ(session.state_length(), 2);
+  EXPECT_THAT(session.truncate_state(1), fails_with(PITH_INVALID_INPUT, "'count'"));
+  EXPECT_THAT(sums(step(5, 50)), ElementsAre(11, 110));
+}
+
+TEST_F(State, IsRestoredAsTheFirstReleaseSavedIt) {
+  // That was after a run on {1, 2, 10, 20}.
+  const std::string saved = bytes_of("cache", ".state");
+  EXPECT_THAT(session.restore_state(std::as_bytes(std::span(saved))), succeeds());
+  EXPECT_THAT(session.truncate_state(1), fails_with(PITH_INVALID_INPUT, "'count'"));
+  EXPECT_THAT(sums(step(3, 30)), ElementsAre(6, 60));
+  EXPECT_THAT(output(session, "count_out").values, ElementsAre(2));
+}
+
+TEST_F(State, IsRefusedWithAnyBitChanged) {
+  sums(step(1, 10));
+  std::vector<std::byte> saved = value_of(session.save_state());
+  sums(step(2, 20));
+  for (size_t bit = 0; bit < saved.size() * 8; ++bit) {
+    saved[bit / 8] ^= std::byte{1} << bit % 8;
+    ASSERT_THAT(session.restore_state(saved), fails_with(PITH_INVALID_INPUT, "saved state"));
+    saved[bit / 8] ^= std::byte{1} << bit % 8;
+  }
+  EXPECT_THAT(sums(step(3, 30)), ElementsAre(6, 60));
 }
 
 TEST_F(State, IsSavedAndRestoredWholeOrNotAtAll) {

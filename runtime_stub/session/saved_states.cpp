@@ -1,0 +1,125 @@
+// The bytes that states are saved as. A word is a little-endian int64, and nothing is padded.
+//
+//   | tag | the model's checksum | each state | the checksum of all before it |
+//
+// A state is a word with its element type, or 0 while it is initial. If it is not, there follow its
+// `written_at`, a word for each axis's size, and the elements, as the ports have them.
+// The first version has neither of the checksums, nor `written_at`.
+#include <algorithm>
+#include <cstring>
+
+#include "runtime_stub/model/checksum.h"
+#include "runtime_stub/model/input_sizes.h"
+#include "runtime_stub/session/states.h"
+
+namespace pith::runtime {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+constexpr std::string_view first_tag = "PITHSTA1";
+constexpr std::string_view tag = "PITHSTA2";
+constexpr size_t word_bytes = sizeof(int64_t);
+
+void put(std::byte*& destination, const void* source, size_t bytes) {
+  destination = std::copy_n(static_cast<const std::byte*>(source), bytes, destination);
+}
+
+void put_word(std::byte*& destination, uint64_t word) { put(destination, &word, sizeof word); }
+
+bool take(Bytes& rest, void* destination, size_t bytes) {
+  if (rest.size() < bytes) return false;
+  std::memcpy(destination, rest.data(), bytes);
+  rest = rest.subspan(bytes);
+  return true;
+}
+
+bool starts_with(Bytes bytes, std::string_view text) {
+  return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size())
+      .starts_with(text);
+}
+
+Status refusal(const char* cause) {
+  return Status::error(StatusCode::invalid_input, "cannot restore the saved state: %s", cause);
+}
+
+Status misfit() { return refusal("it is cut short, damaged or another model's"); }
+
+/// Checks what surrounds the states, and leaves only them.
+Status unwrap(const Model& model, Bytes& saved) {
+  if (!starts_with(saved, tag)) return refusal("these bytes are none that a session saved");
+  if (saved.size() < tag.size() + 2 * word_bytes ||
+      checksum(saved.first(saved.size() - word_bytes)) != checksum_at_end(saved)) {
+    return refusal("it is cut short or damaged");
+  }
+  saved = saved.first(saved.size() - word_bytes).subspan(tag.size());
+  uint64_t owner = 0;
+  take(saved, &owner, sizeof owner);
+  return owner == model.checksum ? Status() : refusal("it is another model's");
+}
+
+}  // namespace
+
+size_t States::saved_bytes() const {
+  size_t bytes = tag.size() + (kept_.size() + 2) * word_bytes;
+  for (const Kept& kept : kept_) {
+    if (!kept.is_initial) bytes += (1 + kept.slot.rank()) * word_bytes + kept.slot.bytes();
+  }
+  return bytes;
+}
+
+void States::save(std::byte* const start) const {
+  std::byte* end = start;
+  put(end, tag.data(), tag.size());
+  put_word(end, model_.checksum);
+  for (size_t index = 0; index < kept_.size(); ++index) {
+    const Model::State& state = model_.states[index];
+    const auto& [slot, is_initial, written_at] = kept_[index];
+    put_word(end, is_initial ? 0 : static_cast<uint64_t>(slot.element));
+    if (is_initial) continue;
+    put_word(end, written_at);
+    for (const int64_t size : state.shown(slot.shape)) put_word(end, size);
+    copy_shown(state, slot, end);
+    end += slot.bytes();
+  }
+  put_word(end, checksum({start, end}));
+}
+
+Status States::read_saved(const Model::State& state, bool is_first_version, Bytes& rest,
+                          Kept& kept) {
+  const Model::Port& port = model_.inputs[state.input];
+  int64_t element = 0;
+  if (!take(rest, &element, sizeof element)) return misfit();
+  if (element == 0) return {};
+  Tensor tensor = {.element = port.type.element, .shape = Shape(port.sizes.size(), 0)};
+  if (element != static_cast<int64_t>(tensor.element) ||
+      (!is_first_version && !take(rest, &kept.written_at, word_bytes)) ||
+      !take(rest, tensor.shape.data(), tensor.rank() * word_bytes) ||
+      !is_within_limits(tensor.element, tensor.shape) ||
+      !fits(port, tensor.element, tensor.shape) ||
+      std::cmp_greater(tensor.count(), rest.size() / tensor.element_size())) {
+    return misfit();
+  }
+  tensor.data = const_cast<std::byte*>(rest.data());
+  rest = rest.subspan(tensor.bytes());
+  kept.is_initial = false;
+  return store(state, tensor, kept.slot);
+}
+
+Status States::restore(Bytes saved) {
+  const bool is_first_version = starts_with(saved, first_tag);
+  if (is_first_version) {
+    saved = saved.subspan(first_tag.size());
+  } else {
+    PITH_TRY(unwrap(model_, saved));
+  }
+  std::vector<Kept> restored(kept_.size());
+  for (size_t index = 0; index < kept_.size(); ++index) {
+    PITH_TRY(read_saved(model_.states[index], is_first_version, saved, restored[index]));
+  }
+  if (!saved.empty()) return misfit();
+  std::ranges::move(restored, kept_.begin());
+  return {};
+}
+
+}  // namespace pith::runtime
