@@ -1,45 +1,20 @@
 #include "converter/states.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
+#include <ranges>
 
-#include "converter/names.h"
+#include "converter/state/first_shapes.h"
+#include "converter/state/flow.h"
+#include "converter/state/pairing.h"
 #include "optimizer/error.h"
 
 namespace pith {
 namespace {
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
-
-/// A name's words, without those that say on which side of a run it stands.
-std::string stem_of(std::string_view name) {
-  constexpr std::string_view sides[] = {"past", "present",  "in",    "out",    "input", "output",
-                                        "prev", "previous", "next",  "new",    "old",   "init",
-                                        "last", "initial",  "final", "updated"};
-  std::string text = lower_case(name);
-  if (const size_t at = text.find("key_values"); at != std::string::npos) text.erase(at, 10);
-  std::string stem;
-  for (auto first = text.begin(); first != text.end();) {
-    const auto end = std::find_if_not(first, text.end(), [](uint8_t c) { return std::isalnum(c); });
-    const std::string_view word(first, end);
-    if (std::ranges::count(sides, word) == 0) stem += word;
-    first = end == text.end() ? end : end + 1;
-  }
-  return stem.empty() && mentions(name, {"past", "present"}) ? "cache" : stem;
-}
-
-/// Also as "h0" or "h", and "hn".
-bool are_namesakes(const std::string& output, const std::string& input) {
-  if (output.empty() || input.empty()) return false;
-  if (output == input || output == input + "n") return true;
-  return input.ends_with('0') && output == input.substr(0, input.size() - 1) + "n";
-}
-
-bool can_carry(const Type& output, const Type& input) {
-  return input.is_tensor() && input.ranked() && compatible(output, input);
-}
 
 /// The input's name for an output's, if the first pattern matches that.
 std::optional<std::string> substitute(std::string_view name, std::string_view from,
@@ -86,120 +61,104 @@ void add_state(Module& module, const std::string& output, const std::string& inp
     throw Error(ErrorKind::usage, "--state pairs '{}' twice",
                 other.input == state.input ? input : output);
   }
-  const Type& from = module.body().results()[state.output]->type;
-  const Type& to = module.body().argument(state.input).type;
-  if (!can_carry(from, to)) {
+  if (!can_carry(module, {state.output, state.input})) {
     throw Error(ErrorKind::usage,
                 "the output '{}', a {}, cannot become the input '{}', a {}. A state is a tensor of "
                 "a known rank, and an axis that grows must not be pinned",
-                output, to_string(from), input, to_string(to));
+                output, to_string(module.body().results()[state.output]->type), input,
+                to_string(module.body().argument(state.input).type));
   }
   module.states.push_back(state);
 }
 
-/// The first size of an input that is no state, and that passes a test.
-std::optional<Size> find_given_size(const Module& module,
-                                    FunctionRef<bool(Size, size_t axis)> test) {
-  for (const Value* input : module.body().arguments()) {
-    const Type& type = input->type;
-    if (std::ranges::count(module.states, input->index(), &Module::State::input) > 0) continue;
-    for (size_t axis = 0; type.is_tensor() && type.ranked() && axis < type.rank(); ++axis) {
-      if (test(type.size(axis), axis)) return type.size(axis);
-    }
+Pairs names_of(const Module& module, std::span<const PortPair> pairs) {
+  Pairs names;
+  for (const auto [output, input] : pairs) {
+    names.emplace_back(module.output_names[output], module.inputs[input].name);
   }
-  return std::nullopt;
+  return names;
 }
 
-bool is_joined_along(const Value& value, int64_t axis) {
-  return std::ranges::any_of(value.uses(), [&](const Use& use) {
-    const int64_t joined =
-        use.user->op() == Op::concat ? use.user->attributes().integer("axis") : INT64_MAX;
-    return joined == axis || joined == axis - std::ssize(*value.type.shape);
-  });
-}
-
-/// Whether it is sure to be empty on some way through any branches, which is how exporters say that
-/// a step has nothing new.
-bool has_empty_form(const Value& value) {
-  if (value.type.ranked() && value.type.count() == 0) return true;
-  if (const Node* copy = value.producer(Op::identity)) return has_empty_form(copy->input(0));
-  const Node* choice = value.producer(Op::if_);
-  return choice != nullptr && std::ranges::any_of(choice->regions(), [&](const Region* branch) {
-           return !branch->fails() && has_empty_form(*branch->results()[value.index()]);
-         });
-}
-
-/// docs/state.md gives these rules.
-Size initial_size(const Module& module, const Value& state, size_t axis) {
-  const Size size = state.type.size(axis);
-  const std::string_view name = name_of(size);
-  if (size.is_constant()) return size;
-  if (is_joined_along(state, axis)) return 0;
-  for (const Use& use : state.uses()) {
-    if (use.user->op() != Op::concat) continue;
-    for (const Value* part : use.user->inputs()) {
-      const auto is_beside = [&](Size other, size_t) {
-        return part->type.has_rank(state.type.rank()) && part->type.size(axis) == other;
-      };
-      if (const std::optional<Size> beside = find_given_size(module, is_beside)) return *beside;
-    }
+/// Spells out the first few.
+std::string as_flags(const Pairs& pairs) {
+  constexpr size_t most_shown = 4;
+  std::vector<std::string> flags;
+  for (const auto& [output, input] : pairs | std::views::take(most_shown)) {
+    flags.push_back(fmt::format("--state {}={}", output, input));
   }
-  const auto is_namesake = [&](Size other, size_t) {
-    return !name.empty() && name_of(other) == name;
-  };
-  if (const std::optional<Size> namesake = find_given_size(module, is_namesake)) return *namesake;
-  const auto open =
-      state.type.rank() - std::ranges::count_if(*state.type.shape, &Size::is_constant);
-  const bool is_batch =
-      mentions(name, {"batch"}) || (open == 1 && !mentions(name, {"len", "seq", "past"}));
-  if (!is_batch) return 0;
-  return find_given_size(module, [](Size, size_t at) { return at == 0; }).value_or(1);
+  return fmt::format("{}{}", fmt::join(flags, " "), pairs.size() > most_shown ? " ..." : "");
+}
+
+void add_likely_states(Module& module) {
+  const Pairing pairing = find_pairs(module);
+  const Pairs settled = names_of(module, pairing.settled);
+  if (!pairing.doubtful.empty()) {
+    throw Error(ErrorKind::usage,
+                "--state auto cannot tell from the graph whether these pairs are state: {}. Add "
+                "those that are{}",
+                as_flags(names_of(module, pairing.doubtful)),
+                settled.empty() ? "" : ". If some are not, replace auto with " + as_flags(settled));
+  }
+  for (const auto& [output, input] : settled) add_state(module, output, input);
+  if (module.states.empty()) {
+    throw Error(ErrorKind::usage,
+                "--state auto finds no output that carries state to an input. If one does, name "
+                "the two as --state OUTPUT=INPUT");
+  }
+}
+
+[[noreturn]] void refuse_open_axis(const Module& module, const Module::State& state, size_t axis) {
+  const std::string& input = module.inputs[state.input].name;
+  const Type& type = module.body().argument(state.input).type;
+  const std::string_view name = name_of(type.size(axis));
+  throw Error(ErrorKind::usage,
+              "the graph does not settle how long axis {} of the state '{}', a {}, is at first. "
+              "Pin it with {}, or give a range that starts there. Or add --state {}={}, and have "
+              "the app set the state before the first run",
+              axis, input, to_string(type),
+              name.empty() ? fmt::format("--shape {}=...", input) : fmt::format("--dim {}=N", name),
+              module.output_names[state.output], input);
+}
+
+void check_range(const Module& module, const Module::State& state) {
+  const Module::Input& port = module.inputs[state.input];
+  for (const auto& [axis, range] : port.ranges) {
+    if (state.initial_shape[axis] != 0 || range.least == 0 || port.default_value) continue;
+    throw Error(ErrorKind::usage,
+                "the state '{}' starts empty, so the range of its axis {} must start at 0",
+                port.name, axis);
+  }
+}
+
+/// The first `named` states may stay without, for the app to set.
+void set_first_shapes(Module& module, size_t named) {
+  const std::vector<FirstShape> shapes = find_first_shapes(module);
+  for (size_t index = 0; index < shapes.size(); ++index) {
+    Module::State& state = module.states[index];
+    const FirstShape& shape = shapes[index];
+    if (const auto open = std::ranges::find(shape, std::optional<Size>()); open != shape.end()) {
+      if (index >= named) refuse_open_axis(module, state, open - shape.begin());
+      continue;
+    }
+    for (const std::optional<Size>& size : shape) state.initial_shape.push_back(*size);
+    check_range(module, state);
+  }
 }
 
 }  // namespace
 
-Pairs likely_states(const Module& module) {
-  std::vector<std::string> stems;
-  for (const Module::Input& input : module.inputs) stems.push_back(stem_of(input.name));
-  Pairs pairs;
-  for (size_t output = 0; output < module.output_names.size(); ++output) {
-    const std::string stem = stem_of(module.output_names[output]);
-    for (size_t input = 0; input < stems.size(); ++input) {
-      if (!are_namesakes(stem, stems[input]) ||
-          !can_carry(module.body().results()[output]->type, module.body().argument(input).type)) {
-        continue;
-      }
-      pairs.emplace_back(module.output_names[output], module.inputs[input].name);
-      stems[input].clear();
-      break;
-    }
-  }
-  return pairs;
-}
+Pairs likely_states(const Module& module) { return names_of(module, find_pairs(module).settled); }
 
 void pair_states(Module& module, const StateOptions& options) {
+  if (options.empty()) return;
   for (const auto& [output, input] : named_pairs(module, options)) add_state(module, output, input);
-  if (options.automatic) {
-    for (const auto& [output, input] : likely_states(module)) add_state(module, output, input);
-    if (module.states.empty()) {
-      throw Error(ErrorKind::usage, "--state auto finds no pair; name them as OUTPUT=INPUT");
-    }
-  }
-  std::ranges::sort(module.states, {}, &Module::State::input);
+  const size_t named = module.states.size();
+  if (options.automatic) add_likely_states(module);
   for (Module::State& state : module.states) {
-    const Value& input = module.body().argument(state.input);
-    for (size_t axis = 0; axis < input.type.rank(); ++axis) {
-      state.initial_shape.push_back(initial_size(module, input, axis));
-    }
     state.ignores_empty = has_empty_form(*module.body().results()[state.output]);
-    const Module::Input& port = module.inputs[state.input];
-    for (const auto& [axis, range] : port.ranges) {
-      if (state.initial_shape[axis] != 0 || range.least == 0 || port.default_value) continue;
-      throw Error(ErrorKind::usage,
-                  "the state '{}' starts empty, so the range of its axis {} must start at 0",
-                  port.name, axis);
-    }
   }
+  set_first_shapes(module, named);
+  std::ranges::sort(module.states, {}, &Module::State::input);
 }
 
 }  // namespace pith

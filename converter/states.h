@@ -19,7 +19,7 @@ struct StateOptions {
   bool automatic = false;
 };
 
-/// The outputs and inputs whose types agree, and whose names differ only by words such as "past".
+/// The names of the outputs and inputs that the graph and those names show to be state.
 std::vector<std::pair<std::string, std::string>> likely_states(const Module& module);
 
 /// Fills `module.states`. Throws a usage error.

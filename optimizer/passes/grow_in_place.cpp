@@ -141,8 +141,9 @@ void grow_states_in_place(Module& module) {
     Value& input = body.argument(state.input);
     state.growing_axis = growth_axis(*body.results()[state.output], input);
     if (!state.growing_axis) continue;
-    Size& length = state.initial_shape[*state.growing_axis];
-    if (!input.type.size(*state.growing_axis).is_constant()) length = 0;
+    if (!state.initial_shape.empty() && !input.type.size(*state.growing_axis).is_constant()) {
+      state.initial_shape[*state.growing_axis] = 0;
+    }
     Growth(input, *state.growing_axis).apply(*body.last(), state.output);
   }
 }

@@ -127,6 +127,13 @@ bool refuses_usual_sizes(const Model::Demand& demand, std::vector<Shape> shapes)
   return false;
 }
 
+std::string first_value(const Model& model, const Model::State& state) {
+  const Model::Port& input = model.inputs[state.input];
+  if (input.default_constant != runtime::no_value) return "its default";
+  if (state.initial_shape.empty() && !input.sizes.empty()) return "what the app sets";
+  return fmt::format("zeros [{}]", fmt::join(formulas(model, state.initial_shape), ","));
+}
+
 }  // namespace
 
 std::vector<DemandReport> describe_demands(const Model& model) {
@@ -153,12 +160,8 @@ std::vector<DemandReport> describe_demands(const Model& model) {
 std::vector<StateReport> describe_states(const Model& model) {
   std::vector<StateReport> reports;
   for (const Model::State& state : model.states) {
-    const Model::Port& input = model.inputs[state.input];
-    reports.push_back(
-        {model.outputs[state.output].name, input.name,
-         input.default_constant != runtime::no_value
-             ? "its default"
-             : fmt::format("zeros [{}]", fmt::join(formulas(model, state.initial_shape), ","))});
+    reports.push_back({model.outputs[state.output].name, model.inputs[state.input].name,
+                       first_value(model, state)});
     if (state.grows()) reports.back().growing_axis = state.growing_axis;
   }
   return reports;

@@ -1,0 +1,227 @@
+#include "converter/state/pairing.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "converter/state/flow.h"
+#include "converter/state/port_name.h"
+
+namespace pith {
+namespace {
+
+using Ports = std::vector<size_t>;
+using Numbers = std::vector<uint64_t>;
+
+// What the evidence for a pair adds up to. Below `even` it is taken for the model's data.
+constexpr int even = 0;
+constexpr int hint = 1;
+constexpr int strong = 2;
+
+struct Candidate : PortPair {
+  std::pair<int, int> rank() const { return {evidence, weaker_name}; }
+
+  int evidence = even;
+  /// What the plainer of its two names says. It puts "past_x" before "x" for "present_x".
+  int weaker_name = even;
+  /// False where the output might as well belong to another input.
+  bool is_matched = true;
+};
+
+/// The ports of one stem.
+struct Family {
+  Ports outputs;
+  Ports inputs;
+};
+
+int evidence_in(const PortName& name) {
+  return (name.says_state ? strong : even) + (name.says_step ? hint : even) +
+         (name.says_store ? hint : even);
+}
+
+bool is_shaped_as_picture(const Type& type) {
+  const auto is_colour = [](Size size) { return size == 1 || size == 3 || size == 4; };
+  return type.has_rank(4) && (is_colour(type.size(1)) || type.size(3) == 3);
+}
+
+/// Each list of numbers once, in order.
+std::vector<Numbers> numbering(const Ports& ports, const std::vector<PortName>& names) {
+  std::set<Numbers> all;
+  for (const size_t port : ports) all.insert(names[port].numbers);
+  return {all.begin(), all.end()};
+}
+
+class PairFinder {
+ public:
+  explicit PairFinder(const Module& module) : module_(module), flow_(module) {
+    for (const std::string& name : module.output_names) outputs_.emplace_back(name);
+    for (const Module::Input& input : module.inputs) inputs_.emplace_back(input.name);
+    for (const Module::State& state : module.states) take({state.output, state.input});
+  }
+
+  Pairing run() && {
+    for (const auto& [stem, family] : families()) propose_within(family);
+    choose_among_proposed();
+    propose_cells();
+    choose_among_proposed();
+    keep_an_input_to_feed();
+
+    std::ranges::sort(chosen_, {}, &Candidate::output);
+    Pairing pairing;
+    for (const Candidate& pair : chosen_) {
+      (pair.is_matched && pair.evidence > even ? pairing.settled : pairing.doubtful)
+          .push_back(pair);
+    }
+    return pairing;
+  }
+
+ private:
+  void take(PortPair pair) {
+    taken_outputs_.insert(pair.output);
+    taken_inputs_.insert(pair.input);
+  }
+
+  bool is_open(PortPair pair) const {
+    return !taken_outputs_.contains(pair.output) && !taken_inputs_.contains(pair.input) &&
+           can_carry(module_, pair);
+  }
+
+  /// Leaves out the ports whose types suit none of the family's.
+  std::map<std::string, Family> families() {
+    std::map<std::string, Ports> by_stem;
+    for (size_t input = 0; input < inputs_.size(); ++input) {
+      by_stem[inputs_[input].stem].push_back(input);
+    }
+    std::map<std::string, Family> found;
+    for (size_t output = 0; output < outputs_.size(); ++output) {
+      PortName& name = outputs_[output];
+      // "hn" follows "h0" or "h".
+      if (name.stem.size() > 1 && name.stem.ends_with('n') && !by_stem.contains(name.stem)) {
+        name.stem.pop_back();
+        name.says_step = true;
+      }
+      if (!by_stem.contains(name.stem)) continue;
+      for (const size_t input : by_stem[name.stem]) {
+        if (!is_open({output, input})) continue;
+        Family& family = found[name.stem];
+        if (std::ranges::count(family.outputs, output) == 0) family.outputs.push_back(output);
+        if (std::ranges::count(family.inputs, input) == 0) family.inputs.push_back(input);
+      }
+    }
+    return found;
+  }
+
+  /// Equal numbers go together only if both sides start counting alike. Otherwise their order does,
+  /// as far as the graph bears that out. A tie in the graph overrules either.
+  void propose_within(const Family& family) {
+    const std::vector<Numbers> given = numbering(family.outputs, outputs_);
+    const std::vector<Numbers> taken = numbering(family.inputs, inputs_);
+    const bool is_aligned = given.front() == taken.front();
+    for (const size_t output : family.outputs) {
+      Numbers wanted = outputs_[output].numbers;
+      if (!is_aligned && given.size() == taken.size()) {
+        wanted = taken[std::ranges::find(given, wanted) - given.begin()];
+      }
+      Ports named;
+      Ports tied;
+      for (const size_t input : family.inputs) {
+        if (!is_open({output, input})) continue;
+        if (inputs_[input].numbers == wanted) named.push_back(input);
+        if (flow_.tie(output, input) != Tie::none) tied.push_back(input);
+      }
+      if (tied.size() == 1 && (named.empty() || inputs_[tied[0]].numbers != wanted)) {
+        propose({output, tied[0]}, true);
+        continue;
+      }
+      for (const size_t input : named) {
+        const auto is_borne_out = [&] {
+          return std::ranges::count(tied, input) > 0 ||
+                 (given.size() == taken.size() && flow_.depends(output, input));
+        };
+        propose({output, input}, is_aligned || is_borne_out());
+      }
+    }
+  }
+
+  /// Whatever their names.
+  void propose_cells() {
+    for (size_t output = 0; output < outputs_.size(); ++output) {
+      for (size_t input = 0; input < inputs_.size(); ++input) {
+        if (is_open({output, input}) && flow_.tie(output, input) == Tie::cell) {
+          propose({output, input}, true);
+        }
+      }
+    }
+  }
+
+  void propose(PortPair pair, bool is_matched) {
+    const int evidence = weigh(pair);
+    const bool are_namesakes = outputs_[pair.output].numbers == inputs_[pair.input].numbers;
+    if (evidence > even || (evidence == even && are_namesakes)) {
+      const int weaker_name =
+          std::min(evidence_in(outputs_[pair.output]), evidence_in(inputs_[pair.input]));
+      proposed_.push_back({pair, evidence, weaker_name, is_matched});
+    }
+  }
+
+  int weigh(PortPair pair) {
+    const PortName& output = outputs_[pair.output];
+    const PortName& input = inputs_[pair.input];
+    const Tie tie = flow_.tie(pair.output, pair.input);
+    int evidence = tie == Tie::cell ? strong + hint : tie != Tie::none ? hint : even;
+    if (has_empty_form(*module_.body().results()[pair.output])) evidence += strong;
+    evidence += std::max(evidence_in(output), evidence_in(input));
+    const Type& type = module_.body().argument(pair.input).type;
+    if (output.says_data || input.says_data || (tie < Tie::queue && is_shaped_as_picture(type))) {
+      evidence -= hint;
+    }
+    return evidence;
+  }
+
+  /// Where pairs share a port, the one with the most evidence gets it.
+  void choose_among_proposed() {
+    std::ranges::stable_sort(proposed_, std::greater(), &Candidate::rank);
+    for (const Candidate& pair : proposed_) {
+      if (!is_open(pair)) continue;
+      const auto is_rival = [&](const Candidate& other) {
+        return (other.output == pair.output) != (other.input == pair.input) && is_open(other) &&
+               other.rank() == pair.rank();
+      };
+      chosen_.push_back(pair);
+      if (std::ranges::any_of(proposed_, is_rival)) chosen_.back().is_matched = false;
+      take(pair);
+    }
+    proposed_.clear();
+  }
+
+  /// If every input has been paired, one is most likely what the app feeds.
+  void keep_an_input_to_feed() {
+    if (taken_inputs_.size() < inputs_.size()) return;
+    if (std::ranges::count(chosen_, even, &Candidate::evidence) == 1) {
+      chosen_.erase(std::ranges::find(chosen_, even, &Candidate::evidence));
+      return;
+    }
+    for (Candidate& pair : chosen_) pair.is_matched &= pair.evidence >= strong;
+  }
+
+  const Module& module_;
+  PortFlow flow_;
+  std::vector<PortName> outputs_;
+  std::vector<PortName> inputs_;
+  std::set<size_t> taken_outputs_;
+  std::set<size_t> taken_inputs_;
+  std::vector<Candidate> proposed_;
+  std::vector<Candidate> chosen_;
+};
+
+}  // namespace
+
+bool can_carry(const Module& module, PortPair pair) {
+  const Type& input = module.body().argument(pair.input).type;
+  return input.is_tensor() && input.ranked() &&
+         compatible(module.body().results()[pair.output]->type, input);
+}
+
+Pairing find_pairs(const Module& module) { return PairFinder(module).run(); }
+
+}  // namespace pith
