@@ -5,6 +5,7 @@
 // the result, whichever the layout, and nothing larger is ever stored. The nearest neighbour needs
 // no ring: it repeats the entry that it has just written.
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
 
@@ -14,6 +15,9 @@
 
 namespace pith::runtime {
 namespace {
+
+/// A float32 sum of more would drift.
+constexpr int64_t most_float_taps = 256;
 
 void resize_shape(ShapeRule& rule) {
   const Attributes& attributes = rule.attributes();
@@ -51,6 +55,21 @@ template <class T, class Row>
     const T weight = weights[tap];
     const T* const next = row(tap);
     for (int64_t i = 0; i < width; ++i) y[i] += weight * next[i];
+  }
+}
+
+/// Likewise in double precision, for the filters that shrink an axis to a tiny part of its length.
+template <class T, class Row>
+void blend_many(const T* weights, int64_t taps, Row row, int64_t width, T* y) {
+  for (int64_t first = 0; first < width; first += chunk_size) {
+    const int64_t count = std::min(width - first, chunk_size);
+    std::array<double, chunk_size> sums;
+    std::fill_n(sums.begin(), count, 0);
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      const T* const next = row(tap) + first;
+      for (int64_t i = 0; i < count; ++i) sums[i] += double{weights[tap]} * next[i];
+    }
+    std::copy_n(sums.begin(), count, y + first);
   }
 }
 
@@ -120,7 +139,11 @@ struct Resizer {
     const auto each = [&](int64_t tap_count, int64_t row_width, auto row) {
       for (int64_t i = begin; i < end; ++i) {
         const auto tapped = [&](int64_t tap) { return row(axis.first[i] + tap); };
-        blend(weights + i * tap_count, tap_count, tapped, row_width, y + i * row_width);
+        if (tap_count <= most_float_taps) {
+          blend(weights + i * tap_count, tap_count, tapped, row_width, y + i * row_width);
+        } else {
+          blend_many(weights + i * tap_count, tap_count, tapped, row_width, y + i * row_width);
+        }
       }
     };
     if (axis.ring != nullptr) {

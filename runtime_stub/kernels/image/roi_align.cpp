@@ -14,6 +14,8 @@ namespace {
 
 /// Along one axis of one bin. It keeps a wild region from stalling the run.
 constexpr int64_t most_samples = 1 << 14;
+/// Of a whole bin. A float32 sum of more would drift.
+constexpr int64_t most_float_samples = 64;
 
 void roi_align_shape(ShapeRule& rule) {
   rule.require_element(0, {ElementType::f32, ElementType::f64});
@@ -80,8 +82,9 @@ struct Region {
         maximum(call.attributes.flag("maximum")) {}
 
   /// As in ONNX's own implementation, the maximum is that of the samples' four weighted corners.
-  void pool(const T* image, int64_t row, int64_t column, T* __restrict y) const {
-    std::fill_n(y, channels, maximum ? -std::numeric_limits<T>::infinity() : 0);
+  template <class Sum>
+  void pool(const T* image, int64_t row, int64_t column, Sum* __restrict y) const {
+    std::fill_n(y, channels, maximum ? -std::numeric_limits<Sum>::infinity() : 0);
     int64_t inside = 0;
     for (int64_t down = 0; down < rows.samples; ++down) {
       const auto vertical = rows.blend(row, down);
@@ -99,15 +102,16 @@ struct Region {
     }
     const int64_t samples = std::max<int64_t>(rows.samples * columns.samples, 1);
     if (!maximum) {
-      for (int64_t i = 0; i < channels; ++i) y[i] /= static_cast<T>(samples);
+      for (int64_t i = 0; i < channels; ++i) y[i] /= static_cast<Sum>(samples);
     } else if (inside < samples) {
-      for (int64_t i = 0; i < channels; ++i) y[i] = std::max<T>(y[i], 0);
+      for (int64_t i = 0; i < channels; ++i) y[i] = std::max<Sum>(y[i], 0);
     }
   }
 
-  void combine(const T* x, T weight, T* __restrict y) const {
+  template <class Sum>
+  void combine(const T* x, T weight, Sum* __restrict y) const {
     if (maximum) {
-      for (int64_t i = 0; i < channels; ++i) y[i] = std::max(y[i], weight * x[i]);
+      for (int64_t i = 0; i < channels; ++i) y[i] = std::max<Sum>(y[i], weight * x[i]);
     } else {
       for (int64_t i = 0; i < channels; ++i) y[i] += weight * x[i];
     }
@@ -134,14 +138,21 @@ Status align_regions(const KernelCall& call) {
     }
   }
   const int64_t bins = shape[1] * shape[2];
-  const auto task = [&](int64_t begin, int64_t end, size_t) {
+  PerWorker<double> sums;
+  if (!sums.allocate(call.context, shape[3])) return Status::out_of_memory();
+  const auto task = [&](int64_t begin, int64_t end, size_t worker) {
     for (int64_t index = begin; index < end; ++index) {
       const Region<T> region(call, index);
       const T* image =
           x.as<const T>() + integer_at(call.input(2), index) * (x.count() / x.shape[0]);
       for (int64_t bin = 0; bin < bins; ++bin) {
-        region.pool(image, bin / shape[2], bin % shape[2],
-                    call.output().as<T>() + (index * bins + bin) * shape[3]);
+        T* y = call.output().as<T>() + (index * bins + bin) * shape[3];
+        if (region.rows.samples * region.columns.samples <= most_float_samples) {
+          region.pool(image, bin / shape[2], bin % shape[2], y);
+        } else {
+          region.pool(image, bin / shape[2], bin % shape[2], sums[worker]);
+          std::copy_n(sums[worker], shape[3], y);
+        }
       }
     }
   };

@@ -1,6 +1,7 @@
 // The gathers and scatters. Each first turns its indices into checked positions of equal items.
 #include <algorithm>
 
+#include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
 #include "runtime_stub/kernels/movement/copy.h"
 #include "runtime_stub/kernels/movement/indices.h"
@@ -203,13 +204,45 @@ void scatter_shape(ShapeRule& rule, const std::optional<Sizes>& selected) {
 void scatter_elements_shape(ShapeRule& rule) { scatter_shape(rule, shape_of_elements(rule)); }
 void scatter_nd_shape(ShapeRule& rule) { scatter_shape(rule, shape_of_tuples(rule)); }
 
+/// Whether an item gets so many updates that their sum would drift in the type of x. `counts` has
+/// room for a byte for each item.
+bool would_drift(const Tensor& x, const Selection& selection, uint8_t* counts) {
+  const int most = x.element == ElementType::f32 ? UINT8_MAX - 1 : 1;
+  std::fill_n(counts, x.count() / selection.item_size, 0);
+  return std::ranges::any_of(selection.positions,
+                             [&](int64_t position) { return ++counts[position] > most; });
+}
+
+/// Adds the updates in double precision.
+Status add_widened(const KernelCall& call, const Selection& selection) {
+  const Tensor& x = call.input(0);
+  const int64_t size = selection.item_size;
+  auto* sums = call.context.scratch<double>(x.count());
+  auto* item = call.context.scratch<double>(size);
+  if (sums == nullptr || item == nullptr) return Status::out_of_memory();
+  convert_row(x.element, x.data, ElementType::f64, sums, x.count());
+  const auto* updates = call.input(2).as<const std::byte>();
+  for (const int64_t position : selection.positions) {
+    convert_row(x.element, updates, ElementType::f64, item, size);
+    for (int64_t i = 0; i < size; ++i) sums[position * size + i] += item[i];
+    updates += size * x.element_size();
+  }
+  convert_row(ElementType::f64, sums, x.element, call.output().data, x.count());
+  return {};
+}
+
 Status put(const KernelCall& call, const Selection& selection) {
   const Tensor& x = call.input(0);
   const Tensor& result = call.output();
   const auto* updates = call.input(2).as<const std::byte>();
   const int64_t bytes = selection.item_size * x.element_size();
-  std::copy_n(x.as<const std::byte>(), x.bytes(), result.as<std::byte>());
   const auto combine = call.attributes.choice<Combine>("combine");
+  if (combine == Combine::add && is_real(x.element)) {
+    auto* counts = call.context.scratch<uint8_t>(x.count() / selection.item_size);
+    if (counts == nullptr) return Status::out_of_memory();
+    if (would_drift(x, selection, counts)) return add_widened(call, selection);
+  }
+  std::copy_n(x.as<const std::byte>(), x.bytes(), result.as<std::byte>());
   if (combine == Combine::replace) {
     put_items(result.data, updates, bytes, selection.positions);
     return {};

@@ -1,5 +1,7 @@
-// The operator accumulate: running sums and products along an axis.
+// The operator accumulate: running sums and products along an axis. Those of reals run in double
+// precision, and each result is rounded by itself.
 #include <algorithm>
+#include <array>
 
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
@@ -21,25 +23,39 @@ void accumulate_shape(ShapeRule& rule) {
 }
 
 struct Accumulation {
-  template <class T>
-  void run(const void* source, void* destination) const {
+  /// Of up to `chunk_size` neighbouring columns. Both pointers are at the row that comes first.
+  template <class T, class Total>
+  void run_columns(const T* x, T* y, int64_t count) const {
     const int64_t step = reverse ? -axis.inner : axis.inner;
     const int64_t lag = exclusive ? step : 0;
+    std::array<Total, chunk_size> totals;
+    for (int64_t i = 0; i < count; ++i) {
+      y[i] = exclusive ? static_cast<T>(multiplies) : x[i];
+      totals[i] = y[i];
+    }
+    for (int64_t row = step; row != axis.size * step; row += step) {
+      for (int64_t i = 0; i < count; ++i) {
+        const Total term = x[row - lag + i];
+        totals[i] = multiplies ? totals[i] * term : totals[i] + term;
+        y[row + i] = static_cast<T>(totals[i]);
+      }
+    }
+  }
+
+  template <class T, class Total = T>
+  void run(const void* source, void* destination) const {
     for (int64_t outer = 0; outer < axis.outer; ++outer) {
       const int64_t first = (outer * axis.size + (reverse ? axis.size - 1 : 0)) * axis.inner;
-      const T* x = static_cast<const T*>(source) + first;
-      T* y = static_cast<T*>(destination) + first;
-      for (int64_t i = 0; i < axis.inner; ++i) y[i] = exclusive ? static_cast<T>(multiplies) : x[i];
-      for (int64_t row = step; row != axis.size * step; row += step) {
-        for (int64_t i = row; i < row + axis.inner; ++i) {
-          y[i] = multiplies ? y[i - step] * x[i - lag] : y[i - step] + x[i - lag];
-        }
+      for (int64_t column = 0; column < axis.inner; column += chunk_size) {
+        run_columns<T, Total>(static_cast<const T*>(source) + first + column,
+                              static_cast<T*>(destination) + first + column,
+                              std::min(axis.inner - column, chunk_size));
       }
     }
   }
 
   void run(ElementType type, const void* source, void* destination) const {
-    if (type == ElementType::f32) return run<float>(source, destination);
+    if (type == ElementType::f32) return run<float, double>(source, destination);
     if (type == ElementType::f64) return run<double>(source, destination);
     run<uint64_t>(source, destination);
   }
