@@ -32,14 +32,14 @@ class HeapContext final : public KernelContext {
     copy_bytes(prefix, result);
     return {};
   }
-  uint64_t& node_state() override { return state_; }
+  NodeState& node_state() override { return state_; }
 
  private:
   void* scratch_bytes(size_t bytes) override {
     return scratch_.emplace_back(aligned_memory(bytes)).get();
   }
 
-  uint64_t state_ = 0;
+  NodeState state_;
   std::vector<std::shared_ptr<void>> scratch_;
 };
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "runtime_stub/base/function_ref.h"
 #include "runtime_stub/base/status.h"
@@ -11,9 +12,17 @@
 #include "runtime_stub/catalog/parts.h"
 #include "runtime_stub/kernels/shape_rule.h"
 #include "runtime_stub/kernels/target.h"
+#include "schema/math.h"
 #include "schema/operators.h"
 
 namespace pith::runtime {
+
+/// What a kernel keeps for one node, from call to call, as long as the session lasts.
+struct NodeState {
+  uint64_t word = 0;
+  /// For a few figures that it works out once from constant operands.
+  std::vector<float> table;
+};
 
 /// What a kernel may ask of whoever runs it. Only the calling thread may ask.
 class KernelContext {
@@ -22,8 +31,9 @@ class KernelContext {
   /// with the same one run at once.
   using Task = FunctionRef<void(int64_t begin, int64_t end, size_t worker)>;
 
-  // Any worker may read these two.
+  // Any worker may read these three.
   const Target target;
+  const Math math;
   const Parts& parts;
 
   /// Uninitialized, 64-byte aligned, and valid until the kernel returns. Null if memory has run
@@ -44,11 +54,11 @@ class KernelContext {
   /// shared where its buffer has unclaimed room behind them, and else copied.
   virtual Status extend(Tensor& result, const Shape& shape, const Tensor& prefix) = 0;
 
-  /// A word that belongs to this node and lasts as long as the session. It starts as zero.
-  virtual uint64_t& node_state() = 0;
+  virtual NodeState& node_state() = 0;
 
  protected:
-  KernelContext(Target target, const Parts& parts) : target(target), parts(parts) {}
+  KernelContext(Target target, const Parts& parts, Math math = Math::safe)
+      : target(target), math(math), parts(parts) {}
   ~KernelContext() = default;
   virtual void* scratch_bytes(size_t bytes) = 0;
 };

@@ -52,8 +52,8 @@ RowAccess of_convolution(const KernelCall& call, bool transposed) {
     access.grain = access.stride;
     access.least_rows = std::min(access.least_rows, y[1]) * access.stride;
   } else if (weights.back() == x.back() &&
-             Winograd::pays(call.context.target, Window(WindowAttributes(call), x, window, y),
-                            x.back(), y.back())) {
+             Winograd::pays(call.context.target, call.context.math,
+                            Window(WindowAttributes(call), x, window, y), x.back(), y.back())) {
     access.grain = patch_size;
     access.least_rows = rows_for(call, Winograd::least_positions);
   }

@@ -6,6 +6,7 @@
 
 #include "runtime_stub/model/validate.h"
 #include "runtime_stub/session/workload.h"
+#include "runtime_stub/system/subnormals.h"
 
 namespace pith::runtime {
 namespace {
@@ -102,7 +103,9 @@ Status Executor::call(NodeId id, const KernelCall& call) {
 
 Status Executor::dispatch(const KernelCall& call) {
   const Kernel* kernel = calls_[running_].kernel;
-  return kernel != nullptr ? kernel->run(call) : call_custom(call);
+  if (kernel == nullptr) return call_custom(call);
+  const FlushToZero flush(math == Math::fast);
+  return kernel->run(call);
 }
 
 Status Executor::call_profiled(const KernelCall& call) {
@@ -169,6 +172,7 @@ void Executor::parallel_for(int64_t count, int64_t grain, Task task) {
   }
   // A worker starts with the same share in every kernel, and so finds its data in its own cache.
   auto drain = [&](size_t worker) {
+    const FlushToZero flush(math == Math::fast);
     for (size_t turn = 0; turn < workers(); ++turn) {
       Share& share = shares_[(worker + turn) % workers()];
       for (int64_t begin = 0;

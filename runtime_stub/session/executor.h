@@ -54,14 +54,14 @@ class Executor final : public KernelContext {
   void parallel_for(int64_t count, int64_t grain, Task task) override;
   Status allocate(Tensor& result, const Shape& shape) override;
   Status extend(Tensor& result, const Shape& shape, const Tensor& prefix) override;
-  uint64_t& node_state() override { return calls_[running_].state; }
+  NodeState& node_state() override { return calls_[running_].state; }
 
  private:
   struct PreparedCall {
     /// Null for control flow and custom nodes.
     const Kernel* kernel;
     KernelCall call;
-    uint64_t state = 0;
+    NodeState state = {};
   };
 
   /// The items of a `parallel_for` that one worker takes first, and the others help with.

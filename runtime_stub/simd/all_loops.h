@@ -12,6 +12,7 @@ namespace pith::runtime::PITH_TARGET {
 }  // namespace pith::runtime::PITH_TARGET
 
 #include "runtime_stub/simd/integer_row.h"
+#include "runtime_stub/simd/masses.h"
 #include "runtime_stub/simd/products.h"
 #include "runtime_stub/simd/quantization.h"
 #include "runtime_stub/simd/rows.h"

@@ -214,7 +214,6 @@ void finish(const ByteProduct& product, const ByteRow* rows, int64_t count, cons
 }  // namespace
 
 void multiply_bytes(const ByteProduct& product) {
-  const WithoutSubnormals without_subnormals;
   prepare_inputs(product);
   const int32_t* const inputs = rows_for_tiles(product);
   const int64_t row_words = product.row_step / 4;

@@ -56,10 +56,11 @@ HWY_INLINE Vector exponential(Vector x) {
 #endif
 }
 
-/// For x up to 88. Gives 0 instead of a subnormal.
-HWY_INLINE Vector normal_exponential(Vector x) {
+/// For x up to 0. A hidden score becomes 0 without underflowing, which is slow on some processors.
+HWY_INLINE Vector softmax_term(Vector x) {
   const Reduced reduced(x);
-  return hn::IfThenZeroElse(x < splat(-87.3F), reduced.exp_of_r() * power_of_two(reduced.rounded));
+  const Vector raised = reduced.exp_of_r() * power_of_two(reduced.rounded + splat(32));
+  return hn::IfThenZeroElse(x < splat(-104), raised) * splat(0x1p-32F);
 }
 
 /// exp(x) - 1, for |x| up to 87.

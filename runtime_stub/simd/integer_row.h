@@ -109,7 +109,6 @@ void multiply_integer_row(const IntegerRow& row) {
 }
 
 void multiply_integer_row(const IntegerRow& row) {
-  const WithoutSubnormals without_subnormals;
   if (row.encoding->storage == ElementType::i8) return multiply_integer_row<ElementType::i8>(row);
   multiply_integer_row<ElementType::u4>(row);
 }

@@ -11,6 +11,10 @@
 
 namespace pith::runtime {
 
+/// The most terms that a float32 sum takes one after the other. It then drifts by 1e-5 or so of its
+/// value where they are all alike, and else by far less.
+inline constexpr int64_t longest_chain = 2048;
+
 struct ActivationParameters {
   Activation function = Activation::none;
   float alpha = 0;
@@ -156,6 +160,22 @@ struct Patch {
   int64_t last_row;
   int64_t first_column;
   int64_t last_column;
+};
+
+/// Of a pixel's magnitudes times their channels' gains: the sum, that over the solid channels, and
+/// the largest.
+struct Mass {
+  float total;
+  float solid;
+  float peak;
+};
+
+/// The share that each input channel has in the mass of some filters that are not all zero.
+struct ChannelShares {
+  int64_t filters = 0;
+  float* sums;
+  /// The least in any filter, without the channel's round weights and the largest of its others.
+  float* least;
 };
 
 /// A byte q stands for `scale * (q - zero point)`.

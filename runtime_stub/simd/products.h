@@ -92,7 +92,6 @@ inline void fetch_tile(const float* tensor, const int64_t* outputs, int64_t rows
 
 HWY_NOINLINE inline void multiply_by(const TileTable& tiles, const PanelProduct& product) {
   alignas(64) static constexpr float no_bias[most_tile_channels] = {};
-  const WithoutSubnormals without_subnormals;
   const Epilogue& epilogue = product.epilogue;
   const SplitActivation activation(epilogue.activation);
   const int64_t origin = product.first_channel / panel_rows * panel_rows;
@@ -169,7 +168,6 @@ HWY_INLINE void dot_stretch_rows(const Stretch* stretches, int64_t count, int64_
 
 void dot_stretches(const Stretch* stretches, int64_t count, int64_t weight_offset, float* y,
                    int64_t rows) {
-  const WithoutSubnormals without_subnormals;
   int64_t row = 0;
   for (; row + 6 <= rows; row += 6) dot_stretch_rows<6>(stretches, count, weight_offset, row, y);
   for (; row < rows; ++row) dot_stretch_rows<1>(stretches, count, weight_offset, row, y);
@@ -198,7 +196,6 @@ HWY_INLINE void dot_rows(const float* x, const float* matrix, int64_t row_step, 
 
 void dots(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
           int64_t rows) {
-  const WithoutSubnormals without_subnormals;
   const int64_t band = rows / bands;
   for (int64_t row = 0; row < band; ++row) {
     dot_rows<bands>(x, matrix + row * row_step, row_step, length, y + row, band);
@@ -226,7 +223,6 @@ HWY_INLINE void blend_rows(const float* x, const float* matrix, int64_t row_step
 
 void blend(const float* x, const float* matrix, int64_t row_step, int64_t length, float* y,
            int64_t rows) {
-  const WithoutSubnormals without_subnormals;
   for_each_part(0, length, [&](auto part) { part.store(splat(0), y); });
   const int64_t band = rows / bands;
   for (int64_t row = 0; row < band; ++row) {

@@ -129,6 +129,20 @@ HWY_NOINLINE float sum(const float* x, int64_t count) {
   return sum_of(count, [&](auto part) { return part.load(x); });
 }
 
+void add_to_totals(float* x, double* totals, int64_t count) {
+  int64_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<double> doubles;
+  const hn::Half<decltype(floats)> halves;
+  for (; i + lanes / 2 <= count; i += lanes / 2) {
+    const auto total = hn::LoadU(doubles, totals + i) + load_widened<float>(doubles, x, i);
+    hn::StoreU(total, doubles, totals + i);
+    hn::StoreU(hn::DemoteTo(halves, total), halves, x + i);
+  }
+#endif
+  for (; i < count; ++i) x[i] = static_cast<float>(totals[i] += x[i]);
+}
+
 void hide(const uint8_t* seen, float* x, int64_t count) {
   int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
@@ -145,14 +159,13 @@ float largest(const float* x, int64_t count) {
 
 float softmax_terms(const float* x, float largest, float* y, int64_t count) {
   return sum_of(count, [=](auto part) PITH_INLINE_LAMBDA {
-    const Vector term = normal_exponential(part.load(x) - splat(largest));
+    const Vector term = softmax_term(part.load(x) - splat(largest));
     part.store(term, y);
     return term;
   });
 }
 
 void weigh_columns(const ColumnSoftmax& state, const float* scores, int64_t keys, float* terms) {
-  const WithoutSubnormals without_subnormals;
   const int64_t step = state.columns;
   for (int64_t column = 0; column < step; column += lanes) {
     const Vector before = load(state.largest + column);
@@ -170,11 +183,11 @@ void weigh_columns(const ColumnSoftmax& state, const float* scores, int64_t keys
     Vector sum = splat(0);
     float* panel = terms + column / panel_rows * panel_rows * keys + column % panel_rows;
     for (int64_t key = 0; key < keys; ++key) {
-      const Vector term = normal_exponential(load(scores + key * step + column) - shift);
+      const Vector term = softmax_term(load(scores + key * step + column) - shift);
       store(term, panel + key * panel_rows);
       sum = sum + term;
     }
-    const Vector shrink = normal_exponential(before - shift);
+    const Vector shrink = softmax_term(before - shift);
     store(hn::MulAdd(load(state.sums + column), shrink, sum), state.sums + column);
     if (hn::AllTrue(floats, before == largest)) continue;
     float* const end = state.results + state.result_rows * step;

@@ -39,22 +39,6 @@ HWY_INLINE void prefetch(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
 }
 
-/// While it lives, x86's vector targets take subnormal numbers as zero. Trained weights do hold
-/// them, and each costs those processors about a hundred cycles. Arm's pay nothing.
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR
-class WithoutSubnormals {
- public:
-  WithoutSubnormals() { _mm_setcsr(saved_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
-  WithoutSubnormals(const WithoutSubnormals&) = delete;
-  ~WithoutSubnormals() { _mm_setcsr(saved_); }
-
- private:
-  unsigned saved_ = _mm_getcsr();
-};
-#else
-struct [[maybe_unused]] WithoutSubnormals {};
-#endif
-
 template <class Narrow, class Tag>
 HWY_INLINE hn::Vec<Tag> load_widened(Tag tag, const void* values, int64_t index) {
   const hn::Rebind<Narrow, Tag> narrow;

@@ -5,6 +5,19 @@
 
 namespace pith::runtime::PITH_TARGET {
 
+/// Takes the run's taps into the values of `count` outputs, from its output `first` on.
+template <int count, class Window>
+HWY_INLINE void take_taps(const WindowRun& run, int64_t first, const float* x, auto part,
+                          const Window& window, Vector (&values)[count]) {
+  for (const Tap* tap = run.taps; tap != run.taps + run.tap_count; ++tap) {
+    const float* input = x + (tap->input + first * run.input_step);
+    PITH_UNROLL
+    for (int i = 0; i < count; ++i) {
+      values[i] = window.add(values[i], part.load(input + i * run.input_step), *tap, part.index);
+    }
+  }
+}
+
 /// Computes `count` outputs side by side, from the run's output `first` on. For a part of the
 /// channels, `Window` gives the first value, adds a tap to a value, and stores the last.
 template <int count, class Window>
@@ -14,13 +27,7 @@ HWY_INLINE void slide_over(const WindowRun run, int64_t first, const float* x, i
     Vector values[count];
     PITH_UNROLL
     for (Vector& value : values) value = window.start(part);
-    for (const Tap* tap = run.taps; tap != run.taps + run.tap_count; ++tap) {
-      const float* input = x + (tap->input + first * run.input_step);
-      PITH_UNROLL
-      for (int i = 0; i < count; ++i) {
-        values[i] = window.add(values[i], part.load(input + i * run.input_step), *tap, part.index);
-      }
-    }
+    take_taps(run, first, x, part, window, values);
     PITH_UNROLL
     for (int i = 0; i < count; ++i) {
       window.finish(values[i], part, run.output + (first + i) * run.output_step);
@@ -28,18 +35,71 @@ HWY_INLINE void slide_over(const WindowRun run, int64_t first, const float* x, i
   });
 }
 
+/// How many outputs of a run are computed side by side.
+inline constexpr int side_by_side = 5;
+
 template <class Window>
 HWY_INLINE void slide(const WindowRun& run, const float* x, int64_t channels,
                       const Window& window) {
-  constexpr int together = 5;
-  if (run.count < together) {
+  if (run.count < side_by_side) {
     for (int64_t i = 0; i < run.count; ++i) slide_over<1>(run, i, x, channels, window);
     return;
   }
   // The last few overlap those before them, which is quicker than taking them singly.
-  for (int64_t i = 0; i < run.count; i += together) {
-    slide_over<together>(run, smaller(i, run.count - together), x, channels, window);
+  for (int64_t i = 0; i < run.count; i += side_by_side) {
+    slide_over<side_by_side>(run, smaller(i, run.count - side_by_side), x, channels, window);
   }
+}
+
+/// Windows with more taps are summed pairwise: each half by itself, so that no sum drifts.
+inline constexpr int64_t most_taps_in_a_row = 256;
+
+template <int count, class Window>
+void sum_pairwise(WindowRun run, int64_t first, const float* x, Remainder part,
+                  const Window& window, Vector (&sums)[count]) {
+  Vector own[count];
+  PITH_UNROLL
+  for (Vector& sum : own) sum = splat(0);
+  if (run.tap_count > most_taps_in_a_row) {
+    const int64_t all = run.tap_count;
+    run.tap_count = all / 2;
+    sum_pairwise(run, first, x, part, window, own);
+    run.taps += run.tap_count;
+    run.tap_count = all - run.tap_count;
+    sum_pairwise(run, first, x, part, window, own);
+  } else if (part.count == lanes) {
+    take_taps(run, first, x, Whole{part.index}, window, own);
+  } else {
+    take_taps(run, first, x, part, window, own);
+  }
+  PITH_UNROLL
+  for (int i = 0; i < count; ++i) sums[i] = sums[i] + own[i];
+}
+
+template <int count, class Window>
+HWY_NOINLINE void slide_pairwise(const WindowRun& run, const float* x, int64_t channels,
+                                 const Window& window) {
+  for (int64_t output = 0; output < run.count; output += count) {
+    const int64_t first = smaller(output, run.count - count);
+    for (int64_t channel = 0; channel < channels; channel += lanes) {
+      const Remainder part{channel, static_cast<size_t>(smaller(channels - channel, lanes))};
+      Vector sums[count];
+      for (Vector& sum : sums) sum = window.start(part);
+      sum_pairwise(run, first, x, part, window, sums);
+      for (int i = 0; i < count; ++i) {
+        window.finish(sums[i], part, run.output + (first + i) * run.output_step);
+      }
+    }
+  }
+}
+
+/// For a `Window` whose values are sums.
+template <class Window>
+HWY_INLINE void slide_sums(const WindowRun& run, const float* x, int64_t channels,
+                           const Window& window) {
+  if (run.tap_count <= most_taps_in_a_row) return slide(run, x, channels, window);
+  if (run.count < side_by_side) return slide_pairwise<1>(run, x, channels, window);
+  slide_pairwise<side_by_side>(run, x, channels, window);
 }
 
 /// Where a channel's first tap lies among a depthwise convolution's panels.
@@ -67,9 +127,8 @@ inline void activate_run(const WindowRun& run, int64_t channels, const Epilogue&
 
 void depthwise(const WindowRun& run, const float* x, int64_t channels, const float* weights,
                int64_t panel_step, const Epilogue& epilogue) {
-  const WithoutSubnormals without_subnormals;
   const DepthwiseWindow window{Finisher(epilogue), weights, panel_step};
-  slide(run, x, channels, window);
+  slide_sums(run, x, channels, window);
   activate_run(run, channels, epilogue, window);
 }
 
@@ -109,7 +168,6 @@ template <int taps, int stride>
 void depthwise_line(const DepthwiseLine& place, const float* x, int64_t channels,
                     const float* weights, int64_t panel_step, const Epilogue& epilogue) {
   using Group = DepthwiseGroup<taps, stride>;
-  const WithoutSubnormals without_subnormals;
   const Finisher finisher(epilogue);
   const DepthwiseLine line = place;
   for (int64_t first = 0; first < line.outputs; first += Group::size) {
@@ -182,7 +240,6 @@ HWY_INLINE void small_groups_part(const WindowRun& run, int64_t first, const flo
 void small_groups(const WindowRun& run, const float* x, const Groups& groups, const float* weights,
                   int64_t panel_step, const Epilogue& epilogue) {
   constexpr int together = 6;
-  const WithoutSubnormals without_subnormals;
   const Finisher finisher(epilogue);
   const int64_t channels = groups.count * groups.outputs;
   int64_t group = 0;
@@ -252,7 +309,7 @@ struct AverageWindow {
 };
 
 void average_pool(const WindowRun& run, const float* x, int64_t channels, float divisor, float* y) {
-  slide(run, x, channels, AverageWindow{divisor, y});
+  slide_sums(run, x, channels, AverageWindow{divisor, y});
 }
 
 }  // namespace pith::runtime::PITH_TARGET

@@ -65,7 +65,6 @@ HWY_INLINE void store_all(const auto& values, float* y, int64_t step) {
 
 void spread_inputs(const Patch& place, const float* x, int64_t channels, float* points,
                    int64_t point_step) {
-  const WithoutSubnormals without_subnormals;
   const Patch patch = place;
   for_each_part(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
     alignas(64) float by_column[patch_span][patch_span * lanes];
@@ -93,7 +92,6 @@ void spread_inputs(const Patch& place, const float* x, int64_t channels, float* 
 
 void spread_weights(const float* panel, int64_t tap_step, int64_t count, float* points,
                     int64_t point_step) {
-  const WithoutSubnormals without_subnormals;
   for (int64_t index = 0; index < count; index += lanes) {
     const auto tap = [&](int i) PITH_INLINE_LAMBDA { return load(panel + i * tap_step + index); };
     Vector columns[3][patch_span];
@@ -110,7 +108,6 @@ void spread_weights(const float* panel, int64_t tap_step, int64_t count, float* 
 
 void collect_outputs(const Patch& place, const float* points, int64_t point_step, int64_t channels,
                      const Epilogue& epilogue) {
-  const WithoutSubnormals without_subnormals;
   const Finisher finisher(epilogue);
   const Patch patch = place;
   const auto output = [&](int64_t row, int64_t column) PITH_INLINE_LAMBDA {

@@ -83,18 +83,21 @@ Results expand_norm(const Site& site) {
   return {y};
 }
 
-/// What the mask and causality add to the scores, with four axes.
-std::optional<Formula> score_bias(const Site& site, const Formula& q, const Formula& k) {
-  std::optional<Formula> bias;
-  if (site.has(3)) {
-    bias = site[3].element() == boolean ? where(site[3], q.scalar(0), -INFINITY) : site[3];
-  }
-  if (site.attributes.flag("causal")) {
-    const Formula last_seen = (q.positions(2) + (k.size(2) - q.size(2))).unsqueeze({1});
-    bias = where(k.positions(2) <= last_seen, bias.value_or(q.scalar(0)), -INFINITY);
-  }
-  if (!bias) return std::nullopt;
-  return bias->unsqueeze(consecutive(0, 4 - std::ssize(*bias->type().shape)));
+/// The keys that a boolean mask and causality let each query see.
+std::optional<Formula> seen_keys(const Site& site, const Formula& q, const Formula& k) {
+  std::optional<Formula> seen;
+  if (site.has(3) && site[3].element() == boolean) seen = site[3];
+  if (!site.attributes.flag("causal")) return seen;
+  const Formula last_seen = (q.positions(2) + (k.size(2) - q.size(2))).unsqueeze({1});
+  const Formula earlier = k.positions(2) <= last_seen;
+  return seen ? *seen & earlier : earlier;
+}
+
+/// Whether a query has any key that is seen, and to whose score no -Inf is added.
+Formula sees_any(std::optional<Formula> seen, const std::optional<Formula>& bias) {
+  if (bias) seen = seen ? *seen & (*bias > -INFINITY) : *bias > -INFINITY;
+  return seen->unsqueeze(consecutive(0, 4 - std::ssize(*seen->type().shape)))
+      .reduce(Op::reduce_max, {3}, true);
 }
 
 // attention(q, k, v, mask) -> matmul(softmax(matmul(q * scale, k') + mask), v)
@@ -121,18 +124,20 @@ Results expand_attention(const Site& site) {
   if (const float cap = site.attributes.real("softcap"); cap != 0) {
     scores = (scores / cap).activate(Activation::tanh) * cap;
   }
-  std::optional<Formula> bias = score_bias(site, q, k);
-  std::optional<Formula> sees_any;
-  const bool zero_nan_weights = site.attributes.flag("zero_nan_weights");
-  if (bias && (zero_nan_weights || site.attributes.flag("zero_masked_rows"))) {
-    sees_any = (*bias > -INFINITY).reduce(Op::reduce_max, {3}, true);
-    bias = where(*sees_any, *bias, 0);
-  }
+  std::optional<Formula> bias;
+  if (site.has(3) && site[3].element() != boolean) bias = site[3];
   if (bias) scores = scores + *bias;
+  // Adding -Inf would not hide a score that is NaN or Inf.
+  const std::optional<Formula> seen = seen_keys(site, q, k);
+  if (seen) scores = where(*seen, scores, -INFINITY);
+
   Formula weights = scores.apply(Op::softmax, {}, {{"axis", -1}});
+  const bool zero_nan_weights = site.attributes.flag("zero_nan_weights");
   if (zero_nan_weights) weights = where(weights.apply(Op::is_nan), 0, weights);
-  Formula y = product(weights, v, {});
-  if (sees_any) y = y * sees_any->cast(f32);
+  if ((seen || bias) && (zero_nan_weights || site.attributes.flag("zero_masked_rows"))) {
+    weights = where(sees_any(seen, bias), weights, 0);
+  }
+  const Formula y = product(weights, v, {});
   return {by_head(y, "result_by_token")};
 }
 

@@ -53,7 +53,7 @@ void random_shape(ShapeRule& rule) {
 }
 
 Status run_random(const KernelCall& call) {
-  uint64_t& state = call.context.node_state();
+  uint64_t& state = call.context.node_state().word;
   if (state == 0) state = first_state(call.attributes, state);
   const Tensor& result = call.output();
   const bool is_normal =

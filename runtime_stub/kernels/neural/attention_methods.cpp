@@ -32,7 +32,7 @@ class QueryBlock {
 
   static int64_t scratch_floats(const Attention& attention) {
     const int64_t width = std::max({attention.q.width(), attention.v.width(), most_keys});
-    return most_queries * (attention.q.width() + attention.v.width() + most_keys + 2 * width);
+    return most_queries * (attention.q.width() + attention.v.width() + most_keys + width);
   }
 
   QueryBlock(const Attention& attention, int64_t key_head, Interval queries, float* scratch)
@@ -58,14 +58,14 @@ class QueryBlock {
     const int64_t visible = attention_.visible_keys(places_[count_ - 1]);
     for (int64_t first = 0; first < visible; first += most_keys) {
       const Interval some{first, std::min(first + most_keys, visible)};
-      multiply(keys.slice(some), queries_, scores_, false);
+      multiply(keys.slice(some), queries_, {scores_});
       attention_.cap(scores_, some.size() * columns_);
       if (attention_.mask != nullptr) apply_mask(some);
       if (attention_.causal) hide_later_keys(some);
       simd::weigh_columns[target_]({columns_, largest_.data(), sums_.data(), results_, width},
                                    scores_, some.size(), by_query_);
-      multiply({values.floats() + first, width, some.size(), values.row_step, 1}, by_query_,
-               results_, true);
+      // These keys are summed by themselves first, so that the results do not drift.
+      multiply(values.slice_columns(some), by_query_, {.result = results_, .residual = results_});
     }
     simd::transpose[target_](results_, columns_, by_query_, width, width, columns_);
     for (int64_t i = 0; i < count_; ++i) {
@@ -75,7 +75,7 @@ class QueryBlock {
 
  private:
   /// Of a plain matrix, and panels with a row for each query.
-  void multiply(const Matrix& left, const float* right, float* result, bool resumes) const {
+  void multiply(const Matrix& left, const float* right, const Epilogue& epilogue) const {
     std::array<const float*, most_keys> inputs;
     std::array<int64_t, most_keys> outputs;
     const Stretch stretch{inputs.data(), 0, left.columns, right};
@@ -91,21 +91,18 @@ class QueryBlock {
                                .panel_step = left.columns * panel_rows,
                                .last_channel = columns_,
                                .outputs = outputs.data(),
-                               .epilogue = {result},
-                               .resumes = resumes});
+                               .epilogue = epilogue});
     }
   }
 
-  /// Masks a row of zeros for each query, and adds their transpose.
+  /// The mask has a row for each query, so the scores are turned to meet it.
   void apply_mask(Interval keys) const {
     const int64_t length = keys.size();
-    float* by_key = by_query_ + most_queries * most_keys;
-    std::fill_n(by_query_, columns_ * length, 0.0F);
+    simd::transpose[target_](scores_, columns_, by_query_, length, length, columns_);
     for (int64_t i = 0; i < count_; ++i) {
       attention_.apply_mask(places_[i], keys, by_query_ + i * length);
     }
-    simd::transpose[target_](by_query_, length, by_key, columns_, columns_, length);
-    simd::add[target_](scores_, 1, by_key, 1, scores_, columns_ * length);
+    simd::transpose[target_](by_query_, length, scores_, columns_, columns_, length);
   }
 
   void hide_later_keys(Interval keys) const {
@@ -125,7 +122,7 @@ class QueryBlock {
   // These two have a column for each query.
   float* results_;
   float* scores_;
-  /// Room for any of them with a row for each query, and for another.
+  /// Room for any of them with a row for each query.
   float* by_query_;
   std::array<Query, most_queries> places_;
   alignas(64) std::array<float, most_queries> largest_;

@@ -10,6 +10,7 @@
 #include "runtime_stub/kernels/neural/window.h"
 #include "runtime_stub/kernels/neural/window_rows.h"
 #include "runtime_stub/kernels/neural/winograd.h"
+#include "runtime_stub/kernels/neural/winograd_guard.h"
 
 namespace pith::runtime {
 namespace {
@@ -93,12 +94,10 @@ class Convolution {
 
     const Window window(attributes_, x_.shape, sizes_, y_.shape);
     if (window.is_pointwise()) return run_pointwise();
-    if (Winograd::pays(context_.target, window, group_inputs_, weights_.rows)) {
+    if (Winograd::pays(context_.target, context_.math, window, group_inputs_, weights_.rows)) {
       return (this->*context_.parts.run_winograd)(window);
     }
-    const WindowAxis& line = window.axes().back();
-    constexpr int64_t few_inputs = 32;
-    return run_gathered(group_inputs_ < few_inputs && line.dilation == 1 ? line.taps : 1);
+    return run_directly(window);
   }
 
   Status run_wide() const {
@@ -106,7 +105,11 @@ class Convolution {
   }
 
   Status run_winograd(const Window& window) const {
-    return Winograd(context_, window, x_, weights_, read_epilogue(call_)).run();
+    WinogradGuard guard(context_, window, x_, weights_);
+    PITH_TRY(guard.inspect());
+    if (guard.rejects_all()) return run_directly(window);
+    PITH_TRY(Winograd(context_, window, x_, weights_, read_epilogue(call_)).run());
+    return guard.doubtful().empty() ? Status() : redo_directly(window, guard.doubtful());
   }
 
   Status run_few_channels(int64_t merged_taps) const {
@@ -164,7 +167,7 @@ class Convolution {
   DepthwiseLines* find_depthwise_lines(const WindowAxis& line) const {
     const auto* find =
         line.taps > 3 ? context_.parts.find_wide_depthwise_lines : &simd::find_depthwise_lines;
-    if (line.dilation != 1 || line.outputs <= 2) return nullptr;
+    if (line.dilation != 1 || line.outputs <= 2 || taps_ > longest_chain) return nullptr;
     return (*find)[context_.target](line.taps, line.stride, weights_.rows);
   }
 
@@ -206,7 +209,7 @@ class Convolution {
     const bool lines_up = group_inputs_ == 1 || (std::has_single_bit<uint64_t>(group_outputs_) &&
                                                  group_inputs_ <= group_outputs_);
     return lines_up && group_outputs_ <= 8 && group_outputs_ != weights_.rows &&
-           context_.target != Target::scalar;
+           weights_.columns <= longest_chain && context_.target != Target::scalar;
   }
 
   Status run_small_groups() {
@@ -220,9 +223,34 @@ class Convolution {
     });
   }
 
+  /// Of one group.
+  Status run_directly(const Window& window) const {
+    const WindowAxis& line = window.axes().back();
+    constexpr int64_t few_inputs = 32;
+    return run_gathered(group_inputs_ < few_inputs && line.dilation == 1 ? line.taps : 1);
+  }
+
+  /// Likewise for just some positions.
+  Status redo_directly(const Window& window, std::span<const int64_t> positions) const {
+    WindowRows rows(x_, taps_, group_inputs_, 1);
+    PITH_TRY(rows.prepare(context_, std::ssize(positions)));
+    Multiplier multiplier(context_);
+    PITH_TRY(multiplier.prepare(weights_));
+    const Epilogue epilogue = read_epilogue(call_);
+    const ProductWork work{.rows = std::ssize(positions),
+                           .channels = {0, weights_.rows},
+                           .depth = weights_.columns,
+                           .block_rows = rows.block_rows()};
+    work.run(context_, [&](int64_t, Interval some, Interval channels, size_t worker) {
+      multiplier.multiply(rows.gather(window, positions.subspan(some.first, some.size()), worker),
+                          weights_, channels, epilogue, worker);
+    });
+    return {};
+  }
+
   Status run_gathered(int64_t merged_taps) const {
     if (group_outputs_ == weights_.rows &&
-        ThinMultiplier::pays(weights_.rows, merged_taps * group_inputs_)) {
+        ThinMultiplier::pays(weights_, merged_taps * group_inputs_)) {
       return (this->*context_.parts.run_few_channels)(merged_taps);
     }
     Multiplier multiplier(context_);

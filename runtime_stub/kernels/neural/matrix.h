@@ -37,6 +37,7 @@ struct Matrix {
   Matrix slice(Interval range) const {
     return {row(range.first), range.size(), columns, row_step, column_step};
   }
+  Matrix slice_columns(Interval range) const { return transposed().slice(range).transposed(); }
 
   const float* floats() const { return static_cast<const float*>(data); }
   bool is_float_panels() const {

@@ -6,13 +6,13 @@
 namespace pith::runtime {
 namespace {
 
-constexpr int64_t group_panels = 4;
-constexpr int64_t group_channels = group_panels * panel_rows;
 /// Short panels are taken in larger groups, up to this many weights, so that the result is written
 /// in long runs.
 constexpr int64_t group_weights = 1 << 15;
 /// Rows that one tile covers, and so read each weight only once.
 constexpr int64_t few_rows = 6;
+/// Rows that read plain weights where they lie.
+constexpr int64_t most_plain_rows = 4;
 /// The most columns that are made into float32 panels at once.
 constexpr int64_t columns_copied = 256;
 
@@ -28,9 +28,13 @@ bool is_read_in_place(const Matrix& weights, int64_t rows) {
          (rows == 1 && weights.encoding != nullptr && is_real(weights.encoding->storage));
 }
 
+/// It sums each block of a row in one chain, and then the blocks in another. Beside the rounding of
+/// such weights, longer chains than usual do no harm.
 bool has_integer_row_kernel(const Matrix& weights) {
-  return weights.encoding != nullptr && (weights.encoding->storage == ElementType::i8 ||
-                                         weights.encoding->storage == ElementType::u4);
+  const Encoding* encoding = weights.encoding;
+  if (encoding == nullptr) return false;
+  return (encoding->storage == ElementType::i8 || encoding->storage == ElementType::u4) &&
+         std::max(encoding->block, encoding->blocks(weights.columns)) <= 8 * longest_chain;
 }
 
 /// Packing the weights would take longer than these few rows' products.
@@ -100,6 +104,7 @@ void ProductWork::run(KernelContext& context, Task task) const {
 }
 
 Status Multiplier::prepare(const Matrix& weights) {
+  if (weights.columns > longest_chain) PITH_TRY(long_sums_.prepare());
   const int64_t columns = std::min(weights.columns, columns_copied);
   if (weights.is_float_panels() || columns <= panel_columns_) return {};
   panel_columns_ = columns;
@@ -108,6 +113,17 @@ Status Multiplier::prepare(const Matrix& weights) {
 
 void Multiplier::multiply(const RowBlock& block, const Matrix& weights, Interval channels,
                           const Epilogue& epilogue, size_t worker) const {
+  const auto piece = [&](Interval depth, Interval some_channels, const Epilogue& own_epilogue) {
+    multiply_piece(block, weights, depth, some_channels, own_epilogue, worker);
+  };
+  const int64_t depth = std::ssize(block.segments) * block.segment_length;
+  if (depth <= longest_chain) return piece({0, depth}, channels, epilogue);
+  long_sums_.add_up({block.outputs, static_cast<size_t>(block.rows)}, depth, channels, epilogue,
+                    worker, piece);
+}
+
+void Multiplier::multiply_piece(const RowBlock& block, const Matrix& weights, Interval depth,
+                                Interval channels, const Epilogue& epilogue, size_t worker) const {
   int64_t most_panels = group_panels;
   if (is_read_in_place(weights, block.rows)) {
     const int64_t groups = group_weights / (group_channels * weights.columns + 1);
@@ -119,13 +135,13 @@ void Multiplier::multiply(const RowBlock& block, const Matrix& weights, Interval
     const int64_t panels =
         left < most_panels + group_panels ? even_part(left, most_panels) : most_panels;
     const int64_t last = std::min((panel + panels) * panel_rows, channels.last);
-    multiply_panels(block, weights, {first, last}, epilogue, worker);
+    multiply_panels(block, weights, depth, {first, last}, epilogue, worker);
     first = last;
   }
 }
 
-void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, Interval channels,
-                                 const Epilogue& epilogue, size_t worker) const {
+void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, Interval depth,
+                                 Interval channels, const Epilogue& epilogue, size_t worker) const {
   const Interval panels{channels.first / panel_rows, panel_count(channels.last)};
   std::array<Stretch, 32> stretches;
   PanelProduct product{.stretches = stretches.data(),
@@ -139,7 +155,7 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
   if (in_place) product.storage = weights.encoding->storage;
   const auto& loop =
       product.storage == ElementType::f32 ? simd::multiply : *context_.parts.multiply_half_row;
-  int64_t left = std::ssize(block.segments) * block.segment_length;
+  int64_t left = depth.size();
   const int64_t at_once = columns_at_once(left, block.rows, in_place);
   product.panel_step = panel_rows * (in_place ? weights.columns : at_once);
 
@@ -156,12 +172,13 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
   };
 
   const RowBlock::Segment* segment = block.segments.data();
-  int64_t done = 0;  // Of that segment.
+  int64_t done = depth.first;  // Of that segment.
+  for (; done > 0 && done >= block.segment_length; done -= block.segment_length) ++segment;
   do {
     product.stretch_count = 0;
     for (int64_t taken = 0;
          left > 0 && taken < at_once && product.stretch_count < std::ssize(stretches);) {
-      const int64_t length = std::min(block.segment_length - done, at_once - taken);
+      const int64_t length = std::min({block.segment_length - done, at_once - taken, left});
       const int64_t column = segment->column + done;
       stretches[product.stretch_count++] = {segment->inputs, block.offset + done, length,
                                             find_weights({column, column + length}, taken)};
@@ -173,7 +190,7 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
         done = 0;
       }
     }
-    if (left > 0) {
+    if (segment != std::to_address(block.segments.end()) && block.segment_length > 0) {
       const int64_t next = segment->column + done;
       product.upcoming = weights.locate(panels, {next, next + at_once});
     } else if (channels.last == weights.rows && block.next.panels > 0) {
@@ -191,8 +208,8 @@ void Multiplier::multiply_panels(const RowBlock& block, const Matrix& weights, I
 void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
                           const Epilogue& epilogue, size_t worker) const {
   const Parts& parts = context_.parts;
-  if (rows.size() <= 4 && weights.encoding == nullptr) {
-    return parts.multiply_plain(context_.target, x, rows, weights, channels, epilogue);
+  if (rows.size() <= most_plain_rows && weights.encoding == nullptr) {
+    return multiply_few_rows(x, rows, weights, channels, epilogue, worker);
   }
   if (rows.size() <= 2 && has_integer_row_kernel(weights) && x.columns == weights.columns) {
     for (int64_t row = rows.first; row < rows.last; ++row) {
@@ -222,6 +239,20 @@ void Multiplier::multiply(const Matrix& x, Interval rows, const Matrix& weights,
     }
     multiply(block, weights, channels, epilogue, worker);
   }
+}
+
+void Multiplier::multiply_few_rows(const Matrix& x, Interval rows, const Matrix& weights,
+                                   Interval channels, const Epilogue& epilogue,
+                                   size_t worker) const {
+  const auto piece = [&](Interval depth, Interval some_channels, const Epilogue& own_epilogue) {
+    context_.parts.multiply_plain(context_.target, x.slice_columns(depth), rows,
+                                  weights.slice_columns(depth), some_channels, own_epilogue);
+  };
+  if (x.columns <= longest_chain) return piece({0, x.columns}, channels, epilogue);
+  std::array<int64_t, most_plain_rows> outputs;
+  for (int64_t i = 0; i < rows.size(); ++i) outputs[i] = (rows.first + i) * weights.rows;
+  long_sums_.add_up(std::span(outputs).first(rows.size()), x.columns, channels, epilogue, worker,
+                    piece);
 }
 
 void Multiplier::multiply_all(const Matrix& x, const Matrix& weights, Interval channels,

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <span>
 
+#include "runtime_stub/kernels/neural/long_sums.h"
 #include "runtime_stub/kernels/neural/matrix.h"
 #include "runtime_stub/kernels/neural/work.h"
 
@@ -16,6 +17,8 @@ namespace pith::runtime {
 
 /// Enough rows to pay for fetching the weights, and a multiple of every target's tile.
 inline constexpr int64_t most_block_rows = 192;
+inline constexpr int64_t group_panels = 4;
+inline constexpr int64_t group_channels = group_panels * panel_rows;
 
 /// A block of input rows, each made of segments that may lie anywhere.
 struct RowBlock {
@@ -56,7 +59,7 @@ struct ProductWork {
 
 class Multiplier {
  public:
-  explicit Multiplier(KernelContext& context) : context_(context) {}
+  explicit Multiplier(KernelContext& context) : context_(context), long_sums_(context) {}
 
   /// Must first be called with the weights to come, or others of their kind and as many columns.
   Status prepare(const Matrix& weights);
@@ -75,10 +78,16 @@ class Multiplier {
                     const Epilogue& epilogue) const;
 
  private:
-  void multiply_panels(const RowBlock& block, const Matrix& weights, Interval channels,
-                       const Epilogue& epilogue, size_t worker) const;
+  // `depth` counts along the block's segments.
+  void multiply_piece(const RowBlock& block, const Matrix& weights, Interval depth,
+                      Interval channels, const Epilogue& epilogue, size_t worker) const;
+  void multiply_panels(const RowBlock& block, const Matrix& weights, Interval depth,
+                       Interval channels, const Epilogue& epilogue, size_t worker) const;
+  void multiply_few_rows(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
+                         const Epilogue& epilogue, size_t worker) const;
 
   KernelContext& context_;
+  LongSums long_sums_;
   PerWorker<float> panels_;
   int64_t panel_columns_ = 0;
 };

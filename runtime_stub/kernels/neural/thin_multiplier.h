@@ -12,8 +12,10 @@ class ThinMultiplier {
  public:
   static constexpr int64_t most_channels = 4;
 
-  static bool pays(int64_t channels, int64_t segment_length) {
-    return channels <= most_channels && segment_length >= 8 * channels;
+  static bool pays(const Matrix& weights, int64_t segment_length) {
+    // Each of at least four lanes sums its own part of the columns.
+    return weights.rows <= most_channels && segment_length >= 8 * weights.rows &&
+           weights.columns <= 4 * longest_chain;
   }
 
   explicit ThinMultiplier(KernelContext& context) : context_(context) {}

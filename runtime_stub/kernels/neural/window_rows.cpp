@@ -31,15 +31,33 @@ Status WindowRows::prepare(KernelContext& context, int64_t positions) {
 }
 
 RowBlock WindowRows::gather(const Window& window, Interval positions, size_t worker) const {
-  const int64_t rows = positions.size();
+  Gathering block = start(positions.size(), worker);
+  add(window, positions, block);
+  return finish(block);
+}
+
+RowBlock WindowRows::gather(const Window& window, std::span<const int64_t> positions,
+                            size_t worker) const {
+  Gathering block = start(std::ssize(positions), worker);
+  for (const int64_t position : positions) add(window, {position, position + 1}, block);
+  return finish(block);
+}
+
+WindowRows::Gathering WindowRows::start(int64_t rows, size_t worker) const {
+  std::fill_n(segments_[worker], segment_count_, RowBlock::Segment{});
+  return {worker, rows, 0, copies_[worker]};
+}
+
+void WindowRows::add(const Window& window, Interval positions, Gathering& block) const {
+  const size_t worker = block.worker;
+  const int64_t rows = block.rows;
   const int64_t length = merged_ * depth_;
-  const std::span segments(segments_[worker], segment_count_);
-  std::ranges::fill(segments, RowBlock::Segment{});
+  RowBlock::Segment* segments = segments_[worker];
   int64_t* outputs = outputs_[worker];
-  float* copy = copies_[worker];
+  float*& copy = block.next_copy;
 
   window.for_each_run(positions, taps_[worker], [&](const Window::Run& run) {
-    const int64_t first_row = run.position - positions.first;
+    const int64_t first_row = block.next_row + run.position - positions.first;
     const int64_t count = run.count;
     for (int64_t i = 0; i < count; ++i) outputs[first_row + i] = run.output + i * run.output_step;
 
@@ -60,12 +78,16 @@ RowBlock WindowRows::gather(const Window& window, Interval positions, size_t wor
       }
     }
   });
+  block.next_row += positions.size();
+}
 
+RowBlock WindowRows::finish(const Gathering& block) const {
+  const std::span segments(segments_[block.worker], segment_count_);
   const auto unused = std::ranges::remove(segments, nullptr, &RowBlock::Segment::inputs);
-  return {.rows = rows,
+  return {.rows = block.rows,
           .segments = segments.first(segments.size() - unused.size()),
-          .segment_length = length,
-          .outputs = outputs,
+          .segment_length = merged_ * depth_,
+          .outputs = outputs_[block.worker],
           .zeros = zeros_};
 }
 

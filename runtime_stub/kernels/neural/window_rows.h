@@ -26,8 +26,22 @@ class WindowRows {
 
   /// Valid until the worker's next call. Segments that no row has inside the input are left out.
   RowBlock gather(const Window& window, Interval positions, size_t worker) const;
+  /// Likewise for positions that lie anywhere.
+  RowBlock gather(const Window& window, std::span<const int64_t> positions, size_t worker) const;
 
  private:
+  /// A block that is being gathered.
+  struct Gathering {
+    size_t worker;
+    int64_t rows;
+    int64_t next_row;
+    float* next_copy;
+  };
+
+  Gathering start(int64_t rows, size_t worker) const;
+  void add(const Window& window, Interval positions, Gathering& block) const;
+  RowBlock finish(const Gathering& block) const;
+
   const float* x_;
   int64_t channels_;
   int64_t depth_;

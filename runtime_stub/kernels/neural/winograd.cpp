@@ -27,13 +27,15 @@ int64_t count_patches(const WindowAxis& batch, const WindowAxis& down, const Win
 
 }  // namespace
 
-bool Winograd::pays(Target target, const Window& window, int64_t inputs, int64_t outputs) {
+bool Winograd::pays(Target target, Math math, const Window& window, int64_t inputs,
+                    int64_t outputs) {
   const std::span axes = window.axes();
   const auto is_plain = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   // The converter folds constants on the scalar target, where the last bits matter more than time.
-  if (target == Target::scalar || axes.size() != 3 || !is_plain(axes[1]) || !is_plain(axes[2])) {
+  if (target == Target::scalar || math == Math::exact) return false;
+  if (axes.size() != 3 || !is_plain(axes[1]) || !is_plain(axes[2]) || inputs > longest_chain) {
     return false;
   }
   // Costs are in multiply-adds of a panel's width.

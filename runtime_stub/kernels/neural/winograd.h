@@ -3,6 +3,7 @@
 // Patches of the input and the weights are spread out to 36 points, where each point is a matrix
 // product over the channels. The weights are spread a piece at a time in scratch memory, so the
 // file keeps its one encoding, and memory delivers 9 values for each of them instead of 36.
+// The method alone is not accurate on every input: winograd_guard.h says where.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +17,8 @@ class Winograd {
   /// With fewer outputs, spreading the weights takes much of the time.
   static constexpr int64_t least_positions = 400;
 
-  /// Whether it applies to a convolution of one group, and saves more than its transforms cost.
-  static bool pays(Target target, const Window& window, int64_t inputs, int64_t outputs);
+  /// Whether it may serve a convolution of one group, and saves more than its transforms cost.
+  static bool pays(Target target, Math math, const Window& window, int64_t inputs, int64_t outputs);
 
   Winograd(KernelContext& context, const Window& window, const Tensor& x, const Matrix& weights,
            const Epilogue& epilogue);

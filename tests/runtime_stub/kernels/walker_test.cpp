@@ -30,12 +30,14 @@ class SplittingContext final : public KernelContext {
   }
   Status allocate(Tensor&, const Shape&) override { return Status::out_of_memory(); }
   Status extend(Tensor&, const Shape&, const Tensor&) override { return Status::out_of_memory(); }
-  uint64_t& node_state() override { return pieces; }
+  NodeState& node_state() override { return state_; }
 
   uint64_t pieces = 0;
 
  private:
   void* scratch_bytes(size_t) override { return nullptr; }
+
+  NodeState state_;
 };
 
 TEST(Walker, SharedWorkGivesTheSameResult) {

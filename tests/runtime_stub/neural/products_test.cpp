@@ -44,11 +44,18 @@ TEST(Dense, AgreesOnOneRow) {
   }
 }
 
-TEST(Dense, LeavesSubnormalsToOtherKernels) {
-  const OwnedTensor tiny = tensor<float>({1}, {1e-40F});
-  for (const Target target : available_targets()) {
-    EXPECT_EQ(attempt(Op::dense, {tiny, tensor<float>({1, 1}, {1})}, {}, target).error, "");
-    EXPECT_EQ(values<float>(attempt(Op::add, {tiny, tiny}, {}, target).results[0])[0], 2 * 1e-40F);
+TEST(Dense, KeepsSubnormals) {
+  for (const int64_t rows : {1, 7}) {
+    const OwnedTensor x = tensor({rows, 2}, std::vector<float>(2 * rows, 0x1p-130F));
+    expect_results(Op::dense, {x, tensor<float>({1, 2}, {0.25F, 0.5F})}, {},
+                   {{{rows, 1}, std::vector<double>(rows, 0x3p-132)}}, 0);
+  }
+}
+
+TEST(Dense, AgreesWhereItSumsInPieces) {
+  Dice dice;
+  for (int trial = 0; trial < 12; ++trial) {
+    check_dense(dice, dice.pick({1, 3, 7}), dice.pick({3, 19}), dice.pick({2049, 4500}));
   }
 }
 

@@ -51,6 +51,11 @@ TEST(Softmax, FollowsItsFormulaOnNonFiniteValues) {
                  {{{4, 2}, {-INFINITY, 0, NAN, NAN, NAN, NAN, 0, -200}}}, 0);
 }
 
+TEST(Softmax, KeepsSubnormals) {
+  expect_results(Op::softmax, {tensor<float>({2}, {0, -95})}, {},
+                 {{{2}, {1, std::exp(-95.0)}, {1, std::exp(-95.0)}}}, 1e-3);
+}
+
 TEST(Normalization, AgreesFarFromZero) {
   Dice dice;
   for (const int64_t half : {1, 8, 19, 1100}) {

@@ -25,7 +25,7 @@ class ScatteredContext final : public KernelContext {
   }
   Status allocate(Tensor&, const Shape&) override { return Status::out_of_memory(); }
   Status extend(Tensor&, const Shape&, const Tensor&) override { return Status::out_of_memory(); }
-  uint64_t& node_state() override { return state_; }
+  NodeState& node_state() override { return state_; }
 
  private:
   void* scratch_bytes(size_t bytes) override {
@@ -33,7 +33,7 @@ class ScatteredContext final : public KernelContext {
     return scratch_.emplace_back(tensor({count}, std::vector<uint8_t>(bytes, 0xff))).data;
   }
 
-  uint64_t state_ = 0;
+  NodeState state_;
   std::vector<OwnedTensor> scratch_;
 };
 
@@ -68,7 +68,9 @@ void expect_close(const Tensor& result, const Expected& expected, double toleran
     const double actual = load_real(result.element, result.as<std::byte>() + i * size);
     const double wanted = expected.values[i];
     if (actual == wanted || (std::isnan(actual) && std::isnan(wanted))) continue;
-    ASSERT_LE(std::abs(actual - wanted), tolerance * largest)
+    ASSERT_TRUE(std::isfinite(wanted)) << actual << " is not " << wanted << ", at " << i;
+    ASSERT_LE(std::abs(actual - wanted),
+              tolerance * (expected.scales.empty() ? largest : expected.scales[i]))
         << actual << " is not " << wanted << ", at " << i;
   }
 }

@@ -54,10 +54,13 @@ Shape unravel(int64_t index, const Shape& shape);
 struct Expected {
   Shape shape;
   std::vector<double> values = {};
+  /// Optional: what the tolerance of each value is relative to.
+  std::vector<double> scales = {};
 };
 
 /// Runs a primitive on every target, both on one worker and cut into the smallest tasks for
-/// several. Results must be within `tolerance` times the largest expected magnitude, or times 1.
+/// several. Results must be within `tolerance` times their scales, or else times the largest
+/// expected magnitude or 1.
 void expect_results(Op op, const std::vector<OwnedTensor>& operands, const Attributes& attributes,
                     const std::vector<Expected>& expected, double tolerance = 4e-6);
 

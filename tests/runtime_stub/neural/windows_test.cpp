@@ -214,6 +214,14 @@ TEST(Convolution, AgreesOnFewOutputChannels) {
   check_convolution(dice, {{{70, 2, 2}, {61, 2, 2}}, true}, {1, 17, 1});
 }
 
+TEST(Convolution, AgreesWhereItSumsInPieces) {
+  Dice dice;
+  for (const Channels channels : {Channels{1, 700, 19}, {2, 450, 5}, {9, 1, 1}}) {
+    const int64_t taps = channels.inputs > 1 ? 5 : 300;
+    check_convolution(dice, {{{taps + 4, taps, 1, 1, 2, 1}}}, channels);
+  }
+}
+
 TEST(Convolution, AgreesByWinogradsMethod) {
   Dice dice;
   int winograd_trials = 0;
@@ -228,7 +236,7 @@ TEST(Convolution, AgreesByWinogradsMethod) {
                         around(1, geometry.list(&Geometry::Axis::input), channels.inputs),
                         List{3, 3}, around(1, geometry.outputs(), channels.outputs));
     winograd_trials +=
-        Winograd::pays(Target::neon, window, channels.inputs, channels.outputs) ? 1 : 0;
+        Winograd::pays(Target::neon, Math::safe, window, channels.inputs, channels.outputs) ? 1 : 0;
     check_convolution(dice, geometry, channels);
   }
   EXPECT_GE(winograd_trials, 8);

@@ -1,0 +1,58 @@
+// Finds the outputs that Winograd's method would round worse than a direct convolution does.
+//
+// The method mixes all 6 by 6 pixels of a patch into each of its outputs, and lets those outside
+// the output's window cancel. Their rounding errors stay. So an output is trusted only if its own
+// window holds a fair part of the patch's mass, which is the sum of its magnitudes, and holds it in
+// many terms, of which some will meet large weights. A window of zeros beside other pixels, or one
+// near a huge value or a NaN, is doubtful.
+//
+// A channel's inputs count by its gain: how much of a filter's mass it has, on average. And a
+// window can rely only on the solid channels, which every filter weighs with several taps that are
+// neither tiny nor round. So sums of whole numbers are always doubtful, and stay exact.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "runtime_stub/kernels/neural/window.h"
+
+namespace pith::runtime {
+
+class WinogradGuard {
+ public:
+  /// The window is one for which `Winograd::pays`.
+  WinogradGuard(KernelContext& context, const Window& window, const Tensor& x,
+                const Matrix& weights);
+
+  Status inspect();
+
+  /// Whether so many outputs are doubtful that it is quicker to compute all directly.
+  bool rejects_all() const { return rejects_all_; }
+  /// Otherwise their positions.
+  std::span<const int64_t> doubtful() const { return {doubtful_, static_cast<size_t>(count_)}; }
+
+ private:
+  using PatchMasses = std::array<std::array<Mass, patch_span>, patch_span>;
+
+  Status find_gains(std::vector<float>& gains) const;
+  void weigh_pixels(const float* gains) const;
+  PatchMasses masses_of_patch(int64_t image, int64_t top, int64_t left) const;
+  void inspect_patch(int64_t image, int64_t top, int64_t left);
+
+  KernelContext& context_;
+  const WindowAxis& batch_;
+  const WindowAxis& down_;
+  const WindowAxis& across_;
+  const Tensor& x_;
+  const Matrix& weights_;
+  int64_t channels_;
+  int64_t most_doubtful_;
+  /// For each pixel of the input.
+  Mass* masses_ = nullptr;
+  int64_t* doubtful_ = nullptr;
+  int64_t count_ = 0;
+  bool rejects_all_ = true;
+};
+
+}  // namespace pith::runtime

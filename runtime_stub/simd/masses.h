@@ -1,0 +1,84 @@
+// The sums of magnitudes by which kernels/neural/winograd_guard.h judges weights and inputs.
+#pragma once
+
+#include "runtime_stub/simd/vectors.h"
+
+namespace pith::runtime::PITH_TARGET {
+
+/// One 3 by 3 filter in each lane, as a panel holds them: tap by tap, and then by channel.
+struct Filters {
+  static constexpr int taps = 9;
+
+  HWY_INLINE Vector magnitude(int tap, int64_t channel) const {
+    return hn::Abs(load(panel + (tap * channels + channel) * panel_rows));
+  }
+
+  const float* panel;
+  int64_t channels;
+};
+
+/// 0 for a multiple of 1/256: a zero, a count, or a weight of a filter that was written by hand.
+HWY_INLINE Vector unless_round(Vector magnitude) {
+  const Vector coarse = splat(0x1p15F);
+  return hn::IfThenZeroElse(magnitude + coarse - coarse == magnitude, magnitude);
+}
+
+void weigh_filters(const float* panel, int64_t count, int64_t channels, ChannelShares& shares) {
+  for (int64_t first = 0; first < count; first += lanes) {
+    const Filters filters{panel + first, channels};
+    Vector mass = splat(0);
+    Vector least_tap = splat(infinity);
+    for (int tap = 0; tap < Filters::taps; ++tap) {
+      Vector sum = splat(0);
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        sum = sum + filters.magnitude(tap, channel);
+      }
+      mass = mass + sum;
+      least_tap = at_most(least_tap, sum);
+    }
+    // A filter of zeros gives zeros by any method. One that all but leaves out a tap relies on no
+    // channel, and nor does one that could overflow.
+    const auto counts = hn::And(hn::FirstN(floats, count - first), hn::Not(mass == splat(0)));
+    const auto is_even =
+        hn::And(least_tap * splat(8 * Filters::taps) >= mass, mass < splat(0x1p40F));
+    shares.filters += static_cast<int64_t>(hn::CountTrue(floats, counts));
+
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      Vector all = splat(0);
+      Vector others = splat(0);
+      Vector largest = splat(0);
+      PITH_UNROLL
+      for (int tap = 0; tap < Filters::taps; ++tap) {
+        const Vector magnitude = filters.magnitude(tap, channel);
+        const Vector solid = unless_round(magnitude);
+        all = all + magnitude;
+        others = others + hn::Min(largest, solid);
+        largest = hn::Max(largest, solid);
+      }
+      const Vector share = hn::IfThenElseZero(is_even, others / mass);
+      const float least = hn::ReduceMin(floats, hn::IfThenElse(counts, share, splat(infinity)));
+      if (least < shares.least[channel]) shares.least[channel] = least;
+      shares.sums[channel] += hn::ReduceSum(floats, hn::IfThenElseZero(counts, all / mass));
+    }
+  }
+}
+
+void weigh_pixels(const float* x, int64_t pixels, int64_t channels, const float* gains,
+                  const float* solid_gains, Mass* masses) {
+  for (int64_t pixel = 0; pixel < pixels; ++pixel, x += channels) {
+    Vector total = splat(0);
+    Vector solid = splat(0);
+    Vector peak = splat(0);
+    for_each_part(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
+      const Vector magnitude = hn::Abs(part.load(x));
+      const Vector term = magnitude * part.load(gains);
+      total = total + term;
+      peak = hn::Max(peak, term);
+      solid = hn::MulAdd(magnitude, part.load(solid_gains), solid);
+    });
+    masses[pixel] = {hn::ReduceSum(floats, total), hn::ReduceSum(floats, solid),
+                     hn::ReduceMax(floats, peak)};
+  }
+}
+
+}  // namespace pith::runtime::PITH_TARGET

@@ -1,0 +1,100 @@
+"""Whole models on which a faster method would give a wrong number."""
+
+import numpy as np
+import pytest
+
+from support import check, f32, floats, litert_outputs, operators, with_weights
+
+PICTURE = "float[1,16,32,32]"
+ONES = np.ones((16, 16, 3, 3), np.float32)
+CONVOLUTION = f"g ({PICTURE} x) => ({PICTURE} y) {{ y = Conv <pads = [1,1,1,1]> (x, w) }}"
+
+ATTENTION = """
+g (float[1,1,n,4] q, float[1,1,4,6] k, float[1,1,6,4] v, bool[n,6] keep) => (float[1,1,n,4] y) {
+    scores = MatMul(q, k)
+    masked = Where(keep, scores, never)
+    shares = Softmax <axis = -1> (masked)
+    y = MatMul(shares, v)
+}"""
+
+
+def convolved(x, w):
+    padded = np.pad(x.astype(np.float64), [(0, 0), (0, 0), (1, 1), (1, 1)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(2, 3))
+    return np.einsum("nchwij,mcij->nmhw", windows, w)
+
+
+@pytest.mark.parametrize("math", ["exact", "safe"])
+def test_a_mask_grows_by_one_pixel(math):
+    model = with_weights(
+        f"""g ({PICTURE} x) => (bool[1,16,32,32] y) {{
+            count = Conv <pads = [1,1,1,1]> (x, w)
+            y = Greater(count, zero)
+        }}""",
+        w=ONES,
+        zero=f32(0),
+    )
+    x = f32(floats(1, 16, 32, 32) > 2.7)
+    check(model, {"x": x}, {"y": convolved(x, ONES) > 0}, flags=["--math", math])
+
+
+def test_a_partial_convolution_is_zero_within_a_hole():
+    w = floats(16, 16, 3, 3)
+    model = with_weights(
+        f"""g ({PICTURE} x, {PICTURE} known) => ({PICTURE} y) {{
+            masked = Mul(x, known)
+            total = Conv <pads = [1,1,1,1]> (masked, w)
+            count = Conv <pads = [1,1,1,1]> (known, ones)
+            safe = Add(count, epsilon)
+            y = Div(total, safe)
+        }}""",
+        w=w,
+        ones=ONES,
+        epsilon=f32(1e-8),
+    )
+    x, known = floats(1, 16, 32, 32), np.ones((1, 16, 32, 32), np.float32)
+    known[..., 10:22, 10:22] = 0
+    y = convolved(x * known, w) / (convolved(known, ONES) + 1e-8)
+    check(model, {"x": x, "known": known}, {"y": f32(y)})
+
+
+@pytest.mark.parametrize("weights", ["f32", "f16"])
+@pytest.mark.parametrize("odd", [np.nan, 1e9])
+def test_an_odd_pixel_reaches_only_its_own_windows(odd, weights):
+    x, w = floats(1, 16, 32, 32), f32(floats(16, 16, 3, 3).astype(np.float16) / 8)
+    x[0, 0, 19, 19] = odd
+    expected = {"y": f32(convolved(x, w))}
+    check(with_weights(CONVOLUTION, w=w), {"x": x}, expected, flags=["--weights", weights])
+
+
+@pytest.mark.parametrize("queries", [5, 8])
+@pytest.mark.parametrize("junk", [np.nan, np.inf])
+def test_attention_drops_a_masked_score_whatever_it_is(junk, queries):
+    model = with_weights(ATTENTION, never=f32(-np.inf))
+    q, k, v = floats(1, 1, queries, 4), floats(1, 1, 4, 6), floats(1, 1, 6, 4)
+    terms = np.exp(q @ k[..., :4])
+    y = terms / terms.sum(-1, keepdims=True) @ v[:, :, :4]
+    k[..., 4:] = junk
+    inputs = {"q": q, "k": k, "v": v, "keep": np.tile(np.arange(6) < 4, (queries, 1))}
+    assert "attention" in operators(model)
+    check(model, inputs, {"y": y})
+    for result in litert_outputs(model, [inputs]):
+        np.testing.assert_allclose(result["y"], y, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("math", ["exact", "safe"])
+def test_subnormal_likelihoods_are_kept(math):
+    model = with_weights(
+        "g (float[2,32] x) => (float[2,16] y) { p = Exp(x)  mixed = MatMul(p, w)  y = Log(mixed) }",
+        w=np.full((32, 16), 1 / 32, np.float32),
+    )
+    x = np.full((2, 32), -85, np.float32)
+    check(model, {"x": x}, {"y": x[:, :16]}, flags=["--math", math])
+
+
+def test_the_average_of_a_whole_picture():
+    model = """g (float[1,1,1440,2560] x) => (float[1,1,1,1] y) {
+        y = AveragePool <kernel_shape = [1440, 2560]> (x)
+    }"""
+    x = f32(200 + 20 * np.random.default_rng(0).random((1, 1, 1440, 2560)))
+    check(model, {"x": x}, {"y": f32(x.mean((2, 3), np.float64, keepdims=True))}, rtol=1e-6)
