@@ -32,9 +32,9 @@ Value& second_input(NodeImport& node) {
 }
 
 Value* list_input(NodeImport& node, size_t index, std::string_view attribute) {
-  if (!node.has(attribute)) return node.optional_input(index);
-  const std::vector<int64_t> list = node.integers(attribute);
-  return list.empty() ? nullptr : &node.builder().integers(list);
+  Value* list = node.has(attribute) ? &node.builder().integers(node.integers(attribute))
+                                    : node.optional_input(index);
+  return list != nullptr && list->type.ranked() && list->type.count() == 0 ? nullptr : list;
 }
 
 void expect_rank(const Value& value, size_t rank, std::string_view role) {

@@ -66,12 +66,12 @@ class ResizedAxes {
  public:
   ResizedAxes(NodeImport& node, const Formula& x, const Formula& list) {
     const std::optional<Shape> length = list.type().fixed_shape();
-    const bool by_list = !x.type().ranked() && !node.has("axes") && length;
+    std::vector<int64_t> listed = node.integers("axes", {});
+    const bool by_list = !x.type().ranked() && listed.empty() && length;
     rank_ = by_list ? element_count(*length) : node.rank_of(x);
     if (rank_ == 0 || rank_ > limits::rank) throw TypeError("it cannot resize {} axes", rank_);
-    std::vector<int64_t> all(rank_);
-    std::iota(all.begin(), all.end(), 0);
-    for (const int64_t axis : node.integers("axes", all)) {
+    if (listed.empty()) listed = consecutive(0, static_cast<int64_t>(rank_));
+    for (const int64_t axis : listed) {
       const auto counted = static_cast<int64_t>(node.axis_in(axis, rank_));
       if (std::ranges::count(axes_, counted) > 0) node.invalid("axis {} is listed twice", axis);
       axes_.push_back(counted);

@@ -54,8 +54,17 @@ void import_flatten(NodeImport& node) {
   node.set_output(x.reshape({x.count(0, axis), x.count(axis)}));
 }
 
+/// The axes as the primitive takes them. To ONNX an empty list means every axis of size 1.
+Value* squeezed_axes(NodeImport& node) {
+  Value* axes = list_input(node, 1, "axes");
+  if (axes == nullptr || (axes->type.ranked() && equal(axes->type.count(), 0).fails())) return axes;
+  const Formula x = input_term(node, 0);
+  const Formula is_dropped = equals(x.shape(), 1) & equals(x.with(*axes).count(), 0);
+  return &concat({x.with(*axes), is_dropped.apply(Op::non_zero).flattened()}, 0).value();
+}
+
 void import_squeeze(NodeImport& node) {
-  node.set_output(node.builder().emit(Op::squeeze, {node.input(0), list_input(node, 1, "axes")}));
+  node.set_output(node.builder().emit(Op::squeeze, {node.input(0), squeezed_axes(node)}));
 }
 
 void import_unsqueeze(NodeImport& node) {
