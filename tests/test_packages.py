@@ -39,6 +39,8 @@ def test_the_wheel_is_small_and_has_its_licences(packages: Path, installed_wheel
 def test_it_imports_beside_others(order: str, installed_wheel: Path, tmp_path: Path) -> None:
     script = f"import {order}; pith.convert(onnx.load('{MODEL}'), 'a.pith'); pith.Session('a.pith')"
     variables = {"PYTHONPATH": python_path(installed_wheel), "ORT_DISABLE_TELEMETRY": "1"}
+    # PyPI's onnxruntime would load the system's libstdc++, which may be too old for conda's onnx.
+    variables["LD_LIBRARY_PATH"] = f"{sys.prefix}/lib"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=variables, check=True)
 
 
