@@ -10,9 +10,17 @@
 namespace pith {
 namespace {
 
+/// ONNX Runtime takes the latest version of a further domain that a model uses without importing
+/// it, so its tools do not always write the import.
+bool is_implied(std::string_view domain) {
+  return domain != domain::onnx &&
+         std::ranges::binary_search(importer_table(), domain, {}, &Importer::domain);
+}
+
 int64_t opset_of(const Frame& frame, std::string_view domain) {
   const auto found = frame.opsets.find(domain);
   if (found == frame.opsets.end()) {
+    if (is_implied(domain)) return std::max<int64_t>(latest_opset(domain), 1);
     throw Error(ErrorKind::invalid, "the model imports no opset of the domain {:?}", domain);
   }
   const int64_t opset = found->second;

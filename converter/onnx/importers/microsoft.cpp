@@ -57,7 +57,8 @@ void import_skip_normalization(NodeImport& node) {
   }
   node.set_output(sum.apply(op, parameters, {{"axis", -1}, {"epsilon", epsilon}}).cast(element));
 
-  const Formula mean = sum.reduce(Op::reduce_mean, {-1}, true);
+  const Formula mean = centred ? sum.reduce(Op::reduce_mean, {-1}, true)
+                               : sum.scalar(0).expand({sum.shape(0, -1), 1});
   const Formula deviation = centred ? sum - mean : sum;
   const Formula variance = (deviation * deviation).reduce(Op::reduce_mean, {-1}, true);
   if (node.has_output(1)) node.set_output(1, mean);
@@ -215,12 +216,13 @@ void import_cdist(NodeImport& node) {
   node.set_output((is_root ? squares.apply(Op::sqrt) : squares).cast(node.input(0).element()));
 }
 
-void import_causal_conv_with_state(NodeImport& node) {
-  if (node.integer("ndim", 1) != 1) node.unsupported("only one spatial axis is supported");
-  node.set_outputs(import_inner(node, node.op_type(), all_inputs(node), {"ndim"}, 27));
-}
-
 }  // namespace
+
+int64_t read_count(NodeImport& node, std::string_view name, std::optional<int64_t> fallback) {
+  const int64_t count = node.integer(name, fallback);
+  if (count <= 0 || count > INT32_MAX) node.invalid("{} cannot be {}", name, count);
+  return count;
+}
 
 Formula layer_product(const Formula& x, const Formula& weights) {
   if (weights.value().constant() == nullptr || !weights.type().has_rank(2)) {
@@ -274,7 +276,6 @@ std::vector<Importer> microsoft_importers() {
       {domain::microsoft, "BiasGelu", 1, import_gelu<Activation::gelu>},
       {domain::microsoft, "BiasSplitGelu", 1, import_bias_split_gelu},
       {domain::microsoft, "CDist", 1, import_cdist},
-      {domain::microsoft, "CausalConvWithState", 1, import_causal_conv_with_state},
       {domain::microsoft, "EmbedLayerNormalization", 1, import_embed_layer_normalization},
       {domain::microsoft, "ExpandDims", 1, import_expand_dims},
       {domain::microsoft, "FastGelu", 1, import_gelu<Activation::gelu_tanh>},
@@ -285,7 +286,6 @@ std::vector<Importer> microsoft_importers() {
       {domain::microsoft, "Gelu", 1, import_gelu<Activation::gelu>},
       {domain::microsoft, "GreedySearch", 1, nullptr, search},
       {domain::microsoft, "GridSample", 1, import_adopted<16>},
-      {domain::microsoft, "LinearAttention", 1, import_adopted<27>},
       {domain::microsoft, "NhwcConv", 1, import_nhwc_conv},
       {domain::microsoft, "Pad", 1, import_pad},
       {domain::microsoft, "QuickGelu", 1, import_quick_gelu},

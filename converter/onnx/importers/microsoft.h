@@ -1,4 +1,4 @@
-// The parts of com.microsoft's float operators that their quantized variants share.
+// What the importers of com.microsoft's operators share.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,9 @@
 #include "converter/onnx/importers/terms.h"
 
 namespace pith {
+
+/// An attribute that must be positive, and within 32 bits.
+int64_t read_count(NodeImport& node, std::string_view name, std::optional<int64_t> fallback = {});
 
 /// ONNX's MatMul in float32, with the weights in the form of a layer where they are constant.
 Formula layer_product(const Formula& x, const Formula& weights);

@@ -1,0 +1,238 @@
+// GroupQueryAttention of com.microsoft: one attention layer of a decoder, with its KV cache.
+#include <limits>
+
+#include "converter/onnx/importers/microsoft.h"
+#include "converter/onnx/importers/microsoft_attention.h"
+#include "converter/onnx/importers/microsoft_cache.h"
+#include "converter/onnx/importers/operands.h"
+
+namespace pith {
+namespace {
+
+using enum ElementType;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+namespace operand {
+enum : uint8_t {
+  query,
+  key,
+  value,
+  past_key,
+  past_value,
+  seqlens_k,
+  total_sequence_length,
+  cos_cache,
+  sin_cache,
+  position_ids,
+  attention_bias,
+  head_sink,
+  k_scale,
+  v_scale,
+  q_norm_weight,
+  k_norm_weight,
+  query_seqlens,
+};
+}  // namespace operand
+
+/// Packed into the first operand, or each in its own.
+AttentionTerms read_projections(NodeImport& node) {
+  const int64_t heads = read_count(node, "num_heads");
+  const int64_t shared = read_count(node, "kv_num_heads");
+  const Formula query = input_term(node, operand::query).cast(f32);
+  if (const std::optional<Formula> key = optional_term(node, operand::key)) {
+    return {split_heads(query, heads), split_heads(key->cast(f32), shared),
+            split_heads(input_term(node, operand::value).cast(f32), shared)};
+  }
+  const Formula all = split_heads(query, heads + 2 * shared);
+  return {all.slice(2, 0, heads), all.slice(2, heads, heads + shared),
+          all.slice(2, heads + shared)};
+}
+
+/// Each head under an RMS norm, if there is a weight for that.
+Formula normalized(NodeImport& node, const Formula& x, size_t weight, std::string_view epsilon) {
+  const Attributes attributes = {
+      {"axis", -1}, {"epsilon", node.real(epsilon, node.real("qk_norm_epsilon", 1e-6F))}};
+  const std::optional<Formula> scale = optional_term(node, weight);
+  return scale ? x.apply(Op::rms_norm, {scale->cast(f32)}, attributes) : x;
+}
+
+/// Where the run's tokens lie in each batch entry's sequence.
+struct Step {
+  Step(NodeImport& node, const Formula& tokens) {
+    const auto for_each_entry = [](const Formula& counts) {
+      return counts.cast(i64).flattened().unsqueeze({1});
+    };
+    total = input_term(node, operand::total_sequence_length).cast(i64).reshape({1});
+    end = for_each_entry(input_term(node, operand::seqlens_k)) + 1;
+    if (const std::optional<Formula> given = optional_term(node, operand::query_seqlens)) {
+      unpadded = for_each_entry(*given);
+      start = end - *unpadded;
+    } else {
+      // A first prompt is padded at its end, and starts at 0 however short it is.
+      start = where(equals(tokens, total), 0, maximum(end - tokens, 0));
+    }
+    positions = start + tokens.iota();
+  }
+
+  /// A size that no sequence exceeds.
+  Formula total = 0;
+  /// These three are [batch, 1]: the first token's position, the sequence's length after the run,
+  /// and, if the model tells, how many of the tokens are no padding.
+  Formula start = 0;
+  Formula end = 0;
+  std::optional<Formula> unpadded;
+  /// [batch, tokens]
+  Formula positions = 0;
+};
+
+/// The rows of the rotary tables for the queries, as [batch, tokens].
+Formula rotary_positions(NodeImport& node, const Step& step) {
+  const std::optional<Formula> given = optional_term(node, operand::position_ids);
+  // Padding may lie beyond the tables.
+  if (!given) return step.unpadded ? minimum(step.positions, step.end - 1) : step.positions;
+  const Formula ids = given->cast(i64).flattened();
+  const Formula own = ids.slice(0, 0, step.positions.count()).reshape({step.positions.shape()});
+  if (step.unpadded) return own;
+  // Every first prompt counts on from the very first of the ids.
+  return where(equals(own.size(1), step.total), ids.slice(0, 0, 1) + own.positions(1), own);
+}
+
+void rotate(NodeImport& node, AttentionTerms& attention, const Step& step) {
+  const bool interleaved = node.flag("rotary_interleaved");
+  if (!node.flag("do_rotary")) {
+    for (const size_t unused : {operand::cos_cache, operand::sin_cache, operand::position_ids}) {
+      node.ignore_input(unused);
+    }
+    return;
+  }
+  const RotaryTables tables(node, operand::cos_cache, interleaved);
+  const Formula positions = rotary_positions(node, step);
+  attention.q = tables.rotate(attention.q, positions, 2);
+  attention.k = tables.rotate(attention.k, positions.slice(1, 0, attention.key_count()), 2);
+}
+
+// A layer that shares another's cache has no new keys: its own tokens are in the past already.
+CacheLayout read_layout(NodeImport& node, const Step& step, const Formula& past_rows,
+                        const Formula& new_rows) {
+  const CacheLayout::Update update = {.held = where(equals(new_rows, 0), step.end, step.start),
+                                      .added = step.unpadded.value_or(new_rows),
+                                      .past_rows = past_rows,
+                                      .new_rows = new_rows};
+  if (!node.flag("sliding_window_cache")) return CacheLayout::whole(update, step.total);
+  return CacheLayout::sliding(update, read_count(node, "local_window_size"));
+}
+
+/// Puts the past before the new keys and values, and sets the outputs that hand both on. Returns
+/// the position of each key, as [batch or 1, keys].
+Formula extend_cache(NodeImport& node, AttentionTerms& attention, const Step& step) {
+  attention.put_by_head();
+  std::optional<CacheLayout> layout;
+  if (const std::optional<Formula> past = optional_term(node, operand::past_key)) {
+    expect_rank(*past, 4, "past_key");
+    layout = read_layout(node, step, past->size(2), attention.key_count());
+  } else if (node.flag("sliding_window_cache")) {
+    node.invalid("sliding_window_cache needs past_key and past_value");
+  }
+
+  const auto extended = [&](const Formula& rows, size_t past, std::string_view kind, size_t scale,
+                            size_t output) {
+    const Value& stored = layout ? node.input(past) : node.input(operand::query);
+    const CacheCoding coding(node, stored.element(), kind, scale);
+    const Formula added = coding.encode(rows);
+    if (!layout) {
+      node.set_output(output, added);
+      return coding.decode(added);
+    }
+    const Formula before = input_term(node, past);
+    node.set_output(output, layout->rows(layout->present(), before, added));
+    return coding.decode(layout->rows(layout->attended(), before, added));
+  };
+  attention.k = extended(attention.k, operand::past_key, "k_quant_type", operand::k_scale, 1);
+  attention.v = extended(attention.v, operand::past_value, "v_quant_type", operand::v_scale, 2);
+  const Formula rows = attention.key_count().iota().unsqueeze({0});
+  return layout ? layout->attended().first_position + rows : rows;
+}
+
+/// Which of the keys, at these positions, each query sees, as [batch, 1, queries or 1, keys].
+Formula visible_keys(NodeImport& node, const Step& step, const Formula& key_positions) {
+  const Formula key = key_positions.unsqueeze({1, 2});
+  const Formula query = step.positions.unsqueeze({1, 3});
+  const Formula end = step.end.unsqueeze({1, 3});
+  const bool causal = node.flag("causal", true);
+  const int64_t window = node.integer("local_window_size", -1);
+  if (window >= 0 && !causal) node.invalid("only causal attention can have a local_window_size");
+  const Formula seen = key < (causal ? minimum(query + 1, end) : end);
+  return window < 0 ? seen : seen & (query - query.integers({window}) < key);
+}
+
+/// The columns of attention_bias, which has one for each position, that go with the keys.
+std::optional<Formula> read_bias(NodeImport& node, const Formula& key_positions) {
+  const std::optional<Formula> given = optional_term(node, operand::attention_bias);
+  if (!given) return given;
+  expect_rank(*given, 4, "attention_bias");
+  const Formula keys = key_positions.size(1);
+  if (!node.flag("sliding_window_cache")) return given->cast(f32).pad(3, 0, keys - given->size(3));
+  const Formula bias = given->cast(f32).expand({key_positions.size(0), 1, 1, 1});
+  const Formula columns = minimum(key_positions, bias.size(3) - 1).unsqueeze({1, 2});
+  return bias.apply(Op::gather_elements, {columns.expand({bias.shape(0, 3), keys})}, {{"axis", 3}});
+}
+
+/// The score, for each head, of a further key that only takes weight from the others.
+std::optional<Formula> read_sink(NodeImport& node, const AttentionTerms& attention) {
+  const bool smooth = node.integer("smooth_softmax", 0) == 1;
+  if (const std::optional<Formula> sink = optional_term(node, operand::head_sink)) {
+    return sink->cast(f32).unsqueeze({1, 2});
+  }
+  return smooth ? std::optional(attention.q.scalar(0)) : std::nullopt;
+}
+
+void add_sink(AttentionTerms& attention, const Formula& mask, const Formula& sink) {
+  const Formula::List scores = {attention.q.size(0), attention.q.size(2), attention.q.size(1)};
+  const auto spread = [&](const Formula& x, const Formula& keys) {
+    return x.expand({concat(scores, 0), keys});
+  };
+  attention.mask = concat({spread(mask, attention.key_count()), spread(sink, 1)}, 3);
+  attention.k = attention.k.pad(2, 0, 1);
+  attention.v = attention.v.pad(2, 0, 1);
+}
+
+/// The scores before or after the softmax, which are 0 for the keys that are not seen.
+Formula shown_scores(NodeImport& node, const AttentionTerms& attention, const Formula& seen,
+                     const Step& step) {
+  const int64_t stage = node.integer("qk_output", 0);
+  if (stage != 1 && stage != 2) node.invalid("the output qk needs a qk_output of 1 or 2");
+  if (node.flag("sliding_window_cache")) node.invalid("a sliding cache gives no output qk");
+  Formula scores = attention.scores();
+  if (stage == 2) scores = scores.apply(Op::softmax, {}, {{"axis", -1}});
+  return where(seen.slice(3, 0, step.total), scores.slice(3, 0, step.total), 0);
+}
+
+}  // namespace
+
+void import_group_query_attention(NodeImport& node) {
+  const ElementType element = node.input(operand::query).element();
+  AttentionTerms attention = read_projections(node);
+  attention.scale = node.real("scale", 0);
+  attention.softcap = std::max(node.real("softcap", 0), 0.0F);
+  attention.zero_masked_rows = true;
+  attention.q = normalized(node, attention.q, operand::q_norm_weight, "q_norm_epsilon");
+  attention.k = normalized(node, attention.k, operand::k_norm_weight, "k_norm_epsilon");
+  const Step step(node, attention.q.size(1));
+  rotate(node, attention, step);
+
+  const Formula key_positions = extend_cache(node, attention, step);
+  const Formula seen = visible_keys(node, step, key_positions);
+  const std::optional<Formula> bias = read_bias(node, key_positions);
+  const std::optional<Formula> sink = read_sink(node, attention);
+  const Formula penalties = where(seen, bias.value_or(attention.q.scalar(0)), -infinity);
+  attention.mask = bias || node.has_output(3) ? penalties : seen;
+  if (sink) add_sink(attention, penalties, *sink);
+
+  node.set_output(attention.result().cast(element));
+  node.ignore("qk_output");
+  if (!node.has_output(3)) return;
+  node.set_output(3, shown_scores(node, attention, seen, step).cast(element));
+}
+
+}  // namespace pith
