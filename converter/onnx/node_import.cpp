@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <onnx/defs/schema.h>
 
 #include <algorithm>
 
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/graph_import.h"
+#include "converter/onnx/importer_table.h"
 
 namespace pith {
 namespace {
@@ -42,6 +44,22 @@ std::string_view name_of_kind(int kind) {
     case AttributeProto::UNDEFINED: return "empty";
     default: return "another kind of list";
   }
+}
+
+/// Whether ONNX's schema gives the attribute `name` this value by default.
+bool is_default(const onnx::NodeProto& node, int64_t opset, const std::string& name,
+                const AttributeProto& value) {
+  const std::string_view domain = canonical_domain(node.domain());
+  if (opset > latest_opset(domain)) return false;
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(
+      node.op_type(), static_cast<int>(opset), std::string(domain == domain::onnx ? "" : domain));
+  if (schema == nullptr || !schema->attributes().contains(name)) return false;
+  const AttributeProto& usual = schema->attributes().at(name).default_value;
+  return usual.has_type() && kind_of(value) == usual.type() && value.i() == usual.i() &&
+         value.f() == usual.f() && value.s() == usual.s() &&
+         std::ranges::equal(value.ints(), usual.ints()) &&
+         std::ranges::equal(value.floats(), usual.floats()) &&
+         std::ranges::equal(value.strings(), usual.strings());
 }
 
 }  // namespace
@@ -234,11 +252,13 @@ Values NodeImport::finish() {
   std::vector<std::string_view> unread;
   for (int index = 0; index < proto_.attribute_size(); ++index) {
     const AttributeProto& attribute = proto_.attribute(index);
-    if (attributes_read_[index] || graph_.scope().resolve(attribute).proto == nullptr) continue;
+    const AttributeProto* value = graph_.scope().resolve(attribute).proto;
+    if (attributes_read_[index] || value == nullptr) continue;
     if (find(attribute.name()); !attributes_read_[index]) {
       invalid("the attribute `{}` of {} is given twice", attribute.name(), op_type());
     }
-    unread.emplace_back(attribute.name());
+    if (!is_default(proto_, opset_, attribute.name(), *value))
+      unread.emplace_back(attribute.name());
   }
   if (!unread.empty()) {
     unsupported("the attribute{} `{}` of {} {} not supported at opset {}",

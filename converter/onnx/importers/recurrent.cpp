@@ -96,14 +96,20 @@ bool are_full_lengths(const Value& lengths, const Type& x) {
   return sizes && x.has_rank(3) && std::ranges::count(*sizes, x.size(0)) == std::ssize(*sizes);
 }
 
+/// Whether each direction runs backwards.
+std::vector<bool> read_reversals(NodeImport& node) {
+  // The first schema of GRU misspells its default.
+  if (node.text("direction", "") == "foward") return {false};
+  return node.choice<std::vector<bool>>(
+      "direction", {{"forward", {false}}, {"reverse", {true}}, {"bidirectional", {false, true}}});
+}
+
 class RecurrentImport {
  public:
   RecurrentImport(NodeImport& node, CellKind kind)
       : node_(node),
         kind_(std::move(kind)),
-        reversals_(node.choice<std::vector<bool>>(
-            "direction",
-            {{"forward", {false}}, {"reverse", {true}}, {"bidirectional", {false, true}}})),
+        reversals_(read_reversals(node)),
         functions_(read_gate_functions(node, kind_.usual_functions, reversals_.size())),
         batch_first_(node.flag("layout")),
         x_(swapped_if_batch_first(widened(input_term(node, operand::x)))) {
