@@ -271,7 +271,9 @@ Results expand_dft(const Site& site) {
       const int64_t row = index / (2 * count);
       const int64_t column = index % (2 * count);
       const int64_t phase = row / 2 * (column / 2) % count;
-      const double crossed = row % 2 == 0 ? -sin[phase] : sin[phase];
+      // With an exact zero at a half turn, a real signal's highest frequency is real.
+      const double sine = 2 * phase == count ? 0 : sin[phase];
+      const double crossed = row % 2 == 0 ? -sine : sine;
       static_cast<float*>(destination)[index - first] =
           static_cast<float>(row % 2 == column % 2 ? cos[phase] : crossed);
     }

@@ -3,6 +3,7 @@
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
+#include "converter/onnx/importers/phase.h"
 #include "converter/onnx/importers/terms.h"
 
 namespace pith {
@@ -28,6 +29,13 @@ void import_is_inf(NodeImport& node) {
   node.set_output(positive ? equals(x.apply(Op::abs), INFINITY) : x < -INFINITY);
 }
 
+void import_where(NodeImport& node) {
+  const Formula condition = input_term(node, 0);
+  const Formula a = input_term(node, 1);
+  const Formula b = input_term(node, 2);
+  node.set_output(phase_of_spectrum(condition, a, b).value_or(where(condition, a, b)));
+}
+
 }  // namespace
 
 std::vector<Importer> logic_importers() {
@@ -47,7 +55,7 @@ std::vector<Importer> logic_importers() {
       {domain::onnx, "LessOrEqual", 12, import_as<Op::less_equal>},
       {domain::onnx, "Not", 1, import_as<Op::not_>},
       {domain::onnx, "Or", 1, import_binary<Op::or_>},
-      {domain::onnx, "Where", 9, import_as<Op::select>},
+      {domain::onnx, "Where", 9, import_where},
       {domain::onnx, "Xor", 1, import_binary<Op::xor_>},
   };
 }

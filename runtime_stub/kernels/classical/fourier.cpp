@@ -150,7 +150,12 @@ Status run_dft(const KernelCall& call) {
                   2 * length);
       // The inverse is the conjugate of the conjugate's transform, over the length.
       for (int64_t i = 0; inverse && i < length; ++i) signal[i] = signal[i].conjugate_over(1);
+      const bool is_real =
+          std::all_of(signal, signal + length, [](Complex z) { return z.imaginary == 0; });
       Complex* const y = transform.apply(signal);
+      // These frequencies of a real signal are real. Noise there would turn a phase by 2 pi.
+      if (is_real) y[0].imaginary = 0;
+      if (is_real && length % 2 == 0) y[length / 2].imaginary = 0;
       for (int64_t i = 0; inverse && i < length; ++i) y[i] = y[i].conjugate_over(length);
       convert_row(ElementType::f64, y, x.element, call.output().as<std::byte>() + row * bytes,
                   2 * length);
