@@ -98,6 +98,17 @@ Value& late_number(Builder& builder, double number) {
   return builder.cast(builder.scalar(i32, number), i64);
 }
 
+/// A constant, or beyond the folding budget a node that fills it in.
+Value& zeros(Builder& builder, ElementType element, const std::vector<int64_t>& sizes) {
+  Shape shape;
+  shape.append(sizes);
+  Value& zero = builder.scalar(element, 0);
+  const Constant all = zero.constant()->broadcast(shape);
+  return builder.module().fold_budget.spend(static_cast<int64_t>(all.bytes()))
+             ? builder.constant(all)
+             : builder.emit(Op::expand, {zero, builder.integers(sizes)});
+}
+
 /// LiteRT has no operator to end a run, but a gather beyond the end of its table does.
 void fail_by_gather(Region& region) {
   const Node& owner = *region.owner();
@@ -110,11 +121,10 @@ void fail_by_gather(Region& region) {
       results.push_back(&region.argument(result->index()));
       continue;
     }
-    Shape shape;
+    std::vector<int64_t> shape;
     for (const Size size : result->type.shape.value_or(std::vector<Size>()))
       shape.push_back(size.constant().value_or(1));
-    const std::vector<int64_t> zeros(element_count(shape));
-    results.push_back(&builder.constant(Constant::of_integers(result->element(), shape, zeros)));
+    results.push_back(&zeros(builder, result->element(), shape));
   }
   builder.yield(results);
 }

@@ -296,7 +296,7 @@ class Chooser {
   TensorId bias() const {
     if (node_.optional_input(2) != nullptr) return in(2);
     const std::optional<int64_t> channels = y().size(-1).constant();
-    require(channels.has_value());
+    require(channels && node_.module().fold_budget.spend(FoldBudget::of_bias(*channels)));
     return graph_.add(Constant::of({*channels}, std::vector<float>(*channels)));
   }
 

@@ -6,6 +6,7 @@
 
 #include "converter/onnx/dispatch.h"
 #include "converter/onnx/node_import.h"
+#include "converter/onnx/sparse_tensor.h"
 
 namespace pith {
 
@@ -58,21 +59,24 @@ Values GraphImport::import_graph(const onnx::GraphProto& graph) {
   TensorReader& tensors = model_.file.tensors();
   for (const onnx::TensorProto& tensor : graph.initializer()) {
     if (!outline.given_and_read.contains(tensor.name())) continue;
-    define_initializer(tensor.name(), &tensor, [&] { return tensors.read(tensor); });
+    define_initializer(tensor.name(), &tensor,
+                       [&] { return &builder_.constant(tensors.read(tensor)); });
   }
   for (const onnx::SparseTensorProto& tensor : graph.sparse_initializer()) {
     if (!outline.given_and_read.contains(tensor.values().name())) continue;
-    define_initializer(tensor.values().name(), &tensor, [&] { return tensors.read(tensor); });
+    define_initializer(tensor.values().name(), &tensor,
+                       [&] { return &import_sparse(tensor, tensors, builder_); });
   }
   return import_body(outline);
 }
 
 void GraphImport::define_initializer(std::string_view name, const void* message,
-                                     FunctionRef<Constant()> read) {
+                                     FunctionRef<Value*()> read) {
   if (scope_.defines(name)) return;
   Value*& value = model_.initializers[message];
   try {
-    if (value == nullptr) value = &builder_.constant(read());
+    // Only a constant outlives the region for which it was made.
+    if (value == nullptr || value->constant() == nullptr) value = read();
     if (value->name.empty()) value->name = name;
   } catch (const Error& error) {
     model_.diagnostics.report(within(fmt::format("initializer {:?}", name)), error);

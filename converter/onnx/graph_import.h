@@ -114,7 +114,7 @@ class GraphImport {
     return path_.empty() ? "the main graph" : std::string_view(path_);
   }
   std::string within(std::string_view part) const;
-  void define_initializer(std::string_view name, const void* message, FunctionRef<Constant()> read);
+  void define_initializer(std::string_view name, const void* message, FunctionRef<Value*()> read);
   Values import_body(const Outline& outline);
   void import_node(const onnx::NodeProto& node);
   std::optional<Values> try_node(const onnx::NodeProto& node);

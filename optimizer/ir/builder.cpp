@@ -46,12 +46,11 @@ Values Builder::emit_all(Op op, const Values& operands, Attributes attributes) {
   while (!present.empty() && present.back() == nullptr) present.pop_back();
   const Operation operation{op, attributes, present, module().sizes()};
   std::vector<Inferred> results = infer(operation);
-  if (const auto folded = folding ? fold(operation, results, module().fold_budget) : std::nullopt) {
-    Values constants;
-    for (const Constant& result : *folded) constants.push_back(&constant(result));
+  if (const auto constants = folding ? fold(operation, results, module()) : std::nullopt) {
     // A weight keeps its label through whatever is done to it.
-    if (constants[0]->name.empty() && !present.empty()) constants[0]->name = present[0]->name;
-    return constants;
+    std::string& name = constants->front()->name;
+    if (name.empty() && !present.empty()) name = present[0]->name;
+    return *constants;
   }
   Node& node = module().make_node(op, present, std::move(attributes));
   node.origins = origins;

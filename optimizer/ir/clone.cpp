@@ -56,6 +56,7 @@ std::unique_ptr<Module> Module::clone() const {
   copy->states = states;
   copy->metadata = metadata;
   copy->fold_budget = fold_budget;
+  copy->narrowing = narrowing;
   Cloner(*copy).copy(body(), copy->body());
   return copy;
 }

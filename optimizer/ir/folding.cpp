@@ -31,11 +31,11 @@ void write_one_nan(const runtime::Tensor& tensor) {
   }
 }
 
-Constants from_contents(const Inferred& result) {
+std::optional<Constant> from_contents(const Inferred& result) {
   if (!result.contents || !std::ranges::all_of(*result.contents, &Size::is_constant)) return {};
   std::vector<int64_t> values;
   for (const Size size : *result.contents) values.push_back(size.value());
-  return {{Constant::of_integers(result.type.element, *result.type.fixed_shape(), values)}};
+  return Constant::of_integers(result.type.element, *result.type.fixed_shape(), values);
 }
 
 /// ONNX leaves the result open, so it is left to the device.
@@ -43,8 +43,13 @@ bool casts_out_of_range(const Operation& operation, ElementType to) {
   const Constant& x = *operation.operands[0]->constant();
   if (operation.op != Op::cast || !is_real(x.element()) || !is_integer(to)) return false;
   const double end = std::ldexp(1, info(to).bits - (is_signed(to) ? 1 : 0));
-  return !std::ranges::all_of(x.reals(), [&](double value) {
+  const auto fits = [&](double value) {
     return std::trunc(value) >= (is_signed(to) ? -end : 0) && value < end;
+  };
+  return !x.all_pieces([&](std::span<const std::byte> piece) {
+    const auto count = static_cast<int64_t>(piece.size() / size_of(x.element()));
+    return std::ranges::all_of(Constant::view(x.element(), {count}, piece.data(), {}).reals(),
+                               fits);
   });
 }
 
@@ -56,13 +61,14 @@ bool is_compact_form(const Operation& operation, const Type& result) {
          (repeats && operation.operands[0]->constant()->is_uniform());
 }
 
-/// A `dequantize` of a weight, as a constant that remembers its integers and so grows nothing.
-Constants dequantized_weight(const Operation& operation, std::span<const Constant* const> operands,
-                             const Type& result) {
-  if (operation.op != Op::dequantize || result.element != ElementType::f32 ||
-      operands[0]->count() <= weight_elements) {
-    return std::nullopt;
-  }
+bool dequantizes_weight(const Operation& operation, const Type& result) {
+  return operation.op == Op::dequantize && result.element == ElementType::f32 &&
+         operation.operands[0]->constant()->count() > weight_elements;
+}
+
+/// A constant that remembers its integers, which are what the writer stores.
+Constants dequantized_weight(const Operation& operation,
+                             std::span<const Constant* const> operands) {
   const auto quantization = Quantization::of_operands(
       *operands[0], *operands[1], operands.size() > 2 ? operands[2] : nullptr,
       operation.attributes.integer("axis"), operation.attributes.integer("block"));
@@ -74,6 +80,55 @@ bool widens_half_floats(const Operation& operation, const Type& result) {
   const ElementType from = operation.operands[0]->element();
   return operation.op == Op::cast && result.element == ElementType::f32 && result.rank() >= 2 &&
          (from == ElementType::f16 || from == ElementType::bf16);
+}
+
+/// What a fold adds to the model.
+struct Cost {
+  Cost(const Operation& operation, std::span<const Inferred> results, const Provenance& provenance)
+      : mere_copy(has(operation.op, trait::view) || operation.op == Op::transpose ||
+                  operation.op == Op::cast) {
+    const Constant& x = *operation.operands[0]->constant();
+    const bool stays_narrow = dequantizes_weight(operation, results[0].type) ||
+                              widens_half_floats(operation, results[0].type);
+    int64_t count = 0;
+    int64_t bytes = 0;
+    for (const Inferred& result : results) {
+      // A result whose size depends on the data is at most a small multiple of its operands.
+      const std::optional<Shape> shape = result.type.fixed_shape();
+      const int64_t elements = shape ? element_count(*shape) : x.count() * limits::rank;
+      const ElementType stored = stays_narrow ? x.element() : result.type.element;
+      count += elements;
+      bytes += elements * static_cast<int64_t>(size_of(stored));
+    }
+    growth = bytes;
+    for (const Value* operand : operation.operands) {
+      if (operand != nullptr) growth -= static_cast<int64_t>(operand->constant()->bytes());
+    }
+    // Smaller results take about as much room as the nodes that they replace.
+    if (count <= weight_elements) return;
+    account = provenance.account(operation.operands, count, mere_copy);
+    if (!has(operation.op, trait::view)) {
+      growth = std::max(growth, account.missing * (bytes / count));
+    }
+  }
+
+  bool mere_copy;
+  int64_t growth;
+  Provenance::Account account = {};
+};
+
+/// Returns nothing where the result is left to the device for any reason but its size.
+Constants work_out(const Operation& operation, const Type& result) {
+  std::vector<const Constant*> operands;
+  for (const Value* operand : operation.operands) {
+    operands.push_back(operand != nullptr ? operand->constant() : nullptr);
+  }
+  if (dequantizes_weight(operation, result)) return dequantized_weight(operation, operands);
+  if (is_compact_form(operation, result) || casts_out_of_range(operation, result.element)) {
+    return std::nullopt;
+  }
+  const std::optional<Constant> lazy = fold_lazily(operation, result);
+  return lazy ? Constants({*lazy}) : evaluate(operation.op, operation.attributes, operands);
 }
 
 }  // namespace
@@ -99,39 +154,32 @@ Constants evaluate(Op op, const Attributes& attributes, std::span<const Constant
   return results;
 }
 
-Constants fold(const Operation& operation, std::span<const Inferred> results, FoldBudget& budget) {
-  if (has(operation.op, trait::impure) || has(operation.op, trait::container)) return {};
-  if (Constants known = from_contents(results[0])) return known;
+std::optional<Values> fold(const Operation& operation, std::span<const Inferred> results,
+                           Module& module) {
+  if (has(operation.op, trait::impure) || has(operation.op, trait::container)) return std::nullopt;
+  if (const auto known = from_contents(results[0])) return Values{module.constant(*known)};
 
-  std::vector<const Constant*> operands;
-  int64_t growth = 0;
-  for (const Value* operand : operation.operands) {
-    if (operand != nullptr && operand->constant() == nullptr) return std::nullopt;
-    operands.push_back(operand != nullptr ? operand->constant() : nullptr);
-    if (operand != nullptr) growth -= static_cast<int64_t>(operand->constant()->bytes());
-  }
+  const auto varies = [](const Value* value) { return value && value->constant() == nullptr; };
   const Type& first = results[0].type;
-  if (Constants weight = dequantized_weight(operation, operands, first)) return weight;
   const bool approximate = has(operation.op, trait::approximate) && is_real(first.element);
-  if (operands.empty() || (approximate && !budget.approximate) ||
-      is_compact_form(operation, first) || casts_out_of_range(operation, first.element)) {
+  if (operation.operands.empty() || std::ranges::any_of(operation.operands, varies) ||
+      (approximate && !module.fold_budget.approximate)) {
     return std::nullopt;
   }
+  const Cost cost(operation, results, module.provenance);
+  const Constants folded =
+      module.fold_budget.allows(cost.growth) ? work_out(operation, first) : std::nullopt;
+  if (!folded) return std::nullopt;
 
-  // A result whose size depends on the data is at most a small multiple of its operands.
-  for (const Inferred& result : results) {
-    const std::optional<Shape> shape = result.type.fixed_shape();
-    const auto count = shape ? element_count(*shape) : operands[0]->count() * limits::rank;
-    growth += static_cast<int64_t>(count * size_of(result.type.element));
+  module.fold_budget.spend(cost.growth);
+  Values values;
+  for (const Constant& constant : *folded) {
+    values.push_back(&module.constant(constant));
+    if (constant.count() > weight_elements) {
+      module.provenance.record(*values.back(), cost.account, cost.mere_copy);
+    }
   }
-  if (widens_half_floats(operation, first)) growth = 0;
-  if (growth > budget.result_growth || budget.spent + growth > budget.total_growth) return {};
-
-  const std::optional<Constant> lazy = fold_lazily(operation, first);
-  Constants folded =
-      lazy ? Constants({*lazy}) : evaluate(operation.op, operation.attributes, operands);
-  if (folded) budget.spent += std::max<int64_t>(growth, 0);
-  return folded;
+  return values;
 }
 
 }  // namespace pith

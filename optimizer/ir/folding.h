@@ -16,8 +16,9 @@ std::optional<std::vector<Constant>> evaluate(Op op, const Attributes& attribute
                                               std::span<const Constant* const> operands);
 
 /// The constants that an operator's results surely are. Nothing if they are not known, if it would
-/// fail (it may sit where it never runs), or if they would outgrow the budget, which this charges.
-std::optional<std::vector<Constant>> fold(const Operation& operation,
-                                          std::span<const Inferred> results, FoldBudget& budget);
+/// fail (it may sit where it never runs), or if they would outgrow the module's budget, which this
+/// charges.
+std::optional<Values> fold(const Operation& operation, std::span<const Inferred> results,
+                           Module& module);
 
 }  // namespace pith

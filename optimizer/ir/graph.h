@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <memory_resource>
@@ -18,6 +19,7 @@
 #include <vector>
 
 #include "optimizer/ir/constant.h"
+#include "optimizer/ir/fold_budget.h"
 #include "optimizer/ir/type.h"
 #include "runtime_stub/base/function_ref.h"
 #include "schema/operators.h"
@@ -207,13 +209,13 @@ class Region {
   Node* last_ = nullptr;
 };
 
-/// How far folding may enlarge the model, and how far it has.
-struct FoldBudget {
-  int64_t result_growth = int64_t{16} << 20;
-  int64_t total_growth = int64_t{256} << 20;
-  /// Whether to fold operators whose floats the device might round otherwise.
-  bool approximate = true;
-  int64_t spent = 0;
+/// What may be done to a weight tensor once the rules are done with it.
+enum class Narrowing : uint8_t {
+  none,
+  /// Integers, with a float32 range for each output channel or part of one.
+  to_integers,
+  /// Float16, or integers whose ranges are that.
+  to_halves,
 };
 
 /// The sizes that an axis may have, both ends included.
@@ -285,6 +287,9 @@ class Module {
   std::vector<State> states;
   std::vector<std::pair<std::string, std::string>> metadata;
   FoldBudget fold_budget;
+  Provenance provenance;
+  /// By the shape of the weights. Empty where all stay as they are.
+  std::function<Narrowing(const Shape&)> narrowing;
   Observer* observer = nullptr;
 
  private:

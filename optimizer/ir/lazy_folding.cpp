@@ -93,6 +93,9 @@ Constant concatenated(const Constants& parts, size_t axis, const Shape& shape, i
 
 std::optional<Constant> gathered(const Constant& x, const Constant& indices, size_t axis,
                                  const Shape& shape) {
+  // The recipe keeps the indices, which must cost less than the result would.
+  const int64_t bytes = element_count(shape) * static_cast<int64_t>(size_of(x.element()));
+  if (indices.count() * int64_t{sizeof(int64_t)} > bytes) return std::nullopt;
   const int64_t size = x.shape()[axis];
   const int64_t width = elements_from(axis + 1, x.shape());
   std::vector<int64_t> rows = indices.integers();

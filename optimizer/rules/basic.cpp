@@ -18,12 +18,9 @@ bool fold_constants(Node& node, Rewriter& rewriter) {
   if (!node.regions().empty() || node.has(trait::impure)) return false;
   std::vector<Inferred> known;
   for (const Value* output : node.outputs()) known.push_back({output->type, output->contents});
-  const auto folded = fold(Operation::of(node), known, node.module().fold_budget);
-  if (!folded) return false;
-  Values constants;
-  for (const Constant& constant : *folded) constants.push_back(&rewriter.constant(constant));
-  rewriter.replace(node, constants);
-  return true;
+  const std::optional<Values> constants = fold(Operation::of(node), known, node.module());
+  if (constants) rewriter.replace(node, *constants);
+  return constants.has_value();
 }
 
 // identity(x) -> x

@@ -115,11 +115,17 @@ Results pad_explicitly(const Site& site) {
   return {share ? y / *share : y};
 }
 
+/// Whether the window is short enough along this axis to have nodes for each tap.
+bool can_unroll(const WindowAxis& axis) {
+  constexpr int64_t most_taps = 4096;
+  return axis.taps.is_constant() && axis.taps.value() <= most_taps;
+}
+
 // pool(x) with a dilation or three axes -> the maximum or the mean of slices, axis by axis
 Results pool_by_slices(const Site& site) {
   const Axes axes = window_of(site.node);
   if ((axes.size() <= 2 && std::ranges::none_of(axes, is_dilated)) ||
-      padding_of(site.node) != WindowPadding::valid) {
+      !std::ranges::all_of(axes, can_unroll) || padding_of(site.node) != WindowPadding::valid) {
     return {};
   }
   const bool averages = site.node.op() == Op::average_pool;
@@ -139,7 +145,7 @@ Results pool_by_slices(const Site& site) {
 // conv(x[n,d,h,w,c], W) -> the sum over the taps along d of conv(x[n*d,h,w,c], W[tap])
 Results convolve_by_planes(const Site& site) {
   const Axes axes = window_of(site.node);
-  if (axes.size() <= 2 || !axes[0].taps.is_constant() || site.has(3) ||
+  if (axes.size() <= 2 || !can_unroll(axes[0]) || site.has(3) ||
       padding_of(site.node) != WindowPadding::valid) {
     return {};
   }

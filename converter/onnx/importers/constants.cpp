@@ -1,6 +1,8 @@
 // The operators that only give a value a name.
+#include "converter/onnx/graph_import.h"
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/node_import.h"
+#include "converter/onnx/sparse_tensor.h"
 
 namespace pith {
 namespace {
@@ -12,7 +14,6 @@ Constant vector_of(const std::vector<T>& values) {
 
 Constant constant_of(NodeImport& node) {
   if (node.has("value")) return node.tensor("value");
-  if (node.has("sparse_value")) return node.tensor("sparse_value");
   if (node.has("value_int")) return Constant::of<int64_t>({}, {node.integer("value_int")});
   if (node.has("value_float")) return Constant::of<float>({}, {node.real("value_float")});
   if (node.has("value_ints")) return vector_of(node.integers("value_ints"));
@@ -24,6 +25,11 @@ Constant constant_of(NodeImport& node) {
 }
 
 void import_constant(NodeImport& node) {
+  const onnx::AttributeProto* sparse = node.find("sparse_value");
+  if (sparse != nullptr && sparse->has_sparse_tensor()) {
+    TensorReader& tensors = node.graph().model().file.tensors();
+    return node.set_output(import_sparse(sparse->sparse_tensor(), tensors, node.builder()));
+  }
   node.set_output(node.builder().constant(constant_of(node)));
 }
 
