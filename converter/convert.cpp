@@ -101,6 +101,7 @@ Imported import_source(const fs::path& source, const ConvertOptions& options) {
   if (options.optimize.math == Math::exact) import.fold_budget.approximate = false;
   Imported imported = import_onnx(source, import);
   if (imported.module == nullptr) return imported;
+  imported.module->narrowing = std::bind_front(&WeightOptions::narrowing, options.weights);
   pair_states(*imported.module, options.states);
   show(options.optimize, "import", *imported.module);
   return imported;

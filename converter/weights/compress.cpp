@@ -18,6 +18,15 @@ namespace {
 constexpr int64_t fewest_quantized = 1024;
 constexpr int64_t shortest_quantized_row = 32;
 
+Width suited_to(const Shape& shape, Width wanted) {
+  const int64_t count = element_count(shape);
+  if (wanted.is_integer() &&
+      (count < fewest_quantized || count / shape[0] < shortest_quantized_row)) {
+    wanted = widths::f16;
+  }
+  return wanted == widths::f16 && count < fewest_halved ? widths::f32 : wanted;
+}
+
 bool matches(std::string_view pattern, std::string_view name) {
   size_t star = pattern.find('*');
   if (star == std::string_view::npos) return pattern == name;
@@ -71,12 +80,16 @@ bool WeightOptions::is_lossy() const {
          std::ranges::any_of(named, [](const auto& each) { return each.second != widths::f32; });
 }
 
+Narrowing WeightOptions::narrowing(const Shape& shape) const {
+  // A tensor has no name yet, and a plan must meet the graph from which it was chosen.
+  if (automatic || !named.empty()) return Narrowing::to_halves;
+  const Width suited = suited_to(shape, width);
+  if (suited == widths::f32) return Narrowing::none;
+  return suited.bits == 8 ? Narrowing::to_integers : Narrowing::to_halves;
+}
+
 Width WeightTensor::suited(Width wanted) const {
-  if (values.count() < fewest_quantized ||
-      values.count() / values.shape()[0] < shortest_quantized_row) {
-    wanted = wanted.is_integer() ? widths::f16 : wanted;
-  }
-  if (wanted == widths::f16 && values.count() < fewest_halved) return widths::f32;
+  wanted = suited_to(values.shape(), wanted);
   // An embedding that is also the output layer puts its errors straight into the logits.
   const bool is_tied = is_read_by(*this, Op::gather) && is_read_by(*this, Op::dense);
   return wanted.bits == 4 && is_tied ? widths::int8 : wanted;

@@ -15,6 +15,8 @@ namespace pith {
 
 struct WeightOptions {
   bool is_lossy() const;
+  /// What the rules must expect for weights of this shape.
+  Narrowing narrowing(const Shape& shape) const;
 
   /// For the tensors that `named` does not cover, unless it suits them badly.
   Width width;

@@ -114,6 +114,8 @@ bool fuse_hard_sigmoid(Node& root, Rewriter& rewriter) {
     return false;
   }
   const Affine line = Affine::of(clamp->input(0));
+  // The graph may take a large mean from x before it scales, which a * x + b would round away.
+  if (std::abs(line.offset) > 16 * top) return false;
   rewriter.replace(root, activate(rewriter, *line.x, Activation::hard_sigmoid, line.factor / top,
                                   line.offset / top));
   return true;

@@ -6,6 +6,7 @@
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
+#include "optimizer/rules/narrowing.h"
 
 namespace pith {
 namespace {
@@ -42,21 +43,37 @@ struct Product {
     return is_own && constant->count() > 0 ? constant : nullptr;
   }
 
+  FoldBudget& budget() const { return node.module().fold_budget; }
+
   /// Nothing unless the bias is a constant or absent, and the number of channels is known.
   std::optional<std::vector<double>> biases() const {
-    if (bias != nullptr) {
-      return bias->constant() != nullptr ? std::optional(bias->constant()->reals()) : std::nullopt;
-    }
-    const auto channels = weights->type.ranked() ? weights->type.size(0).constant() : std::nullopt;
-    return channels ? std::optional(std::vector<double>(*channels)) : std::nullopt;
+    if (bias != nullptr && bias->constant() == nullptr) return std::nullopt;
+    const Type& type = bias != nullptr ? bias->type : weights->type;
+    const auto channels = type.ranked() ? type.size(0).constant() : std::nullopt;
+    if (!channels || !budget().allows(FoldBudget::of_bias(*channels))) return std::nullopt;
+    return bias != nullptr ? bias->constant()->reals() : std::vector<double>(*channels);
   }
 
   /// Declines numbers that float32 cannot hold.
   [[nodiscard]] bool set_biases(const std::vector<double>& numbers) {
     const auto fits = [](double number) { return std::isfinite(static_cast<float>(number)); };
-    if (!std::ranges::all_of(numbers, fits)) return false;
+    if (!std::ranges::all_of(numbers, fits) ||
+        !budget().spend(FoldBudget::of_bias(std::ssize(numbers)))) {
+      return false;
+    }
     bias = &node.module().constant(
         Constant::of_reals(ElementType::f32, {std::ssize(numbers)}, numbers));
+    return true;
+  }
+
+  /// Scales each output channel's own weights, unless they would be harder to round.
+  [[nodiscard]] bool scale_rows(const std::vector<double>& numbers) {
+    std::vector<float> factors(numbers.begin(), numbers.end());
+    if (!can_scale_rows(*own_weights(), factors, node.module()) ||
+        !budget().spend(FoldBudget::of_bias(std::ssize(factors)))) {
+      return false;
+    }
+    set_weights(own_weights()->scaled_rows(std::move(factors)));
     return true;
   }
 
@@ -237,9 +254,8 @@ bool fold_scale(Node& scaling, Rewriter& rewriter) {
   const auto step = biases ? ChannelStep::after(scaling, path, biases->size()) : std::nullopt;
   if (!step || !step->scales_moderately()) return false;
   std::ranges::transform(*biases, step->factors, biases->begin(), std::multiplies());
+  if (!product->scale_rows(step->factors)) return false;
   if (product->bias != nullptr && !product->set_biases(*biases)) return false;
-  product->set_weights(
-      product->own_weights()->scaled_rows({step->factors.begin(), step->factors.end()}));
   rewriter.replace(scaling, *x);
   product->commit(rewriter);
   return true;
@@ -250,20 +266,42 @@ void bypass(Node& step, Rewriter& rewriter) {
   rewriter.replace(step, *ChannelStep::variable(step));
 }
 
+/// Returns a factor for each output channel, if all the inputs that it reads have the same one.
+std::optional<std::vector<double>> as_row_factors(const Constant& weights, int64_t groups,
+                                                  std::span<const double> input_factors) {
+  const int64_t inputs = weights.shape().back();
+  std::vector<double> factors;
+  for (int64_t group = 0; group < groups; ++group) {
+    const std::span own = input_factors.subspan(group * inputs, inputs);
+    if (std::ranges::count(own, own[0]) != inputs) return std::nullopt;
+    factors.insert(factors.end(), weights.shape()[0] / groups, own[0]);
+  }
+  return factors;
+}
+
+Constant scaled_columns(const Constant& weights, int64_t groups, std::vector<float> factors) {
+  const auto recipe = [weights, groups, factors = std::move(factors)](int64_t first, int64_t count,
+                                                                      void* destination) {
+    for_each_weight(weights, groups, first, std::span(static_cast<float*>(destination), count),
+                    [&](float& weight, int64_t, int64_t input) { weight *= factors[input]; });
+  };
+  return Constant::derived(ElementType::f32, weights.shape(), recipe);
+}
+
 // product(x * c, W) -> product(x, W * c)
 bool fold_input_scale(Node& node, Rewriter& rewriter) {
   Product product(node);
   const Rearranged path(*product.x);
   const auto step = ChannelStep::before(product, path);
   if (!step || !step->scales_moderately()) return false;
-  const Constant weights = *product.own_weights();
-  const auto recipe = [weights, groups = product.groups(),
-                       factors = std::vector<float>(step->factors.begin(), step->factors.end())](
-                          int64_t first, int64_t count, void* destination) {
-    for_each_weight(weights, groups, first, std::span(static_cast<float*>(destination), count),
-                    [&](float& weight, int64_t, int64_t input) { weight *= factors[input]; });
-  };
-  product.set_weights(Constant::derived(ElementType::f32, weights.shape(), recipe));
+  const Constant& weights = *product.own_weights();
+  if (const auto factors = as_row_factors(weights, product.groups(), step->factors)) {
+    if (!product.scale_rows(*factors)) return false;
+  } else {
+    if (are_narrow(weights, node.module())) return false;
+    product.set_weights(
+        scaled_columns(weights, product.groups(), {step->factors.begin(), step->factors.end()}));
+  }
   bypass(*path.source().producer(), rewriter);
   product.x = &node.input(0);
   product.commit(rewriter);
@@ -290,25 +328,34 @@ bool is_rounded(const Value& value) {
 }
 
 // product(x + c, W, b) -> product(x, W, b + W c)
-// Where c nearly cancels x, the new form loses the low bits of x. So those must be noise already.
+// Where c nearly cancels x, the new form loses the low bits of x. So those must be noise already,
+// and what cancels must be small. The errors of narrow weights or activations would grow with x.
 bool fold_input_offset(Node& node, Rewriter& rewriter) {
+  constexpr double largest_offset = 16;
+  constexpr double largest_term = 64;
   Product product(node);
   const Rearranged path(*product.x);
   const auto step = ChannelStep::before(product, path);
   if (!step || step->offsets.empty() || !reads_no_padding(product)) return false;
   Node& sum = *path.source().producer();
-  auto biases = product.biases();
-  if (!biases || !(rewriter.allows(Tier::fast) || is_rounded(*ChannelStep::variable(sum)))) {
-    return false;
-  }
   const Constant& weights = *product.own_weights();
+  auto biases = product.biases();
+  if (!biases || are_narrow(weights, node.module())) return false;
+  const bool may_cancel = rewriter.allows(Tier::fast);
+  if (!may_cancel && !is_rounded(*ChannelStep::variable(sum))) return false;
+
+  bool is_small = true;
   std::vector<float> row(weights.count() / weights.shape()[0]);
   for (int64_t first = 0; first < weights.count(); first += std::ssize(row)) {
-    for_each_weight(weights, product.groups(), first, row,
-                    [&](float weight, int64_t output, int64_t input) {
-                      (*biases)[output] += weight * step->offsets[input];
-                    });
+    for_each_weight(
+        weights, product.groups(), first, row, [&](float weight, int64_t output, int64_t input) {
+          const double offset = step->offsets[input];
+          (*biases)[output] += weight * offset;
+          is_small &=
+              std::abs(offset) <= largest_offset && std::abs(weight * offset) <= largest_term;
+        });
   }
+  if (!may_cancel && !is_small) return false;
   if (!product.set_biases(*biases)) return false;
   bypass(sum, rewriter);
   product.x = &node.input(0);

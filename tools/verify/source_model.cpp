@@ -37,7 +37,8 @@ NamedValues set_inputs(const std::filesystem::path& path, const ImportOptions& o
 }  // namespace
 
 SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions& conversion)
-    : Imported(import_source(path, {conversion.import, {.math = conversion.optimize.math}})),
+    : Imported(import_source(
+          path, {conversion.import, {.math = conversion.optimize.math}, conversion.weights})),
       path(path),
       options(conversion.import) {
   throw_if_problems(report);

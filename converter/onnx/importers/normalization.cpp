@@ -1,5 +1,6 @@
 // The operators that standardize or scale by a statistic of their input.
 #include <algorithm>
+#include <cmath>
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
@@ -77,6 +78,13 @@ std::pair<Formula, Formula> batch_statistics(NodeImport& node, const Formula& x,
   return {report(0, moments.mean), report(1, moments.variance)};
 }
 
+/// Whether x * factor - mean * factor, which takes a step less, is precise enough.
+bool cancels_little(const Formula& scaled_mean) {
+  const Constant* known = scaled_mean.value().constant();
+  return known != nullptr &&
+         std::ranges::all_of(known->reals(), [](double each) { return std::abs(each) <= 64; });
+}
+
 void import_batch_normalization(NodeImport& node) {
   const Formula x = widened(input_term(node, 0));
   const auto parameter = [&](size_t index) { return input_term(node, index).cast(x.element()); };
@@ -90,11 +98,13 @@ void import_batch_normalization(NodeImport& node) {
   const auto [mean, variance] =
       trains ? batch_statistics(node, x, spatial) : std::pair(parameter(3), parameter(4));
   const Formula factor = parameter(1) / root_of(variance, read_epsilon(node));
-  const Formula offset = parameter(2) - mean * factor;
+  const Formula scaled_mean = mean * factor;
   const auto spread = [&](const Formula& values) {
     return spatial || values.type().has_rank(1) ? per_channel(values, x) : values;
   };
-  const Formula y = x * spread(factor) + spread(offset);
+  const Formula y = cancels_little(scaled_mean)
+                        ? x * spread(factor) + spread(parameter(2) - scaled_mean)
+                        : (x - spread(mean)) * spread(factor) + spread(parameter(2));
   if (!compatible(y.type(), x.type())) {
     throw TypeError("the parameters do not fit the channels of {}", to_string(x.type()));
   }
