@@ -46,6 +46,8 @@ std::string spell(const Atom& atom, uint32_t number) {
   if (!atom.operation) return atom.name.empty() ? fmt::format("?{}", number) : spelled(atom.name);
   std::vector<std::string> operands;
   for (const Size operand : atom.operation->operands) operands.push_back(to_string(operand));
+  // Namesakes are spelled alike, and so is what they broadcast to.
+  if (atom.operation->step == SizeStep::broadcast && operands[0] == operands[1]) return operands[0];
   const auto step = static_cast<int64_t>(atom.operation->step);
   return fmt::format("{}({})", *alternative(alternatives_of<SizeStep>, step),
                      fmt::join(operands, ","));

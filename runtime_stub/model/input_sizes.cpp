@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cinttypes>
+#include <string_view>
 
 #include "runtime_stub/kernels/movement/size_program.h"
 
@@ -17,13 +18,21 @@ bool is_in_range(const Model::Port& port, size_t axis, int64_t size) {
   return size >= port.least_sizes[axis] && (size <= most || most == Model::Port::unknown);
 }
 
-/// Tries other sizes for one axis, while all the others stay as they are.
+/// Tries other sizes for one axis and the namesakes that equal it, while the others stay as they
+/// are.
 class AxisSearch {
  public:
   AxisSearch(const Model& model, std::span<const Shape> shapes, InputAxis axis)
       : port_(model.inputs[axis.input]), shapes_(shapes.begin(), shapes.end()), axis_(axis) {
+    const int64_t given = shapes[axis.input][axis.axis];
     for (const Model::Demand& demand : model.demands) {
-      if (std::ranges::count(axes_read_by(demand, shapes), axis) > 0) demands_.push_back(&demand);
+      const size_t before = moving_.size();
+      for (const InputAxis read : axes_read_by(demand, shapes)) {
+        const bool moves =
+            shapes[read.input][read.axis] == given && are_namesakes(model, axis, read);
+        if (moves) moving_.push_back(read);
+      }
+      if (moving_.size() > before) demands_.push_back(&demand);
     }
   }
 
@@ -45,7 +54,7 @@ class AxisSearch {
   static constexpr int64_t most_steps = 2048;
 
   bool meets_demands(int64_t size) {
-    shapes_[axis_.input][axis_.axis] = size;
+    for (const auto [input, axis] : moving_) shapes_[input][axis] = size;
     return std::ranges::all_of(demands_, [&](auto* demand) { return is_met(*demand, shapes_); });
   }
 
@@ -82,6 +91,7 @@ class AxisSearch {
   const Model::Port& port_;
   std::vector<Shape> shapes_;
   InputAxis axis_;
+  std::vector<InputAxis> moving_;
   std::vector<const Model::Demand*> demands_;
 };
 
@@ -167,6 +177,14 @@ bool is_met(const Model::Demand& demand, std::span<const Shape> shapes) {
   Sizes alternatives;
   return !run_on_inputs(demand.program, shapes, alternatives) ||
          std::ranges::any_of(alternatives, [](Size truth) { return truth != 0; });
+}
+
+bool are_namesakes(const Model& model, InputAxis a, InputAxis b) {
+  const auto name_of = [&](InputAxis at) -> std::string_view {
+    const std::vector<const char*>& names = model.inputs[at.input].size_names;
+    return at.axis < names.size() ? names[at.axis] : "";
+  };
+  return a == b || (!name_of(a).empty() && name_of(a) == name_of(b));
 }
 
 std::vector<InputAxis> axes_read_by(const Model::Demand& demand, std::span<const Shape> shapes) {

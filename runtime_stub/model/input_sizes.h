@@ -20,6 +20,9 @@ bool run_on_inputs(std::span<const int64_t> program, std::span<const Shape> shap
 /// A demand that cannot be worked out is left to the run.
 bool is_met(const Model::Demand& demand, std::span<const Shape> shapes);
 
+/// Whether two axes of inputs are one, or have one name.
+bool are_namesakes(const Model& model, Model::InputAxis a, Model::InputAxis b);
+
 /// In the order of first use.
 std::vector<Model::InputAxis> axes_read_by(const Model::Demand& demand,
                                            std::span<const Shape> shapes);

@@ -48,6 +48,26 @@ def test_inspect_shows_the_demands(tmp_path: Path) -> None:
     ]
 
 
+@pytest.mark.parametrize("meeting", ["Mul(picture, mask)", "Concat <axis = 1> (picture, mask)"])
+def test_namesakes_are_advised_and_described_together(meeting: str) -> None:
+    model = PYRAMID.replace("w] x)", "w] picture, float[1, 1, h, w] mask)")
+    model = model.replace("  half =", f"  x = {meeting}  half =").replace(
+        "1, 1, a, b", "1, c, a, b"
+    )
+    message = failure(model, {"picture": floats(1, 1, 18, 24), "mask": floats(1, 1, 18, 24)})
+    assert "at axis 2 of 'picture', use a multiple of 8 such as 16 or 24." in message
+    with converted(model, ["--dim=h=1..20", "--dim=w=1..20"]) as path:
+        report = driver.report("inspect", path)
+    assert [each["condition"].split(" is ")[0] for each in report["demands"]] == [
+        "picture[2]",
+        "picture[3]",
+    ]
+    with converted(model, ["--dim=h=16", "--dim=w=16"]) as path:
+        largest = driver.report("inspect", path)["working_memory"]
+    assert report["working_memory"]["is_at_largest_sizes"]
+    assert report["working_memory"]["bytes"] >= largest["bytes"]
+
+
 def test_a_range_is_held_and_gives_the_worst_case() -> None:
     flags = ("--dim=n=2..100", "--shape=x=-1,1..50")
     check(WIDE, {"x": floats(100, 1)}, flags=flags)

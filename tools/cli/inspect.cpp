@@ -64,7 +64,10 @@ std::vector<DemandReport> demands_of(const Module& module) {
   for (const Module::Input& input : module.inputs) {
     const Type type = pith::input_type(module, model.inputs.size());
     model.inputs.push_back({.name = input.name.c_str()});
-    model.inputs.back().least_sizes.resize(type.ranked() ? type.rank() : 0);
+    for (const Size size : type.shape.value_or(std::vector<Size>())) {
+      model.inputs.back().least_sizes.push_back(0);
+      model.inputs.back().size_names.push_back(name_of(size).empty() ? "" : name_of(size).data());
+    }
   }
   const std::vector<Demand> demands = find_demands(module);
   for (const auto& [program, origin] : demands) model.demands.push_back({program, origin.c_str()});

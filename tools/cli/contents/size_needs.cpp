@@ -61,24 +61,37 @@ std::vector<Shape> smallest_shapes(const Model& model) {
   return shapes;
 }
 
-/// The demands that read one axis and no other.
+/// The demands that read one axis and no other, or just some axes of one name. Those are most often
+/// equal, and are described as if they were.
 struct LoneAxis {
   bool allows(int64_t size, std::vector<Shape>& shapes) const {
-    shapes[axis.input][axis.axis] = size;
+    for (const auto [input, axis] : axes) shapes[input][axis] = size;
     return std::ranges::all_of(demands, [&](auto* demand) { return is_met(*demand, shapes); });
   }
 
-  Model::InputAxis axis;
+  std::vector<Model::InputAxis> axes;
   std::vector<const Model::Demand*> demands;
 };
+
+/// Empty unless the demand is one of a `LoneAxis`.
+std::vector<Model::InputAxis> lone_axis_of(const Model& model, const Model::Demand& demand,
+                                           std::span<const Shape> shapes) {
+  std::vector<Model::InputAxis> axes = axes_read_by(demand, shapes);
+  const auto is_like_first = [&](Model::InputAxis axis) {
+    return are_namesakes(model, axis, axes[0]);
+  };
+  if (!std::ranges::all_of(axes, is_like_first)) axes.clear();
+  return axes;
+}
 
 std::vector<LoneAxis> lone_axes(const Model& model, std::span<const Shape> shapes) {
   std::vector<LoneAxis> all;
   for (const Model::Demand& demand : model.demands) {
-    const std::vector<Model::InputAxis> axes = axes_read_by(demand, shapes);
-    if (axes.size() != 1) continue;
-    auto lone = std::ranges::find(all, axes[0], &LoneAxis::axis);
-    if (lone == all.end()) lone = all.insert(lone, {axes[0]});
+    const std::vector<Model::InputAxis> axes = lone_axis_of(model, demand, shapes);
+    if (axes.empty()) continue;
+    auto lone = std::ranges::find_if(
+        all, [&](const LoneAxis& other) { return std::ranges::is_permutation(other.axes, axes); });
+    if (lone == all.end()) lone = all.insert(lone, {axes});
     lone->demands.push_back(&demand);
   }
   return all;
@@ -113,14 +126,19 @@ std::string working_sizes(const LoneAxis& lone, std::vector<Shape> shapes) {
   return text + " and so on" + (has_unit ? fmt::format(", such as any multiple of {}", unit) : "");
 }
 
-/// Many demands only rule out empty tensors, which is not worth a reader's time.
-bool refuses_usual_sizes(const Model::Demand& demand, std::vector<Shape> shapes) {
+/// Many demands only rule out empty tensors or unequal sizes of one name, which is not worth a
+/// reader's time.
+bool refuses_usual_sizes(const Model& model, const Model::Demand& demand,
+                         std::vector<Shape> shapes) {
   constexpr std::array<int64_t, 7> usual = {1, 2, 7, 32, 45, 224, 5000};
   const std::vector<Model::InputAxis> axes = axes_read_by(demand, shapes);
   for (size_t trial = 0; trial < usual.size() * usual.size(); ++trial) {
-    for (size_t i = 0; i < axes.size(); ++i) {
-      shapes[axes[i].input][axes[i].axis] =
-          usual[(trial + trial / usual.size() * i) % usual.size()];
+    for (const Model::InputAxis axis : axes) {
+      const auto is_namesake = [&](Model::InputAxis other) {
+        return are_namesakes(model, axis, other);
+      };
+      const size_t first = std::ranges::find_if(axes, is_namesake) - axes.begin();
+      shapes[axis.input][axis.axis] = usual[(trial + trial / usual.size() * first) % usual.size()];
     }
     if (!is_met(demand, shapes)) return true;
   }
@@ -142,7 +160,7 @@ std::vector<DemandReport> describe_demands(const Model& model) {
   for (const LoneAxis& lone : lone_axes(model, shapes)) {
     const std::string sizes = working_sizes(lone, shapes);
     if (sizes.empty()) continue;
-    reports.push_back({axis_text(model, lone.axis.input, lone.axis.axis) + " " + sizes,
+    reports.push_back({axis_text(model, lone.axes[0].input, lone.axes[0].axis) + " " + sizes,
                        lone.demands.front()->origin});
   }
   for (const auto& [first, second] : model.equal_axes) {
@@ -150,7 +168,8 @@ std::vector<DemandReport> describe_demands(const Model& model) {
                        axis_text(model, second.input, second.axis)});
   }
   for (const Model::Demand& demand : model.demands) {
-    if (axes_read_by(demand, shapes).size() < 2 || !refuses_usual_sizes(demand, shapes)) continue;
+    if (!lone_axis_of(model, demand, shapes).empty()) continue;
+    if (!refuses_usual_sizes(model, demand, shapes)) continue;
     reports.push_back(
         {fmt::to_string(fmt::join(formulas(model, demand.program), " or ")), demand.origin});
   }
@@ -178,8 +197,12 @@ std::optional<std::vector<Shape>> largest_shapes(const Model& model) {
     shapes.emplace_back(input.most_sizes);
   }
   constexpr int64_t most_steps = 4096;
-  for (const LoneAxis& lone : lone_axes(model, shapes)) {
-    int64_t size = shapes[lone.axis.input][lone.axis.axis];
+  // Single axes go first, so that their namesakes can follow them down.
+  std::vector<LoneAxis> lones = lone_axes(model, shapes);
+  std::ranges::stable_partition(lones, [](const LoneAxis& lone) { return lone.axes.size() == 1; });
+  for (const LoneAxis& lone : lones) {
+    int64_t size = limits::tensor_bytes;
+    for (const auto [input, axis] : lone.axes) size = std::min(size, shapes[input][axis]);
     const int64_t last = std::max<int64_t>(size - most_steps, 0);
     while (!lone.allows(size, shapes) && size > last) --size;
   }
