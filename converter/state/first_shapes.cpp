@@ -44,7 +44,7 @@ class Solver {
                                   &Solver::size_that_it_meets,
                                   &Solver::attention_cache,
                                   &Solver::size_of_output,
-                                  &Solver::sliding_window,
+                                  &Solver::steady_size,
                                   &Solver::left_context,
                                   &Solver::only_size_that_works,
                                   &Solver::queue,
@@ -134,6 +134,37 @@ class Solver {
     });
   }
 
+  /// What it comes to, if all of it is concatenated with something.
+  Answer joined(const Unknown& unknown) const {
+    const auto whole = uses_.lengthened.find(unknown.key());
+    if (whole == uses_.lengthened.end()) return std::nullopt;
+    const bool is_all = !symbols_in(whole->second - unknown.symbol).contains(unknown.key());
+    return is_all ? Answer(whole->second) : std::nullopt;
+  }
+
+  /// The length that runs bring it to and keep it at, however long their chunks are.
+  Answer capacity(const Unknown& unknown) const {
+    for (const Size next : unknown.next) {
+      const Answer most = capacity_in_trial(unknown, next, 32);
+      if (most && most == capacity_in_trial(unknown, next, 48)) return most;
+    }
+    return std::nullopt;
+  }
+
+  Answer capacity_in_trial(const Unknown& unknown, Size next, int64_t chunk) const {
+    const auto after = [&](int64_t length) { return in_trial(next, unknown, length, chunk); };
+    for (int64_t length = 1; length <= int64_t{1} << 24; length *= 2) {
+      const Size most = after(length);
+      if (!most.is_constant()) break;
+      if (most.value() >= length || most.value() <= 0 || after(most.value()) != most) continue;
+      // A queue may have a limit too, but it hands entries on before it is full.
+      const Answer whole = joined(unknown);
+      if (whole && after(0) != min(most, in_trial(*whole, unknown, 0, chunk))) break;
+      return most;
+    }
+    return std::nullopt;
+  }
+
   // Links ----------------------------------------------------------------------------------------
 
   void connect() {
@@ -195,14 +226,9 @@ class Solver {
 
   /// The output is all of the input, and more.
   Answer growing_cache(const Unknown& unknown) const {
-    const auto whole = uses_.lengthened.find(unknown.key());
-    if (whole == uses_.lengthened.end() || std::ranges::count(unknown.next, whole->second) == 0) {
-      return std::nullopt;
-    }
-    // A window that drops its oldest entries before it adds others has the same form.
-    const Size gain = whole->second - unknown.symbol;
-    const bool is_padded = uses_.padded.contains(unknown.key());
-    return is_padded || !symbols_in(gain).contains(unknown.key()) ? Answer(0) : std::nullopt;
+    const SizeKey key = unknown.key();
+    const Answer whole = uses_.padded.contains(key) ? uses_.lengthened.at(key) : joined(unknown);
+    return whole && std::ranges::count(unknown.next, *whole) > 0 ? Answer(0) : std::nullopt;
   }
 
   Answer demanded_size(const Unknown& unknown) const { return known_link(unknown, Bond::demand); }
@@ -236,34 +262,9 @@ class Solver {
     return std::nullopt;
   }
 
-  /// Runs keep the newest entries, up to some number.
-  Answer sliding_window(const Unknown& unknown) const {
-    if (uses_.averaged.contains(unknown.key())) return std::nullopt;
-    return window_of(unknown);
-  }
-
-  Answer window_of(const Unknown& unknown) const {
-    const auto whole = uses_.lengthened.find(unknown.key());
-    if (whole == uses_.lengthened.end()) return std::nullopt;
-    for (const Size next : unknown.next) {
-      const Answer room = capacity(unknown, next, whole->second, 32);
-      if (room && room == capacity(unknown, next, whole->second, 48)) return room;
-    }
-    return std::nullopt;
-  }
-
-  /// The length that `next` stops at, provided that nothing of `whole` is dropped before then.
-  Answer capacity(const Unknown& unknown, Size next, Size whole, int64_t chunk) const {
-    const auto after = [&](int64_t length) { return in_trial(next, unknown, length, chunk); };
-    for (int64_t length = 1; length <= int64_t{1} << 24; length *= 2) {
-      const Size most = after(length);
-      if (!most.is_constant()) break;
-      if (most.value() >= length) continue;
-      const bool is_window = most != 0 && after(most.value()) == most &&
-                             after(0) == min(most, in_trial(whole, unknown, 0, chunk));
-      return is_window ? Answer(most) : std::nullopt;
-    }
-    return std::nullopt;
+  /// Runs keep the newest entries up to some number, or put it together from parts of fixed sizes.
+  Answer steady_size(const Unknown& unknown) const {
+    return uses_.averaged.contains(unknown.key()) ? std::nullopt : capacity(unknown);
   }
 
   /// With this many, causal convolutions give one frame for each new one.
@@ -297,10 +298,9 @@ class Solver {
 
   /// Runs add to it, and take from it what they can use.
   Answer queue(const Unknown& unknown) const {
-    const SizeKey key = unknown.key();
-    if (!uses_.lengthened.contains(key) || uses_.windowed.contains(key)) return std::nullopt;
+    if (!joined(unknown) || uses_.windowed.contains(unknown.key())) return std::nullopt;
     const bool has_full_length =
-        std::ranges::any_of(unknown.next, &Size::is_constant) || window_of(unknown);
+        std::ranges::any_of(unknown.next, &Size::is_constant) || capacity(unknown);
     return has_full_length || keeps_its_length(unknown) ? std::nullopt : Answer(0);
   }
 

@@ -81,8 +81,9 @@ Tie tie_through(Use use, const ValueSet& sources) {
     return is_source(operand - first_loop_state) ? Tie::loop : Tie::none;
   }
   if (node->op() != Op::concat) return Tie::none;
+  if (is_source(0)) return Tie::queue;
   for (const Value* part : node->inputs()) {
-    if (part != &node->input(operand) && sources.contains(part)) return Tie::queue;
+    if (part != &node->input(operand) && sources.contains(part)) return Tie::delay;
   }
   return Tie::none;
 }
@@ -118,7 +119,8 @@ Tie PortFlow::tie(size_t output, size_t input) {
     for (const Use use : copy->uses())
       surest = std::max(surest, tie_through(use, sources_[output]));
   }
-  return surest;
+  // That would be a skip connection.
+  return surest == Tie::delay && depends(output, input) ? Tie::none : surest;
 }
 
 bool PortFlow::depends(size_t output, size_t input) const {

@@ -25,7 +25,10 @@ enum class Tie : uint8_t {
   loop,
   /// The output is the input, one number or a few, plus what no input's elements decide.
   counter,
-  /// The input is concatenated with something, and the output is cut from the whole or from that.
+  /// The input is concatenated with something that it has no part in, and that the output is cut
+  /// from.
+  delay,
+  /// The input is concatenated with something, and the output is cut from the whole.
   queue,
   /// The two are a recurrent cell's first and last state.
   cell,

@@ -28,6 +28,9 @@ struct Candidate : PortPair {
   bool is_matched = true;
 };
 
+/// How the numbers of a family's outputs relate to those of its inputs.
+enum class Counting : uint8_t { alike, shifted, unrelated };
+
 /// The ports of one stem.
 struct Family {
   Ports outputs;
@@ -111,35 +114,41 @@ class PairFinder {
     return found;
   }
 
-  /// Equal numbers go together only if both sides start counting alike. Otherwise their order does,
-  /// as far as the graph bears that out. A tie in the graph overrules either.
+  /// Equal numbers go together only if both sides start counting alike. Otherwise their order does.
   void propose_within(const Family& family) {
     const std::vector<Numbers> given = numbering(family.outputs, outputs_);
     const std::vector<Numbers> taken = numbering(family.inputs, inputs_);
-    const bool is_aligned = given.front() == taken.front();
+    const Counting counting = given.front() == taken.front() ? Counting::alike
+                              : given.size() == taken.size() ? Counting::shifted
+                                                             : Counting::unrelated;
     for (const size_t output : family.outputs) {
-      Numbers wanted = outputs_[output].numbers;
-      if (!is_aligned && given.size() == taken.size()) {
-        wanted = taken[std::ranges::find(given, wanted) - given.begin()];
-      }
-      Ports named;
-      Ports tied;
-      for (const size_t input : family.inputs) {
-        if (!is_open({output, input})) continue;
-        if (inputs_[input].numbers == wanted) named.push_back(input);
-        if (flow_.tie(output, input) != Tie::none) tied.push_back(input);
-      }
-      if (tied.size() == 1 && (named.empty() || inputs_[tied[0]].numbers != wanted)) {
-        propose({output, tied[0]}, true);
-        continue;
-      }
-      for (const size_t input : named) {
-        const auto is_borne_out = [&] {
-          return std::ranges::count(tied, input) > 0 ||
-                 (given.size() == taken.size() && flow_.depends(output, input));
-        };
-        propose({output, input}, is_aligned || is_borne_out());
-      }
+      const Numbers& own = outputs_[output].numbers;
+      const auto place = std::ranges::find(given, own) - given.begin();
+      propose_for(output, family.inputs, counting == Counting::shifted ? taken[place] : own,
+                  counting);
+    }
+  }
+
+  /// Takes the input that has the `wanted` numbers, as far as the graph bears that out.
+  void propose_for(size_t output, Ports inputs, const Numbers& wanted, Counting counting) {
+    std::erase_if(inputs, [&](size_t input) { return !is_open({output, input}); });
+    Ports named;
+    Ports tied;
+    for (const size_t input : inputs) {
+      if (inputs_[input].numbers == wanted) named.push_back(input);
+      if (flow_.tie(output, input) != Tie::none) tied.push_back(input);
+    }
+    const auto feeds = [&](size_t input) { return flow_.depends(output, input); };
+    if (tied.size() == 1 && inputs_[tied[0]].numbers != wanted) {
+      const bool overrules =
+          flow_.tie(output, tied[0]) == Tie::cell ||
+          (std::ranges::none_of(named, feeds) && (counting != Counting::alike || feeds(tied[0])));
+      if (overrules) return propose({output, tied[0]}, true);
+    }
+    for (const size_t input : named) {
+      propose({output, input},
+              counting == Counting::alike || std::ranges::count(tied, input) > 0 ||
+                  (counting == Counting::shifted && (inputs.size() == 1 || feeds(input))));
     }
   }
 
@@ -172,7 +181,7 @@ class PairFinder {
     if (has_empty_form(*module_.body().results()[pair.output])) evidence += strong;
     evidence += std::max(evidence_in(output), evidence_in(input));
     const Type& type = module_.body().argument(pair.input).type;
-    if (output.says_data || input.says_data || (tie < Tie::queue && is_shaped_as_picture(type))) {
+    if (output.says_data || input.says_data || (tie < Tie::delay && is_shaped_as_picture(type))) {
       evidence -= hint;
     }
     return evidence;

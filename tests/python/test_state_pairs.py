@@ -129,6 +129,27 @@ def test_a_recurrent_cell_pairs_its_states_whatever_their_names(names: tuple[str
     assert pairs(model) == {last_h: h, last_c: c}
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_layer_that_joins_its_state_to_the_last_layers(first: int) -> None:
+    a, b = f"out_state_{first}", f"out_state_{first + 1}"
+    text = f"""g (float[2] x, float[2] state_1, float[2] state_2) => (float[2] {a}, float[2] {b}) {{
+      lower = Concat <axis = 0> (x, state_1)
+      {a} = MatMul(lower, w)
+      upper = Concat <axis = 0> ({a}, state_2)
+      {b} = MatMul(upper, w)
+    }}"""
+    assert pairs(with_weights(text, w=floats(4, 2))) == {a: "state_1", b: "state_2"}
+
+
+def test_a_skip_connection_is_no_delay() -> None:
+    model = """g (float[2] z_in, float gain) => (float[2] z_out, float[4] y) {
+      z_out = Mul(z_in, gain)
+      y = Concat <axis = 0> (z_in, z_out)
+    }"""
+    with pytest.raises(pith.UsageError, match="cannot tell"):
+        pairs(model)
+
+
 def test_a_cache_is_preferred_to_the_input_that_it_is_named_after() -> None:
     model = """g (float[n] x, float[p] past_x) => (float[a] present_x) {
       present_x = Concat <axis = 0> (past_x, x)

@@ -80,6 +80,17 @@ def test_a_window_that_is_weighed_by_hand() -> None:
     check_stream(streaming(body, "1"), {"x": floats(1, 2, 1)}, {"cache": (1, 2, 3)})
 
 
+def test_a_state_that_is_packed_from_several() -> None:
+    """As in DeepFilterNet."""
+    text = """g (float[2] x, float[?] states) => (float[?] new_states) <int64[2] parts = {2, 3}> {
+      last, older = Split(states, parts)
+      kept = Slice(older, one, end)
+      newest = ReduceSum(last)
+      new_states = Concat <axis = 0> (x, kept, newest)
+    }"""
+    check_stream(with_weights(text, **SLICING), {"x": floats(2)}, {"states": (5,)})
+
+
 def test_each_layer_has_its_own_context() -> None:
     text = """g (float[n, 2, t] x, float[?, 2, ?] cache_0, float[?, 2, ?] cache_1)
       => (float[n, 2, t] y, float[?, 2, ?] new_cache_0, float[?, 2, ?] new_cache_1) {
@@ -104,6 +115,18 @@ def test_the_batch_of_a_recurrent_cell(cell: str, gates: int, batch: str) -> Non
     model = with_weights(text, w=floats(1, 3 * gates, 4), r=floats(1, 3 * gates, 3))
     size = 1 if batch == "1" else 2
     check_stream(model, {"x": floats(5, size, 4)}, {"h0": (1, size, 3)})
+
+
+def test_the_batch_of_a_cell_behind_a_branch() -> None:
+    """As in Silero VAD, where the branches differ in rank and so hide the sizes."""
+    text = """g (float[?, 4] x, bool flat, float[1, ?, 3] h0) => (float[1, ?, 3] hn) {
+      steps = If(flat) <
+        then_branch = a () => (float[1, ?, 4] one) { one = Unsqueeze(x, zero) },
+        else_branch = b () => (float[] same) { same = Identity(x) }>
+      y, hn = GRU <hidden_size = 3> (steps, w, r, , , h0)
+    }"""
+    model = with_weights(text, w=floats(1, 9, 4), r=floats(1, 9, 3), zero=i64([0]))
+    check_stream(model, {"x": floats(2, 4), "flat": np.array(True)}, {"h0": (1, 2, 3)})
 
 
 def test_a_state_that_is_expanded_to_a_size_that_the_data_decide() -> None:
