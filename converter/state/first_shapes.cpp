@@ -224,11 +224,12 @@ class Solver {
 
   // Rules ----------------------------------------------------------------------------------------
 
-  /// The output is all of the input, and more.
+  /// The output is all of the input and more, or the graph keeps track of which entries are filled.
   Answer growing_cache(const Unknown& unknown) const {
-    const SizeKey key = unknown.key();
-    const Answer whole = uses_.padded.contains(key) ? uses_.lengthened.at(key) : joined(unknown);
-    return whole && std::ranges::count(unknown.next, *whole) > 0 ? Answer(0) : std::nullopt;
+    const Answer whole = joined(unknown);
+    const bool grows = whole && (std::ranges::count(unknown.next, *whole) > 0 ||
+                                 uses_.indexed.contains(unknown.key()));
+    return grows ? Answer(0) : std::nullopt;
   }
 
   Answer demanded_size(const Unknown& unknown) const { return known_link(unknown, Bond::demand); }

@@ -29,8 +29,7 @@ class Gatherer {
     }
     if (node.has(trait::elementwise)) return note_ones(node);
     switch (node.op()) {
-      case Op::concat:
-      case Op::pad: return note_lengthening(node);
+      case Op::concat: return note_lengthening(node);
       case Op::conv:
       case Op::max_pool:
       case Op::average_pool: return note_window(node);
@@ -97,21 +96,19 @@ class Gatherer {
     }
   }
 
-  void note_lengthening(const Node& node) {
-    const Type& whole = node.output().type;
-    const bool is_concat = node.op() == Op::concat;
-    const int64_t rank = std::ssize(*whole.shape);
-    for (const Value* part : is_concat ? node.inputs() : node.inputs().first(1)) {
-      for (int64_t axis = 0; axis < rank && part->type.ranked(); ++axis) {
-        const bool is_along = is_concat ? axis == (node.attributes().integer("axis") + rank) % rank
-                                        : part->type.size(axis) != whole.size(axis);
-        if (!is_along) continue;
-        for (const SizeKey symbol : symbols_in(part->type.size(axis))) {
-          const bool is_first = uses_.lengthened.emplace(symbol, whole.size(axis)).second;
-          if (is_first && !is_concat) uses_.padded.insert(symbol);
-        }
+  void note_lengthening(const Node& concat) {
+    const int64_t axis = concat.attributes().integer("axis");
+    const bool is_indexed = std::ranges::any_of(concat.output().uses(), [](Use use) {
+      return use.operand == 0 &&
+             (use.user->op() == Op::gather_nd || use.user->op() == Op::scatter_nd);
+    });
+    for (const Value* part : concat.inputs()) {
+      if (!part->type.ranked()) continue;
+      for (const SizeKey symbol : symbols_in(part->type.size(axis))) {
+        uses_.lengthened.emplace(symbol, concat.output().type.size(axis));
       }
     }
+    if (is_indexed) note(concat.input(0).type.size(axis), uses_.indexed);
   }
 
   void note_window(const Node& node) {

@@ -44,10 +44,10 @@ struct SizeUses {
 
   // These are by the symbols that the length of an operand's axis is made of.
 
-  /// What the axis is concatenated or padded to first.
+  /// What the axis is first concatenated to.
   std::map<SizeKey, Size> lengthened;
-  /// Those of them that are padded, as a cache is before new entries are scattered into it.
-  std::set<SizeKey> padded;
+  /// The result of that is then rearranged by indices, as GroupQueryAttention's cache is.
+  std::set<SizeKey> indexed;
   /// What each convolution or pooling along it leaves, in the graph's order.
   std::map<SizeKey, std::vector<Size>> windowed;
   /// It is broadcast against a size that is fixed at 1, which demands nothing of it.

@@ -151,13 +151,17 @@ def test_the_shape_of_the_output_that_feeds_it() -> None:
 
 
 def test_the_cache_of_group_query_attention() -> None:
-    text = """g (float[n, t, 16] q, int32[n] ends, int32 total, float[?, 2, ?, 8] past_key,
-                 float[?, 2, ?, 8] past_value)
+    """As onnxruntime-genai writes it: a mask gives the length, and even the width is open."""
+    text = """g (float[n, t, 16] q, int32[n] ends, int64[n, all] mask, float[?, 2, ?, ?] past_key,
+                 float[?, 2, ?, ?] past_value)
       => (float[n, t, 16] y, float[?, 2, ?, 8] present_key, float[?, 2, ?, 8] present_value) {
+      length = Shape <start = 1> (mask)
+      scalar = Squeeze(length)
+      total = Cast <to = 6> (scalar)
       y, present_key, present_value = com.microsoft.GroupQueryAttention
         <num_heads = 2, kv_num_heads = 2> (q, q, q, past_key, past_value, ends, total)
     }"""
-    feed = {"q": floats(1, 3, 16), "ends": np.array([2], np.int32), "total": np.array(3, np.int32)}
+    feed = {"q": floats(1, 3, 16), "ends": np.array([2], np.int32), "mask": i64([[1, 1, 1]])}
     empty = dict.fromkeys(["past_key", "past_value"], (1, 2, 0, 8))
     check_stream(parse(text, domains={"com.microsoft": 1}), feed, empty)
 
