@@ -114,6 +114,7 @@ MICROSOFT = {
     "FusedConv": sample(PICTURE, WINDOW),
     "FusedGemm": sample(ROWS, floats(16, 2)),
     "FusedMatMul": sample(ROWS, floats(16, 2)),
+    "GatedRMSNorm": sample(ROWS, floats(16), ROWS),
     "GatherBlockQuantized": sample(u8(2, 64), IDS, floats(2, 1)),
     "GridSample": sample(PICTURE, PICTURE),
     "GroupQueryAttention": sample(

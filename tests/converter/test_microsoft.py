@@ -28,6 +28,15 @@ def test_skip_normalization(op: str, skip: tuple[int, ...]) -> None:
     agrees(op, fed(2, 3, 8), fed(*skip, seed=1), *parameters, results=4, epsilon=1e-3)
 
 
+def test_gated_add() -> None:
+    x, y = fed(2, 3, 8), fed(2, 3, 8, seed=1)
+    agrees("GatedAdd", x, y, fed(2, 3, 1))
+    # ONNX Runtime projects the gate only for CUDA.
+    model, inputs = single("com.microsoft.GatedAdd", x, y, fed(2, 3, 4), floats(4, 1))
+    gate = 1 / (1 + np.exp(-floats(2, 3, 4) @ floats(4, 1)))
+    check(model, inputs, {"GatedAdd0_0": x.values + y.values * gate})
+
+
 def test_simplified_layer_normalization() -> None:
     check(*single("SimplifiedLayerNormalization", fed(2, 3, 8), floats(8), epsilon=1e-3))
 

@@ -1,4 +1,4 @@
-"""Attention, MultiHeadAttention and RotaryEmbedding of com.microsoft, against ONNX Runtime."""
+"""Attention, MultiHeadAttention and the rotary embeddings of com.microsoft, against ONNX Runtime."""
 
 from __future__ import annotations
 
@@ -95,3 +95,14 @@ def test_rotary_embedding_ignores_what_onnx_runtime_ignores() -> None:
 def test_rotary_table_wider_than_the_rotated_part() -> None:
     operands = fed(2, 3, 16), Fed(i64([[0, 5, 2], [7, 8, 11]])), *rotary_tables(4)
     agrees("RotaryEmbedding", *operands, num_heads=2, rotary_embedding_dim=4)
+
+
+@pytest.mark.parametrize("layout", [0, 1])
+@pytest.mark.parametrize("sections", [[3, 3, 2], [8, 0, 0], [1, 2, 5]])
+def test_multimodal_rotary_embedding(layout: int, sections: list[int]) -> None:
+    op, positions = "MRotaryEmbedding", Fed(np.random.default_rng(0).integers(0, 12, (3, 2, 5)))
+    parts = {"mrope_section": sections, "mrope_layout": layout}
+    agrees(op, fed(2, 5, 32), positions, *rotary_tables(8), **parts, num_heads=2, scale=1.5)
+    agrees(op, fed(2, 3, 5, 16), positions, *rotary_tables(8), **parts, interleaved=1)
+    partly = {"num_heads": 2, "rotary_embedding_dim": 16}
+    agrees(op, fed(2, 5, 48), positions, *rotary_tables(8), **parts, **partly)

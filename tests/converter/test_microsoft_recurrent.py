@@ -1,4 +1,4 @@
-"""LinearAttention and CausalConvWithState of com.microsoft, against ONNX Runtime."""
+"""The layers of recurrent language models in com.microsoft, against ONNX Runtime."""
 
 from __future__ import annotations
 
@@ -38,6 +38,18 @@ def test_linear_attention_heads(queries: int, keys: int, values: int) -> None:
 def test_linear_attention_ignores_gates_that_its_rule_lacks(rule: str) -> None:
     operands = map(Fed, linear_operands(2, 2, 4))
     agrees("LinearAttention", *operands, results=2, q_num_heads=2, kv_num_heads=4, update_rule=rule)
+
+
+def test_linear_attention_gate() -> None:
+    operands = Fed(floats(2, 3, 4) * 30), floats(4), -abs(floats(4, seed=1))
+    agrees("LinearAttentionGate", *operands)
+    agrees_at_any_length("LinearAttentionGate", *operands, fed(2, 3, 4, seed=1), results=2)
+
+
+@pytest.mark.parametrize("activation", ["silu", "sigmoid"])
+def test_gated_rms_norm(activation: str) -> None:
+    operands = fed(2, 3, 12), floats(4), fed(2, 3, 12, seed=1)
+    agrees_at_any_length("GatedRMSNorm", *operands, activation=activation, epsilon=0.1)
 
 
 @pytest.mark.parametrize("dilation", [1, 2])

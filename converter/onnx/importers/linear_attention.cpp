@@ -154,6 +154,31 @@ void import_linear_attention(NodeImport& node) {
   if (node.has_output(2)) node.set_output(2, batch_first(states()).cast(state_element));
 }
 
+/// The decays and rates of LinearAttention, from their projections.
+void import_linear_attention_gate(NodeImport& node) {
+  const Formula a = input_term(node, 0);
+  const Formula steps = (a.cast(f32) + input_term(node, 1)).activate(Activation::softplus);
+  node.set_output((steps * input_term(node, 2)).cast(a.element()));
+  node.ignore_input(3);
+  if (!node.has_output(1)) return;
+  node.set_output(1, input_term(node, 3).cast(f32).activate(Activation::sigmoid).cast(a.element()));
+}
+
+/// The norm after such a layer, over each head of the packed last axis.
+void import_gated_rms_norm(NodeImport& node) {
+  using enum Activation;
+  const Formula x = input_term(node, 0);
+  const Formula scale = input_term(node, 1).cast(f32);
+  const auto function = node.choice<Activation>(
+      "activation", {{"silu", silu}, {"swish", silu}, {"sigmoid", sigmoid}});
+  const Formula heads =
+      x.cast(f32).reshape({x.shape(0, -1), x.size(-1) / scale.size(0), scale.size(0)});
+  const Formula normalized =
+      heads.apply(Op::rms_norm, {scale}, {{"axis", -1}, {"epsilon", node.real("epsilon", 1e-5F)}});
+  const Formula gate = input_term(node, 2).cast(f32).activate(function);
+  node.set_output((normalized.merge_axes(-2) * gate).cast(x.element()));
+}
+
 /// The result of a causal convolution, and its past followed by its input.
 struct Convolved {
   Formula result;
@@ -245,7 +270,9 @@ std::vector<Importer> linear_attention_importers() {
       {domain::onnx, "CausalConvWithState", 27, import_causal_conv_with_state},
       {domain::onnx, "LinearAttention", 27, import_linear_attention},
       {domain::microsoft, "CausalConvWithState", 1, import_microsoft_causal_conv},
+      {domain::microsoft, "GatedRMSNorm", 1, import_gated_rms_norm},
       {domain::microsoft, "LinearAttention", 1, import_linear_attention},
+      {domain::microsoft, "LinearAttentionGate", 1, import_linear_attention_gate},
   };
 }
 

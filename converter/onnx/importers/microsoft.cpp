@@ -43,6 +43,14 @@ void import_bias_add(NodeImport& node) {
   node.set_output(input_term(node, 0) + input_term(node, 1) + input_term(node, 2));
 }
 
+void import_gated_add(NodeImport& node) {
+  Formula gate = input_term(node, 2);
+  if (const std::optional<Formula> weights = optional_term(node, 3)) {
+    gate = layer_product(gate, *weights).activate(Activation::sigmoid).cast(gate.element());
+  }
+  node.set_output(input_term(node, 0) + input_term(node, 1) * gate);
+}
+
 /// SkipLayerNormalization with `layer_norm`, and its simplified variant with `rms_norm`.
 template <Op op>
 void import_skip_normalization(NodeImport& node) {
@@ -282,6 +290,7 @@ std::vector<Importer> microsoft_importers() {
       {domain::microsoft, "FusedConv", 1, import_fused_conv},
       {domain::microsoft, "FusedGemm", 1, import_fused_gemm},
       {domain::microsoft, "FusedMatMul", 1, import_fused_matmul},
+      {domain::microsoft, "GatedAdd", 1, import_gated_add},
       {domain::microsoft, "GatherND", 1, import_adopted<11>},
       {domain::microsoft, "Gelu", 1, import_gelu<Activation::gelu>},
       {domain::microsoft, "GreedySearch", 1, nullptr, search},

@@ -1,12 +1,12 @@
-// Attention, MultiHeadAttention and RotaryEmbedding, as ONNX Runtime's CPU kernels define them.
+// Attention and MultiHeadAttention, as ONNX Runtime's CPU kernels define them.
 #include "converter/onnx/importers/microsoft_attention.h"
 
 #include <cmath>
 #include <limits>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/attention.h"
 #include "converter/onnx/importers/microsoft.h"
+#include "converter/onnx/importers/microsoft_rotary.h"
 #include "converter/onnx/importers/operands.h"
 #include "converter/onnx/importers/window.h"
 #include "optimizer/ir/queries.h"
@@ -122,29 +122,6 @@ void import_multi_head_attention(NodeImport& node) {
   if (node.has_output(3)) node.set_output(3, attention.scores().cast(element));
 }
 
-void import_rotary_embedding(NodeImport& node) {
-  // Neither changes what ONNX Runtime computes.
-  node.ignore("is_packed_batching");
-  node.ignore("scale");
-  const Formula x = input_term(node, 0);
-  const bool by_token = node.rank_of(x) == 3;
-  const int64_t heads = node.integer("num_heads", 0);
-  const int64_t width = node.integer("rotary_embedding_dim", 0);
-  if (width < 0 || width % 2 != 0) node.invalid("it cannot rotate {} elements in pairs", width);
-  const Formula count =
-      heads > 0 ? x.integers({heads}) : x.size(2) / (input_term(node, 2).size(1) * 2);
-
-  // A single position is that of the first token.
-  Formula positions = input_term(node, 1);
-  if (node.rank_of(positions) < 2) {
-    positions = (positions + x.positions(by_token ? 1 : 2)).unsqueeze({0});
-  }
-  const RotaryTables tables(node, 2, node.flag("interleaved"), width);
-  const Formula y =
-      tables.rotate(by_token ? x.split_axis(2, count) : x, positions, by_token ? 2 : 1);
-  node.set_output(by_token ? y.merge_axes(2) : y);
-}
-
 }  // namespace
 
 Formula split_heads(const Formula& x, int64_t heads) {
@@ -195,35 +172,6 @@ Formula AttentionTerms::scores() const {
   return mask ? products + *mask : products;
 }
 
-RotaryTables::RotaryTables(NodeImport& node, size_t cos, bool interleaved, int64_t width)
-    : cos_(input_term(node, cos)),
-      sin_(input_term(node, cos + 1)),
-      interleaved_(interleaved),
-      width_(width) {
-  if (!cos_.type().has_rank(2) || !cos_.type().size(1).is_constant()) {
-    node.unsupported("the width of cos_cache must be known. Give its shape with --shape");
-  }
-  const int64_t pairs = cos_.type().size(1).value();
-  if (width_ == 0) width_ = 2 * pairs;
-  if (width_ == 2 * pairs) return;
-  if (width_ > 2 * pairs) node.invalid("cos_cache is too narrow to rotate {} elements", width_);
-  node.warn(
-      "cos_cache is wider than half of rotary_embedding_dim. It is read as ONNX Runtime reads it, "
-      "as if its elements were in narrower rows");
-  for (Formula* table : {&cos_, &sin_}) {
-    const Formula rows = table->size(0);
-    const Formula used = table->integers({width_ / 2});
-    *table = table->flattened().slice(0, 0, rows * used).reshape({rows, used});
-  }
-}
-
-Formula RotaryTables::rotate(const Formula& x, const Formula& positions, int64_t head_axis) const {
-  const auto rows = [&](const Formula& table) {
-    return table.gather(positions).unsqueeze({head_axis});
-  };
-  return rotated(x, rows(cos_), rows(sin_), interleaved_, width_);
-}
-
 void attend_to_self(NodeImport& node, const SelfAttention& operands, ElementType element) {
   refuse_if(node, node.flag("do_rotary"), "do_rotary");
   refuse_if(node, node.flag("past_present_share_buffer"), "past_present_share_buffer");
@@ -252,8 +200,9 @@ std::vector<Importer> microsoft_attention_importers() {
   return {
       {domain::microsoft, "Attention", 1, import_attention},
       {domain::microsoft, "GroupQueryAttention", 1, import_group_query_attention},
+      {domain::microsoft, "MRotaryEmbedding", 1, import_multimodal_rotary_embedding},
       {domain::microsoft, "MultiHeadAttention", 1, import_multi_head_attention},
-      {domain::microsoft, "RotaryEmbedding", 1, import_rotary_embedding},
+      {domain::microsoft, "RotaryEmbedding", 1, import_microsoft_rotary_embedding},
   };
 }
 

@@ -38,22 +38,6 @@ struct AttentionTerms {
   float softcap = 0;
 };
 
-/// The tables of a rotary embedding, which have a row for each position.
-class RotaryTables {
- public:
-  /// From the operand `cos` and the next. A `width` of 0 rotates as many pairs as a row has.
-  RotaryTables(NodeImport& node, size_t cos, bool interleaved, int64_t width = 0);
-
-  /// `positions` is [batch or 1, tokens], and x has the same axes with heads and a width.
-  Formula rotate(const Formula& x, const Formula& positions, int64_t head_axis) const;
-
- private:
-  Formula cos_;
-  Formula sin_;
-  bool interleaved_;
-  int64_t width_;
-};
-
 void import_group_query_attention(NodeImport& node);
 
 }  // namespace pith

@@ -4,6 +4,7 @@
 #include "converter/onnx/importers/microsoft.h"
 #include "converter/onnx/importers/microsoft_attention.h"
 #include "converter/onnx/importers/microsoft_cache.h"
+#include "converter/onnx/importers/microsoft_rotary.h"
 #include "converter/onnx/importers/operands.h"
 
 namespace pith {
