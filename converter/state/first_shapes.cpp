@@ -38,7 +38,8 @@ class Solver {
   }
 
   void solve() {
-    constexpr std::array rules = {&Solver::growing_cache,
+    constexpr std::array rules = {&Solver::size_of_default,
+                                  &Solver::growing_cache,
                                   &Solver::demanded_size,
                                   &Solver::placeholder,
                                   &Solver::size_that_it_meets,
@@ -179,10 +180,9 @@ class Solver {
       // cache + t - 2 = t links the cache to 2.
       for (const Size difference : {a - b, b - a}) {
         const std::optional<SizeOperation> sum = last_operation(difference);
-        if (!sum || sum->step != SizeStep::add || sum->operands[1].constant() >= 0) continue;
-        if (!sum->operands[1].is_constant() || sum->operands[0] == a || sum->operands[0] == b)
-          continue;
-        neighbours_[sum->operands[0].expression()].push_back({0 - sum->operands[1], bond});
+        if (!sum || sum->step != SizeStep::add) continue;
+        const Size root = 0 - sum->operands[1];
+        if (root.constant() > 0) neighbours_[sum->operands[0].expression()].push_back({root, bond});
       }
     }
   }
@@ -223,6 +223,11 @@ class Solver {
   }
 
   // Rules ----------------------------------------------------------------------------------------
+
+  Answer size_of_default(const Unknown& unknown) const {
+    const std::optional<Constant>& fallback = module_.inputs[unknown.state.input].default_value;
+    return fallback ? Answer(fallback->shape()[unknown.axis]) : std::nullopt;
+  }
 
   /// The output is all of the input and more, or the graph keeps track of which entries are filled.
   Answer growing_cache(const Unknown& unknown) const {
@@ -343,8 +348,8 @@ class Solver {
     const Module::State& state = unknown.state;
     const Module::Input& port = module_.inputs[state.input];
     if (port.ranges.contains(unknown.axis)) return port.ranges.at(unknown.axis).least;
-    const bool is_unread = port.default_value || state.ignores_empty ||
-                           module_.body().argument(state.input).uses().empty();
+    const bool is_unread =
+        state.ignores_empty || module_.body().argument(state.input).uses().empty();
     return is_unread ? Answer(0) : std::nullopt;
   }
 

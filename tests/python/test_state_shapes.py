@@ -150,6 +150,16 @@ def test_the_shape_of_the_output_that_feeds_it() -> None:
     check_stream(parse(text), {"x": floats(2, 3)}, {"state_in": (2, 3)})
 
 
+def test_the_shape_of_another_states_default() -> None:
+    text = """g (float x, float[?] state_a, float[?] state_b)
+      => (float[?] new_state_a, float[?] new_state_b) {
+      new_state_a = Add(state_a, x)
+      new_state_b = Add(state_b, state_a)
+    }"""
+    report = pith.convert(with_weights(text, state_a=floats(3)), Path("g.pith"), state="auto")
+    assert [each["start"] for each in report["states"]] == ["its default", "zeros [3]"]
+
+
 def test_the_cache_of_group_query_attention() -> None:
     """As onnxruntime-genai writes it: a mask gives the length, and even the width is open."""
     text = """g (float[n, t, 16] q, int32[n] ends, int64[n, all] mask, float[?, 2, ?, ?] past_key,
