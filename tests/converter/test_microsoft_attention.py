@@ -1,4 +1,4 @@
-"""Attention, MultiHeadAttention and the rotary embeddings of com.microsoft, against ONNX Runtime."""
+"""The attention operators and rotary embeddings of com.microsoft, against ONNX Runtime."""
 
 from __future__ import annotations
 
