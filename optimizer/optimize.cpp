@@ -76,6 +76,7 @@ void check_options(const OptimizeOptions& options, std::span<const Rule> rules) 
 
 RuleHits optimize(Module& module, const OptimizeOptions& options, std::span<const Rule> rules) {
   check_options(options, rules);
+  module.math = options.math;
   Driver driver(module, options);
   for (const Stage& stage : stages) {
     std::vector<const Rule*> active;

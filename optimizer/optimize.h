@@ -15,10 +15,8 @@
 
 namespace pith {
 
-/// `exact` allows tier E, `safe` also R and Z, and `fast` all.
-enum class Math : uint8_t { exact, safe, fast };
-
 struct OptimizeOptions {
+  /// `exact` allows tier E, `safe` also R and Z, and `fast` all.
   Math math = Math::safe;
   /// Rule names, or "all".
   std::vector<std::string> disabled;

@@ -55,6 +55,7 @@ std::unique_ptr<Module> Module::clone() const {
   copy->output_names = output_names;
   copy->states = states;
   copy->metadata = metadata;
+  copy->math = math;
   copy->fold_budget = fold_budget;
   copy->narrowing = narrowing;
   Cloner(*copy).copy(body(), copy->body());

@@ -22,6 +22,7 @@
 #include "optimizer/ir/fold_budget.h"
 #include "optimizer/ir/type.h"
 #include "runtime_stub/base/function_ref.h"
+#include "schema/math.h"
 #include "schema/operators.h"
 
 namespace pith {
@@ -240,7 +241,7 @@ class Module {
   struct State {
     size_t input;
     size_t output;
-    /// Numbers, and sizes of the inputs that are no state.
+    /// Numbers, and sizes of the inputs that are no state. Empty if the app must set the state.
     std::vector<Size> initial_shape;
     /// Whether an output without elements leaves it as it is.
     bool ignores_empty = false;
@@ -286,6 +287,8 @@ class Module {
   std::vector<std::string> output_names;
   std::vector<State> states;
   std::vector<std::pair<std::string, std::string>> metadata;
+  /// What it was optimized under, which holds for its kernels too.
+  Math math = Math::safe;
   FoldBudget fold_budget;
   Provenance provenance;
   /// By the shape of the weights. Empty where all stay as they are.

@@ -15,6 +15,7 @@
 #include "runtime_stub/base/tensor.h"
 #include "runtime_stub/catalog/parts.h"
 #include "runtime_stub/model/watched_file.h"
+#include "schema/math.h"
 #include "schema/operators.h"
 
 namespace pith::format {
@@ -134,6 +135,7 @@ struct Model {
   uint64_t checksum = 0;
   const char* converter_version = "";
   const char* converter_options = "";
+  Math math = Math::safe;
   std::vector<Property> metadata;
 
   std::vector<Port> inputs;

@@ -34,7 +34,7 @@ size_t count_operands(const Model& model) {
 
 Executor::Executor(const Model& model, const Schedule& schedule, Memory& memory,
                    const pith_session_options& options)
-    : KernelContext(best_target(), model.parts),
+    : KernelContext(best_target(), model.parts, model.math),
       model_(model),
       schedule_(schedule),
       memory_(memory),
