@@ -24,10 +24,7 @@ void show(const OptimizeOptions& options, std::string_view stage, const Module& 
 }
 
 void check_format(const fs::path& output, const ConvertOptions& options) {
-  // An app would take such a file for what its name says.
-  if (output.extension() == ".onnx") {
-    throw Error(ErrorKind::usage, "the output is no ONNX file, so name it .pith or .tflite");
-  }
+  check_output_name(output);
   if (!is_litert(output) && !options.channels_last.empty()) {
     throw Error(ErrorKind::usage, "--channels-last is only for a .tflite file");
   }
@@ -65,8 +62,6 @@ std::vector<std::string> axis_texts(const ImportOptions& options, const std::str
 
 }  // namespace
 
-bool is_litert(const fs::path& path) { return path.extension() == ".tflite"; }
-
 ConvertReport convert(const fs::path& source, const fs::path& output,
                       const ConvertOptions& options) {
   const auto start = std::chrono::steady_clock::now();
@@ -86,7 +81,8 @@ ConvertReport convert(const fs::path& source, const fs::path& output,
     report.rule_hits = prepare_for_writing(*module, options.optimize);
     report.weights = compress_weights(*module, options.weights);
     report.operators = count_operators(*module);
-    write_pith(*module, {canonical_text(options)}, sink, options.while_writing);
+    write_pith(*module, {canonical_text(options), report.source.labels}, sink,
+               options.while_writing);
   }
   file.commit();
   report.output_bytes = file.size();

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "converter/onnx/import.h"
+#include "converter/output_format.h"
 #include "converter/states.h"
 #include "converter/weights/compress.h"
 #include "optimizer/optimize.h"
@@ -46,9 +47,6 @@ struct ConvertReport {
   /// As it was written. A process that is about to end need not spend the time to free it.
   std::shared_ptr<const Module> module;
 };
-
-/// A file's name says which format it is in: LiteRT's for ".tflite", and else Pith's own.
-bool is_litert(const std::filesystem::path& path);
 
 /// The output appears whole or not at all. Throws an `Error`.
 ConvertReport convert(const std::filesystem::path& source, const std::filesystem::path& output,

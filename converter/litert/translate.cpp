@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "converter/litert/fusion.h"
+#include "converter/litert/labels.h"
 #include "converter/litert/legalize.h"
 #include "converter/litert/selection.h"
 #include "optimizer/error.h"
@@ -79,6 +80,7 @@ Model translate(Module& module, const ConvertOptions& options, ConvertReport& re
     narrow_constants(graph, hybrid);
     for (const Operator& op : graph.operators) ++report.operators[info(op.builtin).name];
   }
+  store_labels(report.source.labels, model);
   model.metadata.emplace_back(version_key, PITH_VERSION);
   model.metadata.emplace_back(options_key, canonical_text(options));
   return model;

@@ -8,6 +8,7 @@
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/model_file.h"
 #include "converter/onnx/outline.h"
+#include "converter/onnx/string_numbering.h"
 #include "optimizer/ir/size_hints.h"
 
 namespace pith {
@@ -50,9 +51,12 @@ Ports ports_named(const onnx::GraphProto& graph, const std::vector<std::string>&
 Ports typed_inputs(ModelFile& file, const std::vector<std::string>& names) {
   onnx::GraphProto& graph = *file.proto().mutable_graph();
   Ports inputs = ports_named(graph, names);
-  const Ports outputs = std::exchange(*graph.mutable_output(), inputs);
+  const onnx::GraphProto whole = graph;
+  *graph.mutable_output() = inputs;
+  // Ahead of import, which would refuse outputs that hand on the caller's strings.
+  const PortLabels labels = number_strings(file.proto()).labels;
   const Imported front = import_onnx(file, {});
-  *graph.mutable_output() = outputs;
+  graph = whole;
 
   for (int index = 0; index < inputs.size(); ++index) {
     onnx::ValueInfoProto& input = inputs[index];
@@ -72,6 +76,10 @@ Ports typed_inputs(ModelFile& file, const std::vector<std::string>& names) {
       if (name.empty()) continue;
       auto& sizes = *input.mutable_type()->mutable_tensor_type()->mutable_shape();
       sizes.mutable_dim(axis)->set_dim_param(name);
+    }
+    const Labels* own = labels.of_output(input.name());
+    if (own != nullptr && own->kind == Labels::Kind::strings) {
+      input.mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::STRING);
     }
   }
   return inputs;

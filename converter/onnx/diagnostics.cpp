@@ -6,6 +6,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "runtime_stub/base/printable.h"
+
 namespace pith {
 
 void Diagnostics::report(std::string_view where, const Error& error) {
@@ -51,9 +53,9 @@ void throw_if_problems(const ImportReport& report) {
   constexpr size_t most_places = 3;
   std::string text = groups.size() == 1 ? "" : fmt::format("{} problems", groups.size());
   for (const auto& group : groups) {
-    text += (groups.size() == 1 ? "" : "\n  ") + group[0]->message;
+    text += (groups.size() == 1 ? "" : "\n  ") + printable(group[0]->message);
     for (size_t i = 0; i < std::min(group.size(), most_places); ++i) {
-      text += "\n    at " + group[i]->where;
+      text += "\n    at " + printable(group[i]->where);
     }
     if (group.size() > most_places)
       text += fmt::format("\n    and {} more", group.size() - most_places);

@@ -10,6 +10,7 @@
 #include "converter/onnx/model_file.h"
 #include "converter/onnx/model_inputs.h"
 #include "converter/onnx/outline.h"
+#include "converter/onnx/string_numbering.h"
 
 namespace pith {
 namespace {
@@ -193,6 +194,30 @@ Names Excerpt::variable(const Names& values) const {
   }
   std::erase_if(all, [&](const std::string& name) { return !values.contains(name); });
   return all;
+}
+
+PortLabels Excerpt::labels() const {
+  onnx::ModelProto model = contents_->model;
+  return number_strings(model).labels;
+}
+
+Excerpt Excerpt::numbered() const {
+  Draft draft = contents_->edited();
+  number_strings(draft.model);
+  Outlines outlines;
+  for (int i = 0; i < draft.graph().node_size(); ++i) {
+    draft.nodes[i] = summary_of(draft.graph().node(i), draft.nodes[i].where, outlines);
+  }
+  return Excerpt(std::move(draft));
+}
+
+Excerpt Excerpt::with_strings(const Names& inputs) const {
+  Draft draft = contents_->edited();
+  for (onnx::ValueInfoProto& input : *draft.graph().mutable_input()) {
+    if (!inputs.contains(input.name())) continue;
+    input.mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::STRING);
+  }
+  return Excerpt(std::move(draft));
 }
 
 Excerpt Excerpt::pinned(const Module& module, const NamedValues& constants) const {

@@ -49,6 +49,13 @@ class Excerpt {
   /// Those of some values that depend on an input.
   Names variable(const Names& values) const;
 
+  /// Those that importing it gives its ports.
+  PortLabels labels() const;
+
+  /// With indices for its strings, as Pith imports it. Only then can it be cut at any value.
+  Excerpt numbered() const;
+  /// With these inputs declared as strings.
+  Excerpt with_strings(const Names& inputs) const;
   /// With the sizes that the module's inputs fix, and with these inputs as constants.
   Excerpt pinned(const Module& module, const NamedValues& constants) const;
   /// What it takes to compute `outputs`, where values like the `given` ones are inputs too.

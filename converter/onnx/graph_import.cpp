@@ -134,6 +134,9 @@ std::optional<Values> GraphImport::try_node(const onnx::NodeProto& node) {
   try {
     if (std::optional<Values> operands = find_all(names, "operand", where)) {
       const Dispatch target = dispatch(model_, scope_.frame(), node);
+      if (const auto refusal = model_.refusals.find(&node); refusal != model_.refusals.end()) {
+        throw Error(ErrorKind::unsupported, "{}", refusal->second);
+      }
       NodeImport import(*this, node, target.opset, std::move(*operands));
       // A hint from the first opsets on which operands may be overwritten.
       if (target.opset < 6) import.ignore("consumed_inputs");

@@ -27,6 +27,8 @@ namespace pith {
 struct ModelImport {
   ModelFile& file;
   const ImportOptions& options;
+  /// See `Numbering`.
+  const std::unordered_map<const onnx::NodeProto*, std::string>& refusals;
   LocalFunctions functions;
   Outlines outlines;
   Diagnostics diagnostics;
@@ -89,6 +91,7 @@ class GraphImport {
   ModelImport& model() const { return model_; }
   const ConverterScope& scope() const { return scope_; }
   Builder& builder() { return builder_; }
+  bool is_main() const { return path_.empty(); }
   /// The node, after the path of scopes that leads to it.
   std::string_view where() const { return builder_.origins.front(); }
   BoundAttribute attribute(const onnx::NodeProto& node, std::string_view name) const;

@@ -10,7 +10,9 @@
 #include "converter/onnx/dispatch.h"
 #include "converter/onnx/graph_import.h"
 #include "converter/onnx/model_inputs.h"
+#include "converter/onnx/string_numbering.h"
 #include "converter/onnx/wiring.h"
+#include "optimizer/ir/formula.h"
 
 namespace pith {
 namespace {
@@ -48,7 +50,8 @@ void check_outputs(ModelImport& model, Module& module, const Values& results) {
     if (results[index] == nullptr) throw Error(ErrorKind::invalid, "output {} has no name", index);
     const Type& type = results[index]->type;
     const std::optional<Type> hint = hinted_type(output.type(), module.sizes());
-    if (hint && hint->element != type.element) {
+    const bool is_strings = output.type().tensor_type().elem_type() == onnx::TensorProto::STRING;
+    if (is_strings || (hint && hint->element != type.element)) {
       model.diagnostics.warn(fmt::format("output {:?}", output.name()),
                              fmt::format("it is declared as {}, but the graph computes {}",
                                          describe(output.type()), to_string(type)));
@@ -56,11 +59,56 @@ void check_outputs(ModelImport& model, Module& module, const Values& results) {
   }
 }
 
+/// The C API would end each of these texts at its first zero.
+void refuse_zeros(ImportReport& report, const Module& module) {
+  const auto check = [&](std::string_view text, std::string_view noun, std::string_view kind,
+                         const std::string& owner) {
+    if (text.find('\0') == std::string_view::npos) return;
+    report.problems.push_back(
+        {ErrorKind::unsupported, fmt::format("{} {:?}", kind, owner),
+         fmt::format("{} holds a NUL character, at which an app would cut it. Rename it", noun)});
+  };
+  const auto check_port = [&](std::string_view kind, const std::string& name,
+                              const Labels* labels) {
+    check(name, "the name", kind, name);
+    if (labels == nullptr) return;
+    for (const std::string& text : labels->texts) {
+      check(text, fmt::format("the label {:?}", text), kind, name);
+    }
+  };
+  for (const auto& [name, type] : report.inputs) {
+    check_port("input", name, report.labels.of_input(name));
+    check(type, "the name of a size", "input", name);
+  }
+  for (const auto& [name, type] : report.outputs) {
+    check_port("output", name, report.labels.of_output(name));
+  }
+  for (const auto& [key, value] : module.metadata) check(key, "the key", "metadata", key);
+}
+
+/// What a model says of itself, before its strings are numbered.
+struct Declarations {
+  explicit Declarations(const onnx::ModelProto& model) {
+    for (const auto* ports : {&model.graph().input(), &model.graph().output()}) {
+      for (const onnx::ValueInfoProto& port : *ports) types.emplace(&port, describe(port.type()));
+    }
+    opsets = with_opsets({}, model.opset_import());
+    count_operators(model.graph(), operators);
+  }
+
+  std::unordered_map<const onnx::ValueInfoProto*, std::string> types;
+  std::map<std::string_view, int64_t> opsets;
+  std::map<std::string, int64_t> operators;
+};
+
 /// One of the models that are joined. Most often it is the only one.
 struct Part {
-  Part(ModelFile& file, const ImportOptions& options)
-      : frame{with_opsets({}, file.proto().opset_import())},
-        model{file, options, LocalFunctions(file.proto())},
+  Part(ModelFile& file, const ImportOptions& given)
+      : declared(file.proto()),
+        numbering(number_strings(file.proto())),
+        options(with_indices(given, numbering.labels)),
+        frame{with_opsets({}, file.proto().opset_import())},
+        model{file, options, numbering.refusals, LocalFunctions(file.proto())},
         scope(frame) {}
 
   const onnx::GraphProto& graph() const { return model.file.proto().graph(); }
@@ -93,11 +141,19 @@ struct Part {
   void add_to(ImportReport& report) const {
     std::ranges::copy(model.file.tensors().files(), std::back_inserter(report.files));
     report.bytes += model.file.tensors().file_bytes();
-    for (const auto& [domain, version] : frame.opsets) report.opsets.emplace(domain, version);
-    count_operators(graph(), report.operators);
+    for (const auto& [domain, version] : declared.opsets) report.opsets.emplace(domain, version);
+    for (const auto& [name, count] : declared.operators) report.operators[name] += count;
+    for (const std::string& name : numbering.open_outputs) {
+      report.problems.push_back({ErrorKind::unsupported, fmt::format("output {:?}", name),
+                                 "string tensors that come from an input can only feed an encoder. "
+                                 "Keep text processing outside the model"});
+    }
     model.diagnostics.add_to(report);
   }
 
+  const Declarations declared;
+  const Numbering numbering;
+  const ImportOptions options;
   const Frame frame;
   ModelImport model;
   ConverterScope scope;
@@ -129,6 +185,7 @@ class JoinedImport {
     }
 
     Imported imported = {.report = describe_source(wiring)};
+    refuse_zeros(imported.report, *module_);
     if (!imported.report.problems.empty()) return imported;
     Values results;
     for (const auto [part, index] : wiring.outputs) {
@@ -148,9 +205,35 @@ class JoinedImport {
     return parts_[part].results.empty() ? nullptr : parts_[part].results[index];
   }
 
+  const Labels* labels_of(Wiring::Port port, bool is_output) const {
+    const PortLabels& labels = parts_[port.part].numbering.labels;
+    const Wiring::Part& ports = ports_[port.part];
+    return is_output ? labels.of_output(ports.outputs[port.index])
+                     : labels.of_input(ports.inputs[port.index]->name());
+  }
+
+  /// Each part numbers its strings in its own way.
+  Value* renumbered(Value* value, const Wiring::Link& link) const {
+    const Labels* given = labels_of(link.source, link.is_output);
+    const Labels* wanted = labels_of(link.input, false);
+    if (value == nullptr || (given == nullptr && wanted == nullptr)) return value;
+    const bool are_strings = given != nullptr && wanted != nullptr && given->kind == wanted->kind;
+    if (are_strings && *given == *wanted) return value;
+    if (!are_strings || !link.is_output) {
+      throw Error(
+          ErrorKind::usage, "the input {:?} of '{}' does not take the {} that '{}' gives it",
+          ports_[link.input.part].inputs[link.input.index]->name(), ports_[link.input.part].name,
+          given != nullptr ? "labels" : "numbers", ports_[link.source.part].name);
+    }
+    Builder builder(module_->body());
+    const Formula indices(builder, *value);
+    const Constant table = wanted->indices_of(given->texts, {std::ssize(given->texts)});
+    return &indices.constant(table).gather(indices).value();
+  }
+
   void connect(const Wiring::Link& link) {
     const onnx::ValueInfoProto& input = *ports_[link.input.part].inputs[link.input.index];
-    Value* const value = source_of(link);
+    Value* const value = renumbered(source_of(link), link);
     const std::optional<Type> wanted = hinted_type(input.type(), module_->sizes());
     if (value != nullptr && wanted && !compatible(*wanted, value->type)) {
       throw Error(ErrorKind::usage, "the input {:?} of '{}' is {}, but '{}' gives it {}",
@@ -165,11 +248,19 @@ class JoinedImport {
   ImportReport describe_source(const Wiring& wiring) const {
     ImportReport report;
     for (const onnx::ValueInfoProto* input : wiring.inputs) {
-      report.inputs.push_back({input->name(), describe(input->type())});
+      const Part& part = *std::ranges::find_if(
+          parts_, [&](const Part& each) { return each.declared.types.contains(input); });
+      report.inputs.push_back({input->name(), part.declared.types.at(input)});
+      if (const Labels* labels = part.numbering.labels.of_input(input->name())) {
+        report.labels.inputs.emplace(input->name(), *labels);
+      }
     }
     for (const auto [part, index] : wiring.outputs) {
       const onnx::ValueInfoProto& output = parts_[part].graph().output(static_cast<int>(index));
-      report.outputs.push_back({output.name(), describe(output.type())});
+      report.outputs.push_back({output.name(), parts_[part].declared.types.at(&output)});
+      if (const Labels* labels = labels_of({part, index}, true)) {
+        report.labels.outputs.emplace(output.name(), *labels);
+      }
     }
     parts_[main_].add_to(report);
     for (size_t part = 0; part < parts_.size(); ++part) {

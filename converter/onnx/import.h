@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "converter/labels.h"
 #include "optimizer/error.h"
 #include "optimizer/ir/graph.h"
 
@@ -72,6 +73,7 @@ struct ImportReport {
 
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  PortLabels labels;
   /// By domain; the default one is "ai.onnx".
   std::map<std::string, int64_t> opsets;
   /// A count for each ONNX operator other than Constant, over all subgraphs.
@@ -92,7 +94,7 @@ struct Imported {
 /// Throws an `Error` for a file that cannot be read as a model at all, or options that do not fit
 /// it.
 Imported import_onnx(const std::filesystem::path& path, const ImportOptions& options = {});
-/// Of a file that is open already, and may have been edited.
+/// Of a file that is open already, and may have been edited. It is cut and numbered in place.
 Imported import_onnx(ModelFile& file, const ImportOptions& options);
 
 /// Throws one `Error` that lists them all, with like ones grouped, if there are any. It is of the

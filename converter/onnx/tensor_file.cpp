@@ -3,8 +3,10 @@
 #include <onnx/onnx-data.pb.h>
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
 #include <climits>
 
+#include "converter/onnx/declared_type.h"
 #include "converter/onnx/tensor_reader.h"
 #include "optimizer/error.h"
 
@@ -35,11 +37,41 @@ std::vector<Constant> items_of(const onnx::SequenceProto& sequence, TensorReader
   return items;
 }
 
-TensorFile read(TensorReader& reader, Container container) {
-  if (container == Container::tensor) {
-    const auto tensor = parsed<onnx::TensorProto>(reader);
-    return {tensor.name(), container, {reader.read(tensor)}};
+Labels::Map entries_of(const onnx::MapProto& map, TensorReader& reader) {
+  std::vector<std::string> keys(map.string_keys().begin(), map.string_keys().end());
+  for (const int64_t key : map.keys()) keys.push_back(std::to_string(key));
+  std::vector<double> values;
+  for (const Constant& item : items_of(map.values(), reader)) {
+    std::ranges::copy(item.reals(), std::back_inserter(values));
   }
+  if (keys.size() != values.size()) {
+    throw Error(ErrorKind::invalid, "a map has {} keys and {} values", keys.size(), values.size());
+  }
+  Labels::Map entries;
+  for (size_t i = 0; i < keys.size(); ++i) entries[keys[i]] = static_cast<float>(values[i]);
+  return entries;
+}
+
+TensorFile read_tensor(TensorReader& reader, const Labels* labels) {
+  if (onnx::SequenceProto sequence; labels != nullptr && labels->kind != Labels::Kind::strings &&
+                                    parse(reader, sequence) &&
+                                    sequence.elem_type() == onnx::SequenceProto::MAP) {
+    std::vector<Labels::Map> maps;
+    for (const onnx::MapProto& map : sequence.map_values()) maps.push_back(entries_of(map, reader));
+    return {.name = sequence.name(), .tensors = {labels->matrix_of(maps)}};
+  }
+  const auto tensor = parsed<onnx::TensorProto>(reader);
+  if (labels == nullptr || tensor.data_type() != onnx::TensorProto::STRING) {
+    return {.name = tensor.name(), .tensors = {reader.read(tensor)}};
+  }
+  check_rank(tensor.dims_size());
+  const std::vector<std::string> strings(tensor.string_data().begin(), tensor.string_data().end());
+  const Shape shape{std::span<const int64_t>(tensor.dims())};
+  return {.name = tensor.name(), .tensors = {labels->indices_of(strings, shape)}};
+}
+
+TensorFile read(TensorReader& reader, Container container, const Labels* labels) {
+  if (container == Container::tensor) return read_tensor(reader, labels);
   if (container == Container::sequence) {
     const auto sequence = parsed<onnx::SequenceProto>(reader);
     return {sequence.name(), container, items_of(sequence, reader)};
@@ -82,10 +114,11 @@ void write(const std::vector<Constant>& items, onnx::SequenceProto& sequence) {
 
 }  // namespace
 
-TensorFile read_tensor_file(const std::filesystem::path& path, Container container) {
+TensorFile read_tensor_file(const std::filesystem::path& path, Container container,
+                            const Labels* labels) {
   TensorReader reader(path);
   try {
-    return read(reader, container);
+    return read(reader, container, labels);
   } catch (const Error& error) {
     throw Error(error.kind(), "{}: {}", path.string(), error.what());
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "converter/labels.h"
 #include "optimizer/ir/constant.h"
 
 namespace pith {
@@ -20,9 +21,11 @@ struct TensorFile {
   bool present = true;
 };
 
-/// The bytes do not say which message they are, so the caller does. Throws an `Error`.
+/// The bytes do not say which message they are, so the caller does. With a port's `labels`, strings
+/// become their indices and a sequence of maps a matrix. Throws an `Error`.
 TensorFile read_tensor_file(const std::filesystem::path& path,
-                            Container container = Container::tensor);
+                            Container container = Container::tensor,
+                            const Labels* labels = nullptr);
 
 /// The name in a file that holds any of the three messages, or else an empty one.
 std::string read_tensor_name(const std::filesystem::path& path);

@@ -50,10 +50,12 @@ class GraphWriter {
 
     const auto subgraphs = builder_.CreateVector(written);
     const auto inputs = list(module_.inputs.size(), [&](size_t i) {
-      return port(module_.inputs[i], input_type(module_, i));
+      const Module::Input& input = module_.inputs[i];
+      return port(input, input_type(module_, i), file.labels.of_input(input.name));
     });
     const auto outputs = list(module_.body().results().size(), [&](size_t i) {
-      return port({module_.output_names[i]}, output_type(module_, i));
+      const std::string& name = module_.output_names[i];
+      return port({name}, output_type(module_, i), file.labels.of_output(name));
     });
     const auto constants =
         list(weights_.entries().size(), [&](size_t i) { return constant(weights_.entries()[i]); });
@@ -220,7 +222,14 @@ class GraphWriter {
     return format::CreateDimension(builder_, -1, name, range->least, range->most);
   }
 
-  Offset<format::Port> port(const Module::Input& source, const Type& shown) {
+  Offset<format::Labels> stored(const Labels& labels) {
+    const auto texts = list(labels.texts.size(), [&](size_t i) {
+      return format::CreateText(builder_, builder_.CreateSharedString(labels.texts[i]));
+    });
+    return format::CreateLabels(builder_, static_cast<uint8_t>(labels.kind), texts);
+  }
+
+  Offset<format::Port> port(const Module::Input& source, const Type& shown, const Labels* labels) {
     const auto name = builder_.CreateString(source.name);
     const format::ValueType type = stored_type(shown.element, shown.container);
     const auto axis = [&](size_t i) {
@@ -230,7 +239,8 @@ class GraphWriter {
     const auto shape = shown.ranked() ? list(shown.rank(), axis) : 0;
     flatbuffers::Optional<uint32_t> default_constant;
     if (source.default_value) default_constant = weights_.index_of_plain(*source.default_value);
-    return format::CreatePort(builder_, name, &type, shape, default_constant);
+    const auto meanings = labels != nullptr ? stored(*labels) : 0;
+    return format::CreatePort(builder_, name, &type, shape, default_constant, meanings);
   }
 
   Offset<format::Demand> demand(const Demand& source) {

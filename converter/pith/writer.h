@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "converter/labels.h"
 #include "optimizer/ir/graph.h"
 #include "runtime_stub/base/function_ref.h"
 
@@ -17,6 +18,7 @@ namespace pith {
 struct FileInfo {
   /// The conversion's options, without paths.
   std::string options;
+  PortLabels labels;
 };
 
 /// Is told how many bytes of the weights are done, and of how many.

@@ -43,7 +43,7 @@ def test_imputer() -> None:
 def test_one_hot_encoder() -> None:
     ml("OneHotEncoder", f32([[7], [2], [3]]), cats_int64s=[7, 1, 2]).check()
     ml("OneHotEncoder", i64([7, 2]), cats_int64s=[7, 1, 2], zeros=0).check()
-    with pytest.raises(driver.PithError, match="range"):
+    with pytest.raises(driver.PithError, match="unknown category"):
         ml("OneHotEncoder", i64([3]), cats_int64s=[7, 1, 2], zeros=0).run()
 
 
@@ -226,10 +226,12 @@ def test_malformed_trees(name: str, value: int, message: str) -> None:
     assert message in refusal(trial.model, driver.INVALID)
 
 
-def test_zip_map_says_how_to_do_without() -> None:
-    assert "'zipmap': False" in refusal(ml("ZipMap", classlabels_int64s=[0, 1, 2, 3, 4]).model)
-
-
-def test_string_labels_are_refused() -> None:
-    trial = ml("LinearClassifier", classlabels_strings=["a", "b"], coefficients=reals(10))
-    assert "strings" in refusal(trial.model)
+def test_a_small_forest_cannot_ask_for_a_huge_table() -> None:
+    count = 5000
+    zeros, trees = [0] * count, list(range(count))
+    nodes = dict.fromkeys(["nodeids", "featureids", "truenodeids", "falsenodeids"], zeros)
+    nodes |= {"treeids": trees, "modes": ["LEAF"] * count, "values": [0.0] * count}
+    votes = {"treeids": zeros, "nodeids": zeros, "ids": zeros, "weights": [1.0] * count}
+    model = {f"nodes_{key}": column for key, column in nodes.items()}
+    model |= {f"target_{key}": column for key, column in votes.items()}
+    assert "5000 votes" in refusal(ml("TreeEnsembleRegressor", n_targets=1, **model).model)

@@ -1,6 +1,7 @@
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import pith.Frame;
+import pith.Labels;
 import pith.Model;
 import pith.PithException;
 import pith.Session;
@@ -46,8 +47,24 @@ public final class BindingTest {
     System.out.println(pixels.bytes().get(0) + " " + pixels.bytes().get(5));
   }
 
-  /** Takes an archive and an entry; or a descriptor, an offset and a length. */
+  private static void classify(Model model) {
+    Session session = new Session(model);
+    session.setInput("size", Tensor.of(model.inputs.get(0).labels.indicesOf("XL", "M"), 2));
+    session.run();
+    for (long index : session.getOutput("animal").longs()) {
+      System.out.println(model.outputs.get(0).labels.text(index));
+    }
+    Labels keys = model.outputs.get(1).labels;
+    System.out.println(keys.kind + " " + keys.texts + " " + keys.integer(0));
+    attempt(() -> model.metadata("a\0b"));
+  }
+
+  /** Takes the fixture `labels`; an archive and an entry; or a descriptor, an offset and a length. */
   public static void main(String[] words) {
+    if (words.length == 1) {
+      classify(Model.load(words[0]));
+      return;
+    }
     attempt(() -> use(words.length == 2
         ? Model.loadFromArchive(words[0], words[1])
         : Model.load(Integer.parseInt(words[0]), Long.parseLong(words[1]), Long.parseLong(words[2]))));

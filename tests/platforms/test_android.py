@@ -90,6 +90,15 @@ def test_a_descriptor_and_an_offset(java: Callable[..., str], tmp_path: Path) ->
         assert java(*place, pass_fds=[file.fileno()]) == ANSWERS
 
 
+def test_labels(java: Callable[..., str]) -> None:
+    assert java(MODEL.with_name("labels.pith")).splitlines() == [
+        "whale",
+        "cat",
+        "INTEGER_KEYS [-7, 9007199254740993] -7",
+        "a name cannot hold a NUL character",
+    ]
+
+
 def test_an_archive_that_will_not_do_is_explained(java: Callable[..., str], tmp_path: Path) -> None:
     packed = archive(tmp_path / "packed.apk", zipfile.ZIP_DEFLATED)
     assert 'noCompress += "pith"' in java(packed, "assets/m.pith")

@@ -13,7 +13,7 @@ from development.environment import ROOT
 from support import floats, i64, parse, reference_outputs
 
 FIXTURES = ROOT / "tests" / "fixtures"
-# `custom` needs an app, and is run by the tests of the C API.
+# `custom` needs an app and `labels` is read by one, so the tests of the C API run those.
 INPUTS: dict[str, Values] = {
     "affine": {"x": floats(5, 3) * 10},
     "cache": {"x": floats(1, 2, 3), "past": floats(1, 2, 4), "count": floats(1)},
@@ -27,7 +27,7 @@ INPUTS: dict[str, Values] = {
 
 @pytest.mark.parametrize(
     "fixture",
-    sorted(path for path in FIXTURES.glob("*/*.pith") if path.stem != "custom"),
+    sorted(path for path in FIXTURES.glob("*/*.pith") if path.stem not in ("custom", "labels")),
     ids=lambda path: f"{path.parent.name}/{path.stem}",
 )
 def test_a_fixture_runs(fixture: Path) -> None:

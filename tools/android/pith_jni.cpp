@@ -27,13 +27,17 @@ class Bytes {
   jbyte* data_;
 };
 
-jbyteArray to_java(JNIEnv* java, const char* text) {
+jbyteArray to_java(JNIEnv* java, const char* text, size_t bytes) {
   if (text == nullptr) return nullptr;
-  const auto length = static_cast<jsize>(std::strlen(text));
+  const auto length = static_cast<jsize>(bytes);
   jbyteArray array = java->NewByteArray(length);
   if (array != nullptr)
     java->SetByteArrayRegion(array, 0, length, reinterpret_cast<const jbyte*>(text));
   return array;
+}
+
+jbyteArray to_java(JNIEnv* java, const char* text) {
+  return to_java(java, text, text != nullptr ? std::strlen(text) : 0);
 }
 
 jlongArray to_java(JNIEnv* java, std::vector<jlong> facts, const int64_t* sizes, size_t rank) {
@@ -110,8 +114,22 @@ PITH_JNI(jlongArray, portFacts, jlong model, jboolean is_input, jint index) {
                  port.rank > 0 ? port.rank : 0);
 }
 
-PITH_JNI(jbyteArray, metadata, jlong model, jbyteArray key) {
-  return to_java(java, pith_model_metadata(pointer<pith_model>(model), Bytes(java, key).data()));
+PITH_JNI(jlong, portLabels, jlong model, jboolean is_input, jint index) {
+  const auto find = is_input ? pith_model_input_labels : pith_model_output_labels;
+  return reinterpret_cast<jlong>(find(pointer<pith_model>(model), index));
+}
+
+PITH_JNI(jint, labelsKind, jlong labels) { return pith_labels_kind(pointer<pith_labels>(labels)); }
+
+PITH_JNI(jbyteArray, labelsText, jlong labels, jint index) {
+  return to_java(java, pith_labels_text(pointer<pith_labels>(labels), index));
+}
+
+PITH_JNI(jbyteArray, metadata, jlong handle, jbyteArray key) {
+  const auto* model = pointer<pith_model>(handle);
+  const Bytes name(java, key);
+  return to_java(java, pith_model_metadata(model, name.data()),
+                 pith_model_metadata_length(model, name.data()));
 }
 
 PITH_JNI(jint, createSession, jlong model, jint threads, jlong memory_cap, jlongArray result) {

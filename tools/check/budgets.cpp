@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "runtime_stub/base/printable.h"
 #include "tools/cli/loaded_model.h"
 #include "tools/verify/scratch.h"
 #include "tools/verify/verdict_report.h"
@@ -104,7 +105,8 @@ Finding answers(const verify::Verdict& verdict) {
   detail += fmt::format(" against {}",
                         verdict.reference.empty() ? "the recorded outputs" : verdict.reference);
   if (verdict.is_weaker) detail += ", which is the weaker check";
-  if (!verdict.notes.empty()) detail += fmt::format(". {}", fmt::join(verdict.notes, " "));
+  if (!verdict.notes.empty())
+    detail += printable(fmt::format(". {}", fmt::join(verdict.notes, " ")));
   return {"answers", true, detail};
 }
 

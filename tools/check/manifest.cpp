@@ -92,7 +92,10 @@ void read_budgets(const TypedJson& object, Entry& entry) {
 Entry read_entry(const TypedJson& object, const fs::path& folder) {
   object.allow_only({"name", "source", "output", "flags", "test_data", "verify", "budgets"});
   Entry entry = {.source = path_of(object.at("source"), folder)};
-  if (const auto value = object.find("output")) entry.output = path_of(*value, folder);
+  if (const auto value = object.find("output")) {
+    entry.output = path_of(*value, folder);
+    reading(*value, [&] { check_output_name(entry.output); });
+  }
   entry.name = (entry.output.empty() ? object.at("source") : object.at("output")).text();
   if (const auto value = object.find("name")) entry.name = value->text();
   if (const auto value = object.find("flags"))

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "tools/cli/text_layout.h"
 #include "tools/verify/verdict_report.h"
@@ -14,19 +15,22 @@ namespace {
 using cli::Json;
 
 /// For XML and for Markdown: valid UTF-8, with a character reference for each of `special`.
-std::string as_text(const std::string& bytes, std::string_view special) {
-  const auto valid = Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace))
-                         .get<std::string>();
+std::string as_text(std::string bytes, std::string_view special) {
+  const auto is_lost = [&](char letter) {
+    return static_cast<uint8_t>(letter) < ' ' && special.find(letter) == std::string_view::npos;
+  };
+  std::ranges::replace_if(bytes, is_lost, ' ');
+  const std::string valid = printable(bytes, Lines::several);
   std::string text;
   for (size_t at = 0; at < valid.size(); ++at) {
     const char letter = valid[at];
-    // XML has no way to write control characters, U+FFFE or U+FFFF.
+    // XML has no way to write U+FFFE or U+FFFF.
     const bool is_reserved =
         valid.compare(at, 3, "\uFFFE") == 0 || valid.compare(at, 3, "\uFFFF") == 0;
     if (special.find(letter) != std::string_view::npos) {
       text += fmt::format("&#{};", static_cast<int>(letter));
     } else {
-      text += is_reserved || static_cast<uint8_t>(letter) < ' ' ? ' ' : letter;
+      text += is_reserved ? ' ' : letter;
     }
     if (is_reserved) at += 2;
   }
@@ -49,13 +53,18 @@ void print_text(const Outcomes& outcomes) {
   for (const Outcome& model : outcomes.models) {
     cli::Table rows;
     for (const auto& [subject, is_kept, detail] : model.findings) {
-      rows.push_back({is_kept ? "ok" : "FAILED", std::string(subject), detail});
+      std::string verdict = is_kept ? "ok" : "FAILED";
+      std::string name(subject);
+      for (const auto line : std::views::split(detail, '\n')) {
+        rows.push_back(
+            {std::exchange(verdict, ""), std::exchange(name, ""), {line.begin(), line.end()}});
+      }
     }
-    fmt::println("{}", model.name);
+    cli::print_line("{}", model.name);
     cli::print_table(rows);
-    fmt::println("");
+    cli::print_line("");
   }
-  fmt::println("{}.", outcomes.tally());
+  cli::print_line("{}.", outcomes.tally());
 }
 
 void to_json(Json& json, const Outcomes& outcomes) {

@@ -18,6 +18,7 @@
 #include "tools/cli/loaded_model.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/spelling.h"
+#include "tools/cli/text_layout.h"
 #include "tools/cli/verification_flags.h"
 #include "tools/verify/automatic_widths.h"
 #include "tools/verify/scratch.h"
@@ -47,7 +48,7 @@ std::vector<std::string_view> stages_to_dump(const Invocation& invocation) {
 /// At once, since a later stage may fail; and out of the way of a JSON report.
 void dump(std::string_view stage, const Module& module) {
   std::FILE* const stream = FLAGS_json ? stderr : stdout;
-  fmt::print(stream, "# after {}\n{}\n", stage, print(module));
+  print_lines(fmt::format("# after {}\n{}\n", stage, print(module)), stream);
   std::fflush(stream);
 }
 
@@ -68,6 +69,9 @@ void show_stages(ConvertOptions& options, const Invocation& invocation, Progress
 /// A flag that would be ignored is a mistake.
 void check_flags(const Invocation& invocation, bool automatic) {
   if (FLAGS_output.empty()) throw Error(ErrorKind::usage, "name the output file with -o OUT.pith");
+  const fs::path source = invocation.operand();
+  check_not_overwritten({&source, 1}, FLAGS_output);
+  check_output_name(FLAGS_output);
   for (const std::string_view flag : verification_flags()) {
     if (invocation.has(flag) && !FLAGS_verify && !(automatic && flag == "min-cosine")) {
       throw Error(ErrorKind::usage, "--{} needs --verify", flag);
@@ -117,7 +121,7 @@ struct Findings {
 void print_text(const Findings& findings) {
   if (findings.written) print_text(*findings.written);
   if (findings.widths) print_text(*findings.widths);
-  if (findings.written && findings.verdict) fmt::println("");
+  if (findings.written && findings.verdict) print_line("");
   if (findings.verdict) print_text(*findings.verdict);
 }
 
@@ -153,7 +157,7 @@ ConvertReport convert_as_asked(const Invocation& invocation, Findings& findings)
   ConvertOptions& options = checks.conversion = conversion_options(invocation);
   check_flags(invocation, options.weights.automatic);
   Progress progress;
-  checks.progress = [&](std::string text) { progress.show(std::move(text)); };
+  checks.progress = [&](const std::string& text) { progress.show(text); };
   ConvertOptions shown = options;
   show_stages(shown, invocation, progress);
   progress.show("reading the model");

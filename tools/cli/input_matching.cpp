@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "runtime_stub/base/printable.h"
 #include "tools/cli/input_sources.h"
 #include "tools/cli/report.h"
 
@@ -69,13 +70,15 @@ void check_complete(Ports ports, const Matching& matching, const std::filesystem
     }
   }
   if (missing.empty()) return;
-  if (path.empty()) throw Error(ErrorKind::usage, "--inputs is missing. {}", expectation(ports));
+  if (path.empty()) throw input_error(ErrorKind::usage, "--inputs is missing.", ports);
   const std::string strays =
       matching.strays.empty()
           ? ""
           : fmt::format(" No input matches {}.", fmt::join(matching.strays, ", "));
-  throw Error(ErrorKind::invalid, "'{}' has no NAME.npy or input_K.pb for '{}'.{}\n{}",
-              path.string(), fmt::join(missing, "', '"), strays, expectation(ports));
+  throw input_error(ErrorKind::invalid,
+                    fmt::format("'{}' has no NAME.npy or input_K.pb for '{}'.{}", path.string(),
+                                fmt::join(missing, "', '"), strays),
+                    ports);
 }
 
 }  // namespace
@@ -92,7 +95,7 @@ std::map<size_t, GivenInput> read_inputs(Ports ports, const std::filesystem::pat
   std::map<size_t, GivenInput> given;
   for (const auto& [index, source] : matching.sources) {
     const InputPort& port = ports[index];
-    TensorFile value = source->read(port.container);
+    TensorFile value = source->read(port.container, port.labels ? &*port.labels : nullptr);
     if (holds_sequence(port.container) && value.container == Container::tensor) {
       throw Error(ErrorKind::invalid, "{} is one array, but '{}' is a {}; give it as input_{}.pb",
                   source->origin, port.name, port.type, index);
@@ -106,13 +109,14 @@ std::map<size_t, GivenInput> read_inputs(Ports ports, const std::filesystem::pat
   return given;
 }
 
-std::string expectation(Ports ports) {
-  std::string text = "The model's inputs are:";
+Error input_error(ErrorKind kind, std::string_view cause, Ports ports) {
+  std::string text = printable(cause) + "\nThe model's inputs are:";
   for (const InputPort& port : ports) {
-    text += fmt::format("\n  {}: {}{}", port.name, port.type,
+    text += fmt::format("\n  {}: {}{}{}", printable(port.name), printable(port.type),
+                        port.labels ? ", or strings" : "",
                         port.is_required ? "" : ", which may be left out");
   }
-  return text;
+  return {kind, "{}", text};
 }
 
 }  // namespace pith::cli

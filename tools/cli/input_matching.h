@@ -3,10 +3,12 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "converter/onnx/tensor_file.h"
+#include "optimizer/error.h"
 
 namespace pith::cli {
 
@@ -17,6 +19,8 @@ struct InputPort {
   Container container = Container::tensor;
   bool has_default = false;
   bool is_required = true;
+  /// With these it also takes strings.
+  std::optional<Labels> labels;
 };
 
 struct GivenInput {
@@ -30,8 +34,8 @@ struct GivenInput {
 std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
                                          const std::filesystem::path& path);
 
-/// The paragraph of a message that lists the ports.
-std::string expectation(std::span<const InputPort> ports);
+/// Returns an error that gives the cause, and then lists the ports.
+Error input_error(ErrorKind kind, std::string_view cause, std::span<const InputPort> ports);
 
 inline bool holds_sequence(Container container) {
   return container == Container::sequence || container == Container::optional_sequence;

@@ -34,22 +34,22 @@ std::shared_ptr<MappedFile> map_file(const fs::path& path) {
 }
 
 InputSource array_source(const std::string& origin, std::string_view file_name,
-                         std::function<Constant()> load) {
+                         std::function<Constant(const Labels*)> load) {
   const std::string stem(file_name.substr(0, file_name.rfind(".npy")));
   return {.origin = origin,
           .name = stem,
           .position = number_after(stem.starts_with("arr_") ? "arr_" : "input_", stem),
-          .read = [origin, load = std::move(load)](Container) {
-            return TensorFile{.tensors = {reading(origin, load)}};
+          .read = [origin, load = std::move(load)](Container, const Labels* labels) {
+            return TensorFile{.tensors = {reading(origin, [&] { return load(labels); })}};
           }};
 }
 
 void add_npy(const fs::path& path, std::vector<InputSource>& sources) {
-  sources.push_back(
-      array_source(fmt::format("'{}'", path.string()), path.filename().string(), [path] {
-        const auto file = map_file(path);
-        return parse_npy(file->bytes(), file);
-      }));
+  sources.push_back(array_source(fmt::format("'{}'", path.string()), path.filename().string(),
+                                 [path](const Labels* labels) {
+                                   const auto file = map_file(path);
+                                   return parse_npy(file->bytes(), file, labels);
+                                 }));
 }
 
 void add_npz(const fs::path& path, std::vector<InputSource>& sources) {
@@ -57,20 +57,21 @@ void add_npz(const fs::path& path, std::vector<InputSource>& sources) {
   const auto file = reading(archive, [&] { return map_file(path); });
   for (const ZipMember& member : reading(archive, [&] { return list_zip(file->bytes()); })) {
     const std::string origin = fmt::format("'{}' in {}", member.name, archive);
-    sources.push_back(array_source(origin, member.name, [file, member] {
+    sources.push_back(array_source(origin, member.name, [file, member](const Labels* labels) {
       const auto bytes = std::make_shared<std::vector<std::byte>>(extract(member));
-      return parse_npy(*bytes, bytes);
+      return parse_npy(*bytes, bytes, labels);
     }));
   }
 }
 
 void add_pb(const fs::path& path, std::vector<InputSource>& sources) {
-  sources.push_back(
-      {.origin = fmt::format("'{}'", path.string()),
-       .name = read_tensor_name(path),
-       .position = number_after("input_", path.stem().string()),
-       .named_by_file = false,
-       .read = [path](Container container) { return read_tensor_file(path, container); }});
+  sources.push_back({.origin = fmt::format("'{}'", path.string()),
+                     .name = read_tensor_name(path),
+                     .position = number_after("input_", path.stem().string()),
+                     .named_by_file = false,
+                     .read = [path](Container container, const Labels* labels) {
+                       return read_tensor_file(path, container, labels);
+                     }});
 }
 
 std::vector<InputSource> sources_in_folder(const fs::path& folder) {

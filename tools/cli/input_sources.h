@@ -20,8 +20,8 @@ struct InputSource {
   std::optional<size_t> position;
   /// Whether `position` still counts if no input has `name`, which is then only the file's.
   bool named_by_file = true;
-  /// Throws an `Error` that names the origin.
-  std::function<TensorFile(Container container)> read;
+  /// Takes strings too if there are `labels`. Throws an `Error` that names the origin.
+  std::function<TensorFile(Container container, const Labels* labels)> read;
 };
 
 /// The K of a file's stem, such as "input_K".

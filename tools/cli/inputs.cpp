@@ -11,7 +11,8 @@ Inputs::Inputs(const Model& model, const std::filesystem::path& path) {
     const bool has_default = port.default_value != nullptr;
     const bool is_optional = port.container != PITH_TENSOR && port.container != PITH_SEQUENCE;
     ports_.push_back({port.name, input_type(model, i), static_cast<Container>(port.container),
-                      has_default, !has_default && !is_optional && !port.is_state});
+                      has_default, !has_default && !is_optional && !port.is_state,
+                      copy_of(model.input_labels(i))});
   }
   given_ = read_inputs(ports_, path);
 }
@@ -21,8 +22,7 @@ void Inputs::set_on(Session& session) const {
   for (const auto& [index, given] : given_) {
     const Result<> result = set_input(session, index, given.value);
     if (result.status() == PITH_INVALID_INPUT) {
-      throw Error(ErrorKind::invalid, "{}: {}\n{}", given.origin, result.message(),
-                  expectation(ports_));
+      throw input_error(ErrorKind::invalid, given.origin + ": " + result.message(), ports_);
     }
     require(result, given.origin);
   }

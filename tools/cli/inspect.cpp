@@ -39,7 +39,7 @@ void write_page(const PageSubject& subject, std::span<const std::filesystem::pat
 }
 
 /// By way of a file that has no name, so that the weights need not fit in memory.
-Model write_and_load(const Module& module, const ConvertOptions& options) {
+Model write_and_load(const Module& module, const FileInfo& info) {
   const auto check = [](bool succeeded) {
     if (succeeded) return;
     throw std::system_error(errno, std::generic_category(), "cannot write a temporary file");
@@ -48,7 +48,7 @@ Model write_and_load(const Module& module, const ConvertOptions& options) {
   const std::unique_ptr<std::FILE, decltype(close)> file(std::tmpfile());
   check(file != nullptr);
   uint64_t length = 0;
-  write_pith(module, {canonical_text(options)}, [&](std::span<const std::byte> bytes) {
+  write_pith(module, info, [&](std::span<const std::byte> bytes) {
     check(bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1);
     length += bytes.size();
   });
@@ -110,7 +110,7 @@ Report inspect_onnx(const Invocation& invocation) {
     if (FLAGS_ir) report.ir = print(module);
     report.demands = demands_of(module);
     if (invocation.has("html")) {
-      const Model model = write_and_load(module, options);
+      const Model model = write_and_load(module, {canonical_text(options), report.source.labels});
       const ConversionRecord record = {report.source, module, hits, stages};
       const std::filesystem::path path = report.path;
       write_page({path.filename(), *model.get(), choose_example(*model.get()), &record},

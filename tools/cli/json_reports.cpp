@@ -1,7 +1,9 @@
 // The reports for programs.
 
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "tools/cli/loaded_model.h"
 #include "tools/cli/reports.h"
 
 namespace pith::cli {
@@ -35,16 +37,22 @@ Json json_of(const std::vector<StateReport>& states) {
   });
 }
 
+Json json_of(const std::vector<PortReport>& ports, bool tells_defaults = false) {
+  return list_of(ports, [&](const PortReport& port) {
+    Json json = {{"name", port.name}, {"type", port.type}};
+    if (tells_defaults) json["has_default"] = port.has_default;
+    add_labels(json, port.labels);
+    return json;
+  });
+}
+
 Json json_of(const ImportReport& source) {
-  const auto port = [](const ImportReport::Port& each) {
-    return Json{{"name", each.name}, {"type", each.type}};
-  };
   return {
       {"format", "onnx"},
       {"bytes", source.bytes},
       {"opsets", source.opsets},
-      {"inputs", list_of(source.inputs, port)},
-      {"outputs", list_of(source.outputs, port)},
+      {"inputs", json_of(describe(source.inputs, source.labels.inputs))},
+      {"outputs", json_of(describe(source.outputs, source.labels.outputs))},
       {"operators", source.operators},
       {"warnings", source.warnings},
   };
@@ -63,21 +71,23 @@ Json json_of(const std::vector<WeightReport>& weights) {
 
 }  // namespace
 
+void add_labels(Json& port, const std::optional<Labels>& labels) {
+  if (!labels) return;
+  port["label_kind"] = name_of(labels->kind);
+  Json& list = port["labels"] = Json::array();
+  for (const std::string& text : labels->texts) {
+    const bool is_integer = labels->kind == Labels::Kind::integer_keys;
+    list.push_back(is_integer ? Json(std::strtoll(text.c_str(), nullptr, 10)) : Json(text));
+  }
+}
+
 void to_json(Json& json, const PithModelReport& model) {
   json = {
       {"format", is_litert(model.path) ? "tflite" : "pith"},
       {"path", model.path},
       {"bytes", model.bytes},
-      {"inputs", list_of(model.inputs,
-                         [](const PortReport& port) {
-                           return Json{{"name", port.name},
-                                       {"type", port.type},
-                                       {"has_default", port.has_default}};
-                         })},
-      {"outputs", list_of(model.outputs,
-                          [](const PortReport& port) {
-                            return Json{{"name", port.name}, {"type", port.type}};
-                          })},
+      {"inputs", json_of(model.inputs, true)},
+      {"outputs", json_of(model.outputs)},
       {"operators", model.operators},
       {"working_memory", model.working_memory ? json_of(*model.working_memory) : Json()},
       {"demands", json_of(model.demands)},

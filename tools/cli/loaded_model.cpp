@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "converter/litert/labels.h"
 #include "converter/litert/reader.h"
 #include "runtime_stub/api/handles.h"
 #include "runtime_stub/session/forecast.h"
@@ -22,12 +23,22 @@ ErrorKind kind_of(pith_status status) {
   }
 }
 
-std::vector<PortReport> describe(const std::vector<runtime::Model::Port>& ports) {
+std::vector<PortReport> labeled(std::vector<PortReport> ports,
+                                const std::map<std::string, Labels>& labels) {
+  for (PortReport& port : ports) {
+    if (labels.contains(port.name)) port.labels = labels.at(port.name);
+  }
+  return ports;
+}
+
+std::vector<PortReport> describe(const std::vector<runtime::Model::Port>& ports, const Model& model,
+                                 LabelsView (Model::*labels)(size_t) const) {
   std::vector<PortReport> reports;
   reports.reserve(ports.size());
   for (const runtime::Model::Port& port : ports) {
-    reports.push_back(
-        {port.name, runtime::describe(port), port.default_constant != runtime::no_value});
+    reports.push_back({port.name, runtime::describe(port),
+                       port.default_constant != runtime::no_value,
+                       copy_of((model.*labels)(reports.size()))});
   }
   return reports;
 }
@@ -62,12 +73,13 @@ std::vector<PortReport> describe(const litert::Subgraph& graph,
   return reports;
 }
 
-PithModelReport describe(const litert::Model& model, const std::string& path) {
+PithModelReport describe(litert::Model model, const std::string& path) {
+  const PortLabels labels = take_labels(model);
   const litert::Subgraph& main = model.subgraphs.front();
   PithModelReport report = {.path = path,
                             .bytes = std::filesystem::file_size(path),
-                            .inputs = describe(main, main.inputs),
-                            .outputs = describe(main, main.outputs)};
+                            .inputs = labeled(describe(main, main.inputs), labels.inputs),
+                            .outputs = labeled(describe(main, main.outputs), labels.outputs)};
   for (const litert::Subgraph& graph : model.subgraphs) {
     for (const litert::Operator& op : graph.operators) ++report.operators[info(op.builtin).name];
   }
@@ -115,12 +127,30 @@ std::string output_type(const Model& model, size_t index) {
   return runtime::describe(model.get()->outputs[index]);
 }
 
+std::optional<Labels> copy_of(LabelsView labels) {
+  static_assert(static_cast<int>(Labels::Kind::integer_keys) == PITH_INTEGER_KEYS);
+  if (!labels) return std::nullopt;
+  Labels copy = {static_cast<Labels::Kind>(labels.kind())};
+  while (copy.texts.size() < labels.count()) {
+    copy.texts.emplace_back(labels.text(std::ssize(copy.texts)));
+  }
+  return copy;
+}
+
+std::vector<PortReport> describe(const std::vector<ImportReport::Port>& ports,
+                                 const std::map<std::string, Labels>& labels) {
+  std::vector<PortReport> reports;
+  reports.reserve(ports.size());
+  for (const auto& [name, type] : ports) reports.push_back({name, type});
+  return labeled(std::move(reports), labels);
+}
+
 PithModelReport describe(const Model& model, const std::string& path) {
   const runtime::Model& contents = *model.get();
   PithModelReport report = {.path = path,
                             .bytes = contents.file_bytes,
-                            .inputs = describe(contents.inputs),
-                            .outputs = describe(contents.outputs),
+                            .inputs = describe(contents.inputs, model, &Model::input_labels),
+                            .outputs = describe(contents.outputs, model, &Model::output_labels),
                             .working_memory = forecast_memory(contents),
                             .converter_version = contents.converter_version,
                             .converter_options = contents.converter_options,

@@ -21,6 +21,13 @@ Session create_session(const Model& model, pith_session_options options = {});
 std::string input_type(const Model& model, size_t index);
 std::string output_type(const Model& model, size_t index);
 
+/// Returns a copy, or nothing for a port without labels.
+std::optional<Labels> copy_of(LabelsView labels);
+
+/// Of an ONNX model's inputs, or its outputs.
+std::vector<PortReport> describe(const std::vector<ImportReport::Port>& ports,
+                                 const std::map<std::string, Labels>& labels);
+
 PithModelReport describe(const Model& model, const std::string& path);
 
 /// Of a converted file in either format.

@@ -15,6 +15,7 @@
 #include <malloc.h>
 #endif
 
+#include "runtime_stub/base/printable.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 
@@ -41,8 +42,9 @@ Report dispatch(Words words) {
 }
 
 /// Returns the exit status.
-int fail(ErrorKind kind, std::string_view message, bool as_json) {
-  std::fprintf(stderr, "pith: %.*s\n", static_cast<int>(message.size()), message.data());
+int fail(ErrorKind kind, std::string_view cause, bool as_json) {
+  const std::string message = printable(cause, Lines::several);
+  std::fprintf(stderr, "pith: %s\n", message.c_str());
   if (as_json) print_json_error(kind, message);
   return static_cast<int>(kind);
 }

@@ -36,7 +36,12 @@ const TypeCode* code_of(ElementType element) {
 }
 
 struct Header {
+  /// As "<f4".
+  std::string_view description;
+  /// Of strings, the type of one character.
   ElementType element = ElementType::none;
+  /// The characters of each string, where it holds strings.
+  std::optional<uint32_t> string_length;
   bool big_endian = false;
   bool fortran_order = false;
   std::optional<Shape> shape;
@@ -95,9 +100,16 @@ class HeaderParser {
 
   void parse_type() {
     if (accept("[")) throw Error(ErrorKind::invalid, "it holds records, not numbers");
-    const std::string_view description = quoted();
+    const std::string_view description = header_.description = quoted();
     const std::string_view code =
         description.substr(std::min(description.find_first_not_of("<>|="), description.size()));
+    header_.big_endian = description.starts_with('>');
+    if (code.starts_with('U') || code.starts_with('S')) return parse_string_type(code);
+    if (code.starts_with('O')) {
+      throw Error(ErrorKind::invalid,
+                  "it holds Python's objects, as '{}'; save strings with .astype(str)",
+                  description);
+    }
     const auto* found = std::ranges::find(type_codes, code, &TypeCode::code);
     if (found == std::end(type_codes)) {
       throw Error(ErrorKind::invalid,
@@ -106,7 +118,14 @@ class HeaderParser {
                   description);
     }
     header_.element = found->element;
-    header_.big_endian = description.starts_with('>');
+  }
+
+  /// As "U7" for code points, or "S7" for bytes.
+  void parse_string_type(std::string_view code) {
+    header_.element = code[0] == 'U' ? ElementType::u32 : ElementType::u8;
+    uint32_t& length = header_.string_length.emplace();
+    const char* const end = code.data() + code.size();
+    if (std::from_chars(code.data() + 1, end, length).ptr != end || length == 0) damaged();
   }
 
   void parse_shape() {
@@ -168,23 +187,60 @@ Constant native_elements(const Header& header, const Shape& shape, std::string_v
   return Constant::view(header.element, shape, copy->data(), copy);
 }
 
+void append_utf8(std::string& text, int64_t code) {
+  const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  constexpr int leads[] = {0, 0xc0, 0xe0, 0xf0};
+  text += static_cast<char>(leads[tail] | code >> 6 * tail);
+  for (int i = tail; i-- > 0;) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
+}
+
+/// NumPy pads each string with zeros.
+std::vector<std::string> take_strings(std::string_view& rest, const Header& header) {
+  const int64_t length = *header.string_length;
+  std::vector<std::string> strings;
+  while (std::ssize(strings) < element_count(*header.shape)) {
+    const std::string_view data = take(rest, length * size_of(header.element));
+    std::string& text = strings.emplace_back(header.element == ElementType::u8 ? data : "");
+    if (header.element == ElementType::u32) {
+      const Constant codes = native_elements(header, {length}, data, nullptr);
+      for (const int64_t code : codes.integers()) append_utf8(text, code);
+    }
+    text.erase(text.find_last_not_of('\0') + 1);
+  }
+  return strings;
+}
+
+/// In the order in which they are stored.
+Constant take_elements(std::string_view& rest, const Header& header, const Shape& shape,
+                       const std::shared_ptr<const void>& owner, const Labels* labels) {
+  if (!header.string_length) {
+    const std::string_view data = take(rest, element_count(shape) * size_of(header.element));
+    return native_elements(header, shape, data, owner);
+  }
+  if (labels == nullptr) {
+    throw Error(ErrorKind::invalid, "it holds strings, as '{}', and not numbers",
+                header.description);
+  }
+  return labels->indices_of(take_strings(rest, header), shape);
+}
+
 }  // namespace
 
-Constant parse_npy(std::span<const std::byte> bytes, const std::shared_ptr<const void>& owner) {
+Constant parse_npy(std::span<const std::byte> bytes, const std::shared_ptr<const void>& owner,
+                   const Labels* labels) {
   std::string_view rest(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   const Header header = take_header(rest);
   Shape shape = *header.shape;
   if (!is_within_limits(header.element, shape)) {
     throw Error(ErrorKind::invalid, "its shape {} is negative or too large", to_string(shape));
   }
-  const std::string_view data = take(rest, element_count(shape) * size_of(header.element));
-  if (!header.fortran_order) return native_elements(header, shape, data, owner);
+  if (!header.fortran_order) return take_elements(rest, header, shape, owner, labels);
 
   // Column-major elements are the row-major ones of the tensor with its axes reversed.
   std::ranges::reverse(shape);
   std::vector<int64_t> reversal(shape.size());
   std::iota(reversal.rbegin(), reversal.rend(), 0);
-  return native_elements(header, shape, data, owner).transposed(reversal);
+  return take_elements(rest, header, shape, owner, labels).transposed(reversal);
 }
 
 bool numpy_has(ElementType element) { return code_of(element) != nullptr; }

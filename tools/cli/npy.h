@@ -6,13 +6,16 @@
 #include <span>
 #include <string>
 
+#include "converter/labels.h"
 #include "optimizer/ir/constant.h"
 
 namespace pith::cli {
 
 /// Reads every version, in either element order and byte order. The result may be a view of
-/// `bytes`, which `owner` keeps alive. Throws an `Error`.
-Constant parse_npy(std::span<const std::byte> bytes, const std::shared_ptr<const void>& owner);
+/// `bytes`, which `owner` keeps alive. Strings become their indices among `labels`, and without
+/// those are an `Error`, as is all else that it cannot read.
+Constant parse_npy(std::span<const std::byte> bytes, const std::shared_ptr<const void>& owner,
+                   const Labels* labels = nullptr);
 
 bool numpy_has(ElementType element);
 

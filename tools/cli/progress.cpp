@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "converter/system/system.h"
+#include "runtime_stub/base/printable.h"
 
 namespace pith::cli {
 
@@ -25,9 +26,9 @@ Progress::~Progress() {
   erase();
 }
 
-void Progress::show(std::string text) {
+void Progress::show(std::string_view text) {
   const std::scoped_lock lock(mutex_);
-  text_ = std::move(text);
+  text_ = printable(text);
   if (text_.empty()) erase();
 }
 

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <thread>
 
 namespace pith::cli {
@@ -15,7 +16,7 @@ class Progress {
   ~Progress();
 
   /// From any thread. The empty text hides the line at once, so that other output can be written.
-  void show(std::string text);
+  void show(std::string_view text);
 
  private:
   void redraw_until_done();

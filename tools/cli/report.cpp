@@ -3,12 +3,15 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "runtime_stub/base/printable.h"
+
 namespace pith::cli {
 namespace {
 
-/// A model's names may hold any bytes. Those that are not UTF-8 become U+FFFD.
+/// A model's names may hold any bytes. Those that are not UTF-8 become U+FFFD, and all beyond
+/// ASCII is escaped, since the C1 controls are among it.
 void print(const Json& json) {
-  std::puts(json.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+  std::puts(json.dump(2, ' ', true, Json::error_handler_t::replace).c_str());
 }
 
 }  // namespace
@@ -34,6 +37,8 @@ const char* name_of(ErrorKind kind) {
   return "system";
 }
 
-void warn(std::string_view message) { fmt::println(stderr, "pith: warning: {}", message); }
+void warn(std::string_view message) {
+  fmt::println(stderr, "pith: warning: {}", printable(message));
+}
 
 }  // namespace pith::cli

@@ -22,6 +22,7 @@ struct PortReport {
   /// As "f32[batch,3]".
   std::string type;
   bool has_default = false;
+  std::optional<Labels> labels;
 };
 
 struct WorkingMemory {
@@ -185,6 +186,9 @@ void print_text(const RulesReport& report);
 void print_text(const CommandReport& command);
 void print_text(const OverviewReport& overview);
 void print_text(const VersionReport& report);
+
+/// Adds "labels" and "label_kind" to a port's object, if it has any.
+void add_labels(Json& port, const std::optional<Labels>& labels);
 
 void to_json(Json& json, const ConversionReport& report);
 void to_json(Json& json, const PithModelReport& model);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "tools/cli/loaded_model.h"
 #include "tools/cli/reports.h"
 #include "tools/cli/text_layout.h"
 
@@ -37,14 +38,11 @@ void print_counts(std::string_view title, const auto& counts) {
 void print_ports(std::string_view title, const std::vector<PortReport>& ports) {
   Table table;
   for (const PortReport& port : ports) {
-    table.push_back({port.name, port.type, port.has_default ? "has a default" : ""});
+    std::vector<std::string> notes;
+    if (port.has_default) notes.emplace_back("has a default");
+    if (port.labels) notes.push_back(labels_text(*port.labels));
+    table.push_back({port.name, port.type, fmt::to_string(fmt::join(notes, "; "))});
   }
-  print_section(title, table);
-}
-
-void print_ports(std::string_view title, const std::vector<ImportReport::Port>& ports) {
-  Table table;
-  for (const ImportReport::Port& port : ports) table.push_back({port.name, port.type});
   print_section(title, table);
 }
 
@@ -54,7 +52,7 @@ void print_some(std::string_view title, Table rows) {
   const size_t hidden = rows.size() - std::min(rows.size(), most_rows);
   rows.resize(rows.size() - hidden);
   print_section(title, rows);
-  if (hidden > 0) fmt::println("  and {} more, which --json lists", hidden);
+  if (hidden > 0) print_line("  and {} more, which --json lists", hidden);
 }
 
 void print_demands(const std::vector<DemandReport>& demands) {
@@ -135,8 +133,8 @@ std::string note_on(const OperatorSupport& row) {
 }
 
 void print_markdown(std::string_view domain, const Table& rows) {
-  fmt::println("\n## {}\n\n| Operator | Opsets | Note |\n|---|---|---|", domain);
-  for (const auto& row : rows) fmt::println("| {} |", fmt::join(row, " | "));
+  print_line("\n## {}\n\n| Operator | Opsets | Note |\n|---|---|---|", domain);
+  for (const auto& row : rows) print_line("| {} |", fmt::join(row, " | "));
 }
 
 }  // namespace
@@ -144,7 +142,7 @@ void print_markdown(std::string_view domain, const Table& rows) {
 void print_text(const ConversionReport& report) {
   const ImportReport& source = report.conversion.source;
   const PithModelReport& model = report.model;
-  fmt::println("Wrote {} in {:.2f} s", model.path, report.conversion.time.count());
+  print_line("Wrote {} in {} s", model.path, fmt::format("{:.2f}", report.conversion.time.count()));
   print_table(joined(
       {
           {"operators", fmt::format("{} -> {}", total(source.operators), total(model.operators))},
@@ -157,7 +155,7 @@ void print_text(const ConversionReport& report) {
 }
 
 void print_text(const PithModelReport& model) {
-  fmt::println("{}", model.path);
+  print_line("{}", model.path);
   Table facts = joined({{"size", bytes_text(model.bytes)}}, demands(model));
   facts.push_back({"converted by",
                    fmt::format("pith {} {}", model.converter_version, model.converter_options)});
@@ -179,11 +177,11 @@ void print_text(const OnnxModelReport& model) {
   for (const auto& [domain, version] : source.opsets) {
     opsets.push_back(fmt::format("{} {}", domain, version));
   }
-  fmt::println("{}", model.path);
+  print_line("{}", model.path);
   print_table(
       {{"size", bytes_text(source.bytes)}, {"opsets", fmt::to_string(fmt::join(opsets, ", "))}});
-  print_ports("Inputs", source.inputs);
-  print_ports("Outputs", source.outputs);
+  print_ports("Inputs", describe(source.inputs, source.labels.inputs));
+  print_ports("Outputs", describe(source.outputs, source.labels.outputs));
   print_demands(model.demands);
   Table states;
   for (const auto& [output, input] : model.likely_states) states.push_back({output, "-> " + input});
@@ -195,8 +193,8 @@ void print_text(const OnnxModelReport& model) {
     weights.push_back({name, to_string(shape), to_string(width), reader, note});
   }
   print_section("Weights", weights);
-  if (!model.ir.empty()) fmt::print("\n{}", model.ir);
-  fmt::println("\nThe model {}.", source.problems.empty() ? "will convert" : "will not convert");
+  if (!model.ir.empty()) print_lines("\n" + model.ir);
+  print_line("\nThe model {}.", source.problems.empty() ? "will convert" : "will not convert");
 }
 
 void print_text(const RunReport& report) {
@@ -208,7 +206,7 @@ void print_text(const RunReport& report) {
 }
 
 void print_text(const GenerateReport& report) {
-  for (const std::string& file : report.files) fmt::println("Wrote {}", file);
+  for (const std::string& file : report.files) print_line("Wrote {}", file);
 }
 
 void print_text(const BenchReport& report) {
@@ -253,10 +251,10 @@ void print_text(const OperatorsReport& report) {
   }
   const auto refused =
       std::ranges::count(report.operators, OperatorSupport::Way::refused, &OperatorSupport::way);
-  if (report.markdown) fmt::println("# Operators\n\n`pith ops --markdown` writes this page.");
-  fmt::println("Pith imports {} ONNX operators, and refuses {} by name.",
-               std::ssize(report.operators) - refused, refused);
-  fmt::println("With `--allow-custom`, an app may supply any that is not listed.");
+  if (report.markdown) print_line("# Operators\n\n`pith ops --markdown` writes this page.");
+  print_line("Pith imports {} ONNX operators, and refuses {} by name.",
+             std::ssize(report.operators) - refused, refused);
+  print_line("With `--allow-custom`, an app may supply any that is not listed.");
   for (const auto& [domain, rows] : domains) {
     (report.markdown ? print_markdown : print_section)(domain, rows);
   }
@@ -279,8 +277,8 @@ void print_text(const RulesReport& report) {
 }
 
 void print_text(const CommandReport& command) {
-  fmt::println("Usage: pith {}{}{} [FLAGS]\n\n{}", command.name, command.usage.empty() ? "" : " ",
-               command.usage, command.summary);
+  print_line("Usage: pith {}{}{} [FLAGS]\n\n{}", command.name, command.usage.empty() ? "" : " ",
+             command.usage, command.summary);
   Table flags;
   for (const FlagReport& flag : command.flags) flags.push_back({flag.usage, flag.description});
   print_section("Flags", flags);
@@ -288,7 +286,7 @@ void print_text(const CommandReport& command) {
 }
 
 void print_text(const OverviewReport& overview) {
-  fmt::println("Pith converts ONNX models into small files that phones map into memory and run.");
+  print_line("Pith converts ONNX models into small files that phones map into memory and run.");
   Table commands;
   for (const CommandReport& command : overview.commands) {
     commands.push_back({std::string(command.name), std::string(command.summary)});
@@ -300,11 +298,11 @@ void print_text(const OverviewReport& overview) {
                                 {"3", "invalid input"},
                                 {"4", "valid but unsupported"},
                                 {"5", "a system error"}});
-  fmt::println("\n`pith help COMMAND` shows a command's flags, and an example.");
+  print_line("\n`pith help COMMAND` shows a command's flags, and an example.");
 }
 
 void print_text(const VersionReport& report) {
-  fmt::println("pith {} (file format {})", report.version, report.format_version);
+  print_line("pith {} (file format {})", report.version, report.format_version);
 }
 
 }  // namespace pith::cli

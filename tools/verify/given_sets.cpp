@@ -27,6 +27,9 @@ std::vector<cli::InputPort> ports_of(const SourceModel& model) {
     *port = {declared.name, to_string(input->type), input->type.container,
              declared.default_value.has_value(), false};
   }
+  for (cli::InputPort& port : ports) {
+    if (const Labels* labels = model.report.labels.of_input(port.name)) port.labels = *labels;
+  }
   return ports;
 }
 
@@ -48,7 +51,8 @@ NamedValues recorded_outputs(const fs::path& folder, const SourceModel& model) {
                   names);
     }
     const Container container = module.body().results()[position]->type.container;
-    recorded.emplace(names[position], read_tensor_file(file, container));
+    const Labels* labels = model.report.labels.of_output(names[position]);
+    recorded.emplace(names[position], read_tensor_file(file, container, labels));
   }
   return recorded;
 }
@@ -63,8 +67,10 @@ DataSet read_data_set(const fs::path& path, const SourceModel& model) {
   const std::vector<std::string> missing = missing_inputs(set.inputs, *model.module);
   if (!missing.empty() && (set.inputs.empty() || !set.recorded.empty())) {
     for (cli::InputPort& port : ports) port.is_required = !port.has_default;
-    throw Error(ErrorKind::invalid, "'{}' has no NAME.npy or input_K.pb for '{}'.\n{}", set.origin,
-                fmt::join(missing, "', '"), cli::expectation(ports));
+    throw cli::input_error(ErrorKind::invalid,
+                           fmt::format("'{}' has no NAME.npy or input_K.pb for '{}'.", set.origin,
+                                       fmt::join(missing, "', '")),
+                           ports);
   }
   return set;
 }

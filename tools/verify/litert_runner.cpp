@@ -87,7 +87,7 @@ class LiteRtRunner final : public Runner {
     NamedValues answer;
     for (size_t i = 0; i < outputs_.size(); ++i) {
       const auto sources = cli::find_input_sources(folder / fmt::format("output_{}.npy", i));
-      const Constant mapped = sources.front().read(Container::tensor).tensors.front();
+      const Constant mapped = sources.front().read(Container::tensor, nullptr).tensors.front();
       answer[outputs_[i]] = {
           .name = outputs_[i],
           .tensors = {Constant::copy(mapped.element(), mapped.shape(), mapped.data())}};

@@ -101,7 +101,19 @@ Owned<OrtValue> value_of(const Constant& tensor) {
   return value;
 }
 
-Owned<OrtValue> value_of(const TensorFile& file) {
+Owned<OrtValue> strings_of(const Constant& indices, const Labels& labels) {
+  auto value =
+      make(api().ReleaseValue, api().CreateTensorAsOrtValue, allocator(), indices.shape().data(),
+           indices.shape().size(), ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING);
+  const std::vector<std::string> strings = labels.strings_at(indices);
+  for (size_t i = 0; i < strings.size(); ++i) {
+    check(api().FillStringTensorElement(value.get(), strings[i].c_str(), i));
+  }
+  return value;
+}
+
+Owned<OrtValue> value_of(const TensorFile& file, const Labels* labels) {
+  if (labels != nullptr) return strings_of(file.tensors.front(), *labels);
   if (!cli::holds_sequence(file.container)) return value_of(file.tensors.front());
   std::vector<Owned<OrtValue>> items;
   std::vector<const OrtValue*> handles;
@@ -112,27 +124,72 @@ Owned<OrtValue> value_of(const TensorFile& file) {
               ONNX_TYPE_SEQUENCE);
 }
 
+Shape shape_of(OrtValue* value) {
+  const auto facts = make(api().ReleaseTensorTypeAndShapeInfo, api().GetTensorTypeAndShape, value);
+  std::vector<int64_t> shape(get<size_t>(api().GetDimensionsCount, facts.get()));
+  check(api().GetDimensions(facts.get(), shape.data(), shape.size()));
+  return Shape(shape);
+}
+
 Constant tensor_of(OrtValue* value) {
   const auto facts = make(api().ReleaseTensorTypeAndShapeInfo, api().GetTensorTypeAndShape, value);
   const auto element = element_type_numbered(
       get<ONNXTensorElementDataType>(api().GetTensorElementType, facts.get()));
   check_whole_bytes(element);
-  std::vector<int64_t> shape(get<size_t>(api().GetDimensionsCount, facts.get()));
-  check(api().GetDimensions(facts.get(), shape.data(), shape.size()));
-  return Constant::copy(*element, Shape(shape), get<void*>(api().GetTensorMutableData, value));
+  return Constant::copy(*element, shape_of(value), get<void*>(api().GetTensorMutableData, value));
 }
 
-TensorFile file_of(const std::string& name, OrtValue* value) {
+/// The items of a sequence, or the keys and the values of a map.
+std::vector<Owned<OrtValue>> parts_of(OrtValue* value) {
+  std::vector<Owned<OrtValue>> parts;
+  const auto count = static_cast<int>(get<size_t>(api().GetValueCount, value));
+  parts.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    parts.push_back(make(api().ReleaseValue, api().GetValue, value, i, allocator()));
+  }
+  return parts;
+}
+
+/// Of a tensor of strings, or of integer keys.
+std::vector<std::string> texts_of(OrtValue* value, Labels::Kind kind) {
+  std::vector<std::string> texts;
+  if (kind == Labels::Kind::integer_keys) {
+    for (const int64_t key : tensor_of(value).integers()) texts.push_back(std::to_string(key));
+    return texts;
+  }
+  texts.resize(element_count(shape_of(value)));
+  for (size_t i = 0; i < texts.size(); ++i) {
+    texts[i].resize(get<size_t>(api().GetStringTensorElementLength, value, i));
+    check(api().GetStringTensorElement(value, texts[i].size(), i, texts[i].data()));
+  }
+  return texts;
+}
+
+/// Strings as their indices, or maps as a matrix.
+Constant tensor_of(OrtValue* value, const Labels& labels) {
+  if (labels.kind == Labels::Kind::strings) {
+    return labels.indices_of(texts_of(value, labels.kind), shape_of(value));
+  }
+  std::vector<Labels::Map> maps;
+  for (const Owned<OrtValue>& map : parts_of(value)) {
+    const std::vector<Owned<OrtValue>> halves = parts_of(map.get());
+    const std::vector<std::string> keys = texts_of(halves[0].get(), labels.kind);
+    const Constant values = tensor_of(halves[1].get());
+    Labels::Map& entries = maps.emplace_back();
+    for (int64_t i = 0; i < values.count(); ++i)
+      entries[keys[i]] = static_cast<float>(values.real(i));
+  }
+  return labels.matrix_of(maps);
+}
+
+TensorFile file_of(const std::string& name, OrtValue* value, const Labels* labels) {
+  if (labels != nullptr) return {.name = name, .tensors = {tensor_of(value, *labels)}};
   if (value == nullptr || get<int>(api().HasValue, value) == 0) {
     return {.name = name, .container = Container::optional, .present = false};
   }
   if (get<int>(api().IsTensor, value) != 0) return {.name = name, .tensors = {tensor_of(value)}};
   TensorFile sequence = {.name = name, .container = Container::sequence};
-  const auto count = static_cast<int>(get<size_t>(api().GetValueCount, value));
-  for (int i = 0; i < count; ++i) {
-    const auto item = make(api().ReleaseValue, api().GetValue, value, i, allocator());
-    sequence.tensors.push_back(tensor_of(item.get()));
-  }
+  for (const auto& item : parts_of(value)) sequence.tensors.push_back(tensor_of(item.get()));
   return sequence;
 }
 
@@ -159,6 +216,7 @@ class OnnxRuntimeRunner final : public Runner {
   explicit OnnxRuntimeRunner(const Excerpt& model)
       : inputs_(model.signature().inputs),
         outputs_(model.signature().outputs.begin(), model.signature().outputs.end()),
+        labels_(model.labels()),
         session_(open_session(model)) {}
 
   NamedValues run(const NamedValues& feed) override {
@@ -169,7 +227,7 @@ class OnnxRuntimeRunner final : public Runner {
       const auto value = feed.find(name);
       if (value == feed.end() || !value->second.present) continue;
       input_names.push_back(name.c_str());
-      inputs.push_back(owners.emplace_back(value_of(value->second)).get());
+      inputs.push_back(owners.emplace_back(value_of(value->second, labels_.of_input(name))).get());
     }
     std::vector<const char*> output_names;
     for (const std::string& name : outputs_) output_names.push_back(name.c_str());
@@ -185,7 +243,8 @@ class OnnxRuntimeRunner final : public Runner {
 
     NamedValues answer;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      answer.emplace(output_names[i], file_of(output_names[i], outputs[i]));
+      const std::string name = output_names[i];
+      answer.emplace(name, file_of(name, outputs[i], labels_.of_output(name)));
     }
     return answer;
   }
@@ -193,6 +252,7 @@ class OnnxRuntimeRunner final : public Runner {
  private:
   std::vector<std::string> inputs_;
   Names outputs_;
+  PortLabels labels_;
   Owned<OrtSession> session_;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "converter/onnx/pinned_value.h"
+#include "converter/onnx/string_numbering.h"
 
 namespace pith::verify {
 namespace {
@@ -21,7 +22,7 @@ NamedValues set_inputs(const std::filesystem::path& path, const ImportOptions& o
   std::erase_if(sizes.shapes,
                 [&](const auto& pin) { return std::ranges::count(names, pin.first) == 0; });
   if (!has_further_parts(options) && options.from.empty()) sizes.dimensions = options.dimensions;
-  const Imported bare = whole.part({names.begin(), names.end()}).import(sizes);
+  const Imported bare = whole.numbered().part({names.begin(), names.end()}).import(sizes);
   throw_if_problems(bare.report);
 
   NamedValues constants;
@@ -42,7 +43,7 @@ SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions
       path(path),
       options(conversion.import) {
   throw_if_problems(report);
-  if (!options.values.empty()) constants = set_inputs(path, options);
+  if (!options.values.empty()) constants = set_inputs(path, with_indices(options, report.labels));
 }
 
 Excerpt SourceModel::as_onnx(const NamedValues& feed) const {
@@ -55,7 +56,10 @@ Excerpt SourceModel::as_onnx(const NamedValues& feed) const {
   NamedValues cut_off = feed;
   std::erase_if(
       cut_off, [&](const auto& each) { return std::ranges::count(options.from, each.first) == 0; });
-  return whole.part({module->output_names.begin(), module->output_names.end()}, cut_off);
+  Names strings;
+  for (const auto& [name, labels] : report.labels.inputs) strings.insert(name);
+  return whole.part({module->output_names.begin(), module->output_names.end()}, cut_off)
+      .with_strings(strings);
 }
 
 }  // namespace pith::verify

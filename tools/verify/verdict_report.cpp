@@ -100,11 +100,11 @@ Json json_of(const Verdict::Output& output) {
 void print_text(const Verdict& verdict) {
   const bool compared = std::ranges::any_of(
       verdict.outputs, [](const Verdict::Output& output) { return output.worst.has_value(); });
-  fmt::println("{} {} {}", verdict.file,
-               !verdict.mismatch().empty() ? "DIFFERS from"
-               : compared                  ? "agrees with"
-                                           : "runs, but no output could be compared with",
-               references_text(verdict));
+  cli::print_line("{} {} {}", verdict.file,
+                  !verdict.mismatch().empty() ? "DIFFERS from"
+                  : compared                  ? "agrees with"
+                                              : "runs, but no output could be compared with",
+                  references_text(verdict));
   cli::Table rows;
   for (const Verdict::Run& run : verdict.runs) rows.push_back(row_of(run));
   cli::print_section("Inputs", std::exchange(rows, {}));
@@ -122,7 +122,8 @@ void print_text(const Verdict& verdict) {
     notes.emplace_back(
         "This is the weaker check: it finds wrong rules, but no wrong import or kernel.");
   }
-  if (!notes.empty()) fmt::println("\n{}", fmt::join(notes, "\n"));
+  if (!notes.empty()) cli::print_line("");
+  for (const std::string& note : notes) cli::print_line("{}", note);
 }
 
 void to_json(Json& json, const Verdict& verdict) {
@@ -164,7 +165,7 @@ std::optional<Error> failure_of(const Verdict& verdict) {
   if (verdict.cause && !verdict.cause->rule.empty()) {
     message += fmt::format(", after the rule {}", verdict.cause->rule);
   }
-  return Error(ErrorKind::failed, "{}", message);
+  return Error(ErrorKind::failed, "{}", printable(message));
 }
 
 }  // namespace pith::verify

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime_stub/base/printable.h"
 #include "tools/cli/loaded_model.h"
+#include "tools/verify/categories.h"
 #include "tools/verify/coverage.h"
 #include "tools/verify/given_sets.h"
 #include "tools/verify/input_generator.h"
@@ -152,6 +154,8 @@ class Verification {
     for (const Module::Input& input : module_.inputs) inputs.push_back(input.name);
     check("inputs", file.inputs, inputs);
     check("outputs", file.outputs, module_.output_names);
+    check_labels(file.inputs, model_.report.labels.inputs);
+    check_labels(file.outputs, model_.report.labels.outputs);
     for (size_t i = 0; i < file.outputs.size(); ++i) {
       const Type& wanted = module_.body().results()[i]->type;
       const std::string& type = file.outputs[i].type;
@@ -160,6 +164,17 @@ class Verification {
       throw Error(ErrorKind::failed,
                   "'{}' was not converted from '{}': its output '{}' is {}, not {}", verdict_.file,
                   verdict_.source, file.outputs[i].name, type, to_string(wanted));
+    }
+  }
+
+  /// Equal indices would else pass for equal strings.
+  void check_labels(const std::vector<cli::PortReport>& ports,
+                    const std::map<std::string, Labels>& wanted) const {
+    for (const cli::PortReport& port : ports) {
+      const auto labels = wanted.find(port.name);
+      if (labels != wanted.end() ? port.labels == labels->second : !port.labels) continue;
+      throw Error(ErrorKind::failed, "'{}' was not converted from '{}': its '{}' has other labels",
+                  verdict_.file, verdict_.source, port.name);
     }
   }
 
@@ -211,7 +226,8 @@ class Verification {
         take(given_trial(std::move(set)));
       }
     }
-    if (verdict_.runs.empty()) throw Error(ErrorKind::invalid, "{}", verdict_.notes.back());
+    if (verdict_.runs.empty())
+      throw Error(ErrorKind::invalid, "{}", printable(verdict_.notes.back()));
   }
 
   Trial given_trial(DataSet set) {
@@ -232,6 +248,7 @@ class Verification {
     const SourceModel pinned(verdict_.source, with_pins(options_.conversion, options_.pins));
     given.insert(pinned.constants.begin(), pinned.constants.end());
     InputGenerator generator(*pinned.module, options_.seed);
+    CategoryChoice categories(model_, options_.seed);
     Runner& runner = reference();
     const auto patience = std::exchange(runner.patience, patience_with_guesses);
     const size_t runs_before = verdict_.runs.size();
@@ -242,7 +259,7 @@ class Verification {
       options_.progress(fmt::format("looking for {}", trial.origin));
       for (size_t i = 0; i < generator.candidates_per_set() && trial.expected.empty(); ++i) {
         try {
-          trial.feed = generator.next(set, i, given);
+          trial.feed = categories.fill(generator.next(set, i, given), given, i == 0);
           trial.expected = runner.run(trial.feed);
         } catch (const RunFailure& failure) {
           if (refusal.empty()) refusal = failure.what();
@@ -350,7 +367,8 @@ class Verification {
     const auto& [trial, delegation] = *wrong_;
     const Conversion conversion = {
         {without_pins(options_.conversion.import), options_.conversion.optimize}, delegation};
-    const Case whole = {model_.as_onnx(trial.feed).pinned(module_, model_.constants), trial.feed};
+    const Case whole = {model_.as_onnx(trial.feed).numbered().pinned(module_, model_.constants),
+                        trial.feed};
     const Bounds bounds = {.tolerance = verdict_.bounds.tolerance.value_or(usual_tolerance),
                            .negligible_gap = gap_between_runtimes};
     const std::optional<Culprit> culprit = trace(whole, conversion, reference_, bounds);

@@ -74,7 +74,7 @@ WidthTrials::Loss WidthTrials::loss(const Roundings& roundings) const {
 
 uint64_t WidthTrials::file_bytes(const Roundings& roundings, const ConvertOptions& recorded) const {
   uint64_t bytes = 0;
-  write_pith(*rounded(roundings), {canonical_text(recorded)},
+  write_pith(*rounded(roundings), {canonical_text(recorded), model_.report.labels},
              [&](std::span<const std::byte> piece) { bytes += piece.size(); });
   return bytes;
 }

@@ -101,6 +101,9 @@ Type result_type(NodeImport& node, const std::string& name) {
 }  // namespace
 
 void import_custom(NodeImport& node) {
+  if (operator_name(node.proto()).find('\0') != std::string::npos) {
+    node.unsupported("the name of the operator holds a NUL character, so no app could bind it");
+  }
   Values operands;
   for (size_t index = 0; index < node.input_count(); ++index) {
     operands.push_back(node.optional_input(index));

@@ -158,12 +158,20 @@ Formula Forest::scores(const NodeImport& node, const Formula& x, int64_t targets
   if (targets < 1 || targets > INT32_MAX) node.invalid("there cannot be {} targets", targets);
   check_links(node, *this);
   int64_t width = 1;
+  int64_t all_votes = 0;
   for (const std::vector<Vote>& votes : leaves) {
     width = std::max(width, std::ssize(votes));
+    all_votes += std::ssize(votes);
     for (const Vote& vote : votes) {
       if (vote.target >= 0 && vote.target < targets) continue;
       node.invalid("a leaf votes for target {}, but there are {}", vote.target, targets);
     }
+  }
+  // Each leaf takes as much room as the widest, which a small file must not make huge.
+  constexpr int64_t most_spare_cells = int64_t{1} << 24;
+  if (std::ssize(leaves) * width > most_spare_cells + 16 * all_votes) {
+    node.unsupported("one of the trees' {} leaves has {} votes, and most have far fewer",
+                     leaves.size(), width);
   }
   const Formula reached = find_leaves(node, *this, x);
   const Tally tally(aggregate);

@@ -1,9 +1,12 @@
 // The operators that prepare features for a classical model.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <map>
 
+#include "converter/onnx/graph_import.h"
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/ml_operands.h"
 
@@ -87,7 +90,10 @@ void import_one_hot_encoder(NodeImport& node) {
   if (!node.flag("zeros", true)) {
     // A value of no category must fail the run: it asks for an index that is out of range.
     const Formula unknown = hits.reduce(Op::reduce_max, {-1}, true).apply(Op::not_);
-    y = y * y.reals({1}).gather(unknown.cast(ElementType::i64));
+    Builder checker = node.builder();
+    checker.origins = {checker.module().intern(
+        fmt::format("{}, given an unknown category", node.graph().where()))};
+    y = y * y.with(y.reals({1}).within(checker).gather(unknown.cast(ElementType::i64)));
   }
   node.set_output(y);
 }
@@ -128,6 +134,25 @@ void import_label_encoder(NodeImport& node) {
   const Formula table =
       concat({x.constant(values), otherwise.cast(values.element()).reshape({1})}, 0);
   node.set_output(table.gather(position_of_key(x, keys)));
+}
+
+/// Only those in subgraphs and functions come here: `number_strings` has rewritten the others.
+void import_string_encoder(NodeImport& node) {
+  node.unsupported("{} maps to or from strings, which only the main graph can", node.op_type());
+}
+
+/// Gives the matrix. `number_strings` has found the labels, and that only outputs take the maps.
+void import_zip_map(NodeImport& node) {
+  if (!node.graph().is_main()) node.unsupported("only the main graph can end in a ZipMap");
+  const size_t strings = node.texts("classlabels_strings", {}).size();
+  const size_t integers = node.integers("classlabels_int64s", {}).size();
+  if ((strings == 0) == (integers == 0)) node.invalid("ZipMap needs one list of class labels");
+  const Formula x = input_term(node, 0);
+  if (x.element() != ElementType::f32 || (x.type().ranked() && x.type().rank() > 2)) {
+    node.invalid("ZipMap takes a matrix of floats, not {}", to_string(x.type()));
+  }
+  const Formula rows = feature_rows(node);
+  node.set_output(rows.reshape({rows.size(0), static_cast<double>(strings + integers)}));
 }
 
 void import_feature_vectorizer(NodeImport& node) {
@@ -216,6 +241,23 @@ Formula count_grams(const Formula& rows, const GramTrie& trie, int64_t most_skip
   return counts.slice(1, 1);
 }
 
+/// The attribute lists them in the order of the pool's n-grams.
+Formula weights_by_column(NodeImport& node, const Formula& counts,
+                          const std::vector<float>& weights, int64_t width) {
+  const std::vector<int64_t> columns = node.integers("ngram_indexes");
+  expect_count(node, "weights", std::ssize(weights), std::ssize(columns));
+  std::map<int64_t, float> seen;
+  for (size_t gram = 0; gram < columns.size(); ++gram) {
+    const auto [entry, is_new] = seen.emplace(columns[gram], weights[gram]);
+    if (is_new || entry->second == weights[gram]) continue;
+    node.unsupported("n-grams of different weights share the column {}", columns[gram]);
+  }
+  const Formula zeros = counts.scalar(0).expand({counts.integers({width})});
+  return zeros.apply(
+      Op::scatter_elements,
+      {counts.integers(columns), counts.constant(Constant::of({std::ssize(weights)}, weights))});
+}
+
 void import_tf_idf_vectorizer(NodeImport& node) {
   enum class Mode : uint8_t { counts, weights, weighted_counts };
   refuse_strings(node, "pool_strings");
@@ -227,8 +269,7 @@ void import_tf_idf_vectorizer(NodeImport& node) {
   Formula y = count_grams(feature_rows(node), trie, std::min<int64_t>(most_skipped, INT32_MAX));
   if (mode == Mode::weights) y = minimum(y, 1);
   if (const auto weights = node.reals("weights", {}); !weights.empty() && mode != Mode::counts) {
-    expect_count(node, "weights", std::ssize(weights), trie.width);
-    y = y * y.constant(Constant::of({trie.width}, weights));
+    y = y * weights_by_column(node, y, weights, trie.width);
   }
   node.set_output(node.rank_of(node.input(0)) == 1 ? y.squeeze({0}) : y);
 }
@@ -237,23 +278,20 @@ void import_tf_idf_vectorizer(NodeImport& node) {
 
 std::vector<Importer> ml_importers() {
   constexpr std::string_view takes_map = "it takes a map. Turn that into a tensor in the app";
-  constexpr std::string_view strings = "it maps to or from strings. Number them in the app";
   return {
       {domain::ml, "ArrayFeatureExtractor", 1, import_array_feature_extractor},
       {domain::ml, "Binarizer", 1, import_binarizer},
       {domain::ml, "CastMap", 1, nullptr, takes_map},
-      {domain::ml, "CategoryMapper", 1, nullptr, strings},
+      {domain::ml, "CategoryMapper", 1, import_string_encoder},
       {domain::ml, "DictVectorizer", 1, nullptr, takes_map},
       {domain::ml, "FeatureVectorizer", 1, import_feature_vectorizer},
       {domain::ml, "Imputer", 1, import_imputer},
-      {domain::ml, "LabelEncoder", 1, nullptr, strings},
+      {domain::ml, "LabelEncoder", 1, import_string_encoder},
       {domain::ml, "LabelEncoder", 2, import_label_encoder},
       {domain::ml, "Normalizer", 1, import_normalizer},
       {domain::ml, "OneHotEncoder", 1, import_one_hot_encoder},
       {domain::ml, "Scaler", 1, import_scaler},
-      {domain::ml, "ZipMap", 1, nullptr,
-       "it makes maps. Export the probabilities as a tensor, with options={'zipmap': False} in "
-       "skl2onnx or zipmap=False in onnxmltools"},
+      {domain::ml, "ZipMap", 1, import_zip_map},
       {domain::onnx, "TfIdfVectorizer", 9, import_tf_idf_vectorizer},
   };
 }

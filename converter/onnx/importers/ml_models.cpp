@@ -102,6 +102,8 @@ class Tournament {
   /// [rows, pairs], positive where the earlier class wins. A class's vectors have a row of
   /// coefficients for each of the other classes.
   Formula margins(NodeImport& node, const std::vector<int64_t>& vectors_per_class) const {
+    // First, so that the file is known to be as large as the lists of pairs.
+    const Formula offsets = vector_in(node, "rho", pairs());
     std::vector<int64_t> starts = {0};
     for (const int64_t count : vectors_per_class) {
       if (count < 0 || count > INT32_MAX) node.invalid("a class cannot have {} vectors", count);
@@ -124,7 +126,7 @@ class Tournament {
     }
     const Formula sums = concat(parts, 1);
     return sums.gather(sums.integers(of_earlier), 1) + sums.gather(sums.integers(of_later), 1) +
-           vector_in(node, "rho", pairs());
+           offsets;
   }
 
   /// From the earlier class's share of each contest: [rows, i, j] is the share of i against j.

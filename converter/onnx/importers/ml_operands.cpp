@@ -49,7 +49,8 @@ Constant numbers_in(NodeImport& node, std::initializer_list<std::string_view> na
 void refuse_strings(NodeImport& node, std::string_view name) {
   if (node.texts(name, {}).empty()) return;
   node.unsupported(
-      "`{}` of {} holds strings, which Pith lacks. Fit the model on integers that stand for them",
+      "`{}` of {} holds strings, which may only be the labels of the main graph's classifiers and "
+      "the categories of its encoders. Fit the model on integers that stand for them",
       name, node.op_type());
 }
 

@@ -10,7 +10,9 @@ namespace {
 Json json_of(const std::string& text) { return text; }
 
 Json json_of(const Differences::Port& port) {
-  return {{"position", port.position}, {"type", port.type}, {"has_default", port.has_default}};
+  Json json = {{"position", port.position}, {"type", port.type}, {"has_default", port.has_default}};
+  add_labels(json, port.labels);
+  return json;
 }
 
 Json json_of(const Differences::File& file) {

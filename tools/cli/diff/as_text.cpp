@@ -70,7 +70,8 @@ Table rows_of(const std::vector<Change<T>>& changes, auto describe) {
 Table port_rows(const Differences::Ports& ports, const std::vector<PortReport>& before,
                 const std::vector<PortReport>& after) {
   Table rows = rows_of(ports.changes, [](const Differences::Port& port) {
-    return port.type + (port.has_default ? " with a default" : "");
+    return port.type + (port.has_default ? " with a default" : "") +
+           (port.labels ? fmt::format(" ({})", labels_text(*port.labels)) : "");
   });
   for (size_t position = 0; ports.reordered && position < after.size(); ++position) {
     const std::string& name = after[position].name;
@@ -155,10 +156,10 @@ void print_text(const Differences& differences) {
   const PithModelReport& before = differences.before.model;
   const PithModelReport& after = differences.after.model;
   if (differences.identical) {
-    fmt::println("{} and {} are identical.", before.path, after.path);
+    print_line("{} and {} are identical.", before.path, after.path);
     return;
   }
-  fmt::println("{} -> {}", before.path, after.path);
+  print_line("{} -> {}", before.path, after.path);
   print_table(totals(differences.before, differences.after));
   print_section("Inputs", port_rows(differences.inputs, before.inputs, after.inputs));
   print_section("Outputs", port_rows(differences.outputs, before.outputs, after.outputs));
@@ -167,7 +168,7 @@ void print_text(const Differences& differences) {
   print_weights(differences.weights);
   print_section("Metadata", rows_of(differences.metadata, excerpt));
   if (lists_nothing(differences)) {
-    fmt::println("\nThe files differ in something else, such as their nodes' names or wiring.");
+    print_line("\nThe files differ in something else, such as their nodes' names or wiring.");
   }
 }
 

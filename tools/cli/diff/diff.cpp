@@ -69,7 +69,7 @@ Differences::Ports compare_ports(const std::vector<PortReport>& before,
   const auto by_name = [](const std::vector<PortReport>& ports) {
     Named<Differences::Port> named;
     for (size_t i = 0; i < ports.size(); ++i) {
-      named[ports[i].name] = {i, ports[i].type, ports[i].has_default};
+      named[ports[i].name] = {i, ports[i].type, ports[i].has_default, ports[i].labels};
     }
     return named;
   };

@@ -30,12 +30,13 @@ struct Differences {
   struct Port {
     /// By what it is, wherever it stands.
     bool operator==(const Port& other) const {
-      return type == other.type && has_default == other.has_default;
+      return type == other.type && has_default == other.has_default && labels == other.labels;
     }
 
     size_t position = 0;
     std::string type;
     bool has_default = false;
+    std::optional<Labels> labels;
   };
 
   struct Ports {

@@ -19,6 +19,7 @@ from pith import _errors
 from pith._native import LIBRARY
 
 TENSOR, SEQUENCE, OPTIONAL, OPTIONAL_SEQUENCE = range(4)
+STRINGS, STRING_KEYS, INTEGER_KEYS = range(3)
 
 
 class Tensor(Structure):
@@ -69,7 +70,13 @@ _SIGNATURES: dict[str, list[Any]] = {
     "model_input": [POINTER(PortFields), c_void_p, c_size_t],
     "model_output": [POINTER(PortFields), c_void_p, c_size_t],
     "model_metadata_key": [c_char_p, c_void_p, c_size_t],
-    "model_metadata": [c_char_p, c_void_p, c_char_p],
+    "model_metadata": [c_void_p, c_void_p, c_char_p],
+    "model_metadata_length": [c_size_t, c_void_p, c_char_p],
+    "model_input_labels": [c_void_p, c_void_p, c_size_t],
+    "model_output_labels": [c_void_p, c_void_p, c_size_t],
+    "labels_kind": [c_int, c_void_p],
+    "labels_count": [c_size_t, c_void_p],
+    "labels_text": [c_char_p, c_void_p, c_int64],
     "session_create": [c_int, c_void_p, c_void_p, c_void_p],
     "session_free": [None, c_void_p],
     "session_set_input": [c_int, c_void_p, c_size_t, c_void_p],

@@ -7,13 +7,23 @@ import os
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
-from ctypes import POINTER, addressof, byref, c_size_t, c_void_p, create_string_buffer, sizeof
+from ctypes import (
+    POINTER,
+    addressof,
+    byref,
+    c_size_t,
+    c_void_p,
+    create_string_buffer,
+    sizeof,
+    string_at,
+)
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from pith import _runtime
 from pith._arrays import Array, TensorView, copy_of, dtype_name
 from pith._errors import InvalidInputError, UsageError
+from pith._labels import Labels
 from pith._runtime import TENSOR, PortFields, Tensor, library, require, run_unlocked, text_of
 
 _MOST_THREADS = 256
@@ -25,28 +35,31 @@ class Port:
     """An input or an output. Type and shape are those of each tensor in its container."""
 
     name: str
-    #: As NumPy names it.
+    #: As NumPy names it, which for strings is "object".
     dtype: str
     #: For each axis a number, a name or None. None if even the rank is open.
     shape: list[int | str | None] | None
-    #: "tensor", "sequence", "optional" or "optional sequence".
+    #: "tensor", "sequence", "optional", "optional sequence", or "maps" for a ZipMap's rows.
     container: str
     has_default: bool
     is_state: bool
+    #: The strings that the model knows here, or the keys of its maps.
+    labels: tuple[str, ...] | tuple[int, ...] | None = None
 
 
-def _port_of(fields: PortFields) -> Port:
+def _port_of(fields: PortFields, labels: Labels | None) -> Port:
     shape: list[int | str | None] = [
         size if size >= 0 else text_of(fields.size_names[axis]) or None
         for axis, size in enumerate(fields.sizes[: max(fields.rank, 0)])
     ]
     return Port(
         text_of(fields.name),
-        dtype_name(fields.type),
+        "object" if labels and not labels.are_keys else dtype_name(fields.type),
         shape if fields.rank >= 0 else None,
-        _CONTAINERS[fields.container],
+        "maps" if labels and labels.are_keys else _CONTAINERS[fields.container],
         bool(fields.default_value),
         fields.is_state,
+        labels.values if labels else None,
     )
 
 
@@ -83,6 +96,7 @@ class Session:
         require(library.pith_session_create(self._model, byref(options), byref(self._session)))
 
         self._lock = threading.Lock()
+        self._input_labels, self._output_labels = self._labels("input"), self._labels("output")
         self._inputs = {
             text_of(port.name): (index, port.type, port.container, TensorView())
             for index, port in enumerate(self._ports("input"))
@@ -103,25 +117,35 @@ class Session:
         count = getattr(library, f"pith_model_{kind}_count")(self._model)
         return [getattr(library, f"pith_model_{kind}")(self._model, i)[0] for i in range(count)]
 
+    def _labels(self, kind: str) -> list[Labels | None]:
+        find = getattr(library, f"pith_model_{kind}_labels")
+        handles = (find(self._model, index) for index in range(len(self._ports(kind))))
+        return [Labels(handle) if handle else None for handle in handles]
+
     def get_inputs(self) -> list[Port]:
-        return [_port_of(fields) for fields in self._ports("input")]
+        return list(map(_port_of, self._ports("input"), self._input_labels))
 
     def get_outputs(self) -> list[Port]:
-        return [_port_of(fields) for fields in self._ports("output")]
+        return list(map(_port_of, self._ports("output"), self._output_labels))
 
     @property
     def metadata(self) -> dict[str, str]:
         """The ONNX model's."""
         keys = (library.pith_model_metadata_key(self._model, index) for index in itertools.count())
         return {
-            text_of(key): text_of(library.pith_model_metadata(self._model, key))
+            text_of(key): text_of(self._metadata_value(key))
             for key in itertools.takewhile(lambda key: key is not None, keys)
         }
+
+    def _metadata_value(self, key: bytes) -> bytes:
+        length = library.pith_model_metadata_length(self._model, key)
+        return string_at(library.pith_model_metadata(self._model, key), length)
 
     def run(self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any]) -> list[Any]:
         """Returns the named outputs, or for None all that are not state. They are the caller's own.
 
         Dense arrays are read in place. A sequence is a list of arrays, and an empty optional None.
+        Strings and maps are as in the ONNX model: arrays of strings, and lists of dictionaries.
         """
         if isinstance(output_names, str):
             raise UsageError(f"give a list of outputs, as [{output_names!r}]")
@@ -136,7 +160,9 @@ class Session:
             for name, value in input_feed.items():
                 index, element, container, view = self._inputs[name]
                 if container == TENSOR and value is not None:
-                    pointer = view.show(value, element).pointer
+                    labels = self._input_labels[index]
+                    numbers = labels.encode(name, value) if labels else value
+                    pointer = view.show(numbers, element).pointer
                     require(library.pith_session_set_input(session, index, pointer))
                 else:
                     self._set_container(name, value)
@@ -160,13 +186,14 @@ class Session:
         items = (Tensor * len(views))(*(each.tensor for each in views))
         require(library.pith_session_set_sequence(self._session, index, items, len(views)))
 
-    def _read(self, index: int, container: int) -> Array | list[Array] | None:
+    def _read(self, index: int, container: int) -> Array | list[Any] | None:
         session = self._session
         if container != TENSOR and not library.pith_session_has_output(session, index):
             return None
         if container == TENSOR or container == _runtime.OPTIONAL:
             require(library.pith_session_get_output(session, index, addressof(self._result)))
-            return copy_of(self._result)
+            array, labels = copy_of(self._result), self._output_labels[index]
+            return labels.decode(array) if labels else array
         items, count = POINTER(Tensor)(), c_size_t()
         require(library.pith_session_get_sequence(session, index, byref(items), byref(count)))
         return [copy_of(items[position]) for position in range(count.value)]

@@ -13,10 +13,13 @@ public final class Model implements AutoCloseable {
     /** As {@link Tensor#type}. */
     public final int type;
     public final boolean isState;
+    /** Null unless the ONNX model has strings or maps here. */
+    public final Labels labels;
     private final long[] shape;
 
-    private Port(String name, long[] facts) {
+    private Port(String name, long[] facts, long labels) {
       this.name = name;
+      this.labels = labels != 0 ? new Labels(labels) : null;
       type = (int) facts[0];
       isState = facts[1] != 0;
       shape = facts[2] < 0 ? null : Arrays.copyOfRange(facts, 3, facts.length);
@@ -101,7 +104,8 @@ public final class Model implements AutoCloseable {
   private List<Port> ports(boolean isInput) {
     List<Port> ports = new ArrayList<>();
     for (byte[] name; (name = Native.portName(handle, isInput, ports.size())) != null; ) {
-      ports.add(new Port(Native.text(name), Native.portFacts(handle, isInput, ports.size())));
+      long[] facts = Native.portFacts(handle, isInput, ports.size());
+      ports.add(new Port(Native.text(name), facts, Native.portLabels(handle, isInput, ports.size())));
     }
     return Collections.unmodifiableList(ports);
   }

@@ -19,8 +19,9 @@ final class Native {
     return bytes == null ? null : new String(bytes, StandardCharsets.UTF_8);
   }
 
-  /** With a zero at its end. */
+  /** With a zero at its end, and so with none before. */
   static byte[] bytes(String text) {
+    if (text.indexOf('\0') >= 0) throw new IllegalArgumentException("a name cannot hold a NUL character");
     return (text + '\0').getBytes(StandardCharsets.UTF_8);
   }
 
@@ -37,6 +38,11 @@ final class Native {
   static native byte[] portName(long model, boolean isInput, int index);
   /** The type, whether it is state, the rank, and the sizes. */
   static native long[] portFacts(long model, boolean isInput, int index);
+  /** 0 for a port without any. */
+  static native long portLabels(long model, boolean isInput, int index);
+  static native int labelsKind(long labels);
+  /** Null past the last. */
+  static native byte[] labelsText(long labels, int index);
   static native byte[] metadata(long model, byte[] key);
 
   static native int createSession(long model, int threads, long memoryCap, long[] session);

@@ -1,0 +1,50 @@
+// What a port's numbers stand for, where the ONNX model has strings or maps.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "optimizer/ir/constant.h"
+
+namespace pith {
+
+struct Labels {
+  /// Numbered as pith_label_kind, which explains them.
+  enum class Kind : uint8_t { strings, string_keys, integer_keys };
+  using Map = std::map<std::string, float>;
+
+  /// The index of a string that is no label.
+  static constexpr int64_t unknown = -1;
+
+  bool operator==(const Labels&) const = default;
+
+  /// Returns a tensor of this shape with the index of each string.
+  Constant indices_of(std::span<const std::string> strings, const Shape& shape) const;
+  /// Returns the string for each index, and for any other number one that is no label.
+  std::vector<std::string> strings_at(const Constant& indices) const;
+  /// Returns a matrix with a row for each map. Throws an `Error` if one lacks a label.
+  Constant matrix_of(std::span<const Map> maps) const;
+
+  Kind kind = Kind::strings;
+  /// Integers are written in decimal.
+  std::vector<std::string> texts;
+};
+
+/// As "string_keys".
+std::string_view name_of(Labels::Kind kind);
+
+/// By the names of the ports that have any.
+struct PortLabels {
+  /// These two return null for a port without labels.
+  const Labels* of_input(const std::string& name) const;
+  const Labels* of_output(const std::string& name) const;
+
+  std::map<std::string, Labels> inputs;
+  std::map<std::string, Labels> outputs;
+};
+
+}  // namespace pith
