@@ -1,6 +1,7 @@
 """A size's name is a hint: inputs that share one need only suit the operators that a run meets."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from development import driver
 from development.comparison import assert_close
 from development.data_sets import Values, write_inputs
+from differential.differential import without_size_names
 from support import (
     Model,
     check,
@@ -29,12 +31,7 @@ SUM = "g (float[n, 2] a, float[n, 2] b) => (float[n, 2] y) { y = Add(a, b) }"
 
 
 def judged(model: Model, inputs: Values) -> Values:
-    """ONNX Runtime's answer. It shares buffers by the names of sizes, so it is not told them."""
-    nameless = type(parse(model)).FromString(parse(model).SerializeToString())
-    for port in nameless.graph.input:
-        for axis in port.type.tensor_type.shape.dim:
-            axis.ClearField("dim_param")
-    return reference_outputs(nameless, inputs)
+    return reference_outputs(without_size_names(deepcopy(parse(model))), inputs)
 
 
 def check_both_formats(
@@ -115,8 +112,8 @@ def test_a_loop_that_does_not_run_demands_nothing(row: str) -> None:
     check(model, {"trips": i64(2), "x": floats(2, 1, 10), "z": floats(2, 1, 10)})
 
 
-ATTENTION = """g (float[b, h, s, 4] q, float[b, h, 4, s] k, float[b, h, s, 4] v, float[b, h, s, s] mask)
-    => (float[b, h, s, 4] y) {
+ATTENTION = """g (float[b, h, s, 4] q, float[b, h, 4, s] k, float[b, h, s, 4] v,
+    float[b, h, s, s] mask) => (float[b, h, s, 4] y) {
     scores = MatMul(q, k)
     masked = Add(scores, mask)
     shares = Softmax <axis = -1> (masked)
@@ -170,7 +167,7 @@ def attend(label: str, q: str, k: str, v: str, mask: str = "zero") -> str:
         {label} = Add({q}, {label}_mixed)"""
 
 
-# As optimum exports an encoder-decoder's decoder: the first step is given caches that it never reads.
+# As optimum exports T5's decoder: the first step is given caches that it never reads.
 MERGED_DECODER = f"""g (
     float[batch, 1, source] mask, int64[batch, length] ids, float[batch, source, 4] encoded,
     float[batch, past, 4] past_own, float[batch, source, 4] past_cross, bool[1] use_cache

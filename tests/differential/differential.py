@@ -1,9 +1,9 @@
 """Compares the optimized and unoptimized conversions of random graphs, and ONNX Runtime.
 
-Under `--math exact` the bits must be the same. Every fourth graph is fed NaN, Inf, -0 or subnormals,
-on which ONNX Runtime often departs from the specification, so it does not judge those. Nor does it
-judge the few that it cannot run, which are counted. Every fifth graph is one of `extremes`, whose
-true results are known.
+Under `--math exact` the bits must be the same. Every fourth graph is fed NaN, Inf, -0 or
+subnormals, on which ONNX Runtime often departs from the specification, so it does not judge those.
+Nor does it judge the few that it cannot run, which are counted. Every fifth graph is one of
+`extremes`, whose true results are known.
 """
 
 from __future__ import annotations

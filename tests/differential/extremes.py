@@ -1,8 +1,8 @@
 """Graphs on data with areas of zeros, wide ranges and masked NaNs, and their true results.
 
 One tolerance for a whole graph would let a huge value hide what it does to its neighbours. So each
-value here is also worked out in float64, with the sum of its own terms' magnitudes for each element.
-An element may be off by a small part of that sum, which is nothing at all where its terms are zero.
+value here is also worked out in float64, with the sum of its own terms' magnitudes for each
+element. An element may be off by a small part of that sum: not at all where its terms are zero.
 """
 
 from __future__ import annotations

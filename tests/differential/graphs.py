@@ -114,7 +114,7 @@ class Scope:
 
     @contextmanager
     def never_running(self, never: bool) -> Iterator[None]:
-        """Gives the inputs that only such a subgraph reads any sizes, as an app would an unread cache."""
+        """Gives any sizes to the inputs that only such a subgraph reads, as to an unread cache."""
         first = len(self.case.inputs)
         yield
         for port in self.case.inputs[first:] if never else []:
