@@ -4,6 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from development import driver
@@ -19,6 +20,13 @@ INPUTS: dict[str, Values] = {
     "cache": {"x": floats(1, 2, 3), "past": floats(1, 2, 4), "count": floats(1)},
     "collatz": {"start": i64(27)},
     "containers": {"items": [floats(1), floats(3)], "last": floats(2), "maybe": floats(2)},
+    "decoder": {
+        "x": floats(1, 2),
+        "encoded": floats(1, 3),
+        "later": np.array(False),
+        "past_own": floats(1, 0),
+        "past_encoder": floats(1, 0),
+    },
     "image": {"pixels": floats(1, 1, 9, 12)},
     "lookup": {"indices": i64([2, 0, -2])},
     "namesakes": {"a": floats(3, 2), "b": floats(3, 2, seed=1)},

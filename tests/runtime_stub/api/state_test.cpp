@@ -132,5 +132,36 @@ TEST_F(State, LivesInTheAppsMemory) {
   EXPECT_TRUE(blocks.empty());
 }
 
+/// Its total is that of its tokens, and of the squares of what it is given as encoded.
+class MergedDecoder : public testing::Test {
+ protected:
+  float total(const std::vector<float>& tokens, bool later) {
+    EXPECT_THAT(session.set_input("encoded", encoded), succeeds());
+    EXPECT_THAT(session.set_input("later", TensorView({}, &later)), succeeds());
+    return answer(session, Floats{{1, std::ssize(tokens)}, tokens}).values.at(0);
+  }
+
+  const Floats encoded = {{1, 2}, {10, 20}};
+  Session session = start(load("decoder"));
+};
+
+TEST_F(MergedDecoder, IsCutBackBesideItsEncodersCache) {
+  EXPECT_EQ(total({1, 2, 3}, false), 506);
+  EXPECT_EQ(total({4}, true), 510);
+  EXPECT_THAT(session.truncate_state(3), succeeds());
+  EXPECT_EQ(total({5}, true), 511);
+  EXPECT_THAT(session.truncate_state(1), succeeds());
+  EXPECT_EQ(total({7}, true), 508);
+  EXPECT_EQ(session.state_length(), 2);
+}
+
+TEST_F(MergedDecoder, IsCutBackAsTheFirstReleaseSavedIt) {
+  // That was after a first run on {1, 2, 3}.
+  const std::string saved = bytes_of("decoder", ".state");
+  EXPECT_THAT(session.restore_state(std::as_bytes(std::span(saved))), succeeds());
+  EXPECT_THAT(session.truncate_state(2), succeeds());
+  EXPECT_EQ(total({7}, true), 510);
+}
+
 }  // namespace
 }  // namespace pith::fixtures
