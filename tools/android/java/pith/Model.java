@@ -39,7 +39,6 @@ public final class Model implements AutoCloseable {
   public final List<Port> inputs;
   public final List<Port> outputs;
   private final long handle;
-  private int sessions;
   private boolean isClosed;
 
   private Model(long handle) {
@@ -81,19 +80,13 @@ public final class Model implements AutoCloseable {
   public synchronized void close() {
     if (isClosed) return;
     isClosed = true;
-    if (sessions == 0) Native.freeModel(handle);
+    Native.freeModel(handle);
   }
 
   synchronized long openSession(int threads, long memoryCap) {
     long[] session = new long[1];
     Native.check(Native.createSession(handle(), threads, memoryCap, session));
-    ++sessions;
     return session[0];
-  }
-
-  synchronized void closeSession(long session) {
-    Native.freeSession(session);
-    if (--sessions == 0 && isClosed) Native.freeModel(handle);
   }
 
   private long handle() {

@@ -83,7 +83,7 @@ public final class Session implements AutoCloseable {
   @Override
   public synchronized void close() {
     synchronized (closing) {
-      if (handle != 0) model.closeSession(handle);
+      if (handle != 0) Native.freeSession(handle);
       handle = 0;
     }
   }
