@@ -139,10 +139,11 @@ def test_every_form_of_strings() -> None:
         session.run(None, PIPELINE_FEED | {"city": i64([[0], [1], [0]])})
 
 
-def test_an_unknown_category_fails_where_the_encoder_says_so() -> None:
-    feed = PIPELINE_FEED | {"size": strings([["L"], ["XL"], ["S"]])}
+@pytest.mark.parametrize("flags", [[], ["--dim=n=1"], ["--math=fast"]])
+def test_an_unknown_category_fails_where_the_encoder_says_so(flags: list[str]) -> None:
+    feed = {"city": [["Oslo"]], "size": [["XL"]], "age": [[1]]}
     with pytest.raises(pith.InvalidInputError, match=r"OneHotEncoder.*unknown category"):
-        session_of(ml_model(PIPELINE)).run(None, feed)
+        session_of(ml_model(PIPELINE), *flags).run(None, feed)
 
 
 def test_ports() -> None:

@@ -13,7 +13,8 @@ TEST(Labels, TranslateBetweenStringsAndIndices) {
   ASSERT_THAT(session.set_input("size", given), succeeds());
   ASSERT_THAT(session.run(), succeeds());
   std::vector<std::string> animals;
-  for (const int64_t index : value_of(session.get_output(0)).values<int64_t>()) {
+  const TensorView indices = value_of(session.get_output(0));
+  for (const int64_t index : indices.values<int64_t>()) {
     animals.emplace_back(model.output_labels(0).text(index));
   }
   EXPECT_THAT(animals, testing::ElementsAre("whale", "cat", "mouse"));
