@@ -85,6 +85,7 @@ STANDARD = {
     "SwiGLU": sample(ROWS, ROWS),
 }
 ML = {
+    "CategoryMapper": sample(Fed(i64([1])), cats_int64s=[1], cats_strings=["one"]),
     "Imputer": sample(ROWS, imputed_value_floats=[1.0]),
     "LabelEncoder": sample(Fed(i64([1])), keys_int64s=[1], values_floats=[2.0]),
     "LinearClassifier": sample(ROWS, **CLASSES, intercepts=[0.0, 0.0]),

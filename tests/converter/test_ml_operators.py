@@ -168,7 +168,7 @@ def forest(prefix: str, targets: int, votes: int, positive: bool = False) -> dic
 @pytest.mark.parametrize("aggregate", ["SUM", "AVERAGE", "MIN", "MAX"])
 @pytest.mark.parametrize(("targets", "votes"), [(1, 1), (3, 3), (7, 2)])
 def test_tree_regressor(targets: int, votes: int, aggregate: str) -> None:
-    # ONNX Runtime 1.26 drops the base value of a target that gets no vote.
+    # ONNX Runtime drops the base value of a target that gets no vote.
     model = forest("target", targets, votes)
     if votes == targets:
         model["base_values"] = reals(targets)
@@ -205,9 +205,8 @@ def test_tree_classifier_with_one_score(attributes: dict[str, Any]) -> None:
 
 
 def test_tree_classifier_with_one_probability() -> None:
-    """ONNX Runtime 1.32 agrees; 1.26 takes it for a margin."""
     model = forest("class", 1, 1, positive=True) | {"classlabels_int64s": [0, 1]}
-    ml("TreeEnsembleClassifier", ROWS, **model).check_by_specification()
+    ml("TreeEnsembleClassifier", ROWS, **model).check()
 
 
 @pytest.mark.parametrize(
