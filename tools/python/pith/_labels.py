@@ -38,6 +38,7 @@ class Labels:
     def decode(self, numbers: Any) -> Array | list[dict[Any, float]]:
         """Returns an array of strings for indices, and a dictionary for each row of a matrix."""
         if not self.are_keys:
-            return self._strings[numbers.ravel()].reshape(numbers.shape)
+            strings: Array = self._strings[numbers.ravel()]
+            return strings.reshape(numbers.shape)
         rows = numbers[:, list(self._indices.values())].tolist()
         return [dict(zip(self._indices, row, strict=True)) for row in rows]
