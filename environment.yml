@@ -28,7 +28,6 @@ dependencies:
   - pip
   - numpy=2
   - onnx=1.22
-  - onnxruntime 1.26.* *cpu*
   - huggingface_hub=1
   - tokenizers=0
   - pytest=9

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import check, f32, floats, litert_outputs, operators, with_weights
+from support import check, f32, floats, litert_outputs, operators, outputs, with_weights
 
 PICTURE = "float[1,16,32,32]"
 ONES = np.ones((16, 16, 3, 3), np.float32)
@@ -65,6 +65,19 @@ def test_an_odd_pixel_reaches_only_its_own_windows(odd, weights):
     x[0, 0, 19, 19] = odd
     expected = {"y": f32(convolved(x, w))}
     check(with_weights(CONVOLUTION, w=w), {"x": x}, expected, flags=["--weights", weights])
+
+
+def test_exact_math_lets_no_pixel_touch_a_sum_that_it_is_no_part_of():
+    model = with_weights(CONVOLUTION, w=floats(16, 16, 3, 3))
+    x = floats(1, 16, 32, 32)
+    other = x.copy()
+    other[:, :, 3] *= -1
+
+    def top_rows(math):
+        return [outputs(model, {"x": each}, ["--math", math])["y"][:, :, :2] for each in (x, other)]
+
+    assert np.array_equal(*top_rows("exact"))
+    assert not np.array_equal(*top_rows("safe"))
 
 
 @pytest.mark.parametrize("queries", [5, 8])
