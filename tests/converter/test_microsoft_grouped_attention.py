@@ -273,3 +273,13 @@ def test_attributes_that_contradict_each_other() -> None:
     operands = step(1, 4, [3])
     assert "local_window_size" in refusal(layer(operands, sliding_window_cache=1), driver.INVALID)
     assert "causal" in refusal(layer(operands, causal=0, local_window_size=2), driver.INVALID)
+
+
+@pytest.mark.parametrize("more", [{"sink": floats(4)}, {"bias": floats(1, 1, 12, 12)}])
+def test_a_later_key_that_is_nan_reaches_no_earlier_token(more: Operands) -> None:
+    operands = step(12, 0, [12]) | more
+    model = layer(operands)
+    clean = outputs(model, fed_part(operands))["y"]
+    operands["key"][:, -1] = np.nan
+    spoilt = outputs(model, fed_part(operands))["y"]
+    assert np.array_equal(spoilt[:, :-1], clean[:, :-1]) and np.isnan(spoilt[:, -1]).all()

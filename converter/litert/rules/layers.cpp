@@ -83,10 +83,14 @@ Results expand_norm(const Site& site) {
   return {y};
 }
 
-/// The keys that a boolean mask and causality let each query see.
+/// The keys that the mask and causality let each query see.
 std::optional<Formula> seen_keys(const Site& site, const Formula& q, const Formula& k) {
   std::optional<Formula> seen;
-  if (site.has(3) && site[3].element() == boolean) seen = site[3];
+  if (site.has(3) && site[3].element() == boolean) {
+    seen = site[3];
+  } else if (site.has(3) && site.attributes.flag("mask_hides")) {
+    seen = equals(site[3], -INFINITY).apply(Op::not_);
+  }
   if (!site.attributes.flag("causal")) return seen;
   const Formula last_seen = (q.positions(2) + (k.size(2) - q.size(2))).unsqueeze({1});
   const Formula earlier = k.positions(2) <= last_seen;

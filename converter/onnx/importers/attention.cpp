@@ -35,6 +35,8 @@ Heads read_heads(NodeImport& node, size_t index, std::string_view count_attribut
 
 /// Which keys each query may see, by their positions.
 struct Reach {
+  bool is_bounded() const { return causal || left >= 0 || right >= 0 || valid_keys; }
+
   bool causal = false;
   /// Negative where there is no bound.
   int64_t left = -1;
@@ -83,11 +85,13 @@ struct Attention {
   std::optional<Formula> mask = {};
   float scale = 1;
   float softcap = 0;
+  /// Whether a -Inf in an additive mask stands for a key that is out of reach.
+  bool mask_hides = false;
 };
 
 /// With the primitive, whose `causal` aligns the last query with the last key.
 Formula attend(const Attention& attention, bool causal) {
-  const auto& [q, k, v, mask, scale, softcap] = attention;
+  const auto& [q, k, v, mask, scale, softcap, mask_hides] = attention;
   Formula::List operands = {q.tensor.cast(f32), k.tensor.cast(f32), v.tensor.cast(f32)};
   if (mask) operands.push_back(*mask);
   return emit(Op::attention, operands,
@@ -95,6 +99,7 @@ Formula attend(const Attention& attention, bool causal) {
                {"softcap", softcap},
                {"causal", causal},
                {"zero_masked_rows", true},
+               {"mask_hides", mask_hides},
                {"q_by_token", q.by_token},
                {"k_by_token", k.by_token},
                {"v_by_token", v.by_token},
@@ -117,6 +122,7 @@ Formula attend_in_stages(const Attention& attention, ElementType element, Formul
   stages.push_back(scores);
   if (const std::optional<Formula>& mask = attention.mask) {
     scores = mask->element() == boolean ? where(*mask, scores, -infinity) : scores + *mask;
+    if (attention.mask_hides) scores = where(equals(*mask, -infinity), -infinity, scores);
   }
   stages.push_back(scores);
   const Formula largest = scores.reduce(Op::reduce_max, {-1}, true);
@@ -185,6 +191,7 @@ void import_attention(NodeImport& node) {
   read_scale(node, attention, element);
   attention.mask =
       within_reach(read_mask(node, attention.k, element), reach, attention.q, attention.k);
+  attention.mask_hides = reach.is_bounded() && attention.mask->element() != boolean;
 
   Formula::List stages;
   const Formula result =

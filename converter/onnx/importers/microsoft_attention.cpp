@@ -156,6 +156,7 @@ Formula AttentionTerms::result() const {
                {"softcap", softcap},
                {"causal", causal},
                {"zero_masked_rows", zero_masked_rows},
+               {"mask_hides", mask_hides},
                {"q_by_token", true},
                {"k_by_token", !by_head},
                {"v_by_token", !by_head},

@@ -33,6 +33,8 @@ struct AttentionTerms {
   std::optional<Formula> mask = {};
   bool causal = false;
   bool zero_masked_rows = false;
+  /// Whether a -Inf in the mask stands for a key that is not seen.
+  bool mask_hides = false;
   /// 0 means one over the root of the width.
   float scale = 0;
   float softcap = 0;

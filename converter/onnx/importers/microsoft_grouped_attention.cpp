@@ -229,6 +229,7 @@ void import_group_query_attention(NodeImport& node) {
   const Formula penalties = where(seen, bias.value_or(attention.q.scalar(0)), -infinity);
   attention.mask = bias || node.has_output(3) ? penalties : seen;
   if (sink) add_sink(attention, penalties, *sink);
+  attention.mask_hides = attention.mask->element() != boolean;
 
   node.set_output(attention.result().cast(element));
   node.ignore("qk_output");

@@ -128,7 +128,8 @@ Attention::Attention(const KernelCall& call)
       causal(call.attributes.flag("causal")),
       // Without keys, the result is an empty sum.
       zero_masked_rows(call.attributes.flag("zero_masked_rows") || v.length() == 0),
-      zero_nan_weights(call.attributes.flag("zero_nan_weights")) {
+      zero_nan_weights(call.attributes.flag("zero_nan_weights")),
+      mask_hides(call.attributes.flag("mask_hides")) {
   // An axis that is broadcast has a step of 0, so it only needs its full size.
   const int64_t heads = k.count() == 1 ? v.count() : k.count();
   q.sizes = {y.sizes[0], y.count(), y.length(), q.width()};
@@ -165,8 +166,11 @@ void Attention::apply_mask(const Query& query, Interval keys, float* scores) con
   const int64_t offset = query.batch * mask_steps[0] + query.head * mask_steps[1] +
                          query.token * mask_steps[2] + keys.first * step;
   if (mask->element == f32) {
-    simd::add[context.target](scores, 1, mask->as<const float>() + offset, step, scores,
-                              keys.size());
+    const float* terms = mask->as<const float>() + offset;
+    simd::add[context.target](scores, 1, terms, step, scores, keys.size());
+    for (int64_t i = 0; mask_hides && i < keys.size(); ++i) {
+      if (terms[i * step] == hidden) scores[i] = hidden;
+    }
   } else if (const uint8_t* seen = mask->as<const uint8_t>() + offset; step != 0) {
     simd::hide[context.target](seen, scores, keys.size());
   } else if (*seen == 0) {

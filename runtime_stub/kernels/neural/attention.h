@@ -68,6 +68,7 @@ struct Attention {
   bool causal;
   bool zero_masked_rows;
   bool zero_nan_weights;
+  bool mask_hides;
   /// Over the whole batch.
   int64_t key_heads;
   /// How many heads of queries share one of keys, and how many queries that makes.
