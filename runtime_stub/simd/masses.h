@@ -9,8 +9,11 @@ namespace pith::runtime::PITH_TARGET {
 struct Filters {
   static constexpr int taps = 9;
 
+  HWY_INLINE int64_t index(int tap, int64_t channel) const {
+    return (tap * channels + channel) * panel_rows;
+  }
   HWY_INLINE Vector magnitude(int tap, int64_t channel) const {
-    return hn::Abs(load(panel + (tap * channels + channel) * panel_rows));
+    return hn::Abs(load(panel + index(tap, channel)));
   }
 
   const float* panel;
@@ -37,28 +40,31 @@ void weigh_filters(const float* panel, int64_t count, int64_t channels, ChannelS
       least_tap = at_most(least_tap, sum);
     }
     // A filter of zeros gives zeros by any method. One that all but leaves out a tap relies on no
-    // channel, and nor does one that could overflow.
+    // channel, and nor does one whose transform could overflow or underflow.
     const auto counts = hn::And(hn::FirstN(floats, count - first), hn::Not(mass == splat(0)));
-    const auto is_even =
-        hn::And(least_tap * splat(8 * Filters::taps) >= mass, mass < splat(0x1p40F));
+    const auto is_moderate = hn::And(mass > splat(0x1p-110F), mass < splat(0x1p40F));
+    const auto is_even = hn::And(is_moderate, least_tap * splat(8 * Filters::taps) >= mass);
+    const Vector per_mass = hn::IfThenElseZero(hn::And(counts, is_even), splat(1) / mass);
     shares.filters += static_cast<int64_t>(hn::CountTrue(floats, counts));
 
     for (int64_t channel = 0; channel < channels; ++channel) {
-      Vector all = splat(0);
       Vector others = splat(0);
       Vector largest = splat(0);
+      Vector smallest = splat(infinity);
       PITH_UNROLL
       for (int tap = 0; tap < Filters::taps; ++tap) {
         const Vector magnitude = filters.magnitude(tap, channel);
+        float* sum = shares.sums + filters.index(tap, channel) + first;
+        store(hn::MulAdd(magnitude, per_mass, load(sum)), sum);
         const Vector solid = unless_round(magnitude);
-        all = all + magnitude;
         others = others + hn::Min(largest, solid);
         largest = hn::Max(largest, solid);
+        smallest = hn::Min(smallest, magnitude);
       }
-      const Vector share = hn::IfThenElseZero(is_even, others / mass);
+      const auto has_every_tap = smallest >= largest * splat(shares.least_tap);
+      const Vector share = hn::IfThenElseZero(hn::And(is_even, has_every_tap), others * per_mass);
       const float least = hn::ReduceMin(floats, hn::IfThenElse(counts, share, splat(infinity)));
       if (least < shares.least[channel]) shares.least[channel] = least;
-      shares.sums[channel] += hn::ReduceSum(floats, hn::IfThenElseZero(counts, all / mass));
     }
   }
 }

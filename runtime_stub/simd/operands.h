@@ -172,7 +172,10 @@ struct Mass {
 
 /// The share that each input channel has in the mass of some filters that are not all zero.
 struct ChannelShares {
+  /// A channel has no share in a filter where one of its taps is below this part of another.
+  float least_tap;
   int64_t filters = 0;
+  /// Of each weight's share, over the panels. It is laid out as one.
   float* sums;
   /// The least in any filter, without the channel's round weights and the largest of its others.
   float* least;

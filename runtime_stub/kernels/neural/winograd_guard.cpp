@@ -2,17 +2,22 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace pith::runtime {
 namespace {
+
+constexpr int64_t taps = 9;
 
 // The patches of photos stay clear of these bounds, in every layer of the usual networks. One of
 // even pixels has 4 times the mass of a window, or 6 times that of a window in a corner.
 constexpr float most_patch_per_window = 12;
 /// More than a single channel has.
 constexpr float least_terms = 10;
-/// Of its gain, what a solid channel has in every filter.
+/// Of its gain, what a solid channel has in every filter, and for every tap.
 constexpr float least_solid_part = 1.0F / 32;
+/// A float weight so far below its neighbours was masked or pruned.
+constexpr float least_float_tap = 0x1p-20F;
 
 // Between these, no transform overflows.
 constexpr float least_gain = 0x1p-30F;
@@ -57,10 +62,16 @@ Status WinogradGuard::inspect() {
 Status WinogradGuard::find_gains(std::vector<float>& gains) const {
   const int64_t panel_floats = weights_.columns * panel_rows;
   float* widened = context_.scratch<float>(weights_.is_float_panels() ? 0 : panel_floats);
-  if (widened == nullptr) return Status::out_of_memory();
+  float* sums = context_.scratch<float>(panel_floats);
+  if (widened == nullptr || sums == nullptr) return Status::out_of_memory();
+  std::fill_n(sums, panel_floats, 0.0F);
 
   gains = std::vector<float>(2 * channels_);
-  ChannelShares shares{.sums = gains.data(), .least = gains.data() + channels_};
+  // Integers have zeros wherever weights were small.
+  const bool are_floats = weights_.encoding == nullptr || is_real(weights_.encoding->storage);
+  ChannelShares shares{.least_tap = are_floats ? least_float_tap : 0,
+                       .sums = sums,
+                       .least = gains.data() + channels_};
   std::fill_n(shares.least, channels_, std::numeric_limits<float>::infinity());
   for (int64_t panel = 0; panel < panel_count(weights_.rows); ++panel) {
     const float* filters = widened;
@@ -72,13 +83,23 @@ Status WinogradGuard::find_gains(std::vector<float>& gains) const {
     const int64_t count = std::min(weights_.rows - panel * panel_rows, panel_rows);
     simd::weigh_filters[context_.target](filters, count, channels_, shares);
   }
-  for (int64_t channel = 0; channel < channels_; ++channel) {
-    const float mean = shares.sums[channel] / static_cast<float>(shares.filters);
-    const float gain = mean > least_gain ? mean : least_gain;
-    gains[channels_ + channel] = shares.least[channel] >= gain * least_solid_part ? gain : 0;
-    gains[channel] = gain;
-  }
+  for (int64_t channel = 0; channel < channels_; ++channel) settle_gain(shares, channel, gains);
   return {};
+}
+
+void WinogradGuard::settle_gain(const ChannelShares& shares, int64_t channel,
+                                std::span<float> gains) const {
+  std::array<float, taps> by_tap;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const float* sums = shares.sums + (tap * channels_ + channel) * panel_rows;
+    by_tap[tap] = std::reduce(sums, sums + panel_rows) / static_cast<float>(shares.filters);
+  }
+  const float mean = std::reduce(by_tap.begin(), by_tap.end());
+  const float gain = mean > least_gain ? mean : least_gain;
+  const bool is_solid =
+      std::min(shares.least[channel], taps * std::ranges::min(by_tap)) >= gain * least_solid_part;
+  gains[channel] = gain;
+  gains[channels_ + channel] = is_solid ? gain : 0;
 }
 
 void WinogradGuard::weigh_pixels(const float* gains) const {

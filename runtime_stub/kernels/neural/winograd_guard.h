@@ -7,8 +7,8 @@
 // near a huge value or a NaN, is doubtful.
 //
 // A channel's inputs count by its gain: how much of a filter's mass it has, on average. And a
-// window can rely only on the solid channels, which every filter weighs with several taps that are
-// neither tiny nor round. So sums of whole numbers are always doubtful, and stay exact.
+// window can rely only on the solid channels, which every filter weighs with all its taps, several
+// of them neither tiny nor round. So sums of whole numbers are always doubtful, and stay exact.
 #pragma once
 
 #include <array>
@@ -36,6 +36,7 @@ class WinogradGuard {
   using PatchMasses = std::array<std::array<Mass, patch_span>, patch_span>;
 
   Status find_gains(std::vector<float>& gains) const;
+  void settle_gain(const ChannelShares& shares, int64_t channel, std::span<float> gains) const;
   void weigh_pixels(const float* gains) const;
   PatchMasses masses_of_patch(int64_t image, int64_t top, int64_t left) const;
   void inspect_patch(int64_t image, int64_t top, int64_t left);

@@ -142,6 +142,22 @@ TEST_F(ConvolutionByPatches, ReliesOnNoChannelThatAFilterLeavesOut) {
   expect_within(few);
 }
 
+TEST_F(ConvolutionByPatches, ReliesOnNoChannelWithMaskedTaps) {
+  change_pixels([](float value, Pixel at) {
+    return at.row == 9 && at.column == 10 && at.channel < 14 ? 1.1e6F : value;
+  });
+  change_weights([](float value, Weight at) {
+    return at.filter == 3 && at.channel < 14 && at.tap >= 6 ? 0 : value;
+  });
+  expect_within(few);
+}
+
+TEST_F(ConvolutionByPatches, KeepsSubnormalWeights) {
+  change_pixels([](float value, Pixel) { return value * 1e10F; });
+  change_weights([](float value, Weight) { return value * 1e-41F; });
+  expect_within(few);
+}
+
 TEST_F(ConvolutionByPatches, ReliesOnNoTapThatAFilterLeavesOut) {
   change_pixels([](float value, Pixel at) { return at.row % 3 + at.column % 3 == 0 ? value : 0; });
   change_pixels([](float value, Pixel) { return value == 0 ? 0 : std::copysign(1.1F, value); });
