@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from development.data_sets import Array
-from support import check, f32, floats, i64, litert_outputs, with_weights
+from support import check, f32, floats, i64, litert_outputs, outputs, with_weights
 
 ATAN2 = """
   ratio = Div(im, re)  angle = Atan(ratio)
@@ -90,6 +90,31 @@ def test_a_transform_by_convolution(signal: Array) -> None:
     basis = np.fft.rfft(np.eye(20), axis=0) * hann(20)
     model = by_convolution(f32(basis.real), f32(basis.imag))
     check(model, {"signal": signal}, {"phase": phases(signal).transpose(0, 2, 1)}, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("change", "half_turn"),
+    [
+        ("im = Neg(plain)", -np.pi),
+        ("minus_im = Neg(plain)  im = Add(minus_im, zero)", np.pi),
+        ("im = Clip(plain, zero, pi)", np.pi),
+    ],
+)
+@pytest.mark.parametrize(
+    "transform",
+    [
+        STFT.replace("im =", "plain ="),
+        "x = Slice(signal, start, end, axes)  re = MatMul(x, cos)  plain = MatMul(x, sin)",
+    ],
+)
+def test_a_zero_has_the_sign_that_the_model_gives_it(
+    transform: str, change: str, half_turn: float
+) -> None:
+    basis = np.fft.rfft(np.eye(20), axis=1) * hann(20)[:, None]
+    bounds = {"start": i64([0]), "end": i64([20]), "axes": i64([1])}
+    model = phase_model(f"{transform} {change}", cos=f32(basis.real), sin=f32(basis.imag), **bounds)
+    phase = outputs(model, {"signal": -abs(floats(1, 40))})["phase"]
+    assert (phase[..., 0] == f32(half_turn)).all()
 
 
 def test_a_learned_convolution_is_no_transform() -> None:

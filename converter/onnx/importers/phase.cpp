@@ -60,7 +60,10 @@ Formula without_noise(const Formula& spectra) {
   return where(sizes < sizes.reduce(Op::reduce_max, {-2}, true) * precision, 0, spectra);
 }
 
-/// Follows values back to a transform, through the steps that rearrange, scale or shift them.
+/// Makes -0 into +0, in a way that no rule drops or moves a sign through.
+Formula with_positive_zeros(const Formula& x) { return where(equals(x, 0), 0, x); }
+
+/// Follows values back to a transform, through the steps that rearrange, scale, shift or clamp.
 class Spectra {
  public:
   explicit Spectra(Builder& builder) : builder_(builder) {}
@@ -77,10 +80,15 @@ class Spectra {
 
  private:
   Value* trace_result(const Node& node, int steps) {
-    constexpr std::array arithmetic = {Op::cast, Op::neg, Op::add, Op::sub, Op::mul, Op::div};
+    constexpr std::array arithmetic = {Op::cast, Op::neg, Op::add, Op::sub,
+                                       Op::mul,  Op::div, Op::min, Op::max};
     if (node.op() == Op::dft) return &without_noise({builder_, node.output()}).value();
-    if (applies_fourier_basis(node)) return &node.output();
-    if (!node.has(trait::moves) && std::ranges::count(arithmetic, node.op()) == 0) return nullptr;
+    if (applies_fourier_basis(node)) return &with_positive_zeros({builder_, node.output()}).value();
+    const bool clamps = node.op() == Op::activation &&
+                        node.attributes().choice<Activation>("activation") == Activation::clamp;
+    if (!node.has(trait::moves) && !clamps && std::ranges::count(arithmetic, node.op()) == 0) {
+      return nullptr;
+    }
     Values operands = node.inputs();
     bool found = false;
     for (Value*& operand : operands) {
@@ -89,7 +97,11 @@ class Spectra {
         found = true;
       }
     }
-    return found ? &builder_.emit(node.op(), operands, node.attributes()) : nullptr;
+    if (!found) return nullptr;
+    Value& result = builder_.emit(node.op(), operands, node.attributes());
+    // Models write -y + 0 to be rid of -0.
+    const bool is_sum = node.op() == Op::add || node.op() == Op::sub;
+    return is_sum ? &with_positive_zeros({builder_, result}).value() : &result;
   }
 
   Builder& builder_;
@@ -99,7 +111,8 @@ class Spectra {
 Formula arc_tangent(const Formula& y, const Formula& x) {
   constexpr double pi = std::numbers::pi;
   const Formula angle = (y / x).apply(Op::atan);
-  const Formula turned = where(y < 0, angle - pi, angle + pi);
+  const Formula is_negative = (y < 0) | (1 / y < 0);
+  const Formula turned = where(is_negative, angle - pi, angle + pi);
   return where(equals(x, 0), y.apply(Op::sign) * (pi / 2), where(x < 0, turned, angle));
 }
 

@@ -13,8 +13,9 @@
 namespace pith {
 
 /// Returns atan2(y, x) if where(left, turned, angle) is that formula, and both x and y come from a
-/// Fourier transform. A zero counts as positive, since its sign is noise too. A frequency of a dft
-/// that holds nothing but noise has the phase 0, so that no processor gives another.
+/// Fourier transform. The transform's own zeros are positive, until the model negates them. A
+/// frequency of a dft that holds nothing but noise has the phase 0, so that no processor gives
+/// another.
 std::optional<Formula> phase_of_spectrum(const Formula& left, const Formula& turned,
                                          const Formula& angle);
 
