@@ -243,6 +243,28 @@ bool reduce_sink_add(Node& sum, Rewriter& rewriter) {
   return true;
 }
 
+/// Reads no further than the first piece that has a fraction, as any trained weights do.
+bool are_whole(const Constant& weights) {
+  constexpr int64_t piece = 1024;
+  const auto is_whole = [](double weight) { return weight == std::trunc(weight); };
+  for (int64_t first = 0; first < weights.count(); first += piece) {
+    const int64_t count = std::min(piece, weights.count() - first);
+    if (!std::ranges::all_of(weights.piece(first, count).reals(), is_whole)) return false;
+  }
+  return true;
+}
+
+/// Whether a division may give an exact quotient that the scaled weights would miss: 49 ones, each
+/// times 1/49, do not come to 1.
+bool divides_a_count(const Node& scaling, const ChannelStep& step, const Constant& weights) {
+  const auto is_power_of_two = [](double factor) {
+    int exponent = 0;
+    return std::abs(std::frexp(factor, &exponent)) == 0.5;
+  };
+  return scaling.op() == Op::div && !std::ranges::all_of(step.factors, is_power_of_two) &&
+         are_whole(weights);
+}
+
 // product(x, W, b) * c -> product(x, W * c, b * c)
 bool fold_scale(Node& scaling, Rewriter& rewriter) {
   Value* x = ChannelStep::variable(scaling);
@@ -253,6 +275,9 @@ bool fold_scale(Node& scaling, Rewriter& rewriter) {
   auto biases = product->biases();
   const auto step = biases ? ChannelStep::after(scaling, path, biases->size()) : std::nullopt;
   if (!step || !step->scales_moderately()) return false;
+  if (!rewriter.allows(Tier::fast) && divides_a_count(scaling, *step, *product->own_weights())) {
+    return false;
+  }
   std::ranges::transform(*biases, step->factors, biases->begin(), std::multiplies());
   if (!product->scale_rows(step->factors)) return false;
   if (product->bias != nullptr && !product->set_biases(*biases)) return false;

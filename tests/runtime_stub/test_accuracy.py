@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import check, f32, floats, litert_outputs, operators, outputs, with_weights
+from support import check, f32, floats, i64, litert_outputs, operators, outputs, parse, with_weights
 
 PICTURE = "float[1,16,32,32]"
 ONES = np.ones((16, 16, 3, 3), np.float32)
@@ -110,4 +110,38 @@ def test_the_average_of_a_whole_picture():
         y = AveragePool <kernel_shape = [1440, 2560]> (x)
     }"""
     x = f32(200 + 20 * np.random.default_rng(0).random((1, 1, 1440, 2560)))
-    check(model, {"x": x}, {"y": f32(x.mean((2, 3), np.float64, keepdims=True))}, rtol=1e-6)
+    mean = f32(x.mean((2, 3), np.float64, keepdims=True))
+    check(model, {"x": x}, {"y": mean}, rtol=1e-6)
+    for result in litert_outputs(model, [{"x": x}]):
+        np.testing.assert_allclose(result["y"], mean, rtol=1e-5)
+
+
+def test_a_mask_erodes_where_its_count_is_full():
+    model = with_weights(
+        """g (float[1,1,9,9] x) => (float[1,1,3,3] y) {
+            count = Conv(x, ones)  share = Div(count, size)  y = Floor(share)
+        }""",
+        ones=np.ones((1, 1, 7, 7), np.float32),
+        size=f32(49),
+    )
+    x = np.ones((1, 1, 9, 9), np.float32)
+    x[0, 0, 0, 0] = 0
+    check(model, {"x": x}, {"y": f32([[[[0, 1, 1], [1, 1, 1], [1, 1, 1]]]])}, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("queries", [2, 8])
+def test_attention_drops_padding_beside_a_bias(queries):
+    model = parse(
+        """g (float[1,1,n,4] q, float[1,1,6,4] k, float[1,1,6,4] v, float[n,6] bias, int64[1] keys)
+            => (float[1,1,n,4] y) { y = Attention <scale = 1.0> (q, k, v, bias, , , keys) }""",
+        opset=24,
+    )
+    q, k, v = floats(1, 1, queries, 4), floats(1, 1, 6, 4), floats(1, 1, 6, 4, seed=1)
+    bias = floats(queries, 6)
+    terms = np.exp(q @ k[0, 0, :4].T + bias[:, :4])
+    y = terms / terms.sum(-1, keepdims=True) @ v[:, :, :4]
+    k[:, :, 4:] = np.nan
+    inputs = {"q": q, "k": k, "v": v, "bias": bias, "keys": i64([4])}
+    check(model, inputs, {"y": y})
+    for result in litert_outputs(model, [inputs]):
+        np.testing.assert_allclose(result["y"], y, rtol=1e-4, atol=1e-5)

@@ -142,6 +142,26 @@ Results pool_by_slices(const Site& site) {
   return {averages ? y / count : y};
 }
 
+// average_pool(x) {h, w} -> average_pool(average_pool(x) {1, w}) {h, 1}, since LiteRT sums all of a
+// window's taps in a row, and drifts where they are many
+Results average_by_lines(const Site& site) {
+  constexpr int64_t most_taps = 4096;
+  const Axes axes = window_of(site.node);
+  if (axes.size() != 2 || std::ranges::any_of(axes, is_dilated) ||
+      padding_of(site.node) != WindowPadding::valid) {
+    return {};
+  }
+  const int64_t height = axes[0].taps.value();
+  const int64_t width = axes[1].taps.value();
+  if (height == 1 || width == 1 || height * width <= most_taps) return {};
+  using List = std::vector<int64_t>;
+  const auto average = [&](const Formula& x, const List& window, const List& strides) {
+    return site.on(x, unpadded(site).with({{"window", window}, {"strides", strides}}));
+  };
+  const Formula lines = average(site[0], {1, width}, {1, axes[1].stride});
+  return {average(lines, {height, 1}, {axes[0].stride, 1})};
+}
+
 // conv(x[n,d,h,w,c], W) -> the sum over the taps along d of conv(x[n*d,h,w,c], W[tap])
 Results convolve_by_planes(const Site& site) {
   const Axes axes = window_of(site.node);
@@ -262,6 +282,9 @@ std::vector<Rule> window_rules() {
       rule<pool_by_slices>("pool-by-slices",
                            "a pool with a dilation or three axes -> the maximum or mean of slices",
                            {Op::max_pool, Op::average_pool}),
+      rule<average_by_lines>("average-by-lines",
+                             "average_pool of a large window -> one across, and one down",
+                             {Op::average_pool}),
       rule<convolve_by_planes>("convolve-by-planes", "conv of three axes -> a sum of conv of two",
                                {Op::conv}),
       rule<crop_explicitly>("crop-explicitly",
