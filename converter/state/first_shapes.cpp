@@ -230,11 +230,12 @@ class Solver {
   }
 
   /// The output is all of the input and more, or the graph keeps track of which entries are filled.
+  /// Convolutions over it still need their context.
   Answer growing_cache(const Unknown& unknown) const {
     const Answer whole = joined(unknown);
     const bool grows = whole && (std::ranges::count(unknown.next, *whole) > 0 ||
                                  uses_.indexed.contains(unknown.key()));
-    return grows ? Answer(0) : std::nullopt;
+    return grows ? Answer(left_context(unknown).value_or(0)) : std::nullopt;
   }
 
   Answer demanded_size(const Unknown& unknown) const { return known_link(unknown, Bond::demand); }

@@ -67,6 +67,7 @@ class PairFinder {
     choose_among_proposed();
     propose_cells();
     choose_among_proposed();
+    doubt_crossed_pairs();
     keep_an_input_to_feed();
 
     std::ranges::sort(chosen_, {}, &Candidate::output);
@@ -129,6 +130,23 @@ class PairFinder {
     }
   }
 
+  /// Whether each of two outputs owes nothing to the input that it is given, but to the other's.
+  bool are_crossed(PortPair a, PortPair b) const {
+    return !flow_.depends(a.output, a.input) && flow_.depends(a.output, b.input) &&
+           !flow_.depends(b.output, b.input) && flow_.depends(b.output, a.input);
+  }
+
+  /// Their numbers alone would not tell them from pairs that were mixed up.
+  void doubt_crossed_pairs() {
+    for (Candidate& pair : chosen_) {
+      if (flow_.depends(pair.output, pair.input)) continue;
+      const auto crosses = [&](const Candidate& other) {
+        return inputs_[other.input].stem == inputs_[pair.input].stem && are_crossed(pair, other);
+      };
+      if (std::ranges::any_of(chosen_, crosses)) pair.is_matched = false;
+    }
+  }
+
   /// Takes the input that has the `wanted` numbers, as far as the graph bears that out.
   void propose_for(size_t output, Ports inputs, const Numbers& wanted, Counting counting) {
     std::erase_if(inputs, [&](size_t input) { return !is_open({output, input}); });
@@ -181,10 +199,10 @@ class PairFinder {
     if (has_empty_form(*module_.body().results()[pair.output])) evidence += strong;
     evidence += std::max(evidence_in(output), evidence_in(input));
     const Type& type = module_.body().argument(pair.input).type;
-    if (output.says_data || input.says_data || (tie < Tie::delay && is_shaped_as_picture(type))) {
-      evidence -= hint;
-    }
-    return evidence;
+    const bool is_named_as_data = output.says_data || input.says_data;
+    const bool looks_like_picture = tie < Tie::delay && is_shaped_as_picture(type);
+    if (is_named_as_data || looks_like_picture) evidence -= hint;
+    return is_named_as_data && looks_like_picture ? std::min(evidence, even) : evidence;
   }
 
   /// Where pairs share a port, the one with the most evidence gets it.

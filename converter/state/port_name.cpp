@@ -66,6 +66,7 @@ PortName::PortName(std::string_view name) {
   replace_phrase(words, {"key", "values"}, {});
   // That is what a transformer passes from layer to layer.
   replace_phrase(words, {"hidden", "states"}, {"features"});
+  replace_phrase(words, {"last", "hidden", "state"}, {"features"});
   // As in "r1i" and "r1o".
   if (words.size() > 2 && is_number(words.end()[-2]) &&
       (words.back() == "i" || words.back() == "o")) {

@@ -3,8 +3,8 @@
 //   | tag | the model's checksum | each state | the checksum of all before it |
 //
 // A state is a word with its element type, or 0 while it is initial. If it is not, there follow its
-// `written_at`, a word for each axis's size, and the elements, as the ports have them.
-// The first version has neither of the checksums, nor `written_at`.
+// `written_at` and `written_from`, a word for each axis's size, and the elements, as the ports have
+// them. The first version has neither the checksums nor those two words.
 #include <algorithm>
 #include <cstring>
 
@@ -63,7 +63,7 @@ Status unwrap(const Model& model, Bytes& saved) {
 size_t States::saved_bytes() const {
   size_t bytes = tag.size() + (kept_.size() + 2) * word_bytes;
   for (const Kept& kept : kept_) {
-    if (!kept.is_initial) bytes += (1 + kept.slot.rank()) * word_bytes + kept.slot.bytes();
+    if (!kept.is_initial) bytes += (2 + kept.slot.rank()) * word_bytes + kept.slot.bytes();
   }
   return bytes;
 }
@@ -74,10 +74,11 @@ void States::save(std::byte* const start) const {
   put_word(end, model_.checksum);
   for (size_t index = 0; index < kept_.size(); ++index) {
     const Model::State& state = model_.states[index];
-    const auto& [slot, is_initial, written_at] = kept_[index];
+    const auto& [slot, is_initial, written_at, written_from] = kept_[index];
     put_word(end, is_initial ? 0 : static_cast<uint64_t>(slot.element));
     if (is_initial) continue;
     put_word(end, written_at);
+    put_word(end, written_from);
     for (const int64_t size : state.shown(slot.shape)) put_word(end, size);
     copy_shown(state, slot, end);
     end += slot.bytes();
@@ -93,7 +94,8 @@ Status States::read_saved(const Model::State& state, bool is_first_version, Byte
   if (element == 0) return {};
   Tensor tensor = {.element = port.type.element, .shape = Shape(port.sizes.size(), 0)};
   if (element != static_cast<int64_t>(tensor.element) ||
-      (!is_first_version && !take(rest, &kept.written_at, word_bytes)) ||
+      (!is_first_version &&
+       !(take(rest, &kept.written_at, word_bytes) && take(rest, &kept.written_from, word_bytes))) ||
       !take(rest, tensor.shape.data(), tensor.rank() * word_bytes) ||
       !is_within_limits(tensor.element, tensor.shape) ||
       !fits(port, tensor.element, tensor.shape) ||

@@ -126,6 +126,7 @@ Status States::carry(std::span<const Slot> outputs) {
                          to_string(has_rank ? state.shown(output.shape) : output.shape).c_str(),
                          port.name, describe(port).c_str());
   }
+  const int64_t old_length = length().value_or(0);
   int64_t new_length = 0;
   for (const Model::State& state : model_.states) {
     if (state.grows() && !is_ignored(state)) {
@@ -138,7 +139,8 @@ Status States::carry(std::span<const Slot> outputs) {
     const Slot& output = outputs[state.output];
     Kept& kept = kept_[index];
     const bool is_same = output.data == kept.slot.data && output.shape == kept.slot.shape;
-    kept = {output, false, is_same ? std::min(kept.written_at, new_length) : new_length};
+    kept = is_same ? Kept{output, false, std::min(kept.written_at, new_length), kept.written_from}
+                   : Kept{output, false, new_length, old_length};
   }
   return {};
 }
@@ -167,7 +169,7 @@ std::optional<int64_t> States::length() const {
 Status States::check_can_cut(size_t index, int64_t from, int64_t to) {
   const Model::State& state = model_.states[index];
   const char* name = model_.inputs[state.input].name;
-  const auto& [slot, is_initial, written_at] = kept_[index];
+  const auto& [slot, is_initial, written_at, written_from] = kept_[index];
   if (is_initial) return {};
   if (state.grows()) {
     if (slot.shape[0] == from) return {};
@@ -178,7 +180,8 @@ Status States::check_can_cut(size_t index, int64_t from, int64_t to) {
   }
   if (written_at <= to) return {};
   if (side_states_.empty()) side_states_ = find_side_states(model_);
-  if (side_states_[index]) return {};
+  // A side state goes with the run that made it, unless that was the first.
+  if (side_states_[index] && (written_from == 0 || written_from < to)) return {};
   return Status::error(invalid,
                        "the state cannot be cut back to %" PRId64
                        ": '%s' depends on later steps, and keeps no entry for each. Save the state "

@@ -48,6 +48,8 @@ class States {
     /// The `length` after the last run that changed it. For all that is known, one that the app
     /// gave reflects every entry.
     int64_t written_at = INT64_MAX;
+    /// The `length` before that run.
+    int64_t written_from = 0;
   };
 
   /// Writes a kept tensor's elements in its ports' layout.

@@ -175,6 +175,35 @@ def test_a_state_made_from_the_prompt_is_cut_back_only_to_its_end() -> None:
     assert session.run(None, {"x": f32([[100]]), "later": np.array(True)}) == [105 + 13]
 
 
+def test_a_side_state_that_a_later_run_replaced_is_not_cut_back() -> None:
+    session = session_of("""g (float[t] x, float[1] news, bool fresh, float[p] past, float[1] mem)
+      => (float[q] present, float[1] new_mem) {
+      present = Concat <axis = 0> (past, x)
+      new_mem = If(fresh) <then_branch = a () => (float[1] made) { made = Neg(news) },
+                           else_branch = b () => (float[1] kept) { kept = Identity(mem) }>
+    }""")
+
+    def run(*fresh: bool) -> None:
+        for each in fresh:
+            session.run(None, {"x": f32([1, 2]), "news": f32([3]), "fresh": np.array(each)})
+
+    run(True, False)
+    session.truncate_state(1)
+    run(True)
+    session.restore_state(session.save_state())
+    with pytest.raises(pith.InvalidInputError, match="'mem' depends on later steps"):
+        session.truncate_state(1)
+
+
+def test_a_cache_that_only_grows_starts_with_its_convolutions_context() -> None:
+    session = session_of("""g (float[1, 1, t] x, float[1, 1, n] cache)
+      => (float[1, 1, u] y, float[1, 1, m] new_cache) <float[1, 1, 3] w = {1, 2, 3}> {
+      new_cache = Concat <axis = 2> (cache, x)
+      y = Conv(new_cache, w)
+    }""")
+    assert session.run(None, {"x": f32([[[1]]])})[0].tolist() == [[[3]]]
+
+
 def test_caches_that_grow_unevenly_are_not_cut_back() -> None:
     session = session_of("""g (float[n] x, float[p] past_a, float[q] past_b)
       => (float[?] present_a, float[?] present_b) {

@@ -158,3 +158,24 @@ def test_a_cache_is_preferred_to_the_input_that_it_is_named_after() -> None:
     session = pith.Session("g.pith")
     session.run(None, {"x": f32([1])})
     np.testing.assert_array_equal(session.run(["present_x"], {"x": f32([2])})[0], [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("given", "result"), [("cell_image_in", "cell_image_out"), ("past_frame", "present_frame")]
+)
+def test_a_picture_that_is_named_as_state_too_is_doubtful(given: str, result: str) -> None:
+    with pytest.raises(pith.UsageError, match=f"--state {result}={given}"):
+        pairs(beside_a_state(given, result, "1, 3, 8, 8"))
+
+
+def test_an_encoders_last_hidden_state_is_data() -> None:
+    assert pairs(beside_a_state("hidden_state", "last_hidden_state")) == {"hn": "h"}
+
+
+def test_numbers_that_the_graph_crosses() -> None:
+    with pytest.raises(pith.UsageError, match="cannot tell"):
+        pairs("""g (float x, float state_1, float state_2)
+          => (float out_state_1, float out_state_2) {
+          out_state_2 = Add(x, state_1)
+          out_state_1 = Mul(x, state_2)
+        }""")
