@@ -35,7 +35,6 @@ Status WatchedFile::map(int descriptor, uint64_t offset, uint64_t length) {
   const system::FileFacts facts = system::examine(descriptor_);
   system::wait_for_clock_to_pass(facts.change_time);
   offset_ = offset;
-  write_time_ = facts.write_time;
   trusted_stamp_ = stamp_of(facts);
   return {};
 }
@@ -50,7 +49,6 @@ Status WatchedFile::check(uint64_t length, uint64_t recorded_checksum) const {
   if (checksum_at_end(whole) != recorded_checksum) return changed("overwritten");
 
   if (stamp_of(facts) == trusted_stamp_) return {};
-  if (facts.is_deleted && facts.write_time == write_time_) return {};
   system::wait_for_clock_to_pass(facts.change_time);
   if (checksum(whole.first(length - format::checksum_bytes)) != recorded_checksum) {
     return changed("overwritten");

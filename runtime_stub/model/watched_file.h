@@ -39,7 +39,6 @@ class WatchedFile {
   MappedFile mapping_;
   int descriptor_ = -1;
   uint64_t offset_ = 0;
-  uint64_t write_time_ = 0;
   /// The `stamp_of` the file when its bytes were last known to be right.
   mutable std::atomic<uint64_t> trusted_stamp_ = 0;
 };

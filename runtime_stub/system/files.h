@@ -21,8 +21,6 @@ struct FileFacts {
   /// own units. A program can set the first back, but not the second.
   uint64_t write_time = 0;
   uint64_t change_time = 0;
-  /// Whether no folder lists it any more.
-  bool is_deleted = false;
 };
 
 FileFacts examine(int descriptor);

@@ -39,7 +39,7 @@ FileFacts examine(int descriptor) {
   const timespec changed = facts.st_ctim;
 #endif
   return {kind_of(facts.st_mode), static_cast<uint64_t>(facts.st_size), nanoseconds(written),
-          nanoseconds(changed), facts.st_nlink == 0};
+          nanoseconds(changed)};
 }
 
 int reopen_to_examine(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, 0); }

@@ -37,7 +37,7 @@ FileFacts examine(int descriptor) {
   return {facts.Directory ? FileKind::folder : FileKind::regular,
           static_cast<uint64_t>(facts.EndOfFile.QuadPart),
           static_cast<uint64_t>(times.LastWriteTime.QuadPart),
-          static_cast<uint64_t>(times.ChangeTime.QuadPart), facts.DeletePending != 0};
+          static_cast<uint64_t>(times.ChangeTime.QuadPart)};
 }
 
 // A duplicate would share the original's lock against renaming and deleting.

@@ -28,9 +28,10 @@ class Labels:
 
     def encode(self, name: str, strings: Any) -> Array:
         """Returns the indices for the input `name`."""
-        array = np.asarray(strings)
-        if array.size > 0 and array.dtype.kind not in "OSTU":
-            raise InvalidInputError(f"the input {name!r} takes strings, not {array.dtype}")
+        given = np.asarray(strings)
+        if given.size > 0 and given.dtype.kind not in "OSTU":
+            raise InvalidInputError(f"the input {name!r} takes strings, not {given.dtype}")
+        array = np.asarray(strings, object)  # NumPy's own strings drop a NUL at their end.
         texts = (text_of(item) if isinstance(item, bytes) else str(item) for item in array.flat)
         indices = [self._indices.get(text, _UNKNOWN) for text in texts]
         return np.array(indices, np.int64).reshape(array.shape)
