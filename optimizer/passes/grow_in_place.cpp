@@ -139,12 +139,16 @@ void grow_states_in_place(Module& module) {
   if (body.fails()) return;
   for (Module::State& state : module.states) {
     Value& input = body.argument(state.input);
-    state.growing_axis = growth_axis(*body.results()[state.output], input);
-    if (!state.growing_axis) continue;
-    if (!state.initial_shape.empty() && !input.type.size(*state.growing_axis).is_constant()) {
-      state.initial_shape[*state.growing_axis] = 0;
+    const auto axis = growth_axis(*body.results()[state.output], input);
+    if (!axis) continue;
+    if (!state.initial_shape.empty() && !input.type.size(*axis).is_constant()) {
+      Size& first_length = state.initial_shape[*axis];
+      // Zeros that it must start with, as a convolution's context, are no entries to cut back.
+      if (first_length.constant() > 0 && !module.inputs[state.input].default_value) continue;
+      first_length = 0;
     }
-    Growth(input, *state.growing_axis).apply(*body.last(), state.output);
+    state.growing_axis = axis;
+    Growth(input, *axis).apply(*body.last(), state.output);
   }
 }
 

@@ -176,10 +176,10 @@ def test_a_state_made_from_the_prompt_is_cut_back_only_to_its_end() -> None:
 
 
 def test_a_side_state_that_a_later_run_replaced_is_not_cut_back() -> None:
-    session = session_of("""g (float[t] x, float[1] news, bool fresh, float[p] past, float[1] mem)
-      => (float[q] present, float[1] new_mem) {
+    session = session_of("""g (float[t] x, float[n] news, bool fresh, float[p] past, float[1] mem)
+      => (float[q] present, float[1] new_mem) <int64[1] k = {1}> {
       present = Concat <axis = 0> (past, x)
-      new_mem = If(fresh) <then_branch = a () => (float[1] made) { made = Neg(news) },
+      new_mem = If(fresh) <then_branch = a () => (float[1] made) { made, at = TopK(news, k) },
                            else_branch = b () => (float[1] kept) { kept = Identity(mem) }>
     }""")
 
