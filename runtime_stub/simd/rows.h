@@ -197,10 +197,17 @@ void weigh_columns(const ColumnSoftmax& state, const float* scores, int64_t keys
   }
 }
 
+/// A second pass corrects the rounding of the first, so that equal elements are their own mean.
+HWY_INLINE float mean_of(const float* x, int64_t count) {
+  const auto size = static_cast<float>(count);
+  const float rough = sum(x, count) / size;
+  return rough + sum_of(count, [&](auto part) { return part.load(x) - splat(rough); }) / size;
+}
+
 void normalize(const float* x, const float* scale, const float* bias, float epsilon, bool centred,
                float* y, int64_t count) {
   const auto size = static_cast<float>(count);
-  const Vector mean = splat(centred ? sum(x, count) / size : 0);
+  const Vector mean = splat(centred ? mean_of(x, count) : 0);
   const float squares = sum_of(count, [&](auto part) {
     const Vector deviation = part.load(x) - mean;
     return deviation * deviation;

@@ -56,6 +56,15 @@ TEST(Softmax, KeepsSubnormals) {
                  {{{2}, {1, std::exp(-95.0)}, {1, std::exp(-95.0)}}}, 1e-3);
 }
 
+TEST(Normalization, GivesZerosForEqualElements) {
+  Dice dice;
+  for (int64_t length = 3; length < 40; ++length) {
+    const auto value = static_cast<float>(1000 * at(dice.floats({1}), 0));
+    expect_results(Op::layer_norm, {tensor({length}, std::vector(length, value))},
+                   {{"epsilon", 1e-12F}}, {{{length}, Row(length)}}, 0);
+  }
+}
+
 TEST(Normalization, AgreesFarFromZero) {
   Dice dice;
   for (const int64_t half : {1, 8, 19, 1100}) {
