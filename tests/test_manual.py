@@ -12,7 +12,7 @@ import pytest
 from development.environment import ROOT
 from support import python_path
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
 GUIDES = ["README.md", "docs/guide.md", "docs/installing.md", "docs/python.md"]
 # A comment on the line before a block keeps it from being run.
 BLOCK = re.compile(r"^(<!-- (?:set-up|not run: .+) -->\n)?```(sh|python)\n((?s:.*?))^```", re.M)

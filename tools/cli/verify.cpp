@@ -41,7 +41,7 @@ Report verify_command(const Invocation& invocation) {
     }
   }
   Progress progress;
-  options.progress = [&](std::string text) { progress.show(std::move(text)); };
+  options.progress = [&](const std::string& text) { progress.show(text); };
   const verify::Verdict verdict =
       verify::verify(invocation.operand(0), invocation.operand(1), options);
   return {verdict, failure_of(verdict)};

@@ -93,7 +93,7 @@ Formula rotary_positions(NodeImport& node, const Step& step) {
   // Padding may lie beyond the tables.
   if (!given) return step.unpadded ? minimum(step.positions, step.end - 1) : step.positions;
   const Formula ids = given->cast(i64).flattened();
-  const Formula own = ids.slice(0, 0, step.positions.count()).reshape({step.positions.shape()});
+  Formula own = ids.slice(0, 0, step.positions.count()).reshape({step.positions.shape()});
   if (step.unpadded) return own;
   // Every first prompt counts on from the very first of the ids.
   return where(equals(own.size(1), step.total), ids.slice(0, 0, 1) + own.positions(1), own);
@@ -170,7 +170,7 @@ Formula visible_keys(NodeImport& node, const Step& step, const Formula& key_posi
 /// The columns of attention_bias, which has one for each position, that go with the keys.
 std::optional<Formula> read_bias(NodeImport& node, const Formula& key_positions) {
   const std::optional<Formula> given = optional_term(node, operand::attention_bias);
-  if (!given) return given;
+  if (!given) return std::nullopt;
   expect_rank(*given, 4, "attention_bias");
   const Formula keys = key_positions.size(1);
   if (!node.flag("sliding_window_cache")) return given->cast(f32).pad(3, 0, keys - given->size(3));
