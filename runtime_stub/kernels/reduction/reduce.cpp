@@ -35,6 +35,8 @@ constexpr auto plus = [](auto a, auto b) { return a + b; };
 constexpr auto times = [](auto a, auto b) { return a * b; };
 
 void sum_floats_along(Target target, void* total, const void* x, int64_t count) {
+  // Vectors would gain nothing, and round each partial sum.
+  if (count < 16) return fold_along<float, double, plus>(target, total, x, count);
   for (int64_t begin = 0; begin < count; begin += chunk_size) {
     const int64_t length = std::min(chunk_size, count - begin);
     *static_cast<double*>(total) += simd::sum[target](static_cast<const float*>(x) + begin, length);

@@ -63,6 +63,15 @@ TEST(Reduction, LongSumsStayAccurate) {
   EXPECT_THAT(numbers(run(Op::reduce_mean, {typed(i8, {2}, {-100, -101})})), ElementsAre(-100));
 }
 
+TEST(Reduction, AFewEqualElementsAreTheirOwnMean) {
+  for (int64_t count = 1; count < 16; ++count) {
+    for (const float value : {0.1F, 0.7F, 3.3F}) {
+      const OwnedTensor x = tensor({count}, std::vector(count, value));
+      EXPECT_THAT(values<float>(run(Op::reduce_mean, {x})), ElementsAre(value));
+    }
+  }
+}
+
 TEST(Reduction, Accumulates) {
   const std::vector operands = {typed(i32, {3, 2}, {1, 2, 3, 4, 5, 6}), integers({-2})};
   EXPECT_THAT(numbers(run(Op::accumulate, operands, {{"combine", Combine::add}})),
