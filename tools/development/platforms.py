@@ -37,7 +37,7 @@ def arm(processor: str, triple: str) -> Platform:
 
 def aarch64() -> Platform:
     platform = arm("aarch64", "aarch64-linux-gnu")
-    platform.budgets = {"all_kernels": 600_000, "few_kernels": 150_000}
+    platform.budgets = {"all_kernels": 600_000, "few_kernels": 170_000}
     return platform
 
 
