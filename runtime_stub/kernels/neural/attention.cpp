@@ -2,6 +2,7 @@
 #include "runtime_stub/kernels/neural/attention.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "runtime_stub/kernels/neural/work.h"
@@ -179,8 +180,10 @@ void Attention::apply_mask(const Query& query, Interval keys, float* scores) con
 }
 
 void Attention::store_result(const Query& query, const float* weighted, float sum) const {
-  if (zero_nan_weights && !(sum > 0)) {
-    // Weights of zero still bring out a NaN or an infinity among the values.
+  // Weights of zero still bring out a NaN or an infinity among the values.
+  if (zero_nan_weights && sum == 0) {
+    std::copy_n(weighted, v.width(), y.row(query));
+  } else if (zero_nan_weights && std::isnan(sum)) {
     const Matrix values = v.matrix(query.batch * v.count() + query.head / sharing);
     float* result = y.row(query);
     std::fill_n(result, values.columns, 0);

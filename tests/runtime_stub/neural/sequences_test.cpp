@@ -179,6 +179,23 @@ void check_attention(Dice& dice, int64_t queries, int64_t keys, int64_t width) {
                  {y});
 }
 
+TEST(Attention, ClearedWeightsStillBringOutANanAmongTheValues) {
+  Dice dice;
+  const OwnedTensor v = tensor<float>({1, 1, 2, 2}, {-1, 2, -3, NAN});
+  const Attributes attributes{{"scale", 1.0F}, {"zero_nan_weights", true}};
+  for (const int64_t queries : {1, 8}) {
+    const OwnedTensor q = dice.floats({1, 1, queries, 3});
+    Expected y{{1, 1, queries, 2}};
+    for (int64_t query = 0; query < queries; ++query) y.values.insert(y.values.end(), {0, NAN});
+    for (const float term : {-INFINITY, NAN}) {
+      expect_results(Op::attention, {q, dice.floats({1, 1, 2, 3}), v, tensor<float>({1}, {term})},
+                     attributes, {y}, 0);
+    }
+    expect_results(Op::attention, {q, dice.floats({1, 1, 0, 3}), dice.floats({1, 1, 0, 2})},
+                   attributes, {{y.shape, Row(2 * queries)}}, 0);
+  }
+}
+
 TEST(Attention, AgreesWithEveryOption) {
   Dice dice;
   for (int trial = 0; trial < 100; ++trial) {
