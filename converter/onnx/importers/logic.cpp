@@ -33,7 +33,8 @@ void import_where(NodeImport& node) {
   const Formula condition = input_term(node, 0);
   const Formula a = input_term(node, 1);
   const Formula b = input_term(node, 2);
-  node.set_output(phase_of_spectrum(condition, a, b).value_or(where(condition, a, b)));
+  const std::optional<Formula> phase = phase_of_spectrum(condition, a, b);
+  node.set_output(phase ? *phase : where(condition, a, b));
 }
 
 }  // namespace
