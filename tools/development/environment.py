@@ -105,8 +105,9 @@ def activate() -> Path:
         CMAKE_PREFIX_PATH=str(prefix),
         CMAKE_C_COMPILER_LAUNCHER="ccache",
         CMAKE_CXX_COMPILER_LAUNCHER="ccache",
+        # Checkouts must not share compiled files, as CCACHE_BASEDIR would let them: a precompiled
+        # header of Clang's holds the absolute paths of the checkout that made it.
         CCACHE_DIR=str(CACHE / "ccache"),
-        CCACHE_BASEDIR=str(ROOT),
         CCACHE_SLOPPINESS="pch_defines,time_macros",
         # Protobuf's library is not instrumented, but its containers' inline code would be.
         ASAN_OPTIONS="detect_container_overflow=0:allow_addr2line=1",
