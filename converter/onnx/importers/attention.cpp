@@ -13,16 +13,6 @@ using enum ElementType;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// Queries, keys or values: [batch, heads, length, width], or by token with the middle two swapped.
-struct Heads {
-  Formula by_head() const { return by_token ? tensor.transpose({0, 2, 1, 3}) : tensor; }
-  int64_t length_axis() const { return by_token ? 1 : 2; }
-  Formula length() const { return tensor.size(length_axis()); }
-
-  Formula tensor;
-  bool by_token = false;
-};
-
 Heads read_heads(NodeImport& node, size_t index, std::string_view count_attribute) {
   const Formula x = input_term(node, index);
   const int64_t count = node.integer(count_attribute, 0);
@@ -78,33 +68,11 @@ std::optional<Formula> read_mask(NodeImport& node, const Heads& k, ElementType e
   return mask->pad(-1, 0, maximum(k.length() - mask->size(-1), 0), additive ? -infinity : 0);
 }
 
-struct Attention {
+struct Attention : Scoring {
   Heads q;
   Heads k;
   Heads v;
-  std::optional<Formula> mask = {};
-  float scale = 1;
-  float softcap = 0;
-  /// Whether a -Inf in an additive mask stands for a key that is out of reach.
-  bool mask_hides = false;
 };
-
-/// With the primitive, whose `causal` aligns the last query with the last key.
-Formula attend(const Attention& attention, bool causal) {
-  const auto& [q, k, v, mask, scale, softcap, mask_hides] = attention;
-  Formula::List operands = {q.tensor.cast(f32), k.tensor.cast(f32), v.tensor.cast(f32)};
-  if (mask) operands.push_back(*mask);
-  return emit(Op::attention, operands,
-              {{"scale", scale},
-               {"softcap", softcap},
-               {"causal", causal},
-               {"zero_masked_rows", true},
-               {"mask_hides", mask_hides},
-               {"q_by_token", q.by_token},
-               {"k_by_token", k.by_token},
-               {"v_by_token", v.by_token},
-               {"result_by_token", q.by_token}});
-}
 
 /// Step by step, for float64 and for models that want to see the scores. Adds those to `stages`
 /// as they are after the product, the cap, the mask and the softmax.
@@ -171,7 +139,9 @@ void extend_cache(NodeImport& node, Attention& attention, Reach& reach) {
 }
 
 void import_attention(NodeImport& node) {
-  Attention attention{read_heads(node, 0, "q_num_heads"), read_heads(node, 1, "kv_num_heads"),
+  Attention attention{{.zero_masked_rows = true},
+                      read_heads(node, 0, "q_num_heads"),
+                      read_heads(node, 1, "kv_num_heads"),
                       read_heads(node, 2, "kv_num_heads")};
   attention.softcap = std::max(node.real("softcap", 0.0F), 0.0F);
   Reach reach{node.flag("is_causal"), node.integer("left_window_size", -1),
@@ -184,9 +154,9 @@ void import_attention(NodeImport& node) {
   const ElementType element = precise ? f64 : f32;
   const bool in_stages = precise || node.has_output(3);
 
-  const bool aligned = reach.causal && !in_stages && node.optional_input(6) == nullptr &&
-                       same_length(attention.q, attention.k);
-  reach.causal &= !aligned;
+  attention.causal = reach.causal && !in_stages && node.optional_input(6) == nullptr &&
+                     same_length(attention.q, attention.k);
+  reach.causal &= !attention.causal;
   extend_cache(node, attention, reach);
   read_scale(node, attention, element);
   attention.mask =
@@ -194,8 +164,8 @@ void import_attention(NodeImport& node) {
   attention.mask_hides = reach.is_bounded() && attention.mask->element() != boolean;
 
   Formula::List stages;
-  const Formula result =
-      in_stages ? attend_in_stages(attention, element, stages) : attend(attention, aligned);
+  const Formula result = in_stages ? attend_in_stages(attention, element, stages)
+                                   : attend(attention.q, attention.k, attention.v, attention);
   node.set_output((attention.q.by_token ? result.merge_axes(2) : result).cast(given));
   if (node.has_output(3)) node.set_output(3, stages[shown_stage].cast(given));
 }
@@ -239,6 +209,21 @@ void import_tensor_scatter(NodeImport& node) {
 }
 
 }  // namespace
+
+Formula attend(const Heads& q, const Heads& k, const Heads& v, const Scoring& scoring) {
+  Formula::List operands = {q.tensor.cast(f32), k.tensor.cast(f32), v.tensor.cast(f32)};
+  if (scoring.mask) operands.push_back(*scoring.mask);
+  return emit(Op::attention, operands,
+              {{"scale", scoring.scale},
+               {"softcap", scoring.softcap},
+               {"causal", scoring.causal},
+               {"zero_masked_rows", scoring.zero_masked_rows},
+               {"mask_hides", scoring.mask_hides},
+               {"q_by_token", q.by_token},
+               {"k_by_token", k.by_token},
+               {"v_by_token", v.by_token},
+               {"result_by_token", q.by_token}});
+}
 
 Formula rotated(const Formula& x, const Formula& cos, const Formula& sin, bool interleaved,
                 int64_t width) {

@@ -142,26 +142,15 @@ void AttentionTerms::add_to_scores(const Formula& term) {
 }
 
 Formula AttentionTerms::result() const {
-  Formula::List operands = {q, k, v};
-  if (mask) operands.push_back(*mask);
-  float factor = scale;
+  Heads queries{q, true};
+  Scoring scoring = *this;
   if (scale == 0 && q.type().ranked() && q.type().size(3).is_constant()) {
-    factor = static_cast<float>(1 / std::sqrt(q.type().size(3).value()));
+    scoring.scale = static_cast<float>(1 / std::sqrt(q.type().size(3).value()));
   } else if (scale == 0) {
-    operands[0] = q / q.size(3).cast(f32).apply(Op::sqrt);
-    factor = 1;
+    queries.tensor = q / q.size(3).cast(f32).apply(Op::sqrt);
+    scoring.scale = 1;
   }
-  return emit(Op::attention, operands,
-              {{"scale", factor},
-               {"softcap", softcap},
-               {"causal", causal},
-               {"zero_masked_rows", zero_masked_rows},
-               {"mask_hides", mask_hides},
-               {"q_by_token", true},
-               {"k_by_token", !by_head},
-               {"v_by_token", !by_head},
-               {"result_by_token", true}})
-      .merge_axes(2);
+  return attend(queries, {k, !by_head}, {v, !by_head}, scoring).merge_axes(2);
 }
 
 Formula AttentionTerms::scores() const {

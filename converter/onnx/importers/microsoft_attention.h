@@ -1,9 +1,9 @@
 // What the attention operators of com.microsoft share.
 #pragma once
 
-#include <optional>
+#include <utility>
 
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/attention.h"
 
 namespace pith {
 
@@ -13,8 +13,12 @@ Formula split_heads(const Formula& x, int64_t heads);
 /// Between [batch, length, heads, width] and [batch, heads, length, width].
 Formula swap_heads(const Formula& x);
 
-/// The operands of the primitive `attention`, in float32, while an importer gathers them.
-struct AttentionTerms {
+/// The operands of the primitive `attention`, in float32, while an importer gathers them. Here a
+/// scale of 0 means one over the root of the width.
+struct AttentionTerms : Scoring {
+  AttentionTerms(Formula q, Formula k, Formula v, bool by_head = false)
+      : q(std::move(q)), k(std::move(k)), v(std::move(v)), by_head(by_head) {}
+
   Formula key_count() const { return k.size(by_head ? 2 : 1); }
   void put_by_head();
   void add_to_scores(const Formula& term);
@@ -29,15 +33,7 @@ struct AttentionTerms {
   /// These two by token too, unless `by_head`.
   Formula k;
   Formula v;
-  bool by_head = false;
-  std::optional<Formula> mask = {};
-  bool causal = false;
-  bool zero_masked_rows = false;
-  /// Whether a -Inf in the mask stands for a key that is not seen.
-  bool mask_hides = false;
-  /// 0 means one over the root of the width.
-  float scale = 0;
-  float softcap = 0;
+  bool by_head;
 };
 
 void import_group_query_attention(NodeImport& node);

@@ -37,6 +37,10 @@ Value* list_input(NodeImport& node, size_t index, std::string_view attribute) {
   return list != nullptr && list->type.ranked() && list->type.count() == 0 ? nullptr : list;
 }
 
+bool may_be_empty(const Value& list) {
+  return !list.type.ranked() || !equal(list.type.count(), 0).fails();
+}
+
 void expect_rank(const Value& value, size_t rank, std::string_view role) {
   if (!value.type.ranked() || value.type.rank() == rank) return;
   throw TypeError("{} must have {} axes, but is {}", role, rank, to_string(value.type));

@@ -30,6 +30,9 @@ void import_binary(NodeImport& node) {
 /// A list of integers that was an attribute until it became an operand. Null if it is neither.
 Value* list_input(NodeImport& node, size_t index, std::string_view attribute);
 
+/// Whether such a list may prove to be empty when the model runs.
+bool may_be_empty(const Value& list);
+
 /// Throws a `TypeError` if the value is known to have another rank. `role` names it.
 void expect_rank(const Value& value, size_t rank, std::string_view role);
 

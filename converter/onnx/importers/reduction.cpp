@@ -14,7 +14,7 @@ Value* reduced_axes(NodeImport& node) {
   if (node.flag("noop_with_empty_axes")) {
     return axes != nullptr ? axes : &node.builder().integers({});
   }
-  if (axes == nullptr || (axes->type.ranked() && equal(axes->type.count(), 0).fails())) return axes;
+  if (axes == nullptr || !may_be_empty(*axes)) return axes;
   const Formula x = input_term(node, 0);
   const Formula rank_if_empty = where(equals(x.with(*axes).count(), 0), x.shape().size(0), 0);
   return &node.builder().concat({axes, rank_if_empty.iota()}, 0);

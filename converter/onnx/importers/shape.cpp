@@ -57,7 +57,7 @@ void import_flatten(NodeImport& node) {
 /// The axes as the primitive takes them. To ONNX an empty list means every axis of size 1.
 Value* squeezed_axes(NodeImport& node) {
   Value* axes = list_input(node, 1, "axes");
-  if (axes == nullptr || (axes->type.ranked() && equal(axes->type.count(), 0).fails())) return axes;
+  if (axes == nullptr || !may_be_empty(*axes)) return axes;
   const Formula x = input_term(node, 0);
   const Formula is_dropped = equals(x.shape(), 1) & equals(x.with(*axes).count(), 0);
   return &concat({x.with(*axes), is_dropped.apply(Op::non_zero).flattened()}, 0).value();
