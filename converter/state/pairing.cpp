@@ -65,7 +65,7 @@ class PairFinder {
   Pairing run() && {
     for (const auto& [stem, family] : families()) propose_within(family);
     choose_among_proposed();
-    propose_cells();
+    propose_across_families();
     choose_among_proposed();
     doubt_crossed_pairs();
     keep_an_input_to_feed();
@@ -170,12 +170,18 @@ class PairFinder {
     }
   }
 
-  /// Whatever their names.
-  void propose_cells() {
+  /// Takes a cell's states whatever their names, and what else the graph ties to an input that is
+  /// named as state. Where only both names speak for a pair, it is doubtful.
+  void propose_across_families() {
     for (size_t output = 0; output < outputs_.size(); ++output) {
       for (size_t input = 0; input < inputs_.size(); ++input) {
-        if (is_open({output, input}) && flow_.tie(output, input) == Tie::cell) {
+        if (!is_open({output, input})) continue;
+        const Tie tie = flow_.tie(output, input);
+        const bool takes_state = inputs_[input].says_state;
+        if (tie == Tie::cell || (takes_state && tie != Tie::none)) {
           propose({output, input}, true);
+        } else if (takes_state && outputs_[output].says_state && flow_.depends(output, input)) {
+          propose({output, input}, false);
         }
       }
     }

@@ -60,13 +60,25 @@ def test_data_beside_a_state_is_left(given: str, result: str, shape: str) -> Non
         ("past_ssm.0", "present_ssm.0"),
         ("convStateIn", "convStateOut"),
         ("state", "stateN"),
+        ("att_cache", "r_att_cache"),
+        ("conv_state", "conv_state_o"),
+        ("cx", "cy"),
+        ("c0", "ct"),
     ],
 )
 def test_names_that_exporters_give_to_state(given: str, result: str) -> None:
     assert pairs(beside_a_state(given, result)) == {result: given, "hn": "h"}
 
 
-@pytest.mark.parametrize(("given", "result"), [("z_in", "z_out"), ("prev_frame", "next_frame")])
+@pytest.mark.parametrize(
+    ("given", "result"),
+    [
+        ("z_in", "z_out"),
+        ("prev_frame", "next_frame"),
+        ("input_buffer", "output_buffer"),
+        ("rnn_state", "hidden"),
+    ],
+)
 def test_a_doubtful_pair_is_for_the_user_to_name(given: str, result: str) -> None:
     model = beside_a_state(given, result)
     with pytest.raises(pith.UsageError, match=f"--state {result}={given}.*--state hn=h"):
@@ -80,6 +92,27 @@ def test_the_only_input_to_feed_is_no_state() -> None:
       z_out = Tanh(h_out)
     }"""
     assert pairs(model) == {"h_out": "h_in"}
+
+
+def test_a_buffer_that_is_concatenated_onto() -> None:
+    model = """g (float[2] x, float[4] input_buffer) => (float[6] y, float[4] output_buffer)
+      <int64[1] start = {2}, int64[1] end = {6}> {
+      whole = Concat <axis = 0> (input_buffer, x)
+      output_buffer = Slice(whole, start, end)
+      y = Neg(whole)
+    }"""
+    assert pairs(model) == {"output_buffer": "input_buffer"}
+
+
+def test_a_cache_whose_output_has_another_name() -> None:
+    model = """g (float[1, 2] x, float[n, 2] k_cache, float[n, 2] v_cache)
+      => (float[m, 2] y, float[m, 2] k, float[m, 2] v) {
+      k = Concat <axis = 0> (k_cache, x)
+      negated = Neg(x)
+      v = Concat <axis = 0> (v_cache, negated)
+      y = Mul(k, v)
+    }"""
+    assert pairs(model) == {"k": "k_cache", "v": "v_cache"}
 
 
 def test_a_counter() -> None:
