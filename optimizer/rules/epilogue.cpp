@@ -7,6 +7,7 @@
 #include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
 #include "optimizer/rules/narrowing.h"
+#include "optimizer/rules/products.h"
 
 namespace pith {
 namespace {
@@ -32,16 +33,9 @@ struct Product {
     return Product(*node);
   }
 
-  int64_t groups() const { return std::max<int64_t>(attributes.integer("groups"), 1); }
+  int64_t groups() const { return groups_of(node); }
 
-  /// The weights, if they are a constant that a changed copy would not make the file hold twice.
-  const Constant* own_weights() const {
-    constexpr int64_t small = 1024;
-    const Constant* constant = weights->constant();
-    const bool is_own =
-        constant != nullptr && (weights->uses().size() == 1 || constant->count() <= small);
-    return is_own && constant->count() > 0 ? constant : nullptr;
-  }
+  const Constant* own_weights() const { return pith::own_weights(node); }
 
   FoldBudget& budget() const { return node.module().fold_budget; }
 
@@ -165,24 +159,6 @@ struct ChannelStep {
   std::vector<double> offsets;
 };
 
-/// Calls `visit` with each of `count` weights from `first` on, its output and its input channel.
-template <class Visit>
-void for_each_weight(const Constant& weights, int64_t groups, int64_t first,
-                     std::span<float> values, const Visit& visit) {
-  const int64_t group_inputs = weights.shape().back();
-  const int64_t group_outputs = weights.shape()[0] / groups;
-  const int64_t row_length = weights.count() / weights.shape()[0];
-  weights.read(first, std::ssize(values), values.data());
-  for (int64_t done = 0; done < std::ssize(values);) {
-    const int64_t output = (first + done) / row_length;
-    const int64_t group_start = output / group_outputs * group_inputs;
-    for (int64_t input = (first + done) % group_inputs;
-         input < group_inputs && done < std::ssize(values); ++input) {
-      visit(values[done++], output, group_start + input);
-    }
-  }
-}
-
 // matmul(x, W) -> dense(x, transpose(W))
 bool matmul_to_dense(Node& matmul, Rewriter& rewriter) {
   Value& x = matmul.input(0);
@@ -302,15 +278,6 @@ std::optional<std::vector<double>> as_row_factors(const Constant& weights, int64
     factors.insert(factors.end(), weights.shape()[0] / groups, own[0]);
   }
   return factors;
-}
-
-Constant scaled_columns(const Constant& weights, int64_t groups, std::vector<float> factors) {
-  const auto recipe = [weights, groups, factors = std::move(factors)](int64_t first, int64_t count,
-                                                                      void* destination) {
-    for_each_weight(weights, groups, first, std::span(static_cast<float*>(destination), count),
-                    [&](float& weight, int64_t, int64_t input) { weight *= factors[input]; });
-  };
-  return Constant::derived(ElementType::f32, weights.shape(), recipe);
 }
 
 // product(x * c, W) -> product(x, W * c)

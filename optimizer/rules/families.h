@@ -24,6 +24,7 @@ std::vector<Rule> epilogue_rules();
 std::vector<Rule> selection_rules();
 std::vector<Rule> layout_rules();
 std::vector<Rule> quantization_rules();
+std::vector<Rule> equalization_rules();
 std::vector<Rule> lowering_rules();
 
 }  // namespace pith

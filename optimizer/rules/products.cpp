@@ -1,8 +1,32 @@
 #include "optimizer/rules/products.h"
 
+#include <algorithm>
+
 #include "optimizer/ir/formula.h"
 
 namespace pith {
+
+int64_t groups_of(const Node& product) {
+  return std::max<int64_t>(product.attributes().integer("groups"), 1);
+}
+
+const Constant* own_weights(const Node& product) {
+  constexpr int64_t small = 1024;
+  const Value& weights = product.input(1);
+  const Constant* constant = weights.constant();
+  const bool is_own =
+      constant != nullptr && (weights.uses().size() == 1 || constant->count() <= small);
+  return is_own && constant->count() > 0 ? constant : nullptr;
+}
+
+Constant scaled_columns(const Constant& weights, int64_t groups, std::vector<float> factors) {
+  const auto recipe = [weights, groups, factors = std::move(factors)](int64_t first, int64_t count,
+                                                                      void* destination) {
+    for_each_weight(weights, groups, first, std::span(static_cast<float*>(destination), count),
+                    [&](float& weight, int64_t, int64_t input) { weight *= factors[input]; });
+  };
+  return Constant::derived(ElementType::f32, weights.shape(), recipe);
+}
 
 Value& emit_epilogue(Builder& builder, Value& sums, const Node& product) {
   Formula result(builder, sums);

@@ -1,9 +1,40 @@
-// Spells out what a convolution or a dense product does after its sums.
+// What the rules share about convolutions and dense products: their weights and their epilogue.
 #pragma once
+
+#include <span>
+#include <vector>
 
 #include "optimizer/ir/builder.h"
 
 namespace pith {
+
+int64_t groups_of(const Node& product);
+
+/// Returns the weights, if they are a constant that a changed copy would not make the file hold
+/// twice.
+const Constant* own_weights(const Node& product);
+
+/// Calls `visit` with each weight from `first` on, its output and its input channel. `values` takes
+/// them, and says how many.
+template <class Visit>
+void for_each_weight(const Constant& weights, int64_t groups, int64_t first,
+                     std::span<float> values, const Visit& visit) {
+  const int64_t group_inputs = weights.shape().back();
+  const int64_t group_outputs = weights.shape()[0] / groups;
+  const int64_t row_length = weights.count() / weights.shape()[0];
+  weights.read(first, std::ssize(values), values.data());
+  for (int64_t done = 0; done < std::ssize(values);) {
+    const int64_t output = (first + done) / row_length;
+    const int64_t group_start = output / group_outputs * group_inputs;
+    for (int64_t input = (first + done) % group_inputs;
+         input < group_inputs && done < std::ssize(values); ++input) {
+      visit(values[done++], output, group_start + input);
+    }
+  }
+}
+
+/// Multiplies the weights of each input channel by its factor.
+Constant scaled_columns(const Constant& weights, int64_t groups, std::vector<float> factors);
 
 /// Applies the bias, the residual and the activation of `product` to `sums`, a node each.
 Value& emit_epilogue(Builder& builder, Value& sums, const Node& product);

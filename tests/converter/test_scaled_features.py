@@ -91,6 +91,35 @@ def test_inputs_of_unlike_spreads(product: str, width: str) -> None:
     assert error_of(*standardizing(product), flags) < error
 
 
+@pytest.mark.parametrize(
+    ("product", "width"),
+    [
+        *(("dense", width) for width in WIDTHS),
+        *((product, "int8") for product in ("conv", "grouped", "transposed")),
+    ],
+)
+def test_spreads_that_the_weights_make_up_for(product: str, width: str) -> None:
+    node, shape, weight_shape = PRODUCTS[product]
+    spread = SPREAD[: weight_shape[1]] if product == "grouped" else SPREAD
+    spread = spread.reshape({"dense": (-1, 1), "transposed": (-1, 1, 1)}.get(product, (1, -1, 1)))
+    text = f"g (float{list(shape)} h) => (y) {{ y = {node} }}"
+    model = with_weights(text, w=floats(*weight_shape) / 8 / spread)
+    feed = {"h": floats(*shape) * along_channels(SPREAD, shape)}
+    flags, error = WIDTHS[width]
+    expected = reference_outputs(model, feed)["y"]
+    assert worst_channel_error(outputs(model, feed, flags)["y"], expected) < error
+
+
+def test_weights_that_the_model_divides_by_the_spreads() -> None:
+    text = "g (float[n, 64] x) => (y) { scaled = Div(w, spread)  y = MatMul(x, scaled) }"
+    model = with_weights(text, spread=SPREAD[:, None], w=floats(64, 32))
+    feed = {"x": floats(50, 64) * SPREAD}
+    flags, error = WIDTHS["int8"]
+    expected = reference_outputs(model, feed)["y"]
+    for answer in outputs(model, feed, flags), *litert_outputs(model, [feed], flags):
+        assert worst_channel_error(answer["y"], expected) < error
+
+
 @pytest.mark.parametrize("product", ["dense", "conv"])
 def test_activations_are_rounded_after_their_scaling(product: str) -> None:
     flags, error = WIDTHS["activations"]

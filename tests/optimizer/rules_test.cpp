@@ -49,6 +49,9 @@ class RuleTest : public testing::Test {
     const bool unchanged = kind == "unchanged";
 
     const std::unique_ptr<Module> original = parse(before);
+    if (is_set("weights", "int8")) {
+      original->narrowing = [](const Shape&) { return Narrowing::to_integers; };
+    }
     const std::unique_ptr<Module> module = original->clone();
     const OptimizeOptions options = this->options();
     EXPECT_EQ(optimize(*module, options, all_rules()).empty(), unchanged);
