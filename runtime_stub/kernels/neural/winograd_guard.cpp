@@ -12,6 +12,7 @@ constexpr int64_t taps = 9;
 // The patches of photos stay clear of these bounds, in every layer of the usual networks. One of
 // even pixels has 4 times the mass of a window, or 6 times that of a window in a corner.
 constexpr float most_patch_per_window = 12;
+constexpr float most_patch_per_pixel = 1024;
 /// More than a single channel has.
 constexpr float least_terms = 10;
 /// Of its gain, what a solid channel has in every filter, and for every tap.
@@ -33,6 +34,7 @@ WinogradGuard::WinogradGuard(KernelContext& context, const Window& window, const
       across_(window.axes()[2]),
       x_(x),
       weights_(weights),
+      weights_are_floats_(weights.encoding == nullptr || is_real(weights.encoding->storage)),
       channels_(x.shape.back()),
       most_doubtful_(window.positions() / 3) {}
 
@@ -67,9 +69,7 @@ Status WinogradGuard::find_gains(std::vector<float>& gains) const {
   std::fill_n(sums, panel_floats, 0.0F);
 
   gains = std::vector<float>(2 * channels_);
-  // Integers have zeros wherever weights were small.
-  const bool are_floats = weights_.encoding == nullptr || is_real(weights_.encoding->storage);
-  ChannelShares shares{.least_tap = are_floats ? least_float_tap : 0,
+  ChannelShares shares{.least_tap = weights_are_floats_ ? least_float_tap : 0,
                        .sums = sums,
                        .least = gains.data() + channels_};
   std::fill_n(shares.least, channels_, std::numeric_limits<float>::infinity());
@@ -110,10 +110,10 @@ void WinogradGuard::weigh_pixels(const float* gains) const {
   context_.parallel_for(x_.count() / channels_, streaming_grain(channels_), task);
 }
 
-/// `top` and `left` are those of its outputs. Padding has no mass.
+/// `top` and `left` are those of its outputs.
 WinogradGuard::PatchMasses WinogradGuard::masses_of_patch(int64_t image, int64_t top,
                                                           int64_t left) const {
-  PatchMasses masses{};
+  PatchMasses masses;
   top += down_.start;
   left += across_.start;
   const int64_t bottom = std::min(top + patch_span, down_.inputs);
@@ -121,7 +121,11 @@ WinogradGuard::PatchMasses WinogradGuard::masses_of_patch(int64_t image, int64_t
   for (int64_t row = std::max<int64_t>(top, 0); row < bottom; ++row) {
     const Mass* line = masses_ + (image * down_.inputs + row) * across_.inputs;
     for (int64_t column = std::max<int64_t>(left, 0); column < right; ++column) {
-      masses[row - top][column - left] = line[column];
+      const Mass& pixel = line[column];
+      masses.solid[row - top][column - left] = pixel.solid;
+      masses.total += pixel.total;
+      masses.peak = std::max(masses.peak, pixel.peak);
+      masses.lightest = std::min(masses.lightest, pixel.total);
     }
   }
   return masses;
@@ -129,28 +133,21 @@ WinogradGuard::PatchMasses WinogradGuard::masses_of_patch(int64_t image, int64_t
 
 void WinogradGuard::inspect_patch(int64_t image, int64_t top, int64_t left) {
   const PatchMasses masses = masses_of_patch(image, top, left);
-  float total = 0;
-  float peak = 0;
-  for (const auto& line : masses) {
-    for (const Mass& pixel : line) {
-      total += pixel.total;
-      peak = std::max(peak, pixel.peak);
-    }
-  }
   // A NaN fails the first test.
-  const float needed = total <= most_mass
-                           ? std::max(total / most_patch_per_window, peak * least_terms)
-                           : std::numeric_limits<float>::quiet_NaN();
+  const bool is_fit =
+      masses.total <= most_mass &&
+      (weights_are_floats_ || masses.total <= masses.lightest * most_patch_per_pixel);
+  const float needed = std::max(masses.total / most_patch_per_window, masses.peak * least_terms);
 
   for (int64_t row = 0; row < std::min(down_.outputs - top, patch_size); ++row) {
     const auto three_rows = [&](int64_t column) {
-      return masses[row][column].solid + masses[row + 1][column].solid +
-             masses[row + 2][column].solid;
+      return masses.solid[row][column] + masses.solid[row + 1][column] +
+             masses.solid[row + 2][column];
     };
     const int64_t first = (image * down_.outputs + top + row) * across_.outputs + left;
     for (int64_t column = 0; column < std::min(across_.outputs - left, patch_size); ++column) {
       const float own = three_rows(column) + three_rows(column + 1) + three_rows(column + 2);
-      if (!(own >= needed)) doubtful_[count_++] = first + column;
+      if (!is_fit || own < needed) doubtful_[count_++] = first + column;
     }
   }
 }

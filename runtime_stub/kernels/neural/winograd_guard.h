@@ -9,10 +9,13 @@
 // A channel's inputs count by its gain: how much of a filter's mass it has, on average. And a
 // window can rely only on the solid channels, which every filter weighs with all its taps, several
 // of them neither tiny nor round. So sums of whole numbers are always doubtful, and stay exact.
+// Integer weights have zeros wherever they were small, so a tap that a filter leaves out does not
+// show. With them, a patch is also doubtful unless each of its pixels holds a part of its mass.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <span>
 
 #include "runtime_stub/kernels/neural/window.h"
@@ -33,7 +36,14 @@ class WinogradGuard {
   std::span<const int64_t> doubtful() const { return {doubtful_, static_cast<size_t>(count_)}; }
 
  private:
-  using PatchMasses = std::array<std::array<Mass, patch_span>, patch_span>;
+  struct PatchMasses {
+    /// Padding has no mass.
+    std::array<std::array<float, patch_span>, patch_span> solid{};
+    float total = 0;
+    float peak = 0;
+    /// The least that a pixel has, other than padding.
+    float lightest = std::numeric_limits<float>::infinity();
+  };
 
   Status find_gains(std::vector<float>& gains) const;
   void settle_gain(const ChannelShares& shares, int64_t channel, std::span<float> gains) const;
@@ -47,6 +57,7 @@ class WinogradGuard {
   const WindowAxis& across_;
   const Tensor& x_;
   const Matrix& weights_;
+  bool weights_are_floats_;
   int64_t channels_;
   int64_t most_doubtful_;
   /// For each pixel of the input.
