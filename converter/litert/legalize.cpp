@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "converter/litert/long_sums.h"
 #include "converter/litert/rules/site.h"
 #include "optimizer/ir/formula.h"
 #include "optimizer/passes/close_regions.h"
@@ -188,6 +189,7 @@ RuleHits legalize(Module& module, const OptimizeOptions& options) {
     Driver driver(module, unlimited);
     driver.run(with_borrowed(legalization_rules().first(table().expansions)));
     if (!options.rewrite_limit) driver.run(tidying_rules(options));
+    split_long_sums(module);
     driver.run(with_borrowed(legalization_rules()));
     hits = driver.hits();
   }

@@ -232,7 +232,8 @@ class Chooser {
       const int64_t end = std::clamp(given_ends[index], -far, far);
       const bool is_open = end == (step > 0 ? far : -far);
       if (!is_open) {
-        ends[axis] = end;
+        // XNNPACK would take an end of 0 for the end of the axis.
+        ends[axis] = end == 0 && step > 0 ? -far : end;
         open_ends &= ~(1 << axis);
       }
       plain = plain && step == 1 && (size || (start == 0 && is_open));

@@ -310,3 +310,14 @@ def test_damaged_files_are_refused() -> None:
                 driver.INVALID,
                 driver.UNSUPPORTED,
             )
+
+
+@pytest.mark.parametrize("length", ["s", "5"])
+@pytest.mark.parametrize(("start", "end"), [(0, 0), (2, 0), (-2, 0), (3, 1), (7, 9), (0, -9)])
+def test_a_slice_of_nothing(length: str, start: int, end: int) -> None:
+    text = f"""g (float[b, {length}, 4] x) => (y) {{
+        none = Slice(x, start, end, axis)
+        y = ReduceSum(none, axis)
+    }}"""
+    model = with_weights(text, start=i64([start]), end=i64([end]), axis=i64([1]))
+    check(model, {"x": floats(2, 5, 4)})

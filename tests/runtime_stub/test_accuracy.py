@@ -38,6 +38,24 @@ def test_a_mask_grows_by_one_pixel(math):
     check(model, {"x": x}, {"y": convolved(x, ONES) > 0}, flags=["--math", math])
 
 
+def test_integer_weights_hide_a_large_pixel_behind_their_zeros():
+    integers = np.clip(floats(32, 32, 3, 3) * 40, -127, 127).astype(np.int8)
+    integers[3, :16, 2] = 0
+    model = with_weights(
+        """g (float[1,32,32,32] x) => (float[1,32,32,32] y) {
+            w = DequantizeLinear(integers, step)
+            y = Conv <pads = [1,1,1,1]> (x, w)
+        }""",
+        integers=integers,
+        step=f32(0.0013),
+    )
+    x = floats(1, 32, 32, 32)
+    x[0, :16, 9, 10] = 1e6
+    w = integers * f32(0.0013)
+    error = np.abs(outputs(model, {"x": x})["y"] - convolved(x, w))
+    assert (error / convolved(np.abs(x), np.abs(w))).max() < 32 * np.finfo(np.float32).eps
+
+
 def test_a_partial_convolution_is_zero_within_a_hole():
     w = floats(16, 16, 3, 3)
     model = with_weights(
@@ -114,6 +132,25 @@ def test_the_average_of_a_whole_picture():
     check(model, {"x": x}, {"y": mean}, rtol=1e-6)
     for result in litert_outputs(model, [{"x": x}]):
         np.testing.assert_allclose(result["y"], mean, rtol=1e-5)
+
+
+@pytest.mark.parametrize("operator", ["ReduceMean", "ReduceSum"])
+@pytest.mark.parametrize(
+    ("declared", "shape", "axes"),
+    [
+        ("1,1080,1920,3", (1, 1080, 1920, 3), (1, 2)),
+        ("1,h,w,3", (1, 1080, 1920, 3), (1, 2)),
+        ("1000003,2", (1000003, 2), (0,)),
+        ("b,2,n,2", (1, 2, 500001, 2), (1, 2)),
+        ("b,n", (2, 3), (1,)),
+    ],
+)
+def test_long_sums_in_litert(operator, declared, shape, axes):
+    text = f"g (float[{declared}] x) => (y) {{ y = {operator} <keepdims = 0> (x, axes) }}"
+    x = f32(np.random.default_rng(0).integers(195, 205, shape) / 255)
+    expected = (np.mean if operator == "ReduceMean" else np.sum)(x, axes, np.float64)
+    for result in litert_outputs(with_weights(text, axes=i64(axes)), [{"x": x}]):
+        np.testing.assert_allclose(result["y"], expected, rtol=5e-5)
 
 
 def test_a_mask_erodes_where_its_count_is_full():

@@ -1,0 +1,69 @@
+#include "converter/litert/long_sums.h"
+
+#include <algorithm>
+
+#include "optimizer/ir/formula.h"
+#include "optimizer/ir/queries.h"
+#include "optimizer/rules/axes.h"
+
+namespace pith::litert {
+namespace {
+
+constexpr int64_t most_terms = 4096;
+constexpr int64_t chunk = 512;
+
+/// Whether LiteRT will sum integers for it, which do not drift.
+bool is_quantized(const Node& sum) {
+  const auto quantizes = [](const Use& use) { return use.user->op() == Op::quantize; };
+  return sum.input(0).producer(Op::dequantize) != nullptr &&
+         std::ranges::all_of(sum.output().uses(), quantizes);
+}
+
+/// Sums chunks of the axis, and then their sums. The axis stays, with a size of 1.
+Formula reduce_in_chunks(Op op, const Formula& x, int64_t axis) {
+  const Formula length = x.size(axis);
+  const Formula chunks = (length + (chunk - 1)) / chunk;
+  const Formula before = x.count(0, axis);
+  const Formula after = x.count(axis + 1);
+  const Formula padded = x.reshape({before, length, after}).pad(1, 0, chunks * chunk - length);
+  const Formula sums = padded.reshape({before, chunks, chunk, after}).sum(2).sum(1);
+  const Formula sum = sums.reshape({x.shape(0, axis), 1, x.shape(axis + 1)});
+  return op == Op::reduce_sum ? sum : sum / length.reshape({}).cast(x.element());
+}
+
+/// Where several axes are open, as a picture's are, each one alone is taken to be short.
+Formula reduce_by_axes(Op op, Formula x, const std::vector<int64_t>& axes) {
+  const Type type = x.type();
+  const auto is_open = [&](int64_t axis) { return !type.size(axis).is_constant(); };
+  const bool is_one_open = std::ranges::count_if(axes, is_open) == 1;
+  for (const int64_t axis : axes) {
+    if (type.size(axis) == 1) continue;
+    const bool is_long = is_open(axis) ? is_one_open : type.size(axis).value() > most_terms;
+    x = is_long ? reduce_in_chunks(op, x, axis) : x.reduce(op, {axis}, true);
+  }
+  return x;
+}
+
+void split(Node& sum) {
+  const Type& type = sum.input(0).type;
+  if (!is_real(type.element) || !type.ranked() || is_quantized(sum)) return;
+  const Value* given = sum.optional_input(1);
+  const auto axes = given != nullptr ? constant_axes(given, type.rank())
+                                     : consecutive(0, std::ssize(*type.shape));
+  const std::optional<Reduced> reduced = Reduced::by(sum);
+  if (!axes || axes->empty() || (reduced && reduced->count <= most_terms)) return;
+  Builder builder(sum);
+  const Formula result = reduce_by_axes(sum.op(), Formula(builder, sum.input(0)), *axes);
+  sum.output().replace_uses_with(sum.attributes().flag("keep_axes") ? result
+                                                                    : result.squeeze(*axes));
+}
+
+}  // namespace
+
+void split_long_sums(const Module& module) {
+  walk(module.body(), [](Node& node) {
+    if (node.op() == Op::reduce_sum || node.op() == Op::reduce_mean) split(node);
+  });
+}
+
+}  // namespace pith::litert
