@@ -10,7 +10,6 @@ namespace pith::litert {
 namespace {
 
 constexpr int64_t most_terms = 4096;
-constexpr int64_t chunk = 512;
 
 /// Whether LiteRT will sum integers for it, which do not drift.
 bool is_quantized(const Node& sum) {
@@ -19,13 +18,16 @@ bool is_quantized(const Node& sum) {
          std::ranges::all_of(sum.output().uses(), quantizes);
 }
 
-/// Sums chunks of the axis, and then their sums. The axis stays, with a size of 1.
+/// Sums equal chunks of the axis, and then their sums. The axis stays, with a size of 1.
 Formula reduce_in_chunks(Op op, const Formula& x, int64_t axis) {
+  constexpr int64_t longest_chunk = 1024;
   const Formula length = x.size(axis);
-  const Formula chunks = (length + (chunk - 1)) / chunk;
+  const Formula chunks = length / longest_chunk + 1;
+  const Formula chunk = (length + chunks - 1) / chunks;
   const Formula before = x.count(0, axis);
   const Formula after = x.count(axis + 1);
-  const Formula padded = x.reshape({before, length, after}).pad(1, 0, chunks * chunk - length);
+  const Formula padded =
+      x.reshape({before, length, after}).pad(1, 0, maximum(chunks * chunk - length, 0));
   const Formula sums = padded.reshape({before, chunks, chunk, after}).sum(2).sum(1);
   const Formula sum = sums.reshape({x.shape(0, axis), 1, x.shape(axis + 1)});
   return op == Op::reduce_sum ? sum : sum / length.reshape({}).cast(x.element());
@@ -46,21 +48,24 @@ Formula reduce_by_axes(Op op, Formula x, const std::vector<int64_t>& axes) {
 
 void split(Node& sum) {
   const Type& type = sum.input(0).type;
-  if (!is_real(type.element) || !type.ranked() || is_quantized(sum)) return;
+  if (!is_real(type.element) || type.element == ElementType::f64 || !type.ranked() ||
+      is_quantized(sum))
+    return;
   const Value* given = sum.optional_input(1);
   const auto axes = given != nullptr ? constant_axes(given, type.rank())
                                      : consecutive(0, std::ssize(*type.shape));
   const std::optional<Reduced> reduced = Reduced::by(sum);
   if (!axes || axes->empty() || (reduced && reduced->count <= most_terms)) return;
   Builder builder(sum);
-  const Formula result = reduce_by_axes(sum.op(), Formula(builder, sum.input(0)), *axes);
+  const Formula result =
+      reduce_by_axes(sum.op(), widened(Formula(builder, sum.input(0))), *axes).cast(type.element);
   sum.output().replace_uses_with(sum.attributes().flag("keep_axes") ? result
                                                                     : result.squeeze(*axes));
 }
 
 }  // namespace
 
-void split_long_sums(const Module& module) {
+void split_long_sums(Module& module) {
   walk(module.body(), [](Node& node) {
     if (node.op() == Op::reduce_sum || node.op() == Op::reduce_mean) split(node);
   });

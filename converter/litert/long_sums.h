@@ -7,6 +7,6 @@ namespace pith::litert {
 
 /// Rewrites each sum or mean of floats that may have many terms. No rule could do this, since along
 /// an open axis it would apply to its own result.
-void split_long_sums(const Module& module);
+void split_long_sums(Module& module);
 
 }  // namespace pith::litert

@@ -90,6 +90,23 @@ class PairFinder {
            can_carry(module_, pair);
   }
 
+  /// One letter may mark an output: "hn" follows "h0" or "h". Beside an input that is named as
+  /// state, so do "hy", "ht", "state_o" and WeNet's "r_att_cache".
+  void drop_output_mark(PortName& name, const std::map<std::string, Ports>& inputs_by_stem) const {
+    if (name.stem.size() < 2) return;
+    const auto is_state = [&](const std::string& stem) {
+      return inputs_by_stem.contains(stem) && inputs_[inputs_by_stem.at(stem).front()].says_state;
+    };
+    const std::string head = name.stem.substr(0, name.stem.size() - 1);
+    const char last = name.stem.back();
+    if (last == 'n' || ((last == 'y' || last == 't' || last == 'o') && is_state(head))) {
+      name.stem = head;
+      name.says_step = true;
+    } else if (name.stem.starts_with('r') && is_state(name.stem.substr(1))) {
+      name.stem.erase(0, 1);
+    }
+  }
+
   /// Leaves out the ports whose types suit none of the family's.
   std::map<std::string, Family> families() {
     std::map<std::string, Ports> by_stem;
@@ -99,11 +116,7 @@ class PairFinder {
     std::map<std::string, Family> found;
     for (size_t output = 0; output < outputs_.size(); ++output) {
       PortName& name = outputs_[output];
-      // "hn" follows "h0" or "h".
-      if (name.stem.size() > 1 && name.stem.ends_with('n') && !by_stem.contains(name.stem)) {
-        name.stem.pop_back();
-        name.says_step = true;
-      }
+      if (!by_stem.contains(name.stem)) drop_output_mark(name, by_stem);
       if (!by_stem.contains(name.stem)) continue;
       for (const size_t input : by_stem[name.stem]) {
         if (!is_open({output, input})) continue;
@@ -180,7 +193,8 @@ class PairFinder {
         const bool takes_state = inputs_[input].says_state;
         if (tie == Tie::cell || (takes_state && tie != Tie::none)) {
           propose({output, input}, true);
-        } else if (takes_state && outputs_[output].says_state && flow_.depends(output, input)) {
+        } else if (takes_state && outputs_[output].says_state && flow_.depends(output, input) &&
+                   module_.body().results()[output]->type == module_.body().argument(input).type) {
           propose({output, input}, false);
         }
       }

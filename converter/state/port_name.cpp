@@ -20,7 +20,6 @@ constexpr std::string_view step_words[] = {
 constexpr std::string_view state_words[] = {
     "c", "carry", "cell", "cn", "gru", "h", "hidden", "history", "hn", "kv", "lstm", "mem",
     "memory", "mems", "rec", "recurrent", "rnn", "ssm"};
-constexpr std::string_view cell_words[] = {"ct", "cx", "cy", "ht", "hx", "hy"};
 constexpr std::string_view store_words[] = {
     "acc", "accumulator", "buf", "buffer", "context", "count", "counter", "ctx", "delay", "ema",
     "offset", "overlap", "processed", "queue", "running", "step", "sum", "tail", "total"};
@@ -68,16 +67,14 @@ PortName::PortName(std::string_view name) {
   // That is what a transformer passes from layer to layer.
   replace_phrase(words, {"hidden", "states"}, {"features"});
   replace_phrase(words, {"last", "hidden", "state"}, {"features"});
-  // PyTorch's cells take "hx" and "cx", and their results are "hy" or "ht", and so on.
-  for (std::string& word : words) {
-    if (is_among(cell_words, word)) word.pop_back();
+  // PyTorch's cells call their first states so.
+  replace_phrase(words, {"hx"}, {"h"});
+  replace_phrase(words, {"cx"}, {"c"});
+  // As in "r1i" and "r1o".
+  if (words.size() > 2 && is_number(words.end()[-2]) &&
+      (words.back() == "i" || words.back() == "o")) {
+    words.back() = "next";
   }
-  // As in "r1i" and "r1o", and in "cache_o".
-  if (words.size() > 1 && (words.back() == "i" || words.back() == "o")) {
-    words.back() = is_number(words.end()[-2]) ? "next" : "out";
-  }
-  // As in "r_att_cache", for what WeNet returns.
-  if (words.size() > 1 && words[0] == "r" && !is_number(words[1])) words[0] = "out";
 
   for (const std::string& word : words) {
     if (is_number(word)) {

@@ -35,7 +35,14 @@ struct Product {
 
   int64_t groups() const { return groups_of(node); }
 
-  const Constant* own_weights() const { return pith::own_weights(node); }
+  /// The weights, if they are a constant that a changed copy would not make the file hold twice.
+  const Constant* own_weights() const {
+    constexpr int64_t small = 1024;
+    const Constant* constant = weights->constant();
+    const bool is_own =
+        constant != nullptr && (weights->uses().size() == 1 || constant->count() <= small);
+    return is_own && constant->count() > 0 ? constant : nullptr;
+  }
 
   FoldBudget& budget() const { return node.module().fold_budget; }
 

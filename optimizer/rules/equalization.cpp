@@ -15,7 +15,8 @@
 namespace pith {
 namespace {
 
-/// Whether some of the value comes from an input by a few steps that keep channels apart.
+/// Whether some of the value comes from an input with no product or norm between, so that it may
+/// still be in that input's units.
 bool is_near_input(const Value& value) {
   constexpr size_t most_values = 256;
   std::vector<const Value*> found = {&value};
@@ -35,19 +36,35 @@ bool is_near_input(const Value& value) {
   return false;
 }
 
-/// Returns the largest part of a row's peak that each input channel's weights come to.
-std::vector<float> shares_of_peak(const Constant& weights, int64_t groups) {
+/// Returns the largest magnitude in each row, or that of the median row if that is larger. So a row
+/// of an unused unit, or one that happens to lack the largest feature, does not hide the others'
+/// pattern. Few rows show no pattern, and each keeps its own.
+std::vector<float> row_ranges(const Constant& weights, std::span<float> row) {
+  constexpr size_t fewest_telling = 16;
+  std::vector<float> peaks;
+  for (int64_t first = 0; first < weights.count(); first += std::ssize(row)) {
+    weights.read(first, std::ssize(row), row.data());
+    float& peak = peaks.emplace_back(0);
+    for (const float weight : row) peak = std::max(peak, std::abs(weight));
+  }
+  std::vector<float> sorted = peaks;
+  std::ranges::sort(sorted, std::greater());
+  const float median =
+      sorted[std::min(std::max(peaks.size() / 2, fewest_telling), peaks.size() - 1)];
+  for (float& peak : peaks) peak = std::max(peak, median);
+  return peaks;
+}
+
+/// Returns the largest part of a row's range that each input channel's weights come to.
+std::vector<float> shares_of_range(const Constant& weights, int64_t groups) {
   std::vector<float> shares(weights.shape().back() * groups);
   std::vector<float> row(weights.count() / weights.shape()[0]);
+  const std::vector<float> ranges = row_ranges(weights, row);
+  const auto note = [&](float weight, int64_t output, int64_t input) {
+    if (weight != 0) shares[input] = std::max(shares[input], std::abs(weight) / ranges[output]);
+  };
   for (int64_t first = 0; first < weights.count(); first += std::ssize(row)) {
-    float peak = 0;
-    for_each_weight(weights, groups, first, row, [&](float weight, int64_t, int64_t) {
-      peak = std::max(peak, std::abs(weight));
-    });
-    if (peak == 0) continue;
-    for_each_weight(weights, groups, first, row, [&](float weight, int64_t, int64_t input) {
-      shares[input] = std::max(shares[input], std::abs(weight) / peak);
-    });
+    for_each_weight(weights, groups, first, row, note);
   }
   return shares;
 }
@@ -59,32 +76,29 @@ float unit_for(float share) {
   return share < least_in_use ? 1 : std::ldexp(1.0F, -std::ilogb(1 / share));
 }
 
-// product(x, W) -> product(x * c, W / c), with powers of two, which round nothing
-bool equalize_inputs(Node& product, Rewriter& rewriter) {
+// layer(x, W) -> layer(x * c, W / c), with powers of two, which change no digits
+bool equalize_inputs(Node& layer, Rewriter& rewriter) {
   constexpr float loses_four_bits = 1.0F / 16;
-  const Constant* weights = own_weights(product);
-  Module& module = product.module();
-  if (weights == nullptr || weights->element() != ElementType::f32 ||
-      weights->quantization() != nullptr || !are_narrow(*weights, module) ||
-      !is_near_input(product.input(0))) {
+  const Constant* weights = layer.input(1).constant();
+  Module& module = layer.module();
+  if (weights == nullptr || weights->element() != ElementType::f32 || weights->count() == 0 ||
+      weights->shape().back() == 1 || weights->quantization() != nullptr ||
+      !are_narrow(*weights, module) || !is_near_input(layer.input(0))) {
     return false;
   }
-  const int64_t groups = groups_of(product);
-  std::vector<float> units = shares_of_peak(*weights, groups);
+  const int64_t groups = groups_of(layer);
+  std::vector<float> units = shares_of_range(*weights, groups);
   std::ranges::transform(units, units.begin(), unit_for);
   if (std::ranges::min(units) > loses_four_bits ||
       !module.fold_budget.spend(FoldBudget::of_bias(std::ssize(units)))) {
     return false;
   }
   Value& factors = module.constant(Constant::of<float>({std::ssize(units)}, units));
-  Value& x = rewriter.emit(Op::mul, {product.input(0), factors});
+  layer.set_input(0, &rewriter.emit(Op::mul, {layer.input(0), factors}));
   for (float& unit : units) unit = 1 / unit;
   Value& even = module.constant(scaled_columns(*weights, groups, std::move(units)));
-  even.name = product.input(1).name;
-  rewriter.replace(
-      product,
-      rewriter.emit(product.op(), {x, even, product.optional_input(2), product.optional_input(3)},
-                    product.attributes()));
+  even.name = layer.input(1).name;
+  layer.set_input(1, &even);
   return true;
 }
 
@@ -92,8 +106,9 @@ bool equalize_inputs(Node& product, Rewriter& rewriter) {
 
 std::vector<Rule> equalization_rules() {
   return {{"equalize-inputs",
-           "product(x, W) -> product(x * c, W / c), for narrow weights that read an input",
-           Phase::finish, Tier::exact, Goal::size, Roots::with(trait::epilogue), equalize_inputs}};
+           "layer(x, W) -> layer(x * c, W / c), for narrow weights that read an input",
+           Phase::finish, Tier::exact, Goal::size,
+           Roots{Op::dense, Op::conv, Op::conv_transpose, Op::lstm, Op::gru}, equalize_inputs}};
 }
 
 }  // namespace pith

@@ -10,15 +10,6 @@ int64_t groups_of(const Node& product) {
   return std::max<int64_t>(product.attributes().integer("groups"), 1);
 }
 
-const Constant* own_weights(const Node& product) {
-  constexpr int64_t small = 1024;
-  const Value& weights = product.input(1);
-  const Constant* constant = weights.constant();
-  const bool is_own =
-      constant != nullptr && (weights.uses().size() == 1 || constant->count() <= small);
-  return is_own && constant->count() > 0 ? constant : nullptr;
-}
-
 Constant scaled_columns(const Constant& weights, int64_t groups, std::vector<float> factors) {
   const auto recipe = [weights, groups, factors = std::move(factors)](int64_t first, int64_t count,
                                                                       void* destination) {

@@ -10,12 +10,8 @@ namespace pith {
 
 int64_t groups_of(const Node& product);
 
-/// Returns the weights, if they are a constant that a changed copy would not make the file hold
-/// twice.
-const Constant* own_weights(const Node& product);
-
-/// Calls `visit` with each weight from `first` on, its output and its input channel. `values` takes
-/// them, and says how many.
+/// Reads weights from `first` on into `values`, and calls `visit` with each one, its output and its
+/// input channel.
 template <class Visit>
 void for_each_weight(const Constant& weights, int64_t groups, int64_t first,
                      std::span<float> values, const Visit& visit) {

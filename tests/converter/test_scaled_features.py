@@ -110,6 +110,31 @@ def test_spreads_that_the_weights_make_up_for(product: str, width: str) -> None:
     assert worst_channel_error(outputs(model, feed, flags)["y"], expected) < error
 
 
+@pytest.mark.parametrize("case", ["one small feature", "an unused unit", "shared weights"])
+def test_weights_that_show_their_units_in_most_rows(case: str) -> None:
+    spread = f32([1e-3, *[1] * 63]) if case == "one small feature" else SPREAD
+    w = floats(64, 64) / spread[:, None]
+    if case == "an unused unit":
+        w[:, 3] = floats(64) * 1e-9
+    second = "MatMul(z, w)" if case == "shared weights" else "Neg(z)"
+    text = f"g (float[n, 64] x, float[n, 64] z) => (y, v) {{ y = MatMul(x, w)  v = {second} }}"
+    x = floats(50, 64) * spread
+    actual = outputs(with_weights(text, w=w), {"x": x, "z": x}, ["--weights=int8"])["y"]
+    assert np.linalg.norm(actual - x @ w) < 0.02 * np.linalg.norm(x @ w)
+
+
+@pytest.mark.parametrize(("cell", "gates"), [("LSTM", 4), ("GRU", 3)])
+def test_a_recurrent_cell_that_makes_up_for_spreads(cell: str, gates: int) -> None:
+    text = f"g (float[9, 2, 64] x) => (y) {{ y = {cell} <hidden_size = 32> (x, w, r) }}"
+    w, r = floats(1, gates * 32, 64) / 8 / SPREAD, floats(1, gates * 32, 32) / 8
+    check(
+        with_weights(text, w=w, r=r),
+        {"x": floats(9, 2, 64) * SPREAD},
+        flags=["--weights=int8"],
+        atol=0.05,
+    )
+
+
 def test_weights_that_the_model_divides_by_the_spreads() -> None:
     text = "g (float[n, 64] x) => (y) { scaled = Div(w, spread)  y = MatMul(x, scaled) }"
     model = with_weights(text, spread=SPREAD[:, None], w=floats(64, 32))

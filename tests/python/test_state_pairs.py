@@ -62,6 +62,7 @@ def test_data_beside_a_state_is_left(given: str, result: str, shape: str) -> Non
         ("state", "stateN"),
         ("att_cache", "r_att_cache"),
         ("conv_state", "conv_state_o"),
+        ("state_i", "state_i_out"),
         ("cx", "cy"),
         ("c0", "ct"),
     ],
@@ -113,6 +114,16 @@ def test_a_cache_whose_output_has_another_name() -> None:
       y = Mul(k, v)
     }"""
     assert pairs(model) == {"k": "k_cache", "v": "v_cache"}
+
+
+def test_a_decoder_reads_a_memory_that_is_no_state() -> None:
+    model = """g (float[1, 8] x, float[s, 8] memory, float[1, 8] h)
+      => (float[1, 8] hidden, float[1, 8] hn) {
+      scores = Gemm <transB = 1> (x, memory)
+      hidden = MatMul(scores, memory)
+      hn = Add(h, hidden)
+    }"""
+    assert pairs(model) == {"hn": "h"}
 
 
 def test_a_counter() -> None:

@@ -153,6 +153,14 @@ def test_long_sums_in_litert(operator, declared, shape, axes):
         np.testing.assert_allclose(result["y"], expected, rtol=5e-5)
 
 
+@pytest.mark.parametrize("length", ["n", "70000"])
+def test_a_long_mean_of_halves_in_litert(length):
+    model = f"g (float16[2, {length}] x) => (y) {{ y = ReduceMean(x, axes) }}"
+    x = np.full((2, 70000), 1.5, np.float16)
+    for result in litert_outputs(with_weights(model, axes=i64([1])), [{"x": x}]):
+        assert result["y"].tolist() == [[1.5], [1.5]]
+
+
 def test_a_mask_erodes_where_its_count_is_full():
     model = with_weights(
         """g (float[1,1,9,9] x) => (float[1,1,3,3] y) {

@@ -12,6 +12,7 @@ constexpr int64_t taps = 9;
 // The patches of photos stay clear of these bounds, in every layer of the usual networks. One of
 // even pixels has 4 times the mass of a window, or 6 times that of a window in a corner.
 constexpr float most_patch_per_window = 12;
+/// With integer weights, no pixel may be lighter than this allows.
 constexpr float most_patch_per_pixel = 1024;
 /// More than a single channel has.
 constexpr float least_terms = 10;
