@@ -30,6 +30,8 @@ bool is_near_input(const Value& value) {
     }
     for (const Value* operand : node->inputs()) {
       if (operand == nullptr || operand->constant() != nullptr) continue;
+      // A mask has no units.
+      if (operand->element() == ElementType::boolean) continue;
       if (computes || operand->element() == found[next]->element()) found.push_back(operand);
     }
   }
