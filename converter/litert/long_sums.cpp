@@ -48,9 +48,8 @@ Formula reduce_by_axes(Op op, Formula x, const std::vector<int64_t>& axes) {
 
 void split(Node& sum) {
   const Type& type = sum.input(0).type;
-  if (!is_real(type.element) || type.element == ElementType::f64 || !type.ranked() ||
-      is_quantized(sum))
-    return;
+  const bool may_drift = is_real(type.element) && type.element != ElementType::f64;
+  if (!may_drift || !type.ranked() || is_quantized(sum)) return;
   const Value* given = sum.optional_input(1);
   const auto axes = given != nullptr ? constant_axes(given, type.rank())
                                      : consecutive(0, std::ssize(*type.shape));
