@@ -54,6 +54,11 @@ int64_t count_alike(const WindowAxis& axis, int64_t output) {
   return count;
 }
 
+/// Returns the tap that lies `count` taps further along the axis.
+Tap moved(Tap tap, const WindowAxis& axis, int64_t count) {
+  return {tap.input + count * axis.dilation * axis.input_step, tap.index + count * axis.tap_step};
+}
+
 }  // namespace
 
 WindowAttributes::WindowAttributes(const Attributes& attributes)
@@ -245,20 +250,20 @@ void Window::find_taps(const Shape& place, Tap* taps, Run& run) const {
   run.line_taps = inside.back().size();
   if (run.tap_count == 0) return;
 
-  // From the last axis to the first, the list is repeated for each of that axis's taps.
-  taps[0] = {0, first_tap_};
-  int64_t length = 1;
-  for (size_t i = axes_.size(); i-- > 0;) {
+  Tap first{0, first_tap_};
+  for (size_t i = 0; i < axes_.size(); ++i) {
     const WindowAxis& axis = axes_[i];
-    for (int64_t tap = inside[i].last; tap-- > inside[i].first;) {
-      const int64_t coordinate = axis.start + place[i] * axis.stride + tap * axis.dilation;
-      const Tap shift{coordinate * axis.input_step, tap * axis.tap_step};
-      Tap* copy = taps + (tap - inside[i].first) * length;
-      for (int64_t j = 0; j < length; ++j) {
-        copy[j] = {taps[j].input + shift.input, taps[j].index + shift.index};
-      }
+    const int64_t tap = inside[i].first;
+    first.input += (axis.start + place[i] * axis.stride + tap * axis.dilation) * axis.input_step;
+    first.index += tap * axis.tap_step;
+  }
+  // The last axis gives a line of taps, and each axis before it repeats the list so far.
+  int64_t length = run.line_taps;
+  for (int64_t tap = 0; tap < length; ++tap) taps[tap] = moved(first, axes_.back(), tap);
+  for (size_t i = axes_.size() - 1; i-- > 0; length *= inside[i].size()) {
+    for (int64_t j = length; j < length * inside[i].size(); ++j) {
+      taps[j] = moved(taps[j - length], axes_[i], 1);
     }
-    length *= inside[i].size();
   }
 }
 
