@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "optimizer/ir/formula.h"
-#include "optimizer/ir/queries.h"
 #include "optimizer/rules/axes.h"
 
 namespace pith::litert {
@@ -50,9 +49,7 @@ void split(Node& sum) {
   const Type& type = sum.input(0).type;
   const bool may_drift = is_real(type.element) && type.element != ElementType::f64;
   if (!may_drift || !type.ranked() || is_quantized(sum)) return;
-  const Value* given = sum.optional_input(1);
-  const auto axes = given != nullptr ? constant_axes(given, type.rank())
-                                     : consecutive(0, std::ssize(*type.shape));
+  const auto axes = axes_or_all(sum.optional_input(1), type.rank());
   const std::optional<Reduced> reduced = Reduced::by(sum);
   if (!axes || axes->empty() || (reduced && reduced->count <= most_terms)) return;
   Builder builder(sum);

@@ -283,8 +283,7 @@ class Chooser {
   Operator reduction(Builtin builtin) const {
     require(x().count() != 0 || (builtin != B::reduce_min && builtin != B::reduce_max));
     const Value* axes = node_.optional_input(1);
-    const auto fixed =
-        axes != nullptr ? constant_axes(axes, x().rank()) : identity_permutation(x().rank());
+    const auto fixed = axes_or_all(axes, x().rank());
     return {builtin, {in(0), fixed ? words(*fixed) : in_words(1)}, attributes_};
   }
 

@@ -105,12 +105,14 @@ Value* reshape_to(Builder& builder, Value& x, const std::vector<Size>& shape) {
                           : nullptr;
 }
 
+std::optional<std::vector<int64_t>> axes_or_all(const Value* axes, size_t rank) {
+  return axes != nullptr ? constant_axes(axes, rank) : identity_permutation(rank);
+}
+
 std::optional<Reduced> Reduced::by(const Node& reduction) {
   const Type& type = reduction.input(0).type;
   if (!type.ranked()) return std::nullopt;
-  const Value* given = reduction.optional_input(1);
-  auto axes =
-      given != nullptr ? constant_axes(given, type.rank()) : identity_permutation(type.rank());
+  auto axes = axes_or_all(reduction.optional_input(1), type.rank());
   if (!axes) return std::nullopt;
   std::ranges::sort(*axes);
   axes->erase(std::ranges::unique(*axes).begin(), axes->end());
@@ -130,8 +132,7 @@ std::optional<PadAmounts> PadAmounts::of(const Node& pad) {
   const Type& type = pad.input(0).type;
   if (!type.ranked()) return std::nullopt;
   const auto pads = constant_integers(&pad.input(1));
-  const auto axes = pad.optional_input(3) != nullptr ? constant_axes(&pad.input(3), type.rank())
-                                                     : identity_permutation(type.rank());
+  const auto axes = axes_or_all(pad.optional_input(3), type.rank());
   if (!pads || !axes || pads->size() != 2 * axes->size()) return std::nullopt;
   PadAmounts amounts{std::vector<int64_t>(type.rank()), std::vector<int64_t>(type.rank())};
   for (size_t i = 0; i < axes->size(); ++i) {

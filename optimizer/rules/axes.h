@@ -54,6 +54,9 @@ class Rearranged {
 /// `x` with a shape of as many elements. Null if the sizes cannot be worked out from `x`.
 Value* reshape_to(Builder& builder, Value& x, const std::vector<Size>& shape);
 
+/// Returns what `constant_axes` does, or every axis if the operand is absent.
+std::optional<std::vector<int64_t>> axes_or_all(const Value* axes, size_t rank);
+
 /// The axes that a reduction works over, and how many elements make each of its results.
 struct Reduced {
   /// Nothing unless both are known, and there are such elements.

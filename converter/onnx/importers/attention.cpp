@@ -100,19 +100,6 @@ Formula attend_in_stages(const Attention& attention, ElementType element, Formul
   return Heads{result, attention.q.by_token}.by_head();
 }
 
-/// Without the attribute, one over the root of the heads' width.
-void read_scale(NodeImport& node, Attention& attention, ElementType element) {
-  Formula& q = attention.q.tensor;
-  const Formula width = q.size(3);
-  if (node.has("scale")) {
-    attention.scale = node.real("scale");
-  } else if (q.type().has_rank(4) && q.type().size(3).is_constant() && element == f32) {
-    attention.scale = static_cast<float>(1 / std::sqrt(q.type().size(3).value()));
-  } else {
-    q = q.cast(element) / width.cast(element).apply(Op::sqrt);
-  }
-}
-
 bool same_length(const Heads& a, const Heads& b) {
   return a.tensor.type().has_rank(4) && b.tensor.type().has_rank(4) &&
          a.tensor.type().size(a.length_axis()) == b.tensor.type().size(b.length_axis());
@@ -158,7 +145,8 @@ void import_attention(NodeImport& node) {
                      same_length(attention.q, attention.k);
   reach.causal &= !attention.causal;
   extend_cache(node, attention, reach);
-  read_scale(node, attention, element);
+  attention.scale =
+      node.has("scale") ? node.real("scale") : default_scale(attention.q.tensor, element);
   attention.mask =
       within_reach(read_mask(node, attention.k, element), reach, attention.q, attention.k);
   attention.mask_hides = reach.is_bounded() && attention.mask->element() != boolean;
@@ -209,6 +197,15 @@ void import_tensor_scatter(NodeImport& node) {
 }
 
 }  // namespace
+
+float default_scale(Formula& queries, ElementType element) {
+  const Type& type = queries.type();
+  if (type.has_rank(4) && type.size(3).is_constant() && element == f32) {
+    return static_cast<float>(1 / std::sqrt(type.size(3).value()));
+  }
+  queries = queries.cast(element) / queries.size(3).cast(element).apply(Op::sqrt);
+  return 1;
+}
 
 Formula attend(const Heads& q, const Heads& k, const Heads& v, const Scoring& scoring) {
   Formula::List operands = {q.tensor.cast(f32), k.tensor.cast(f32), v.tensor.cast(f32)};

@@ -29,6 +29,10 @@ struct Scoring {
   bool mask_hides = false;
 };
 
+/// Returns the default scale, one over the root of the heads' width. Where that is open, or
+/// `element` is not float32, it divides the queries instead and returns 1.
+float default_scale(Formula& queries, ElementType element);
+
 /// Emits the primitive, in float32. The result is laid out as the queries are.
 Formula attend(const Heads& q, const Heads& k, const Heads& v, const Scoring& scoring);
 

@@ -1,7 +1,6 @@
 // Attention and MultiHeadAttention, as ONNX Runtime's CPU kernels define them.
 #include "converter/onnx/importers/microsoft_attention.h"
 
-#include <cmath>
 #include <limits>
 
 #include "converter/onnx/importer_table.h"
@@ -144,12 +143,7 @@ void AttentionTerms::add_to_scores(const Formula& term) {
 Formula AttentionTerms::result() const {
   Heads queries{q, true};
   Scoring scoring = *this;
-  if (scale == 0 && q.type().ranked() && q.type().size(3).is_constant()) {
-    scoring.scale = static_cast<float>(1 / std::sqrt(q.type().size(3).value()));
-  } else if (scale == 0) {
-    queries.tensor = q / q.size(3).cast(f32).apply(Op::sqrt);
-    scoring.scale = 1;
-  }
+  if (scale == 0) scoring.scale = default_scale(queries.tensor, f32);
   return attend(queries, {k, !by_head}, {v, !by_head}, scoring).merge_axes(2);
 }
 
