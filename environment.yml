@@ -18,7 +18,8 @@ dependencies:
   - fmt=12
   - xxhash=0.8
   - nlohmann_json=3.12
-  - zlib=1
+  - jsoncpp=1.9  # reads what people type: comments, trailing commas, and the line of each value
+  - miniz=3
   - onnxruntime-cpp 1.24.* *cpu*  # for its header: `pith verify` loads the library at run time
   # Tests and lint
   - gtest=1.18
@@ -32,6 +33,7 @@ dependencies:
   - tokenizers=0
   - pytest=9
   - pytest-xdist=3
+  - selenium=4
   - ruff=0.16
   - mypy=2.3
   - pip:

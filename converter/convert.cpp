@@ -7,8 +7,8 @@
 
 #include "converter/litert/translate.h"
 #include "converter/litert/writer.h"
-#include "converter/output_file.h"
 #include "converter/pith/writer.h"
+#include "converter/system/output_file.h"
 #include "converter/weights/uses.h"
 #include "optimizer/ir/verifier.h"
 #include "optimizer/passes/close_regions.h"
@@ -51,7 +51,7 @@ std::string sorted_list(const std::vector<std::string>& names) {
 
 std::string to_text(SizeRange range) { return fmt::format("{}..{}", range.least, range.most); }
 
-/// Of a pinned shape.
+/// Of a overridden shape.
 std::vector<std::string> axis_texts(const ImportOptions& options, const std::string& input) {
   std::vector<std::string> texts;
   for (const int64_t size : options.shapes.at(input)) texts.push_back(std::to_string(size));

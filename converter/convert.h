@@ -11,9 +11,9 @@
 #include <string_view>
 #include <vector>
 
+#include "converter/backends.h"
 #include "converter/onnx/import.h"
-#include "converter/output_format.h"
-#include "converter/states.h"
+#include "converter/state/states.h"
 #include "converter/weights/compress.h"
 #include "optimizer/optimize.h"
 

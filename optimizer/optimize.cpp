@@ -6,7 +6,7 @@
 #include <array>
 #include <set>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/rewrite/driver.h"
 
 namespace pith {

@@ -182,7 +182,7 @@ class Inspector {
 
 }  // namespace
 
-std::vector<Fallback> fallbacks(const Model& model, Delegate delegate) {
+std::vector<Fallback> fallbacks(const TfliteModel& model, Delegate delegate) {
   std::vector<Fallback> found;
   for (const Subgraph& graph : model.subgraphs) {
     const Inspector inspector(graph);

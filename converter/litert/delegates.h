@@ -28,6 +28,6 @@ struct Fallback {
 };
 
 /// In order of first appearance.
-std::vector<Fallback> fallbacks(const Model& model, Delegate delegate);
+std::vector<Fallback> fallbacks(const TfliteModel& model, Delegate delegate);
 
 }  // namespace pith::litert

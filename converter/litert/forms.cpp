@@ -20,15 +20,15 @@ bool is_wrapped_index(const Node& select) {
          select.input(1).producer(Op::add) != nullptr;
 }
 
-/// `patience` is how many more values may be looked at.
-bool is_natural(const Value& value, int& patience) {
-  if (--patience < 0) return false;
+/// `timeout` is how many more values may be looked at.
+bool is_natural(const Value& value, int& timeout) {
+  if (--timeout < 0) return false;
   if (const Constant* constant = value.constant()) {
     return is_integer(constant->element()) &&
            std::ranges::all_of(constant->integers(), [](int64_t x) { return x >= 0; });
   }
   if (value.element() == boolean || is_unsigned(value.element())) return true;
-  const auto natural = [&](const Value* x) { return is_natural(*x, patience); };
+  const auto natural = [&](const Value* x) { return is_natural(*x, timeout); };
   const Node* node = value.producer();
   if (node == nullptr) {
     // A loop's counter, or what a closed region captures.
@@ -90,8 +90,8 @@ bool has_constant_operands(const Node& node, size_t first) {
 }
 
 bool is_natural(const Value& value) {
-  int patience = 512;
-  return is_natural(value, patience);
+  int timeout = 512;
+  return is_natural(value, timeout);
 }
 
 int64_t axis_of(const Node& node) {

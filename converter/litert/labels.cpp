@@ -32,7 +32,7 @@ std::optional<Labels> decoded(std::string_view value) {
 
 }  // namespace
 
-void store_labels(const PortLabels& labels, Model& model) {
+void store_labels(const PortLabels& labels, TfliteModel& model) {
   for (const auto& [name, each] : labels.inputs) {
     model.metadata.emplace_back(std::string(input_key) + name, encoded(each));
   }
@@ -41,7 +41,7 @@ void store_labels(const PortLabels& labels, Model& model) {
   }
 }
 
-PortLabels take_labels(Model& model) {
+PortLabels take_labels(TfliteModel& model) {
   PortLabels labels;
   const auto take = [&](std::string_view prefix, std::map<std::string, Labels>& ports) {
     std::erase_if(model.metadata, [&](const auto& entry) {

@@ -1,14 +1,14 @@
 // Keeps the ports' labels in a .tflite file's metadata. docs/classifiers.md has the form.
 #pragma once
 
-#include "converter/labels.h"
 #include "converter/litert/model.h"
+#include "converter/ports/labels.h"
 
 namespace pith::litert {
 
-void store_labels(const PortLabels& labels, Model& model);
+void store_labels(const PortLabels& labels, TfliteModel& model);
 
 /// Takes them out of the metadata.
-PortLabels take_labels(Model& model);
+PortLabels take_labels(TfliteModel& model);
 
 }  // namespace pith::litert

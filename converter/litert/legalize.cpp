@@ -5,7 +5,7 @@
 #include <set>
 
 #include "converter/litert/long_sums.h"
-#include "converter/litert/rules/site.h"
+#include "optimizer/decompose/match.h"
 #include "optimizer/ir/formula.h"
 #include "optimizer/passes/close_regions.h"
 #include "optimizer/rewrite/driver.h"

@@ -92,7 +92,8 @@ void Subgraph::prune() {
   name(outputs);
   std::vector<Operator> kept;
   for (Operator& op : std::views::reverse(operators)) {
-    if (!op.pinned && std::ranges::none_of(op.outputs, [&](TensorId id) { return named[id]; })) {
+    if (!op.overridden &&
+        std::ranges::none_of(op.outputs, [&](TensorId id) { return named[id]; })) {
       continue;
     }
     name(op.inputs);

@@ -83,7 +83,7 @@ struct Operator {
   Attributes options = {};
   std::vector<TensorId> outputs = {};
   /// Whether it is there for its effect, and stays although nobody reads its results.
-  bool pinned = false;
+  bool overridden = false;
 };
 
 struct Subgraph {
@@ -110,7 +110,7 @@ struct Subgraph {
 inline constexpr std::string_view version_key = "pith.version";
 inline constexpr std::string_view options_key = "pith.options";
 
-struct Model {
+struct TfliteModel {
   /// The first is the main one.
   std::vector<Subgraph> subgraphs;
   std::vector<std::pair<std::string, std::string>> metadata;

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "converter/litert/forms.h"
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/rules/axes.h"
 

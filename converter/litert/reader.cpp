@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "converter/litert/slots.h"
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "runtime_stub/system/mapped_file.h"
 
 namespace pith::litert {
@@ -93,8 +93,8 @@ class Reader {
         root_(file_->bytes(), 0),
         buffers_(root_.tables(slot::model::buffers)) {}
 
-  Model metadata() const {
-    Model model;
+  TfliteModel metadata() const {
+    TfliteModel model;
     for (const Table& item : root_.tables(slot::model::metadata)) {
       const Bytes value = buffer(item.number<uint32_t>(slot::named_index::index));
       model.metadata.emplace_back(
@@ -186,7 +186,7 @@ class Reader {
 
 }  // namespace
 
-Model read(const std::filesystem::path& path) {
+TfliteModel read(const std::filesystem::path& path) {
   const auto file = std::make_shared<MappedFile>();
   if (const Status mapped = file->map(path.c_str()); !mapped.ok()) {
     throw Error(ErrorKind::system, "cannot read '{}': {}", path.string(), mapped.message());
@@ -194,7 +194,7 @@ Model read(const std::filesystem::path& path) {
   try {
     if (std::memcmp(part(file->bytes(), 4, 4).data(), file_identifier, 4) != 0) throw Damaged();
     const Reader reader(file);
-    Model model = reader.metadata();
+    TfliteModel model = reader.metadata();
     if (std::ranges::none_of(model.metadata,
                              [](const auto& item) { return item.first == version_key; })) {
       throw Error(ErrorKind::unsupported,

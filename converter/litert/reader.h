@@ -9,6 +9,6 @@ namespace pith::litert {
 
 /// Constants are views of the mapped file. Of an operator's options, only the small integers
 /// are read. Throws an `Error` for a damaged file, or one from another converter.
-Model read(const std::filesystem::path& path);
+TfliteModel read(const std::filesystem::path& path);
 
 }  // namespace pith::litert

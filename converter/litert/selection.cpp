@@ -8,7 +8,7 @@
 #include "converter/litert/example_sizes.h"
 #include "converter/litert/forms.h"
 #include "converter/litert/operators.h"
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 
 namespace pith::litert {
 namespace {
@@ -37,7 +37,7 @@ void check_type(const Type& type) {
 
 /// What the subgraphs share.
 struct Context {
-  Model model;
+  TfliteModel model;
   ExampleSizes examples;
   std::vector<Problem>& problems;
 };
@@ -147,7 +147,7 @@ class Selector {
       op.outputs.push_back(graph_.add(std::move(capture)));
     }
     if (node.op() == Op::quantize) give_scale(node, graph_.tensors[op.outputs[0]]);
-    op.pinned = std::ranges::all_of(node.outputs(), [](Value* y) { return y->uses().empty(); });
+    op.overridden = std::ranges::all_of(node.outputs(), [](Value* y) { return y->uses().empty(); });
     graph_.operators.push_back(std::move(op));
   }
 
@@ -184,7 +184,7 @@ class Selector {
 
 }  // namespace
 
-Model select_operators(const Module& legal, std::vector<Problem>& problems) {
+TfliteModel select_operators(const Module& legal, std::vector<Problem>& problems) {
   Context context{{.metadata = legal.metadata}, ExampleSizes(legal), problems};
   Selector(context).select(legal.body());
   return std::move(context.model);

@@ -11,6 +11,6 @@
 namespace pith::litert {
 
 /// Adds to `problems` each node that LiteRT cannot express. The model is then of no use.
-Model select_operators(const Module& legal, std::vector<Problem>& problems);
+TfliteModel select_operators(const Module& legal, std::vector<Problem>& problems);
 
 }  // namespace pith::litert

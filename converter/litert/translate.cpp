@@ -8,17 +8,17 @@
 #include "converter/litert/labels.h"
 #include "converter/litert/legalize.h"
 #include "converter/litert/selection.h"
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/formula.h"
 #include "optimizer/ir/verifier.h"
 
 namespace pith::litert {
 namespace {
 
-void check_width(Width width) {
-  if (!width.is_integer() || width == widths::int8) return;
+void check_precision(Precision precision) {
+  if (!precision.is_integer() || precision == precisions::int8) return;
   throw Error(ErrorKind::unsupported, "a .tflite file takes the widths f32, f16 and int8, not {}",
-              to_string(width));
+              to_string(precision));
 }
 
 void refuse_defaults(const Module& module, std::vector<Problem>& problems) {
@@ -54,7 +54,7 @@ void take_channels_last(Module& module, const std::string& name) {
 
 }  // namespace
 
-Model translate(Module& module, const ConvertOptions& options, ConvertReport& report) {
+TfliteModel translate(Module& module, const ConvertOptions& options, ConvertReport& report) {
   refuse_defaults(module, report.source.problems);
   for (const std::string& name : options.channels_last) take_channels_last(module, name);
   report.rule_hits = optimize(module, options.optimize);
@@ -63,8 +63,8 @@ Model translate(Module& module, const ConvertOptions& options, ConvertReport& re
   weights.symmetric = true;
   // LiteRT's kernels do that themselves.
   const bool hybrid = std::exchange(weights.integer_activations, false);
-  check_width(weights.width);
-  for (const auto& [name, width] : weights.named) check_width(width);
+  check_precision(weights.precision);
+  for (const auto& [name, precision] : weights.named) check_precision(precision);
   report.weights = compress_weights(module, weights);
 
   for (const auto& [rule, hits] : legalize(module, options.optimize))
@@ -72,7 +72,7 @@ Model translate(Module& module, const ConvertOptions& options, ConvertReport& re
   if (options.optimize.after_stage) options.optimize.after_stage("close", module);
   verify(module);
 
-  Model model = select_operators(module, report.source.problems);
+  TfliteModel model = select_operators(module, report.source.problems);
   throw_if_problems(report.source);
   for (Subgraph& graph : model.subgraphs) {
     fuse_activations(graph);

@@ -8,6 +8,6 @@ namespace pith::litert {
 
 /// Optimizes and legalizes the module, and adds to the report. Throws an `Error` that lists all
 /// that LiteRT cannot express.
-Model translate(Module& module, const ConvertOptions& options, ConvertReport& report);
+TfliteModel translate(Module& module, const ConvertOptions& options, ConvertReport& report);
 
 }  // namespace pith::litert

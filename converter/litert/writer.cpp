@@ -40,7 +40,7 @@ struct Field {
 
 class Writer {
  public:
-  explicit Writer(const Model& model) : model_(model) {}
+  explicit Writer(const TfliteModel& model) : model_(model) {}
 
   void write(FunctionRef<void(std::span<const std::byte>)> sink) {
     builder_.Finish(model(), file_identifier);
@@ -229,7 +229,7 @@ class Writer {
                   {slot::model::signatures, list(std::vector{signature(model_.subgraphs[0])})}});
   }
 
-  const Model& model_;
+  const TfliteModel& model_;
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<Ref> codes_;
   /// By code and version.
@@ -241,7 +241,7 @@ class Writer {
 
 }  // namespace
 
-void write(const Model& model, FunctionRef<void(std::span<const std::byte>)> sink) {
+void write(const TfliteModel& model, FunctionRef<void(std::span<const std::byte>)> sink) {
   Writer(model).write(sink);
 }
 

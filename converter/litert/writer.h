@@ -10,6 +10,6 @@
 namespace pith::litert {
 
 /// `sink` is given the file's bytes in order.
-void write(const Model& model, FunctionRef<void(std::span<const std::byte>)> sink);
+void write(const TfliteModel& model, FunctionRef<void(std::span<const std::byte>)> sink);
 
 }  // namespace pith::litert

@@ -7,8 +7,8 @@
 
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/model_file.h"
-#include "converter/onnx/outline.h"
 #include "converter/onnx/string_numbering.h"
+#include "converter/onnx/topology.h"
 #include "optimizer/ir/size_hints.h"
 
 namespace pith {
@@ -108,11 +108,11 @@ void cut_model(ModelFile& file, const ImportOptions& options) {
   }
   *graph.mutable_input() = inputs;
 
-  Outlines outlines;
-  const Outline& outline = outlines.of(graph);
+  Topologies topologies;
+  const Topology& topology = topologies.of(graph);
   Ports read;
   for (const onnx::ValueInfoProto& input : inputs) {
-    if (outline.given_and_read.contains(input.name())) {
+    if (topology.given_and_read.contains(input.name())) {
       *read.Add() = input;
     } else if (is_cut(input.name())) {
       throw Error(ErrorKind::usage, "--from names {:?}, which no output depends on", input.name());

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 
 namespace pith {
 namespace {

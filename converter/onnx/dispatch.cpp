@@ -73,21 +73,22 @@ void survey(ModelImport& model, const Frame& frame, const onnx::NodeProto& node,
     model.diagnostics.report(where, error);
   }
   for (const auto& [attribute, graph] : subgraphs_of(node)) {
-    survey(model, frame, model.outlines.of(*graph), fmt::format("{} > {}", where, attribute));
+    survey(model, frame, model.topologies.of(*graph), fmt::format("{} > {}", where, attribute));
   }
   if (const onnx::FunctionProto* function = model.functions.find(node)) {
     const Frame inner = {with_opsets(frame.opsets, function->opset_import())};
-    survey(model, inner, model.outlines.of(*function), where);
+    survey(model, inner, model.topologies.of(*function), where);
   }
 }
 
-void survey(ModelImport& model, const Frame& frame, const Outline& outline, std::string_view path) {
-  if (!model.diagnostics.first_look_at(&outline)) return;
-  for (const std::string& fault : outline.faults) {
+void survey(ModelImport& model, const Frame& frame, const Topology& topology,
+            std::string_view path) {
+  if (!model.diagnostics.first_look_at(&topology)) return;
+  for (const std::string& fault : topology.faults) {
     model.diagnostics.report(path.empty() ? "the main graph" : path,
                              Error(ErrorKind::invalid, "{}", fault));
   }
-  for (const onnx::NodeProto* node : outline.nodes) {
+  for (const onnx::NodeProto* node : topology.nodes) {
     survey(model, frame, *node,
            fmt::format("{}{}{}", path, path.empty() ? "" : " > ", label_of(*node)));
   }

@@ -22,7 +22,8 @@ Dispatch dispatch(const ModelImport& model, const Frame& frame, const onnx::Node
 void survey(ModelImport& model, const Frame& frame, const onnx::NodeProto& node,
             std::string_view where);
 /// The same for a whole graph or function, once.
-void survey(ModelImport& model, const Frame& frame, const Outline& outline, std::string_view path);
+void survey(ModelImport& model, const Frame& frame, const Topology& topology,
+            std::string_view path);
 
 /// `opsets`, overridden by those of a model or function.
 std::map<std::string_view, int64_t> with_opsets(

@@ -54,20 +54,20 @@ std::string GraphImport::within(std::string_view part) const {
 }
 
 Values GraphImport::import_graph(const onnx::GraphProto& graph) {
-  const Outline& outline = model_.outlines.of(graph);
+  const Topology& topology = model_.topologies.of(graph);
   annotation_lists_ = {&graph.output(), &graph.value_info()};
   TensorReader& tensors = model_.file.tensors();
   for (const onnx::TensorProto& tensor : graph.initializer()) {
-    if (!outline.given_and_read.contains(tensor.name())) continue;
+    if (!topology.given_and_read.contains(tensor.name())) continue;
     define_initializer(tensor.name(), &tensor,
                        [&] { return &builder_.constant(tensors.read(tensor)); });
   }
   for (const onnx::SparseTensorProto& tensor : graph.sparse_initializer()) {
-    if (!outline.given_and_read.contains(tensor.values().name())) continue;
+    if (!topology.given_and_read.contains(tensor.values().name())) continue;
     define_initializer(tensor.values().name(), &tensor,
                        [&] { return &import_sparse(tensor, tensors, builder_); });
   }
-  return import_body(outline);
+  return import_body(topology);
 }
 
 void GraphImport::define_initializer(std::string_view name, const void* message,
@@ -84,14 +84,14 @@ void GraphImport::define_initializer(std::string_view name, const void* message,
   scope_.define(name, {.value = value, .poisoned = value == nullptr});
 }
 
-Values GraphImport::import_body(const Outline& outline) {
-  if (!outline.faults.empty()) {
-    survey(model_, scope_.frame(), outline, path_);
+Values GraphImport::import_body(const Topology& topology) {
+  if (!topology.faults.empty()) {
+    survey(model_, scope_.frame(), topology, path_);
     throw Poisoned();
   }
-  check_node_count(model_.node_count += std::ssize(outline.nodes));
-  for (const onnx::NodeProto* node : outline.nodes) import_node(*node);
-  std::optional<Values> results = find_all(outline.outputs, "output", place());
+  check_node_count(model_.node_count += std::ssize(topology.nodes));
+  for (const onnx::NodeProto* node : topology.nodes) import_node(*node);
+  std::optional<Values> results = find_all(topology.outputs, "output", place());
   if (!results) throw Poisoned();
   return std::move(*results);
 }
@@ -225,7 +225,7 @@ void GraphImport::inline_call(NodeImport& node, const onnx::FunctionProto& funct
   for (int index = 0; index < function.input_size(); ++index) {
     scope.define(function.input(index), {node.optional_input(index)});
   }
-  const Values results = inner.import_body(model_.outlines.of(function));
+  const Values results = inner.import_body(model_.topologies.of(function));
   for (size_t index = 0; index < results.size(); ++index) {
     if (results[index] != nullptr) node.set_output(index, *results[index]);
   }

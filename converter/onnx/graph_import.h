@@ -17,8 +17,8 @@
 #include "converter/onnx/diagnostics.h"
 #include "converter/onnx/local_functions.h"
 #include "converter/onnx/model_file.h"
-#include "converter/onnx/outline.h"
 #include "converter/onnx/scope.h"
+#include "converter/onnx/topology.h"
 #include "optimizer/ir/builder.h"
 
 namespace pith {
@@ -30,7 +30,7 @@ struct ModelImport {
   /// See `Numbering`.
   const std::unordered_map<const onnx::NodeProto*, std::string>& refusals;
   LocalFunctions functions;
-  Outlines outlines;
+  Topologies topologies;
   Diagnostics diagnostics;
   /// By their messages, so that a graph that is imported many times has its weights once.
   std::unordered_map<const void*, Value*> initializers;
@@ -118,7 +118,7 @@ class GraphImport {
   }
   std::string within(std::string_view part) const;
   void define_initializer(std::string_view name, const void* message, FunctionRef<Value*()> read);
-  Values import_body(const Outline& outline);
+  Values import_body(const Topology& topology);
   void import_node(const onnx::NodeProto& node);
   std::optional<Values> try_node(const onnx::NodeProto& node);
   std::optional<Values> find_all(std::span<const std::string_view> names, std::string_view role,

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <deque>
 
+#include "converter/onnx/composition.h"
 #include "converter/onnx/cut.h"
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/dispatch.h"
 #include "converter/onnx/graph_import.h"
 #include "converter/onnx/model_inputs.h"
 #include "converter/onnx/string_numbering.h"
-#include "converter/onnx/wiring.h"
 #include "optimizer/ir/formula.h"
 
 namespace pith {
@@ -102,8 +102,8 @@ struct Declarations {
 };
 
 /// One of the models that are joined. Most often it is the only one.
-struct Part {
-  Part(ModelFile& file, const ImportOptions& given)
+struct Stage {
+  Stage(ModelFile& file, const ImportOptions& given)
       : declared(file.proto()),
         numbering(number_strings(file.proto())),
         options(with_indices(given, numbering.labels)),
@@ -113,9 +113,9 @@ struct Part {
 
   const onnx::GraphProto& graph() const { return model.file.proto().graph(); }
 
-  Wiring::Part ports() const {
-    Wiring::Part ports = {model.file.tensors().files().front().filename().string(),
-                          true_inputs(model.file.proto())};
+  Composition::Stage ports() const {
+    Composition::Stage ports = {model.file.tensors().files().front().filename().string(),
+                                true_inputs(model.file.proto())};
     for (const auto& output : graph().output()) ports.outputs.push_back(output.name());
     return ports;
   }
@@ -124,7 +124,7 @@ struct Part {
   void import_into(Module& module) {
     define_inputs(model, module, scope);
     try {
-      model.functions.check_inlining(graph(), model.outlines);
+      model.functions.check_inlining(graph(), model.topologies);
       Site site;
       Values found = GraphImport(model, scope, site, module.body()).import_graph(graph());
       check_outputs(model, module, found);
@@ -165,32 +165,32 @@ class JoinedImport {
  public:
   JoinedImport(ModelFile& file, const ImportOptions& options) : main_(options.prepended.size()) {
     for (const auto& path : options.prepended)
-      parts_.emplace_back(others_.emplace_back(path), options);
-    parts_.emplace_back(file, options);
+      stages_.emplace_back(others_.emplace_back(path), options);
+    stages_.emplace_back(file, options);
     for (const auto& path : options.appended)
-      parts_.emplace_back(others_.emplace_back(path), options);
-    for (const Part& part : parts_) ports_.push_back(part.ports());
+      stages_.emplace_back(others_.emplace_back(path), options);
+    for (const Stage& stage : stages_) ports_.push_back(stage.ports());
     module_->fold_budget = options.fold_budget;
     module_->metadata = metadata_of(file.proto());
   }
 
   Imported run() && {
-    const Wiring wiring(ports_, main_);
-    check_pins(wiring.inputs, parts_[main_].model.options);
-    for (size_t part = 0; part < parts_.size(); ++part) {
-      for (const Wiring::Link& link : wiring.links) {
-        if (link.input.part == part) connect(link);
+    const Composition composition(ports_, main_);
+    check_overrides(composition.inputs, stages_[main_].model.options);
+    for (size_t stage = 0; stage < stages_.size(); ++stage) {
+      for (const Composition::Link& link : composition.links) {
+        if (link.input.stage == stage) connect(link);
       }
-      parts_[part].import_into(*module_);
+      stages_[stage].import_into(*module_);
     }
 
-    Imported imported = {.report = describe_source(wiring)};
+    Imported imported = {.report = describe_source(composition)};
     refuse_zeros(imported.report, *module_);
     if (!imported.report.problems.empty()) return imported;
     Values results;
-    for (const auto [part, index] : wiring.outputs) {
-      results.push_back(parts_[part].results[index]);
-      module_->output_names.push_back(ports_[part].outputs[index]);
+    for (const auto [stage, index] : composition.outputs) {
+      results.push_back(stages_[stage].results[index]);
+      module_->output_names.push_back(ports_[stage].outputs[index]);
     }
     Builder(module_->body()).yield(results);
     imported.module = std::move(module_);
@@ -199,21 +199,22 @@ class JoinedImport {
 
  private:
   /// Null after a problem.
-  Value* source_of(const Wiring::Link& link) const {
-    const auto [part, index] = link.source;
-    if (!link.is_output) return parts_[part].scope.find(ports_[part].inputs[index]->name())->value;
-    return parts_[part].results.empty() ? nullptr : parts_[part].results[index];
+  Value* source_of(const Composition::Link& link) const {
+    const auto [stage, index] = link.source;
+    if (!link.is_output)
+      return stages_[stage].scope.find(ports_[stage].inputs[index]->name())->value;
+    return stages_[stage].results.empty() ? nullptr : stages_[stage].results[index];
   }
 
-  const Labels* labels_of(Wiring::Port port, bool is_output) const {
-    const PortLabels& labels = parts_[port.part].numbering.labels;
-    const Wiring::Part& ports = ports_[port.part];
+  const Labels* labels_of(Composition::Port port, bool is_output) const {
+    const PortLabels& labels = stages_[port.stage].numbering.labels;
+    const Composition::Stage& ports = ports_[port.stage];
     return is_output ? labels.of_output(ports.outputs[port.index])
                      : labels.of_input(ports.inputs[port.index]->name());
   }
 
-  /// Each part numbers its strings in its own way.
-  Value* renumbered(Value* value, const Wiring::Link& link) const {
+  /// Each stage numbers its strings in its own way.
+  Value* renumbered(Value* value, const Composition::Link& link) const {
     const Labels* given = labels_of(link.source, link.is_output);
     const Labels* wanted = labels_of(link.input, false);
     if (value == nullptr || (given == nullptr && wanted == nullptr)) return value;
@@ -222,8 +223,8 @@ class JoinedImport {
     if (!are_strings || !link.is_output) {
       throw Error(
           ErrorKind::usage, "the input {:?} of '{}' does not take the {} that '{}' gives it",
-          ports_[link.input.part].inputs[link.input.index]->name(), ports_[link.input.part].name,
-          given != nullptr ? "labels" : "numbers", ports_[link.source.part].name);
+          ports_[link.input.stage].inputs[link.input.index]->name(), ports_[link.input.stage].name,
+          given != nullptr ? "labels" : "numbers", ports_[link.source.stage].name);
     }
     Builder builder(module_->body());
     const Formula indices(builder, *value);
@@ -231,44 +232,44 @@ class JoinedImport {
     return &indices.constant(table).gather(indices).value();
   }
 
-  void connect(const Wiring::Link& link) {
-    const onnx::ValueInfoProto& input = *ports_[link.input.part].inputs[link.input.index];
+  void connect(const Composition::Link& link) {
+    const onnx::ValueInfoProto& input = *ports_[link.input.stage].inputs[link.input.index];
     Value* const value = renumbered(source_of(link), link);
     const std::optional<Type> wanted = hinted_type(input.type(), module_->sizes());
     if (value != nullptr && wanted && !compatible(*wanted, value->type)) {
       throw Error(ErrorKind::usage, "the input {:?} of '{}' is {}, but '{}' gives it {}",
-                  input.name(), ports_[link.input.part].name, describe(input.type()),
-                  ports_[link.source.part].name, to_string(value->type));
+                  input.name(), ports_[link.input.stage].name, describe(input.type()),
+                  ports_[link.source.stage].name, to_string(value->type));
     }
-    Part& part = parts_[link.input.part];
-    part.scope.define(input.name(), {.value = value, .poisoned = value == nullptr});
-    part.has_poisoned_input |= value == nullptr;
+    Stage& stage = stages_[link.input.stage];
+    stage.scope.define(input.name(), {.value = value, .poisoned = value == nullptr});
+    stage.has_poisoned_input |= value == nullptr;
   }
 
-  ImportReport describe_source(const Wiring& wiring) const {
+  ImportReport describe_source(const Composition& composition) const {
     ImportReport report;
-    for (const onnx::ValueInfoProto* input : wiring.inputs) {
-      const Part& part = *std::ranges::find_if(
-          parts_, [&](const Part& each) { return each.declared.types.contains(input); });
-      report.inputs.push_back({input->name(), part.declared.types.at(input)});
-      if (const Labels* labels = part.numbering.labels.of_input(input->name())) {
+    for (const onnx::ValueInfoProto* input : composition.inputs) {
+      const Stage& stage = *std::ranges::find_if(
+          stages_, [&](const Stage& each) { return each.declared.types.contains(input); });
+      report.inputs.push_back({input->name(), stage.declared.types.at(input)});
+      if (const Labels* labels = stage.numbering.labels.of_input(input->name())) {
         report.labels.inputs.emplace(input->name(), *labels);
       }
     }
-    for (const auto [part, index] : wiring.outputs) {
-      const onnx::ValueInfoProto& output = parts_[part].graph().output(static_cast<int>(index));
-      report.outputs.push_back({output.name(), parts_[part].declared.types.at(&output)});
-      if (const Labels* labels = labels_of({part, index}, true)) {
+    for (const auto [stage, index] : composition.outputs) {
+      const onnx::ValueInfoProto& output = stages_[stage].graph().output(static_cast<int>(index));
+      report.outputs.push_back({output.name(), stages_[stage].declared.types.at(&output)});
+      if (const Labels* labels = labels_of({stage, index}, true)) {
         report.labels.outputs.emplace(output.name(), *labels);
       }
     }
-    parts_[main_].add_to(report);
-    for (size_t part = 0; part < parts_.size(); ++part) {
-      if (part == main_) continue;
+    stages_[main_].add_to(report);
+    for (size_t stage = 0; stage < stages_.size(); ++stage) {
+      if (stage == main_) continue;
       const size_t earlier = report.problems.size();
-      parts_[part].add_to(report);
+      stages_[stage].add_to(report);
       for (Problem& problem : std::span(report.problems).subspan(earlier)) {
-        problem.where = fmt::format("{} > {}", ports_[part].name, problem.where);
+        problem.where = fmt::format("{} > {}", ports_[stage].name, problem.where);
       }
     }
     return report;
@@ -276,8 +277,8 @@ class JoinedImport {
 
   size_t main_;
   std::deque<ModelFile> others_;
-  std::deque<Part> parts_;
-  std::vector<Wiring::Part> ports_;
+  std::deque<Stage> stages_;
+  std::vector<Composition::Stage> ports_;
   std::unique_ptr<Module> module_ = std::make_unique<Module>();
 };
 

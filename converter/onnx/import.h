@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "converter/labels.h"
-#include "optimizer/error.h"
+#include "converter/ports/labels.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/graph.h"
 
 namespace pith {
@@ -28,9 +28,9 @@ struct ImageOptions {
 };
 
 struct ImportOptions {
-  /// Shapes to pin, by input name. -1 leaves a size as the model has it.
+  /// Shapes to override, by input name. -1 leaves a size as the model has it.
   std::map<std::string, std::vector<int64_t>> shapes;
-  /// Sizes to pin, by their name in the model's inputs.
+  /// Sizes to override, by their name in the model's inputs.
   std::map<std::string, int64_t> dimensions;
   /// Ranges for open sizes: by their name, and by input name and axis.
   std::map<std::string, SizeRange> ranges;

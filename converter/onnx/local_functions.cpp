@@ -15,17 +15,17 @@ namespace {
 /// Measures a graph as it would be with every call inlined.
 class InliningCheck {
  public:
-  InliningCheck(const LocalFunctions& functions, Outlines& outlines)
-      : functions_(functions), outlines_(outlines) {}
+  InliningCheck(const LocalFunctions& functions, Topologies& topologies)
+      : functions_(functions), topologies_(topologies) {}
 
-  int64_t count_nodes(const Outline& outline, int depth = 0) {
+  int64_t count_nodes(const Topology& topology, int depth = 0) {
     int64_t count = 0;
-    for (const onnx::NodeProto* node : outline.nodes) {
+    for (const onnx::NodeProto* node : topology.nodes) {
       const onnx::FunctionProto* callee = functions_.find(*node);
       count += 1 + (callee != nullptr ? count_nodes(*callee, depth) : 0);
       for (const auto& [attribute, graph] : subgraphs_of(*node)) {
         check_subgraph_depth(depth + 1);
-        count += count_nodes(outlines_.of(*graph), depth + 1);
+        count += count_nodes(topologies_.of(*graph), depth + 1);
       }
       check_node_count(count);
     }
@@ -43,13 +43,13 @@ class InliningCheck {
     }
     calls_.push_back(&function);
     check_function_depth(static_cast<int>(calls_.size()));
-    const int64_t count = count_nodes(outlines_.of(function), depth);
+    const int64_t count = count_nodes(topologies_.of(function), depth);
     calls_.pop_back();
     return counts_[&function] = count;
   }
 
   const LocalFunctions& functions_;
-  Outlines& outlines_;
+  Topologies& topologies_;
   std::vector<const onnx::FunctionProto*> calls_;
   std::unordered_map<const onnx::FunctionProto*, int64_t> counts_;
 };
@@ -77,8 +77,8 @@ const onnx::FunctionProto* LocalFunctions::find(const onnx::NodeProto& node) con
   return found != functions_.end() ? found->second : nullptr;
 }
 
-void LocalFunctions::check_inlining(const onnx::GraphProto& graph, Outlines& outlines) const {
-  InliningCheck(*this, outlines).count_nodes(outlines.of(graph));
+void LocalFunctions::check_inlining(const onnx::GraphProto& graph, Topologies& topologies) const {
+  InliningCheck(*this, topologies).count_nodes(topologies.of(graph));
 }
 
 void import_local_call(NodeImport& node) {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "converter/onnx/outline.h"
+#include "converter/onnx/topology.h"
 
 namespace pith {
 
@@ -22,7 +22,7 @@ class LocalFunctions {
   const onnx::FunctionProto* find(const onnx::NodeProto& node) const;
 
   /// Throws an `Error` if inlining would recurse or pass a limit. Takes time linear in the file.
-  void check_inlining(const onnx::GraphProto& graph, Outlines& outlines) const;
+  void check_inlining(const onnx::GraphProto& graph, Topologies& topologies) const;
 
  private:
   /// By domain, name and overload.

@@ -10,7 +10,7 @@
 
 #include "converter/onnx/foreign_format.h"
 #include "converter/onnx/wire_format.h"
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 
 namespace pith {
 namespace {

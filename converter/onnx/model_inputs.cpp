@@ -8,7 +8,7 @@
 
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/image_input.h"
-#include "converter/onnx/pinned_value.h"
+#include "converter/onnx/value_override.h"
 
 namespace pith {
 namespace {
@@ -38,17 +38,17 @@ void check_input_exists(const Inputs& inputs, std::string_view name) {
               fmt::join(listed, ", "));
 }
 
-void pin_shape(std::string_view name, const std::vector<int64_t>& pin, Type& type,
-               SizeAlgebra& sizes) {
-  if (pin.size() > limits::rank || (type.ranked() && type.rank() != pin.size()) ||
-      std::ranges::any_of(pin, [](int64_t size) { return size < -1; })) {
+void override_shape(std::string_view name, const std::vector<int64_t>& given, Type& type,
+                    SizeAlgebra& sizes) {
+  if (given.size() > limits::rank || (type.ranked() && type.rank() != given.size()) ||
+      std::ranges::any_of(given, [](int64_t size) { return size < -1; })) {
     throw Error(ErrorKind::usage, "the input {:?} is {}, and cannot have the shape {}", name,
-                to_string(type), to_string(pin));
+                to_string(type), to_string(given));
   }
   std::vector<Size> shape;
-  for (size_t axis = 0; axis < pin.size(); ++axis) {
-    if (pin[axis] >= 0) {
-      shape.emplace_back(pin[axis]);
+  for (size_t axis = 0; axis < given.size(); ++axis) {
+    if (given[axis] >= 0) {
+      shape.emplace_back(given[axis]);
     } else {
       shape.push_back(type.ranked() ? (*type.shape)[axis] : sizes.dimension());
     }
@@ -56,15 +56,15 @@ void pin_shape(std::string_view name, const std::vector<int64_t>& pin, Type& typ
   type.shape = std::move(shape);
 }
 
-Type pinned_type(const std::string& name, Type type, const ImportOptions& options,
-                 SizeAlgebra& sizes) {
+Type overridden_type(const std::string& name, Type type, const ImportOptions& options,
+                     SizeAlgebra& sizes) {
   for (size_t axis = 0; type.ranked() && axis < type.rank(); ++axis) {
     Size& size = (*type.shape)[axis];
-    const auto pin = options.dimensions.find(std::string(name_of(size)));
-    if (pin != options.dimensions.end()) size = pin->second;
+    const auto given = options.dimensions.find(std::string(name_of(size)));
+    if (given != options.dimensions.end()) size = given->second;
   }
-  if (const auto pin = options.shapes.find(name); pin != options.shapes.end()) {
-    pin_shape(name, pin->second, type, sizes);
+  if (const auto given = options.shapes.find(name); given != options.shapes.end()) {
+    override_shape(name, given->second, type, sizes);
   }
   Shape smallest;
   for (size_t axis = 0; type.ranked() && axis < type.rank(); ++axis) {
@@ -101,9 +101,9 @@ Value& import_input(ModelImport& model, Module& module, const onnx::ValueInfoPro
       fallback ? Type::tensor(fallback->element(), fallback->shape()) : Type();
   const Type declared =
       fallback && !input.has_type() ? fallback_type : declared_type(input.type(), module.sizes());
-  const Type type = pinned_type(name, declared, options, module.sizes());
-  if (const auto pin = options.values.find(name); pin != options.values.end()) {
-    return module.constant(pinned_value(name, type, pin->second));
+  const Type type = overridden_type(name, declared, options, module.sizes());
+  if (const auto given = options.values.find(name); given != options.values.end()) {
+    return module.constant(value_override(name, type, given->second));
   }
   if (fallback && options.freeze_defaults) return module.constant(*fallback);
   if (fallback && !compatible(declared, fallback_type)) {
@@ -123,7 +123,7 @@ Value& import_input(ModelImport& model, Module& module, const onnx::ValueInfoPro
 
 }  // namespace
 
-void check_pins(const Inputs& inputs, const ImportOptions& options) {
+void check_overrides(const Inputs& inputs, const ImportOptions& options) {
   for (const auto& [name, shape] : options.shapes) check_input_exists(inputs, name);
   for (const auto& [name, value] : options.values) check_input_exists(inputs, name);
   for (const auto& [name, image] : options.images) check_input_exists(inputs, name);

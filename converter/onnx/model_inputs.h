@@ -1,4 +1,4 @@
-// The main graph's inputs: their types, their defaults, and what the options pin of them.
+// The main graph's inputs: their types, their defaults, and what the options override of them.
 #pragma once
 
 #include "converter/onnx/graph_import.h"
@@ -6,8 +6,8 @@
 namespace pith {
 
 /// Throws a usage error for options that name what these inputs lack.
-void check_pins(const std::vector<const onnx::ValueInfoProto*>& inputs,
-                const ImportOptions& options);
+void check_overrides(const std::vector<const onnx::ValueInfoProto*>& inputs,
+                     const ImportOptions& options);
 
 /// Makes each an input of the module, or a constant, unless the scope has it already. Throws an
 /// `Error` for options that do not fit.

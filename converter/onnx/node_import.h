@@ -18,7 +18,7 @@
 #include <utility>
 #include <vector>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/builder.h"
 
 namespace onnx {

@@ -13,7 +13,7 @@
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/model_inputs.h"
 #include "converter/onnx/node_editing.h"
-#include "converter/onnx/outline.h"
+#include "converter/onnx/topology.h"
 #include "converter/onnx/vocabularies.h"
 #include "optimizer/ir/formula.h"
 
@@ -68,7 +68,7 @@ class Numberer {
 
   Numbering run() && {
     define_sources();
-    for (const NodeProto* node : outlines_.of(graph_).nodes) visit(*const_cast<NodeProto*>(node));
+    for (const NodeProto* node : topologies_.of(graph_).nodes) visit(*const_cast<NodeProto*>(node));
     for (const auto& edit : edits_) edit();
     for (NodeProto* cast : casts_) look_up_decimals(*cast);
     if (has_new_encoders_) import_at_least(model_, domain::ml, 2);
@@ -165,7 +165,7 @@ class Numberer {
       if (std::ranges::count(taken, &operand) == 0) others.push_back(operand);
     }
     for (const auto& [attribute, graph] : subgraphs_of(node)) {
-      for (const std::string_view name : outlines_.of(*graph).captures) others.emplace_back(name);
+      for (const std::string_view name : topologies_.of(*graph).captures) others.emplace_back(name);
     }
     if (std::ranges::any_of(others, [&](const auto& name) { return maps_.contains(name); })) {
       refuse(node, "the maps of a ZipMap can only be an output of the model");
@@ -334,7 +334,7 @@ class Numberer {
 
   onnx::ModelProto& model_;
   onnx::GraphProto& graph_;
-  Outlines outlines_;
+  Topologies topologies_;
   Vocabularies vocabularies_;
   /// These three are by the value's name.
   std::unordered_map<std::string, Strings> strings_;

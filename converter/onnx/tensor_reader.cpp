@@ -9,7 +9,7 @@
 
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/foreign_format.h"
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 
 namespace pith {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "schema/limits.h"
 
 namespace pith {
@@ -75,7 +75,7 @@ class FieldReader {
 };
 
 /// The messages through which a tensor can be reached, and two fates for all other fields.
-enum class Part : uint8_t {
+enum class Message : uint8_t {
   model,
   function,
   graph,
@@ -88,38 +88,38 @@ enum class Part : uint8_t {
 };
 
 struct Nesting {
-  Part outer;
+  Message outer;
   int field;
-  Part inner;
+  Message inner;
 };
 
 constexpr Nesting nestings[] = {
-    {Part::node, onnx::NodeProto::kAttributeFieldNumber, Part::attribute},
-    {Part::node, onnx::NodeProto::kDocStringFieldNumber, Part::dropped},
-    {Part::node, onnx::NodeProto::kMetadataPropsFieldNumber, Part::dropped},
-    {Part::graph, onnx::GraphProto::kNodeFieldNumber, Part::node},
-    {Part::graph, onnx::GraphProto::kInitializerFieldNumber, Part::tensor},
-    {Part::graph, onnx::GraphProto::kSparseInitializerFieldNumber, Part::sparse_tensor},
-    {Part::attribute, onnx::AttributeProto::kTFieldNumber, Part::tensor},
-    {Part::attribute, onnx::AttributeProto::kTensorsFieldNumber, Part::tensor},
-    {Part::attribute, onnx::AttributeProto::kGFieldNumber, Part::graph},
-    {Part::attribute, onnx::AttributeProto::kGraphsFieldNumber, Part::graph},
-    {Part::attribute, onnx::AttributeProto::kSparseTensorFieldNumber, Part::sparse_tensor},
-    {Part::sparse_tensor, onnx::SparseTensorProto::kValuesFieldNumber, Part::tensor},
-    {Part::sparse_tensor, onnx::SparseTensorProto::kIndicesFieldNumber, Part::tensor},
-    {Part::function, onnx::FunctionProto::kNodeFieldNumber, Part::node},
-    {Part::function, onnx::FunctionProto::kAttributeProtoFieldNumber, Part::attribute},
-    {Part::model, onnx::ModelProto::kGraphFieldNumber, Part::graph},
-    {Part::model, onnx::ModelProto::kFunctionsFieldNumber, Part::function},
-    {Part::model, onnx::ModelProto::kTrainingInfoFieldNumber, Part::dropped},
+    {Message::node, onnx::NodeProto::kAttributeFieldNumber, Message::attribute},
+    {Message::node, onnx::NodeProto::kDocStringFieldNumber, Message::dropped},
+    {Message::node, onnx::NodeProto::kMetadataPropsFieldNumber, Message::dropped},
+    {Message::graph, onnx::GraphProto::kNodeFieldNumber, Message::node},
+    {Message::graph, onnx::GraphProto::kInitializerFieldNumber, Message::tensor},
+    {Message::graph, onnx::GraphProto::kSparseInitializerFieldNumber, Message::sparse_tensor},
+    {Message::attribute, onnx::AttributeProto::kTFieldNumber, Message::tensor},
+    {Message::attribute, onnx::AttributeProto::kTensorsFieldNumber, Message::tensor},
+    {Message::attribute, onnx::AttributeProto::kGFieldNumber, Message::graph},
+    {Message::attribute, onnx::AttributeProto::kGraphsFieldNumber, Message::graph},
+    {Message::attribute, onnx::AttributeProto::kSparseTensorFieldNumber, Message::sparse_tensor},
+    {Message::sparse_tensor, onnx::SparseTensorProto::kValuesFieldNumber, Message::tensor},
+    {Message::sparse_tensor, onnx::SparseTensorProto::kIndicesFieldNumber, Message::tensor},
+    {Message::function, onnx::FunctionProto::kNodeFieldNumber, Message::node},
+    {Message::function, onnx::FunctionProto::kAttributeProtoFieldNumber, Message::attribute},
+    {Message::model, onnx::ModelProto::kGraphFieldNumber, Message::graph},
+    {Message::model, onnx::ModelProto::kFunctionsFieldNumber, Message::function},
+    {Message::model, onnx::ModelProto::kTrainingInfoFieldNumber, Message::dropped},
 };
 
-Part part_of(Part outer, const Field& field) {
-  if (field.wire_type != delimited) return Part::kept;
+Message message_of(Message outer, const Field& field) {
+  if (field.wire_type != delimited) return Message::kept;
   for (const Nesting& nesting : nestings) {
     if (nesting.outer == outer && nesting.field == field.number) return nesting.inner;
   }
-  return Part::kept;
+  return Message::kept;
 }
 
 /// The field that holds all of a tensor's data, if it is large and laid out as in memory.
@@ -155,27 +155,27 @@ class Stripper {
   explicit Stripper(std::string_view file) : file_(file) {}
 
   Skeleton run() && {
-    const Skeleton::Fault fault = copy_message(Part::model, file_, 0);
+    const Skeleton::Fault fault = copy_message(Message::model, file_, 0);
     return {.bytes = std::move(out_), .fault = fault};
   }
 
  private:
   /// `graphs` counts those around the message.
-  Skeleton::Fault copy_message(Part part, std::string_view message, int graphs) {
-    if (part == Part::graph && graphs++ > limits::subgraph_depth) {
+  Skeleton::Fault copy_message(Message kind, std::string_view message, int graphs) {
+    if (kind == Message::graph && graphs++ > limits::subgraph_depth) {
       throw Error(ErrorKind::unsupported, "subgraphs nest deeper than the limit of {}",
                   limits::subgraph_depth);
     }
-    if (part == Part::node && ++nodes_ > limits::nodes) {
+    if (kind == Message::node && ++nodes_ > limits::nodes) {
       throw Error(ErrorKind::unsupported, "the model has more than the limit of {} nodes",
                   limits::nodes);
     }
     FieldReader reader(message);
     while (const auto field = reader.next()) {
-      const Part inner = part_of(part, *field);
-      if (inner == Part::kept) {
+      const Message inner = message_of(kind, *field);
+      if (inner == Message::kept) {
         out_ += field->whole;
-      } else if (inner != Part::dropped && !copy_nested(inner, *field, graphs)) {
+      } else if (inner != Message::dropped && !copy_nested(inner, *field, graphs)) {
         return Skeleton::Fault::malformed;
       }
     }
@@ -183,16 +183,16 @@ class Stripper {
   }
 
   /// The new length is known only afterwards, so it is written as a varint of fixed width.
-  bool copy_nested(Part part, const Field& field, int graphs) {
+  bool copy_nested(Message kind, const Field& field, int graphs) {
     constexpr size_t width = 5;
     uint8_t tag[width];
     out_.append(tag, google::protobuf::io::CodedOutputStream::WriteTagToArray(
                          static_cast<uint32_t>(field.number << 3 | delimited), tag));
     const size_t start = out_.size();
     out_.append(width, '\0');
-    if (part == Part::tensor) {
+    if (kind == Message::tensor) {
       copy_tensor(field.payload);
-    } else if (copy_message(part, field.payload, graphs) != Skeleton::Fault::none) {
+    } else if (copy_message(kind, field.payload, graphs) != Skeleton::Fault::none) {
       return false;
     }
     const size_t length = out_.size() - start - width;

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "converter/pith/panels.h"
+#include "converter/weights/panels.h"
 #include "optimizer/ir/graph.h"
 
 namespace pith {

@@ -5,7 +5,7 @@
 
 #include "converter/pith/checksummed_stream.h"
 #include "converter/pith/weights.h"
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/interface.h"
 #include "optimizer/ir/size_hints.h"
 #include "schema/file_layout.h"
@@ -66,7 +66,7 @@ class GraphWriter {
       return format::CreateProperty(builder_, key,
                                     builder_.CreateString(module_.metadata[i].second));
     });
-    const std::vector<Demand> needs = find_demands(module_);
+    const std::vector<ShapeConstraint> needs = find_constraints(module_);
     const auto demands = list(needs.size(), [&](size_t i) { return demand(needs[i]); });
     const auto states =
         list(module_.states.size(), [&](size_t i) { return state(module_.states[i]); });
@@ -243,7 +243,7 @@ class GraphWriter {
     return format::CreatePort(builder_, name, &type, shape, default_constant, meanings);
   }
 
-  Offset<format::Demand> demand(const Demand& source) {
+  Offset<format::Demand> demand(const ShapeConstraint& source) {
     const auto program = builder_.CreateVector(source.program);
     return format::CreateDemand(builder_, program,
                                 builder_.CreateSharedString(label_of(source.origin)));

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "converter/labels.h"
+#include "converter/ports/labels.h"
 #include "optimizer/ir/graph.h"
 #include "runtime_stub/base/function_ref.h"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <ranges>
 
-#include "converter/names.h"
+#include "converter/ports/names.h"
 #include "converter/state/flow.h"
 #include "converter/state/size_uses.h"
 

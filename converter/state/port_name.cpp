@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <span>
 
-#include "converter/names.h"
+#include "converter/ports/names.h"
 
 namespace pith {
 namespace {

@@ -1,6 +1,6 @@
 #include "converter/weights/activations.h"
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/builder.h"
 #include "optimizer/ir/quantization.h"
 

@@ -6,10 +6,10 @@
 #include <set>
 #include <unordered_map>
 
-#include "converter/pith/panels.h"
 #include "converter/weights/activations.h"
+#include "converter/weights/panels.h"
 #include "converter/weights/uses.h"
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 
 namespace pith {
 namespace {
@@ -18,13 +18,13 @@ namespace {
 constexpr int64_t fewest_quantized = 1024;
 constexpr int64_t shortest_quantized_row = 32;
 
-Width suited_to(const Shape& shape, Width wanted) {
+Precision suited_to(const Shape& shape, Precision wanted) {
   const int64_t count = element_count(shape);
   if (wanted.is_integer() &&
       (count < fewest_quantized || count / shape[0] < shortest_quantized_row)) {
-    wanted = widths::f16;
+    wanted = precisions::f16;
   }
-  return wanted == widths::f16 && count < fewest_halved ? widths::f32 : wanted;
+  return wanted == precisions::f16 && count < fewest_halved ? precisions::f32 : wanted;
 }
 
 bool matches(std::string_view pattern, std::string_view name) {
@@ -76,27 +76,28 @@ void give_names(std::vector<WeightTensor>& tensors) {
 }  // namespace
 
 bool WeightOptions::is_lossy() const {
-  return width != widths::f32 || integer_activations ||
-         std::ranges::any_of(named, [](const auto& each) { return each.second != widths::f32; });
+  return precision != precisions::f32 || integer_activations ||
+         std::ranges::any_of(named,
+                             [](const auto& each) { return each.second != precisions::f32; });
 }
 
 Narrowing WeightOptions::narrowing(const Shape& shape) const {
   // A tensor has no name yet, and a plan must meet the graph from which it was chosen.
   if (automatic || !named.empty()) return Narrowing::to_halves;
-  const Width suited = suited_to(shape, width);
-  if (suited == widths::f32) return Narrowing::none;
+  const Precision suited = suited_to(shape, precision);
+  if (suited == precisions::f32) return Narrowing::none;
   return suited.bits == 8 ? Narrowing::to_integers : Narrowing::to_halves;
 }
 
-Width WeightTensor::suited(Width wanted) const {
+Precision WeightTensor::suited(Precision wanted) const {
   wanted = suited_to(values.shape(), wanted);
   // An embedding that is also the output layer puts its errors straight into the logits.
   const bool is_tied = is_read_by(*this, Op::gather) && is_read_by(*this, Op::dense);
-  return wanted.bits == 4 && is_tied ? widths::int8 : wanted;
+  return wanted.bits == 4 && is_tied ? precisions::int8 : wanted;
 }
 
-Quantizer::Result WeightTensor::at(Width width, bool symmetric) const {
-  return Quantizer{width, symmetric, is_read_by(*this, Op::conv)}(values);
+Quantizer::Result WeightTensor::at(Precision precision, bool symmetric) const {
+  return Quantizer{precision, symmetric, is_read_by(*this, Op::conv)}(values);
 }
 
 void WeightTensor::replace_with(const Constant& narrowed) const {
@@ -127,11 +128,11 @@ std::vector<WeightTensor> find_weights(const Module& module) {
   return tensors;
 }
 
-std::vector<std::optional<Width>> named_widths(std::span<const WeightTensor> tensors,
-                                               const WeightOptions& options) {
-  std::vector<std::optional<Width>> chosen(tensors.size());
+std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTensor> tensors,
+                                                       const WeightOptions& options) {
+  std::vector<std::optional<Precision>> chosen(tensors.size());
   std::vector<size_t> strength(tensors.size());
-  for (const auto& [pattern, width] : options.named) {
+  for (const auto& [pattern, precision] : options.named) {
     const auto fits = [&](const std::string& name) { return matches(pattern, name); };
     bool found = false;
     for (size_t i = 0; i < tensors.size(); ++i) {
@@ -140,7 +141,7 @@ std::vector<std::optional<Width>> named_widths(std::span<const WeightTensor> ten
       const size_t own = pattern == tensors[i].name ? SIZE_MAX : pattern.size();
       if (own <= strength[i]) continue;
       strength[i] = own;
-      chosen[i] = width;
+      chosen[i] = precision;
     }
     if (!found) {
       throw Error(ErrorKind::usage,
@@ -160,16 +161,16 @@ std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& 
   }
   if (!options.is_lossy() && options.named.empty()) return {};
   const std::vector<WeightTensor> tensors = find_weights(module);
-  const std::vector<std::optional<Width>> named = named_widths(tensors, options);
+  const std::vector<std::optional<Precision>> named = named_precisions(tensors, options);
   std::vector<WeightReport> reports;
   for (size_t i = 0; i < tensors.size(); ++i) {
     const WeightTensor& tensor = tensors[i];
-    auto [values, width, note] =
-        tensor.at(named[i].value_or(tensor.suited(options.width)), options.symmetric);
-    if (width != widths::f32) tensor.replace_with(values);
+    auto [values, precision, note] =
+        tensor.at(named[i].value_or(tensor.suited(options.precision)), options.symmetric);
+    if (precision != precisions::f32) tensor.replace_with(values);
     const std::vector<std::string_view>& origins = tensor.uses.front().user->origins;
     reports.push_back({tensor.name, std::string(origins.empty() ? "" : origins.front()),
-                       values.shape(), width, std::move(note)});
+                       values.shape(), precision, std::move(note)});
   }
   if (options.integer_activations) quantize_activations(module);
   return reports;

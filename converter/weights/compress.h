@@ -1,4 +1,4 @@
-// The step that gives an optimized module's weights the widths that the user asks for.
+// The step that gives an optimized module's weights the precisions that the user asks for.
 #pragma once
 
 #include <cstdint>
@@ -19,10 +19,10 @@ struct WeightOptions {
   Narrowing narrowing(const Shape& shape) const;
 
   /// For the tensors that `named` does not cover, unless it suits them badly.
-  Width width;
+  Precision precision;
   /// By the name of a tensor or of a node that reads it, where `*` stands for any text. A tensor's
   /// exact name counts first, and then the longest pattern.
-  std::map<std::string, Width> named;
+  std::map<std::string, Precision> named;
   /// That `named` is still to be chosen from samples, which only the command can do.
   bool automatic = false;
   /// See `quantize_activations`.
@@ -34,9 +34,9 @@ struct WeightOptions {
 /// The weights of products, convolutions or recurrent cells, or a table that gather reads. Equal
 /// constants are one tensor.
 struct WeightTensor {
-  /// The width that it gets where `wanted` is asked of a whole model.
-  Width suited(Width wanted) const;
-  Quantizer::Result at(Width width, bool symmetric = false) const;
+  /// The precision that it gets where `wanted` is asked of a whole model.
+  Precision suited(Precision wanted) const;
+  Quantizer::Result at(Precision precision, bool symmetric = false) const;
   void replace_with(const Constant& narrowed) const;
 
   /// Unique in the module.
@@ -55,14 +55,15 @@ struct WeightReport {
   /// The first node that reads it. May be empty.
   std::string reader;
   Shape shape;
-  Width width;
-  /// Why it does not have the width that was asked for, if the user should know.
+  Precision precision;
+  /// Why it does not have the precision that was asked for, if the user should know.
   std::string note;
 };
 
-/// The width that the options give each tensor by name. Throws a usage error if a name fits none.
-std::vector<std::optional<Width>> named_widths(std::span<const WeightTensor> tensors,
-                                               const WeightOptions& options);
+/// The precision that the options give each tensor by name. Throws a usage error if a name fits
+/// none.
+std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTensor> tensors,
+                                                       const WeightOptions& options);
 
 /// Tensors that came quantized keep their integers, and are not reported.
 std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options);

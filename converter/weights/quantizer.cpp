@@ -48,26 +48,26 @@ class Rounding {
         blocks_((columns_ + block - 1) / block),
         tap_step_(has_window ? matrix.shape().back() : columns_),
         levels_(levels) {
-    grids_.reserve(matrix.shape()[0] * blocks_);
+    parameters_.reserve(matrix.shape()[0] * blocks_);
     for_each_row(0, matrix.shape()[0], [&](int64_t, std::span<const float> weights) {
       for (int64_t i = 0; i < blocks_; ++i) {
-        grids_.push_back(search_range(block_of(weights, i), levels_));
+        parameters_.push_back(search_range(block_of(weights, i), levels_));
       }
     });
   }
 
-  Grid grid(int64_t index) const { return grids_[index]; }
+  QuantizationParameters parameters(int64_t index) const { return parameters_[index]; }
 
   void read(int64_t first, int64_t count, uint8_t* bytes) const {
     std::vector<float> integers(columns_);
     const int64_t last_row = (first + count + columns_ - 1) / columns_;
     for_each_row(first / columns_, last_row, [&](int64_t row, std::span<const float> weights) {
-      const Grid* grids = &grids_[row * blocks_];
+      const QuantizationParameters* row_parameters = &parameters_[row * blocks_];
       for (int64_t i = 0; i < blocks_; ++i) {
-        round_to_grid(block_of(weights, i), grids[i], levels_, &integers[i * block_]);
+        round_to_levels(block_of(weights, i), row_parameters[i], levels_, &integers[i * block_]);
       }
       for (int64_t channel = 0; tap_step_ < columns_ && channel < tap_step_; ++channel) {
-        cancel_over_taps(weights, grids, channel, integers);
+        cancel_over_taps(weights, row_parameters, channel, integers);
       }
       const int64_t start = row * columns_;
       bytes = std::transform(integers.begin() + std::max<int64_t>(first - start, 0),
@@ -97,22 +97,24 @@ class Rounding {
   /// Where one input channel's taps see values with a correlation of 1/2, the output's error is the
   /// sum of their squared errors plus the square of their sum. This rounds taps the other way for
   /// as long as that falls.
-  void cancel_over_taps(std::span<const float> weights, const Grid* grids, int64_t channel,
+  void cancel_over_taps(std::span<const float> weights,
+                        const QuantizationParameters* row_parameters, int64_t channel,
                         std::span<float> integers) const {
-    const auto error_at = [&](int64_t i, Grid grid) {
-      return grid.scale * integers[i] + grid.offset - weights[i];
+    const auto error_at = [&](int64_t i, QuantizationParameters parameters) {
+      return parameters.scale * integers[i] + parameters.offset - weights[i];
     };
     // A bound, since a long window is no longer one correlated patch.
     for (int moves = 0; moves < 4; ++moves) {
       float sum = 0;
-      for (int64_t i = channel; i < columns_; i += tap_step_) sum += error_at(i, grids[i / block_]);
+      for (int64_t i = channel; i < columns_; i += tap_step_)
+        sum += error_at(i, row_parameters[i / block_]);
       const float direction = sum > 0 ? -1 : 1;
       float* best = nullptr;
       float best_gain = 0;
       for (int64_t i = channel; i < columns_; i += tap_step_) {
-        const Grid grid = grids[i / block_];
-        const float change = direction * grid.scale;
-        const float gain = -change * (error_at(i, grid) + sum + change);
+        const QuantizationParameters parameters = row_parameters[i / block_];
+        const float change = direction * parameters.scale;
+        const float gain = -change * (error_at(i, parameters) + sum + change);
         const auto moved = static_cast<int>(integers[i] + direction);
         if (gain > best_gain && levels_.lowest <= moved && moved <= levels_.highest) {
           best = &integers[i];
@@ -131,7 +133,7 @@ class Rounding {
   /// Between one input channel's taps.
   int64_t tap_step_;
   Levels levels_;
-  std::vector<Grid> grids_;
+  std::vector<QuantizationParameters> parameters_;
 };
 
 /// A block of at most `wanted` consecutive columns, as extents along each axis. It keeps within one
@@ -154,9 +156,9 @@ Shape block_shape(const Shape& shape, int64_t wanted) {
 }
 
 Constant in_integers(const Constant& matrix, const Quantizer& settings, float largest) {
-  const Shape block = block_shape(matrix.shape(), settings.width.block);
+  const Shape block = block_shape(matrix.shape(), settings.precision.block);
   const int64_t length = element_count(block);
-  const bool is_byte = settings.width.bits == 8;
+  const bool is_byte = settings.precision.bits == 8;
   // Beside 8 bits, a half's rounding would be a good part of a step.
   const bool half_parameters = !is_byte && 0x1p-8F <= largest && largest <= largest_f16 / 2;
   const int highest = is_byte ? 127 : settings.symmetric ? 7 : 15;
@@ -169,10 +171,10 @@ Constant in_integers(const Constant& matrix, const Quantizer& settings, float la
   for (size_t axis = 0; axis < counts.size(); ++axis) {
     counts[axis] = (counts[axis] + block[axis] - 1) / block[axis];
   }
-  const auto parameters = [&](float Grid::* member) {
+  const auto parameters = [&](float QuantizationParameters::* member) {
     return Constant::derived(f32, counts, [=](int64_t first, int64_t count, void* out) {
       auto* values = static_cast<float*>(out);
-      for (int64_t i = 0; i < count; ++i) values[i] = rounding->grid(first + i).*member;
+      for (int64_t i = 0; i < count; ++i) values[i] = rounding->parameters(first + i).*member;
     });
   };
   const auto integers = [rounding](int64_t first, int64_t count, void* out) {
@@ -180,28 +182,29 @@ Constant in_integers(const Constant& matrix, const Quantizer& settings, float la
   };
   const ElementType element = is_byte ? i8 : settings.symmetric ? i4 : u4;
   Quantization result{Constant::derived(element, matrix.shape(), integers), block,
-                      parameters(&Grid::scale)};
-  if (!settings.symmetric) result.minimums = parameters(&Grid::offset);
+                      parameters(&QuantizationParameters::scale)};
+  if (!settings.symmetric) result.minimums = parameters(&QuantizationParameters::offset);
   return Constant::dequantized(std::move(result));
 }
 
 }  // namespace
 
 Quantizer::Result Quantizer::operator()(const Constant& matrix) const {
-  if (width == widths::f32) return {matrix, width};
+  if (precision == precisions::f32) return {matrix, precision};
   const float largest = largest_magnitude(matrix);
   const auto kept = [&](std::string_view why) {
-    return Result{matrix, widths::f32, fmt::format("its largest value, {:g}, {}", largest, why)};
+    return Result{matrix, precisions::f32,
+                  fmt::format("its largest value, {:g}, {}", largest, why)};
   };
-  if (width.is_integer()) {
+  if (precision.is_integer()) {
     const bool in_range = largest == 0 || (0x1p-100F < largest && largest < 0x1p100F);
-    return in_range ? Result{in_integers(matrix, *this, largest), width}
+    return in_range ? Result{in_integers(matrix, *this, largest), precision}
                     : kept("is beyond what integers can be scaled to");
   }
   if (!(largest <= largest_f16)) return kept("does not fit float16");
   // Its typical values would then be subnormal, with fewer bits than int8 gives.
   if (largest > 0 && largest < 4 * least_normal_f16) return kept("is too small for float16");
-  return {in_halves(matrix), width};
+  return {in_halves(matrix), precision};
 }
 
 }  // namespace pith

@@ -1,4 +1,4 @@
-// Gives one float32 matrix a narrower width.
+// Gives one float32 matrix a narrower precision.
 //
 // The result is again a float32 constant, of the values that the device will compute with. It
 // copies no weights: a writer finds the integers behind it, or that its values are all halves.
@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 
-#include "converter/weights/width.h"
+#include "converter/weights/precision.h"
 #include "optimizer/ir/constant.h"
 
 namespace pith {
@@ -16,14 +16,14 @@ struct Quantizer {
   struct Result {
     Constant values;
     /// Wider than was asked for if the tensor cannot have that, and then `note` says why.
-    Width width;
+    Precision precision;
     std::string note = {};
   };
 
   /// The first axis has the output channels. Not for an empty matrix.
   Result operator()(const Constant& matrix) const;
 
-  Width width;
+  Precision precision;
   /// Signed integers with a scale alone, for formats that have no offsets.
   bool symmetric = false;
   /// Whether the inner axes are a convolution's window, whose taps see similar inputs. Their errors

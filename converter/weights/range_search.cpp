@@ -34,9 +34,9 @@ void for_each_lanes(std::span<const float> values, float filler, auto visit) {
 /// Measures weights in steps of a grid.
 class Ruler {
  public:
-  Ruler(Grid grid, const Levels& levels)
-      : offset_(grid.offset),
-        inverse_(std::isnormal(grid.scale) ? 1 / grid.scale : 0),
+  Ruler(QuantizationParameters parameters, const Levels& levels)
+      : offset_(parameters.offset),
+        inverse_(std::isnormal(parameters.scale) ? 1 / parameters.scale : 0),
         lowest_(splat(static_cast<float>(levels.lowest))),
         highest_(splat(static_cast<float>(levels.highest))) {}
 
@@ -54,13 +54,13 @@ class Ruler {
 };
 
 struct Fit {
-  Grid grid;
+  QuantizationParameters parameters;
   double squared_error = std::numeric_limits<double>::infinity();
   double mean_integer = 0;
 };
 
 /// The grid that best suits the integers which `trial` gives.
-Fit fit(std::span<const float> weights, Grid trial, const Levels& levels) {
+Fit fit(std::span<const float> weights, QuantizationParameters trial, const Levels& levels) {
   // Of the integers q and the remainders r, which stay small and so keep their precision.
   Lanes sum_q{};
   Lanes sum_r{};
@@ -104,7 +104,7 @@ std::pair<float, float> extremes(std::span<const float> weights) {
 
 }  // namespace
 
-Grid search_range(std::span<const float> weights, const Levels& levels) {
+QuantizationParameters search_range(std::span<const float> weights, const Levels& levels) {
   const auto [least, greatest] = extremes(weights);
   const float high = levels.symmetric ? std::max(-least, greatest) : greatest;
   const float low = levels.symmetric ? -high : least;
@@ -116,7 +116,7 @@ Grid search_range(std::span<const float> weights, const Levels& levels) {
   const int cuts = steps < 16 ? 3 : 2;
 
   Fit best;
-  const auto consider = [&](Grid trial) {
+  const auto consider = [&](QuantizationParameters trial) {
     const Fit fitted = fit(weights, trial, levels);
     if (fitted.squared_error < best.squared_error) best = fitted;
   };
@@ -126,18 +126,18 @@ Grid search_range(std::span<const float> weights, const Levels& levels) {
     const float scale = (high - cut * static_cast<float>(i % cuts) - bottom) / steps;
     consider({scale, levels.symmetric ? 0 : bottom - scale * static_cast<float>(levels.lowest)});
   }
-  consider(best.grid);
-  if (!levels.half_parameters) return best.grid;
+  consider(best.parameters);
+  if (!levels.half_parameters) return best.parameters;
 
   // The offset makes up for the rounded scale, so that the errors still cancel.
-  const float scale = rounded_to_f16(best.grid.scale);
-  const auto shift = static_cast<float>((best.grid.scale - scale) * best.mean_integer);
-  return {scale, rounded_to_f16(best.grid.offset + shift)};
+  const float scale = rounded_to_f16(best.parameters.scale);
+  const auto shift = static_cast<float>((best.parameters.scale - scale) * best.mean_integer);
+  return {scale, rounded_to_f16(best.parameters.offset + shift)};
 }
 
-void round_to_grid(std::span<const float> weights, Grid grid, const Levels& levels,
-                   float* integers) {
-  const Ruler ruler(grid, levels);
+void round_to_levels(std::span<const float> weights, QuantizationParameters parameters,
+                     const Levels& levels, float* integers) {
+  const Ruler ruler(parameters, levels);
   for_each_lanes(weights, 0, [&](Lanes x, size_t index, size_t count) {
     const Lanes q = ruler.nearest(ruler.position(x));
     std::memcpy(integers + index, &q, count * sizeof(float));

@@ -20,16 +20,16 @@ struct Levels {
 };
 
 /// The integer q stands for `scale * q + offset`.
-struct Grid {
+struct QuantizationParameters {
   float scale = 0;
   float offset = 0;
 };
 
 /// Of finite weights, at least one.
-Grid search_range(std::span<const float> weights, const Levels& levels);
+QuantizationParameters search_range(std::span<const float> weights, const Levels& levels);
 
 /// Writes the integer that comes nearest to each weight.
-void round_to_grid(std::span<const float> weights, Grid grid, const Levels& levels,
-                   float* integers);
+void round_to_levels(std::span<const float> weights, QuantizationParameters parameters,
+                     const Levels& levels, float* integers);
 
 }  // namespace pith

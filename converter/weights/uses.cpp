@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "converter/pith/panels.h"
+#include "converter/weights/panels.h"
 #include "optimizer/ir/builder.h"
 #include "optimizer/ir/quantization.h"
 

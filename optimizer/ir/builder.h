@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/graph.h"
 
 namespace pith {

@@ -8,7 +8,7 @@
 #include "optimizer/ir/lazy_folding.h"
 #include "optimizer/ir/quantization.h"
 #include "optimizer/ir/queries.h"
-#include "runtime_stub/kernels/evaluate.h"
+#include "runtime_stub/catalog/evaluate.h"
 #include "schema/number.h"
 
 namespace pith {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 
 namespace pith {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/container_types.h"
 #include "optimizer/ir/contents.h"
 #include "optimizer/ir/queries.h"

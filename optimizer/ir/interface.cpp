@@ -11,7 +11,7 @@ namespace pith {
 namespace {
 
 /// They are checked whenever a shape changes. Any others are left to the run.
-constexpr size_t most_demands = 256;
+constexpr size_t most_constraints = 256;
 
 Type as_shown(Type type, const Module& module, size_t Module::State::* port, size_t index) {
   const auto state = std::ranges::find(module.states, index, port);
@@ -61,9 +61,9 @@ std::optional<std::vector<int64_t>> program_over_inputs(const Module& module,
   return InputPrograms(module).compile(sizes);
 }
 
-std::vector<Demand> find_demands(const Module& module) {
+std::vector<ShapeConstraint> find_constraints(const Module& module) {
   const InputPrograms programs(module);
-  std::vector<Demand> demands;
+  std::vector<ShapeConstraint> constraints;
   std::set<std::vector<int64_t>> seen;
   for (const Node* node : module.body().nodes()) {
     for (const Alternatives& ways : open_requirements(*node)) {
@@ -72,12 +72,12 @@ std::vector<Demand> find_demands(const Module& module) {
         continue;
       const auto program = programs.compile(ways);
       if (!program || !seen.insert(*program).second) continue;
-      demands.push_back(
+      constraints.push_back(
           {*program, std::string(node->origins.empty() ? name_of(node->op()) : node->origins[0])});
-      if (demands.size() == most_demands) return demands;
+      if (constraints.size() == most_constraints) return constraints;
     }
   }
-  return demands;
+  return constraints;
 }
 
 }  // namespace pith

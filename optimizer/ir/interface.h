@@ -20,12 +20,12 @@ std::optional<std::vector<int64_t>> program_over_inputs(const Module& module,
                                                         std::span<const Size> sizes);
 
 /// As in pith.fbs.
-struct Demand {
+struct ShapeConstraint {
   std::vector<int64_t> program;
   std::string origin;
 };
 
 /// What the nodes that run every time need of the inputs' sizes.
-std::vector<Demand> find_demands(const Module& module);
+std::vector<ShapeConstraint> find_constraints(const Module& module);
 
 }  // namespace pith

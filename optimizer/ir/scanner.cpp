@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/spelling.h"
 
 namespace pith {

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <new>
 
-#include "runtime_stub/kernels/evaluate.h"
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/catalog/evaluate.h"
+#include "runtime_stub/simd/microkernels.h"
 
 namespace pith {
 namespace {
@@ -57,7 +57,8 @@ void read_box(const Constant& original, int64_t offset, Axes axes, std::byte* de
   gather(original, offset, axes, gathered.as<std::byte>());
   const std::array<const runtime::Tensor*, 1> operands = {&gathered};
   const Attributes attributes = {{"permutation", std::move(permutation)}};
-  if (!evaluate(Op::transpose, attributes, operands, {&result, 1}, runtime::best_target()).ok()) {
+  if (!evaluate(Op::transpose, attributes, operands, {&result, 1}, runtime::detect_cpu_features())
+           .ok()) {
     throw std::bad_alloc();
   }
   std::memcpy(destination, result.data, result.bytes());

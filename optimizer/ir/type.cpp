@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 
 namespace pith {
 

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/inference.h"
 #include "optimizer/ir/queries.h"
 

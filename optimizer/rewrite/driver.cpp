@@ -54,12 +54,12 @@ void Driver::retype(Node& node) {
   try {
     const std::vector<Inferred> results = infer(node);
     for (Value* output : node.outputs()) {
-      if (!compatible(output->type, results[output->index()].type)) state_of(node).doomed = true;
+      if (!compatible(output->type, results[output->index()].type)) state_of(node).ill_typed = true;
       if (!refine(*output, results[output->index()], mark)) continue;
       for (const Use& use : output->uses()) touched(*use.user);
     }
   } catch (const TypeError&) {
-    state_of(node).doomed = true;
+    state_of(node).ill_typed = true;
   }
 }
 
@@ -105,7 +105,7 @@ void Driver::sweep() {
     state_of(node).queued = false;
     if (node.erased()) continue;
     if (!state_of(node).typed) retype(node);
-    if (state_of(node).doomed && !is_dead(node)) continue;
+    if (state_of(node).ill_typed && !is_dead(node)) continue;
     for (const Rule* rule : rules_by_root_[static_cast<size_t>(node.op())]) {
       if (try_rule(*rule, node)) break;
     }

@@ -25,7 +25,7 @@ class Driver final : Module::Observer {
     bool queued = false;
     bool typed = false;
     /// It would surely fail, so it is left as it is for the device to report, should it ever run.
-    bool doomed = false;
+    bool ill_typed = false;
   };
 
   void touched(Node& node) override;

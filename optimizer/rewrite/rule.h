@@ -29,8 +29,6 @@ enum class Tier : uint8_t {
 /// `simplify` rules also run along with every later phase. See optimize.cpp for the order.
 enum class Phase : uint8_t { simplify, fuse, layout, lower, finish };
 
-enum class Goal : uint8_t { size, time };
-
 /// The operators that a rule is tried on: a list, or all that have one of some traits.
 struct Roots {
   Roots() = default;
@@ -48,7 +46,6 @@ struct Rule {
   Phase phase = Phase::simplify;
   /// The least it needs. For more it asks `Rewriter::allows`.
   Tier tier = Tier::exact;
-  Goal goal = Goal::time;
 
   /// Finishes checking before it changes anything, and returns whether it changed the graph.
   Roots roots = {};

@@ -212,21 +212,19 @@ std::vector<Rule> activation_rules() {
   constexpr Tier rounding = Tier::rounding;
   return {
       {"fuse-gelu", "x * (1 + erf(x / sqrt(2))) / 2, or its tanh form -> gelu(x)", fuse, rounding,
-       Goal::time, products, fuse_gate<gelu_gate>},
-      {"fuse-silu", "x * sigmoid(x) -> silu(x)", fuse, rounding, Goal::time, products,
-       fuse_gate<silu_gate>},
-      {"fuse-hard-swish", "x * clamp(x + 3, 0, 6) / 6 -> hard_swish(x)", fuse, rounding, Goal::time,
-       products, fuse_gate<hard_swish_gate>},
-      {"fuse-sigmoid", "1 / (1 + exp(-x)) -> sigmoid(x)", fuse, rounding, Goal::time, products,
-       fuse_sigmoid},
+       products, fuse_gate<gelu_gate>},
+      {"fuse-silu", "x * sigmoid(x) -> silu(x)", fuse, rounding, products, fuse_gate<silu_gate>},
+      {"fuse-hard-swish", "x * clamp(x + 3, 0, 6) / 6 -> hard_swish(x)", fuse, rounding, products,
+       fuse_gate<hard_swish_gate>},
+      {"fuse-sigmoid", "1 / (1 + exp(-x)) -> sigmoid(x)", fuse, rounding, products, fuse_sigmoid},
       {"fuse-hard-sigmoid", "clamp(a * x + b, 0, c) / c -> hard_sigmoid(x)", fuse, rounding,
-       Goal::time, products, fuse_hard_sigmoid},
+       products, fuse_hard_sigmoid},
       {"fuse-leaky-relu", "max(x, a * x), or select(x < 0, a * x, x) -> leaky_relu(x)", fuse,
-       rounding, Goal::time, Roots{Op::max, Op::select}, fuse_leaky_relu},
+       rounding, Roots{Op::max, Op::select}, fuse_leaky_relu},
       {"merge-clamps", "min(max(x, a), b) -> clamp(x)", Phase::simplify, Tier::signed_zero,
-       Goal::time, Roots{Op::min, Op::max, Op::activation}, merge_clamps},
-      {"square-by-product", "pow(x, 2) -> x * x", Phase::simplify, rounding, Goal::time,
-       Roots{Op::pow}, square_by_product},
+       Roots{Op::min, Op::max, Op::activation}, merge_clamps},
+      {"square-by-product", "pow(x, 2) -> x * x", Phase::simplify, rounding, Roots{Op::pow},
+       square_by_product},
   };
 }
 

@@ -310,19 +310,19 @@ std::vector<Rule> attention_rules() {
   constexpr Phase fuse = Phase::fuse;
   return {
       {"fuse-attention", "matmul(softmax(matmul(q, k') * scale + mask), v) -> attention", fuse,
-       Tier::rounding, Goal::time, Roots{Op::matmul}, fuse_attention},
+       Tier::rounding, Roots{Op::matmul}, fuse_attention},
       {"absorb-attention-operands",
        "attention(transpose(q) * c, k, v, expand(mask)) -> attention(q, k, v, mask)", fuse,
-       Tier::rounding, Goal::time, Roots{Op::attention}, absorb_attention_operands},
+       Tier::rounding, Roots{Op::attention}, absorb_attention_operands},
       {"absorb-attention-result", "transpose(attention(q, k, v)) -> attention(q, k, v)", fuse,
-       Tier::exact, Goal::time, Roots{Op::transpose}, absorb_attention_result},
+       Tier::exact, Roots{Op::transpose}, absorb_attention_result},
       {"rotate-before-transpose",
        "attention(rotary(transpose(q))) -> attention(transpose(rotary(q)))", fuse, Tier::exact,
-       Goal::time, Roots{Op::rotary}, rotate_before_transpose},
+       Roots{Op::rotary}, rotate_before_transpose},
       {"share-attention-heads", "attention(q, repeat(k), repeat(v)) -> attention(q, k, v)", fuse,
-       Tier::rounding, Goal::time, Roots{Op::attention}, share_attention_heads},
+       Tier::rounding, Roots{Op::attention}, share_attention_heads},
       {"fuse-rotary", "x * cos + concat(-x[half:], x[:half]) * sin -> rotary(x, cos, sin)", fuse,
-       Tier::rounding, Goal::time, Roots{Op::add}, fuse_rotary},
+       Tier::rounding, Roots{Op::add}, fuse_rotary},
   };
 }
 

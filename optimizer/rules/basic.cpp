@@ -34,14 +34,13 @@ bool drop_identity(Node& identity, Rewriter& rewriter) {
 std::vector<Rule> basic_rules() {
   return {
       {"dead-code", "a node whose results nobody reads -> nothing", Phase::simplify, Tier::exact,
-       Goal::time, Roots::all(), dead_code},
-      {"fold-constants", "op(constants) -> constant", Phase::simplify, Tier::exact, Goal::time,
-       Roots::all(), fold_constants},
+       Roots::all(), dead_code},
+      {"fold-constants", "op(constants) -> constant", Phase::simplify, Tier::exact, Roots::all(),
+       fold_constants},
       {"drop-identity",
        "identity(x) -> x",
        Phase::simplify,
        Tier::exact,
-       Goal::time,
        {Op::identity},
        drop_identity},
   };

@@ -402,7 +402,7 @@ std::vector<Rule> epilogue_rules() {
   using enum Phase;
   const auto rule = [](std::string_view name, std::string_view summary, Phase phase, Roots roots,
                        auto apply) {
-    return Rule{name, summary, phase, Tier::rounding, Goal::time, std::move(roots), apply};
+    return Rule{name, summary, phase, Tier::rounding, std::move(roots), apply};
   };
   const Roots products = Roots::with(trait::epilogue);
   return {
@@ -411,7 +411,7 @@ std::vector<Rule> epilogue_rules() {
       rule("fold-bias", "product(x, W, b) + c -> product(x, W, b + c)", fuse, {Op::add, Op::sub},
            fold_bias),
       {"reduce-sink-add", "reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))",
-       fuse, Tier::fast, Goal::time, Roots{Op::add, Op::sub}, reduce_sink_add},
+       fuse, Tier::fast, Roots{Op::add, Op::sub}, reduce_sink_add},
       rule("fold-scale", "product(x, W, b) * c -> product(x, W * c, b * c)", fuse,
            {Op::mul, Op::div}, fold_scale),
       rule("fold-input-scale", "product(x * c, W) -> product(x, W * c)", layout, products,

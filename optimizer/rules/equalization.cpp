@@ -109,7 +109,7 @@ bool equalize_inputs(Node& layer, Rewriter& rewriter) {
 std::vector<Rule> equalization_rules() {
   return {{"equalize-inputs",
            "layer(x, W) -> layer(x * c, W / c), for narrow weights that read an input",
-           Phase::finish, Tier::exact, Goal::size,
+           Phase::finish, Tier::exact,
            Roots{Op::dense, Op::conv, Op::conv_transpose, Op::lstm, Op::gru}, equalize_inputs}};
 }
 

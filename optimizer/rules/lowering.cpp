@@ -93,7 +93,7 @@ bool lower_to(Node& node, Rewriter& rewriter) {
 std::vector<Rule> lowering_rules() {
   const auto rule = [](std::string_view name, std::string_view summary, Roots roots, auto apply,
                        std::vector<std::string_view> lowers, Tier tier = Tier::rounding) {
-    return Rule{name,  summary, Phase::lower,     tier, Goal::size, std::move(roots),
+    return Rule{name,  summary, Phase::lower,     tier, std::move(roots),
                 apply, nullptr, std::move(lowers)};
   };
   return {

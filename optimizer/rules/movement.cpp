@@ -201,15 +201,15 @@ std::vector<Rule> movement_rules() {
   // clang-format off
   return {
       {"merge-casts", "cast(widen(x)) -> cast(x), or x itself",
-       simplify, exact, Goal::time, {Op::cast}, merge_casts},
+       simplify, exact, {Op::cast}, merge_casts},
       {"drop-copy", "a slice, expand or tile that changes nothing -> its operand",
-       simplify, exact, Goal::time, {Op::slice, Op::expand, Op::tile}, drop_copy},
+       simplify, exact, {Op::slice, Op::expand, Op::tile}, drop_copy},
       {"merge-slices", "slice(slice(x)) -> slice(x)",
-       simplify, exact, Goal::time, {Op::slice}, merge_slices},
+       simplify, exact, {Op::slice}, merge_slices},
       {"merge-concats", "concat(a, concat(b, c), nothing) -> concat(a, b, c)",
-       simplify, exact, Goal::time, {Op::concat}, merge_concats},
+       simplify, exact, {Op::concat}, merge_concats},
       {"slice-concat", "slice(concat(a, b)) -> slice(a), where the range lies within a",
-       simplify, exact, Goal::time, {Op::slice}, slice_concat},
+       simplify, exact, {Op::slice}, slice_concat},
   };
   // clang-format on
 }

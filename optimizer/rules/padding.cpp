@@ -143,13 +143,13 @@ std::vector<Rule> padding_rules() {
   // clang-format off
   return {
       {"drop-pad", "pad(x, zeros) -> x",
-       simplify, exact, Goal::time, {Op::pad}, drop_pad},
+       simplify, exact, {Op::pad}, drop_pad},
       {"merge-pads", "pad(pad(x, a), b) -> pad(x, a + b)",
-       simplify, exact, Goal::time, {Op::pad}, merge_pads},
+       simplify, exact, {Op::pad}, merge_pads},
       {"fold-pad-into-conv", "conv(pad(x, p)) -> conv(x) {pads = p}",
-       fuse, rounding, Goal::time, {Op::conv}, fold_pad_into_conv},
+       fuse, rounding, {Op::conv}, fold_pad_into_conv},
       {"fold-pad-into-pool", "pool(pad(x, p)) -> pool(x) {pads = p}",
-       fuse, rounding, Goal::time, {Op::max_pool, Op::average_pool}, fold_pad_into_pool},
+       fuse, rounding, {Op::max_pool, Op::average_pool}, fold_pad_into_pool},
   };
   // clang-format on
 }

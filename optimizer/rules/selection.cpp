@@ -138,9 +138,9 @@ std::vector<Rule> selection_rules() {
   // clang-format off
   return {
       {"pick-early", "last_row(dense(x)) -> dense(last_row(x)), for any slice or one index",
-       fuse, rounding, Goal::time, {Op::slice, Op::gather}, pick_early},
+       fuse, rounding, {Op::slice, Op::gather}, pick_early},
       {"arg-max-of-scores", "arg_max(softmax(x)) -> arg_max(x)",
-       fuse, rounding, Goal::time, {Op::arg_max}, arg_max_of_scores},
+       fuse, rounding, {Op::arg_max}, arg_max_of_scores},
   };
   // clang-format on
 }

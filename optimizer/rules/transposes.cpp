@@ -194,17 +194,17 @@ std::vector<Rule> transpose_rules() {
   // clang-format off
   return {
       {"merge-transposes", "transpose(transpose(x)) -> transpose(x), or x itself",
-       simplify, exact, Goal::time, {Op::transpose}, merge_transposes},
+       simplify, exact, {Op::transpose}, merge_transposes},
       {"measure-untransposed", "shape(transpose(x)) -> sizes(x)",
-       simplify, exact, Goal::time, Roots::with(trait::shape_only), measure_untransposed},
+       simplify, exact, Roots::with(trait::shape_only), measure_untransposed},
       {"merge-transposes-across-reshape", "transpose(reshape(transpose(x))) -> one transpose at most",
-       layout, exact, Goal::time, {Op::transpose}, merge_transposes_across_reshape},
+       layout, exact, {Op::transpose}, merge_transposes_across_reshape},
       {"transpose-to-reshape", "a transpose that moves only axes of size 1 -> reshape",
-       finish, exact, Goal::time, {Op::transpose}, transpose_to_reshape},
+       finish, exact, {Op::transpose}, transpose_to_reshape},
       {"transpose-into-matmul", "matmul(a, transpose(b)) -> matmul(a, b) {transpose_b}",
-       finish, rounding, Goal::time, {Op::matmul}, transpose_into_matmul},
+       finish, rounding, {Op::matmul}, transpose_into_matmul},
       {"drop-reduced-axes", "squeeze(reduce(x) {keep_axes}) -> reduce(x)",
-       finish, exact, Goal::time, {Op::reshape, Op::squeeze}, drop_reduced_axes},
+       finish, exact, {Op::reshape, Op::squeeze}, drop_reduced_axes},
   };
   // clang-format on
 }

@@ -8,11 +8,11 @@
 #include <cstring>
 #include <vector>
 
-#include "runtime_stub/session/forecast.h"
+#include "runtime_stub/session/memory_estimate.h"
 #include "runtime_stub/session/session.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
-struct pith_model : pith::runtime::Model {
+struct pith_model : pith::runtime::LoadedModel {
   struct PublishedPort {
     pith_port port;
     pith_tensor default_value;
@@ -33,7 +33,7 @@ struct pith_model : pith::runtime::Model {
 struct pith_session : pith::runtime::Session {
   using Session::Session;
 
-  pith::runtime::Forecast forecast;
+  pith::runtime::MemoryEstimate forecast;
   std::vector<pith_tensor> forecast_outputs;
   pith_forecast published_forecast = {};
 };

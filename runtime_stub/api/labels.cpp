@@ -9,7 +9,7 @@ using namespace pith::runtime;
 
 namespace {
 
-const pith_labels* labels_of(std::span<const Model::Port> ports, size_t index) {
+const pith_labels* labels_of(std::span<const LoadedModel::Port> ports, size_t index) {
   const format::Labels* labels = index < ports.size() ? ports[index].labels : nullptr;
   if (labels == nullptr || labels->kind() > PITH_INTEGER_KEYS) return nullptr;
   return reinterpret_cast<const pith_labels*>(labels);

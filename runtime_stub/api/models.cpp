@@ -10,7 +10,7 @@ using namespace pith::runtime;
 namespace {
 
 /// Keeps any default in `room`.
-pith_port publish(const Model& model, const Model::Port& port, pith_tensor& room) {
+pith_port publish(const LoadedModel& model, const LoadedModel::Port& port, pith_tensor& room) {
   const pith_tensor* default_value = nullptr;
   if (port.default_constant != no_value && port.type.container == Container::tensor) {
     room = view_of(model.constants[port.default_constant].tensor);
@@ -25,11 +25,11 @@ pith_port publish(const Model& model, const Model::Port& port, pith_tensor& room
           default_value,
           port.least_sizes.data(),
           port.most_sizes.data(),
-          port.state != Model::Port::stateless};
+          port.state != LoadedModel::Port::stateless};
 }
 
 Status load(const pith_load_options* given, pith_model*& result,
-            FunctionRef<Status(Model&, bool verify_checksum)> read) {
+            FunctionRef<Status(LoadedModel&, bool verify_checksum)> read) {
   result = nullptr;
   pith_load_options options;
   PITH_TRY(read_options(given, options));
@@ -46,19 +46,20 @@ Status load(const pith_load_options* given, pith_model*& result,
   return {};
 }
 
-Status find(std::span<const Model::Port> ports, const char* direction, const char* name,
+Status find(std::span<const LoadedModel::Port> ports, const char* direction, const char* name,
             size_t& index) {
   for (index = 0; index < ports.size(); ++index) {
     if (std::strcmp(ports[index].name, name) == 0) return {};
   }
   std::string names;
-  for (const Model::Port& port : ports) names.append(names.empty() ? "" : ", ").append(port.name);
+  for (const LoadedModel::Port& port : ports)
+    names.append(names.empty() ? "" : ", ").append(port.name);
   return Status::error(StatusCode::invalid_input, "the model has no %s '%s'; it has %s", direction,
                        name, ports.empty() ? "none" : names.c_str());
 }
 
-std::string_view find_metadata(const Model& model, const char* key) {
-  for (const Model::Property& property : model.metadata) {
+std::string_view find_metadata(const LoadedModel& model, const char* key) {
+  for (const LoadedModel::Property& property : model.metadata) {
     if (std::strcmp(property.key, key) == 0) return property.value;
   }
   return {};
@@ -69,14 +70,15 @@ std::string_view find_metadata(const Model& model, const char* key) {
 pith_status pith_model_load(const char* path, const pith_load_options* options,
                             pith_model** model) {
   if (path == nullptr || model == nullptr) return report_null(__func__);
-  return report(load(options, *model,
-                     [&](Model& empty, bool verify) { return load_model(path, empty, verify); }));
+  return report(load(options, *model, [&](LoadedModel& empty, bool verify) {
+    return load_model(path, empty, verify);
+  }));
 }
 
 pith_status pith_model_load_descriptor(int descriptor, uint64_t offset, uint64_t length,
                                        const pith_load_options* options, pith_model** model) {
   if (model == nullptr) return report_null(__func__);
-  return report(load(options, *model, [&](Model& empty, bool verify) {
+  return report(load(options, *model, [&](LoadedModel& empty, bool verify) {
     PITH_TRY(empty.file.map(descriptor, offset, length));
     return load_model(empty.file.bytes(), empty, verify);
   }));
@@ -85,7 +87,7 @@ pith_status pith_model_load_descriptor(int descriptor, uint64_t offset, uint64_t
 pith_status pith_model_load_memory(const void* bytes, size_t length,
                                    const pith_load_options* options, pith_model** model) {
   if ((bytes == nullptr && length > 0) || model == nullptr) return report_null(__func__);
-  return report(load(options, *model, [&](Model& empty, bool verify) {
+  return report(load(options, *model, [&](LoadedModel& empty, bool verify) {
     return load_model({static_cast<const std::byte*>(bytes), length}, empty, verify);
   }));
 }

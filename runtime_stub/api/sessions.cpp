@@ -30,10 +30,10 @@ Status create(const pith_model& model, const pith_session_options* given, pith_s
 }
 
 Status publish_forecast(pith_session& session) {
-  const Model& model = session.model();
+  const LoadedModel& model = session.model();
   std::span<const Shape> shapes;
   PITH_TRY(session.prepare_inputs(shapes));
-  PITH_TRY(forecast_run(model, shapes, session.forecast));
+  PITH_TRY(estimate_memory(model, shapes, session.forecast));
   const auto& [working_bytes, complete, output_shapes] = session.forecast;
   std::vector<pith_tensor>& outputs = session.forecast_outputs;
   outputs.clear();

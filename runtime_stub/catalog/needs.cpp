@@ -4,23 +4,23 @@
 
 #include "runtime_stub/catalog/catalog.h"
 #include "runtime_stub/kernels/activation.h"
-#include "runtime_stub/kernels/neural/thin_multiplier.h"
+#include "runtime_stub/kernels/gemm/skinny_gemm.h"
 
 namespace pith::runtime {
 namespace {
 
 class Needs {
  public:
-  explicit Needs(const Model& model) : model_(model) {
-    need(Part::demands, !model.demands.empty());
+  explicit Needs(const LoadedModel& model) : model_(model) {
+    need(Part::constraints, !model.constraints.empty());
     need(Part::states, !model.states.empty());
     need(Part::control_flow, model.subgraphs.size() > 1);
     for (const auto* ports : {&model.inputs, &model.outputs}) {
-      for (const Model::Port& port : *ports) {
+      for (const LoadedModel::Port& port : *ports) {
         need(Part::container_ports, port.type.container != Container::tensor);
       }
     }
-    for (const Model::Node& node : model.nodes) add(node);
+    for (const LoadedModel::Node& node : model.nodes) add(node);
   }
 
   PartSet parts;
@@ -37,7 +37,7 @@ class Needs {
     return tensor.encoding != nullptr ? &tensor : nullptr;
   }
 
-  void add(const Model::Node& node) {
+  void add(const LoadedModel::Node& node) {
     const OperatorInfo& row = info(node.op);
     for (size_t position = 0; position < node.operands.size(); ++position) {
       if (!row.packed_operands.contains(position)) continue;
@@ -56,7 +56,7 @@ class Needs {
   }
 
   /// Each method that the kernel could choose for some size of the input.
-  void add_convolution(const Model::Node& node) {
+  void add_convolution(const LoadedModel::Node& node) {
     const Tensor* weights = panels(node.operands[1]);
     if (weights == nullptr) {
       for (const Part part :
@@ -81,20 +81,20 @@ class Needs {
     need(Part::small_groups, groups > 1 && !is_depthwise);
     need(Part::wide_depthwise,
          is_depthwise && std::ranges::any_of(window, [](int64_t taps) { return taps > 3; }));
-    need(Part::few_channels, groups == 1 && shape[0] <= ThinMultiplier::most_channels);
+    need(Part::few_channels, groups == 1 && shape[0] <= SkinnyGemm::most_channels);
   }
 
-  const Model& model_;
+  const LoadedModel& model_;
 };
 
 }  // namespace
 
-PartSet needed_parts(const Model& model) { return Needs(model).parts; }
+PartSet needed_parts(const LoadedModel& model) { return Needs(model).parts; }
 
-Status meet_needs(Model& model) {
+Status meet_needs(LoadedModel& model) {
   std::string missing;
   std::bitset<operator_count> seen;
-  for (const Model::Node& node : model.nodes) {
+  for (const LoadedModel::Node& node : model.nodes) {
     if (has(node.op, trait::control) || find_kernel(node.op) != nullptr) continue;
     if (!seen[static_cast<size_t>(node.op)]) missing.append(", ").append(node.name);
     seen[static_cast<size_t>(node.op)] = true;

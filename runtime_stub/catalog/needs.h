@@ -11,9 +11,9 @@ namespace pith::runtime {
 using PartSet = std::bitset<part_names.size()>;
 
 /// Of a valid model, for inputs of any size.
-PartSet needed_parts(const Model& model);
+PartSet needed_parts(const LoadedModel& model);
 
 /// Fills the model's `parts`, or names the kernels and the parts that this build lacks.
-Status meet_needs(Model& model);
+Status meet_needs(LoadedModel& model);
 
 }  // namespace pith::runtime

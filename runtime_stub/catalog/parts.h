@@ -9,7 +9,7 @@
 
 #include "runtime_stub/base/status.h"
 #include "runtime_stub/base/tensor.h"
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/simd/microkernels.h"
 
 namespace pith::runtime {
 
@@ -17,7 +17,7 @@ class Convolution;
 class Interpreter;
 struct Interval;
 struct Matrix;
-struct Model;
+struct LoadedModel;
 class Session;
 struct Slot;
 class States;
@@ -38,10 +38,10 @@ inline constexpr std::array part_names = {
 /// The ways into the parts that a model needs. The others are null.
 struct Parts {
   decltype(&simd::widen) widen = nullptr;
-  decltype(&simd::multiply_half_row) multiply_half_row = nullptr;
-  decltype(&simd::multiply_integer_row) multiply_integer_row = nullptr;
+  decltype(&simd::gemv_half) gemv_half = nullptr;
+  decltype(&simd::gemv_integer) gemv_integer = nullptr;
 
-  void (*multiply_plain)(Target target, const Matrix& x, Interval rows, const Matrix& weights,
+  void (*multiply_plain)(CpuFeatures cpu, const Matrix& x, Interval rows, const Matrix& weights,
                          Interval channels, const Epilogue& epilogue) = nullptr;
 
   decltype(&simd::activate_rows) activate_rows = nullptr;
@@ -60,7 +60,7 @@ struct Parts {
   Status (Session::*pack)(size_t input, std::span<const pith_tensor> items) = nullptr;
   void (Session::*unpack)(size_t output) = nullptr;
 
-  Status (*check_demands)(const Model& model, std::span<const Shape> shapes) = nullptr;
+  Status (*check_demands)(const LoadedModel& model, std::span<const Shape> shapes) = nullptr;
 
   Status (States::*set_state)(size_t state, const Tensor& tensor) = nullptr;
   Status (States::*prepare_states)(std::span<Shape> shapes) = nullptr;

@@ -11,7 +11,7 @@
 #include "runtime_stub/base/tensor.h"
 #include "runtime_stub/catalog/parts.h"
 #include "runtime_stub/kernels/shape_rule.h"
-#include "runtime_stub/kernels/target.h"
+#include "runtime_stub/simd/cpu_features.h"
 #include "schema/math.h"
 #include "schema/operators.h"
 
@@ -32,7 +32,7 @@ class KernelContext {
   using Task = FunctionRef<void(int64_t begin, int64_t end, size_t worker)>;
 
   // Any worker may read these three.
-  const Target target;
+  const CpuFeatures cpu;
   const Math math;
   const Parts& parts;
 
@@ -57,8 +57,8 @@ class KernelContext {
   virtual NodeState& node_state() = 0;
 
  protected:
-  KernelContext(Target target, const Parts& parts, Math math = Math::safe)
-      : target(target), math(math), parts(parts) {}
+  KernelContext(CpuFeatures cpu, const Parts& parts, Math math = Math::safe)
+      : cpu(cpu), math(math), parts(parts) {}
   ~KernelContext() = default;
   virtual void* scratch_bytes(size_t bytes) = 0;
 };

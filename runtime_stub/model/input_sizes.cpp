@@ -9,30 +9,30 @@
 namespace pith::runtime {
 namespace {
 
-using InputAxis = Model::InputAxis;
+using InputAxis = LoadedModel::InputAxis;
 
 constexpr StatusCode invalid = StatusCode::invalid_input;
 
-bool is_in_range(const Model::Port& port, size_t axis, int64_t size) {
+bool is_in_range(const LoadedModel::Port& port, size_t axis, int64_t size) {
   const int64_t most = port.most_sizes[axis];
-  return size >= port.least_sizes[axis] && (size <= most || most == Model::Port::unknown);
+  return size >= port.least_sizes[axis] && (size <= most || most == LoadedModel::Port::unknown);
 }
 
 /// Tries other sizes for one axis and the namesakes that equal it, while the others stay as they
 /// are.
 class AxisSearch {
  public:
-  AxisSearch(const Model& model, std::span<const Shape> shapes, InputAxis axis)
+  AxisSearch(const LoadedModel& model, std::span<const Shape> shapes, InputAxis axis)
       : port_(model.inputs[axis.input]), shapes_(shapes.begin(), shapes.end()), axis_(axis) {
     const int64_t given = shapes[axis.input][axis.axis];
-    for (const Model::Demand& demand : model.demands) {
+    for (const LoadedModel::ShapeConstraint& constraint : model.constraints) {
       const size_t before = moving_.size();
-      for (const InputAxis read : axes_read_by(demand, shapes)) {
+      for (const InputAxis read : axes_read_by(constraint, shapes)) {
         const bool moves =
             shapes[read.input][read.axis] == given && are_namesakes(model, axis, read);
         if (moves) moving_.push_back(read);
       }
-      if (moving_.size() > before) demands_.push_back(&demand);
+      if (moving_.size() > before) demands_.push_back(&constraint);
     }
   }
 
@@ -55,7 +55,8 @@ class AxisSearch {
 
   bool meets_demands(int64_t size) {
     for (const auto [input, axis] : moving_) shapes_[input][axis] = size;
-    return std::ranges::all_of(demands_, [&](auto* demand) { return is_met(*demand, shapes_); });
+    return std::ranges::all_of(demands_,
+                               [&](auto* constraint) { return is_met(*constraint, shapes_); });
   }
 
   /// The first multiple of `step` that works, going that way.
@@ -88,20 +89,20 @@ class AxisSearch {
     return std::nullopt;
   }
 
-  const Model::Port& port_;
+  const LoadedModel::Port& port_;
   std::vector<Shape> shapes_;
   InputAxis axis_;
   std::vector<InputAxis> moving_;
-  std::vector<const Model::Demand*> demands_;
+  std::vector<const LoadedModel::ShapeConstraint*> demands_;
 };
 
-[[gnu::cold]] Status refusal(const Model& model, std::span<const Shape> shapes,
-                             const Model::Demand& first) {
+[[gnu::cold]] Status refusal(const LoadedModel& model, std::span<const Shape> shapes,
+                             const LoadedModel::ShapeConstraint& first) {
   constexpr size_t most_axes = 4;
   std::vector<InputAxis> axes;
-  for (const Model::Demand& demand : model.demands) {
-    if (is_met(demand, shapes)) continue;
-    for (const InputAxis axis : axes_read_by(demand, shapes)) {
+  for (const LoadedModel::ShapeConstraint& constraint : model.constraints) {
+    if (is_met(constraint, shapes)) continue;
+    for (const InputAxis axis : axes_read_by(constraint, shapes)) {
       if (axes.size() < most_axes && std::ranges::count(axes, axis) == 0) axes.push_back(axis);
     }
   }
@@ -120,14 +121,14 @@ class AxisSearch {
                        first.origin, advice.c_str());
 }
 
-Status check_demands(const Model& model, std::span<const Shape> shapes) {
-  for (const Model::Demand& demand : model.demands) {
-    if (!is_met(demand, shapes)) return refusal(model, shapes, demand);
+Status check_demands(const LoadedModel& model, std::span<const Shape> shapes) {
+  for (const LoadedModel::ShapeConstraint& constraint : model.constraints) {
+    if (!is_met(constraint, shapes)) return refusal(model, shapes, constraint);
   }
   return {};
 }
 
-Status check_ranges(const Model::Port& port, const Shape& shape) {
+Status check_ranges(const LoadedModel::Port& port, const Shape& shape) {
   if (port.type.container != Container::tensor) return {};
   for (size_t axis = 0; axis < port.sizes.size(); ++axis) {
     if (is_in_range(port, axis, shape[axis])) continue;
@@ -139,31 +140,31 @@ Status check_ranges(const Model::Port& port, const Shape& shape) {
 
 }  // namespace
 
-bool fits(const Model::Port& port, ElementType element, const Shape& shape) {
+bool fits(const LoadedModel::Port& port, ElementType element, const Shape& shape) {
   const auto allows = [](int64_t fixed, int64_t size) {
-    return fixed == Model::Port::unknown || fixed == size;
+    return fixed == LoadedModel::Port::unknown || fixed == size;
   };
   return element == port.type.element &&
          (!port.has_rank || std::ranges::equal(port.sizes, shape, allows));
 }
 
-Status check_input_sizes(const Model& model, std::span<const Shape> shapes) {
+Status check_input_sizes(const LoadedModel& model, std::span<const Shape> shapes) {
   for (size_t i = 0; i < shapes.size(); ++i) PITH_TRY(check_ranges(model.inputs[i], shapes[i]));
   for (const auto& [first, second] : model.equal_axes) {
     const int64_t first_size = shapes[first.input][first.axis];
     const int64_t second_size = shapes[second.input][second.axis];
     if (first_size == second_size) continue;
-    const Model::Port& port = model.inputs[first.input];
+    const LoadedModel::Port& port = model.inputs[first.input];
     return Status::error(invalid,
                          "axis %" PRIu32 " of input '%s' has the size %" PRId64 " and axis %" PRIu32
                          " of input '%s' %" PRId64 ", but the model expects both to be '%s'",
                          first.axis, port.name, first_size, second.axis,
                          model.inputs[second.input].name, second_size, port.size_names[first.axis]);
   }
-  return model.demands.empty() ? Status() : model.parts.check_demands(model, shapes);
+  return model.constraints.empty() ? Status() : model.parts.check_demands(model, shapes);
 }
 
-void parts::demands(Parts& parts) { parts.check_demands = check_demands; }
+void parts::constraints(Parts& parts) { parts.check_demands = check_demands; }
 
 bool run_on_inputs(std::span<const int64_t> program, std::span<const Shape> shapes, Sizes& values) {
   const auto size_at = [&](size_t input, size_t axis) -> std::optional<Size> {
@@ -173,13 +174,13 @@ bool run_on_inputs(std::span<const int64_t> program, std::span<const Shape> shap
   return run_size_program(program, size_at, values);
 }
 
-bool is_met(const Model::Demand& demand, std::span<const Shape> shapes) {
+bool is_met(const LoadedModel::ShapeConstraint& constraint, std::span<const Shape> shapes) {
   Sizes alternatives;
-  return !run_on_inputs(demand.program, shapes, alternatives) ||
+  return !run_on_inputs(constraint.program, shapes, alternatives) ||
          std::ranges::any_of(alternatives, [](Size truth) { return truth != 0; });
 }
 
-bool are_namesakes(const Model& model, InputAxis a, InputAxis b) {
+bool are_namesakes(const LoadedModel& model, InputAxis a, InputAxis b) {
   const auto name_of = [&](InputAxis at) -> std::string_view {
     const std::vector<const char*>& names = model.inputs[at.input].size_names;
     return at.axis < names.size() ? names[at.axis] : "";
@@ -187,7 +188,8 @@ bool are_namesakes(const Model& model, InputAxis a, InputAxis b) {
   return a == b || (!name_of(a).empty() && name_of(a) == name_of(b));
 }
 
-std::vector<InputAxis> axes_read_by(const Model::Demand& demand, std::span<const Shape> shapes) {
+std::vector<InputAxis> axes_read_by(const LoadedModel::ShapeConstraint& constraint,
+                                    std::span<const Shape> shapes) {
   std::vector<InputAxis> axes;
   const auto note = [&](size_t input, size_t axis) -> std::optional<Size> {
     if (input >= shapes.size() || axis >= shapes[input].size()) return std::nullopt;
@@ -196,7 +198,7 @@ std::vector<InputAxis> axes_read_by(const Model::Demand& demand, std::span<const
     return shapes[input][axis];
   };
   Sizes values;
-  run_size_program(demand.program, note, values);
+  run_size_program(constraint.program, note, values);
   return axes;
 }
 

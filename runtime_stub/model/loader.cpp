@@ -27,14 +27,14 @@ bool is_aligned(const void* address, size_t alignment) {
 }
 
 /// Returns a copy that the model keeps, at a multiple of 8.
-Bytes keep_copy(Bytes bytes, Model& model) {
+Bytes keep_copy(Bytes bytes, LoadedModel& model) {
   if (bytes.empty()) return bytes;
   std::vector<uint64_t>& copy = model.copies.emplace_back((bytes.size() + 7) / 8);
   std::memcpy(copy.data(), bytes.data(), bytes.size());
   return std::as_bytes(std::span(copy)).first(bytes.size());
 }
 
-Bytes with_alignment(Bytes bytes, size_t alignment, Model& model) {
+Bytes with_alignment(Bytes bytes, size_t alignment, LoadedModel& model) {
   return is_aligned(bytes.data(), alignment) ? bytes : keep_copy(bytes, model);
 }
 
@@ -53,7 +53,7 @@ std::optional<format::Header> find_header(Bytes bytes) {
   return header;
 }
 
-Status read_header(Bytes bytes, Model& model) {
+Status read_header(Bytes bytes, LoadedModel& model) {
   if (bytes.size() < 8 || !format::ModelBufferHasIdentifier(bytes.data())) {
     return Status::error(
         StatusCode::invalid_model, "%s",
@@ -90,7 +90,7 @@ const char* text_or_empty(const flatbuffers::String* text) {
 /// Copies a verified FlatBuffer's graph into a model, checking ranges as it goes.
 class GraphReader {
  public:
-  GraphReader(const format::Model& file, Bytes weights, Model& model)
+  GraphReader(const format::Model& file, Bytes weights, LoadedModel& model)
       : file_(file), weights_(weights), model_(model), allowance_(model.graph_bytes) {}
 
   Status read() {
@@ -107,13 +107,13 @@ class GraphReader {
     // The verifier has counted every node, even if subgraphs share them.
     size_t nodes = 0;
     for (const format::Subgraph* subgraph : *file_.subgraphs()) nodes += subgraph->nodes()->size();
-    model_.nodes = std::vector<Model::Node>(nodes);
+    model_.nodes = std::vector<LoadedModel::Node>(nodes);
     PITH_TRY(read_all(file_.subgraphs(), model_.subgraphs));
 
     PITH_TRY(read_all(file_.inputs(), model_.inputs));
     PITH_TRY(read_all(file_.outputs(), model_.outputs));
     PITH_TRY(read_all(file_.equal_axes(), model_.equal_axes));
-    PITH_TRY(read_all(file_.demands(), model_.demands));
+    PITH_TRY(read_all(file_.constraints(), model_.constraints));
     return read_all(file_.states(), model_.states);
   }
 
@@ -154,7 +154,7 @@ class GraphReader {
                          missing.c_str() + 2);
   }
 
-  static Status read_type(const format::ValueType& stored, Model::ValueType& type) {
+  static Status read_type(const format::ValueType& stored, LoadedModel::ValueType& type) {
     const std::optional<ElementType> element = element_type_numbered(stored.element());
     const auto container = static_cast<Container>(stored.container());
     if (!element || container > Container::optional_sequence) return damaged("a type is unknown");
@@ -163,7 +163,7 @@ class GraphReader {
   }
 
   /// Claims part of the weights for a constant.
-  Status locate(uint64_t offset, uint64_t length, Model::Constant& constant,
+  Status locate(uint64_t offset, uint64_t length, LoadedModel::Constant& constant,
                 const std::byte*& address) const {
     if (offset % format::weight_alignment != 0 || offset > weights_.size() ||
         length > weights_.size() - offset) {
@@ -174,8 +174,8 @@ class GraphReader {
     return {};
   }
 
-  Status read(const format::Constant& stored, Model::Constant& constant) {
-    Model::ValueType& type = model_.values.emplace_back();
+  Status read(const format::Constant& stored, LoadedModel::Constant& constant) {
+    LoadedModel::ValueType& type = model_.values.emplace_back();
     PITH_TRY(read_type(*stored.type(), type));
     Tensor& tensor = constant.tensor;
     tensor.element = type.element;
@@ -199,7 +199,7 @@ class GraphReader {
     return {};
   }
 
-  Status read_encoding(const format::Constant& stored, Model::Constant& constant,
+  Status read_encoding(const format::Constant& stored, LoadedModel::Constant& constant,
                        const std::byte*& panels) {
     using enum ElementType;
     Tensor& tensor = constant.tensor;
@@ -207,7 +207,8 @@ class GraphReader {
     tensor.encoding = &encoding;
     encoding.storage = static_cast<ElementType>(stored.encoding()->storage());
     if (std::ranges::count(std::array{f32, f16, bf16, i8, u8, u4}, encoding.storage) == 0 ||
-        model_.values.back() != Model::ValueType{f32} || tensor.rank() < 2 || tensor.count() == 0) {
+        model_.values.back() != LoadedModel::ValueType{f32} || tensor.rank() < 2 ||
+        tensor.count() == 0) {
       return damaged("a constant cannot have its encoding");
     }
     const int64_t count = panel_count(tensor.shape[0]);
@@ -259,7 +260,7 @@ class GraphReader {
     return {};
   }
 
-  Status read(const format::Subgraph& stored, Model::Subgraph& subgraph) {
+  Status read(const format::Subgraph& stored, LoadedModel::Subgraph& subgraph) {
     const int depth = depths_[&subgraph - model_.subgraphs.data()];
     if (depth == unused) return damaged("a subgraph belongs to no node");
     if (depth > limits::subgraph_depth) return damaged("subgraphs nest too deeply");
@@ -268,14 +269,14 @@ class GraphReader {
     const NodeId first_node = next_node_;
     for (const format::Node* stored_node : *stored.nodes()) {
       if (stored_node->op() >= operators_.size()) return damaged("a node has no operator");
-      Model::Node& node = model_.nodes[next_node_++];
+      LoadedModel::Node& node = model_.nodes[next_node_++];
       PITH_TRY(within(node, read_node(*stored_node, depth, node)));
     }
     subgraph.nodes = IdRange(first_node, next_node_);
     return resolve(*stored.results(), subgraph.results);
   }
 
-  Status read_node(const format::Node& stored, int depth, Model::Node& node) {
+  Status read_node(const format::Node& stored, int depth, LoadedModel::Node& node) {
     node.op = operators_[stored.op()];
     node.name = file_.operators()->Get(stored.op())->c_str();
     node.origin = text_or_empty(stored.origin());
@@ -325,7 +326,7 @@ class GraphReader {
   }
 
   Status read_attributes(const flatbuffers::Vector<flatbuffers::Offset<format::Attribute>>& stored,
-                         Model::Node& node) {
+                         LoadedModel::Node& node) {
     std::vector<Attribute> list(stored.size());
     for (size_t i = 0; i < list.size(); ++i) {
       const flatbuffers::String& name = *stored[i]->name();
@@ -343,7 +344,7 @@ class GraphReader {
     return {};
   }
 
-  Status read(const format::Port& stored, Model::Port& port) const {
+  Status read(const format::Port& stored, LoadedModel::Port& port) const {
     port.name = stored.name()->c_str();
     port.labels = stored.labels();
     PITH_TRY(read_type(*stored.type(), port.type));
@@ -361,24 +362,25 @@ class GraphReader {
     port.size_names = std::vector<const char*>(rank);
     for (size_t axis = 0; axis < rank; ++axis) {
       const format::Dimension* dimension = stored.shape()->Get(axis);
-      if (dimension->size() < Model::Port::unknown) return damaged("a size is negative");
+      if (dimension->size() < LoadedModel::Port::unknown) return damaged("a size is negative");
       port.sizes[axis] = dimension->size();
       port.size_names[axis] = text_or_empty(dimension->name());
-      const bool is_fixed = dimension->size() != Model::Port::unknown;
+      const bool is_fixed = dimension->size() != LoadedModel::Port::unknown;
       port.least_sizes[axis] = is_fixed ? dimension->size() : dimension->least();
       port.most_sizes[axis] = is_fixed ? dimension->size() : dimension->most();
     }
     return {};
   }
 
-  Status read(const format::State& stored, Model::State& state) {
+  Status read(const format::State& stored, LoadedModel::State& state) {
     if (stored.input() >= model_.inputs.size() || stored.output() >= model_.outputs.size()) {
       return damaged("a state has no port");
     }
-    Model::Port& input = model_.inputs[stored.input()];
-    Model::Port& output = model_.outputs[stored.output()];
-    if (input.state != Model::Port::stateless || output.state != Model::Port::stateless ||
-        input.type != output.type || input.type.container != Container::tensor || !input.has_rank ||
+    LoadedModel::Port& input = model_.inputs[stored.input()];
+    LoadedModel::Port& output = model_.outputs[stored.output()];
+    if (input.state != LoadedModel::Port::stateless ||
+        output.state != LoadedModel::Port::stateless || input.type != output.type ||
+        input.type.container != Container::tensor || !input.has_rank ||
         stored.growing_axis() >= std::ssize(input.sizes)) {
       return damaged("a state does not fit its ports");
     }
@@ -389,26 +391,26 @@ class GraphReader {
     return {};
   }
 
-  Status read(const format::Demand& stored, Model::Demand& demand) {
+  Status read(const format::Demand& stored, LoadedModel::ShapeConstraint& constraint) {
     PITH_TRY(spend(stored.program()->size() * sizeof(int64_t)));
-    demand = {copy_of(*stored.program()), text_or_empty(stored.origin())};
+    constraint = {copy_of(*stored.program()), text_or_empty(stored.origin())};
     return {};
   }
 
-  static Status read(const format::EqualAxes& stored, std::array<Model::InputAxis, 2>& axes) {
+  static Status read(const format::EqualAxes& stored, std::array<LoadedModel::InputAxis, 2>& axes) {
     axes = {{{stored.first_input(), stored.first_axis()},
              {stored.second_input(), stored.second_axis()}}};
     return {};
   }
 
-  static Status read(const format::Property& stored, Model::Property& property) {
+  static Status read(const format::Property& stored, LoadedModel::Property& property) {
     property = {stored.key()->c_str(), stored.value()->string_view()};
     return {};
   }
 
   const format::Model& file_;
   Bytes weights_;
-  Model& model_;
+  LoadedModel& model_;
   uint64_t allowance_;
   std::vector<Op> operators_;
   /// Of each subgraph, once a node has claimed it.
@@ -419,7 +421,7 @@ class GraphReader {
 
 }  // namespace
 
-Status load_model(Bytes bytes, Model& model, bool verify_checksum) {
+Status load_model(Bytes bytes, LoadedModel& model, bool verify_checksum) {
   if (!is_aligned(bytes.data(), 4)) {
     return Status::error(StatusCode::invalid_input,
                          "a model must start at an address or offset that is a multiple of 4");
@@ -446,7 +448,7 @@ Status load_model(Bytes bytes, Model& model, bool verify_checksum) {
   return meet_needs(model);
 }
 
-Status load_model(const char* path, Model& model, bool verify_checksum) {
+Status load_model(const char* path, LoadedModel& model, bool verify_checksum) {
   Status status = model.file.map(path);
   if (status.ok()) status = load_model(model.file.bytes(), model, verify_checksum);
   return std::move(status).within("%s", path);

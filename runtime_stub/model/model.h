@@ -33,7 +33,7 @@ using IdRange = std::ranges::iota_view<uint32_t, uint32_t>;
 inline constexpr ValueId no_value = UINT32_MAX;
 
 /// Never changes once it is loaded. Its texts end in a zero byte and lie in the file's graph.
-struct Model {
+struct LoadedModel {
   struct ValueType {
     bool operator==(const ValueType&) const = default;
 
@@ -87,7 +87,7 @@ struct Model {
 
   // These two are as in pith.fbs.
 
-  struct Demand {
+  struct ShapeConstraint {
     std::vector<int64_t> program;
     const char* origin = "";
   };
@@ -141,7 +141,7 @@ struct Model {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::array<InputAxis, 2>> equal_axes;
-  std::vector<Demand> demands;
+  std::vector<ShapeConstraint> constraints;
   std::vector<State> states;
 
   std::vector<ValueType> values;
@@ -161,10 +161,11 @@ struct Model {
 
 /// Fills an empty model from bytes that outlive it, at a multiple of 4. Checks all that does not
 /// depend on shapes, and reads no weights unless it is to verify the checksum.
-Status load_model(std::span<const std::byte> bytes, Model& model, bool verify_checksum = false);
-Status load_model(const char* path, Model& model, bool verify_checksum = false);
+Status load_model(std::span<const std::byte> bytes, LoadedModel& model,
+                  bool verify_checksum = false);
+Status load_model(const char* path, LoadedModel& model, bool verify_checksum = false);
 
 /// As "f32[batch=1..8,3,?]" or "sequence of i64".
-std::string describe(const Model::Port& port);
+std::string describe(const LoadedModel::Port& port);
 
 }  // namespace pith::runtime

@@ -5,24 +5,24 @@
 namespace pith::runtime {
 namespace {
 
-using ValueType = Model::ValueType;
+using ValueType = LoadedModel::ValueType;
 
 constexpr ValueType truth = {ElementType::boolean};
 
 class Validator {
  public:
-  explicit Validator(const Model& model) : model_(model) {}
+  explicit Validator(const LoadedModel& model) : model_(model) {}
 
   Status check_all() const {
     // First, since a node's check reads the results of its subgraphs.
-    for (const Model::Subgraph& subgraph : model_.subgraphs) {
+    for (const LoadedModel::Subgraph& subgraph : model_.subgraphs) {
       if (!std::ranges::all_of(subgraph.results, [&](ValueId id) { return is_plain(id); })) {
         return damaged("a subgraph's result is missing or encoded");
       }
     }
-    for (const Model::Subgraph& subgraph : model_.subgraphs) {
+    for (const LoadedModel::Subgraph& subgraph : model_.subgraphs) {
       for (const NodeId id : subgraph.nodes) {
-        const Model::Node& node = model_.nodes[id];
+        const LoadedModel::Node& node = model_.nodes[id];
         PITH_TRY(within(node, check_operands(node)));
         if (!is_well_typed(node)) return within(node, damaged("its types do not fit"));
         if (node.op == Op::fail && id != subgraph.nodes.back()) return damaged("nodes follow fail");
@@ -40,7 +40,7 @@ class Validator {
 
   bool is_plain(ValueId value) const { return value != no_value && !is_encoded(value); }
 
-  bool fails(const Model::Subgraph& subgraph) const {
+  bool fails(const LoadedModel::Subgraph& subgraph) const {
     return !subgraph.nodes.empty() && model_.nodes[subgraph.nodes.back()].op == Op::fail;
   }
 
@@ -49,17 +49,17 @@ class Validator {
                               [&](ValueId a, ValueId b) { return type(a) == type(b); });
   }
 
-  bool yields(const Model::Subgraph& subgraph, IdRange results) const {
+  bool yields(const LoadedModel::Subgraph& subgraph, IdRange results) const {
     return fails(subgraph) ? subgraph.results.empty() : same_types(subgraph.results, results);
   }
 
-  bool reads_panels(const Model::Node& node, size_t position) const {
+  bool reads_panels(const LoadedModel::Node& node, size_t position) const {
     if (node.op != Op::gather) return info(node.op).packed_operands.contains(position);
     return position == 0 && node.attributes.integer("axis") == 0 &&
            model_.constants[node.operands[0]].tensor.rank() == 2;
   }
 
-  Status check_operands(const Model::Node& node) const {
+  Status check_operands(const LoadedModel::Node& node) const {
     const OperatorInfo& row = info(node.op);
     const bool results_fit =
         row.results == OperatorInfo::any || std::ssize(node.results) == row.results;
@@ -80,7 +80,7 @@ class Validator {
     return {};
   }
 
-  bool is_well_typed(const Model::Node& node) const {
+  bool is_well_typed(const LoadedModel::Node& node) const {
     if (node.op == Op::if_) return is_well_typed_if(node);
     if (node.op == Op::while_) return is_well_typed_while(node);
     if (has(node.op, trait::container)) return type(node.results[0]) == container_result(node);
@@ -92,18 +92,18 @@ class Validator {
            std::ranges::all_of(node.results, is_tensor);
   }
 
-  bool is_well_typed_if(const Model::Node& node) const {
+  bool is_well_typed_if(const LoadedModel::Node& node) const {
     const auto captures = std::span(node.operands).subspan(1);
     return type(node.operands[0]) == truth &&
            std::ranges::all_of(node.subgraphs, [&](uint32_t index) {
-             const Model::Subgraph& branch = model_.subgraphs[index];
+             const LoadedModel::Subgraph& branch = model_.subgraphs[index];
              return same_types(branch.arguments, captures) && yields(branch, node.results);
            });
   }
 
-  bool is_well_typed_while(const Model::Node& node) const {
-    const Model::Subgraph& condition = model_.subgraphs[node.subgraphs[0]];
-    const Model::Subgraph& body = model_.subgraphs[node.subgraphs[1]];
+  bool is_well_typed_while(const LoadedModel::Node& node) const {
+    const LoadedModel::Subgraph& condition = model_.subgraphs[node.subgraphs[0]];
+    const LoadedModel::Subgraph& body = model_.subgraphs[node.subgraphs[1]];
     const bool decides = condition.results.size() == 1 && type(condition.results[0]) == truth;
     return (decides || fails(condition)) && node.results.size() <= node.operands.size() &&
            same_types(std::span(node.operands).first(node.results.size()), node.results) &&
@@ -112,7 +112,7 @@ class Validator {
   }
 
   /// These operators have no shape rule, and their kernels fill the type that the file gives.
-  ValueType container_result(const Model::Node& node) const {
+  ValueType container_result(const LoadedModel::Node& node) const {
     const auto optional_of = [](ElementType element, bool sequence) {
       return ValueType{element, sequence ? Container::optional_sequence : Container::optional};
     };
@@ -136,7 +136,7 @@ class Validator {
     }
   }
 
-  bool default_fits(const Model::Port& port) const {
+  bool default_fits(const LoadedModel::Port& port) const {
     const ValueId value = port.default_constant;
     if (value == no_value) return true;
     const bool ranked = port.has_rank && port.type.container == Container::tensor;
@@ -144,14 +144,14 @@ class Validator {
            (!ranked || model_.constants[value].tensor.rank() == port.sizes.size());
   }
 
-  bool exists(Model::InputAxis at) const {
+  bool exists(LoadedModel::InputAxis at) const {
     return at.input < model_.inputs.size() && at.axis < model_.inputs[at.input].sizes.size() &&
            model_.inputs[at.input].type.container == Container::tensor;
   }
 
   Status check_ports() const {
-    const Model::Subgraph& main = model_.subgraphs[0];
-    const auto fits = [&](const Model::Port& port, ValueId value) {
+    const LoadedModel::Subgraph& main = model_.subgraphs[0];
+    const auto fits = [&](const LoadedModel::Port& port, ValueId value) {
       return port.type == type(value) && default_fits(port);
     };
     if (!std::ranges::equal(model_.inputs, main.arguments, fits) ||
@@ -164,18 +164,18 @@ class Validator {
     return {};
   }
 
-  const Model& model_;
+  const LoadedModel& model_;
 };
 
 }  // namespace
 
-Status validate(const Model& model) { return Validator(model).check_all(); }
+Status validate(const LoadedModel& model) { return Validator(model).check_all(); }
 
 Status damaged(const char* cause) {
   return Status::error(StatusCode::invalid_model, "the file is damaged: %s", cause);
 }
 
-Status within(const Model::Node& node, Status status) {
+Status within(const LoadedModel::Node& node, Status status) {
   if (*node.origin == '\0') return std::move(status).within("%s", node.name);
   return std::move(status).within("%s (%s)", node.origin, node.name);
 }

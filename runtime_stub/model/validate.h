@@ -7,12 +7,12 @@ namespace pith::runtime {
 
 /// Checks operand counts, the signatures of subgraphs, the types that no shape rule checks, and
 /// where encoded constants are used.
-Status validate(const Model& model);
+Status validate(const LoadedModel& model);
 
 /// The failure of a file that no version of Pith writes.
 [[gnu::cold]] Status damaged(const char* cause);
 
 /// Names the node in a failure's message.
-Status within(const Model::Node& node, Status status);
+Status within(const LoadedModel::Node& node, Status status);
 
 }  // namespace pith::runtime

@@ -24,17 +24,17 @@ Status set_shape(Tensor& result, const Shape& shape) {
   return {};
 }
 
-size_t count_operands(const Model& model) {
+size_t count_operands(const LoadedModel& model) {
   size_t count = 0;
-  for (const Model::Node& node : model.nodes) count += node.operands.size();
+  for (const LoadedModel::Node& node : model.nodes) count += node.operands.size();
   return count;
 }
 
 }  // namespace
 
-Executor::Executor(const Model& model, const Schedule& schedule, Memory& memory,
+Executor::Executor(const LoadedModel& model, const Schedule& schedule, Memory& memory,
                    const pith_session_options& options)
-    : KernelContext(best_target(), model.parts, model.math),
+    : KernelContext(detect_cpu_features(), model.parts, model.math),
       model_(model),
       schedule_(schedule),
       memory_(memory),
@@ -53,7 +53,7 @@ Executor::Executor(const Model& model, const Schedule& schedule, Memory& memory,
   }
   calls_.reserve(model.nodes.size());
   std::span operands = operands_;
-  for (const Model::Node& node : model.nodes) {
+  for (const LoadedModel::Node& node : model.nodes) {
     std::ranges::transform(node.operands, operands.begin(), [&](ValueId operand) {
       return operand != no_value ? &slots_[operand] : nullptr;
     });
@@ -76,7 +76,7 @@ void Executor::bind(std::string domain, std::string name,
 }
 
 Status Executor::infer(NodeId id) {
-  const Model::Node& node = model_.nodes[id];
+  const LoadedModel::Node& node = model_.nodes[id];
   const KernelCall& call = calls_[id].call;
   if (node.op == Op::custom) return {};
   Status status = infer_shapes(node.op, node.attributes, call.inputs, call.outputs);
@@ -113,7 +113,7 @@ Status Executor::call_profiled(const KernelCall& call) {
   const Clock::time_point start = Clock::now();
   Status status = dispatch(call);
   const std::chrono::nanoseconds time = Clock::now() - start;
-  const Model::Node& node = model_.nodes[running_];
+  const LoadedModel::Node& node = model_.nodes[running_];
   const std::string shapes = describe_shapes(call);
   const pith_profile_event event = {running_,
                                     node.name,
@@ -140,7 +140,7 @@ Status Executor::call_custom(const KernelCall& call) {
   }
   PITH_TRY(binding->implementation->run(call));
   for (size_t index = 0; index < call.outputs.size(); ++index) {
-    if (!static_cast<Slot&>(call.output(index)).block) {
+    if (!static_cast<Slot&>(call.output(index)).buffer) {
       return Status::error(StatusCode::invalid_input, "its callback did not allocate output %zu",
                            index);
     }
@@ -148,9 +148,9 @@ Status Executor::call_custom(const KernelCall& call) {
   return {};
 }
 
-void Executor::release_blocks() {
+void Executor::release_buffers() {
   for (ValueId id = 0; id < slots_.size(); ++id) {
-    if (schedule_.values[id].storage == Schedule::Storage::block) slots_[id].block.reset();
+    if (schedule_.values[id].storage == Schedule::Storage::buffer) slots_[id].buffer.reset();
   }
 }
 
@@ -189,9 +189,9 @@ void Executor::parallel_for(int64_t count, int64_t grain, Task task) {
 
 Status Executor::allocate(Tensor& result, const Shape& shape) {
   PITH_TRY(set_shape(result, shape));
-  Block& block = static_cast<Slot&>(result).block;
-  PITH_TRY(memory_.acquire(result.bytes(), block));
-  result.data = block.data();
+  Buffer& buffer = static_cast<Slot&>(result).buffer;
+  PITH_TRY(memory_.acquire(result.bytes(), buffer));
+  result.data = buffer.data();
   return {};
 }
 
@@ -199,12 +199,12 @@ Status Executor::extend(Tensor& result, const Shape& shape, const Tensor& prefix
   PITH_TRY(set_shape(result, shape));
   const auto value = static_cast<const Slot*>(&prefix) - slots_.data();
   const ValueId owner = schedule_.values[value].owner;
-  const Block& block = slots_[owner].block;
-  const bool ends_claim = schedule_.values[owner].storage == Schedule::Storage::block && block &&
-                          block.data() == prefix.data && block.size() == prefix.bytes();
-  if (ends_claim && block.claim(result.bytes())) {
-    static_cast<Slot&>(result).block = block;
-    result.data = block.data();
+  const Buffer& buffer = slots_[owner].buffer;
+  const bool ends_claim = schedule_.values[owner].storage == Schedule::Storage::buffer && buffer &&
+                          buffer.data() == prefix.data && buffer.size() == prefix.bytes();
+  if (ends_claim && buffer.claim(result.bytes())) {
+    static_cast<Slot&>(result).buffer = buffer;
+    result.data = buffer.data();
     return {};
   }
   PITH_TRY(allocate(result, shape));
@@ -217,7 +217,7 @@ void* Executor::scratch_bytes(size_t bytes) {
   const uint64_t padded = (uint64_t{std::max<size_t>(bytes, 1)} + 63) / 64 * 64;
   scratch_wanted_ += padded;
   if (scratch_wanted_ <= scratch_.size()) return scratch_.data() + offset;
-  Block& extra = extra_scratch_.emplace_back();
+  Buffer& extra = extra_scratch_.emplace_back();
   if (Status status = memory_.reserve(padded, extra); !status.ok())
     scratch_failure_ = std::move(status);
   return extra.data();

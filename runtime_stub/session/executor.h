@@ -16,9 +16,9 @@
 
 namespace pith::runtime {
 
-/// A tensor that keeps its bytes alive, where they are a block's. Its shape outlasts its data.
+/// A tensor that keeps its bytes alive, where they are a buffer's. Its shape outlasts its data.
 struct Slot : Tensor {
-  Block block;
+  Buffer buffer;
 };
 
 /// What runs the `custom` nodes of one domain and name. It allocates their results.
@@ -30,7 +30,7 @@ class CustomOperator {
 
 class Executor final : public KernelContext {
  public:
-  Executor(const Model& model, const Schedule& schedule, Memory& memory,
+  Executor(const LoadedModel& model, const Schedule& schedule, Memory& memory,
            const pith_session_options& options);
 
   Status start_threads();
@@ -46,8 +46,8 @@ class Executor final : public KernelContext {
   Status call(NodeId id, const KernelCall& call);
   const KernelCall& whole_call(NodeId id) const { return calls_[id].call; }
 
-  /// Lets go of every block that a value has outside of a plan, as is due after a failure.
-  void release_blocks();
+  /// Lets go of every buffer that a value has outside of a plan, as is due after a failure.
+  void release_buffers();
   void release_scratch() { scratch_.reset(); }
 
   size_t workers() const override { return options_.threads; }
@@ -81,7 +81,7 @@ class Executor final : public KernelContext {
   Status call_profiled(const KernelCall& call);
   Status call_custom(const KernelCall& call);
 
-  const Model& model_;
+  const LoadedModel& model_;
   const Schedule& schedule_;
   Memory& memory_;
   pith_session_options options_;
@@ -96,10 +96,11 @@ class Executor final : public KernelContext {
   std::vector<PreparedCall> calls_;
   NodeId running_ = 0;
 
-  /// What a kernel wants beyond `scratch_` comes from blocks of its own, and `scratch_` then grows.
-  Block scratch_;
+  /// What a kernel wants beyond `scratch_` comes from buffers of its own, and `scratch_` then
+  /// grows.
+  Buffer scratch_;
   uint64_t scratch_wanted_ = 0;
-  std::vector<Block> extra_scratch_;
+  std::vector<Buffer> extra_scratch_;
   /// Why a kernel got none.
   Status scratch_failure_;
 };

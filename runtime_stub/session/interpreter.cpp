@@ -9,7 +9,8 @@ namespace pith::runtime {
 using Role = Schedule::Role;
 using Storage = Schedule::Storage;
 
-Interpreter::Interpreter(const Model& model, Memory& memory, const pith_session_options& options)
+Interpreter::Interpreter(const LoadedModel& model, Memory& memory,
+                         const pith_session_options& options)
     : model_(model),
       memory_(memory),
       schedule_(model),
@@ -20,15 +21,15 @@ void Interpreter::release(const auto& values, NodeId death) {
   for (const ValueId value : values) {
     if (value == no_value) continue;
     const Schedule::Value& owner = schedule_.owner_of(value);
-    if (owner.death == death && owner.storage == Storage::block) {
-      executor_.slot(owner.owner).block.reset();
+    if (owner.death == death && owner.storage == Storage::buffer) {
+      executor_.slot(owner.owner).buffer.reset();
     }
   }
 }
 
 Status Interpreter::run(std::span<const Slot* const> inputs, std::span<Slot> outputs) {
   Status status = run_main(inputs, outputs);
-  if (!status.ok()) executor_.release_blocks();
+  if (!status.ok()) executor_.release_buffers();
   return status;
 }
 
@@ -47,7 +48,7 @@ Status Interpreter::check_cancelled() {
 }
 
 Status Interpreter::run_main(std::span<const Slot* const> inputs, std::span<Slot> outputs) {
-  const Model::Subgraph& main = model_.subgraphs[0];
+  const LoadedModel::Subgraph& main = model_.subgraphs[0];
   for (size_t i = 0; i < inputs.size(); ++i) executor_.slot(main.arguments[i]) = *inputs[i];
   release(main.arguments, Schedule::unread);
   PITH_TRY(run_nodes(main));
@@ -56,7 +57,7 @@ Status Interpreter::run_main(std::span<const Slot* const> inputs, std::span<Slot
   return {};
 }
 
-Status Interpreter::run_nodes(const Model::Subgraph& subgraph) {
+Status Interpreter::run_nodes(const LoadedModel::Subgraph& subgraph) {
   PITH_TRY(check_cancelled());
   for (auto next = subgraph.nodes.begin(); next != subgraph.nodes.end();) {
     const Schedule::Node& node = schedule_.nodes[*next];
@@ -86,7 +87,7 @@ Status Interpreter::run_segment(uint32_t segment) {
 
 Status Interpreter::run_singly(IdRange nodes) {
   for (const NodeId id : nodes) {
-    const Model::Node& node = model_.nodes[id];
+    const LoadedModel::Node& node = model_.nodes[id];
     const Role role = schedule_.nodes[id].role;
     if (role == Role::kernel) {
       PITH_TRY(check_cancelled());
@@ -115,7 +116,7 @@ Status Interpreter::run_pipeline(Pipelines& pipelines, const Pipelines::Pipeline
 }
 
 void Interpreter::release_after(NodeId id) {
-  if (!schedule_.nodes[id].frees_blocks) return;
+  if (!schedule_.nodes[id].frees_buffers) return;
   release(model_.nodes[id].operands, id);
   release(model_.nodes[id].results, id);
 }
@@ -127,11 +128,11 @@ Status Interpreter::provide_results(NodeId id, bool& empty) {
     empty &= placement.bytes == 0;
     if (schedule_.values[result].storage == Storage::arena) {
       slot.data = arena_.data() + placement.offset;
-    } else if (placement.donor != no_value && executor_.slot(placement.donor).block.is_unique()) {
-      slot.block = executor_.slot(placement.donor).block;
+    } else if (placement.donor != no_value && executor_.slot(placement.donor).buffer.is_unique()) {
+      slot.buffer = executor_.slot(placement.donor).buffer;
       slot.data = executor_.slot(placement.donor).data;
-    } else if (Status status = memory_.acquire(placement.bytes, slot.block); status.ok()) {
-      slot.data = slot.block.data();
+    } else if (Status status = memory_.acquire(placement.bytes, slot.buffer); status.ok()) {
+      slot.data = slot.buffer.data();
     } else {
       return within(model_.nodes[id], std::move(status));
     }
@@ -140,7 +141,7 @@ Status Interpreter::provide_results(NodeId id, bool& empty) {
 }
 
 Status Interpreter::run_boundary(NodeId id) {
-  const Model::Node& node = model_.nodes[id];
+  const LoadedModel::Node& node = model_.nodes[id];
   switch (node.op) {
     case Op::if_:
     case Op::while_: PITH_TRY((this->*model_.parts.run_control)(id)); break;
@@ -164,10 +165,10 @@ Status Interpreter::run_control(NodeId id) {
 }
 
 Status Interpreter::run_if(NodeId id) {
-  const Model::Node& node = model_.nodes[id];
+  const LoadedModel::Node& node = model_.nodes[id];
   bool truth = false;
   PITH_TRY(decide(node, node.operands[0], truth));
-  const Model::Subgraph& branch = model_.subgraphs[node.subgraphs[truth ? 0 : 1]];
+  const LoadedModel::Subgraph& branch = model_.subgraphs[node.subgraphs[truth ? 0 : 1]];
   for (size_t i = 0; i < branch.arguments.size(); ++i) {
     PITH_TRY(pass(node.operands[1 + i], branch.arguments[i]));
   }
@@ -178,9 +179,9 @@ Status Interpreter::run_if(NodeId id) {
 
 // Between iterations, the state is in the node's own results.
 Status Interpreter::run_while(NodeId id) {
-  const Model::Node& node = model_.nodes[id];
-  const Model::Subgraph& condition = model_.subgraphs[node.subgraphs[0]];
-  const Model::Subgraph& body = model_.subgraphs[node.subgraphs[1]];
+  const LoadedModel::Node& node = model_.nodes[id];
+  const LoadedModel::Subgraph& condition = model_.subgraphs[node.subgraphs[0]];
+  const LoadedModel::Subgraph& body = model_.subgraphs[node.subgraphs[1]];
   const IdRange state = node.results;
   for (size_t i = 0; i < node.operands.size(); ++i) {
     if (i < state.size()) {
@@ -202,7 +203,7 @@ Status Interpreter::run_while(NodeId id) {
 
     for (size_t i = 0; i < state.size(); ++i) {
       PITH_TRY(pass(state[i], body.arguments[i]));
-      executor_.slot(state[i]).block.reset();
+      executor_.slot(state[i]).buffer.reset();
     }
     PITH_TRY(run_nodes(body));
     PITH_TRY(take_results(body, state));
@@ -212,7 +213,7 @@ Status Interpreter::run_while(NodeId id) {
   return {};
 }
 
-Status Interpreter::decide(const Model::Node& node, ValueId condition, bool& truth) {
+Status Interpreter::decide(const LoadedModel::Node& node, ValueId condition, bool& truth) {
   const Tensor& tensor = executor_.slot(condition);
   if (tensor.count() != 1) {
     return within(node, Status::error(StatusCode::invalid_input,
@@ -228,12 +229,12 @@ Status Interpreter::share(ValueId value, Slot& destination) {
   const Schedule::Value& owner = schedule_.owner_of(value);
   static_cast<Tensor&>(destination) = source;
   if (owner.storage != Storage::planned) {
-    destination.block = executor_.slot(owner.owner).block;
+    destination.buffer = executor_.slot(owner.owner).buffer;
     return {};
   }
   // The next plan of its segment, as in a loop's next iteration, would overwrite it.
-  PITH_TRY(memory_.acquire(source.bytes(), destination.block));
-  destination.data = destination.block.data();
+  PITH_TRY(memory_.acquire(source.bytes(), destination.buffer));
+  destination.data = destination.buffer.data();
   std::copy_n(source.as<const std::byte>(), source.bytes(), destination.as<std::byte>());
   return {};
 }
@@ -245,7 +246,7 @@ Status Interpreter::pass(ValueId value, ValueId argument) {
   return {};
 }
 
-Status Interpreter::take_results(const Model::Subgraph& subgraph, IdRange destinations) {
+Status Interpreter::take_results(const LoadedModel::Subgraph& subgraph, IdRange destinations) {
   for (size_t i = 0; i < destinations.size(); ++i) {
     PITH_TRY(share(subgraph.results[i], executor_.slot(destinations[i])));
   }

@@ -11,11 +11,11 @@ namespace pith::runtime {
 
 class Interpreter {
  public:
-  Interpreter(const Model& model, Memory& memory, const pith_session_options& options);
+  Interpreter(const LoadedModel& model, Memory& memory, const pith_session_options& options);
 
   Executor& executor() { return executor_; }
 
-  /// Runs the main graph. After a failure, only `outputs` may still hold blocks of this run.
+  /// Runs the main graph. After a failure, only `outputs` may still hold buffers of this run.
   Status run(std::span<const Slot* const> inputs, std::span<Slot> outputs);
 
   /// From any thread. It stays pending until a run has ended because of it.
@@ -28,7 +28,7 @@ class Interpreter {
 
   Status check_cancelled();
   Status run_main(std::span<const Slot* const> inputs, std::span<Slot> outputs);
-  Status run_nodes(const Model::Subgraph& subgraph);
+  Status run_nodes(const LoadedModel::Subgraph& subgraph);
   Status run_segment(uint32_t segment);
   Status run_singly(IdRange nodes);
   Status run_pipeline(Pipelines& pipelines, const Pipelines::Pipeline& pipeline);
@@ -38,25 +38,25 @@ class Interpreter {
   Status run_control(NodeId id);
   Status run_if(NodeId id);
   Status run_while(NodeId id);
-  Status decide(const Model::Node& node, ValueId condition, bool& truth);
+  Status decide(const LoadedModel::Node& node, ValueId condition, bool& truth);
 
   /// Makes `destination` the same tensor as `value`, with its own hold on the bytes.
   Status share(ValueId value, Slot& destination);
   /// Likewise for a subgraph's argument, which takes no hold if its data is never read.
   Status pass(ValueId value, ValueId argument);
   /// Moves a subgraph's results into those of its node.
-  Status take_results(const Model::Subgraph& subgraph, IdRange destinations);
+  Status take_results(const LoadedModel::Subgraph& subgraph, IdRange destinations);
   /// Releases those of the values whose owners have this death.
   void release(const auto& values, NodeId death);
   void release_after(NodeId id);
 
-  const Model& model_;
+  const LoadedModel& model_;
   Memory& memory_;
   const Schedule schedule_;
   Executor executor_;
   Planner planner_;
   /// Shared by all segments: nothing in it outlives one.
-  Block arena_;
+  Buffer arena_;
   std::atomic<bool> cancelled_ = false;
 };
 

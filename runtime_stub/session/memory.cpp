@@ -28,13 +28,13 @@ void release_to_system(void*, void* address, size_t) { operator delete(address, 
 
 }  // namespace
 
-bool Block::claim(size_t bytes) const {
+bool Buffer::claim(size_t bytes) const {
   if (bytes > class_bytes(header_->size_class)) return false;
   header_->claimed = bytes;
   return true;
 }
 
-void Block::recycle() {
+void Buffer::recycle() {
   Memory& memory = *header_->owner;
   if (header_->size_class == Memory::unpooled) {
     memory.free(header_);
@@ -57,8 +57,8 @@ Memory::Header* Memory::pop(Header*& list) {
   return list != nullptr ? std::exchange(list, list->next_idle) : nullptr;
 }
 
-Status Memory::acquire(uint64_t bytes, Block& block) {
-  block.reset();
+Status Memory::acquire(uint64_t bytes, Buffer& buffer) {
+  buffer.reset();
   if (bytes > class_bytes(class_count - 1)) return Status::out_of_memory();
   const size_t size_class = class_of(bytes);
   Header* header = pop(released_[size_class]);
@@ -66,7 +66,7 @@ Status Memory::acquire(uint64_t bytes, Block& block) {
   header->claimed = static_cast<size_t>(bytes);
   header->references = 1;
   header->size_class = size_class;
-  block.header_ = header;
+  buffer.header_ = header;
   return {};
 }
 
@@ -84,11 +84,11 @@ Status Memory::find_spare(size_t size_class, Header*& header) {
   return allocate(class_bytes(size_class), header);
 }
 
-Status Memory::replace(uint64_t bytes, Block& block) {
+Status Memory::replace(uint64_t bytes, Buffer& buffer) {
   // What has grown once tends to grow again.
-  const uint64_t roomy = block ? bytes + bytes / 8 : bytes;
-  block.reset();
-  return allocate(roomy <= cap_ - held_ ? roomy : bytes, block.header_);
+  const uint64_t roomy = buffer ? bytes + bytes / 8 : bytes;
+  buffer.reset();
+  return allocate(roomy <= cap_ - held_ ? roomy : bytes, buffer.header_);
 }
 
 Status Memory::allocate(uint64_t capacity, Header*& header) {

@@ -1,11 +1,11 @@
-// A session's memory: counted blocks, a pool that recycles them, and the cap on them all.
+// A session's memory: counted buffers, a pool that recycles them, and the cap on them all.
 //
-// Requests are rounded up to size classes, two for each doubling. Within a run, a released block
-// serves only its own class again, so equal runs ask for equal series of further blocks. Those come
-// from what earlier runs left over, the smallest that fits first, which finds a block for every
-// request whenever that is possible. If none fits, a new block takes the place of a smaller one.
-// So a run that needs no more than an earlier one allocates nothing, and growing inputs leave no
-// trail of outgrown blocks.
+// Requests are rounded up to size classes, two for each doubling. Within a run, a released buffer
+// serves only its own class again, so equal runs ask for equal series of further buffers. Those
+// come from what earlier runs left over, the smallest that fits first, which finds a buffer for
+// every request whenever that is possible. If none fits, a new buffer takes the place of a smaller
+// one. So a run that needs no more than an earlier one allocates nothing, and growing inputs leave
+// no trail of outgrown buffers.
 #pragma once
 
 #include <pith/pith.h>
@@ -22,18 +22,18 @@ namespace pith::runtime {
 class Memory;
 
 /// A counted reference to 64-byte aligned bytes, for use on one thread. It may be empty.
-class Block {
+class Buffer {
  public:
-  Block() = default;
-  Block(const Block& other) : header_(other.header_) {
+  Buffer() = default;
+  Buffer(const Buffer& other) : header_(other.header_) {
     if (header_ != nullptr) ++header_->references;
   }
-  Block(Block&& other) noexcept : header_(std::exchange(other.header_, nullptr)) {}
-  Block& operator=(Block other) noexcept {
+  Buffer(Buffer&& other) noexcept : header_(std::exchange(other.header_, nullptr)) {}
+  Buffer& operator=(Buffer other) noexcept {
     std::swap(header_, other.header_);
     return *this;
   }
-  ~Block() { reset(); }
+  ~Buffer() { reset(); }
 
   void reset() {
     if (header_ != nullptr && --header_->references == 0) recycle();
@@ -70,7 +70,7 @@ class Block {
   Header* header_ = nullptr;
 };
 
-/// Must outlive its blocks.
+/// Must outlive its buffers.
 class Memory {
  public:
   /// Takes the cap and the allocator.
@@ -78,21 +78,21 @@ class Memory {
   Memory(const Memory&) = delete;
   ~Memory() { trim(); }
 
-  /// Replaces `block` with one from the pool.
-  Status acquire(uint64_t bytes, Block& block);
-  /// Makes `block` at least this large, without keeping its contents. It is never pooled.
-  Status reserve(uint64_t bytes, Block& block) {
-    return bytes <= block.size() ? Status() : replace(bytes, block);
+  /// Replaces `buffer` with one from the pool.
+  Status acquire(uint64_t bytes, Buffer& buffer);
+  /// Makes `buffer` at least this large, without keeping its contents. It is never pooled.
+  Status reserve(uint64_t bytes, Buffer& buffer) {
+    return bytes <= buffer.size() ? Status() : replace(bytes, buffer);
   }
 
   void begin_run();
-  /// Frees the blocks that nothing refers to.
+  /// Frees the buffers that nothing refers to.
   void trim();
   size_t bytes_held() const { return held_; }
 
  private:
-  friend Block;
-  using Header = Block::Header;
+  friend Buffer;
+  using Header = Buffer::Header;
 
   static constexpr size_t class_count = 72;
   static constexpr size_t unpooled = class_count;
@@ -101,7 +101,7 @@ class Memory {
   static void push(Header*& list, Header* header);
   static Header* pop(Header*& list);
 
-  Status replace(uint64_t bytes, Block& block);
+  Status replace(uint64_t bytes, Buffer& buffer);
   Status find_spare(size_t size_class, Header*& header);
   Status allocate(uint64_t capacity, Header*& header);
   void free(Header* header);

@@ -74,7 +74,7 @@ Pipelines::Pipeline Pipelines::grow(IdRange nodes) {
 
 /// Also lowers the pipeline's steps to as many as the node allows.
 bool Pipelines::add_stage(Pipeline& pipeline, NodeId id) {
-  const Model::Node& node = model_.nodes[id];
+  const LoadedModel::Node& node = model_.nodes[id];
   const std::optional<RowAccess> access = RowAccess::find(node.op, executor_.whole_call(id));
   if (!access) return false;
   for (size_t index = 0; index < node.operands.size(); ++index) {

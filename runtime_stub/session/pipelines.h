@@ -10,8 +10,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime_stub/kernels/row_access.h"
 #include "runtime_stub/session/executor.h"
+#include "runtime_stub/session/row_access.h"
 
 namespace pith::runtime {
 
@@ -25,7 +25,7 @@ class Pipelines {
     int64_t steps = 0;
   };
 
-  Pipelines(const Model& model, const Schedule& schedule, Executor& executor)
+  Pipelines(const LoadedModel& model, const Schedule& schedule, Executor& executor)
       : model_(model), schedule_(schedule), executor_(executor) {}
 
   /// Among nodes whose results have their shapes.
@@ -75,7 +75,7 @@ class Pipelines {
   Tensor view_rows(const Pipeline& pipeline, ValueId value, Interval rows);
   Status run_stage(const Pipeline& pipeline, Stage& stage);
 
-  const Model& model_;
+  const LoadedModel& model_;
   const Schedule& schedule_;
   Executor& executor_;
   std::vector<Pipeline> pipelines_;

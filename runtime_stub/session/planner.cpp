@@ -16,7 +16,8 @@ std::string_view contents_of(const Tensor& tensor) {
 
 }  // namespace
 
-Planner::Planner(const Model& model, const Schedule& schedule, Memory& memory, Executor& executor)
+Planner::Planner(const LoadedModel& model, const Schedule& schedule, Memory& memory,
+                 Executor& executor)
     : model_(model),
       schedule_(schedule),
       memory_(memory),
@@ -77,7 +78,7 @@ void Planner::remember(const Schedule::Segment& segment, Plan& plan) const {
 }
 
 Status Planner::find_shapes(NodeId id) {
-  const Model::Node& node = model_.nodes[id];
+  const LoadedModel::Node& node = model_.nodes[id];
   PITH_TRY(executor_.infer(id));
   switch (schedule_.nodes[id].role) {
     case Schedule::Role::planned: return evaluate(id);
@@ -92,8 +93,8 @@ Status Planner::evaluate(NodeId id) {
   bool empty = true;
   for (const ValueId result : model_.nodes[id].results) {
     Slot& slot = executor_.slot(result);
-    PITH_TRY(memory_.reserve(slot.bytes(), slot.block));
-    slot.data = slot.block.data();
+    PITH_TRY(memory_.reserve(slot.bytes(), slot.buffer));
+    slot.data = slot.buffer.data();
     empty &= slot.count() == 0;
   }
   return empty ? Status() : executor_.call(id);
@@ -122,7 +123,7 @@ void Planner::place(NodeId id, ValueId result, Pipelines& pipelines) {
 }
 
 ValueId Planner::find_donor(NodeId id, ValueId result) const {
-  const Model::Node& node = model_.nodes[id];
+  const LoadedModel::Node& node = model_.nodes[id];
   if (!has(node.op, trait::elementwise)) return no_value;
   const Tensor& made = executor_.slot(result);
   for (const ValueId candidate : node.operands) {
@@ -144,7 +145,7 @@ ValueId Planner::find_donor(NodeId id, ValueId result) const {
 void Planner::forget() {
   for (Plan& plan : plans_) plan.valid = false;
   for (ValueId id = 0; id < model_.values.size(); ++id) {
-    if (schedule_.values[id].storage == Storage::planned) executor_.slot(id).block.reset();
+    if (schedule_.values[id].storage == Storage::planned) executor_.slot(id).buffer.reset();
   }
 }
 

@@ -25,7 +25,7 @@ class Planner {
     uint32_t buffer = 0;
   };
 
-  Planner(const Model& model, const Schedule& schedule, Memory& memory, Executor& executor);
+  Planner(const LoadedModel& model, const Schedule& schedule, Memory& memory, Executor& executor);
 
   /// Gives the segment's results their shapes and placements, and its planned values their data.
   /// Costs one comparison for each of its inputs where those are as they last were.
@@ -58,7 +58,7 @@ class Planner {
   void place(NodeId id, ValueId result, Pipelines& pipelines);
   ValueId find_donor(NodeId id, ValueId result) const;
 
-  const Model& model_;
+  const LoadedModel& model_;
   const Schedule& schedule_;
   Memory& memory_;
   Executor& executor_;

@@ -46,7 +46,7 @@ Status refusal(const char* cause) {
 Status misfit() { return refusal("it is cut short, damaged or another model's"); }
 
 /// Checks what surrounds the states, and leaves only them.
-Status unwrap(const Model& model, Bytes& saved) {
+Status unwrap(const LoadedModel& model, Bytes& saved) {
   if (!starts_with(saved, tag)) return refusal("these bytes are none that a session saved");
   if (saved.size() < tag.size() + 2 * word_bytes ||
       checksum(saved.first(saved.size() - word_bytes)) != checksum_at_end(saved)) {
@@ -73,7 +73,7 @@ void States::save(std::byte* const start) const {
   put(end, tag.data(), tag.size());
   put_word(end, model_.checksum);
   for (size_t index = 0; index < kept_.size(); ++index) {
-    const Model::State& state = model_.states[index];
+    const LoadedModel::State& state = model_.states[index];
     const auto& [slot, is_initial, written_at, written_from] = kept_[index];
     put_word(end, is_initial ? 0 : static_cast<uint64_t>(slot.element));
     if (is_initial) continue;
@@ -86,9 +86,9 @@ void States::save(std::byte* const start) const {
   put_word(end, checksum({start, end}));
 }
 
-Status States::read_saved(const Model::State& state, bool is_first_version, Bytes& rest,
+Status States::read_saved(const LoadedModel::State& state, bool is_first_version, Bytes& rest,
                           Kept& kept) {
-  const Model::Port& port = model_.inputs[state.input];
+  const LoadedModel::Port& port = model_.inputs[state.input];
   int64_t element = 0;
   if (!take(rest, &element, sizeof element)) return misfit();
   if (element == 0) return {};

@@ -18,7 +18,7 @@ Role role_of(Op op) {
 
 class Scheduler {
  public:
-  Scheduler(const Model& model, Schedule& schedule)
+  Scheduler(const LoadedModel& model, Schedule& schedule)
       : model_(model), schedule_(schedule), facts_(model.values.size()) {}
 
   void run() {
@@ -28,16 +28,16 @@ class Scheduler {
     }
     for (NodeId id = 0; id < model_.nodes.size(); ++id) classify(id);
     for (auto id = static_cast<NodeId>(model_.nodes.size()); id-- > 0;) plan_if_wanted(id);
-    for (const Model::Subgraph& subgraph : model_.subgraphs) {
+    for (const LoadedModel::Subgraph& subgraph : model_.subgraphs) {
       cut(subgraph);
       find_lifetimes(subgraph);
     }
-    for (const Model::Node& node : model_.nodes) {
+    for (const LoadedModel::Node& node : model_.nodes) {
       if (node.op == Op::while_) keep_captures(node);
     }
     for (const Schedule::Value& value : schedule_.values) {
-      if (value.storage == Storage::block && value.death < model_.nodes.size()) {
-        schedule_.nodes[value.death].frees_blocks = true;
+      if (value.storage == Storage::buffer && value.death < model_.nodes.size()) {
+        schedule_.nodes[value.death].frees_buffers = true;
       }
     }
   }
@@ -55,7 +55,7 @@ class Scheduler {
   };
 
   /// Visits the owner of each operand whose data the node reads, and says if it holds sizes.
-  void for_each_read(const Model::Node& node, const auto& visit) const {
+  void for_each_read(const LoadedModel::Node& node, const auto& visit) const {
     const OperatorInfo& row = info(node.op);
     if (row.has(trait::shape_only)) return;
     for (size_t position = row.has(trait::view) ? 1 : 0; position < node.operands.size();
@@ -67,7 +67,7 @@ class Scheduler {
   }
 
   void classify(NodeId id) {
-    const Model::Node& node = model_.nodes[id];
+    const LoadedModel::Node& node = model_.nodes[id];
     const Role role = schedule_.nodes[id].role = role_of(node.op);
     if (role == Role::view) {
       schedule_.values[node.results[0]].owner = schedule_.values[node.operands[0]].owner;
@@ -78,13 +78,13 @@ class Scheduler {
     for (const ValueId result : node.results) {
       facts_[result].follows_from_shapes = follows;
       schedule_.values[result].death = id;
-      schedule_.values[result].storage = role == Role::kernel ? Storage::arena : Storage::block;
+      schedule_.values[result].storage = role == Role::kernel ? Storage::arena : Storage::buffer;
     }
   }
 
   /// After all of the node's users.
   void plan_if_wanted(NodeId id) {
-    const Model::Node& node = model_.nodes[id];
+    const LoadedModel::Node& node = model_.nodes[id];
     const bool planned = std::ranges::any_of(node.results, [&](ValueId result) {
       return facts_[result].wanted_by_planner && facts_[result].follows_from_shapes;
     });
@@ -96,7 +96,7 @@ class Scheduler {
     for (const ValueId result : node.results) schedule_.values[result].storage = Storage::planned;
   }
 
-  bool reads_sizes_computed_in(uint32_t segment, const Model::Node& node) const {
+  bool reads_sizes_computed_in(uint32_t segment, const LoadedModel::Node& node) const {
     bool found = false;
     for_each_read(node, [&](ValueId owner, bool sizes) {
       found |= sizes && facts_[owner].defined_in == segment &&
@@ -105,7 +105,7 @@ class Scheduler {
     return found;
   }
 
-  void cut(const Model::Subgraph& subgraph) {
+  void cut(const LoadedModel::Subgraph& subgraph) {
     uint32_t open = no_segment;
     for (const NodeId id : subgraph.nodes) {
       if (schedule_.nodes[id].role == Role::boundary) {
@@ -121,7 +121,7 @@ class Scheduler {
   }
 
   void add_to_segment(uint32_t index, NodeId id) {
-    const Model::Node& node = model_.nodes[id];
+    const LoadedModel::Node& node = model_.nodes[id];
     Schedule::Segment& segment = schedule_.segments[index];
     segment.nodes = IdRange(*segment.nodes.begin(), id + 1);
     schedule_.nodes[id].segment = index;
@@ -145,13 +145,13 @@ class Scheduler {
     Schedule::Value& value = schedule_.values[owner];
     value.death = death;
     if (value.storage == Storage::arena && facts_[owner].defined_in != segment) {
-      value.storage = Storage::block;
+      value.storage = Storage::buffer;
     }
   }
 
-  void find_lifetimes(const Model::Subgraph& subgraph) {
+  void find_lifetimes(const LoadedModel::Subgraph& subgraph) {
     for (const ValueId argument : subgraph.arguments) {
-      schedule_.values[argument].storage = Storage::block;
+      schedule_.values[argument].storage = Storage::buffer;
     }
     for (const NodeId id : subgraph.nodes) {
       const Schedule::Node& node = schedule_.nodes[id];
@@ -164,7 +164,7 @@ class Scheduler {
     }
   }
 
-  void keep_captures(const Model::Node& loop) {
+  void keep_captures(const LoadedModel::Node& loop) {
     for (const uint32_t subgraph : loop.subgraphs) {
       const IdRange arguments = model_.subgraphs[subgraph].arguments;
       for (size_t position = loop.results.size(); position < arguments.size(); ++position) {
@@ -173,14 +173,15 @@ class Scheduler {
     }
   }
 
-  const Model& model_;
+  const LoadedModel& model_;
   Schedule& schedule_;
   std::vector<Facts> facts_;
 };
 
 }  // namespace
 
-Schedule::Schedule(const Model& model) : values(model.values.size()), nodes(model.nodes.size()) {
+Schedule::Schedule(const LoadedModel& model)
+    : values(model.values.size()), nodes(model.nodes.size()) {
   Scheduler(model, *this).run();
 }
 

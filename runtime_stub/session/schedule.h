@@ -21,7 +21,7 @@ struct Schedule {
     /// Read only within the segment that computes it.
     arena,
     /// Outlives its segment, or has none.
-    block,
+    buffer,
     /// Computed while planning, and kept with the plan.
     planned,
   };
@@ -54,8 +54,8 @@ struct Schedule {
 
   struct Node {
     Role role = Role::kernel;
-    /// Whether a value that is kept in a block dies here.
-    bool frees_blocks = false;
+    /// Whether a value that is kept in a buffer dies here.
+    bool frees_buffers = false;
     /// The segment that it is in, unless it is a boundary.
     uint32_t segment = 0;
   };
@@ -67,7 +67,7 @@ struct Schedule {
     std::vector<ValueId> watched;
   };
 
-  explicit Schedule(const Model& model);
+  explicit Schedule(const LoadedModel& model);
 
   const Value& owner_of(ValueId value) const { return values[values[value].owner]; }
 

@@ -20,7 +20,7 @@ bool is_optional(Container container) {
   return container == Container::optional || container == Container::optional_sequence;
 }
 
-Status check_input(const Model::Port& port, const pith_tensor& given, Tensor& tensor) {
+Status check_input(const LoadedModel::Port& port, const pith_tensor& given, Tensor& tensor) {
   PITH_TRY(view_of(given, tensor).within("input '%s'", port.name));
   if (!fits(port, tensor.element, tensor.shape)) {
     return Status::error(invalid, "input '%s' was given %s%s, but the model expects %s", port.name,
@@ -35,7 +35,7 @@ Status check_input(const Model::Port& port, const pith_tensor& given, Tensor& te
   return {};
 }
 
-Status wrong_kind(const char* direction, const Model::Port& port) {
+Status wrong_kind(const char* direction, const LoadedModel::Port& port) {
   return Status::error(invalid, "%s '%s' is %s sequence, being %s", direction, port.name,
                        is_sequence(port.type.container) ? "a" : "no", describe(port).c_str());
 }
@@ -61,7 +61,7 @@ pith_tensor view_of(const Tensor& tensor) {
   return {static_cast<pith_type>(tensor.element), tensor.rank(), tensor.shape.data(), tensor.data};
 }
 
-Session::Session(const Model& model, const pith_session_options& options)
+Session::Session(const LoadedModel& model, const pith_session_options& options)
     : model_(model),
       memory_(options),
       interpreter_(model, memory_, options),
@@ -76,10 +76,10 @@ Session::Session(const Model& model, const pith_session_options& options)
 }
 
 void Session::unset(size_t index) {
-  const Model::Port& port = model_.inputs[index];
+  const LoadedModel::Port& port = model_.inputs[index];
   Slot& slot = inputs_[index];
   slot = {{.element = port.type.element, .container = port.type.container, .shape = {0}}};
-  if (port.state != Model::Port::stateless) {
+  if (port.state != LoadedModel::Port::stateless) {
     arguments_[index] = &states_.argument(port.state);
   } else if (port.default_constant != no_value) {
     arguments_[index] = &interpreter_.executor().slot(port.default_constant);
@@ -97,16 +97,16 @@ Status Session::begin_setting(size_t index) {
 }
 
 Status Session::set_input(size_t index, const pith_tensor* tensor) {
-  // Before the input lets go of its old block, which the data may be in as well.
-  Block source;
+  // Before the input lets go of its old buffer, which the data may be in as well.
+  Buffer source;
   for (const std::vector<Slot>* slots : {&outputs_, &inputs_}) {
     for (const Slot& slot : *slots) {
-      if (tensor != nullptr && slot.block.contains(tensor->data)) source = slot.block;
+      if (tensor != nullptr && slot.buffer.contains(tensor->data)) source = slot.buffer;
     }
   }
   PITH_TRY(begin_setting(index));
-  const Model::Port& port = model_.inputs[index];
-  if (port.state != Model::Port::stateless) return set_state(port, tensor);
+  const LoadedModel::Port& port = model_.inputs[index];
+  if (port.state != LoadedModel::Port::stateless) return set_state(port, tensor);
   if (tensor == nullptr) return {};
   if (is_sequence(port.type.container)) return wrong_kind("input", port);
   if (port.type.container == Container::optional) {
@@ -114,12 +114,12 @@ Status Session::set_input(size_t index, const pith_tensor* tensor) {
   }
 
   PITH_TRY(check_input(port, *tensor, inputs_[index]));
-  inputs_[index].block = std::move(source);
+  inputs_[index].buffer = std::move(source);
   arguments_[index] = &inputs_[index];
   return {};
 }
 
-Status Session::set_state(const Model::Port& port, const pith_tensor* tensor) {
+Status Session::set_state(const LoadedModel::Port& port, const pith_tensor* tensor) {
   if (tensor == nullptr) {
     states_.reset(port.state);
     return {};
@@ -132,12 +132,12 @@ Status Session::set_state(const Model::Port& port, const pith_tensor* tensor) {
 
 Status Session::set_sequence(size_t index, std::span<const pith_tensor> items) {
   PITH_TRY(begin_setting(index));
-  const Model::Port& port = model_.inputs[index];
+  const LoadedModel::Port& port = model_.inputs[index];
   return is_sequence(port.type.container) ? pack(index, items) : wrong_kind("input", port);
 }
 
 Status Session::pack(size_t index, std::span<const pith_tensor> items) {
-  const Model::Port& port = model_.inputs[index];
+  const LoadedModel::Port& port = model_.inputs[index];
   Tensor item;
   int64_t bytes = 0;
   for (const pith_tensor& given : items) {
@@ -150,11 +150,11 @@ Status Session::pack(size_t index, std::span<const pith_tensor> items) {
   const size_t lead = port.type.container == Container::optional_sequence ? sizeof wrapper : 0;
 
   Slot& slot = inputs_[index];
-  PITH_TRY(memory_.acquire(lead + bytes, slot.block));
-  slot.data = slot.block.data();
-  slot.shape = {static_cast<int64_t>(slot.block.size())};
+  PITH_TRY(memory_.acquire(lead + bytes, slot.buffer));
+  slot.data = slot.buffer.data();
+  slot.shape = {static_cast<int64_t>(slot.buffer.size())};
   std::memcpy(slot.data, wrapper.data(), lead);
-  std::byte* end = slot.block.data() + lead;
+  std::byte* end = slot.buffer.data() + lead;
   for (const pith_tensor& given : items) {
     PITH_TRY(view_of(given, item));
     end = write_record(item, end);
@@ -166,7 +166,7 @@ Status Session::pack(size_t index, std::span<const pith_tensor> items) {
 Status Session::prepare_inputs(std::span<const Shape>& shapes) {
   PITH_TRY(model_.check_file());
   for (size_t index = 0; index < arguments_.size(); ++index) {
-    const Model::Port& port = model_.inputs[index];
+    const LoadedModel::Port& port = model_.inputs[index];
     if (arguments_[index] == nullptr) {
       return Status::error(invalid, "input '%s' is not set; the model expects %s", port.name,
                            describe(port).c_str());
@@ -199,7 +199,7 @@ Status Session::run_and_carry() {
     PITH_TRY(detach_from_inputs(outputs_[index]));
     // Few apps read a state, and showing one may take a copy.
     items_[index].is_listed = false;
-    if (model_.outputs[index].state == Model::Port::stateless) PITH_TRY(list_items(index));
+    if (model_.outputs[index].state == LoadedModel::Port::stateless) PITH_TRY(list_items(index));
   }
   return model_.states.empty() ? Status() : (states_.*model_.parts.carry_states)(outputs_);
 }
@@ -207,17 +207,18 @@ Status Session::run_and_carry() {
 // The app may change or free an input's data before it reads the outputs.
 Status Session::detach_from_inputs(Slot& output) {
   const auto is_source = [&](const Slot& input) { return input.data == output.data; };
-  if (output.block || std::ranges::none_of(inputs_, is_source)) return {};
-  PITH_TRY(memory_.acquire(output.bytes(), output.block));
-  std::copy_n(output.as<const std::byte>(), output.bytes(), output.block.data());
-  output.data = output.block.data();
+  if (output.buffer || std::ranges::none_of(inputs_, is_source)) return {};
+  PITH_TRY(memory_.acquire(output.bytes(), output.buffer));
+  std::copy_n(output.as<const std::byte>(), output.bytes(), output.buffer.data());
+  output.data = output.buffer.data();
   return {};
 }
 
 Status Session::list_items(size_t index) {
   Slot& output = outputs_[index];
   const uint32_t state = model_.outputs[index].state;
-  if (state != Model::Port::stateless) PITH_TRY((states_.*model_.parts.show_state)(state, output));
+  if (state != LoadedModel::Port::stateless)
+    PITH_TRY((states_.*model_.parts.show_state)(state, output));
   items_[index].is_listed = true;
   if (output.container == Container::tensor) {
     items_[index].bare = view_of(output);
@@ -261,7 +262,7 @@ Status Session::get_output(size_t index, bool sequence, std::span<const pith_ten
   if (index >= outputs_.size()) {
     return Status::error(invalid, "there is no output %zu among %zu", index, outputs_.size());
   }
-  const Model::Port& port = model_.outputs[index];
+  const LoadedModel::Port& port = model_.outputs[index];
   if (sequence != is_sequence(port.type.container)) return wrong_kind("output", port);
   if (!has_output(index)) {
     return Status::error(invalid, "output '%s' %s", port.name,
@@ -276,7 +277,7 @@ Status Session::get_output(size_t index, bool sequence, std::span<const pith_ten
 
 void Session::drop_outputs() {
   has_run_ = false;
-  for (Slot& output : outputs_) output.block.reset();
+  for (Slot& output : outputs_) output.buffer.reset();
 }
 
 void Session::trim() {

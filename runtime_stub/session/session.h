@@ -13,10 +13,10 @@ namespace pith::runtime {
 class Session {
  public:
   /// `start` must follow.
-  Session(const Model& model, const pith_session_options& options);
+  Session(const LoadedModel& model, const pith_session_options& options);
   Status start() { return interpreter_.executor().start_threads(); }
 
-  const Model& model() const { return model_; }
+  const LoadedModel& model() const { return model_; }
 
   void bind(std::string domain, std::string name, std::unique_ptr<CustomOperator> implementation) {
     interpreter_.executor().bind(std::move(domain), std::move(name), std::move(implementation));
@@ -58,7 +58,7 @@ class Session {
   Status begin_setting(size_t index);
   Status pack(size_t index, std::span<const pith_tensor> items);
   void unset(size_t index);
-  Status set_state(const Model::Port& port, const pith_tensor* tensor);
+  Status set_state(const LoadedModel::Port& port, const pith_tensor* tensor);
   Status run_and_carry();
   Status detach_from_inputs(Slot& output);
   Status list_items(size_t index);
@@ -66,7 +66,7 @@ class Session {
   bool is_filled(size_t index) const;
   void drop_outputs();
 
-  const Model& model_;
+  const LoadedModel& model_;
   Memory memory_;
   Interpreter interpreter_;
   States states_;

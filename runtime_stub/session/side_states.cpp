@@ -12,21 +12,24 @@ enum class Flow : uint8_t { none, unchanged, computed };
 /// an encoder's cache is reshaped by the batch size of the tokens.
 class FlowFromInput {
  public:
-  FlowFromInput(const Model& model, size_t input) : model_(model), flows_(model.values.size()) {
+  FlowFromInput(const LoadedModel& model, size_t input)
+      : model_(model), flows_(model.values.size()) {
     flows_[model.subgraphs[0].arguments[input]] = Flow::unchanged;
     follow(model.subgraphs[0]);
   }
 
-  Flow into(const Model::State& state) const { return result(model_.subgraphs[0], state.output); }
+  Flow into(const LoadedModel::State& state) const {
+    return result(model_.subgraphs[0], state.output);
+  }
 
  private:
-  Flow result(const Model::Subgraph& graph, size_t index) const {
+  Flow result(const LoadedModel::Subgraph& graph, size_t index) const {
     return graph.results.empty() ? Flow::none : flows_[graph.results[index]];
   }
 
-  void follow(const Model::Subgraph& graph) {
+  void follow(const LoadedModel::Subgraph& graph) {
     for (const NodeId id : graph.nodes) {
-      const Model::Node& node = model_.nodes[id];
+      const LoadedModel::Node& node = model_.nodes[id];
       if (node.op == Op::if_) {
         follow_branches(node);
       } else {
@@ -36,9 +39,9 @@ class FlowFromInput {
     }
   }
 
-  void follow_branches(const Model::Node& node) {
+  void follow_branches(const LoadedModel::Node& node) {
     for (const uint32_t index : node.subgraphs) {
-      const Model::Subgraph& branch = model_.subgraphs[index];
+      const LoadedModel::Subgraph& branch = model_.subgraphs[index];
       for (size_t i = 0; i < branch.arguments.size(); ++i) {
         flows_[branch.arguments[i]] = flows_[node.operands[i + 1]];
       }
@@ -50,7 +53,7 @@ class FlowFromInput {
     }
   }
 
-  Flow flow_through(const Model::Node& node) const {
+  Flow flow_through(const LoadedModel::Node& node) const {
     if (node.op == Op::identity) return flows_[node.operands[0]];
     for (size_t i = 0; i < node.operands.size(); ++i) {
       if (node.operands[i] == no_value || info(node.op).size_operands.contains(i)) continue;
@@ -59,19 +62,19 @@ class FlowFromInput {
     return Flow::none;
   }
 
-  const Model& model_;
+  const LoadedModel& model_;
   std::vector<Flow> flows_;
 };
 
-bool is_side_state(const Model& model, const Model::State& state,
+bool is_side_state(const LoadedModel& model, const LoadedModel::State& state,
                    std::span<const FlowFromInput> inputs) {
   const Flow own = inputs[state.input].into(state);
   if (own == Flow::computed || (own == Flow::none && !state.ignores_empty)) return false;
-  for (const Model::State& other : model.states) {
+  for (const LoadedModel::State& other : model.states) {
     if (&other != &state && inputs[other.input].into(state) != Flow::none) return false;
   }
   // Later layers' caches also draw on the encoder, but the first layer's do not.
-  return std::ranges::any_of(model.states, [&](const Model::State& cache) {
+  return std::ranges::any_of(model.states, [&](const LoadedModel::State& cache) {
     const auto feeds_both = [&](const FlowFromInput& input) {
       return &input != &inputs[state.input] && input.into(state) != Flow::none &&
              input.into(cache) != Flow::none;
@@ -82,11 +85,11 @@ bool is_side_state(const Model& model, const Model::State& state,
 
 }  // namespace
 
-std::vector<bool> find_side_states(const Model& model) {
+std::vector<bool> find_side_states(const LoadedModel& model) {
   std::vector<FlowFromInput> inputs;
   for (size_t input = 0; input < model.inputs.size(); ++input) inputs.emplace_back(model, input);
   std::vector<bool> sides;
-  for (const Model::State& state : model.states)
+  for (const LoadedModel::State& state : model.states)
     sides.push_back(is_side_state(model, state, inputs));
   return sides;
 }

@@ -16,7 +16,7 @@ constexpr StatusCode invalid = StatusCode::invalid_input;
 enum class Direction : uint8_t { store, show };
 
 /// Copies the elements of a tensor of this shown shape from one layout into the other.
-void rearrange(const Model::State& state, const Shape& shown, size_t element_size,
+void rearrange(const LoadedModel::State& state, const Shape& shown, size_t element_size,
                Direction direction, const void* source, void* destination) {
   if (element_count(shown) == 0) return;
   const size_t axis = state.grows() ? state.growing_axis : 0;
@@ -36,8 +36,8 @@ void rearrange(const Model::State& state, const Shape& shown, size_t element_siz
 
 /// Gives a slot new memory for a tensor of its type and shape.
 Status allocate(Memory& memory, Slot& slot) {
-  PITH_TRY(memory.acquire(slot.bytes(), slot.block));
-  slot.data = slot.block.data();
+  PITH_TRY(memory.acquire(slot.bytes(), slot.buffer));
+  slot.data = slot.buffer.data();
   return {};
 }
 
@@ -50,15 +50,15 @@ void parts::states(Parts& parts) {
   parts.show_state = &States::show;
 }
 
-States::States(const Model& model, Memory& memory)
+States::States(const LoadedModel& model, Memory& memory)
     : model_(model), memory_(memory), kept_(model.states.size()) {}
 
-void States::copy_shown(const Model::State& state, const Tensor& stored, void* destination) {
+void States::copy_shown(const LoadedModel::State& state, const Tensor& stored, void* destination) {
   rearrange(state, state.shown(stored.shape), stored.element_size(), Direction::show, stored.data,
             destination);
 }
 
-Status States::store(const Model::State& state, const Tensor& tensor, Slot& slot) {
+Status States::store(const LoadedModel::State& state, const Tensor& tensor, Slot& slot) {
   Slot copy = {{.element = tensor.element, .shape = state.stored(tensor.shape)}};
   PITH_TRY(allocate(memory_, copy));
   rearrange(state, tensor.shape, tensor.element_size(), Direction::store, tensor.data, copy.data);
@@ -73,8 +73,9 @@ Status States::set(size_t state, const Tensor& tensor) {
   return {};
 }
 
-Status States::make_initial(const Model::State& state, std::span<const Shape> shapes, Slot& slot) {
-  const Model::Port& port = model_.inputs[state.input];
+Status States::make_initial(const LoadedModel::State& state, std::span<const Shape> shapes,
+                            Slot& slot) {
+  const LoadedModel::Port& port = model_.inputs[state.input];
   if (port.default_constant != no_value) {
     return store(state, model_.constants[port.default_constant].tensor, slot);
   }
@@ -99,12 +100,12 @@ Status States::make_initial(const Model::State& state, std::span<const Shape> sh
 
 Status States::prepare(std::span<Shape> shapes) {
   for (size_t index = 0; index < kept_.size(); ++index) {
-    const Model::State& state = model_.states[index];
+    const LoadedModel::State& state = model_.states[index];
     Slot& slot = kept_[index].slot;
     if (kept_[index].is_initial) PITH_TRY(make_initial(state, shapes, slot));
     // What was cut off, or appended by a run that failed, is free to be written again.
-    if (state.grows() && slot.block.is_unique() && slot.block.data() == slot.data) {
-      slot.block.claim(slot.bytes());
+    if (state.grows() && slot.buffer.is_unique() && slot.buffer.data() == slot.data) {
+      slot.buffer.claim(slot.bytes());
     }
     shapes[state.input] = state.shown(slot.shape);
   }
@@ -112,11 +113,11 @@ Status States::prepare(std::span<Shape> shapes) {
 }
 
 Status States::carry(std::span<const Slot> outputs) {
-  const auto is_ignored = [&](const Model::State& state) {
+  const auto is_ignored = [&](const LoadedModel::State& state) {
     return state.ignores_empty && outputs[state.output].count() == 0;
   };
-  for (const Model::State& state : model_.states) {
-    const Model::Port& port = model_.inputs[state.input];
+  for (const LoadedModel::State& state : model_.states) {
+    const LoadedModel::Port& port = model_.inputs[state.input];
     const Tensor& output = outputs[state.output];
     const bool has_rank = output.rank() == port.sizes.size();
     if (is_ignored(state)) continue;
@@ -128,13 +129,13 @@ Status States::carry(std::span<const Slot> outputs) {
   }
   const int64_t old_length = length().value_or(0);
   int64_t new_length = 0;
-  for (const Model::State& state : model_.states) {
+  for (const LoadedModel::State& state : model_.states) {
     if (state.grows() && !is_ignored(state)) {
       new_length = std::max(new_length, outputs[state.output].shape[0]);
     }
   }
   for (size_t index = 0; index < kept_.size(); ++index) {
-    const Model::State& state = model_.states[index];
+    const LoadedModel::State& state = model_.states[index];
     if (is_ignored(state)) continue;
     const Slot& output = outputs[state.output];
     Kept& kept = kept_[index];
@@ -146,7 +147,7 @@ Status States::carry(std::span<const Slot> outputs) {
 }
 
 Status States::show(size_t index, Slot& output) {
-  const Model::State& state = model_.states[index];
+  const LoadedModel::State& state = model_.states[index];
   if (state.growing_axis <= 0) return {};
   if (std::ssize(output.shape) <= state.growing_axis) return damaged("a state has too few axes");
   Slot shown = {{.element = output.element, .shape = state.shown(output.shape)}};
@@ -167,7 +168,7 @@ std::optional<int64_t> States::length() const {
 }
 
 Status States::check_can_cut(size_t index, int64_t from, int64_t to) {
-  const Model::State& state = model_.states[index];
+  const LoadedModel::State& state = model_.states[index];
   const char* name = model_.inputs[state.input].name;
   const auto& [slot, is_initial, written_at, written_from] = kept_[index];
   if (is_initial) return {};

@@ -13,7 +13,7 @@ namespace pith::runtime {
 
 class States {
  public:
-  States(const Model& model, Memory& memory);
+  States(const LoadedModel& model, Memory& memory);
 
   /// What the main graph takes. Its address never changes.
   const Slot& argument(size_t state) const { return kept_[state].slot; }
@@ -53,14 +53,14 @@ class States {
   };
 
   /// Writes a kept tensor's elements in its ports' layout.
-  static void copy_shown(const Model::State& state, const Tensor& stored, void* destination);
-  Status store(const Model::State& state, const Tensor& tensor, Slot& slot);
-  Status make_initial(const Model::State& state, std::span<const Shape> shapes, Slot& slot);
+  static void copy_shown(const LoadedModel::State& state, const Tensor& stored, void* destination);
+  Status store(const LoadedModel::State& state, const Tensor& tensor, Slot& slot);
+  Status make_initial(const LoadedModel::State& state, std::span<const Shape> shapes, Slot& slot);
   Status check_can_cut(size_t state, int64_t from, int64_t to);
-  Status read_saved(const Model::State& state, bool is_first_version,
+  Status read_saved(const LoadedModel::State& state, bool is_first_version,
                     std::span<const std::byte>& rest, Kept& kept);
 
-  const Model& model_;
+  const LoadedModel& model_;
   Memory& memory_;
   std::vector<Kept> kept_;
   /// Empty until a cut needs to know.

@@ -31,11 +31,13 @@ struct Finisher : SplitActivation {
         bias(epilogue.bias),
         residual(epilogue.residual) {}
 
-  HWY_INLINE Vector start(auto part) const { return bias != nullptr ? part.load(bias) : splat(0); }
+  HWY_INLINE Vector start(auto strip) const {
+    return bias != nullptr ? strip.load(bias) : splat(0);
+  }
   /// `output` is the index of channel 0. The activation's rest is left to the caller.
-  HWY_INLINE void finish(Vector sum, auto part, int64_t output) const {
-    if (residual != nullptr) sum = sum + part.load(residual + output);
-    part.store(clamp_sum(sum, low, high), result + output);
+  HWY_INLINE void finish(Vector sum, auto strip, int64_t output) const {
+    if (residual != nullptr) sum = sum + strip.load(residual + output);
+    strip.store(clamp_sum(sum, low, high), result + output);
   }
 
   float* result;

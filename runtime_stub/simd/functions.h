@@ -20,7 +20,7 @@ inline constexpr float rounder = 0x1.8p23F + 127;
 
 /// 2^n from n + rounder, for n from -126 to 127.
 HWY_INLINE Vector power_of_two(Vector rounded) {
-  return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(words, rounded)));
+  return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(int32s, rounded)));
 }
 
 /// x as n * log(2) + r, where n is an integer and |r| is at most log(2) / 2.
@@ -124,9 +124,9 @@ HWY_INLINE Vector softplus(Vector x) {
 }
 
 float log_of_sum(float sum) {
-  const Words bits = hn::BitCast(words, splat(sum));
+  const Int32Vector bits = hn::BitCast(int32s, splat(sum));
   const Vector exponent = hn::ConvertTo(floats, hn::ShiftRight<23>(bits)) - splat(127);
-  const Vector mantissa = hn::Or(hn::BitCast(floats, bits & hn::Set(words, 0x7fffff)), splat(1));
+  const Vector mantissa = hn::Or(hn::BitCast(floats, bits & hn::Set(int32s, 0x7fffff)), splat(1));
   const Vector log =
       hn::MulAdd(exponent, splat(0.693147181F), log_of_one_plus(mantissa - splat(1)));
   return sum >= 1 ? hn::GetLane(log) : sum;

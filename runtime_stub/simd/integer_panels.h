@@ -16,11 +16,11 @@ HWY_INLINE Vector load_parameters(const Encoding& encoding, const void* values, 
              : load(static_cast<const float*>(values) + index);
 }
 
-HWY_INLINE Words load_zero_points(const Encoding& encoding, int64_t index) {
-  if (encoding.zero_points == nullptr) return hn::Zero(words);
+HWY_INLINE Int32Vector load_zero_points(const Encoding& encoding, int64_t index) {
+  if (encoding.zero_points == nullptr) return hn::Zero(int32s);
   return encoding.storage == ElementType::i8
-             ? load_widened<int8_t>(words, encoding.zero_points, index)
-             : load_widened<uint8_t>(words, encoding.zero_points, index);
+             ? load_widened<int8_t>(int32s, encoding.zero_points, index)
+             : load_widened<uint8_t>(int32s, encoding.zero_points, index);
 }
 
 HWY_INLINE void fetch_line(const void* base, int64_t bytes) {
@@ -28,10 +28,11 @@ HWY_INLINE void fetch_line(const void* base, int64_t bytes) {
 }
 
 /// Adds the bias and the residual, and stores. `output` is the index of channel 0.
-HWY_INLINE void store_product(Vector product, auto part, const Epilogue& epilogue, int64_t output) {
-  if (epilogue.bias != nullptr) product = product + part.load(epilogue.bias);
-  if (epilogue.residual != nullptr) product = product + part.load(epilogue.residual + output);
-  part.store(product, epilogue.result + output);
+HWY_INLINE void store_product(Vector product, auto strip, const Epilogue& epilogue,
+                              int64_t output) {
+  if (epilogue.bias != nullptr) product = product + strip.load(epilogue.bias);
+  if (epilogue.residual != nullptr) product = product + strip.load(epilogue.residual + output);
+  strip.store(product, epilogue.result + output);
 }
 
 }  // namespace pith::runtime::PITH_TARGET

@@ -75,12 +75,12 @@ void weigh_pixels(const float* x, int64_t pixels, int64_t channels, const float*
     Vector total = splat(0);
     Vector solid = splat(0);
     Vector peak = splat(0);
-    for_each_part(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
-      const Vector magnitude = hn::Abs(part.load(x));
-      const Vector term = magnitude * part.load(gains);
+    for_each_strip(0, channels, [&](auto strip) PITH_INLINE_LAMBDA {
+      const Vector magnitude = hn::Abs(strip.load(x));
+      const Vector term = magnitude * strip.load(gains);
       total = total + term;
       peak = hn::Max(peak, term);
-      solid = hn::MulAdd(magnitude, part.load(solid_gains), solid);
+      solid = hn::MulAdd(magnitude, strip.load(solid_gains), solid);
     });
     masses[pixel] = {hn::ReduceSum(floats, total), hn::ReduceSum(floats, solid),
                      hn::ReduceMax(floats, peak)};

@@ -48,13 +48,13 @@ struct Epilogue {
   ActivateRows* activate_rows = nullptr;
 };
 
-/// A stretch of the axis that a product sums over.
-struct Stretch {
+/// A K range of the axis that a product sums over.
+struct KRange {
   /// For each row, where its inputs lie once `offset` is added.
   const float* const* inputs;
   int64_t offset;
   int64_t length;
-  /// The stretch's first column in the first panel.
+  /// The K range's first column in the first panel.
   const void* weights;
 };
 
@@ -68,9 +68,9 @@ struct Upcoming {
 };
 
 /// Rows of inputs times a few panels of weights, summed over all or part of their columns.
-struct PanelProduct {
-  const Stretch* stretches;
-  int64_t stretch_count;
+struct PanelGemm {
+  const KRange* k_ranges;
+  int64_t k_range_count;
   int64_t rows;
   /// Inputs at this address are all zero.
   const float* zeros;
@@ -182,7 +182,7 @@ struct ChannelShares {
 };
 
 /// A byte q stands for `scale * (q - zero point)`.
-struct ByteScale {
+struct Int8Parameters {
   float scale = 1;
   /// Its bits.
   uint8_t zero_point = 0;
@@ -195,7 +195,7 @@ struct Bounds {
 };
 
 /// One row of inputs times some channels of a matrix of i8 or u4.
-struct IntegerRow {
+struct IntegerGemv {
   const float* x;
   int64_t columns;
   const Encoding* encoding;

@@ -7,8 +7,8 @@ namespace pith::runtime::PITH_TARGET {
 
 template <class Function>
 HWY_INLINE void map(const float* x, float* y, int64_t count, Function function) {
-  for_each_part(0, count,
-                [&](auto part) PITH_INLINE_LAMBDA { part.store(function(part.load(x)), y); });
+  for_each_strip(0, count,
+                 [&](auto strip) PITH_INLINE_LAMBDA { strip.store(function(strip.load(x)), y); });
 }
 
 template <class Function>
@@ -44,14 +44,14 @@ HWY_INLINE void binary(const float* a, int64_t a_step, const float* b, int64_t b
   const Vector first_a = splat(*a);
   const Vector first_b = splat(*b);
   if (a_step != 0 && b_step != 0) {
-    for_each_part(0, count,
-                  [&](auto part) { part.store(function(part.load(a), part.load(b)), y); });
+    for_each_strip(0, count,
+                   [&](auto strip) { strip.store(function(strip.load(a), strip.load(b)), y); });
   } else if (a_step != 0) {
     map(a, y, count, [&](Vector value) { return function(value, first_b); });
   } else if (b_step != 0) {
     map(b, y, count, [&](Vector value) { return function(first_a, value); });
   } else {
-    for_each_part(0, count, [&](auto part) { part.store(function(first_a, first_b), y); });
+    for_each_strip(0, count, [&](auto strip) { strip.store(function(first_a, first_b), y); });
   }
 }
 
@@ -108,8 +108,8 @@ HWY_INLINE Vector fold(int64_t first, int64_t last, float identity, const Term& 
     PITH_UNROLL
     for (int i = 0; i < 4; ++i) chains[i] = combine(chains[i], term(Whole{first + i * lanes}));
   }
-  for_each_part(first, last, [&](auto part) PITH_INLINE_LAMBDA {
-    chains[0] = combine(chains[0], part.keep(term(part), identity));
+  for_each_strip(first, last, [&](auto strip) PITH_INLINE_LAMBDA {
+    chains[0] = combine(chains[0], strip.keep(term(strip), identity));
   });
   return combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
 }
@@ -126,7 +126,7 @@ HWY_INLINE float sum_of(int64_t count, const Term& term) {
 }
 
 HWY_NOINLINE float sum(const float* x, int64_t count) {
-  return sum_of(count, [&](auto part) { return part.load(x); });
+  return sum_of(count, [&](auto strip) { return strip.load(x); });
 }
 
 void add_to_totals(float* x, double* totals, int64_t count) {
@@ -143,29 +143,29 @@ void add_to_totals(float* x, double* totals, int64_t count) {
   for (; i < count; ++i) x[i] = static_cast<float>(totals[i] += x[i]);
 }
 
-void hide(const uint8_t* seen, float* x, int64_t count) {
+void mask(const uint8_t* seen, float* x, int64_t count) {
   int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    const auto hidden = load_widened<uint8_t>(words, seen, i) == hn::Zero(words);
+    const auto hidden = load_widened<uint8_t>(int32s, seen, i) == hn::Zero(int32s);
     store(hn::IfThenElse(hn::RebindMask(floats, hidden), splat(-infinity), load(x + i)), x + i);
   }
   for (; i < count; ++i) x[i] = seen[i] != 0 ? x[i] : -infinity;
 }
 
 float largest(const float* x, int64_t count) {
-  const auto term = [&](auto part) { return part.load(x); };
+  const auto term = [&](auto strip) { return strip.load(x); };
   return hn::ReduceMax(floats, fold<at_least>(0, count, -infinity, term));
 }
 
 float softmax_terms(const float* x, float largest, float* y, int64_t count) {
-  return sum_of(count, [=](auto part) PITH_INLINE_LAMBDA {
-    const Vector term = softmax_term(part.load(x) - splat(largest));
-    part.store(term, y);
+  return sum_of(count, [=](auto strip) PITH_INLINE_LAMBDA {
+    const Vector term = softmax_term(strip.load(x) - splat(largest));
+    strip.store(term, y);
     return term;
   });
 }
 
-void weigh_columns(const ColumnSoftmax& state, const float* scores, int64_t keys, float* terms) {
+void online_softmax(const ColumnSoftmax& state, const float* scores, int64_t keys, float* terms) {
   const int64_t step = state.columns;
   for (int64_t column = 0; column < step; column += lanes) {
     const Vector before = load(state.largest + column);
@@ -201,32 +201,32 @@ void weigh_columns(const ColumnSoftmax& state, const float* scores, int64_t keys
 HWY_INLINE float mean_of(const float* x, int64_t count) {
   const auto size = static_cast<float>(count);
   const float rough = sum(x, count) / size;
-  return rough + sum_of(count, [&](auto part) { return part.load(x) - splat(rough); }) / size;
+  return rough + sum_of(count, [&](auto strip) { return strip.load(x) - splat(rough); }) / size;
 }
 
 void normalize(const float* x, const float* scale, const float* bias, float epsilon, bool centred,
                float* y, int64_t count) {
   const auto size = static_cast<float>(count);
   const Vector mean = splat(centred ? mean_of(x, count) : 0);
-  const float squares = sum_of(count, [&](auto part) {
-    const Vector deviation = part.load(x) - mean;
+  const float squares = sum_of(count, [&](auto strip) {
+    const Vector deviation = strip.load(x) - mean;
     return deviation * deviation;
   });
   const Vector factor = splat(1 / __builtin_sqrtf(squares / size + epsilon));
-  for_each_part(0, count, [&](auto part) {
-    Vector value = (part.load(x) - mean) * factor;
-    if (scale != nullptr) value = value * part.load(scale);
-    if (bias != nullptr) value = value + part.load(bias);
-    part.store(value, y);
+  for_each_strip(0, count, [&](auto strip) {
+    Vector value = (strip.load(x) - mean) * factor;
+    if (scale != nullptr) value = value * strip.load(scale);
+    if (bias != nullptr) value = value + strip.load(bias);
+    strip.store(value, y);
   });
 }
 
 void rotate(const float* x, const float* cos, const float* sin, float* y, int64_t half) {
-  for_each_part(0, half, [&](auto part) {
-    const Vector a = part.load(x);
-    const Vector b = part.load(x + half);
-    part.store(a * part.load(cos) - b * part.load(sin), y);
-    part.store(b * part.load(cos + half) + a * part.load(sin + half), y + half);
+  for_each_strip(0, half, [&](auto strip) {
+    const Vector a = strip.load(x);
+    const Vector b = strip.load(x + half);
+    strip.store(a * strip.load(cos) - b * strip.load(sin), y);
+    strip.store(b * strip.load(cos + half) + a * strip.load(sin + half), y + half);
   });
 }
 

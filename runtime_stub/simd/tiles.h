@@ -42,11 +42,11 @@ struct TileJob {
 template <int rows, int panels, class Weight>
 class Tile {
  public:
-  static void multiply(const PanelProduct& product, const TileJob& job) {
+  static void multiply(const PanelGemm& product, const TileJob& job) {
     Tile tile;
     tile.start(job);
-    for (int64_t i = 0; i < product.stretch_count; ++i) {
-      tile.accumulate(product, product.stretches[i], job);
+    for (int64_t i = 0; i < product.k_range_count; ++i) {
+      tile.accumulate(product, product.k_ranges[i], job);
     }
     tile.finish(job);
   }
@@ -94,19 +94,18 @@ class Tile {
     }
   }
 
-  HWY_INLINE void accumulate(const PanelProduct& product, const Stretch& stretch,
-                             const TileJob& job) {
-    const float* const* starts = stretch.inputs + job.row;
+  HWY_INLINE void accumulate(const PanelGemm& product, const KRange& k_range, const TileJob& job) {
+    const float* const* starts = k_range.inputs + job.row;
     if (HWY_UNLIKELY(*starts == product.zeros) && are_all_equal(starts)) return;
 
     // x86 has just enough registers for this loop, if its index counts up to zero.
     const float* ends[rows];
     PITH_UNROLL
-    for (int r = 0; r < rows; ++r) ends[r] = starts[r] + (stretch.offset + stretch.length);
+    for (int r = 0; r < rows; ++r) ends[r] = starts[r] + (k_range.offset + k_range.length);
     const int64_t panel_step = product.panel_step;
-    const Weight* column = static_cast<const Weight*>(stretch.weights) + job.panel * panel_step;
+    const Weight* column = static_cast<const Weight*>(k_range.weights) + job.panel * panel_step;
     uintptr_t fetch = fetch_;
-    for (int64_t k = -stretch.length; k != 0; ++k, column += panel_rows) {
+    for (int64_t k = -k_range.length; k != 0; ++k, column += panel_rows) {
       if (fetches) prefetch(fetch += job.fetch_step);
       for_each_sum([&](Vector& sum, int r, int64_t channel) PITH_INLINE_LAMBDA {
         const int64_t index = channel / panel_rows * panel_step + channel % panel_rows;
@@ -142,7 +141,7 @@ class Tile {
   uintptr_t fetch_;
 };
 
-using TileFunction = void (*)(const PanelProduct&, const TileJob&);
+using TileFunction = void (*)(const PanelGemm&, const TileJob&);
 
 /// The tile of each size, at [rows - 1][panels - 1].
 struct TileTable {

@@ -7,15 +7,15 @@ namespace pith::runtime::PITH_TARGET {
 
 /// Interleaving the upper half of the rows with the lower rotates the bits of every element's
 /// index by one. After log2(lanes) rounds, row and column have changed places.
-HWY_INLINE void transpose_square([[maybe_unused]] Words (&square)[lanes]) {
+HWY_INLINE void transpose_square([[maybe_unused]] Int32Vector (&square)[lanes]) {
 #if HWY_TARGET != HWY_SCALAR
   PITH_UNROLL
   for (int round = 0; round < __builtin_ctz(lanes); ++round) {
-    Words mixed[lanes];
+    Int32Vector mixed[lanes];
     PITH_UNROLL
     for (int i = 0; i < lanes / 2; ++i) {
-      mixed[2 * i] = hn::InterleaveWholeLower(words, square[i], square[i + lanes / 2]);
-      mixed[2 * i + 1] = hn::InterleaveWholeUpper(words, square[i], square[i + lanes / 2]);
+      mixed[2 * i] = hn::InterleaveWholeLower(int32s, square[i], square[i + lanes / 2]);
+      mixed[2 * i + 1] = hn::InterleaveWholeUpper(int32s, square[i], square[i + lanes / 2]);
     }
     PITH_UNROLL
     for (int i = 0; i < lanes; ++i) square[i] = mixed[i];
@@ -26,15 +26,15 @@ HWY_INLINE void transpose_square([[maybe_unused]] Words (&square)[lanes]) {
 /// Of at most `lanes` rows and columns.
 HWY_INLINE void transpose_part(const int32_t* x, int64_t x_step, int32_t* y, int64_t y_step,
                                int64_t rows, int64_t columns) {
-  Words square[lanes];
+  Int32Vector square[lanes];
   PITH_UNROLL
   for (int i = 0; i < lanes; ++i) {
-    square[i] = i < rows ? hn::LoadN(words, x + i * x_step, columns) : hn::Zero(words);
+    square[i] = i < rows ? hn::LoadN(int32s, x + i * x_step, columns) : hn::Zero(int32s);
   }
   transpose_square(square);
   PITH_UNROLL
   for (int i = 0; i < lanes; ++i) {
-    if (i < columns) hn::StoreN(square[i], words, y + i * y_step, rows);
+    if (i < columns) hn::StoreN(square[i], int32s, y + i * y_step, rows);
   }
 }
 
@@ -42,8 +42,8 @@ HWY_INLINE void transpose_part(const int32_t* x, int64_t x_step, int32_t* y, int
 inline int64_t interleave_three(const int32_t* x, int64_t x_step, int32_t* y, int64_t columns) {
   int64_t i = 0;
   for (; i + lanes <= columns; i += lanes) {
-    hn::StoreInterleaved3(hn::LoadU(words, x + i), hn::LoadU(words, x + x_step + i),
-                          hn::LoadU(words, x + 2 * x_step + i), words, y + 3 * i);
+    hn::StoreInterleaved3(hn::LoadU(int32s, x + i), hn::LoadU(int32s, x + x_step + i),
+                          hn::LoadU(int32s, x + 2 * x_step + i), int32s, y + 3 * i);
   }
   return i;
 }

@@ -20,9 +20,9 @@ namespace pith::runtime::PITH_TARGET {
 namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr hn::ScalableTag<float> floats;
-inline constexpr hn::RebindToSigned<decltype(floats)> words;
+inline constexpr hn::RebindToSigned<decltype(floats)> int32s;
 using Vector = hn::Vec<decltype(floats)>;
-using Words = hn::Vec<decltype(words)>;
+using Int32Vector = hn::Vec<decltype(int32s)>;
 
 inline constexpr int64_t lanes = hn::MaxLanes(floats);
 inline constexpr float infinity = __builtin_inff();
@@ -119,7 +119,7 @@ struct Remainder {
 
 /// Calls `visit` with each Whole from `first` up to `last`, and then with any Remainder.
 template <bool has_remainder = true, class Visit>
-HWY_INLINE void for_each_part(int64_t first, int64_t last, const Visit& visit) {
+HWY_INLINE void for_each_strip(int64_t first, int64_t last, const Visit& visit) {
   for (; first + lanes <= last; first += lanes) visit(Whole{first});
   if constexpr (has_remainder && lanes > 1) {
     if (first < last) visit(Remainder{first, static_cast<size_t>(last - first)});

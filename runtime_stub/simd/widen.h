@@ -16,18 +16,18 @@ void widen_floats(const void* panel, int64_t first, int64_t count, float* y) {
 class Dequantizer {
  public:
   HWY_INLINE Dequantizer(const Encoding& encoding, int64_t index)
-      : flip_(hn::Set(words, encoding.storage == ElementType::i8 ? 0x80 : 0)),
+      : flip_(hn::Set(int32s, encoding.storage == ElementType::i8 ? 0x80 : 0)),
         zero_point_(flip_),
         scale_(parameter(encoding, encoding.scales, index)),
         minimum_(encoding.minimums != nullptr ? parameter(encoding, encoding.minimums, index)
                                               : splat(-0.0F)) {
     if (encoding.zero_points != nullptr) {
-      zero_point_ = load_widened<uint8_t>(words, encoding.zero_points, index) ^ flip_;
+      zero_point_ = load_widened<uint8_t>(int32s, encoding.zero_points, index) ^ flip_;
     }
   }
 
   /// Of an integer's bits, with zeros above them.
-  HWY_INLINE Vector operator()(Words bits) const {
+  HWY_INLINE Vector operator()(Int32Vector bits) const {
     return scale_ * hn::ConvertTo(floats, (bits ^ flip_) - zero_point_) + minimum_;
   }
 
@@ -39,8 +39,8 @@ class Dequantizer {
   }
 
   /// Makes a signed byte unsigned, which leaves the difference of two as it is.
-  Words flip_;
-  Words zero_point_;
+  Int32Vector flip_;
+  Int32Vector zero_point_;
   Vector scale_;
   Vector minimum_;
 };
@@ -49,19 +49,19 @@ template <int bits>
 void widen_integers(const Encoding& encoding, const void* panel, int64_t first_block, int64_t first,
                     int64_t count, float* y) {
   constexpr int depth = 32 / bits;
-  const Words mask = hn::Set(words, (1 << bits) - 1);
+  const Int32Vector mask = hn::Set(int32s, (1 << bits) - 1);
   for (int64_t block = first / encoding.block; block * encoding.block < first + count; ++block) {
     const int64_t begin = larger(block * encoding.block, first);
     const int64_t end = smaller((block + 1) * encoding.block, first + count);
     for (int64_t row = 0; row < panel_rows; row += lanes) {
       const Dequantizer dequantize(encoding, (first_block + block) * panel_rows + row);
       for (int64_t group = begin / depth * depth; group < end; group += depth) {
-        const Words word =
-            hn::LoadU(words, static_cast<const int32_t*>(panel) + group / depth * panel_rows + row);
+        const Int32Vector word = hn::LoadU(
+            int32s, static_cast<const int32_t*>(panel) + group / depth * panel_rows + row);
         PITH_UNROLL
         for (int i = 0; i < depth; ++i) {
           if (group + i < begin || group + i >= end) continue;
-          const Words integer = hn::ShiftRightSame(word, i % 4 * 8 + i / 4 * 4) & mask;
+          const Int32Vector integer = hn::ShiftRightSame(word, i % 4 * 8 + i / 4 * 4) & mask;
           store(dequantize(integer), y + (group + i - first) * panel_rows + row);
         }
       }

@@ -7,13 +7,13 @@ namespace pith::runtime::PITH_TARGET {
 
 /// Takes the run's taps into the values of `count` outputs, from its output `first` on.
 template <int count, class Window>
-HWY_INLINE void take_taps(const WindowRun& run, int64_t first, const float* x, auto part,
+HWY_INLINE void take_taps(const WindowRun& run, int64_t first, const float* x, auto strip,
                           const Window& window, Vector (&values)[count]) {
   for (const Tap* tap = run.taps; tap != run.taps + run.tap_count; ++tap) {
     const float* input = x + (tap->input + first * run.input_step);
     PITH_UNROLL
     for (int i = 0; i < count; ++i) {
-      values[i] = window.add(values[i], part.load(input + i * run.input_step), *tap, part.index);
+      values[i] = window.add(values[i], strip.load(input + i * run.input_step), *tap, strip.index);
     }
   }
 }
@@ -23,14 +23,14 @@ HWY_INLINE void take_taps(const WindowRun& run, int64_t first, const float* x, a
 template <int count, class Window>
 HWY_INLINE void slide_over(const WindowRun run, int64_t first, const float* x, int64_t channels,
                            const Window window) {
-  for_each_part(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
+  for_each_strip(0, channels, [&](auto strip) PITH_INLINE_LAMBDA {
     Vector values[count];
     PITH_UNROLL
-    for (Vector& value : values) value = window.start(part);
-    take_taps(run, first, x, part, window, values);
+    for (Vector& value : values) value = window.start(strip);
+    take_taps(run, first, x, strip, window, values);
     PITH_UNROLL
     for (int i = 0; i < count; ++i) {
-      window.finish(values[i], part, run.output + (first + i) * run.output_step);
+      window.finish(values[i], strip, run.output + (first + i) * run.output_step);
     }
   });
 }
@@ -55,7 +55,7 @@ HWY_INLINE void slide(const WindowRun& run, const float* x, int64_t channels,
 inline constexpr int64_t most_taps_in_a_row = 256;
 
 template <int count, class Window>
-void sum_pairwise(WindowRun run, int64_t first, const float* x, Remainder part,
+void sum_pairwise(WindowRun run, int64_t first, const float* x, Remainder strip,
                   const Window& window, Vector (&sums)[count]) {
   Vector own[count];
   PITH_UNROLL
@@ -63,14 +63,14 @@ void sum_pairwise(WindowRun run, int64_t first, const float* x, Remainder part,
   if (run.tap_count > most_taps_in_a_row) {
     const int64_t all = run.tap_count;
     run.tap_count = all / 2;
-    sum_pairwise(run, first, x, part, window, own);
+    sum_pairwise(run, first, x, strip, window, own);
     run.taps += run.tap_count;
     run.tap_count = all - run.tap_count;
-    sum_pairwise(run, first, x, part, window, own);
-  } else if (part.count == lanes) {
-    take_taps(run, first, x, Whole{part.index}, window, own);
+    sum_pairwise(run, first, x, strip, window, own);
+  } else if (strip.count == lanes) {
+    take_taps(run, first, x, Whole{strip.index}, window, own);
   } else {
-    take_taps(run, first, x, part, window, own);
+    take_taps(run, first, x, strip, window, own);
   }
   PITH_UNROLL
   for (int i = 0; i < count; ++i) sums[i] = sums[i] + own[i];
@@ -82,12 +82,12 @@ HWY_NOINLINE void slide_pairwise(const WindowRun& run, const float* x, int64_t c
   for (int64_t output = 0; output < run.count; output += count) {
     const int64_t first = smaller(output, run.count - count);
     for (int64_t channel = 0; channel < channels; channel += lanes) {
-      const Remainder part{channel, static_cast<size_t>(smaller(channels - channel, lanes))};
+      const Remainder strip{channel, static_cast<size_t>(smaller(channels - channel, lanes))};
       Vector sums[count];
-      for (Vector& sum : sums) sum = window.start(part);
-      sum_pairwise(run, first, x, part, window, sums);
+      for (Vector& sum : sums) sum = window.start(strip);
+      sum_pairwise(run, first, x, strip, window, sums);
       for (int i = 0; i < count; ++i) {
-        window.finish(sums[i], part, run.output + (first + i) * run.output_step);
+        window.finish(sums[i], strip, run.output + (first + i) * run.output_step);
       }
     }
   }
@@ -138,7 +138,7 @@ struct DepthwiseGroup {
   static constexpr int size = 7;
   static constexpr int span = (size - 1) * stride + taps;
 
-  HWY_INLINE void add_line(auto part, int64_t input, const float* line_taps,
+  HWY_INLINE void add_line(auto strip, int64_t input, const float* line_taps,
                            Vector (&sums)[size]) const {
     Vector weights[taps];
     PITH_UNROLL
@@ -146,7 +146,7 @@ struct DepthwiseGroup {
     PITH_UNROLL
     for (int position = 0; position < span; ++position, input += channels) {
       if (HWY_UNLIKELY((inside >> position & 1) == 0)) continue;
-      const Vector value = part.load(x + input);
+      const Vector value = strip.load(x + input);
       PITH_UNROLL
       for (int i = 0; i < size; ++i) {
         const int tap = position - i * stride;
@@ -175,17 +175,17 @@ void depthwise_line(const DepthwiseLine& place, const float* x, int64_t channels
     const int64_t origin = line.start + first * stride;
     const int64_t output = line.output + first * channels;
     const Group group{x, channels, low_bits(line.inputs - origin) & ~low_bits(-origin)};
-    for_each_part<has_masks>(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
+    for_each_strip<has_masks>(0, channels, [&](auto strip) PITH_INLINE_LAMBDA {
       Vector sums[Group::size];
       PITH_UNROLL
-      for (Vector& sum : sums) sum = finisher.start(part);
-      const float* own = first_tap(weights, panel_step, part.index);
+      for (Vector& sum : sums) sum = finisher.start(strip);
+      const float* own = first_tap(weights, panel_step, strip.index);
       for (const Tap* tap = line.lines; tap != line.lines + line.line_count; ++tap) {
-        group.add_line(part, tap->input + origin * channels, own + tap->index * panel_rows, sums);
+        group.add_line(strip, tap->input + origin * channels, own + tap->index * panel_rows, sums);
       }
       PITH_UNROLL
       for (int i = 0; i < Group::size; ++i) {
-        if (HWY_LIKELY(i < count)) finisher.finish(sums[i], part, output + i * channels);
+        if (HWY_LIKELY(i < count)) finisher.finish(sums[i], strip, output + i * channels);
       }
     });
     float* result = epilogue.result + output;
@@ -212,13 +212,14 @@ DepthwiseLines* find_wide_depthwise_lines(int64_t taps, int64_t stride, int64_t 
 
 /// A vector of output channels spans several groups, so each lane looks up its own group's input.
 template <int count>
-HWY_INLINE void small_groups_part(const WindowRun& run, int64_t first, const float* x,
-                                  const Groups groups, const float* weights, const Words sources,
-                                  const Finisher& finisher, Remainder part, auto load_inputs) {
+HWY_INLINE void small_groups_strip(const WindowRun& run, int64_t first, const float* x,
+                                   const Groups groups, const float* weights,
+                                   const Int32Vector sources, const Finisher& finisher,
+                                   Remainder strip, auto load_inputs) {
   const auto lookup = hn::IndicesFromVec(floats, sources);
   Vector sums[count];
   PITH_UNROLL
-  for (Vector& sum : sums) sum = finisher.start(part);
+  for (Vector& sum : sums) sum = finisher.start(strip);
   for (const Tap* tap = run.taps; tap != run.taps + run.tap_count; ++tap) {
     const float* inputs = x + (tap->input + first * run.input_step);
     for (int64_t k = 0; k < groups.inputs; ++k) {
@@ -233,7 +234,7 @@ HWY_INLINE void small_groups_part(const WindowRun& run, int64_t first, const flo
   }
   PITH_UNROLL
   for (int i = 0; i < count; ++i) {
-    finisher.finish(sums[i], part, run.output + (first + i) * run.output_step);
+    finisher.finish(sums[i], strip, run.output + (first + i) * run.output_step);
   }
 }
 
@@ -245,10 +246,10 @@ void small_groups(const WindowRun& run, const float* x, const Groups& groups, co
   int64_t group = 0;
   int64_t member = 0;
   for (int64_t channel = 0; channel < channels; channel += lanes) {
-    const Remainder part{channel, static_cast<size_t>(smaller(channels - channel, lanes))};
+    const Remainder strip{channel, static_cast<size_t>(smaller(channels - channel, lanes))};
     const int64_t first_group = group;
     alignas(64) int32_t sources[lanes] = {};
-    for (size_t lane = 0; lane < part.count; ++lane) {
+    for (size_t lane = 0; lane < strip.count; ++lane) {
       sources[lane] = static_cast<int32_t>((group - first_group) * groups.inputs);
       if (++member < groups.outputs) continue;
       member = 0;
@@ -257,13 +258,13 @@ void small_groups(const WindowRun& run, const float* x, const Groups& groups, co
     const auto compute = [&](auto load_inputs) {
       const float* inputs = x + first_group * groups.inputs;
       const float* own = first_tap(weights, panel_step, channel);
-      const Words lookup = hn::Load(words, sources);
+      const Int32Vector lookup = hn::Load(int32s, sources);
       for (int64_t i = 0; i < run.count; i += run.count < together ? 1 : together) {
         if (run.count < together) {
-          small_groups_part<1>(run, i, inputs, groups, own, lookup, finisher, part, load_inputs);
+          small_groups_strip<1>(run, i, inputs, groups, own, lookup, finisher, strip, load_inputs);
         } else {
-          small_groups_part<together>(run, smaller(i, run.count - together), inputs, groups, own,
-                                      lookup, finisher, part, load_inputs);
+          small_groups_strip<together>(run, smaller(i, run.count - together), inputs, groups, own,
+                                       lookup, finisher, strip, load_inputs);
         }
       }
     };
@@ -272,7 +273,7 @@ void small_groups(const WindowRun& run, const float* x, const Groups& groups, co
         (first_group + 1) * groups.inputs - 1 + lanes <= groups.count * groups.inputs) {
       compute([](const float* inputs) PITH_INLINE_LAMBDA { return load(inputs); });
     } else {
-      const size_t span = sources[part.count - 1] + 1;
+      const size_t span = sources[strip.count - 1] + 1;
       compute([span](const float* inputs) PITH_INLINE_LAMBDA { return load_first(inputs, span); });
     }
   }
@@ -280,12 +281,12 @@ void small_groups(const WindowRun& run, const float* x, const Groups& groups, co
 }
 
 struct MaximumWindow {
-  HWY_INLINE Vector start(auto /*part*/) const { return splat(-infinity); }
+  HWY_INLINE Vector start(auto /*strip*/) const { return splat(-infinity); }
   HWY_INLINE Vector add(Vector best, Vector input, const Tap&, int64_t /*channel*/) const {
     return hn::IfThenElse(hn::IsNaN(input), input, at_least(best, input));
   }
-  HWY_INLINE void finish(Vector best, auto part, int64_t output) const {
-    part.store(best, y + output);
+  HWY_INLINE void finish(Vector best, auto strip, int64_t output) const {
+    strip.store(best, y + output);
   }
 
   float* y;
@@ -296,12 +297,12 @@ void max_pool(const WindowRun& run, const float* x, int64_t channels, float* y) 
 }
 
 struct AverageWindow {
-  HWY_INLINE Vector start(auto /*part*/) const { return splat(0); }
+  HWY_INLINE Vector start(auto /*strip*/) const { return splat(0); }
   HWY_INLINE Vector add(Vector sum, Vector input, const Tap&, int64_t /*channel*/) const {
     return sum + input;
   }
-  HWY_INLINE void finish(Vector sum, auto part, int64_t output) const {
-    part.store(sum / splat(divisor), y + output);
+  HWY_INLINE void finish(Vector sum, auto strip, int64_t output) const {
+    strip.store(sum / splat(divisor), y + output);
   }
 
   float divisor;

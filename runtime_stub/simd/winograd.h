@@ -25,7 +25,7 @@ HWY_INLINE void at_pair(float point, Vector even, Vector odd, Vector* pair) {
   pair[1] = hn::NegMulAdd(splat(point), odd, even);
 }
 
-HWY_INLINE void spread_inputs(const Vector (&x)[patch_span], Vector (&y)[patch_span]) {
+HWY_INLINE void transform_inputs(const Vector (&x)[patch_span], Vector (&y)[patch_span]) {
   y[0] = scaled(a * a * b * b, x[0], scaled(-a * a - b * b, x[2], x[4]));
   at_pair(a, scaled(-b * b, x[2], x[4]), scaled(-b * b, x[1], x[3]), y + 1);
   at_pair(b, scaled(-a * a, x[2], x[4]), scaled(-a * a, x[1], x[3]), y + 3);
@@ -63,10 +63,10 @@ HWY_INLINE void store_all(const auto& values, float* y, int64_t step) {
 
 }  // namespace winograd
 
-void spread_inputs(const Patch& place, const float* x, int64_t channels, float* points,
-                   int64_t point_step) {
+void transform_inputs(const Patch& place, const float* x, int64_t channels, float* points,
+                      int64_t point_step) {
   const Patch patch = place;
-  for_each_part(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
+  for_each_strip(0, channels, [&](auto strip) PITH_INLINE_LAMBDA {
     alignas(64) float by_column[patch_span][patch_span * lanes];
     Vector line[patch_span];
     Vector spread[patch_span];
@@ -75,23 +75,24 @@ void spread_inputs(const Patch& place, const float* x, int64_t channels, float* 
       PITH_UNROLL
       for (int64_t i = 0; i < patch_span; ++i) {
         const int64_t index = patch.corner + row * patch.row_step + i * patch.column_step;
-        line[i] = HWY_LIKELY(i >= patch.first_column && i < last) ? part.load(x + index) : splat(0);
+        line[i] =
+            HWY_LIKELY(i >= patch.first_column && i < last) ? strip.load(x + index) : splat(0);
       }
-      winograd::spread_inputs(line, spread);
+      winograd::transform_inputs(line, spread);
       winograd::store_all(spread, by_column[0] + row * lanes, patch_span * lanes);
     }
     for (int64_t column = 0; column < patch_span; ++column) {
       PITH_UNROLL
       for (int64_t i = 0; i < patch_span; ++i) line[i] = load(by_column[column] + i * lanes);
-      winograd::spread_inputs(line, spread);
-      winograd::store_all(spread, points + column * point_step + part.index,
+      winograd::transform_inputs(line, spread);
+      winograd::store_all(spread, points + column * point_step + strip.index,
                           patch_span * point_step);
     }
   });
 }
 
-void spread_weights(const float* panel, int64_t tap_step, int64_t count, float* points,
-                    int64_t point_step) {
+void transform_filters(const float* panel, int64_t tap_step, int64_t count, float* points,
+                       int64_t point_step) {
   for (int64_t index = 0; index < count; index += lanes) {
     const auto tap = [&](int i) PITH_INLINE_LAMBDA { return load(panel + i * tap_step + index); };
     Vector columns[3][patch_span];
@@ -106,27 +107,27 @@ void spread_weights(const float* panel, int64_t tap_step, int64_t count, float* 
   }
 }
 
-void collect_outputs(const Patch& place, const float* points, int64_t point_step, int64_t channels,
-                     const Epilogue& epilogue) {
+void transform_outputs(const Patch& place, const float* points, int64_t point_step,
+                       int64_t channels, const Epilogue& epilogue) {
   const Finisher finisher(epilogue);
   const Patch patch = place;
   const auto output = [&](int64_t row, int64_t column) PITH_INLINE_LAMBDA {
     return patch.corner + row * patch.row_step + column * patch.column_step;
   };
-  for_each_part(0, channels, [&](auto part) PITH_INLINE_LAMBDA {
+  for_each_strip(0, channels, [&](auto strip) PITH_INLINE_LAMBDA {
     alignas(64) float by_row[patch_size][patch_span * lanes];
     Vector line[patch_size];
     for (int64_t column = 0; column < patch_span; ++column) {
-      winograd::collect(points + column * point_step + part.index, patch_span * point_step, line);
+      winograd::collect(points + column * point_step + strip.index, patch_span * point_step, line);
       winograd::store_all(line, by_row[0] + column * lanes, patch_span * lanes);
     }
-    const Vector bias = finisher.start(part);
+    const Vector bias = finisher.start(strip);
     for (int64_t row = 0; row < patch.last_row; ++row) {
       winograd::collect(by_row[row], lanes, line);
       PITH_UNROLL
       for (int64_t i = 0; i < patch_size; ++i) {
         if (HWY_LIKELY(i < patch.last_column))
-          finisher.finish(line[i] + bias, part, output(row, i));
+          finisher.finish(line[i] + bias, strip, output(row, i));
       }
     }
   });

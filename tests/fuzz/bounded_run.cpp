@@ -12,7 +12,7 @@ namespace pith::fuzz {
 namespace {
 
 constexpr size_t most_bytes = size_t{1} << 18;
-constexpr std::chrono::milliseconds patience(100);
+constexpr std::chrono::milliseconds timeout(100);
 
 /// Exactly as large as its elements, so that a read past them is seen.
 struct Input {
@@ -62,7 +62,7 @@ bool set_inputs(const Model& model, Session& session, int64_t open_size, std::de
 bool run_briefly(Session& session) {
   std::binary_semaphore done(0);
   const std::jthread watchdog([&] {
-    if (!done.try_acquire_for(patience)) session.cancel();
+    if (!done.try_acquire_for(timeout)) session.cancel();
   });
   const bool ran = session.run().ok();
   done.release();

@@ -1,7 +1,7 @@
 // Any bytes as the IR's text: they are refused, or they print as text that parses, and convert.
 #include <stdexcept>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/text.h"
 #include "tests/fuzz/conversion.h"
 

@@ -1,8 +1,8 @@
 // Any bytes as a .npy or .npz file: they are refused, or all their elements can be read.
-#include "tools/cli/npy.h"
+#include "tools/tensors/npy.h"
 
-#include "optimizer/error.h"
-#include "tools/cli/zip.h"
+#include "optimizer/errors/error.h"
+#include "tools/tensors/npz.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {

@@ -1,7 +1,7 @@
 // What the optimizer promises about the module that it is given.
 #include <gtest/gtest.h>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/text.h"
 #include "optimizer/optimize.h"
 

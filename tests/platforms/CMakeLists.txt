@@ -9,7 +9,7 @@ add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL SYSTEM)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ../runtime_stub/*.cpp ../schema/*.cpp)
 # Compiled without PITH_FOR_APPS, simd.cpp also offers the scalar target, which the tests judge by.
-add_executable(runtime_tests ${sources} ${PITH_DROP}/src/runtime_stub/simd/simd.cpp)
+add_executable(runtime_tests ${sources} ${PITH_DROP}/src/runtime_stub/simd/dispatch.cpp)
 target_include_directories(runtime_tests PRIVATE ${PITH_DROP}/src ${PITH_DROP}/third_party ../..)
 target_compile_options(runtime_tests PRIVATE -ffp-contract=off)
 target_precompile_headers(runtime_tests PRIVATE <cmath> <ranges> <gmock/gmock.h> <gtest/gtest.h>)

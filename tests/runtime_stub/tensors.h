@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime_stub/kernels/evaluate.h"
+#include "runtime_stub/catalog/evaluate.h"
 
 namespace pith::runtime {
 
@@ -42,7 +42,7 @@ struct Outcome {
 };
 
 inline Outcome attempt(Op op, const std::vector<OwnedTensor>& operands, Attributes attributes = {},
-                       Target target = Target::scalar) {
+                       CpuFeatures cpu = CpuFeatures::scalar) {
   EXPECT_EQ(canonicalize(op, attributes), std::nullopt);
   std::vector<const Tensor*> inputs;
   inputs.reserve(operands.size());
@@ -50,14 +50,14 @@ inline Outcome attempt(Op op, const std::vector<OwnedTensor>& operands, Attribut
     inputs.push_back(operand.element != ElementType::none ? &operand : nullptr);
   }
   Outcome outcome{std::vector<OwnedTensor>(info(op).results)};
-  outcome.error = evaluate(op, attributes, inputs, outcome.results, target).message();
+  outcome.error = evaluate(op, attributes, inputs, outcome.results, cpu).message();
   return outcome;
 }
 
 /// The first result of a primitive that must succeed.
 inline OwnedTensor run(Op op, const std::vector<OwnedTensor>& operands,
-                       const Attributes& attributes = {}, Target target = Target::scalar) {
-  const Outcome outcome = attempt(op, operands, attributes, target);
+                       const Attributes& attributes = {}, CpuFeatures cpu = CpuFeatures::scalar) {
+  const Outcome outcome = attempt(op, operands, attributes, cpu);
   EXPECT_EQ(outcome.error, "");
   return outcome.error.empty() ? outcome.results[0] : tensor<float>({0}, {});
 }

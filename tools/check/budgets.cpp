@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "runtime_stub/base/printable.h"
-#include "tools/cli/loaded_model.h"
+#include "tools/tensors/sessions.h"
 #include "tools/verify/scratch.h"
 #include "tools/verify/verdict_report.h"
 

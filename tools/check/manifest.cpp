@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "converter/litert/delegates.h"
+#include "converter/options/shell_words.h"
+#include "optimizer/errors/suggestions.h"
 #include "tools/check/typed_json.h"
-#include "tools/cli/shell_words.h"
-#include "tools/cli/spelling.h"
 #include "tools/cli/verification_flags.h"
 
 namespace pith::check {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "tools/cli/text_layout.h"
+#include "tools/report/text_layout.h"
 #include "tools/verify/verdict_report.h"
 
 namespace pith::check {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tools/check/budgets.h"
-#include "tools/cli/report.h"
+#include "tools/report/report.h"
 
 namespace pith::check {
 

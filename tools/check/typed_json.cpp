@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "converter/text_file.h"
-#include "optimizer/error.h"
-#include "tools/cli/spelling.h"
+#include "converter/system/text_file.h"
+#include "optimizer/errors/error.h"
+#include "optimizer/errors/suggestions.h"
 
 namespace pith::check {
 namespace {

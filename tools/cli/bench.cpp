@@ -9,8 +9,8 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/inputs.h"
-#include "tools/cli/loaded_model.h"
+#include "tools/run/inputs.h"
+#include "tools/tensors/sessions.h"
 
 namespace pith::cli {
 namespace {

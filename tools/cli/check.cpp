@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gflags/gflags.h>
 
-#include "converter/output_file.h"
+#include "converter/system/output_file.h"
 #include "tools/check/outcome_reports.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"

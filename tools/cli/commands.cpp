@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "optimizer/errors/suggestions.h"
 #include "schema/file_layout.h"
 #include "tools/cli/conversion_flags.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/spelling.h"
 #include "tools/cli/verification_flags.h"
 
 namespace pith::cli {

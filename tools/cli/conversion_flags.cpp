@@ -5,8 +5,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "converter/weights/plan.h"
-#include "tools/cli/spelling.h"
+#include "converter/weights/quantization_config.h"
+#include "optimizer/errors/suggestions.h"
 
 // gflags keeps only a flag's last value, so these are read from the `Invocation`.
 DEFINE_string(
@@ -182,12 +182,12 @@ OptimizeOptions optimize_options(const Invocation& invocation) {
 
 WeightOptions weight_options(const Invocation& invocation) {
   WeightOptions options = {.automatic = FLAGS_weights == "auto"};
-  if (!options.automatic) options.width = Width::parse(FLAGS_weights);
-  if (!FLAGS_plan.empty()) options.named = read_plan(FLAGS_plan);
+  if (!options.automatic) options.width = Precision::parse(FLAGS_weights);
+  if (!FLAGS_plan.empty()) options.named = read_quantization_config(FLAGS_plan);
   options.integer_activations =
       choose("--activations type", FLAGS_activations, {"f32", "int8"}) == 1;
   for (const auto& [name, width] : settings(invocation, "width")) {
-    options.named[name] = Width::parse(width);
+    options.named[name] = Precision::parse(width);
   }
   return options;
 }

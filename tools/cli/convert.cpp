@@ -7,20 +7,20 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "converter/output_file.h"
-#include "converter/weights/plan.h"
+#include "converter/system/output_file.h"
+#include "converter/weights/quantization_config.h"
+#include "optimizer/errors/suggestions.h"
 #include "optimizer/ir/text.h"
 #include "runtime_stub/system/mapped_file.h"
+#include "tools/calibrate/mixed_precision.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/conversion_flags.h"
 #include "tools/cli/depfile.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/loaded_model.h"
 #include "tools/cli/progress.h"
-#include "tools/cli/spelling.h"
-#include "tools/cli/text_layout.h"
 #include "tools/cli/verification_flags.h"
-#include "tools/verify/automatic_widths.h"
+#include "tools/report/text_layout.h"
+#include "tools/tensors/sessions.h"
 #include "tools/verify/scratch.h"
 #include "tools/verify/verdict_report.h"
 
@@ -84,10 +84,11 @@ void check_flags(const Invocation& invocation, bool automatic) {
   }
 }
 
-verify::WidthBudget width_budget(const Invocation& invocation, std::optional<double> min_cosine) {
+verify::PrecisionBudget width_budget(const Invocation& invocation,
+                                     std::optional<double> min_cosine) {
   const std::span samples = invocation.values("samples");
-  verify::WidthBudget budget = {.samples = {samples.begin(), samples.end()},
-                                .min_cosine = min_cosine};
+  verify::PrecisionBudget budget = {.samples = {samples.begin(), samples.end()},
+                                    .min_cosine = min_cosine};
   if (samples.empty() || !(min_cosine || invocation.has("max-mb"))) {
     throw Error(ErrorKind::usage, "--weights auto needs --samples, and --max-mb or --min-cosine");
   }
@@ -105,16 +106,16 @@ void save_plan(const ConvertReport& conversion) {
   if (conversion.weights.empty()) {
     throw Error(ErrorKind::usage, "--save-plan has nothing to save, since no weights are rounded");
   }
-  std::map<std::string, Width> widths;
+  std::map<std::string, Precision> widths;
   for (const WeightReport& tensor : conversion.weights) widths.emplace(tensor.name, tensor.width);
   check_not_overwritten(conversion.source.files, FLAGS_save_plan);
-  verify::write_file(FLAGS_save_plan, plan_text(widths));
+  verify::write_file(FLAGS_save_plan, quantization_config_text(widths));
 }
 
 struct Findings {
   /// Nothing if the file was wrong, and so was not written.
   std::optional<ConversionReport> written;
-  std::optional<verify::WidthChoice> widths;
+  std::optional<verify::PrecisionChoice> widths;
   std::optional<verify::Verdict> verdict;
 };
 
@@ -164,8 +165,8 @@ ConvertReport convert_as_asked(const Invocation& invocation, Findings& findings)
 
   if (std::exchange(options.weights.automatic, false)) {
     findings.widths =
-        verify::choose_widths(invocation.operand(), options,
-                              width_budget(invocation, checks.min_cosine), checks.progress);
+        verify::choose_precisions(invocation.operand(), options,
+                                  width_budget(invocation, checks.min_cosine), checks.progress);
     options.weights.named = findings.widths->widths();
     shown.weights = options.weights;
   }

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "converter/output_file.h"
-#include "optimizer/error.h"
+#include "converter/system/output_file.h"
+#include "optimizer/errors/error.h"
 
 namespace pith::cli {
 namespace {

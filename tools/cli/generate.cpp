@@ -2,11 +2,11 @@
 
 #include <cctype>
 
-#include "converter/output_file.h"
-#include "tools/cli/c_source.h"
+#include "converter/system/output_file.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/loaded_model.h"
+#include "tools/generate/c_source.h"
+#include "tools/tensors/sessions.h"
 
 namespace pith::cli {
 namespace {

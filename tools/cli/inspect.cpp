@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <fstream>
 
-#include "converter/output_file.h"
 #include "converter/pith/writer.h"
+#include "converter/system/output_file.h"
 #include "optimizer/ir/interface.h"
 #include "optimizer/ir/text.h"
 #include "runtime_stub/api/handles.h"
@@ -13,8 +13,8 @@
 #include "tools/cli/contents/size_needs.h"
 #include "tools/cli/conversion_flags.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/loaded_model.h"
-#include "tools/cli/page/page.h"
+#include "tools/page/page.h"
+#include "tools/tensors/sessions.h"
 
 namespace pith::cli {
 namespace {
@@ -60,7 +60,7 @@ Model write_and_load(const Module& module, const FileInfo& info) {
 
 /// From as much of a loaded model as that takes, so that no weights are written.
 std::vector<DemandReport> demands_of(const Module& module) {
-  runtime::Model model;
+  runtime::LoadedModel model;
   for (const Module::Input& input : module.inputs) {
     const Type type = pith::input_type(module, model.inputs.size());
     model.inputs.push_back({.name = input.name.c_str()});
@@ -69,7 +69,7 @@ std::vector<DemandReport> demands_of(const Module& module) {
       model.inputs.back().size_names.push_back(name_of(size).empty() ? "" : name_of(size).data());
     }
   }
-  const std::vector<Demand> demands = find_demands(module);
+  const std::vector<ShapeConstraint> demands = find_constraints(module);
   for (const auto& [program, origin] : demands) model.demands.push_back({program, origin.c_str()});
   return describe_demands(model);
 }

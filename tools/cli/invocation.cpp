@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
+#include "optimizer/errors/suggestions.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/spelling.h"
 
 namespace pith::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "tools/cli/loaded_model.h"
 #include "tools/cli/reports.h"
+#include "tools/tensors/sessions.h"
 
 namespace pith::cli {
 namespace {

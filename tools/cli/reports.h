@@ -13,7 +13,7 @@
 #include "converter/convert.h"
 #include "converter/litert/delegates.h"
 #include "converter/onnx/importer_table.h"
-#include "tools/cli/report.h"
+#include "tools/report/report.h"
 
 namespace pith::cli {
 

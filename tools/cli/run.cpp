@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <set>
 
-#include "converter/output_file.h"
+#include "converter/system/output_file.h"
+#include "optimizer/errors/suggestions.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/inputs.h"
-#include "tools/cli/loaded_model.h"
-#include "tools/cli/npy.h"
-#include "tools/cli/session_values.h"
-#include "tools/cli/spelling.h"
+#include "tools/run/inputs.h"
+#include "tools/tensors/npy.h"
+#include "tools/tensors/session_values.h"
+#include "tools/tensors/sessions.h"
 
 namespace pith::cli {
 namespace {
@@ -55,7 +55,7 @@ std::vector<std::string> file_names(const Model& model, Format format) {
   return names;
 }
 
-void write_output(const TensorFile& output, Format format, const fs::path& path) {
+void write_output(const PortValue& output, Format format, const fs::path& path) {
   OutputFile file(path);
   const auto write_text = [&](std::string_view text) {
     file.write(std::as_bytes(std::span(text)));
@@ -70,7 +70,7 @@ void write_output(const TensorFile& output, Format format, const fs::path& path)
   file.commit();
 }
 
-RunReport::Output describe(const TensorFile& output, const std::string& declared_type,
+RunReport::Output describe(const PortValue& output, const std::string& declared_type,
                            const fs::path& path) {
   if (output.container != Container::tensor) {
     return {output.name, declared_type,
@@ -100,7 +100,7 @@ Report run_command(const Invocation& invocation) {
   const std::vector<std::string> names = file_names(model, format);
   RunReport report;
   for (size_t i = 0; i < names.size(); ++i) {
-    const TensorFile output = read_output(session, i, model.output(i));
+    const PortValue output = read_output(session, i, model.output(i));
     write_output(output, format, folder / names[i]);
     report.outputs.push_back(describe(output, output_type(model, i), folder / names[i]));
   }

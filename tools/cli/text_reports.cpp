@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "tools/cli/loaded_model.h"
 #include "tools/cli/reports.h"
-#include "tools/cli/text_layout.h"
+#include "tools/report/text_layout.h"
+#include "tools/tensors/sessions.h"
 
 namespace pith::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <cmath>
 
+#include "optimizer/errors/suggestions.h"
 #include "tools/cli/conversion_flags.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/spelling.h"
 
 DECLARE_string(plan);
 DEFINE_uint64(seed, 0, "N: Chooses the generated inputs' values.");

@@ -11,7 +11,7 @@ namespace pith::cli {
 
 std::vector<std::string_view> verification_flags();
 
-/// All but the conversion's options and the pins. Throws a usage error.
+/// All but the conversion's options and the overrides. Throws a usage error.
 verify::Options verification_options(const Invocation& invocation);
 
 /// Of conversion flags that come from elsewhere than the command line, and name files from

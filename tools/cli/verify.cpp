@@ -1,11 +1,11 @@
 // `pith verify`.
 
+#include "converter/options/shell_words.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/conversion_flags.h"
-#include "tools/cli/loaded_model.h"
 #include "tools/cli/progress.h"
-#include "tools/cli/shell_words.h"
 #include "tools/cli/verification_flags.h"
+#include "tools/tensors/sessions.h"
 #include "tools/verify/verdict_report.h"
 
 namespace pith::cli {
@@ -25,14 +25,14 @@ ConvertOptions recorded_options(const std::filesystem::path& source, const std::
 
 Report verify_command(const Invocation& invocation) {
   verify::Options options = verification_options(invocation);
-  options.pins = conversion_options(invocation).import;
+  options.overrides = conversion_options(invocation).import;
   if (invocation.operand(1).ends_with(".onnx")) {
     throw Error(ErrorKind::usage, "the ONNX model comes first, and then the converted file");
   }
   options.conversion = recorded_options(invocation.operand(0), invocation.operand(1));
   ImportOptions& import = options.conversion.import;
-  if (invocation.has("prepend")) import.prepended = options.pins.prepended;
-  if (invocation.has("append")) import.appended = options.pins.appended;
+  if (invocation.has("prepend")) import.prepended = options.overrides.prepended;
+  if (invocation.has("append")) import.appended = options.overrides.appended;
   for (const auto* parts : {&import.prepended, &import.appended}) {
     for (const std::filesystem::path& part : *parts) {
       if (std::filesystem::exists(part)) continue;

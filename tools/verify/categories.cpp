@@ -36,7 +36,7 @@ bool is_encoder(std::string_view name) {
 }
 
 /// Null unless the node is an encoder of integers.
-const std::vector<int64_t>* categories_of(const Excerpt::Node& node) {
+const std::vector<int64_t>* categories_of(const Submodel::Node& node) {
   for (const char* attribute : {"cats_int64s", "keys_int64s"}) {
     const auto found = node.integers.find(attribute);
     if (is_encoder(node.type) && found != node.integers.end()) return &found->second;
@@ -46,17 +46,17 @@ const std::vector<int64_t>* categories_of(const Excerpt::Node& node) {
 
 /// By tag, for those that reach an encoder.
 std::map<int64_t, Options> follow_tags(const SourceModel& model, const NamedValues& tagged) {
-  const Excerpt whole = model.as_onnx(tagged).numbered();
+  const Submodel whole = model.as_onnx(tagged).numbered();
   Names operands;
-  for (const Excerpt::Node& node : whole.nodes()) {
+  for (const Submodel::Node& node : whole.nodes()) {
     if (categories_of(node) != nullptr) operands.insert(node.inputs.at(0));
   }
-  const Imported front = whole.part(operands).import(without_pins(model.options));
+  const Imported front = whole.part(operands).import(without_overrides(model.options));
   throw_if_problems(front.report);
   const NamedValues reached = unoptimized_runner(*front.module)->run(tagged);
 
   std::map<int64_t, Options> options;
-  for (const Excerpt::Node& node : whole.nodes()) {
+  for (const Submodel::Node& node : whole.nodes()) {
     const std::vector<int64_t>* categories = categories_of(node);
     if (categories == nullptr) continue;
     const auto zeros = node.integers.find("zeros");

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "optimizer/ir/builder.h"
-#include "tools/cli/loaded_model.h"
+#include "tools/tensors/sessions.h"
 #include "tools/verify/reference.h"
 
 namespace pith::verify {

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "runtime_stub/base/size.h"
-#include "tools/cli/input_matching.h"
+#include "tools/tensors/input_matching.h"
 
 namespace pith::verify {
 namespace {
@@ -129,7 +129,7 @@ void Difference::merge(const Difference& other) {
   kl = std::lerp(kl, other.kl, share);
 }
 
-Difference compare(const TensorFile& actual, const TensorFile& expected, Meaning meaning) {
+Difference compare(const PortValue& actual, const PortValue& expected, Meaning meaning) {
   const auto unlike = [](const std::string& a, const std::string& b) {
     return Difference{.fault = fmt::format("it is {}, not {}", a, b)};
   };
@@ -156,7 +156,7 @@ bool Bounds::admit(const Difference& difference) const {
   return is_close && is_aligned && is_to_scale && (!tolerance || equal_share == 1);
 }
 
-std::string describe(const TensorFile& value) {
+std::string describe(const PortValue& value) {
   if (!value.present) return "an empty optional";
   if (cli::holds_sequence(value.container)) {
     return fmt::format("a sequence of {}", value.tensors.size());

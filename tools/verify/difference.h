@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "converter/onnx/tensor_file.h"
+#include "converter/onnx/port_value.h"
 
 namespace pith::verify {
 
@@ -34,7 +34,7 @@ struct Difference {
   double kl = 0;
 };
 
-Difference compare(const TensorFile& actual, const TensorFile& expected,
+Difference compare(const PortValue& actual, const PortValue& expected,
                    Meaning meaning = Meaning::plain);
 
 /// What a right answer keeps to. With a tolerance, integers must be equal.
@@ -49,6 +49,6 @@ struct Bounds {
 };
 
 /// As "f32[1,3]", or "a sequence of 2".
-std::string describe(const TensorFile& value);
+std::string describe(const PortValue& value);
 
 }  // namespace pith::verify

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "tools/cli/input_matching.h"
-#include "tools/cli/input_sources.h"
+#include "tools/tensors/input_matching.h"
+#include "tools/tensors/input_sources.h"
 #include "tools/verify/difference.h"
 
 namespace pith::verify {
@@ -52,7 +52,7 @@ NamedValues recorded_outputs(const fs::path& folder, const SourceModel& model) {
     }
     const Container container = module.body().results()[position]->type.container;
     const Labels* labels = model.report.labels.of_output(names[position]);
-    recorded.emplace(names[position], read_tensor_file(file, container, labels));
+    recorded.emplace(names[position], read_port_value(file, container, labels));
   }
   return recorded;
 }

@@ -9,8 +9,8 @@
 #include <random>
 #include <ranges>
 
-#include "converter/names.h"
-#include "tools/cli/input_matching.h"
+#include "converter/ports/names.h"
+#include "tools/tensors/input_matching.h"
 #include "tools/verify/runner.h"
 
 namespace pith::verify {
@@ -185,9 +185,10 @@ class ValueChoice {
 
   /// In turn each value that the graph looks out for, and small counts.
   double switch_value() const {
-    std::vector<int64_t> values(role_.landmarks.begin(), role_.landmarks.end());
+    std::vector<int64_t> values(role_.boundary_values.begin(), role_.boundary_values.end());
     values.insert(values.end(), {5, 12, 0, 1});
-    return values[style_.is_plain && role_.landmarks.empty() ? 3 : style_.set % values.size()];
+    return values[style_.is_plain && role_.boundary_values.empty() ? 3
+                                                                   : style_.set % values.size()];
   }
 
   const std::string& name_;
@@ -246,7 +247,7 @@ NamedValues InputGenerator::next(size_t set, size_t candidate, NamedValues given
     }
     const Container container = input->type.container;
     const bool is_optional = container != Container::tensor && container != Container::sequence;
-    TensorFile& value = given[name] = {name, container, {}, !is_optional || set % 2 == 0};
+    PortValue& value = given[name] = {name, container, {}, !is_optional || set % 2 == 0};
     ValueChoice values(name, roles_[input->index()], style, sizes, seed_);
     const size_t items = !value.present ? 0 : cli::holds_sequence(container) ? 2 + set % 2 : 1;
     while (value.tensors.size() < items) {

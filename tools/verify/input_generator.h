@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "converter/onnx/excerpt.h"
+#include "converter/onnx/submodel.h"
 #include "tools/verify/input_roles.h"
 
 namespace pith::verify {

@@ -39,9 +39,9 @@ class RoleFinder {
 
   void compare(const Node& node, const Value& other, int64_t offset) {
     if (const auto number = integer_splat(other)) {
-      role_.landmarks.insert(*number - offset);
+      role_.boundary_values.insert(*number - offset);
       if (node.op() != Op::equal)
-        role_.landmarks.insert({*number - offset - 1, *number - offset + 1});
+        role_.boundary_values.insert({*number - offset - 1, *number - offset + 1});
     } else if (node.op() != Op::equal && other.type.ranked() && other.type.count() != 1) {
       role_.is_length = true;
     }

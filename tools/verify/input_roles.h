@@ -13,7 +13,7 @@ struct InputRole {
   /// The sizes of the axes that it indexes, less what is added to it first.
   std::vector<Size> bounds;
   /// The constants that it is compared with, and their neighbours where the order matters.
-  std::set<int64_t> landmarks;
+  std::set<int64_t> boundary_values;
   /// It becomes a truth value or a factor.
   bool is_weight = false;
   /// Positions are compared with it.

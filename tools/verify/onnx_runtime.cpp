@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "converter/system/system.h"
-#include "tools/cli/input_matching.h"
+#include "tools/tensors/input_matching.h"
 #include "tools/verify/runner.h"
 #include "tools/verify/scratch.h"
 
@@ -112,7 +112,7 @@ Owned<OrtValue> strings_of(const Constant& indices, const Labels& labels) {
   return value;
 }
 
-Owned<OrtValue> value_of(const TensorFile& file, const Labels* labels) {
+Owned<OrtValue> value_of(const PortValue& file, const Labels* labels) {
   if (labels != nullptr) return strings_of(file.tensors.front(), *labels);
   if (!cli::holds_sequence(file.container)) return value_of(file.tensors.front());
   std::vector<Owned<OrtValue>> items;
@@ -182,18 +182,18 @@ Constant tensor_of(OrtValue* value, const Labels& labels) {
   return labels.matrix_of(maps);
 }
 
-TensorFile file_of(const std::string& name, OrtValue* value, const Labels* labels) {
+PortValue file_of(const std::string& name, OrtValue* value, const Labels* labels) {
   if (labels != nullptr) return {.name = name, .tensors = {tensor_of(value, *labels)}};
   if (value == nullptr || get<int>(api().HasValue, value) == 0) {
     return {.name = name, .container = Container::optional, .present = false};
   }
   if (get<int>(api().IsTensor, value) != 0) return {.name = name, .tensors = {tensor_of(value)}};
-  TensorFile sequence = {.name = name, .container = Container::sequence};
+  PortValue sequence = {.name = name, .container = Container::sequence};
   for (const auto& item : parts_of(value)) sequence.tensors.push_back(tensor_of(item.get()));
   return sequence;
 }
 
-Owned<OrtSession> open_session(const Excerpt& model) {
+Owned<OrtSession> open_session(const Submodel& model) {
   OrtEnv* const logging = environment();
   const auto options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);
   check(api().SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
@@ -213,7 +213,7 @@ Owned<OrtSession> open_session(const Excerpt& model) {
 
 class OnnxRuntimeRunner final : public Runner {
  public:
-  explicit OnnxRuntimeRunner(const Excerpt& model)
+  explicit OnnxRuntimeRunner(const Submodel& model)
       : inputs_(model.signature().inputs),
         outputs_(model.signature().outputs.begin(), model.signature().outputs.end()),
         labels_(model.labels()),
@@ -263,7 +263,7 @@ std::optional<std::string> onnx_runtime_version() {
   return library()->GetVersionString();
 }
 
-std::unique_ptr<Runner> onnx_runtime_runner(const Excerpt& model) {
+std::unique_ptr<Runner> onnx_runtime_runner(const Submodel& model) {
   return std::make_unique<OnnxRuntimeRunner>(model);
 }
 

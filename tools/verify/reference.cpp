@@ -12,7 +12,7 @@ class CutRunner final : public Runner {
 
   NamedValues run(const NamedValues& feed) override {
     const std::unique_ptr<Runner> runner = onnx_runtime_runner(model_.as_onnx(feed));
-    runner->patience = patience;
+    runner->timeout = timeout;
     return runner->run(feed);
   }
 
@@ -24,7 +24,7 @@ std::unique_ptr<Runner> load_in_onnx_runtime(const SourceModel& model) {
   if (!onnx_runtime_version()) {
     throw Error(ErrorKind::system, "ONNX Runtime is not installed (`pip install onnxruntime`)");
   }
-  const Excerpt onnx = model.as_onnx({});
+  const Submodel onnx = model.as_onnx({});
   try {
     if (!model.options.from.empty()) return std::make_unique<CutRunner>(model);
     return onnx_runtime_runner(onnx);
@@ -48,7 +48,7 @@ Runner& Reference::runner() {
       kind_ = ReferenceKind::onnx_runtime;
     } catch (const Error& error) {
       if (kind_ || error.kind() == ErrorKind::usage) throw;
-      excuse_ = error.what();
+      fallback_reason_ = error.what();
       kind_ = ReferenceKind::unoptimized;
     }
   }
@@ -56,9 +56,9 @@ Runner& Reference::runner() {
   return *runner_;
 }
 
-std::unique_ptr<Runner> Reference::runner_of(const Excerpt& part) {
+std::unique_ptr<Runner> Reference::runner_of(const Submodel& part) {
   if (kind() == ReferenceKind::onnx_runtime) return onnx_runtime_runner(part);
-  const Imported imported = part.import(without_pins(model_.options));
+  const Imported imported = part.import(without_overrides(model_.options));
   throw_if_problems(imported.report);
   return unoptimized_runner(*imported.module);
 }
@@ -73,7 +73,7 @@ std::string Reference::name() {
                                                : "Pith's unoptimized graph";
 }
 
-ImportOptions without_pins(const ImportOptions& options) {
+ImportOptions without_overrides(const ImportOptions& options) {
   return {.freeze_defaults = options.freeze_defaults, .fold_budget = options.fold_budget};
 }
 

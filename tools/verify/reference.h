@@ -26,22 +26,22 @@ class Reference {
   /// Of the whole model, whose inputs include those that `--set` has made constants.
   Runner& runner();
   /// Of the same kind.
-  std::unique_ptr<Runner> runner_of(const Excerpt& part);
+  std::unique_ptr<Runner> runner_of(const Submodel& part);
 
   ReferenceKind kind();
   /// As "ONNX Runtime 1.24.2".
   std::string name();
   /// Why it is not ONNX Runtime, if that was wanted.
-  const std::string& excuse() const { return excuse_; }
+  const std::string& skip_reason() const { return fallback_reason_; }
 
  private:
   const SourceModel& model_;
   std::optional<ReferenceKind> kind_;
   std::unique_ptr<Runner> runner_;
-  std::string excuse_;
+  std::string fallback_reason_;
 };
 
-/// Those that also apply to a part of a model whose pins are written into it.
-ImportOptions without_pins(const ImportOptions& options);
+/// Those that also apply to a part of a model whose overrides are written into it.
+ImportOptions without_overrides(const ImportOptions& options);
 
 }  // namespace pith::verify

@@ -6,23 +6,23 @@
 #include <thread>
 
 #include "converter/pith/writer.h"
-#include "tools/cli/loaded_model.h"
-#include "tools/cli/session_values.h"
+#include "tools/tensors/session_values.h"
+#include "tools/tensors/sessions.h"
 
 namespace pith::verify {
 
 RunFailure::RunFailure(std::string_view cause) : Error(ErrorKind::invalid, "{}", cause) {}
 
-Timeout::Timeout(std::chrono::seconds patience)
-    : RunFailure(fmt::format("it was still running after {} s", patience.count())) {}
+Timeout::Timeout(std::chrono::seconds timeout)
+    : RunFailure(fmt::format("it was still running after {} s", timeout.count())) {}
 
 void Runner::watch(const std::function<void()>& work,
                    const std::function<void()>& interrupt) const {
   std::future<void> done = std::async(std::launch::async, work);
-  if (done.wait_for(patience) == std::future_status::ready) return done.get();
+  if (done.wait_for(timeout) == std::future_status::ready) return done.get();
   interrupt();
   done.wait();
-  throw Timeout(patience);
+  throw Timeout(timeout);
 }
 
 PithRunner::PithRunner(const std::filesystem::path& file) {
@@ -56,7 +56,7 @@ NamedValues PithRunner::run(const NamedValues& feed) {
 
   NamedValues answer;
   for (size_t i = 0; i < model_.output_count(); ++i) {
-    TensorFile output = cli::read_output(session_, i, model_.output(i));
+    PortValue output = cli::read_output(session_, i, model_.output(i));
     for (Constant& view : output.tensors) {
       view = Constant::copy(view.element(), view.shape(), view.data());
     }

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "converter/convert.h"
-#include "converter/onnx/excerpt.h"
+#include "converter/onnx/submodel.h"
 
 namespace pith::verify {
 
@@ -21,7 +21,7 @@ struct RunFailure : Error {
 };
 
 struct Timeout : RunFailure {
-  explicit Timeout(std::chrono::seconds patience);
+  explicit Timeout(std::chrono::seconds timeout);
 };
 
 class Runner {
@@ -33,7 +33,7 @@ class Runner {
   virtual NamedValues run(const NamedValues& feed) = 0;
 
   /// Only so that an endless loop ends.
-  std::chrono::seconds patience{600};
+  std::chrono::seconds timeout{600};
 
  protected:
   /// Calls `interrupt` from another thread if `work` outlasts the patience, and then throws.
@@ -68,6 +68,6 @@ std::unique_ptr<Runner> litert_runner(const std::filesystem::path& file, Names c
 /// As "1.24.2". Nothing where it is not installed.
 std::optional<std::string> onnx_runtime_version();
 /// With its optimizations off. Throws an `Error` if it cannot load the model.
-std::unique_ptr<Runner> onnx_runtime_runner(const Excerpt& model);
+std::unique_ptr<Runner> onnx_runtime_runner(const Submodel& model);
 
 }  // namespace pith::verify

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <random>
 
-#include "converter/output_file.h"
+#include "converter/system/output_file.h"
 #include "converter/system/system.h"
 
 namespace pith::verify {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "converter/onnx/pinned_value.h"
 #include "converter/onnx/string_numbering.h"
+#include "converter/onnx/value_override.h"
 
 namespace pith::verify {
 namespace {
@@ -16,11 +16,11 @@ bool has_further_parts(const ImportOptions& options) {
 
 /// From the inputs alone, since the nodes may not import without the values.
 NamedValues set_inputs(const std::filesystem::path& path, const ImportOptions& options) {
-  const Excerpt whole(path);
+  const Submodel whole(path);
   const std::vector<std::string>& names = whole.signature().inputs;
   ImportOptions sizes = {.shapes = options.shapes};
   std::erase_if(sizes.shapes,
-                [&](const auto& pin) { return std::ranges::count(names, pin.first) == 0; });
+                [&](const auto& given) { return std::ranges::count(names, given.first) == 0; });
   if (!has_further_parts(options) && options.from.empty()) sizes.dimensions = options.dimensions;
   const Imported bare = whole.numbered().part({names.begin(), names.end()}).import(sizes);
   throw_if_problems(bare.report);
@@ -30,7 +30,7 @@ NamedValues set_inputs(const std::filesystem::path& path, const ImportOptions& o
     const std::string& name = bare.module->inputs[input->index()].name;
     const auto text = options.values.find(name);
     if (text == options.values.end()) continue;
-    constants[name] = {.name = name, .tensors = {pinned_value(name, input->type, text->second)}};
+    constants[name] = {.name = name, .tensors = {value_override(name, input->type, text->second)}};
   }
   return constants;
 }
@@ -46,12 +46,12 @@ SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions
   if (!options.values.empty()) constants = set_inputs(path, with_indices(options, report.labels));
 }
 
-Excerpt SourceModel::as_onnx(const NamedValues& feed) const {
+Submodel SourceModel::as_onnx(const NamedValues& feed) const {
   if (has_further_parts(options)) {
     throw Error(ErrorKind::unsupported,
                 "--prepend, --append or --image made the file more than the ONNX model");
   }
-  Excerpt whole(path);
+  Submodel whole(path);
   if (options.from.empty() && options.to.empty()) return whole;
   NamedValues cut_off = feed;
   std::erase_if(

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "converter/convert.h"
-#include "converter/onnx/excerpt.h"
+#include "converter/onnx/submodel.h"
 
 namespace pith::verify {
 
@@ -14,7 +14,7 @@ struct SourceModel : Imported {
 
   /// An ONNX model with the same inputs and outputs, and `constants` among the inputs. After a cut,
   /// its new inputs have the types of those in `feed`. Throws an `Error` if there is none.
-  Excerpt as_onnx(const NamedValues& feed) const;
+  Submodel as_onnx(const NamedValues& feed) const;
 
   std::filesystem::path path;
   ImportOptions options;

@@ -7,11 +7,11 @@ namespace {
 
 constexpr int64_t most_iterations = 1000;
 
-using List = std::vector<TensorFile>;
+using List = std::vector<PortValue>;
 
-int64_t integer_in(const TensorFile& value) { return value.tensors.front().integer(0); }
+int64_t integer_in(const PortValue& value) { return value.tensors.front().integer(0); }
 
-TensorFile scalar(ElementType element, int64_t number) {
+PortValue scalar(ElementType element, int64_t number) {
   return {.tensors = {Constant::of_integers(element, {}, {&number, 1})}};
 }
 
@@ -21,16 +21,16 @@ List pick(const NamedValues& values, std::span<const std::string> names) {
   return list;
 }
 
-std::optional<List> run_body(const Excerpt::Node& node, const List& inputs,
+std::optional<List> run_body(const Submodel::Node& node, const List& inputs,
                              const SubgraphRun& run) {
-  const Excerpt::Signature& body = node.subgraphs.at("body");
+  const Submodel::Signature& body = node.subgraphs.at("body");
   NamedValues named;
   for (size_t i = 0; i < inputs.size(); ++i) named[body.inputs[i]] = inputs[i];
   const std::optional<NamedValues> outputs = run("body", named);
   return outputs ? std::optional(pick(*outputs, body.outputs)) : std::nullopt;
 }
 
-void step_loop(const Excerpt::Node& node, const NamedValues& operands, const SubgraphRun& run) {
+void step_loop(const Submodel::Node& node, const NamedValues& operands, const SubgraphRun& run) {
   const auto operand = [&](size_t index, int64_t otherwise) {
     const bool given = index < node.inputs.size() && !node.inputs[index].empty();
     return given ? integer_in(operands.at(node.inputs[index])) : otherwise;
@@ -49,7 +49,7 @@ void step_loop(const Excerpt::Node& node, const NamedValues& operands, const Sub
   }
 }
 
-void step_scan(const Excerpt::Node& node, const NamedValues& operands, const SubgraphRun& run) {
+void step_scan(const Submodel::Node& node, const NamedValues& operands, const SubgraphRun& run) {
   const auto setting = [&](const std::string& attribute, size_t index) {
     return node.integers.contains(attribute) ? node.integers.at(attribute).at(index) : 0;
   };
@@ -77,7 +77,7 @@ void step_scan(const Excerpt::Node& node, const NamedValues& operands, const Sub
 
 }  // namespace
 
-void step_through(const Excerpt::Node& node, const NamedValues& operands, const SubgraphRun& run) {
+void step_through(const Submodel::Node& node, const NamedValues& operands, const SubgraphRun& run) {
   if (node.type == "If") {
     run(integer_in(operands.at(node.inputs[0])) != 0 ? "then_branch" : "else_branch", {});
   }

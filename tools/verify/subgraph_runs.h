@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "converter/onnx/excerpt.h"
+#include "converter/onnx/submodel.h"
 
 namespace pith::verify {
 
@@ -14,6 +14,6 @@ using SubgraphRun = std::function<std::optional<NamedValues>(const std::string& 
                                                              const NamedValues& inputs)>;
 
 /// Does nothing for any other node, and stops after 1,000 iterations.
-void step_through(const Excerpt::Node& node, const NamedValues& operands, const SubgraphRun& run);
+void step_through(const Submodel::Node& node, const NamedValues& operands, const SubgraphRun& run);
 
 }  // namespace pith::verify

@@ -6,7 +6,7 @@
 
 #include "converter/litert/translate.h"
 #include "converter/litert/writer.h"
-#include "converter/output_file.h"
+#include "converter/system/output_file.h"
 #include "tools/verify/output_facts.h"
 #include "tools/verify/scratch.h"
 #include "tools/verify/subgraph_runs.h"
@@ -32,7 +32,7 @@ NamedValues merged(NamedValues values, const NamedValues& others) {
 /// One model, converted, beside its reference.
 class Trial {
  public:
-  Trial(const Excerpt& model, const Conversion& conversion, Reference& reference)
+  Trial(const Submodel& model, const Conversion& conversion, Reference& reference)
       : reference_(reference.runner_of(model)) {
     const Imported imported = model.import(conversion.options.import);
     throw_if_problems(imported.report);
@@ -115,7 +115,7 @@ class Tracer {
 
   /// The last of `count` nodes with ever more before it, on right inputs, until that is wrong.
   std::optional<Case> shorten(const Case& wrong, int64_t count) {
-    const Excerpt& model = wrong.model;
+    const Submodel& model = wrong.model;
     const Names needed = model.handed_on(count);
     Names results;
     for (const std::string& name : model.nodes()[count - 1].outputs) {
@@ -134,7 +134,7 @@ class Tracer {
 
   /// The first run of one of a node's subgraphs that is wrong on its own.
   std::optional<Case> wrong_subgraph(const Case& outer, size_t index) {
-    const Excerpt::Node& node = outer.model.nodes()[index];
+    const Submodel::Node& node = outer.model.nodes()[index];
     if (node.subgraphs.empty()) return std::nullopt;
     Names wanted = outer.model.variable(node.reads);
     NamedValues captures = right_values(outer, wanted);
@@ -211,7 +211,7 @@ void save_case(const Culprit& culprit, const std::filesystem::path& folder) {
     const auto next_path = [&] { return data / fmt::format("{}_{}.pb", kind, count++); };
     for (const std::string& name : names) {
       if (!values.contains(name)) continue;
-      TensorFile value = values.at(name);
+      PortValue value = values.at(name);
       value.name = name;
       write_file(next_path(), serialize(value));
     }
@@ -219,7 +219,7 @@ void save_case(const Culprit& culprit, const std::filesystem::path& folder) {
     while (std::filesystem::remove(next_path())) {
     }
   };
-  const Excerpt& model = culprit.smallest.model;
+  const Submodel& model = culprit.smallest.model;
   write_file(folder / case_note, fmt::format("The first wrong node is {}.\n", culprit.node));
   write_file(folder / "model.onnx", model.serialize());
   save("input", model.signature().inputs, culprit.smallest.feed);

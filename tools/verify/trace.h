@@ -15,7 +15,7 @@
 namespace pith::verify {
 
 struct Case {
-  Excerpt model;
+  Submodel model;
   NamedValues feed;
 };
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "tools/cli/text_layout.h"
+#include "tools/report/text_layout.h"
 
 namespace pith::verify {
 namespace {
@@ -46,7 +46,7 @@ std::vector<std::string> row_of(const Verdict::Run& run) {
 
 std::vector<std::string> row_of(const Verdict::Output& output, bool with_fidelity) {
   if (!output.worst) {
-    return {output.name, "not compared", std::string(output.excuse)};
+    return {output.name, "not compared", std::string(output.skip_reason)};
   }
   const Difference& worst = *output.worst;
   std::vector<std::string> figures;
@@ -57,7 +57,8 @@ std::vector<std::string> row_of(const Verdict::Output& output, bool with_fidelit
   if (with_fidelity && worst.rows > 0) {
     figures.push_back(fmt::format("top-1 {:.1f}%, KL {:.2g}", 100 * worst.top_1, worst.kl));
   }
-  if (!output.excuse.empty()) figures.push_back(fmt::format("not where {}", output.excuse));
+  if (!output.skip_reason.empty())
+    figures.push_back(fmt::format("not where {}", output.skip_reason));
   return {output.name, output.is_right ? "ok" : "WRONG", fmt::to_string(fmt::join(figures, ", "))};
 }
 
@@ -85,7 +86,7 @@ Json or_null(const std::optional<Value>& value) {
 Json json_of(const Verdict::Output& output) {
   Json json = {
       {"name", output.name}, {"compared", output.worst.has_value()}, {"ok", output.is_right}};
-  if (!output.excuse.empty()) json["not_compared_because"] = output.excuse;
+  if (!output.skip_reason.empty()) json["not_compared_because"] = output.skip_reason;
   if (!output.worst) return json;
   const Difference& worst = *output.worst;
   if (!worst.fault.empty()) json["fault"] = worst.fault;

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "tools/cli/report.h"
+#include "tools/report/report.h"
 #include "tools/verify/verify.h"
 
 namespace pith::verify {

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "runtime_stub/base/printable.h"
-#include "tools/cli/loaded_model.h"
+#include "tools/tensors/sessions.h"
 #include "tools/verify/categories.h"
 #include "tools/verify/coverage.h"
 #include "tools/verify/given_sets.h"
@@ -29,7 +29,7 @@ constexpr double usual_min_cosine = 0.99;
 /// Runtimes approximate saturating functions no better, which shows where a whole output is tiny.
 constexpr double gap_between_runtimes = 1e-6;
 /// Made-up inputs may well keep a loop from ending.
-constexpr std::chrono::seconds patience_with_guesses{30};
+constexpr std::chrono::seconds timeout_for_guesses{30};
 
 /// One set of inputs with its right answer.
 struct Trial {
@@ -74,23 +74,24 @@ NamedValues nudged(NamedValues feed, const NamedValues& constants) {
   return feed;
 }
 
-bool has_pins(const ImportOptions& options) {
+bool has_overrides(const ImportOptions& options) {
   return !options.shapes.empty() || !options.dimensions.empty() || !options.ranges.empty() ||
          !options.values.empty();
 }
 
-ConvertOptions with_pins(ConvertOptions options, const ImportOptions& pins) {
-  for (const auto& [name, shape] : pins.shapes) {
+ConvertOptions with_overrides(ConvertOptions options, const ImportOptions& overrides) {
+  for (const auto& [name, shape] : overrides.shapes) {
     options.import.shapes[name] = shape;
     options.import.axis_ranges.erase(name);
   }
-  for (const auto& [name, ranges] : pins.axis_ranges) options.import.axis_ranges[name] = ranges;
-  for (const auto& [name, range] : pins.ranges) options.import.ranges[name] = range;
-  for (const auto& [name, size] : pins.dimensions) {
+  for (const auto& [name, ranges] : overrides.axis_ranges)
+    options.import.axis_ranges[name] = ranges;
+  for (const auto& [name, range] : overrides.ranges) options.import.ranges[name] = range;
+  for (const auto& [name, size] : overrides.dimensions) {
     options.import.ranges.erase(name);
     options.import.dimensions[name] = size;
   }
-  for (const auto& [name, value] : pins.values) options.import.values[name] = value;
+  for (const auto& [name, value] : overrides.values) options.import.values[name] = value;
   return options;
 }
 
@@ -129,7 +130,7 @@ class Verification {
     if (!options_.inputs.empty()) take_given(take);
     if (verdict_.mismatch().empty()) verdict_.unreached = coverage.unreached();
     if (wrong_) explain();
-    if (!reference_.excuse().empty()) note("{}.", reference_.excuse());
+    if (!reference_.skip_reason().empty()) note("{}.", reference_.skip_reason());
     return std::move(verdict_);
   }
 
@@ -216,8 +217,8 @@ class Verification {
   void take_given(Consumer take) {
     for (DataSet& set : read_data_sets(options_.inputs, model_)) {
       if (const std::string why = misfit(set.inputs, module_, model_.constants); !why.empty()) {
-        // Only a pin can be a reason to leave a set out.
-        if (!has_pins(model_.options))
+        // Only a override can be a reason to leave a set out.
+        if (!has_overrides(model_.options))
           throw Error(ErrorKind::invalid, "{} does not fit: {}", set.origin, why);
         note("{} does not fit: {}.", set.origin, why);
       } else if (!missing_inputs(set.inputs, module_).empty()) {
@@ -245,12 +246,13 @@ class Verification {
   }
 
   void generate(NamedValues given, Consumer take) {
-    const SourceModel pinned(verdict_.source, with_pins(options_.conversion, options_.pins));
-    given.insert(pinned.constants.begin(), pinned.constants.end());
-    InputGenerator generator(*pinned.module, options_.seed);
+    const SourceModel overridden(verdict_.source,
+                                 with_overrides(options_.conversion, options_.overrides));
+    given.insert(overridden.constants.begin(), overridden.constants.end());
+    InputGenerator generator(*overridden.module, options_.seed);
     CategoryChoice categories(model_, options_.seed);
     Runner& runner = reference();
-    const auto patience = std::exchange(runner.patience, patience_with_guesses);
+    const auto timeout = std::exchange(runner.timeout, timeout_for_guesses);
     const size_t runs_before = verdict_.runs.size();
     std::string refusal;
     for (size_t set = 0; set < generator.set_count(); ++set) {
@@ -272,7 +274,7 @@ class Verification {
       }
       take(trial);
     }
-    runner.patience = patience;
+    runner.timeout = timeout;
     if (verdict_.runs.size() > runs_before) return;
     throw Error(ErrorKind::usage,
                 "{} took none of the generated inputs. Pin them with --shape, --dim and --set, or "
@@ -303,7 +305,7 @@ class Verification {
       const OutputFacts& facts = facts_.at(output.name);
       const bool is_recorded = trial.recorded.contains(output.name);
       if (facts.depends_on_random && !is_recorded) {
-        output.excuse = "it depends on random numbers";
+        output.skip_reason = "it depends on random numbers";
         continue;
       }
       const Difference difference =
@@ -311,11 +313,11 @@ class Verification {
       const Bounds bounds = bounds_for(facts, is_recorded);
       const bool is_right = bounds.admit(difference);
       if (!is_right && is_unstable(trial, output.name, difference)) {
-        output.excuse = "the reference itself is unstable on a generated set";
+        output.skip_reason = "the reference itself is unstable on a generated set";
         continue;
       }
       if (!is_right && facts.is_rounded_to_8 && is_rounding_noise(trial, difference)) {
-        output.excuse = "rounding to 8 bits is unstable on a generated set";
+        output.skip_reason = "rounding to 8 bits is unstable on a generated set";
         continue;
       }
       if (!output.worst) output.worst.emplace();
@@ -366,8 +368,8 @@ class Verification {
   void trace_mismatch() {
     const auto& [trial, delegation] = *wrong_;
     const Conversion conversion = {
-        {without_pins(options_.conversion.import), options_.conversion.optimize}, delegation};
-    const Case whole = {model_.as_onnx(trial.feed).numbered().pinned(module_, model_.constants),
+        {without_overrides(options_.conversion.import), options_.conversion.optimize}, delegation};
+    const Case whole = {model_.as_onnx(trial.feed).numbered().overridden(module_, model_.constants),
                         trial.feed};
     const Bounds bounds = {.tolerance = verdict_.bounds.tolerance.value_or(usual_tolerance),
                            .negligible_gap = gap_between_runtimes};

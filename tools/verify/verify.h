@@ -19,7 +19,7 @@ struct Options {
   /// See `read_data_sets`. What it lacks is generated.
   std::filesystem::path inputs;
   /// Its shapes, sizes and values hold for generated inputs.
-  ImportOptions pins;
+  ImportOptions overrides;
   uint64_t seed = 0;
   /// With neither, the file's own kind decides.
   std::optional<double> tolerance;
@@ -46,7 +46,7 @@ struct Verdict {
     /// Over all runs. Nothing if it was never compared.
     std::optional<Difference> worst;
     /// Why it was not compared in some run.
-    std::string_view excuse;
+    std::string_view skip_reason;
     bool is_right = true;
   };
 

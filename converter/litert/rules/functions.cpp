@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "converter/litert/rules/site.h"
+#include "optimizer/decompose/match.h"
 
 namespace pith::litert {
 namespace {
@@ -44,18 +44,18 @@ bool is_softplus_for_tanh(const Node* node) {
 }
 
 // activation(x) -> its formula
-Results expand_activation(const Site& site) {
-  const Formula x = site[0];
-  if (x.element() != f32 || is_softplus_for_tanh(&site.node)) return {};
+Results expand_activation(const Match& match) {
+  const Formula x = match[0];
+  if (x.element() != f32 || is_softplus_for_tanh(&match.node)) return {};
   if (const Node* softplus = x.value().producer(); is_softplus_for_tanh(softplus)) {
     const Formula growth = minimum(x.with(softplus->input(0)), 20).apply(Op::exp);
     const Formula excess = growth * (growth + 2);
     return {excess / (excess + 2)};
   }
-  if (activation_builtin(site.attributes)) return {};
-  const float alpha = site.attributes.real("alpha");
-  const float beta = site.attributes.real("beta");
-  switch (site.attributes.choice<Activation>("activation")) {
+  if (activation_builtin(match.attributes)) return {};
+  const float alpha = match.attributes.real("alpha");
+  const float beta = match.attributes.real("beta");
+  switch (match.attributes.choice<Activation>("activation")) {
     case Activation::none: return {x};
     case Activation::clamp: return {clamp(x, alpha, beta)};
     case Activation::hard_sigmoid: return {clamp(x * alpha + beta, 0, 1)};
@@ -93,10 +93,10 @@ Formula hyperbolic_cosine(const Formula& x) {
 }
 
 // erf(x), atan(x), ... -> a formula
-Results expand_function(const Site& site) {
-  const Formula x = site[0];
+Results expand_function(const Match& match) {
+  const Formula x = match[0];
   if (x.element() != f32) return {};
-  switch (site.node.op()) {
+  switch (match.node.op()) {
     case Op::reciprocal: return {1 / x};
     case Op::erf: return {error_function(x)};
     case Op::atan: return {arc_tangent(x)};
@@ -108,9 +108,9 @@ Results expand_function(const Site& site) {
 }
 
 // rem(a, b) -> mod(|a|, |b|), with the sign of a
-Results expand_remainder(const Site& site) {
-  const Formula rest = magnitude(site[0]).apply(Op::mod, {magnitude(site[1])});
-  return {where(site[0] < 0, -rest, rest)};
+Results expand_remainder(const Match& match) {
+  const Formula rest = magnitude(match[0]).apply(Op::mod, {magnitude(match[1])});
+  return {where(match[0] < 0, -rest, rest)};
 }
 
 /// By squaring, for an exponent above 0.
@@ -121,27 +121,27 @@ Formula power(const Formula& x, int64_t exponent) {
 }
 
 // pow(x, n) -> x * x * ..., or pow(x, cast(n))
-Results expand_power(const Site& site) {
-  const Formula x = site[0];
-  const std::optional<Constant> splat = splat_of(site[1]);
-  const double exponent = splat && is_shape_neutral(site[1], x) ? splat->real(0) : 0;
+Results expand_power(const Match& match) {
+  const Formula x = match[0];
+  const std::optional<Constant> splat = splat_of(match[1]);
+  const double exponent = splat && is_shape_neutral(match[1], x) ? splat->real(0) : 0;
   const double most = is_real(x.element()) ? 4 : 64;
   if (exponent >= 1 && exponent <= most && exponent == std::floor(exponent)) {
     return {power(x, static_cast<int64_t>(exponent))};
   }
-  if (x.element() != f32 || site[1].element() == f32) return {};
-  return {x.apply(Op::pow, {site[1].cast(f32)})};
+  if (x.element() != f32 || match[1].element() == f32) return {};
+  return {x.apply(Op::pow, {match[1].cast(f32)})};
 }
 
 // abs(x), sign(x), not(x) or prelu(x, s) on integers -> comparisons and arithmetic
-Results expand_on_integers(const Site& site) {
-  const Formula x = site[0];
+Results expand_on_integers(const Match& match) {
+  const Formula x = match[0];
   if (x.element() != i32 && x.element() != i64) return {};
-  switch (site.node.op()) {
+  switch (match.node.op()) {
     case Op::abs: return {maximum(x, -x)};
     case Op::sign: return {clamped(x, -1, 1)};
     case Op::not_: return {-1 - x};
-    default: return {where(x < 0, x * site[1], x)};
+    default: return {where(x < 0, x * match[1], x)};
   }
 }
 

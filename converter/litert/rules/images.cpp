@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "converter/litert/rules/site.h"
+#include "optimizer/decompose/match.h"
 
 namespace pith::litert {
 namespace {
@@ -52,17 +52,17 @@ Formula is_inside(const Formula& entry, const Formula& size) {
 struct Resizing {
   bool changes() const {
     const auto is = [&](size_t operand, int64_t index, double number) {
-      if (!site.has(operand)) return true;
-      const Constant* constant = site.node.input(operand).constant();
+      if (!match.has(operand)) return true;
+      const Constant* constant = match.node.input(operand).constant();
       return constant != nullptr && constant->real(index) == number;
     };
-    return site.x().size(axis) != site.y().size(axis) || !is(2, axis, 1) || !is(3, axis, 0) ||
-           !is(3, site.rank() + axis, 1);
+    return match.x().size(axis) != match.y().size(axis) || !is(2, axis, 1) || !is(3, axis, 0) ||
+           !is(3, match.rank() + axis, 1);
   }
 
   /// The ratio of sizes is never rounded, so that exact ties stay ties.
   Formula unscaled(const Formula& position) const {
-    return site.has(2) ? position / site[2].at(0, axis) : position * before / after;
+    return match.has(2) ? position / match[2].at(0, axis) : position * before / after;
   }
 
   /// Where each entry of the result lies in the operand.
@@ -70,7 +70,7 @@ struct Resizing {
     const Formula positions = count.iota().cast(f32);
     Formula centred = unscaled(positions + 0.5) - 0.5;
     const Formula gaps = maximum(after - 1, 1);
-    switch (site.attributes.choice<Coordinates>("coordinates")) {
+    switch (match.attributes.choice<Coordinates>("coordinates")) {
       case Coordinates::half_pixel: return centred;
       case Coordinates::half_pixel_symmetric: return centred + (before - unscaled(after)) / 2;
       case Coordinates::pytorch_half_pixel: return where(after > 1, centred, 0);
@@ -79,13 +79,13 @@ struct Resizing {
       case Coordinates::tf_half_pixel_for_nn: return unscaled(positions + 0.5);
       case Coordinates::tf_crop_and_resize: break;
     }
-    const Formula start = site.has(3) ? site[3].at(0, axis) : after.scalar(0);
-    const Formula end = site.has(3) ? site[3].at(0, site.rank() + axis) : after.scalar(1);
+    const Formula start = match.has(3) ? match[3].at(0, axis) : after.scalar(0);
+    const Formula end = match.has(3) ? match[3].at(0, match.rank() + axis) : after.scalar(1);
     return (start + where(after > 1, positions / gaps, 0.5) * (end - start)) * (before - 1);
   }
 
   Formula nearest(const Formula& source) const {
-    switch (site.attributes.choice<NearestMode>("nearest")) {
+    switch (match.attributes.choice<NearestMode>("nearest")) {
       case NearestMode::round_prefer_floor: return (source - 0.5).apply(Op::ceil);
       case NearestMode::round_prefer_ceil: return (source + 0.5).apply(Op::floor);
       case NearestMode::floor: return source.apply(Op::floor);
@@ -96,21 +96,22 @@ struct Resizing {
 
   /// The number of taps follows from it, so it must be known by now.
   double sharpness() const {
-    if (!site.attributes.flag("antialias")) return 1;
-    const Constant* scale = (site.has(2) ? site[2].at(0, axis) : after / before).value().constant();
+    if (!match.attributes.flag("antialias")) return 1;
+    const Constant* scale =
+        (match.has(2) ? match[2].at(0, axis) : after / before).value().constant();
     if (scale == nullptr || !(scale->real(0) > 0x1p-8)) throw TypeError("there are too many taps");
     return std::min(scale->real(0), 1.0);
   }
 
   Formula sample(const Formula& x, const Formula& source) const {
-    const auto interpolation = site.attributes.choice<Interpolation>("interpolation");
+    const auto interpolation = match.attributes.choice<Interpolation>("interpolation");
     if (interpolation == Interpolation::nearest)
       return x.gather(index_of(nearest(source), before), axis);
     std::vector<Tap> taps =
-        taps_around(source, interpolation, site.attributes.real("cubic_coefficient"), sharpness());
+        taps_around(source, interpolation, match.attributes.real("cubic_coefficient"), sharpness());
     Formula total = source.scalar(0);
     for (Tap& tap : taps) {
-      if (site.attributes.flag("exclude_outside")) {
+      if (match.attributes.flag("exclude_outside")) {
         tap.weight = where(is_inside(tap.entry, before), tap.weight, 0);
       }
       total = total + tap.weight;
@@ -118,54 +119,54 @@ struct Resizing {
     std::optional<Formula> sum;
     for (const Tap& tap : taps) {
       const Formula term = x.gather(index_of(tap.entry, before), axis) *
-                           along(tap.weight / maximum(total, FLT_MIN), axis, site.rank());
+                           along(tap.weight / maximum(total, FLT_MIN), axis, match.rank());
       sum = sum ? *sum + term : term;
     }
     return *sum;
   }
 
-  const Site& site;
+  const Match& match;
   int64_t axis;
-  Formula count = site[1].at(0, axis);
-  Formula before = length(site[0], axis, f32);
+  Formula count = match[1].at(0, axis);
+  Formula before = length(match[0], axis, f32);
   Formula after = count.cast(f32);
 };
 
 // resize(x) -> a resize of the middle two of four axes, or blends of gathered entries
-Results expand_resize(const Site& site) {
-  if (resize_options(site.node)) return {};
-  if (resize_options(site.node, 2)) {
+Results expand_resize(const Match& match) {
+  if (resize_options(match.node)) return {};
+  if (resize_options(match.node, 2)) {
     const std::vector<int64_t> order = {0, 2, 3, 1};
-    const Formula sizes = site[1].gather(site[1].integers(order));
-    return {site.again({site[0].transpose(order), sizes}).transpose({0, 3, 1, 2})};
+    const Formula sizes = match[1].gather(match[1].integers(order));
+    return {match.again({match[0].transpose(order), sizes}).transpose({0, 3, 1, 2})};
   }
   const bool crops =
-      site.attributes.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize;
-  if (site.x().element == f64) return {};
-  Formula y = site[0];
+      match.attributes.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize;
+  if (match.x().element == f64) return {};
+  Formula y = match[0];
   std::optional<Formula> inside;
-  for (int64_t axis = 0; axis < site.rank(); ++axis) {
-    const Resizing resizing{site, axis};
+  for (int64_t axis = 0; axis < match.rank(); ++axis) {
+    const Resizing resizing{match, axis};
     if (!resizing.changes()) continue;
     const Formula source = resizing.sources();
     y = resizing.sample(y, source);
-    const Formula within = along(is_inside(source, resizing.before), axis, site.rank());
+    const Formula within = along(is_inside(source, resizing.before), axis, match.rank());
     if (crops) inside = inside ? *inside & within : within;
   }
-  return {inside ? where(*inside, y, site.attributes.real("extrapolation")) : y};
+  return {inside ? where(*inside, y, match.attributes.real("extrapolation")) : y};
 }
 
 /// Along one axis of a grid_sample, with entries that are indices.
-std::vector<Tap> grid_taps(const Site& site, int64_t axis) {
-  const bool corners = site.attributes.flag("align_corners");
-  const Formula size = length(site[0], axis, f32);
-  const Formula unit = site[1].at(-1, site.rank() - 2 - axis) + 1;
+std::vector<Tap> grid_taps(const Match& match, int64_t axis) {
+  const bool corners = match.attributes.flag("align_corners");
+  const Formula size = length(match[0], axis, f32);
+  const Formula unit = match[1].at(-1, match.rank() - 2 - axis) + 1;
   const Formula position = corners ? unit / 2 * (size - 1) : (unit * size - 1) / 2;
-  const auto interpolation = site.attributes.choice<Interpolation>("interpolation");
+  const auto interpolation = match.attributes.choice<Interpolation>("interpolation");
   std::vector<Tap> taps = {{position.apply(Op::round), position.scalar(1)}};
   if (interpolation != Interpolation::nearest) taps = taps_around(position, interpolation, -0.75);
   for (Tap& tap : taps) {
-    const auto border = site.attributes.choice<Border>("border");
+    const auto border = match.attributes.choice<Border>("border");
     if (border == Border::zeros) tap.weight = tap.weight * is_inside(tap.entry, size).cast(f32);
     if (border == Border::reflection) {
       // A mirror stands either on the last entry or just beyond it.
@@ -179,19 +180,20 @@ std::vector<Tap> grid_taps(const Site& site, int64_t axis) {
 }
 
 // grid_sample(x, grid) -> a blend of gathered pixels
-Results expand_grid_sample(const Site& site) {
-  if (site.x().element != f32 || site[1].element() != f32) return {};
-  const int64_t grid_rank = std::ssize(*site[1].type().shape) - 1;
-  std::vector<Tap> pixels = {{along(words(site[0].positions(0)), 0, grid_rank), site[0].scalar(1)}};
-  for (int64_t axis = 1; axis + 1 < site.rank(); ++axis) {
-    const std::vector<Tap> taps = grid_taps(site, axis);
-    const Formula size = length(site[0], axis, i32);
+Results expand_grid_sample(const Match& match) {
+  if (match.x().element != f32 || match[1].element() != f32) return {};
+  const int64_t grid_rank = std::ssize(*match[1].type().shape) - 1;
+  std::vector<Tap> pixels = {
+      {along(words(match[0].positions(0)), 0, grid_rank), match[0].scalar(1)}};
+  for (int64_t axis = 1; axis + 1 < match.rank(); ++axis) {
+    const std::vector<Tap> taps = grid_taps(match, axis);
+    const Formula size = length(match[0], axis, i32);
     for (const Tap& pixel : std::exchange(pixels, {})) {
       for (const Tap& tap : taps)
         pixels.push_back({pixel.entry * size + tap.entry, pixel.weight * tap.weight});
     }
   }
-  const Formula rows = site[0].merge_axes(0, -1);
+  const Formula rows = match[0].merge_axes(0, -1);
   std::optional<Formula> sum;
   for (const Tap& pixel : pixels) {
     const Formula term = rows.gather(pixel.entry) * pixel.weight.unsqueeze({-1});
@@ -215,15 +217,15 @@ Formula overlapped(const Formula& boxes, const Formula& chosen, const Formula& t
 }
 
 /// `found` with a row for each box that one list of scores keeps. `place` is its batch and class.
-Value& suppress(const Site& site, const Formula& found, const Formula& place) {
+Value& suppress(const Match& match, const Formula& found, const Formula& place) {
   const auto setting = [&](size_t operand, ElementType element, double absent) {
-    const bool given = site.has(operand) && site[operand].type().count() != 0;
-    return given ? found.with(site[operand]).reshape({})
-                 : found.with(site.builder.scalar(element, absent));
+    const bool given = match.has(operand) && match[operand].type().count() != 0;
+    return given ? found.with(match[operand]).reshape({})
+                 : found.with(match.builder.scalar(element, absent));
   };
   // Whatever the body reads is built before the loop.
-  const Formula boxes = found.with(found.with(site[0]).gather(place.at(0, 0)));
-  const Formula scores = found.with(site[1]).gather(place.at(0, 0)).gather(place.at(0, 1));
+  const Formula boxes = found.with(found.with(match[0]).gather(place.at(0, 0)));
+  const Formula scores = found.with(match[1]).gather(place.at(0, 0)).gather(place.at(0, 1));
   const Formula candidates = scores > setting(4, f32, -INFINITY);
   const auto any = [](const Formula& flags) { return flags.reduce(Op::reduce_max, {0}); };
   const Formula threshold = found.with(setting(3, f32, 0));
@@ -234,7 +236,7 @@ Value& suppress(const Site& site, const Formula& found, const Formula& place) {
     const Formula best =
         where(left, maximum(scores.within(body), -FLT_MAX), -INFINITY).apply(Op::arg_max);
     const Formula hidden = overlapped(boxes.within(body), best, threshold.within(body),
-                                      site.attributes.flag("centred")) |
+                                      match.attributes.flag("centred")) |
                            equals(left.positions(0), best);
     const Formula row = concat({place.within(body), best.unsqueeze({0})}, 0).unsqueeze({0});
     const Formula still = left & hidden.apply(Op::not_);
@@ -244,17 +246,17 @@ Value& suppress(const Site& site, const Formula& found, const Formula& place) {
 }
 
 // non_max_suppression(boxes, scores) -> a loop over the classes, and in it one over the best boxes
-Results expand_suppression(const Site& site) {
-  Value& always = site.builder.scalar(boolean, 1);
-  const Formula classes = site[1].with(site[1].size(1));
-  Value& lists = site[1].count(0, 2).reshape({});
-  Value& none = site.builder.constant(Constant::of<int64_t>({0, 3}, {}));
+Results expand_suppression(const Match& match) {
+  Value& always = match.builder.scalar(boolean, 1);
+  const Formula classes = match[1].with(match[1].size(1));
+  Value& lists = match[1].count(0, 2).reshape({});
+  Value& none = match.builder.constant(Constant::of<int64_t>({0, 3}, {}));
   const auto step = [&](Builder& body, Value& number, const Values& state) {
     const Formula list(body, number);
     const Formula place = concat({list / classes, list.apply(Op::mod, {classes})}, 0);
-    return Builder::Iteration{&always, {suppress(site, list.with(*state[0]), place)}};
+    return Builder::Iteration{&always, {suppress(match, list.with(*state[0]), place)}};
   };
-  return {classes.with(*site.builder.emit_loop(&lists, always, {none}, step)[0])};
+  return {classes.with(*match.builder.emit_loop(&lists, always, {none}, step)[0])};
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // Gathering, scattering, reducing and searching. LiteRT's indices do not count from the end, and it
 // scatters only by reducing the segments of a vector.
-#include "converter/litert/rules/site.h"
+#include "optimizer/decompose/match.h"
 
 namespace pith::litert {
 namespace {
@@ -16,62 +16,63 @@ Formula wrapped(const Formula& indices, const Formula& x, int64_t axis) {
 }
 
 // gather(x, i) -> gather(x, select(i < 0, i + size, i)), or a slice for one fixed index
-Results fit_gather(const Site& site) {
-  const int64_t axis = axis_of(site.node);
-  const Constant* fixed = site.node.input(1).constant();
-  if (fixed != nullptr && fixed->shape().empty() && site.x().element == f32 &&
-      site.x().size(axis).is_constant() && site.rank() <= 4 && constant_target(site.y())) {
+Results fit_gather(const Match& match) {
+  const int64_t axis = axis_of(match.node);
+  const Constant* fixed = match.node.input(1).constant();
+  if (fixed != nullptr && fixed->shape().empty() && match.x().element == f32 &&
+      match.x().size(axis).is_constant() && match.rank() <= 4 && constant_target(match.y())) {
     const int64_t index = fixed->integer(0);
-    return {site[0]
-                .with(site.builder.slice(site[0], axis, index, index == -1 ? INT64_MAX : index + 1))
-                .squeeze({axis})};
+    return {
+        match[0]
+            .with(match.builder.slice(match[0], axis, index, index == -1 ? INT64_MAX : index + 1))
+            .squeeze({axis})};
   }
-  if (is_natural(site[1])) return {};
-  const Formula indices = wrapped(site[1], site[0], axis);
+  if (is_natural(match[1])) return {};
+  const Formula indices = wrapped(match[1], match[0], axis);
   if (!is_natural(indices)) return {};
-  return {site.again({site[0], indices})};
+  return {match.again({match[0], indices})};
 }
 
 /// The row-major offsets into `x` of what `gather_elements` or `scatter_elements` names.
-Formula element_offsets(const Site& site) {
-  const int64_t indexed = axis_of(site.node);
+Formula element_offsets(const Match& match) {
+  const int64_t indexed = axis_of(match.node);
   std::optional<Formula> offsets;
-  for (int64_t axis = 0; axis < site.rank(); ++axis) {
+  for (int64_t axis = 0; axis < match.rank(); ++axis) {
     const Formula entries =
-        words(axis == indexed ? wrapped(site[1], site[0], axis)
-                              : along(site[1].positions(axis), axis, site.rank()));
-    offsets = offsets ? *offsets * length(site[0], axis, i32) + entries : entries;
+        words(axis == indexed ? wrapped(match[1], match[0], axis)
+                              : along(match[1].positions(axis), axis, match.rank()));
+    offsets = offsets ? *offsets * length(match[0], axis, i32) + entries : entries;
   }
   return *offsets;
 }
 
 /// The rows that `gather_nd` or `scatter_nd` names, once the first `depth` axes of `x` are one.
-Formula row_offsets(const Site& site, int64_t batch_axes, int64_t depth) {
-  const int64_t rank = std::ssize(*site[1].type().shape) - 1;
+Formula row_offsets(const Match& match, int64_t batch_axes, int64_t depth) {
+  const int64_t rank = std::ssize(*match[1].type().shape) - 1;
   std::optional<Formula> offsets;
   for (int64_t axis = 0; axis < depth; ++axis) {
     const Formula entries =
-        words(axis < batch_axes ? along(site[1].positions(axis), axis, rank)
-                                : wrapped(site[1].at(-1, axis - batch_axes), site[0], axis));
-    offsets = offsets ? *offsets * length(site[0], axis, i32) + entries : entries;
+        words(axis < batch_axes ? along(match[1].positions(axis), axis, rank)
+                                : wrapped(match[1].at(-1, axis - batch_axes), match[0], axis));
+    offsets = offsets ? *offsets * length(match[0], axis, i32) + entries : entries;
   }
   return *offsets;
 }
 
 /// How many axes of `x` the batch and the indices span together. 0 unless that is known.
-int64_t indexed_depth(const Site& site) {
-  const int64_t own = site[1].type().size(-1).constant().value_or(0);
-  return own > 0 ? site.attributes.integer("batch_axes") + own : 0;
+int64_t indexed_depth(const Match& match) {
+  const int64_t own = match[1].type().size(-1).constant().value_or(0);
+  return own > 0 ? match.attributes.integer("batch_axes") + own : 0;
 }
 
 // gather_elements(x, i), or gather_nd -> gather(flat(x), offsets)
-Results flatten_gather(const Site& site) {
-  if (site.node.op() == Op::gather_elements)
-    return {site[0].flattened().gather(element_offsets(site))};
-  const int64_t depth = indexed_depth(site);
+Results flatten_gather(const Match& match) {
+  if (match.node.op() == Op::gather_elements)
+    return {match[0].flattened().gather(element_offsets(match))};
+  const int64_t depth = indexed_depth(match);
   if (depth == 0) return {};
-  return {site[0].merge_axes(0, depth).gather(
-      row_offsets(site, site.attributes.integer("batch_axes"), depth))};
+  return {match[0].merge_axes(0, depth).gather(
+      row_offsets(match, match.attributes.integer("batch_axes"), depth))};
 }
 
 /// A vector of `count` entries, each the combination of the `values` that name it. LiteRT wants at
@@ -106,85 +107,85 @@ Formula scatter_rows(Combine combine, const Formula& x, const Formula& rows,
 }
 
 // scatter_nd(x, i, u), or scatter_elements -> a reduction of segments, combined with x
-Results scatter_by_segments(const Site& site) {
-  const auto combine = site.attributes.choice<Combine>("combine");
-  const Formula x = site[0];
+Results scatter_by_segments(const Match& match) {
+  const auto combine = match.attributes.choice<Combine>("combine");
+  const Formula x = match[0];
   if (combine != Combine::replace && x.element() != f32 && x.element() != i32) return {};
-  if (site.node.op() == Op::scatter_elements) {
-    if (is_segment_reduction(site.node)) return {};
-    return {
-        scatter_rows(combine, x.flattened(), element_offsets(site).flattened(), site[2].flattened())
-            .reshape({x.shape()})};
+  if (match.node.op() == Op::scatter_elements) {
+    if (is_segment_reduction(match.node)) return {};
+    return {scatter_rows(combine, x.flattened(), element_offsets(match).flattened(),
+                         match[2].flattened())
+                .reshape({x.shape()})};
   }
-  const int64_t depth = indexed_depth(site);
+  const int64_t depth = indexed_depth(match);
   if (depth == 0) return {};
-  const Formula rows = row_offsets(site, 0, depth).flattened();
-  const Formula updates = site[2].reshape({rows.size(0), x.shape(depth)});
+  const Formula rows = row_offsets(match, 0, depth).flattened();
+  const Formula updates = match[2].reshape({rows.size(0), x.shape(depth)});
   return {scatter_rows(combine, x.merge_axes(0, depth), rows, updates).reshape({x.shape()})};
 }
 
 // reduce(x, axes) -> reduce(x, cast<i32>(axes)); and a mean of integers -> their sum over their
 // count
-Results fit_reduction(const Site& site) {
-  const bool reduces = site.node.has(trait::reduction);
-  if (reduces && (site.rank() == 0 || (site.has(1) && site[1].type().count() == 0)))
-    return {site[0]};
-  if (site.node.op() == Op::reduce_mean && is_integer(site.x().element)) {
+Results fit_reduction(const Match& match) {
+  const bool reduces = match.node.has(trait::reduction);
+  if (reduces && (match.rank() == 0 || (match.has(1) && match[1].type().count() == 0)))
+    return {match[0]};
+  if (match.node.op() == Op::reduce_mean && is_integer(match.x().element)) {
     const Formula sum =
-        site[0].with(site.builder.emit(Op::reduce_sum, site.node.inputs(), site.attributes));
-    return {sum / (site[0].count() / maximum(sum.count(), 1)).reshape({}).cast(sum.element())};
+        match[0].with(match.builder.emit(Op::reduce_sum, match.node.inputs(), match.attributes));
+    return {sum / (match[0].count() / maximum(sum.count(), 1)).reshape({}).cast(sum.element())};
   }
-  if (has_constant_operands(site.node, 1) || site[1].element() == i32) return {};
-  return {site.again({site[0], words(site[1])})};
+  if (has_constant_operands(match.node, 1) || match[1].element() == i32) return {};
+  return {match.again({match[0], words(match[1])})};
 }
 
 // accumulate(x) {combine=mul} -> products of x and x shifted by 1, 2, 4, ...
-Results multiply_by_doubling(const Site& site) {
-  const auto axes = constant_axes(&site.node.input(1), site.rank());
-  if (site.attributes.choice<Combine>("combine") != Combine::mul || !axes) return {};
+Results multiply_by_doubling(const Match& match) {
+  const auto axes = constant_axes(&match.node.input(1), match.rank());
+  if (match.attributes.choice<Combine>("combine") != Combine::mul || !axes) return {};
   const int64_t axis = axes->front();
-  const std::optional<int64_t> size = site.x().size(axis).constant();
+  const std::optional<int64_t> size = match.x().size(axis).constant();
   if (!size) return {};
   const auto shifted = [&](const Formula& x, int64_t distance) {
-    const auto ahead = static_cast<double>(site.attributes.flag("reverse") ? -distance : distance);
+    const auto ahead = static_cast<double>(match.attributes.flag("reverse") ? -distance : distance);
     return ahead > 0 ? x.slice(axis, 0, -ahead).pad(axis, ahead, 0, 1)
                      : x.slice(axis, -ahead).pad(axis, 0, -ahead, 1);
   };
-  Formula y = site.attributes.flag("exclusive") ? shifted(site[0], 1) : site[0];
+  Formula y = match.attributes.flag("exclusive") ? shifted(match[0], 1) : match[0];
   for (int64_t distance = 1; distance < *size; distance *= 2) y = y * shifted(y, distance);
   return {y};
 }
 
 // arg_max(x) {keep_axes, last} -> unsqueeze(size - 1 - arg_max(reversed(x)))
-Results fit_extreme_index(const Site& site) {
-  const int64_t axis = axis_of(site.node);
-  if (site.attributes.flag("keep_axes"))
-    return {site.on(site[0], {{"keep_axes", false}}).unsqueeze({axis})};
-  if (!site.attributes.flag("last")) return {};
-  return {length(site[0], axis) - 1 - site.on(reversed(site[0], axis), {{"last", false}})};
+Results fit_extreme_index(const Match& match) {
+  const int64_t axis = axis_of(match.node);
+  if (match.attributes.flag("keep_axes"))
+    return {match.on(match[0], {{"keep_axes", false}}).unsqueeze({axis})};
+  if (!match.attributes.flag("last")) return {};
+  return {length(match[0], axis) - 1 - match.on(reversed(match[0], axis), {{"last", false}})};
 }
 
 // top_k(x, k) {axis, smallest} -> the largest along the last axis, of x or of its negation
-Results fit_top_k(const Site& site) {
-  const int64_t axis = axis_of(site.node);
-  const int64_t last = site.rank() - 1;
-  const bool smallest = site.attributes.flag("smallest");
+Results fit_top_k(const Match& match) {
+  const int64_t axis = axis_of(match.node);
+  const int64_t last = match.rank() - 1;
+  const bool smallest = match.attributes.flag("smallest");
   if (axis == last && !smallest &&
-      (site[1].element() == i32 || has_constant_operands(site.node, 1)))
+      (match[1].element() == i32 || has_constant_operands(match.node, 1)))
     return {};
   const auto ordered = [&](const Formula& x) {
     return !smallest ? x : is_real(x.element()) ? -x : -1 - x;
   };
-  const Values found = site.builder.emit_all(
-      Op::top_k, {swap_axes(ordered(site[0]), axis, last), words(site[1])}, {{"axis", -1}});
-  return {ordered(swap_axes(site[0].with(*found[0]), axis, last)),
-          swap_axes(site[0].with(*found[1]), axis, last)};
+  const Values found = match.builder.emit_all(
+      Op::top_k, {swap_axes(ordered(match[0]), axis, last), words(match[1])}, {{"axis", -1}});
+  return {ordered(swap_axes(match[0].with(*found[0]), axis, last)),
+          swap_axes(match[0].with(*found[1]), axis, last)};
 }
 
 // non_zero(x) -> non_zero(cast<bool>(x))
-Results fit_non_zero(const Site& site) {
-  if (site.x().element == boolean) return {};
-  return {site.on(site[0].cast(boolean))};
+Results fit_non_zero(const Match& match) {
+  if (match.x().element == boolean) return {};
+  return {match.on(match[0].cast(boolean))};
 }
 
 }  // namespace

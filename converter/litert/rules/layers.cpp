@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "converter/litert/rules/site.h"
+#include "optimizer/decompose/match.h"
 
 namespace pith::litert {
 namespace {
@@ -13,85 +13,88 @@ using enum ElementType;
 constexpr int64_t most_unrolled_steps = 16;
 
 // product(x, W, b, r) {activation} -> activation(product(x, W, b) + r)
-Results unfuse_epilogue(const Site& site) {
-  const std::optional<FusedActivation> fused = fused_activation(site.attributes);
-  const bool clamps = site.node.op() != Op::conv_transpose;
-  if (!site.has(3) && (clamps ? fused.has_value() : fused == FusedActivation::none)) return {};
-  Formula y = site.again({site[0], site[1], site.node.optional_input(2)},
-                         {{"activation", Activation::none}, {"alpha", 0.0F}, {"beta", 0.0F}});
-  if (site.has(3)) y = y + site[3];
+Results unfuse_epilogue(const Match& match) {
+  const std::optional<FusedActivation> fused = fused_activation(match.attributes);
+  const bool clamps = match.node.op() != Op::conv_transpose;
+  if (!match.has(3) && (clamps ? fused.has_value() : fused == FusedActivation::none)) return {};
+  Formula y = match.again({match[0], match[1], match.node.optional_input(2)},
+                          {{"activation", Activation::none}, {"alpha", 0.0F}, {"beta", 0.0F}});
+  if (match.has(3)) y = y + match[3];
   if (fused == FusedActivation::none) return {y};
-  return {y.activate(site.attributes.choice<Activation>("activation"),
-                     site.attributes.real("alpha"), site.attributes.real("beta"))};
+  return {y.activate(match.attributes.choice<Activation>("activation"),
+                     match.attributes.real("alpha"), match.attributes.real("beta"))};
 }
 
 // matmul(a, b) -> matmul of equal ranks from 2 to 5, or on integers a sum of products
-Results fit_matmul(const Site& site) {
-  const int64_t a_rank = site.rank();
-  const int64_t b_rank = std::ssize(*site[1].type().shape);
+Results fit_matmul(const Match& match) {
+  const int64_t a_rank = match.rank();
+  const int64_t b_rank = std::ssize(*match[1].type().shape);
   if (a_rank == 1) {
-    return {site.again({site[0].unsqueeze({0}), site[1]}, {{"transpose_a", false}})
+    return {match.again({match[0].unsqueeze({0}), match[1]}, {{"transpose_a", false}})
                 .squeeze({b_rank == 1 ? -1 : -2})};
   }
   if (b_rank == 1) {
-    return {site.again({site[0], site[1].unsqueeze({1})}, {{"transpose_b", false}}).squeeze({-1})};
+    return {
+        match.again({match[0], match[1].unsqueeze({1})}, {{"transpose_b", false}}).squeeze({-1})};
   }
   if (a_rank != b_rank) {
-    return {site.again({site[0].unsqueeze(consecutive(0, b_rank - a_rank)),
-                        site[1].unsqueeze(consecutive(0, a_rank - b_rank))})};
+    return {match.again({match[0].unsqueeze(consecutive(0, b_rank - a_rank)),
+                         match[1].unsqueeze(consecutive(0, a_rank - b_rank))})};
   }
-  if (is_integer(site.x().element)) {
+  if (is_integer(match.x().element)) {
     const auto upright = [&](size_t operand, std::string_view flag) {
-      return site.attributes.flag(flag) ? swap_axes(site[operand], a_rank - 2, a_rank - 1)
-                                        : site[operand];
+      return match.attributes.flag(flag) ? swap_axes(match[operand], a_rank - 2, a_rank - 1)
+                                         : match[operand];
     };
     return {(upright(0, "transpose_a").unsqueeze({-1}) * upright(1, "transpose_b").unsqueeze({-3}))
                 .sum(-2)};
   }
   if (a_rank <= 5) return {};
-  const std::vector<Size> batch(site.y().shape->begin(), site.y().shape->end() - 2);
+  const std::vector<Size> batch(match.y().shape->begin(), match.y().shape->end() - 2);
   const auto stacked = [&](const Formula& x) {
-    return x.expand({site.sizes(batch), 1, 1}).merge_axes(0, -2);
+    return x.expand({match.sizes(batch), 1, 1}).merge_axes(0, -2);
   };
-  const Formula y = site.again({stacked(site[0]), stacked(site[1])});
-  return {y.reshape({site.sizes(batch), y.shape(1)})};
+  const Formula y = match.again({stacked(match[0]), stacked(match[1])});
+  return {y.reshape({match.sizes(batch), y.shape(1)})};
 }
 
 // softmax(x) {axis} -> transpose(softmax(transpose(x)))
-Results softmax_last(const Site& site) {
-  const int64_t axis = axis_of(site.node);
-  const int64_t last = site.rank() - 1;
-  if (site.rank() > 6) {
-    const Formula x = site[0];
+Results softmax_last(const Match& match) {
+  const int64_t axis = axis_of(match.node);
+  const int64_t last = match.rank() - 1;
+  if (match.rank() > 6) {
+    const Formula x = match[0];
     const Formula three = x.reshape({x.count(0, axis), x.size(axis), x.count(axis + 1)});
-    return {site.on(three, {{"axis", 1}}).reshape({x.shape()})};
+    return {match.on(three, {{"axis", 1}}).reshape({x.shape()})};
   }
   if (axis == last) return {};
-  return {swap_axes(site.on(swap_axes(site[0], axis, last), {{"axis", -1}}), axis, last)};
+  return {swap_axes(match.on(swap_axes(match[0], axis, last), {{"axis", -1}}), axis, last)};
 }
 
 // layer_norm(x, s, b) -> d * pow(mean(d * d) + epsilon, -0.5) * s + b, for d = x - mean(x)
-Results expand_norm(const Site& site) {
-  const int64_t axis = axis_of(site.node);
-  const std::vector<int64_t> axes = consecutive(axis, site.rank() - axis);
+Results expand_norm(const Match& match) {
+  const int64_t axis = axis_of(match.node);
+  const std::vector<int64_t> axes = consecutive(axis, match.rank() - axis);
   const auto mean = [&](const Formula& x) { return x.reduce(Op::reduce_mean, axes, true); };
-  const auto shaped = [&](size_t operand) { return site[operand].reshape({site[0].shape(axis)}); };
-  const Formula d = site.node.op() == Op::layer_norm ? site[0] - mean(site[0]) : site[0];
-  Formula y = d * (mean(d * d) + site.attributes.real("epsilon")).apply(Op::pow, {-0.5});
-  if (site.has(1)) y = y * shaped(1);
-  if (site.has(2)) y = y + shaped(2);
+  const auto shaped = [&](size_t operand) {
+    return match[operand].reshape({match[0].shape(axis)});
+  };
+  const Formula d = match.node.op() == Op::layer_norm ? match[0] - mean(match[0]) : match[0];
+  Formula y = d * (mean(d * d) + match.attributes.real("epsilon")).apply(Op::pow, {-0.5});
+  if (match.has(1)) y = y * shaped(1);
+  if (match.has(2)) y = y + shaped(2);
   return {y};
 }
 
 /// The keys that the mask and causality let each query see.
-std::optional<Formula> seen_keys(const Site& site, const Formula& q, const Formula& k) {
+std::optional<Formula> seen_keys(const Match& match, const Formula& q, const Formula& k) {
   std::optional<Formula> seen;
-  if (site.has(3) && site[3].element() == boolean) {
-    seen = site[3];
-  } else if (site.has(3) && site.attributes.flag("mask_hides")) {
-    seen = equals(site[3], -INFINITY).apply(Op::not_);
+  if (match.has(3) && match[3].element() == boolean) {
+    seen = match[3];
+  } else if (match.has(3) && match.attributes.flag("mask_hides")) {
+    seen = equals(match[3], -INFINITY).apply(Op::not_);
   }
-  if (!site.attributes.flag("causal")) return seen;
+  if (!match.attributes.flag("causal")) return seen;
   const Formula last_seen = (q.positions(2) + (k.size(2) - q.size(2))).unsqueeze({1});
   const Formula earlier = k.positions(2) <= last_seen;
   return seen ? *seen & earlier : earlier;
@@ -105,13 +108,13 @@ Formula sees_any(std::optional<Formula> seen, const std::optional<Formula>& bias
 }
 
 // attention(q, k, v, mask) -> matmul(softmax(matmul(q * scale, k') + mask), v)
-Results expand_attention(const Site& site) {
+Results expand_attention(const Match& match) {
   const auto by_head = [&](const Formula& x, std::string_view flag) {
-    return site.attributes.flag(flag) ? swap_axes(x, 1, 2) : x;
+    return match.attributes.flag(flag) ? swap_axes(x, 1, 2) : x;
   };
-  const Formula q = by_head(site[0], "q_by_token") * site.attributes.real("scale");
-  const Formula k = by_head(site[1], "k_by_token");
-  const Formula v = by_head(site[2], "v_by_token");
+  const Formula q = by_head(match[0], "q_by_token") * match.attributes.real("scale");
+  const Formula k = by_head(match[1], "k_by_token");
+  const Formula v = by_head(match[2], "v_by_token");
   // The heads that share keys and values are stacked as further queries.
   const auto product = [&](const Formula& a, const Formula& b, const Attributes& attributes) {
     const Size own = a.type().size(1);
@@ -125,20 +128,20 @@ Results expand_attention(const Site& site) {
   };
 
   Formula scores = product(q, k, {{"transpose_b", true}});
-  if (const float cap = site.attributes.real("softcap"); cap != 0) {
+  if (const float cap = match.attributes.real("softcap"); cap != 0) {
     scores = (scores / cap).activate(Activation::tanh) * cap;
   }
   std::optional<Formula> bias;
-  if (site.has(3) && site[3].element() != boolean) bias = site[3];
+  if (match.has(3) && match[3].element() != boolean) bias = match[3];
   if (bias) scores = scores + *bias;
   // Adding -Inf would not hide a score that is NaN or Inf.
-  const std::optional<Formula> seen = seen_keys(site, q, k);
+  const std::optional<Formula> seen = seen_keys(match, q, k);
   if (seen) scores = where(*seen, scores, -INFINITY);
 
   Formula weights = scores.apply(Op::softmax, {}, {{"axis", -1}});
-  const bool zero_nan_weights = site.attributes.flag("zero_nan_weights");
+  const bool zero_nan_weights = match.attributes.flag("zero_nan_weights");
   if (zero_nan_weights) weights = where(weights.apply(Op::is_nan), 0, weights);
-  if ((seen || bias) && (zero_nan_weights || site.attributes.flag("zero_masked_rows"))) {
+  if ((seen || bias) && (zero_nan_weights || match.attributes.flag("zero_masked_rows"))) {
     weights = where(sees_any(seen, bias), weights, 0);
   }
   const Formula y = product(weights, v, {});
@@ -146,41 +149,41 @@ Results expand_attention(const Site& site) {
 }
 
 // rotary(x, cos, sin) -> x * cos + turned(x) * sin
-Results expand_rotary(const Site& site) {
-  const Formula x = site[0];
+Results expand_rotary(const Match& match) {
+  const Formula x = match[0];
   const Formula half = x.size(-1) / 2;
-  if (!site.attributes.flag("interleaved")) {
-    return {x * site[1] + concat({-x.slice(-1, half), x.slice(-1, 0, half)}, -1) * site[2]};
+  if (!match.attributes.flag("interleaved")) {
+    return {x * match[1] + concat({-x.slice(-1, half), x.slice(-1, 0, half)}, -1) * match[2]};
   }
   const Formula positions = x.positions(-1);
   const Formula towards_partner = 1 - positions.apply(Op::mod, {2}) * 2;
   const Formula turned = x.gather(positions + towards_partner, -1) * (-towards_partner).cast(f32);
-  return {x * site[1] + turned * site[2]};
+  return {x * match[1] + turned * match[2]};
 }
 
 /// One step of an LSTM or a GRU.
 struct Cell {
   /// `count` gates from `first` on, of something that has all gates along this axis.
   Formula gates(const Formula& all, double first, double count = 1, int64_t axis = -1) const {
-    const Formula width = all.with(site.node.input(2)).size(1);
+    const Formula width = all.with(match.node.input(2)).size(1);
     return all.slice(axis, width * first, width * (first + count));
   }
 
   /// The product with some gates' weights (side 0) or recurrence (side 1), plus their bias.
   Formula product(const Formula& x, size_t side, double first, double count) const {
     const bool is_whole = count == gate_count();
-    const Formula matrix = x.with(site.node.input(1 + side));
+    const Formula matrix = x.with(match.node.input(1 + side));
     Formula::List operands = {is_whole ? matrix : gates(matrix, first, count, 0)};
-    if (site.has(3)) {
+    if (match.has(3)) {
       const double offset = side == 0 ? 0 : gate_count();
-      operands.push_back(gates(x.with(site.node.input(3)), offset + first, count));
+      operands.push_back(gates(x.with(match.node.input(3)), offset + first, count));
     }
     return x.apply(Op::dense, operands);
   }
 
   Formula::List step(const Formula& inputs, const Formula::List& states) const {
     const Formula& hidden = states[0];
-    if (site.node.op() == Op::lstm) {
+    if (match.node.op() == Op::lstm) {
       const Formula sums = inputs + product(hidden, 1, 0, 4);
       const Formula open = gates(sums, 0, 3).activate(Activation::sigmoid);
       const Formula cell =
@@ -190,16 +193,16 @@ struct Cell {
     const Formula open =
         (gates(inputs, 0, 2) + product(hidden, 1, 0, 2)).activate(Activation::sigmoid);
     const Formula update = gates(open, 0);
-    const Formula carried = site.attributes.flag("linear_before_reset")
+    const Formula carried = match.attributes.flag("linear_before_reset")
                                 ? gates(open, 1) * product(hidden, 1, 2, 1)
                                 : product(gates(open, 1) * hidden, 1, 2, 1);
     return {(1 - update) * (gates(inputs, 2) + carried).activate(Activation::tanh) +
             update * hidden};
   }
 
-  double gate_count() const { return site.node.op() == Op::lstm ? 4 : 3; }
+  double gate_count() const { return match.node.op() == Op::lstm ? 4 : 3; }
 
-  const Site& site;
+  const Match& match;
 };
 
 /// Every step's output, and then the last states.
@@ -237,32 +240,32 @@ Results run_steps(const Cell& cell, const Formula& inputs, Formula::List states)
 }
 
 // lstm(x, W, R), or gru -> its steps, one after the other or in a loop
-Results expand_recurrence(const Site& site) {
-  const Cell cell{site};
+Results expand_recurrence(const Match& match) {
+  const Cell cell{match};
   const auto in_order = [&](const Formula& x) {
-    return site.attributes.flag("reverse") ? reversed(x, 0) : x;
+    return match.attributes.flag("reverse") ? reversed(x, 0) : x;
   };
   Formula::List states;
-  for (size_t operand = 4; operand < 3 + site.node.outputs().size(); ++operand) {
-    states.push_back(site.has(operand)
-                         ? site[operand]
-                         : site[0].scalar(0).expand({site[0].size(1), site[2].size(1)}));
+  for (size_t operand = 4; operand < 3 + match.node.outputs().size(); ++operand) {
+    states.push_back(match.has(operand)
+                         ? match[operand]
+                         : match[0].scalar(0).expand({match[0].size(1), match[2].size(1)}));
   }
   Results results =
-      run_steps(cell, cell.product(in_order(site[0]), 0, 0, cell.gate_count()), states);
+      run_steps(cell, cell.product(in_order(match[0]), 0, 0, cell.gate_count()), states);
   results[0] = in_order(results[0]);
   return results;
 }
 
 // dft(x) -> dense(x, the matrix of the transform)
-Results expand_dft(const Site& site) {
+Results expand_dft(const Match& match) {
   constexpr int64_t longest = 2048;
-  const int64_t count = site.x().size(-2).constant().value_or(0);
-  if (count == 0 || count > longest || site.x().element != f32) return {};
-  const bool inverse = site.attributes.flag("inverse");
+  const int64_t count = match.x().size(-2).constant().value_or(0);
+  if (count == 0 || count > longest || match.x().element != f32) return {};
+  const bool inverse = match.attributes.flag("inverse");
   const auto period = static_cast<double>(count);
   const Formula angles =
-      site[0].positions(-2).cast(f64) * ((inverse ? 2 : -2) * std::numbers::pi / period);
+      match[0].positions(-2).cast(f64) * ((inverse ? 2 : -2) * std::numbers::pi / period);
   const auto table = [&](Op op) {
     return (angles.apply(op) / (inverse ? period : 1)).cast(f32).value().constant();
   };
@@ -282,8 +285,8 @@ Results expand_dft(const Site& site) {
           static_cast<float>(row % 2 == column % 2 ? cos[phase] : crossed);
     }
   };
-  const Formula matrix = site[0].constant(Constant::derived(f32, {2 * count, 2 * count}, entries));
-  return {site[0].merge_axes(-2).apply(Op::dense, {matrix}).reshape({site[0].shape()})};
+  const Formula matrix = match[0].constant(Constant::derived(f32, {2 * count, 2 * count}, entries));
+  return {match[0].merge_axes(-2).apply(Op::dense, {matrix}).reshape({match[0].shape()})};
 }
 
 }  // namespace

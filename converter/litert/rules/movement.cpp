@@ -2,7 +2,7 @@
 // vectors with an entry for every axis.
 #include <algorithm>
 
-#include "converter/litert/rules/site.h"
+#include "optimizer/decompose/match.h"
 #include "optimizer/rules/axes.h"
 
 namespace pith::litert {
@@ -34,13 +34,13 @@ Formula dimension(const Formula& x, int64_t axis) {
 }
 
 // shape(x) {start, end} -> concat of single sizes
-Results split_shape(const Site& site) {
-  const int64_t count = site.y().size(0).value();
-  if (count == site.rank()) return {};
-  const int64_t start = site.attributes.integer("start");
-  const int64_t first = std::max<int64_t>(start < 0 ? start + site.rank() : start, 0);
+Results split_shape(const Match& match) {
+  const int64_t count = match.y().size(0).value();
+  if (count == match.rank()) return {};
+  const int64_t start = match.attributes.integer("start");
+  const int64_t first = std::max<int64_t>(start < 0 ? start + match.rank() : start, 0);
   Formula::List sizes;
-  for (const int64_t axis : consecutive(first, count)) sizes.push_back(dimension(site[0], axis));
+  for (const int64_t axis : consecutive(first, count)) sizes.push_back(dimension(match[0], axis));
   return {concat(sizes, 0).cast(i64)};
 }
 
@@ -58,8 +58,8 @@ Formula size_step(SizeStep step, const Formula& a, const Formula& b) {
 }
 
 // sizes(x) {program} -> the program's steps, on i32
-Results expand_sizes(const Site& site) {
-  const std::span<const int64_t> program = site.attributes.integers("program");
+Results expand_sizes(const Match& match) {
+  const std::span<const int64_t> program = match.attributes.integers("program");
   Formula::List stack;
   const auto pop = [&] {
     Formula top = stack.back();
@@ -70,9 +70,9 @@ Results expand_sizes(const Site& site) {
     const auto step = static_cast<SizeStep>(program[at]);
     if (step == SizeStep::constant) {
       stack.push_back(
-          word_list(site[0], {std::clamp<int64_t>(program[++at], -INT32_MAX, INT32_MAX)}));
+          word_list(match[0], {std::clamp<int64_t>(program[++at], -INT32_MAX, INT32_MAX)}));
     } else if (step == SizeStep::dimension) {
-      stack.push_back(dimension(site[program[at + 1]], program[at + 2]));
+      stack.push_back(dimension(match[program[at + 1]], program[at + 2]));
       at += 2;
     } else {
       const Formula b = pop();
@@ -81,13 +81,13 @@ Results expand_sizes(const Site& site) {
     }
   }
   const Formula sizes = concat(stack, 0);
-  return {(site.attributes.flag("scalar") ? sizes.reshape({}) : sizes).cast(i64)};
+  return {(match.attributes.flag("scalar") ? sizes.reshape({}) : sizes).cast(i64)};
 }
 
 // iota(n) -> iota(max(n, 0)), of a scalar
-Results fit_iota(const Site& site) {
-  if (site.x() == Type::tensor(i64, {}) && is_natural(site[0])) return {};
-  return {maximum(site[0].reshape({}).cast(i64), 0).iota()};
+Results fit_iota(const Match& match) {
+  if (match.x() == Type::tensor(i64, {}) && is_natural(match[0])) return {};
+  return {maximum(match[0].reshape({}).cast(i64), 0).iota()};
 }
 
 /// A matrix [rank, count] of i32, in whose columns a 1 marks each of the `axes`.
@@ -98,19 +98,19 @@ Formula marks(const Formula& axes, int64_t rank) {
 
 /// A vector over all axes, with `values` for those that the operand names and `rest` for the
 /// others.
-Formula for_all_axes(const Site& site, size_t axes, const Formula& values, double rest) {
+Formula for_all_axes(const Match& match, size_t axes, const Formula& values, double rest) {
   const int64_t count = values.type().count().value();
-  if (!site.has(axes) && count == site.rank()) return values;
+  if (!match.has(axes) && count == match.rank()) return values;
   const Formula named =
-      marks(site.has(axes) ? site[axes] : values.integers(consecutive(0, count)), site.rank());
+      marks(match.has(axes) ? match[axes] : values.integers(consecutive(0, count)), match.rank());
   const Formula spread = (named * values).sum(1);
   return rest == 0 ? spread : spread + (1 - named.sum(1)) * rest;
 }
 
 /// The result's shape, from the sizes that the types show, if those are within reach.
-std::optional<Formula> known_shape(const Site& site) {
-  Value* sizes = site.builder.sizes(*site.y().shape, Values{site[0]});
-  return sizes != nullptr ? std::optional(site[0].with(*sizes)) : std::nullopt;
+std::optional<Formula> known_shape(const Match& match) {
+  Value* sizes = match.builder.sizes(*match.y().shape, Values{match[0]});
+  return sizes != nullptr ? std::optional(match[0].with(*sizes)) : std::nullopt;
 }
 
 Formula reshaped_by_words(const Formula& x, const Formula& shape) {
@@ -118,51 +118,52 @@ Formula reshaped_by_words(const Formula& x, const Formula& shape) {
 }
 
 // reshape(x, shape) -> reshape(x, an i32 shape in which no 0 stands for a size of x)
-Results fit_reshape(const Site& site) {
-  const bool is_literal = site.attributes.flag("allow_zero");
-  if (constant_target(site.y()) || (is_literal && site[1].element() == i32)) return {};
-  if (is_literal && site.node.input(1).constant() == nullptr)
-    return {reshaped_by_words(site[0], site[1])};
-  if (const auto target = constant_integers(&site.node.input(1))) {
+Results fit_reshape(const Match& match) {
+  const bool is_literal = match.attributes.flag("allow_zero");
+  if (constant_target(match.y()) || (is_literal && match[1].element() == i32)) return {};
+  if (is_literal && match.node.input(1).constant() == nullptr)
+    return {reshaped_by_words(match[0], match[1])};
+  if (const auto target = constant_integers(&match.node.input(1))) {
     Formula::List sizes;
     for (const int64_t size : *target) {
-      sizes.push_back(size == 0 ? dimension(site[0], std::ssize(sizes))
-                                : word_list(site[0], {size}));
+      sizes.push_back(size == 0 ? dimension(match[0], std::ssize(sizes))
+                                : word_list(match[0], {size}));
     }
-    return {reshaped_by_words(site[0], concat(sizes, 0))};
+    return {reshaped_by_words(match[0], concat(sizes, 0))};
   }
-  const auto missing = static_cast<double>(std::ssize(*site.y().shape) - site.rank());
-  const Formula own = words(site[0].shape()).pad(0, 0, missing);
-  return {reshaped_by_words(site[0], where(equals(words(site[1]), 0), own, words(site[1])))};
+  const auto missing = static_cast<double>(std::ssize(*match.y().shape) - match.rank());
+  const Formula own = words(match[0].shape()).pad(0, 0, missing);
+  return {reshaped_by_words(match[0], where(equals(words(match[1]), 0), own, words(match[1])))};
 }
 
 // unsqueeze(x, axes) -> an unsqueeze for each axis, or a reshape where the axes are computed
-Results fit_squeeze(const Site& site) {
-  if (constant_target(site.y()) || !site.has(1)) return {};
-  const int64_t rank = std::max<int64_t>(site.rank(), std::ssize(*site.y().shape));
-  const bool adds = site.node.op() == Op::unsqueeze;
-  if (std::optional<std::vector<int64_t>> axes = constant_axes(&site.node.input(1), rank)) {
+Results fit_squeeze(const Match& match) {
+  if (constant_target(match.y()) || !match.has(1)) return {};
+  const int64_t rank = std::max<int64_t>(match.rank(), std::ssize(*match.y().shape));
+  const bool adds = match.node.op() == Op::unsqueeze;
+  if (std::optional<std::vector<int64_t>> axes = constant_axes(&match.node.input(1), rank)) {
     if (!adds || axes->size() == 1) return {};
     std::ranges::sort(*axes);
-    Formula y = site[0];
+    Formula y = match[0];
     for (const int64_t axis : *axes) y = y.unsqueeze({axis});
     return {y};
   }
   // For each axis that both shapes have, its number from 1 on in the shorter; and else 0.
-  const Formula shared = 1 - marks(site[1], rank).sum(1);
+  const Formula shared = 1 - marks(match[1], rank).sum(1);
   const Formula number = shared.apply(Op::accumulate, {0}, {{"combine", Combine::add}}) * shared;
-  const Formula own = words(site[0].shape());
-  if (adds) return {reshaped_by_words(site[0], own.pad(0, 1, 0, 1).gather(number))};
-  const Formula wanted = word_list(own, consecutive(1, std::ssize(*site.y().shape))).unsqueeze({1});
-  return {reshaped_by_words(site[0], (words(equals(wanted, number)) * own).sum(1))};
+  const Formula own = words(match[0].shape());
+  if (adds) return {reshaped_by_words(match[0], own.pad(0, 1, 0, 1).gather(number))};
+  const Formula wanted =
+      word_list(own, consecutive(1, std::ssize(*match.y().shape))).unsqueeze({1});
+  return {reshaped_by_words(match[0], (words(equals(wanted, number)) * own).sum(1))};
 }
 
 // transpose(x) of over four axes -> reshape(transpose(reshape(x))), with neighbours merged
-Results merge_transposed_axes(const Site& site) {
-  const size_t most = site.x().fixed_shape() ? 4 : 6;
-  if (site.x().rank() <= most) return {};
-  std::vector<int64_t> order = *permutation_of(site.node);
-  std::erase_if(order, [&](int64_t axis) { return site.x().size(axis) == 1; });
+Results merge_transposed_axes(const Match& match) {
+  const size_t most = match.x().fixed_shape() ? 4 : 6;
+  if (match.x().rank() <= most) return {};
+  std::vector<int64_t> order = *permutation_of(match.node);
+  std::erase_if(order, [&](int64_t axis) { return match.x().size(axis) == 1; });
   std::vector<int64_t> kept = order;
   std::ranges::sort(kept);
   // An axis starts a group unless it follows the same one before and after.
@@ -174,41 +175,41 @@ Results merge_transposed_axes(const Site& site) {
       starts.push_back(kept[index]);
       merged.emplace_back(1);
     }
-    merged.back() = merged.back() * site.x().size(kept[index]);
+    merged.back() = merged.back() * match.x().size(kept[index]);
   }
-  if (starts.size() == site.x().rank()) return {};
+  if (starts.size() == match.x().rank()) return {};
   std::vector<int64_t> permutation;
   for (const int64_t axis : order) {
     const auto start = std::ranges::find(starts, axis);
     if (start != starts.end()) permutation.push_back(start - starts.begin());
   }
-  return {site[0]
-              .reshape({site.sizes(merged)})
+  return {match[0]
+              .reshape({match.sizes(merged)})
               .transpose(permutation)
-              .reshape({site.sizes(*site.y().shape)})};
+              .reshape({match.sizes(*match.y().shape)})};
 }
 
 // slice(x, starts, ends, axes) -> slice(x, starts, ends, _, steps), for all axes and in i32
-Results fit_slice(const Site& site) {
+Results fit_slice(const Match& match) {
   const auto is_fit = [&](size_t operand) {
-    return site.has(operand) && site[operand].type() == Type::tensor(i32, Shape{site.rank()});
+    return match.has(operand) && match[operand].type() == Type::tensor(i32, Shape{match.rank()});
   };
-  if (has_constant_operands(site.node, 1) ||
-      (is_fit(1) && is_fit(2) && !site.has(3) && is_fit(4)) || !site[1].type().fixed_shape()) {
+  if (has_constant_operands(match.node, 1) ||
+      (is_fit(1) && is_fit(2) && !match.has(3) && is_fit(4)) || !match[1].type().fixed_shape()) {
     return {};
   }
   const auto list = [&](size_t operand, double rest) {
-    const Node* widening = site.node.input(operand).producer(Op::cast);
+    const Node* widening = match.node.input(operand).producer(Op::cast);
     const bool fits = widening != nullptr && widening->input(0).element() == i32;
-    return for_all_axes(site, 3, words(fits ? site[operand] : clamped(site[operand], -far, far)),
+    return for_all_axes(match, 3, words(fits ? match[operand] : clamped(match[operand], -far, far)),
                         rest);
   };
   const Formula steps =
-      site.has(4) ? list(4, 1) : word_list(site[0], std::vector<int64_t>(site.rank(), 1));
+      match.has(4) ? list(4, 1) : word_list(match[0], std::vector<int64_t>(match.rank(), 1));
   // Going backwards from before the start, ONNX takes the first entry and LiteRT none.
   const Formula starts =
-      is_natural(steps) ? list(1, 0) : maximum(list(1, 0), -words(site[0].shape()));
-  return {site.again({site[0], starts, list(2, far), nullptr, steps})};
+      is_natural(steps) ? list(1, 0) : maximum(list(1, 0), -words(match[0].shape()));
+  return {match.again({match[0], starts, list(2, far), nullptr, steps})};
 }
 
 /// The entries that a pad other than a constant one repeats.
@@ -223,18 +224,18 @@ Formula repeated_entries(PadMode mode, const Formula& size, const Formula& befor
 }
 
 // pad(x, pads) -> a slice for what it crops, and then a pad by rows of two or gathers
-Results fit_pad(const Site& site) {
-  const auto mode = site.attributes.choice<PadMode>("mode");
-  const std::optional<PadAmounts> fixed = PadAmounts::of(site.node);
-  const bool is_fit = fixed ? !fixed->crops() : padding_rows(site.node) != nullptr;
-  if ((mode == PadMode::constant && is_fit) || can_mirror(site.node) ||
-      !site[1].type().fixed_shape()) {
+Results fit_pad(const Match& match) {
+  const auto mode = match.attributes.choice<PadMode>("mode");
+  const std::optional<PadAmounts> fixed = PadAmounts::of(match.node);
+  const bool is_fit = fixed ? !fixed->crops() : padding_rows(match.node) != nullptr;
+  if ((mode == PadMode::constant && is_fit) || can_mirror(match.node) ||
+      !match[1].type().fixed_shape()) {
     return {};
   }
-  const Formula pads = words(site[1]).reshape({2, -1});
-  const Formula before = for_all_axes(site, 3, pads.at(0, 0), 0);
-  const Formula after = for_all_axes(site, 3, pads.at(0, 1), 0);
-  Formula y = site[0];
+  const Formula pads = words(match[1]).reshape({2, -1});
+  const Formula before = for_all_axes(match, 3, pads.at(0, 0), 0);
+  const Formula after = for_all_axes(match, 3, pads.at(0, 1), 0);
+  Formula y = match[0];
   if (!is_fit) {
     const Formula ends = where(after < 0, after.cast(i64), 0x1p62);
     y = y.apply(Op::slice, {maximum(-before, 0).cast(i64), ends});
@@ -242,9 +243,9 @@ Results fit_pad(const Site& site) {
   const Formula rows = maximum(concat({before.unsqueeze({1}), after.unsqueeze({1})}, 1), 0);
   if (mode == PadMode::constant) {
     if (is_splat(rows, 0)) return {y};
-    return {site.again({y, transposed_matrix(rows).flattened(), site.node.optional_input(2)})};
+    return {match.again({y, transposed_matrix(rows).flattened(), match.node.optional_input(2)})};
   }
-  for (int64_t axis = 0; axis < site.rank(); ++axis) {
+  for (int64_t axis = 0; axis < match.rank(); ++axis) {
     const Formula row = rows.at(0, axis);
     if (is_splat(row, 0)) continue;
     y = y.gather(repeated_entries(mode, length(y, axis, i32), row.at(0, 0), row.at(0, 1)), axis);
@@ -253,44 +254,45 @@ Results fit_pad(const Site& site) {
 }
 
 // expand(x, shape) -> expand(x, the result's whole shape in i32)
-Results fit_expand(const Site& site) {
-  if (site.y().fixed_shape() || site[1].element() == i32) return {};
-  std::optional<Formula> shape = known_shape(site);
+Results fit_expand(const Match& match) {
+  if (match.y().fixed_shape() || match[1].element() == i32) return {};
+  std::optional<Formula> shape = known_shape(match);
   if (!shape) {
     const auto whole = [&](const Formula& sizes) {
       const auto missing =
-          static_cast<double>(std::ssize(*site.y().shape) - sizes.type().count().value());
+          static_cast<double>(std::ssize(*match.y().shape) - sizes.type().count().value());
       return missing > 0 ? words(sizes).pad(0, missing, 0, 1) : words(sizes);
     };
-    const Formula wanted = whole(site[1]);
-    shape = where(equals(wanted, 1), whole(site[0].shape()), wanted);
+    const Formula wanted = whole(match[1]);
+    shape = where(equals(wanted, 1), whole(match[0].shape()), wanted);
   }
-  return {site.again({site[0], words(*shape)})};
+  return {match.again({match[0], words(*shape)})};
 }
 
 // resize(x, sizes) -> resize(x, concat(batch, height and width, channels)), in i32
-Results fit_resize(const Site& site) {
-  if (!resize_options(site.node) || image_sizes(site.node) != nullptr ||
-      (site.y().size(1).is_constant() && site.y().size(2).is_constant())) {
+Results fit_resize(const Match& match) {
+  if (!resize_options(match.node) || image_sizes(match.node) != nullptr ||
+      (match.y().size(1).is_constant() && match.y().size(2).is_constant())) {
     return {};
   }
-  const Formula sizes = words(site[1]);
-  return {site.again(
-      {site[0], concat({sizes.slice(0, 0, 1), sizes.slice(0, 1, 3), sizes.slice(0, 3)}, 0)})};
+  const Formula sizes = words(match[1]);
+  return {match.again(
+      {match[0], concat({sizes.slice(0, 0, 1), sizes.slice(0, 1, 3), sizes.slice(0, 3)}, 0)})};
 }
 
 // random(shape) -> random(cast<i32>(shape))
-Results fit_random(const Site& site) {
-  if (site.y().fixed_shape() || site.x().element == i32) return {};
-  return {site.on(words(site[0]))};
+Results fit_random(const Match& match) {
+  if (match.y().fixed_shape() || match.x().element == i32) return {};
+  return {match.on(words(match[0]))};
 }
 
 // append(rows, row) -> concat(rows, unsqueeze(row))
-Results expand_append(const Site& site) {
-  const Formula row = site[1].unsqueeze({0});
+Results expand_append(const Match& match) {
+  const Formula row = match[1].unsqueeze({0});
   const bool agrees =
-      std::ranges::equal(std::span(*site.x().shape).subspan(1), *site[1].type().shape);
-  return {concat({agrees ? site[0] : site[0].reshape({site[0].size(0), site[1].shape()}), row}, 0)};
+      std::ranges::equal(std::span(*match.x().shape).subspan(1), *match[1].type().shape);
+  return {
+      concat({agrees ? match[0] : match[0].reshape({match[0].size(0), match[1].shape()}), row}, 0)};
 }
 
 }  // namespace

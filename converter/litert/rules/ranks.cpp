@@ -5,7 +5,7 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "converter/litert/rules/site.h"
+#include "optimizer/decompose/match.h"
 
 namespace pith::litert {
 namespace {

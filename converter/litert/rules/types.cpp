@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/litert/rules/site.h"
+#include "optimizer/decompose/match.h"
 
 namespace pith::litert {
 namespace {
@@ -21,19 +21,19 @@ ElementType computed_in(Op op, ElementType element, bool may_round) {
 }
 
 // op(x) -> cast(op(cast(x))), where LiteRT lacks op for the type of x
-Results widen_type(const Site& site) {
-  const Op op = site.node.op();
-  const ElementType narrow = site[op == Op::select ? 1 : 0].element();
-  const ElementType wide = computed_in(op, narrow, site.builder.allows(Tier::fast));
+Results widen_type(const Match& match) {
+  const Op op = match.node.op();
+  const ElementType narrow = match[op == Op::select ? 1 : 0].element();
+  const ElementType wide = computed_in(op, narrow, match.builder.allows(Tier::fast));
   if (wide == narrow) return {};
-  Values operands = site.node.inputs();
+  Values operands = match.node.inputs();
   for (Value*& operand : operands) {
     if (operand != nullptr && operand->element() == narrow)
-      operand = &site.builder.cast(*operand, wide);
+      operand = &match.builder.cast(*operand, wide);
   }
   Results results;
-  for (Value* result : site.builder.emit_all(op, operands, site.attributes)) {
-    results.push_back(site[0].with(*result).cast(site.node.output(results.size()).element()));
+  for (Value* result : match.builder.emit_all(op, operands, match.attributes)) {
+    results.push_back(match[0].with(*result).cast(match.node.output(results.size()).element()));
   }
   return results;
 }
@@ -47,10 +47,10 @@ Formula checked_words(const Formula& x) {
 }
 
 // div(a, b), or arg_max, on i64 -> the same on i32, with a check that the operands fit
-Results narrow_integers(const Site& site) {
-  if (site.x().element != i64) return {};
-  if (site.node.op() != Op::div) return {site.on(checked_words(site[0]))};
-  return {(checked_words(site[0]) / checked_words(site[1])).cast(i64)};
+Results narrow_integers(const Match& match) {
+  if (match.x().element != i64) return {};
+  if (match.node.op() != Op::div) return {match.on(checked_words(match[0]))};
+  return {(checked_words(match[0]) / checked_words(match[1])).cast(i64)};
 }
 
 // shape(x), top_k(x) or non_zero(x) -> the result as LiteRT gives it, converted back
@@ -68,16 +68,16 @@ bool convert_result(Node& node, Rewriter& rewriter) {
 }
 
 // op(a, b) of too many axes -> reshape(op(flat(expand(a)), flat(expand(b))))
-Results flatten_broadcast(const Site& site) {
-  if (!has_too_many_axes(site.node)) return {};
-  const Formula shape = site.sizes(*site.y().shape);
+Results flatten_broadcast(const Match& match) {
+  if (!has_too_many_axes(match.node)) return {};
+  const Formula shape = match.sizes(*match.y().shape);
   Values operands;
-  for (size_t index = 0; index < site.node.inputs().size(); ++index) {
-    const Formula x = site[index];
-    const bool is_whole = x.type().count() == 1 || x.type().shape == site.y().shape;
+  for (size_t index = 0; index < match.node.inputs().size(); ++index) {
+    const Formula x = match[index];
+    const bool is_whole = x.type().count() == 1 || x.type().shape == match.y().shape;
     operands.push_back(&(is_whole ? x : x.expand({shape})).flattened().value());
   }
-  return {site.again(operands).reshape({shape})};
+  return {match.again(operands).reshape({shape})};
 }
 
 /// Whether the value may hold an infinity that a constant brought in, as masks do.
@@ -97,43 +97,43 @@ bool may_be_infinite(const Value& value, int depth) {
 }
 
 // a + mask -> select(|mask| = Inf, mask, a + mask), since LiteRT's plain sums end at FLT_MAX
-Results keep_infinities(const Site& site) {
-  const Node* user = site.node.output().only_user();
+Results keep_infinities(const Match& match) {
+  const Node* user = match.node.output().only_user();
   const auto is_test = [&](const Value& x) {
     const Node* test = x.producer(Op::equal);
     return test != nullptr && is_splat(test->input(1), INFINITY);
   };
   const bool is_kept = user != nullptr && user->op() == Op::select &&
                        (user->input(0).constant() != nullptr || is_test(user->input(0)));
-  if (is_kept || (user != nullptr && user->op() == Op::softmax) || site.y().rank() > 4) return {};
+  if (is_kept || (user != nullptr && user->op() == Op::softmax) || match.y().rank() > 4) return {};
   Results sum;
   for (size_t side = 0; side < 2; ++side) {
-    if (!may_be_infinite(site[side], 6)) continue;
-    sum = {where(equals(site[side].apply(Op::abs), INFINITY), site[side],
-                 sum.empty() ? site[0] + site[1] : sum[0])};
+    if (!may_be_infinite(match[side], 6)) continue;
+    sum = {where(equals(match[side].apply(Op::abs), INFINITY), match[side],
+                 sum.empty() ? match[0] + match[1] : sum[0])};
   }
   return sum;
 }
 
 // op(x[0,n]) -> op(a constant), and a result that has no elements -> a constant
-Results drop_empty(const Site& site) {
+Results drop_empty(const Match& match) {
   const auto as_constant = [&](const Value* value) -> Value* {
     const bool is_variable = value != nullptr && value->constant() == nullptr;
     const std::optional<Shape> shape = is_variable ? value->type.fixed_shape() : std::nullopt;
     if (!shape || element_count(*shape) != 0) return nullptr;
-    return &site.builder.constant(Constant::of_integers(value->element(), *shape, {}));
+    return &match.builder.constant(Constant::of_integers(value->element(), *shape, {}));
   };
-  if (site.node.outputs().size() != 1 || !site.node.regions().empty() ||
-      site.node.op() == Op::custom) {
+  if (match.node.outputs().size() != 1 || !match.node.regions().empty() ||
+      match.node.op() == Op::custom) {
     return {};
   }
-  if (Value* result = as_constant(&site.node.output())) return {{site.builder, *result}};
-  Values operands = site.node.inputs();
+  if (Value* result = as_constant(&match.node.output())) return {{match.builder, *result}};
+  Values operands = match.node.inputs();
   for (Value*& operand : operands) {
     if (Value* constant = as_constant(operand)) operand = constant;
   }
-  if (std::ranges::equal(operands, site.node.inputs())) return {};
-  return {site.again(operands)};
+  if (std::ranges::equal(operands, match.node.inputs())) return {};
+  return {match.again(operands)};
 }
 
 Roots typed_roots() {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/litert/rules/site.h"
+#include "optimizer/decompose/match.h"
 
 namespace pith::litert {
 namespace {
@@ -18,19 +18,19 @@ List each(const Axes& axes, Entry entry) {
   return list;
 }
 
-Attributes unpadded(const Site& site) {
+Attributes unpadded(const Match& match) {
   Attributes changes = {{"padding", Padding::given}, {"pads", List()}};
   for (const std::string_view flag : {"ceil", "count_pads"}) {
-    if (site.attributes.flag(flag)) changes.set({flag, false});
+    if (match.attributes.flag(flag)) changes.set({flag, false});
   }
   for (const std::string_view list : {"output_padding", "output_shape"}) {
-    if (site.attributes.find(list) != nullptr) changes.set({list, List()});
+    if (match.attributes.find(list) != nullptr) changes.set({list, List()});
   }
   return changes;
 }
 
 /// `x` with `sign` times the pads of each spatial axis.
-Formula padded(const Site& site, const Formula& x, const Axes& axes, double filler,
+Formula padded(const Match& match, const Formula& x, const Axes& axes, double filler,
                int64_t sign = 1) {
   const size_t rank = axes.size() + 2;
   std::vector<Size> pads(2 * rank, 0);
@@ -39,7 +39,7 @@ Formula padded(const Site& site, const Formula& x, const Axes& axes, double fill
     pads[rank + axis + 1] = axes[axis].after * sign;
   }
   if (std::ranges::count(pads, 0) == std::ssize(pads)) return x;
-  return x.apply(Op::pad, {site.sizes(pads), x.scalar(filler)});
+  return x.apply(Op::pad, {match.sizes(pads), x.scalar(filler)});
 }
 
 /// The entries of an axis that one tap meets, when nothing is padded.
@@ -50,21 +50,21 @@ Formula tapped(const Formula& x, int64_t axis, const WindowAxis& window, int64_t
 }
 
 // conv(x[n,w,c]) -> squeeze(conv(unsqueeze(x))), and likewise with pools
-Results add_window_axis(const Site& site) {
-  if (site.rank() != 3) return {};
+Results add_window_axis(const Match& match) {
+  if (match.rank() != 3) return {};
   Attributes changes;
-  for (const auto& [name, value] : site.attributes) {
+  for (const auto& [name, value] : match.attributes) {
     const auto* list = std::get_if<List>(&value);
     if (list == nullptr) continue;
     const int64_t neutral = name == "output_padding" ? 0 : 1;
     changes.set(
         {name, name == "pads" ? List{0, list->at(0), 0, list->at(1)} : List{neutral, list->at(0)}});
   }
-  Values operands = site.node.inputs();
+  Values operands = match.node.inputs();
   for (size_t index = 0; index < operands.size(); ++index) {
-    if (index != 2) operands[index] = &site.builder.unsqueeze(*operands[index], {1});
+    if (index != 2) operands[index] = &match.builder.unsqueeze(*operands[index], {1});
   }
-  return {site.again(operands, changes).squeeze({1})};
+  return {match.again(operands, changes).squeeze({1})};
 }
 
 bool is_dilated(const WindowAxis& axis) { return axis.dilation > 1; }
@@ -82,14 +82,14 @@ bool is_rectified(const Value& value) {
 }
 
 /// What share of each window an average counts, or nothing if always all of it.
-std::optional<Formula> counted_share(const Site& site, const Axes& axes) {
+std::optional<Formula> counted_share(const Match& match, const Axes& axes) {
   Axes counted = axes;
   Axes rest = axes;
-  const std::span<const int64_t> pads = site.attributes.integers("pads");
+  const std::span<const int64_t> pads = match.attributes.integers("pads");
   for (size_t axis = 0; axis < axes.size(); ++axis) {
-    if (!site.attributes.flag("count_pads")) {
+    if (!match.attributes.flag("count_pads")) {
       counted[axis].before = counted[axis].after = 0;
-    } else if (site.attributes.flag("ceil") && site.attributes.integer("padding") == 0) {
+    } else if (match.attributes.flag("ceil") && match.attributes.integer("padding") == 0) {
       counted[axis].after = min(axes[axis].after, pads.empty() ? 0 : pads[axes.size() + axis]);
     }
     rest[axis].before = axes[axis].before - counted[axis].before;
@@ -97,21 +97,23 @@ std::optional<Formula> counted_share(const Site& site, const Axes& axes) {
   }
   const auto is_bare = [](const WindowAxis& axis) { return axis.before == 0 && axis.after == 0; };
   if (std::ranges::all_of(rest, is_bare)) return std::nullopt;
-  const Formula ones = site[0].scalar(1).expand({1, site[0].shape(1, -1), 1});
-  return site.on(padded(site, padded(site, ones, counted, 1), rest, 0), unpadded(site));
+  const Formula ones = match[0].scalar(1).expand({1, match[0].shape(1, -1), 1});
+  return match.on(padded(match, padded(match, ones, counted, 1), rest, 0), unpadded(match));
 }
 
 // conv(x) {pads} -> conv(pad(x)), and likewise with pools
-Results pad_explicitly(const Site& site) {
-  const Axes axes = window_of(site.node);
-  const std::optional<WindowPadding> padding = padding_of(site.node);
+Results pad_explicitly(const Match& match) {
+  const Axes axes = window_of(match.node);
+  const std::optional<WindowPadding> padding = padding_of(match.node);
   const bool is_native =
-      axes.size() == 2 && (site.node.op() == Op::conv || std::ranges::none_of(axes, is_dilated));
+      axes.size() == 2 && (match.node.op() == Op::conv || std::ranges::none_of(axes, is_dilated));
   if (padding == WindowPadding::valid || (padding && is_native)) return {};
   // Zeros are what the delegates can pad with.
-  const bool below_all = site.node.op() == Op::max_pool && !is_rectified(site[0]);
-  const Formula y = site.on(padded(site, site[0], axes, below_all ? -INFINITY : 0), unpadded(site));
-  const auto share = site.node.op() == Op::average_pool ? counted_share(site, axes) : std::nullopt;
+  const bool below_all = match.node.op() == Op::max_pool && !is_rectified(match[0]);
+  const Formula y =
+      match.on(padded(match, match[0], axes, below_all ? -INFINITY : 0), unpadded(match));
+  const auto share =
+      match.node.op() == Op::average_pool ? counted_share(match, axes) : std::nullopt;
   return {share ? y / *share : y};
 }
 
@@ -122,14 +124,14 @@ bool can_unroll(const WindowAxis& axis) {
 }
 
 // pool(x) with a dilation or three axes -> the maximum or the mean of slices, axis by axis
-Results pool_by_slices(const Site& site) {
-  const Axes axes = window_of(site.node);
+Results pool_by_slices(const Match& match) {
+  const Axes axes = window_of(match.node);
   if ((axes.size() <= 2 && std::ranges::none_of(axes, is_dilated)) ||
-      !std::ranges::all_of(axes, can_unroll) || padding_of(site.node) != WindowPadding::valid) {
+      !std::ranges::all_of(axes, can_unroll) || padding_of(match.node) != WindowPadding::valid) {
     return {};
   }
-  const bool averages = site.node.op() == Op::average_pool;
-  Formula y = site[0];
+  const bool averages = match.node.op() == Op::average_pool;
+  Formula y = match[0];
   double count = 1;
   for (int64_t axis = 0; axis < std::ssize(axes); ++axis) {
     const Formula x = y;
@@ -144,11 +146,11 @@ Results pool_by_slices(const Site& site) {
 
 // average_pool(x) {h, w} -> average_pool(average_pool(x) {1, w}) {h, 1}, since LiteRT sums all of a
 // window's taps in a row, and drifts where they are many
-Results average_by_lines(const Site& site) {
+Results average_by_lines(const Match& match) {
   constexpr int64_t most_taps = 4096;
-  const Axes axes = window_of(site.node);
+  const Axes axes = window_of(match.node);
   if (axes.size() != 2 || std::ranges::any_of(axes, is_dilated) ||
-      padding_of(site.node) != WindowPadding::valid) {
+      padding_of(match.node) != WindowPadding::valid) {
     return {};
   }
   const int64_t height = axes[0].taps.value();
@@ -156,51 +158,51 @@ Results average_by_lines(const Site& site) {
   if (height == 1 || width == 1 || height * width <= most_taps) return {};
   using List = std::vector<int64_t>;
   const auto average = [&](const Formula& x, const List& window, const List& strides) {
-    return site.on(x, unpadded(site).with({{"window", window}, {"strides", strides}}));
+    return match.on(x, unpadded(match).with({{"window", window}, {"strides", strides}}));
   };
-  const Formula lines = average(site[0], {1, width}, {1, axes[1].stride});
+  const Formula lines = average(match[0], {1, width}, {1, axes[1].stride});
   return {average(lines, {height, 1}, {axes[0].stride, 1})};
 }
 
 // conv(x[n,d,h,w,c], W) -> the sum over the taps along d of conv(x[n*d,h,w,c], W[tap])
-Results convolve_by_planes(const Site& site) {
-  const Axes axes = window_of(site.node);
-  if (axes.size() <= 2 || !can_unroll(axes[0]) || site.has(3) ||
-      padding_of(site.node) != WindowPadding::valid) {
+Results convolve_by_planes(const Match& match) {
+  const Axes axes = window_of(match.node);
+  if (axes.size() <= 2 || !can_unroll(axes[0]) || match.has(3) ||
+      padding_of(match.node) != WindowPadding::valid) {
     return {};
   }
   const Axes plane(axes.begin() + 1, axes.end());
   const Attributes attributes = {{"strides", each(plane, &WindowAxis::stride)},
                                  {"dilations", each(plane, &WindowAxis::dilation)},
-                                 {"groups", site.attributes.integer("groups")}};
+                                 {"groups", match.attributes.integer("groups")}};
   std::optional<Formula> sum;
   for (int64_t tap = 0; tap < axes[0].taps.value(); ++tap) {
-    Formula::List operands = {site[1].at(1, tap)};
-    if (tap == 0 && site.has(2)) operands.push_back(site[2]);
+    Formula::List operands = {match[1].at(1, tap)};
+    if (tap == 0 && match.has(2)) operands.push_back(match[2]);
     const Formula y =
-        tapped(site[0], 1, axes[0], tap).merge_axes(0, 2).apply(Op::conv, operands, attributes);
+        tapped(match[0], 1, axes[0], tap).merge_axes(0, 2).apply(Op::conv, operands, attributes);
     sum = sum ? *sum + y : y;
   }
-  return {sum->split_axis(0, site[0].size(0))
-              .activate(site.attributes.choice<Activation>("activation"),
-                        site.attributes.real("alpha"), site.attributes.real("beta"))};
+  return {sum->split_axis(0, match[0].size(0))
+              .activate(match.attributes.choice<Activation>("activation"),
+                        match.attributes.real("alpha"), match.attributes.real("beta"))};
 }
 
 /// The rules below expect `unfuse-epilogue` to have been at work.
-bool has_only_bias(const Site& site) {
-  return !site.has(3) && site.attributes.integer("activation") == 0;
+bool has_only_bias(const Match& match) {
+  return !match.has(3) && match.attributes.integer("activation") == 0;
 }
 
 // conv_transpose(x) {pads} -> pad(conv_transpose(x), -pads)
-Results crop_explicitly(const Site& site) {
-  const std::optional<WindowPadding> padding = padding_of(site.node);
-  if (padding == WindowPadding::valid || (padding && is_plain_transposed(site.node)) ||
-      !has_only_bias(site)) {
+Results crop_explicitly(const Match& match) {
+  const std::optional<WindowPadding> padding = padding_of(match.node);
+  if (padding == WindowPadding::valid || (padding && is_plain_transposed(match.node)) ||
+      !has_only_bias(match)) {
     return {};
   }
-  const Formula whole = site.again({site[0], site[1]}, unpadded(site));
-  const Formula y = padded(site, whole, window_of(site.node), 0, -1);
-  return {site.has(2) ? y + site[2] : y};
+  const Formula whole = match.again({match[0], match[1]}, unpadded(match));
+  const Formula y = padded(match, whole, window_of(match.node), 0, -1);
+  return {match.has(2) ? y + match[2] : y};
 }
 
 /// Weights [O, window..., I] with zeros between the taps of one axis.
@@ -215,12 +217,12 @@ Formula spread_taps(const Formula& weights, int64_t axis, const WindowAxis& wind
 
 /// Outputs that are a stride apart along one axis meet the same taps. So each such phase becomes
 /// further output channels at a stride of 1, and the phases are interleaved afterwards.
-Formula by_phases(const Site& site, Axes axes, int64_t index) {
+Formula by_phases(const Match& match, Axes axes, int64_t index) {
   const int64_t axis = index + 1;
   const WindowAxis window = axes[index];
   const auto stride = static_cast<double>(window.stride);
-  const auto groups = static_cast<double>(site.attributes.integer("groups"));
-  const Formula spread = window.dilation > 1 ? spread_taps(site[1], axis, window) : site[1];
+  const auto groups = static_cast<double>(match.attributes.integer("groups"));
+  const Formula spread = window.dilation > 1 ? spread_taps(match[1], axis, window) : match[1];
   const Formula extent = spread.size(axis);
   const Formula taps = (extent + (stride - 1)) / stride;
   const Formula share = spread.size(0) / groups;
@@ -230,14 +232,14 @@ Formula by_phases(const Site& site, Axes axes, int64_t index) {
           .transpose({0, 2, 1, 3})
           .reshape({spread.size(0) * stride, spread.shape(1, axis), taps, spread.shape(axis + 1)});
   axes[index].stride = axes[index].dilation = 1;
-  Values operands = {site[0], weights};
-  if (site.has(2)) {
+  Values operands = {match[0], weights};
+  if (match.has(2)) {
     operands.push_back(
-        &site[2].reshape({groups, 1, share}).expand({stride, 1}).flattened().value());
+        &match[2].reshape({groups, 1, share}).expand({stride, 1}).flattened().value());
   }
-  const Formula phases =
-      site.again(operands, unpadded(site).with({{"strides", each(axes, &WindowAxis::stride)},
-                                                {"dilations", each(axes, &WindowAxis::dilation)}}));
+  const Formula phases = match.again(
+      operands, unpadded(match).with({{"strides", each(axes, &WindowAxis::stride)},
+                                      {"dilations", each(axes, &WindowAxis::dilation)}}));
   const Formula y =
       phases
           .reshape({phases.count(0, axis + 1), phases.count(axis + 1, -1) * groups, stride, share})
@@ -249,26 +251,26 @@ Formula by_phases(const Site& site, Axes axes, int64_t index) {
 }
 
 // conv_transpose(x, W) -> conv(x, reversed(W)), with the phases of its strides interleaved
-Results transpose_by_convolution(const Site& site) {
-  if (is_plain_transposed(site.node) || padding_of(site.node) != WindowPadding::valid ||
-      !has_only_bias(site)) {
+Results transpose_by_convolution(const Match& match) {
+  if (is_plain_transposed(match.node) || padding_of(match.node) != WindowPadding::valid ||
+      !has_only_bias(match)) {
     return {};
   }
-  Axes axes = window_of(site.node);
+  Axes axes = window_of(match.node);
   const auto strided =
       std::ranges::find_if(axes, [](const WindowAxis& axis) { return axis.stride > 1; });
-  if (strided != axes.end()) return {by_phases(site, axes, strided - axes.begin())};
-  Formula weights = site[1];
+  if (strided != axes.end()) return {by_phases(match, axes, strided - axes.begin())};
+  Formula weights = match[1];
   for (int64_t axis = 0; axis < std::ssize(axes); ++axis) {
     weights = reversed(weights, axis + 1);
     axes[axis].before = axes[axis].after = axes[axis].extent() - 1;
   }
   Formula::List operands = {weights};
-  if (site.has(2)) operands.push_back(site[2]);
-  return {padded(site, site[0], axes, 0)
+  if (match.has(2)) operands.push_back(match[2]);
+  return {padded(match, match[0], axes, 0)
               .apply(Op::conv, operands,
                      {{"dilations", each(axes, &WindowAxis::dilation)},
-                      {"groups", site.attributes.integer("groups")}})};
+                      {"groups", match.attributes.integer("groups")}})};
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "runtime_stub/kernels/elementwise/convert.h"
-#include "runtime_stub/kernels/neural/work.h"
+#include "runtime_stub/kernels/work.h"
 #include "runtime_stub/math/elementary.h"
 
 namespace pith::runtime {

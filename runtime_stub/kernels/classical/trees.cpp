@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "runtime_stub/kernels/kernel.h"
-#include "runtime_stub/kernels/neural/work.h"
+#include "runtime_stub/kernels/work.h"
 #include "schema/tree_node.h"
 
 namespace pith::runtime {

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "runtime_stub/kernels/containers/items.h"
-#include "runtime_stub/kernels/movement/copy.h"
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/copy.h"
+#include "runtime_stub/kernels/indices.h"
 
 namespace pith::runtime {
 namespace {

@@ -5,9 +5,9 @@
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/elementwise/float_functions.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/indices.h"
 #include "runtime_stub/math/elementary.h"
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/simd/microkernels.h"
 
 namespace pith::runtime {
 namespace {
@@ -62,10 +62,10 @@ constexpr Operation maximum = Operation::on_numbers<larger>();
 constexpr Operation rectification = Operation::on_numbers<leaky, leaky_integer>();
 
 Status run_vectorized(const KernelCall& call, const Operation& operation,
-                      const Loop<Binary>& loop) {
+                      const Microkernel<Binary>& microkernel) {
   using enum ElementType;
   if (compute_type(call.output().element) != f32) return operation.run(call);
-  Binary* binary = loop[call.context.target];
+  Binary* binary = microkernel[call.context.cpu];
   const auto function = [binary](const Row& row) {
     binary(row.operand<float>(0), row.steps[0], row.operand<float>(1), row.steps[1],
            row.results<float>(), row.count);

@@ -5,9 +5,9 @@
 
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
-#include "runtime_stub/kernels/neural/work.h"
 #include "runtime_stub/kernels/walker.h"
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/kernels/work.h"
+#include "runtime_stub/simd/microkernels.h"
 
 namespace pith::runtime {
 namespace {
@@ -147,8 +147,8 @@ void round_to(ElementType type, float* values, int64_t count) {
 }
 
 /// The usual case, which has vector loops: between float32 and bytes, with one scale for all.
-std::optional<ByteScale> find_byte_scale(const KernelCall& call, const Tensor& reals,
-                                         const Tensor& bytes) {
+std::optional<Int8Parameters> find_byte_scale(const KernelCall& call, const Tensor& reals,
+                                              const Tensor& bytes) {
   const Tensor& scale = call.input(1);
   const Tensor* zero_point = call.optional_input(2);
   if (reals.element != f32 || (bytes.element != u8 && bytes.element != i8) ||
@@ -156,25 +156,25 @@ std::optional<ByteScale> find_byte_scale(const KernelCall& call, const Tensor& r
       (zero_point != nullptr && zero_point->count() != 1)) {
     return std::nullopt;
   }
-  return ByteScale{*scale.as<const float>(),
-                   zero_point != nullptr ? *zero_point->as<const uint8_t>() : uint8_t{0},
-                   bytes.element == i8};
+  return Int8Parameters{*scale.as<const float>(),
+                        zero_point != nullptr ? *zero_point->as<const uint8_t>() : uint8_t{0},
+                        bytes.element == i8};
 }
 
 template <class From, class To>
-Status map_bytes(const KernelCall& call, const ByteScale& scale,
-                 void (*loop)(const From*, const ByteScale&, To*, int64_t)) {
+Status map_bytes(const KernelCall& call, const Int8Parameters& scale,
+                 void (*microkernel)(const From*, const Int8Parameters&, To*, int64_t)) {
   call.context.parallel_for(call.output().count(), streaming_grain(1),
                             [&](int64_t first, int64_t last, size_t) {
-                              loop(call.input(0).as<const From>() + first, scale,
-                                   call.output().as<To>() + first, last - first);
+                              microkernel(call.input(0).as<const From>() + first, scale,
+                                          call.output().as<To>() + first, last - first);
                             });
   return {};
 }
 
 Status run_quantize(const KernelCall& call) {
   if (const auto scale = find_byte_scale(call, call.input(0), call.output())) {
-    return map_bytes(call, *scale, simd::quantize[call.context.target]);
+    return map_bytes(call, *scale, simd::quantize[call.context.cpu]);
   }
   const ElementType from = call.input(0).element;
   const ElementType to = call.output().element;
@@ -204,7 +204,7 @@ Status run_quantize(const KernelCall& call) {
 
 Status run_dequantize(const KernelCall& call) {
   if (const auto scale = find_byte_scale(call, call.output(), call.input(0))) {
-    return map_bytes(call, *scale, simd::dequantize[call.context.target]);
+    return map_bytes(call, *scale, simd::dequantize[call.context.cpu]);
   }
   return map_with_parameters(call, [](const Row& row) {
     const float* x = row.operand<float>(0);

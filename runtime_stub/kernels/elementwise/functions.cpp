@@ -7,7 +7,7 @@
 #include "runtime_stub/kernels/elementwise/float_functions.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
 #include "runtime_stub/math/elementary.h"
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/simd/microkernels.h"
 
 namespace pith::runtime {
 namespace {
@@ -45,10 +45,10 @@ Status run_function(const KernelCall& call) {
   return run_in_double(call, function);
 }
 
-template <double (*function)(double), const Loop<Unary>& loop>
+template <double (*function)(double), const Microkernel<Unary>& microkernel>
 Status run_vectorized(const KernelCall& call) {
   if (compute_type(call.output().element) != f32) return run_function<function>(call);
-  Unary* unary = loop[call.context.target];
+  Unary* unary = microkernel[call.context.cpu];
   const auto map = [unary](const Row& row) {
     unary(row.operand<float>(0), row.results<float>(), row.count);
   };
@@ -128,8 +128,8 @@ Status run_activation(const KernelCall& call) {
     default: break;
   }
   const auto map = [&](const Row& row) {
-    simd::activate[call.context.target](activation, row.operand<float>(0), row.results<float>(),
-                                        row.count);
+    simd::activate[call.context.cpu](activation, row.operand<float>(0), row.results<float>(),
+                                     row.count);
   };
   return RowMap{map, {f32, {f32}}}.apply(call);
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime_stub/kernels/copy.h"
 #include "runtime_stub/kernels/elementwise/convert.h"
-#include "runtime_stub/kernels/movement/copy.h"
 
 namespace pith::runtime {
 namespace {

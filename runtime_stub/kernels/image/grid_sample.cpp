@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "runtime_stub/kernels/image/axis_sampling.h"
-#include "runtime_stub/kernels/neural/work.h"
+#include "runtime_stub/kernels/work.h"
 
 namespace pith::runtime {
 namespace {

@@ -9,9 +9,9 @@
 #include <cstring>
 #include <memory>
 
+#include "runtime_stub/kernels/copy.h"
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/image/axis_sampling.h"
-#include "runtime_stub/kernels/movement/copy.h"
 
 namespace pith::runtime {
 namespace {

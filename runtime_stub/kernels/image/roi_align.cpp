@@ -6,8 +6,8 @@
 #include <limits>
 #include <optional>
 
-#include "runtime_stub/kernels/movement/indices.h"
-#include "runtime_stub/kernels/neural/work.h"
+#include "runtime_stub/kernels/indices.h"
+#include "runtime_stub/kernels/work.h"
 
 namespace pith::runtime {
 namespace {

@@ -1,7 +1,7 @@
 // The operators that join tensors: concat and append.
 #include <algorithm>
 
-#include "runtime_stub/kernels/movement/copy.h"
+#include "runtime_stub/kernels/copy.h"
 
 namespace pith::runtime {
 namespace {

@@ -1,10 +1,10 @@
 // The gathers and scatters. Each first turns its indices into checked positions of equal items.
 #include <algorithm>
 
+#include "runtime_stub/kernels/copy.h"
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
-#include "runtime_stub/kernels/movement/copy.h"
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/indices.h"
 
 namespace pith::runtime {
 namespace {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime_stub/kernels/movement/copy.h"
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/copy.h"
+#include "runtime_stub/kernels/indices.h"
 
 namespace pith::runtime {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/indices.h"
 #include "runtime_stub/kernels/movement/size_program.h"
 
 namespace pith::runtime {

@@ -1,8 +1,8 @@
 // The operators that read their operand through other strides: transpose, slice, expand and tile.
 #include <algorithm>
 
-#include "runtime_stub/kernels/movement/copy.h"
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/copy.h"
+#include "runtime_stub/kernels/indices.h"
 
 namespace pith::runtime {
 namespace {

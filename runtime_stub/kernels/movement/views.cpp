@@ -1,7 +1,7 @@
 // The operators that give their operand's bytes another shape or type, and so need no kernel.
 #include <algorithm>
 
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/indices.h"
 
 namespace pith::runtime {
 namespace {

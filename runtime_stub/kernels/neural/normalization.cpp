@@ -1,9 +1,9 @@
 // Softmax, and normalization over the last axes.
 #include <algorithm>
 
+#include "runtime_stub/kernels/gemm/matrix.h"
 #include "runtime_stub/kernels/kernel.h"
-#include "runtime_stub/kernels/neural/matrix.h"
-#include "runtime_stub/kernels/neural/work.h"
+#include "runtime_stub/kernels/work.h"
 
 namespace pith::runtime {
 namespace {
@@ -21,20 +21,18 @@ void softmax_shape(ShapeRule& rule) {
 }
 
 /// x and y do not overlap.
-using RowFunction = void (*)(Target target, const float* x, float* y, int64_t count);
+using RowFunction = void (*)(CpuFeatures cpu, const float* x, float* y, int64_t count);
 
-void softmax_row(Target target, const float* x, float* y, int64_t count) {
-  const float factor =
-      1 / simd::softmax_terms[target](x, simd::largest[target](x, count), y, count);
-  simd::mul[target](y, 1, &factor, 0, y, count);
+void softmax_row(CpuFeatures cpu, const float* x, float* y, int64_t count) {
+  const float factor = 1 / simd::softmax_terms[cpu](x, simd::largest[cpu](x, count), y, count);
+  simd::mul[cpu](y, 1, &factor, 0, y, count);
 }
 
-void log_softmax_row(Target target, const float* x, float* y, int64_t count) {
-  const float largest = simd::largest[target](x, count);
-  const float logarithm =
-      simd::log_of_sum[target](simd::softmax_terms[target](x, largest, y, count));
-  simd::sub[target](x, 1, &largest, 0, y, count);
-  simd::sub[target](y, 1, &logarithm, 0, y, count);
+void log_softmax_row(CpuFeatures cpu, const float* x, float* y, int64_t count) {
+  const float largest = simd::largest[cpu](x, count);
+  const float logarithm = simd::log_of_sum[cpu](simd::softmax_terms[cpu](x, largest, y, count));
+  simd::sub[cpu](x, 1, &largest, 0, y, count);
+  simd::sub[cpu](y, 1, &logarithm, 0, y, count);
 }
 
 /// Where the axis is not the last, a few columns at a time are turned into rows and back.
@@ -42,7 +40,7 @@ Status run_along_axis(const KernelCall& call, RowFunction function) {
   const Tensor& input = call.input(0);
   const auto* x = input.as<const float>();
   auto* y = call.output().as<float>();
-  const Target target = call.context.target;
+  const CpuFeatures cpu = call.context.cpu;
   const size_t axis = read_axis(call);
   const int64_t outer = element_count(input.shape.range(0, axis));
   const int64_t length = input.shape[axis];
@@ -51,7 +49,7 @@ Status run_along_axis(const KernelCall& call, RowFunction function) {
     call.context.parallel_for(outer, streaming_grain(length),
                               [&](int64_t row, int64_t end, size_t) {
                                 for (; row < end; ++row)
-                                  function(target, x + row * length, y + row * length, length);
+                                  function(cpu, x + row * length, y + row * length, length);
                               });
     return {};
   }
@@ -67,11 +65,11 @@ Status run_along_axis(const KernelCall& call, RowFunction function) {
       const int64_t column = item % bands * band;
       const int64_t count = std::min(band, inner - column);
       const int64_t offset = item / bands * length * inner + column;
-      simd::transpose[target](x + offset, inner, rows, length, length, count);
+      simd::transpose[cpu](x + offset, inner, rows, length, length, count);
       for (int64_t i = 0; i < count; ++i) {
-        function(target, rows + i * length, results + i * length, length);
+        function(cpu, rows + i * length, results + i * length, length);
       }
-      simd::transpose[target](results, length, y + offset, inner, count, length);
+      simd::transpose[cpu](results, length, y + offset, inner, count, length);
     }
   };
   call.context.parallel_for(outer * bands, streaming_grain(band * length), task);
@@ -102,11 +100,11 @@ Status run_norm(const KernelCall& call, bool centred) {
   const float* bias = floats_or_null(call.optional_input(2));
   const float epsilon = call.attributes.real("epsilon");
   const int64_t length = element_count(x.shape.range(read_axis(call), x.rank()));
-  const Target target = call.context.target;
+  const CpuFeatures cpu = call.context.cpu;
   const auto task = [&](int64_t first, int64_t last, size_t) {
     for (int64_t row = first; row < last; ++row) {
-      simd::normalize[target](x.as<const float>() + row * length, scale, bias, epsilon, centred,
-                              call.output().as<float>() + row * length, length);
+      simd::normalize[cpu](x.as<const float>() + row * length, scale, bias, epsilon, centred,
+                           call.output().as<float>() + row * length, length);
     }
   };
   call.context.parallel_for(x.count() / length, streaming_grain(length), task);

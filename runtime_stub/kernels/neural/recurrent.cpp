@@ -1,8 +1,8 @@
 // Recurrent cells. The inputs of many steps are multiplied at once, ahead of those steps.
 #include <algorithm>
 
+#include "runtime_stub/kernels/gemm/gemm.h"
 #include "runtime_stub/kernels/kernel.h"
-#include "runtime_stub/kernels/neural/multiplier.h"
 
 namespace pith::runtime {
 namespace {
@@ -52,7 +52,7 @@ class Recurrence {
         gate_width(call.input(operand::weights).shape[0]),
         hidden(call.output(1).as<float>()),
         call_(call),
-        multiplier_(call.context),
+        gemm_(call.context),
         weights_(Matrix::of(call.input(operand::weights))),
         recurrence_(Matrix::of(call.input(operand::recurrence))),
         bias_(floats_or_null(call.optional_input(operand::bias))) {}
@@ -66,8 +66,8 @@ class Recurrence {
     if (steps > 1 && recurrence_.encoding == nullptr) {
       PITH_TRY(recurrence_.make_float_panels(call_.context));
     }
-    PITH_TRY(multiplier_.prepare(weights_));
-    PITH_TRY(multiplier_.prepare(recurrence_));
+    PITH_TRY(gemm_.prepare(weights_));
+    PITH_TRY(gemm_.prepare(recurrence_));
     start_states();
 
     const bool reverse = call_.attributes.flag("reverse");
@@ -77,8 +77,8 @@ class Recurrence {
     for (int64_t done = 0; done < steps; done += ahead) {
       const int64_t count = std::min(ahead, steps - done);
       const int64_t first = reverse ? steps - done - count : done;
-      multiplier_.multiply_all(x.slice({first * batch, (first + count) * batch}), weights_,
-                               {0, gate_width}, {inputs, bias_});
+      gemm_.multiply_all(x.slice({first * batch, (first + count) * batch}), weights_,
+                         {0, gate_width}, {inputs, bias_});
       for (int64_t i = 0; i < count; ++i) {
         const int64_t index = reverse ? count - 1 - i : i;
         step(inputs + index * batch * gate_width);
@@ -91,9 +91,9 @@ class Recurrence {
 
   /// Sets some gates to the product of `state` and the recurrence, plus its bias and any `inputs`.
   void multiply(const float* state, Interval some_gates, const float* inputs) const {
-    multiplier_.multiply_all(Matrix::row_major(state, batch, width), recurrence_,
-                             {some_gates.first * width, some_gates.last * width},
-                             {gates, bias_ != nullptr ? bias_ + gate_width : nullptr, inputs});
+    gemm_.multiply_all(Matrix::row_major(state, batch, width), recurrence_,
+                       {some_gates.first * width, some_gates.last * width},
+                       {gates, bias_ != nullptr ? bias_ + gate_width : nullptr, inputs});
   }
 
   const int64_t batch;
@@ -116,7 +116,7 @@ class Recurrence {
   }
 
   const KernelCall& call_;
-  Multiplier multiplier_;
+  Gemm gemm_;
   Matrix weights_;
   Matrix recurrence_;
   const float* bias_;
@@ -124,7 +124,7 @@ class Recurrence {
 
 Status run_lstm(const KernelCall& call) {
   Recurrence lstm(call);
-  const Target target = call.context.target;
+  const CpuFeatures cpu = call.context.cpu;
   const int64_t width = lstm.width;
   return lstm.run([&](const float* inputs) {
     lstm.multiply(lstm.hidden, {0, 4}, inputs);
@@ -134,20 +134,20 @@ Status run_lstm(const KernelCall& call) {
       const float* keep = admit + 2 * width;
       float* candidate = admit + 3 * width;
       float* cell = call.output(2).as<float>() + row * width;
-      simd::activate[target](sigmoid, admit, admit, 3 * width);
-      simd::activate[target](hyperbolic_tangent, candidate, candidate, width);
-      simd::mul[target](candidate, 1, admit, 1, candidate, width);
-      simd::mul[target](cell, 1, keep, 1, cell, width);
-      simd::add[target](cell, 1, candidate, 1, cell, width);
-      simd::activate[target](hyperbolic_tangent, cell, candidate, width);
-      simd::mul[target](candidate, 1, emit, 1, lstm.hidden + row * width, width);
+      simd::activate[cpu](sigmoid, admit, admit, 3 * width);
+      simd::activate[cpu](hyperbolic_tangent, candidate, candidate, width);
+      simd::mul[cpu](candidate, 1, admit, 1, candidate, width);
+      simd::mul[cpu](cell, 1, keep, 1, cell, width);
+      simd::add[cpu](cell, 1, candidate, 1, cell, width);
+      simd::activate[cpu](hyperbolic_tangent, cell, candidate, width);
+      simd::mul[cpu](candidate, 1, emit, 1, lstm.hidden + row * width, width);
     }
   });
 }
 
 Status run_gru(const KernelCall& call) {
   Recurrence gru(call);
-  const Target target = call.context.target;
+  const CpuFeatures cpu = call.context.cpu;
   const int64_t width = gru.width;
   const bool linear_before_reset = call.attributes.flag("linear_before_reset");
   auto* reset_hidden = call.context.scratch<float>(gru.batch * width);
@@ -156,10 +156,10 @@ Status run_gru(const KernelCall& call) {
     gru.multiply(gru.hidden, {0, 2}, inputs);
     for (int64_t row = 0; row < gru.batch; ++row) {
       float* gates = gru.gates + row * gru.gate_width;
-      simd::activate[target](sigmoid, gates, gates, 2 * width);
+      simd::activate[cpu](sigmoid, gates, gates, 2 * width);
       if (linear_before_reset) continue;
-      simd::mul[target](gru.hidden + row * width, 1, gates + width, 1, reset_hidden + row * width,
-                        width);
+      simd::mul[cpu](gru.hidden + row * width, 1, gates + width, 1, reset_hidden + row * width,
+                     width);
     }
     gru.multiply(linear_before_reset ? gru.hidden : reset_hidden, {2, 3}, nullptr);
     for (int64_t row = 0; row < gru.batch; ++row) {
@@ -167,14 +167,13 @@ Status run_gru(const KernelCall& call) {
       const float* reset = keep + width;
       float* candidate = keep + 2 * width;
       float* hidden = gru.hidden + row * width;
-      if (linear_before_reset) simd::mul[target](candidate, 1, reset, 1, candidate, width);
-      simd::add[target](candidate, 1, inputs + row * gru.gate_width + 2 * width, 1, candidate,
-                        width);
-      simd::activate[target](hyperbolic_tangent, candidate, candidate, width);
+      if (linear_before_reset) simd::mul[cpu](candidate, 1, reset, 1, candidate, width);
+      simd::add[cpu](candidate, 1, inputs + row * gru.gate_width + 2 * width, 1, candidate, width);
+      simd::activate[cpu](hyperbolic_tangent, candidate, candidate, width);
       // candidate + keep * (hidden - candidate)
-      simd::sub[target](hidden, 1, candidate, 1, hidden, width);
-      simd::mul[target](hidden, 1, keep, 1, hidden, width);
-      simd::add[target](hidden, 1, candidate, 1, hidden, width);
+      simd::sub[cpu](hidden, 1, candidate, 1, hidden, width);
+      simd::mul[cpu](hidden, 1, keep, 1, hidden, width);
+      simd::add[cpu](hidden, 1, candidate, 1, hidden, width);
     }
   });
 }

@@ -5,7 +5,7 @@
 
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/indices.h"
 #include "runtime_stub/kernels/walker.h"
 
 namespace pith::runtime {

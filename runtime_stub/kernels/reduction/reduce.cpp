@@ -3,8 +3,8 @@
 
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/elementwise/operation.h"
-#include "runtime_stub/kernels/reducer.h"
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/kernels/reduction/reducer.h"
+#include "runtime_stub/simd/microkernels.h"
 
 namespace pith::runtime {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 using enum ElementType;
 
 template <class T, class Total, auto combine>
-void fold_along(Target /*target*/, void* total, const void* x, int64_t count) {
+void fold_along(CpuFeatures /*cpu*/, void* total, const void* x, int64_t count) {
   Total value = *static_cast<Total*>(total);
   for (int64_t i = 0; i < count; ++i) value = combine(value, Total{static_cast<const T*>(x)[i]});
   *static_cast<Total*>(total) = value;
@@ -34,12 +34,12 @@ constexpr Fold fold{element_type_of<Total>, fold_along<T, Total, combine>,
 constexpr auto plus = [](auto a, auto b) { return a + b; };
 constexpr auto times = [](auto a, auto b) { return a * b; };
 
-void sum_floats_along(Target target, void* total, const void* x, int64_t count) {
+void sum_floats_along(CpuFeatures cpu, void* total, const void* x, int64_t count) {
   // Vectors would gain nothing, and round each partial sum.
-  if (count < 16) return fold_along<float, double, plus>(target, total, x, count);
+  if (count < 16) return fold_along<float, double, plus>(cpu, total, x, count);
   for (int64_t begin = 0; begin < count; begin += chunk_size) {
     const int64_t length = std::min(chunk_size, count - begin);
-    *static_cast<double*>(total) += simd::sum[target](static_cast<const float*>(x) + begin, length);
+    *static_cast<double*>(total) += simd::sum[cpu](static_cast<const float*>(x) + begin, length);
   }
 }
 
@@ -60,9 +60,9 @@ void sum_floats_across(void* totals, const void* x, int64_t step, int64_t rows, 
 }
 
 template <auto combine>
-void extreme_float_along(Target target, void* total, const void* x, int64_t count) {
-  if (count < 8) return fold_along<float, float, combine>(target, total, x, count);
-  const auto [least, greatest] = simd::bounds[target](static_cast<const float*>(x), count);
+void extreme_float_along(CpuFeatures cpu, void* total, const void* x, int64_t count) {
+  if (count < 8) return fold_along<float, float, combine>(cpu, total, x, count);
+  const auto [least, greatest] = simd::bounds[cpu](static_cast<const float*>(x), count);
   float& extreme = *static_cast<float*>(total);
   extreme = combine(extreme, combine(least, greatest));
 }

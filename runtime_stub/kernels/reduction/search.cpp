@@ -5,10 +5,10 @@
 #include <cstring>
 
 #include "runtime_stub/kernels/elementwise/convert.h"
-#include "runtime_stub/kernels/movement/indices.h"
+#include "runtime_stub/kernels/indices.h"
 #include "runtime_stub/kernels/reduction/order.h"
 #include "runtime_stub/kernels/walker.h"
-#include "runtime_stub/simd/simd.h"
+#include "runtime_stub/simd/microkernels.h"
 
 namespace pith::runtime {
 namespace {
@@ -63,8 +63,8 @@ struct Search {
     for (int64_t begin = 0; begin < axis.size; begin += chunk_size) {
       const int64_t count = std::min(chunk_size, axis.size - begin);
       // Infinities of both signs also make a sum NaN, so this only says that there may be one.
-      if (std::isnan(simd::sum[target](row + begin, count))) return along_row(first);
-      if (const float largest = simd::largest[target](row + begin, count); largest > best) {
+      if (std::isnan(simd::sum[cpu](row + begin, count))) return along_row(first);
+      if (const float largest = simd::largest[cpu](row + begin, count); largest > best) {
         best = largest;
         index = begin;
       }
@@ -99,7 +99,7 @@ struct Search {
   }
 
   const Tensor& x;
-  Target target;
+  CpuFeatures cpu;
   AroundAxis axis;
   bool smallest;
   bool last;
@@ -108,7 +108,7 @@ struct Search {
 Status run_arg(const KernelCall& call, bool smallest) {
   const Tensor& x = call.input(0);
   const AroundAxis axis(x.shape, call.attributes.integer("axis"));
-  const Search search{x, call.context.target, axis, smallest, call.attributes.flag("last")};
+  const Search search{x, call.context.cpu, axis, smallest, call.attributes.flag("last")};
   const auto task = [&](int64_t begin, int64_t end, size_t) {
     for (int64_t i = begin; i < end; ++i)
       search.run(i, call.output().as<int64_t>() + i * axis.inner);

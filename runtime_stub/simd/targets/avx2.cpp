@@ -5,7 +5,7 @@
 #include "runtime_stub/simd/targets/highway.h"
 
 HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR)
-#include "runtime_stub/simd/all_loops.h"
-#include "runtime_stub/simd/byte_tiles.h"
+#include "runtime_stub/simd/float_microkernels.h"
+#include "runtime_stub/simd/int8_gemm.h"
 HWY_POP_ATTRIBUTES
 #endif

@@ -5,6 +5,6 @@
 #include "runtime_stub/simd/targets/highway.h"
 
 HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR)
-#include "runtime_stub/simd/all_loops.h"
+#include "runtime_stub/simd/float_microkernels.h"
 HWY_POP_ATTRIBUTES
 #endif

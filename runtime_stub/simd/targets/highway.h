@@ -15,5 +15,5 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "runtime_stub/simd/byte_products.h"
+#include "runtime_stub/simd/int8_operands.h"
 #include "runtime_stub/simd/operands.h"

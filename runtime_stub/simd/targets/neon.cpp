@@ -5,6 +5,6 @@
 #include "runtime_stub/simd/targets/highway.h"
 
 // Every such processor has these instructions.
-#include "runtime_stub/simd/all_loops.h"
-#include "runtime_stub/simd/byte_tiles.h"
+#include "runtime_stub/simd/float_microkernels.h"
+#include "runtime_stub/simd/int8_gemm.h"
 #endif

@@ -10,6 +10,6 @@ HWY_PUSH_ATTRIBUTES("+dotprod")
 #else
 HWY_PUSH_ATTRIBUTES("arch=armv8.2-a+dotprod")
 #endif
-#include "runtime_stub/simd/byte_tiles.h"
+#include "runtime_stub/simd/int8_gemm.h"
 HWY_POP_ATTRIBUTES
 #endif

@@ -4,5 +4,5 @@
 #include "runtime_stub/simd/targets/highway.h"
 
 // With no further instructions.
-#include "runtime_stub/simd/all_loops.h"
-#include "runtime_stub/simd/byte_tiles.h"
+#include "runtime_stub/simd/float_microkernels.h"
+#include "runtime_stub/simd/int8_gemm.h"

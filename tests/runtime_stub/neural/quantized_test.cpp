@@ -106,8 +106,8 @@ TEST(Quantize, RoundsAndSaturatesAlikeOnEveryTarget) {
   }
   const std::vector operands = {tensor({std::ssize(x)}, x), tensor<float>({}, {0.5F}),
                                 tensor<int8_t>({}, {-3})};
-  for (const Target target : available_targets()) {
-    EXPECT_EQ(values<int8_t>(run(Op::quantize, operands, {{"to", i8}}, target)), y);
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
+    EXPECT_EQ(values<int8_t>(run(Op::quantize, operands, {{"to", i8}}, cpu)), y);
   }
 }
 

@@ -1,10 +1,9 @@
-#include "runtime_stub/simd/simd.h"
-
 #include <bit>
 #include <cfloat>
 #include <cmath>
 #include <numeric>
 
+#include "runtime_stub/simd/microkernels.h"
 #include "schema/number.h"
 #include "tests/runtime_stub/neural/trial.h"
 
@@ -25,12 +24,12 @@ std::vector<float> samples() {
 }
 
 /// To within 4 units in the last place, plus `slack` times |x|.
-void expect_accurate(const std::function<void(Target, float*, int64_t)>& function,
+void expect_accurate(const std::function<void(CpuFeatures, float*, int64_t)>& function,
                      double (*reference)(double), double slack = 0) {
   const std::vector<float> x = samples();
-  for (const Target target : available_targets()) {
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
     std::vector<float> y = x;
-    function(target, y.data(), std::ssize(y));
+    function(cpu, y.data(), std::ssize(y));
     for (size_t i = 0; i < x.size(); ++i) {
       const auto wanted = static_cast<float>(reference(x[i]));
       const double unit = std::max(std::abs(wanted) * FLT_EPSILON, FLT_TRUE_MIN);
@@ -40,7 +39,7 @@ void expect_accurate(const std::function<void(Target, float*, int64_t)>& functio
               : y[i] == wanted || (std::isnan(y[i]) && std::isnan(wanted));
       ASSERT_TRUE(close && (x[i] != 0 || std::signbit(y[i]) == std::signbit(wanted)))
           << "at " << x[i] << ": " << y[i] << " is not " << wanted << " on target "
-          << static_cast<int>(target);
+          << static_cast<int>(cpu);
     }
   }
 }
@@ -74,16 +73,16 @@ TEST(Simd, ActivationsAreAccurate) {
   };
   for (const Case& test : cases) {
     SCOPED_TRACE(static_cast<int>(test.function));
-    const auto activate = [&](Target target, float* x, int64_t count) {
-      simd::activate[target]({test.function, 0.25F, 0.5F}, x, x, count);
+    const auto activate = [&](CpuFeatures cpu, float* x, int64_t count) {
+      simd::activate[cpu]({test.function, 0.25F, 0.5F}, x, x, count);
     };
     expect_accurate(activate, test.reference, test.slack);
   }
 }
 
 TEST(Simd, FunctionsAreAccurate) {
-  const auto in_place = [](const Loop<Unary>& loop) {
-    return [&](Target target, float* x, int64_t count) { loop[target](x, x, count); };
+  const auto in_place = [](const Microkernel<Unary>& loop) {
+    return [&](CpuFeatures cpu, float* x, int64_t count) { loop[cpu](x, x, count); };
   };
   expect_accurate(in_place(simd::exp), [](double x) { return std::exp(x); });
   expect_accurate(in_place(simd::erf), [](double x) { return std::erf(x); });
@@ -92,18 +91,18 @@ TEST(Simd, FunctionsAreAccurate) {
 
 TEST(Simd, ArithmeticRepeatsScalarsAndStaysInItsRow) {
   Dice dice;
-  for (const Target target : available_targets()) {
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
     for (int trial = 0; trial < 40; ++trial) {
       const int64_t count = dice.between(0, 40);
       const int64_t a_step = dice.between(0, 1);
       const int64_t b_step = dice.between(0, 1);
       const std::vector<float> a = values<float>(dice.floats({a_step != 0 ? count : 1}));
       const std::vector<float> b = values<float>(dice.floats({b_step != 0 ? count : 1}));
-      const auto check = [&](const Loop<Binary>& loop, auto reference) {
+      const auto check = [&](const Microkernel<Binary>& loop, auto reference) {
         std::vector<float> y(count + 16, 7);
         std::vector<float> wanted = y;
         for (int64_t i = 0; i < count; ++i) wanted[i] = reference(a[i * a_step], b[i * b_step]);
-        loop[target](a.data(), a_step, b.data(), b_step, y.data(), count);
+        loop[cpu](a.data(), a_step, b.data(), b_step, y.data(), count);
         EXPECT_EQ(y, wanted);
       };
       check(simd::add, std::plus());
@@ -116,16 +115,16 @@ TEST(Simd, ArithmeticRepeatsScalarsAndStaysInItsRow) {
 
 TEST(Simd, SumsLongRowsAccurately) {
   const std::vector<float> x(1'000'003, 0.1F);
-  for (const Target target : available_targets()) {
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
     for (const int64_t count : {0, 1, 67, 1'000'003}) {
       const double wanted = 0.1F * static_cast<double>(count);
-      EXPECT_NEAR(simd::sum[target](x.data(), count), wanted, wanted * 1e-6);
+      EXPECT_NEAR(simd::sum[cpu](x.data(), count), wanted, wanted * 1e-6);
     }
   }
 }
 
 TEST(Simd, TransposesWithinItsRows) {
-  for (const Target target : available_targets()) {
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
     for (const int64_t rows : {1, 8, 16, 35}) {
       for (const int64_t columns : {3, 16, 41}) {
         // Signalling NaNs, whose bits arithmetic would change.
@@ -137,7 +136,7 @@ TEST(Simd, TransposesWithinItsRows) {
           wanted[i % columns * (rows + 2) + i / columns] =
               x[i / columns * (columns + 1) + i % columns];
         }
-        simd::transpose[target](x.data(), columns + 1, y.data(), rows + 2, rows, columns);
+        simd::transpose[cpu](x.data(), columns + 1, y.data(), rows + 2, rows, columns);
         EXPECT_EQ(y, wanted);
       }
     }
@@ -148,9 +147,9 @@ TEST(Simd, InterleavesThreeRows) {
   constexpr int64_t columns = 37;
   std::vector<int32_t> x(3 * columns);
   std::iota(x.begin(), x.end(), 0);
-  for (const Target target : available_targets()) {
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
     std::vector<int32_t> y(x.size(), -1);
-    simd::transpose[target](x.data(), columns, y.data(), 3, 3, columns);
+    simd::transpose[cpu](x.data(), columns, y.data(), 3, 3, columns);
     for (int64_t i = 0; i < 3 * columns; ++i) EXPECT_EQ(y[i], i % 3 * columns + i / 3);
   }
 }
@@ -159,9 +158,9 @@ TEST(Simd, WidensEveryHalfFloat) {
   std::vector<uint16_t> halves(65536);
   std::iota(halves.begin(), halves.end(), 0);
   std::vector<float> y(halves.size());
-  for (const Target target : available_targets()) {
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
     for (const ElementType type : {ElementType::f16, ElementType::bf16}) {
-      simd::widen[target]({type}, halves.data(), 0, 0, 65536 / panel_rows, y.data());
+      simd::widen[cpu]({type}, halves.data(), 0, 0, 65536 / panel_rows, y.data());
       for (const uint16_t half : halves) {
         const double wanted = load_real(type, &half);
         ASSERT_TRUE(y[half] == wanted || (std::isnan(y[half]) && std::isnan(wanted))) << half;

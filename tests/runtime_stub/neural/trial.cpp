@@ -15,7 +15,7 @@ using enum ElementType;
 /// Hands out single grains, last first, to workers in turn. Its scratch memory starts as NaN.
 class ScatteredContext final : public KernelContext {
  public:
-  explicit ScatteredContext(Target target) : KernelContext(target, all_parts()) {}
+  explicit ScatteredContext(CpuFeatures cpu) : KernelContext(cpu, all_parts()) {}
 
   size_t workers() const override { return 3; }
   void parallel_for(int64_t count, int64_t grain, Task task) override {
@@ -38,7 +38,7 @@ class ScatteredContext final : public KernelContext {
 };
 
 void run_scattered(Op op, const std::vector<OwnedTensor>& operands, const Attributes& attributes,
-                   std::vector<OwnedTensor>& results, Target target) {
+                   std::vector<OwnedTensor>& results, CpuFeatures cpu) {
   std::vector<const Tensor*> inputs;
   inputs.reserve(operands.size());
   for (const Tensor& operand : operands) {
@@ -52,7 +52,7 @@ void run_scattered(Op op, const std::vector<OwnedTensor>& operands, const Attrib
     bytes += result.bytes();
   }
   if (bytes == 0) return;
-  ScatteredContext context(target);
+  ScatteredContext context(cpu);
   EXPECT_STREQ(find_kernel(op)->run({attributes, inputs, outputs, context}).message(), "");
 }
 
@@ -118,10 +118,11 @@ void quantize_randomly(Dice& dice, int64_t panels, int64_t columns, bool per_cha
 
 }  // namespace
 
-std::vector<Target> available_targets() {
-  std::vector targets{Target::scalar, Target::avx2, Target::avx512, Target::neon, Target::neon_dot};
-  std::erase_if(targets, [](Target target) { return !is_available(target); });
-  return targets;
+std::vector<CpuFeatures> cpu_feature_sets() {
+  std::vector cpus{CpuFeatures::scalar, CpuFeatures::avx2, CpuFeatures::avx512, CpuFeatures::neon,
+                   CpuFeatures::neon_dot};
+  std::erase_if(cpus, [](CpuFeatures cpu) { return !is_available(cpu); });
+  return cpus;
 }
 
 int64_t Dice::between(int64_t least, int64_t most) {
@@ -191,14 +192,14 @@ void expect_results(Op op, const std::vector<OwnedTensor>& operands, const Attri
     description += " " + to_string(operand.shape);
     if (operand.encoding != nullptr) description += name_of(operand.encoding->storage);
   }
-  for (const Target target : available_targets()) {
-    SCOPED_TRACE(description + " on target " + std::to_string(static_cast<int>(target)));
-    Outcome outcome = attempt(op, operands, attributes, target);
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
+    SCOPED_TRACE(description + " on target " + std::to_string(static_cast<int>(cpu)));
+    Outcome outcome = attempt(op, operands, attributes, cpu);
     ASSERT_EQ(outcome.error, "");
     ASSERT_EQ(outcome.results.size(), expected.size());
     for (const bool scattered : {false, true}) {
       SCOPED_TRACE(scattered ? "in many tasks" : "in one task");
-      if (scattered) run_scattered(op, operands, attributes, outcome.results, target);
+      if (scattered) run_scattered(op, operands, attributes, outcome.results, cpu);
       for (size_t i = 0; i < expected.size(); ++i) {
         ASSERT_NO_FATAL_FAILURE(expect_close(outcome.results[i], expected[i], tolerance));
       }

@@ -12,7 +12,7 @@
 
 namespace pith::runtime::neural {
 
-std::vector<Target> available_targets();
+std::vector<CpuFeatures> cpu_feature_sets();
 
 /// A packed operand, and the plain matrix that it stands for.
 struct Weights {

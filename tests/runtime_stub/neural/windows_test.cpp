@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "runtime_stub/kernels/neural/winograd.h"
+#include "runtime_stub/kernels/conv/winograd.h"
 #include "tests/runtime_stub/neural/trial.h"
 
 namespace pith::runtime::neural {
@@ -236,7 +236,9 @@ TEST(Convolution, AgreesByWinogradsMethod) {
                         around(1, geometry.list(&Geometry::Axis::input), channels.inputs),
                         List{3, 3}, around(1, geometry.outputs(), channels.outputs));
     winograd_trials +=
-        Winograd::pays(Target::neon, Math::safe, window, channels.inputs, channels.outputs) ? 1 : 0;
+        Winograd::pays(CpuFeatures::neon, Math::safe, window, channels.inputs, channels.outputs)
+            ? 1
+            : 0;
     check_convolution(dice, geometry, channels);
   }
   EXPECT_GE(winograd_trials, 8);

@@ -77,14 +77,14 @@ class ConvolutionByPatches : public testing::Test {
 TEST_F(ConvolutionByPatches, TakesOrdinaryPixelsByWinogradsMethod) {
   expect_within(few);
   // Only that method lets a pixel outside a window change the last bits of its sum.
-  for (const Target target : available_targets()) {
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
     const auto first_pixel = [&] {
-      const std::vector<float> y = values<float>(run(Op::conv, {x, w}, padded, target));
+      const std::vector<float> y = values<float>(run(Op::conv, {x, w}, padded, cpu));
       return std::vector(y.begin() + (side + 1) * outputs, y.begin() + (side + 2) * outputs);
     };
     const std::vector<float> before = first_pixel();
     change_pixels([](float value, Pixel at) { return at.row == 3 ? -value : value; });
-    EXPECT_EQ(first_pixel() == before, target == Target::scalar);
+    EXPECT_EQ(first_pixel() == before, cpu == CpuFeatures::scalar);
   }
 }
 

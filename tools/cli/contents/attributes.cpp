@@ -28,7 +28,7 @@ std::string text_of(const AttributeInfo&, const std::vector<Number>& numbers) {
 }  // namespace
 
 std::vector<std::pair<std::string_view, std::string>> attribute_texts(
-    const runtime::Model::Node& node) {
+    const runtime::LoadedModel::Node& node) {
   std::vector<std::pair<std::string_view, std::string>> texts;
   for (const Attribute& attribute : node.attributes) {
     const AttributeInfo& known = *info(node.op).find_attribute(attribute.name);

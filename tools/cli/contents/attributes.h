@@ -12,6 +12,6 @@ namespace pith::cli {
 
 /// Names and values.
 std::vector<std::pair<std::string_view, std::string>> attribute_texts(
-    const runtime::Model::Node& node);
+    const runtime::LoadedModel::Node& node);
 
 }  // namespace pith::cli

@@ -13,7 +13,7 @@
 namespace pith::cli {
 namespace {
 
-using Model = runtime::Model;
+using Model = runtime::LoadedModel;
 
 std::string axis_text(const Model& model, uint64_t input, uint64_t axis) {
   return fmt::format("{}[{}]", input < model.inputs.size() ? model.inputs[input].name : "?", axis);
@@ -70,11 +70,11 @@ struct LoneAxis {
   }
 
   std::vector<Model::InputAxis> axes;
-  std::vector<const Model::Demand*> demands;
+  std::vector<const Model::ShapeConstraint*> demands;
 };
 
 /// Empty unless the demand is one of a `LoneAxis`.
-std::vector<Model::InputAxis> lone_axis_of(const Model& model, const Model::Demand& demand,
+std::vector<Model::InputAxis> lone_axis_of(const Model& model, const Model::ShapeConstraint& demand,
                                            std::span<const Shape> shapes) {
   std::vector<Model::InputAxis> axes = axes_read_by(demand, shapes);
   const auto is_like_first = [&](Model::InputAxis axis) {
@@ -86,7 +86,7 @@ std::vector<Model::InputAxis> lone_axis_of(const Model& model, const Model::Dema
 
 std::vector<LoneAxis> lone_axes(const Model& model, std::span<const Shape> shapes) {
   std::vector<LoneAxis> all;
-  for (const Model::Demand& demand : model.demands) {
+  for (const Model::ShapeConstraint& demand : model.demands) {
     const std::vector<Model::InputAxis> axes = lone_axis_of(model, demand, shapes);
     if (axes.empty()) continue;
     auto lone = std::ranges::find_if(
@@ -128,7 +128,7 @@ std::string working_sizes(const LoneAxis& lone, std::vector<Shape> shapes) {
 
 /// Many demands only rule out empty tensors or unequal sizes of one name, which is not worth a
 /// reader's time.
-bool refuses_usual_sizes(const Model& model, const Model::Demand& demand,
+bool refuses_usual_sizes(const Model& model, const Model::ShapeConstraint& demand,
                          std::vector<Shape> shapes) {
   constexpr std::array<int64_t, 7> usual = {1, 2, 7, 32, 45, 224, 5000};
   const std::vector<Model::InputAxis> axes = axes_read_by(demand, shapes);
@@ -167,7 +167,7 @@ std::vector<DemandReport> describe_demands(const Model& model) {
     reports.push_back({axis_text(model, first.input, first.axis) + " = " +
                        axis_text(model, second.input, second.axis)});
   }
-  for (const Model::Demand& demand : model.demands) {
+  for (const Model::ShapeConstraint& demand : model.demands) {
     if (!lone_axis_of(model, demand, shapes).empty()) continue;
     if (!refuses_usual_sizes(model, demand, shapes)) continue;
     reports.push_back(

@@ -10,11 +10,11 @@
 namespace pith::cli {
 
 /// The demands on a single axis become one entry, which lists the sizes that work.
-std::vector<DemandReport> describe_demands(const runtime::Model& model);
+std::vector<DemandReport> describe_demands(const runtime::LoadedModel& model);
 
-std::vector<StateReport> describe_states(const runtime::Model& model);
+std::vector<StateReport> describe_states(const runtime::LoadedModel& model);
 
 /// The largest shapes that the inputs' ranges and demands allow. Nothing if any has no bound.
-std::optional<std::vector<Shape>> largest_shapes(const runtime::Model& model);
+std::optional<std::vector<Shape>> largest_shapes(const runtime::LoadedModel& model);
 
 }  // namespace pith::cli

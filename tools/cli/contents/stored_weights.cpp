@@ -75,7 +75,7 @@ StoredWeight stored_weight(const litert::Tensor& tensor) {
 
 }  // namespace
 
-std::vector<StoredWeight> stored_weights(const runtime::Model& model) {
+std::vector<StoredWeight> stored_weights(const runtime::LoadedModel& model) {
   std::vector<StoredWeight> weights;
   for (const auto& [tensor, encoding, bytes] : model.constants) {
     weights.push_back({"", {}, encoding_of(tensor), bytes, values_of(tensor)});
@@ -83,15 +83,15 @@ std::vector<StoredWeight> stored_weights(const runtime::Model& model) {
   const auto add_reader = [&](runtime::ValueId value, auto describe) {
     if (value < weights.size()) weights[value].readers.push_back(describe());
   };
-  for (const runtime::Model::Port& input : model.inputs) {
+  for (const runtime::LoadedModel::Port& input : model.inputs) {
     add_reader(input.default_constant, [&] { return fmt::format("default of {}", input.name); });
   }
-  for (const runtime::Model::Node& node : model.nodes) {
+  for (const runtime::LoadedModel::Node& node : model.nodes) {
     for (size_t i = 0; i < node.operands.size(); ++i) {
       add_reader(node.operands[i], [&] { return reader_text(node.origin, node.name, i); });
     }
   }
-  for (const runtime::Model::Subgraph& graph : model.subgraphs) {
+  for (const runtime::LoadedModel::Subgraph& graph : model.subgraphs) {
     const bool is_main = &graph == &model.subgraphs.front();
     for (size_t i = 0; i < graph.results.size(); ++i) {
       add_reader(graph.results[i], [&] {
@@ -103,7 +103,7 @@ std::vector<StoredWeight> stored_weights(const runtime::Model& model) {
   return weights;
 }
 
-std::vector<StoredWeight> stored_weights(const litert::Model& model) {
+std::vector<StoredWeight> stored_weights(const litert::TfliteModel& model) {
   std::vector<StoredWeight> weights;
   for (const litert::Subgraph& graph : model.subgraphs) {
     std::map<litert::TensorId, size_t> places;

@@ -26,7 +26,7 @@ struct StoredWeight {
 };
 
 /// In the order of the model's constants. They view the model's bytes.
-std::vector<StoredWeight> stored_weights(const runtime::Model& model);
-std::vector<StoredWeight> stored_weights(const litert::Model& model);
+std::vector<StoredWeight> stored_weights(const runtime::LoadedModel& model);
+std::vector<StoredWeight> stored_weights(const litert::TfliteModel& model);
 
 }  // namespace pith::cli

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "optimizer/error.h"
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/inference.h"
 #include "optimizer/ir/queries.h"
 
@@ -16,15 +16,16 @@ constexpr size_t whole_shape = SIZE_MAX;
 
 }  // namespace
 
-InputSizes declared_sizes(const runtime::Model& model) {
+InputSizes declared_sizes(const runtime::LoadedModel& model) {
   InputSizes sizes;
-  for (const runtime::Model::Port& input : model.inputs) sizes.push_back(input.sizes);
+  for (const runtime::LoadedModel::Port& input : model.inputs) sizes.push_back(input.sizes);
   return sizes;
 }
 
-ValueTypes::ValueTypes(const runtime::Model& model) : ValueTypes(model, declared_sizes(model)) {}
+ValueTypes::ValueTypes(const runtime::LoadedModel& model)
+    : ValueTypes(model, declared_sizes(model)) {}
 
-ValueTypes::ValueTypes(const runtime::Model& model, const InputSizes& sizes) : model_(model) {
+ValueTypes::ValueTypes(const runtime::LoadedModel& model, const InputSizes& sizes) : model_(model) {
   for (const auto [element, container] : model.values) {
     values_.push_back(&module_.body().add_argument({.element = element, .container = container}));
   }
@@ -41,18 +42,19 @@ ValueTypes::ValueTypes(const runtime::Model& model, const InputSizes& sizes) : m
   for (size_t i = 0; i < sizes.size(); ++i) {
     values_[main.arguments[i]]->type = input_type(model.inputs[i], sizes[i]);
   }
-  for (const runtime::Model::State& state : model.states) {
+  for (const runtime::LoadedModel::State& state : model.states) {
     std::optional<std::vector<Size>>& shape = values_[main.arguments[state.input]]->type.shape;
     shape = state.stored(*shape);
   }
   infer_nodes(main);
 }
 
-Type ValueTypes::input_type(const runtime::Model::Port& port, std::span<const int64_t> sizes) {
+Type ValueTypes::input_type(const runtime::LoadedModel::Port& port,
+                            std::span<const int64_t> sizes) {
   Type type = {.element = port.type.element, .container = port.type.container};
   if (port.has_rank || !sizes.empty()) type.shape.emplace(sizes.begin(), sizes.end());
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    if (sizes[axis] != runtime::Model::Port::unknown) continue;
+    if (sizes[axis] != runtime::LoadedModel::Port::unknown) continue;
     const std::string name = port.has_rank ? port.size_names[axis] : "";
     const Size symbol = module_.sizes().dimension(name);
     (*type.shape)[axis] = name.empty() ? symbol : named_sizes_.emplace(name, symbol).first->second;

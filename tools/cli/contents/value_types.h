@@ -19,18 +19,18 @@ using InputSizes = std::vector<std::vector<int64_t>>;
 class ValueTypes {
  public:
   /// For the sizes that the model declares.
-  explicit ValueTypes(const runtime::Model& model);
-  ValueTypes(const runtime::Model& model, const InputSizes& sizes);
+  explicit ValueTypes(const runtime::LoadedModel& model);
+  ValueTypes(const runtime::LoadedModel& model, const InputSizes& sizes);
 
   const Type& operator[](runtime::ValueId value) const { return values_[value]->type; }
   /// Why the first node that cannot take its operands cannot, or else empty.
   const std::string& failure() const { return failure_; }
 
  private:
-  using Node = runtime::Model::Node;
-  using Subgraph = runtime::Model::Subgraph;
+  using Node = runtime::LoadedModel::Node;
+  using Subgraph = runtime::LoadedModel::Subgraph;
 
-  Type input_type(const runtime::Model::Port& port, std::span<const int64_t> sizes);
+  Type input_type(const runtime::LoadedModel::Port& port, std::span<const int64_t> sizes);
   void bind(const Subgraph& graph, std::span<const runtime::ValueId> operands);
   void infer_nodes(const Subgraph& graph);
   void infer_kernel(const Node& node);
@@ -39,7 +39,7 @@ class ValueTypes {
   void open_changing_sizes(runtime::ValueId state);
   bool note_changes(runtime::ValueId state, const Type& next);
 
-  const runtime::Model& model_;
+  const runtime::LoadedModel& model_;
   /// Owns the values and the symbols.
   Module module_;
   std::vector<Value*> values_;
@@ -50,6 +50,6 @@ class ValueTypes {
   std::string failure_;
 };
 
-InputSizes declared_sizes(const runtime::Model& model);
+InputSizes declared_sizes(const runtime::LoadedModel& model);
 
 }  // namespace pith::cli

@@ -34,7 +34,7 @@ TEST(Elementwise, Broadcasts) {
     const std::vector x = {operand(boolean, 1), operand(element, 100), operand(element, 100)};
     const std::vector inputs = {numbers(x[0]), numbers(x[1]), numbers(x[2])};
     const auto in = [&](size_t i, const Shape& at) { return inputs[i][index_of(at, x[i].shape)]; };
-    const OwnedTensor difference = run(Op::sub, {x[1], x[2]}, {}, best_target());
+    const OwnedTensor difference = run(Op::sub, {x[1], x[2]}, {}, detect_cpu_features());
     ASSERT_EQ(numbers(difference),
               tabulate(difference.shape, [&](const Shape& at) { return in(1, at) - in(2, at); }));
     const OwnedTensor chosen = run(Op::select, x);

@@ -44,7 +44,7 @@ TEST(Movement, Transposes) {
     std::ranges::shuffle(order, random);
     Shape shape;
     for (const int64_t axis : order) shape.push_back(x.shape[axis]);
-    const OwnedTensor y = run(Op::transpose, {x}, {{"permutation", order}}, best_target());
+    const OwnedTensor y = run(Op::transpose, {x}, {{"permutation", order}}, detect_cpu_features());
     expect_moved(y, shape, x, [&](const Shape& at) {
       Shape source = at;
       for (size_t axis = 0; axis < order.size(); ++axis) source[order[axis]] = at[axis];

@@ -34,7 +34,7 @@ TEST(Reduction, ReducesAnySetOfAxes) {
       largest[index] = std::max(largest[index], value);
     }
     const OwnedTensor sum =
-        run(Op::reduce_sum, {x, integers(axes)}, {{"keep_axes", true}}, best_target());
+        run(Op::reduce_sum, {x, integers(axes)}, {{"keep_axes", true}}, detect_cpu_features());
     ASSERT_EQ(list(sum.shape), list(shape));
     ASSERT_EQ(numbers(sum), sums) << to_string(x.shape);
     ASSERT_EQ(numbers(run(Op::reduce_max, {x, integers(axes)})), largest) << to_string(x.shape);
@@ -90,7 +90,7 @@ TEST(Search, FindsTheFirstOrLastExtreme) {
     const bool last = random() % 3 == 0;
     const OwnedTensor found =
         run(sign < 0 ? Op::arg_min : Op::arg_max, {x},
-            {{"axis", axis}, {"keep_axes", true}, {"last", last}}, best_target());
+            {{"axis", axis}, {"keep_axes", true}, {"last", last}}, detect_cpu_features());
     const std::vector<double> input = numbers(x);
     ASSERT_EQ(numbers(found), tabulate(found.shape, [&](Shape at) {
                 double best = -INFINITY;

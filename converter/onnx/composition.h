@@ -1,0 +1,47 @@
+// How models that run one after another are joined, which their names alone decide.
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace pith {
+
+struct Composition {
+  struct Stage {
+    /// For messages.
+    std::string name;
+    std::vector<const onnx::ValueInfoProto*> inputs;
+    std::vector<std::string> outputs;
+  };
+
+  /// One of a stage's inputs or outputs.
+  struct Port {
+    bool operator==(const Port&) const = default;
+
+    size_t stage;
+    size_t index;
+  };
+
+  /// An input that is not the caller's to give.
+  struct Link {
+    Port input;
+    /// An earlier stage's output, or else its input of the same name.
+    Port source;
+    bool is_output;
+  };
+
+  /// An input takes the earlier output of its name. From `main` on, a stage that has no such input
+  /// takes the first output that is left as its first. Throws a usage error.
+  Composition(std::span<const Stage> stages, size_t main);
+
+  std::vector<Link> links;
+  /// Those of the whole.
+  std::vector<const onnx::ValueInfoProto*> inputs;
+  /// Those that no later stage takes. A stage's stand in the place of the first that it took.
+  std::vector<Port> outputs;
+};
+
+}  // namespace pith

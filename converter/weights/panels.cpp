@@ -1,0 +1,247 @@
+#include "converter/weights/panels.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "converter/weights/half_floats.h"
+#include "optimizer/ir/quantization.h"
+#include "runtime_stub/simd/microkernels.h"
+#include "schema/file_layout.h"
+
+namespace pith {
+namespace {
+
+using enum ElementType;
+using Sink = FunctionRef<void(std::span<const std::byte>)>;
+
+/// How many elements are packed at a time.
+constexpr int64_t piece_elements = int64_t{1} << 17;
+/// A piece of a wide matrix is larger, up to this. Where the source has the matrix transposed, a
+/// piece's height is the length of each run that is read.
+constexpr int64_t most_piece_elements = int64_t{1} << 20;
+constexpr int64_t good_height = 128;
+
+int64_t rows_of(const Constant& matrix) { return matrix.shape()[0]; }
+int64_t columns_of(const Constant& matrix) { return matrix.count() / rows_of(matrix); }
+
+/// How many consecutive columns share their parameters, if that is the same throughout.
+std::optional<int64_t> column_block(const Quantization& quantization) {
+  const Shape& shape = quantization.integers.shape();
+  size_t axis = shape.size() - 1;
+  while (axis > 0 && quantization.scales.shape()[axis] == 1) --axis;
+  const int64_t inner = element_count(shape.range(axis + 1, shape.size()));
+  if (axis == 0) return inner;
+  const bool even = axis == 1 || shape[axis] % quantization.block[axis] == 0;
+  return even ? std::optional(quantization.block[axis] * inner) : std::nullopt;
+}
+
+/// Bytes are stored signed, as integer kernels want them, and anything narrower unsigned.
+ElementType storage_of(const Quantization& quantization) {
+  return info(quantization.integers.element()).bits > 4 ? i8 : u4;
+}
+
+/// What storing adds to each integer and zero point.
+int shift_of(const Quantization& quantization) {
+  const ElementType given = quantization.integers.element();
+  if (storage_of(quantization) == i8) return is_signed(given) ? 0 : -128;
+  return is_signed(given) ? 8 : 0;
+}
+
+/// With no early exit, so that it vectorizes.
+template <bool (*test)(float)>
+bool all_are(std::span<const float> values) {
+  int32_t misses = 0;
+  for (const float value : values) misses += test(value) ? 0 : 1;
+  return misses == 0;
+}
+
+/// The narrowest real type that holds every element.
+ElementType narrowest_type(const Constant& given, bool allow_bf16) {
+  const Constant constant = given.in_any_order();
+  bool f16_holds = true;
+  bool bf16_holds = allow_bf16;
+  std::vector<float> values;
+  // Nearly every tensor that has no such form shows it at once, so the pieces start small.
+  for (int64_t first = 0, step = 64; first < constant.count() && (f16_holds || bf16_holds);
+       first += step, step = std::min(step * 16, piece_elements)) {
+    values.resize(std::min(step, constant.count() - first));
+    constant.read(first, std::ssize(values), values.data());
+    if (bf16_holds) bf16_holds = all_are<is_bf16>(values);
+    if (f16_holds) f16_holds = all_are<is_f16>(values);
+  }
+  return bf16_holds ? bf16 : f16_holds ? f16 : f32;
+}
+
+/// Shows a matrix as plain rows of one panel: all their columns, or where those are too many, a
+/// multiple of 8 at a time.
+template <class T>
+void for_each_panel(const Constant& matrix,
+                    FunctionRef<void(const T* plain, int64_t height, int64_t width)> visit) {
+  const int64_t rows = rows_of(matrix);
+  const int64_t columns = columns_of(matrix);
+  const int64_t piece_columns = std::min(columns, most_piece_elements / panel_rows);
+  const int64_t elements =
+      std::clamp(piece_columns * good_height, piece_elements, most_piece_elements);
+  const int64_t piece_rows =
+      std::min(panel_count(rows), elements / panel_rows / piece_columns) * panel_rows;
+  std::vector<T> plain(piece_rows * piece_columns);
+
+  for (int64_t top = 0; top < rows; top += piece_rows) {
+    const int64_t height = std::min(piece_rows, rows - top);
+    for (int64_t left = 0; left < columns; left += piece_columns) {
+      const int64_t width = std::min(piece_columns, columns - left);
+      const int64_t rows_per_read = width == columns ? height : 1;
+      for (int64_t row = 0; row < height; row += rows_per_read) {
+        matrix.read((top + row) * columns + left, rows_per_read * width, &plain[row * width]);
+      }
+      for (int64_t row = 0; row < height; row += panel_rows) {
+        visit(&plain[row * width], std::min(panel_rows, height - row), width);
+      }
+    }
+  }
+}
+
+void stream_as(ElementType type, std::span<const float> values, Sink sink) {
+  if (type == f32) return sink(std::as_bytes(values));
+  std::vector<uint16_t> halves(values.size());
+  if (type == f16)
+    std::ranges::transform(values, halves.begin(), [](float x) { return f16_bits(x); });
+  if (type == bf16)
+    std::ranges::transform(values, halves.begin(), [](float x) { return bf16_bits(x); });
+  sink(std::as_bytes(std::span(halves)));
+}
+
+void stream_reals(const Constant& matrix, ElementType type, Sink sink) {
+  const auto transpose = runtime::simd::transpose[runtime::detect_cpu_features()];
+  std::vector<float> panel;
+  for_each_panel<float>(matrix, [&](const float* plain, int64_t height, int64_t width) {
+    panel.resize(width * panel_rows);
+    if (height == panel_rows) {
+      transpose(plain, width, panel.data(), panel_rows, height, width);
+    } else {
+      pack_panel(plain, height, width, panel.data());
+    }
+    stream_as(type, panel, sink);
+  });
+}
+
+template <int depth>
+void stream_integers(const Constant& integers, int shift, Sink sink) {
+  std::vector<uint8_t> panel;
+  for_each_panel<uint8_t>(integers, [&](const uint8_t* plain, int64_t height, int64_t width) {
+    panel.assign((width + depth - 1) / depth * panel_rows * 4, 0);
+    for (int64_t row = 0; row < height; ++row) {
+      for (uint64_t column = 0; column < static_cast<uint64_t>(width); ++column) {
+        const auto stored = static_cast<uint8_t>(*plain++ + shift);
+        panel[(column / depth * panel_rows + row) * 4 + column % 4] |= stored
+                                                                       << (column % depth & 4);
+      }
+    }
+    sink(std::as_bytes(std::span(panel)));
+  });
+}
+
+/// Shows for each panel where its parameters are among the quantization's, in the file's order.
+/// Missing rows repeat the last.
+void for_each_parameter_list(const Quantization& quantization, int64_t block,
+                             FunctionRef<void(std::span<const int64_t>)> visit) {
+  const int64_t rows = rows_of(quantization.integers);
+  const int64_t columns = columns_of(quantization.integers);
+  std::vector<int64_t> indices;
+  for (int64_t top = 0; top < rows; top += panel_rows, indices.clear()) {
+    for (int64_t column = 0; column < columns; column += block) {
+      for (int64_t row = top; row < top + panel_rows; ++row) {
+        indices.push_back(quantization.parameter_of(std::min(row, rows - 1) * columns + column));
+      }
+    }
+    visit(indices);
+  }
+}
+
+}  // namespace
+
+bool has_integer_panels(const Constant& matrix) {
+  const Quantization* quantization = matrix.quantization();
+  if (quantization == nullptr || matrix.shape().size() < 2) return false;
+  const std::optional<int64_t> block = column_block(*quantization);
+  return block && (*block >= columns_of(matrix) ||
+                   *block % Encoding{storage_of(*quantization)}.depth() == 0);
+}
+
+Panels::Panels(Constant matrix) : matrix_(std::move(matrix)) {
+  if (has_integer_panels(matrix_)) {
+    choose_integer_encoding(*matrix_.quantization());
+    return;
+  }
+  if (matrix_.count() >= fewest_halved) encoding_.storage = narrowest_type(matrix_, true);
+  bytes_ = panel_count(rows_of(matrix_)) * encoding_.panel_bytes(columns_of(matrix_));
+}
+
+void Panels::choose_integer_encoding(const Quantization& quantization) {
+  const int64_t panels = panel_count(rows_of(matrix_));
+  const int64_t columns = columns_of(matrix_);
+  encoding_.storage = storage_of(quantization);
+  const int64_t depth = encoding_.depth();
+  encoding_.block = (column_block(quantization).value_or(columns) + depth - 1) / depth * depth;
+  if (narrowest_type(quantization.scales, false) == f16 &&
+      (!quantization.minimums || narrowest_type(*quantization.minimums, false) == f16)) {
+    encoding_.parameter_type = f16;
+  }
+
+  bytes_ = panels * encoding_.panel_bytes(columns);
+  const auto append = [&](size_t size) {
+    const uint64_t offset = format::aligned(bytes_);
+    bytes_ = offset + panels * encoding_.blocks(columns) * panel_rows * size;
+    return offset;
+  };
+  offsets_.scales = append(size_of(encoding_.parameter_type));
+  const std::optional<Constant>& zeros = quantization.zero_points;
+  const bool uniform = !zeros || zeros->is_uniform();
+  if (quantization.minimums) {
+    offsets_.minimums = append(size_of(encoding_.parameter_type));
+  } else if (!uniform || (zeros ? zeros->integer(0) : 0) + shift_of(quantization) != 0) {
+    offsets_.zero_points = append(1);
+  }
+}
+
+void Panels::stream(Sink sink) const {
+  if (is_real(encoding_.storage)) return stream_reals(matrix_, encoding_.storage, sink);
+  const Quantization& quantization = *matrix_.quantization();
+  const int shift = quantization.minimums ? 0 : shift_of(quantization);
+  uint64_t written = 0;
+  const auto write = [&](std::span<const std::byte> bytes) {
+    sink(bytes);
+    written += bytes.size();
+  };
+  const auto skip_to = [&](uint64_t offset) { write(std::vector<std::byte>(offset - written)); };
+  const auto write_reals = [&](uint64_t offset, const Constant& parameters) {
+    skip_to(offset);
+    const Constant dense = parameters.materialized();
+    const auto* all = static_cast<const float*>(dense.data());
+    for_each_parameter_list(quantization, encoding_.block, [&](std::span<const int64_t> indices) {
+      std::vector<float> values;
+      for (const int64_t index : indices) values.push_back(all[index]);
+      stream_as(encoding_.parameter_type, values, write);
+    });
+  };
+
+  (encoding_.storage == i8 ? stream_integers<4> : stream_integers<8>)(quantization.integers, shift,
+                                                                      write);
+  if (offsets_.scales) write_reals(*offsets_.scales, quantization.scales);
+  if (offsets_.minimums && quantization.minimums) {
+    write_reals(*offsets_.minimums, *quantization.minimums);
+  }
+  if (!offsets_.zero_points) return;
+  skip_to(*offsets_.zero_points);
+  std::optional<Constant> zeros = quantization.zero_points;
+  if (zeros) zeros = zeros->materialized();
+  const auto* all = zeros ? static_cast<const uint8_t*>(zeros->data()) : nullptr;
+  for_each_parameter_list(quantization, encoding_.block, [&](std::span<const int64_t> indices) {
+    std::vector<uint8_t> values;
+    for (const int64_t index : indices) values.push_back((all != nullptr ? all[index] : 0) + shift);
+    write(std::as_bytes(std::span(values)));
+  });
+}
+
+}  // namespace pith

@@ -1,0 +1,61 @@
+#include "converter/weights/precision.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "optimizer/errors/error.h"
+
+namespace pith {
+namespace {
+
+struct Named {
+  std::string_view name;
+  Precision precision;
+};
+
+constexpr std::array<Named, 4> named{{{"f32", precisions::f32},
+                                      {"f16", precisions::f16},
+                                      {"int8", precisions::int8},
+                                      {"int4", precisions::int4}}};
+
+int64_t parse_block(std::string_view text) {
+  if (text == "channel") return 0;
+  constexpr int64_t largest = 1 << 16;
+  int64_t block = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, block);
+  if (error != std::errc() || stop != end || block < 8 || block > largest || block % 8 != 0) {
+    throw Error(ErrorKind::usage,
+                "'{}' is no block of weights; give a multiple of 8 up to {}, or 'channel'", text,
+                largest);
+  }
+  return block;
+}
+
+}  // namespace
+
+Precision Precision::parse(std::string_view text) {
+  const size_t slash = text.find('/');
+  const bool has_block = slash != std::string_view::npos;
+  const auto* found = std::ranges::find(named, text.substr(0, slash), &Named::name);
+  if (found == named.end() || (has_block && !found->precision.is_integer())) {
+    throw Error(ErrorKind::usage,
+                "'{}' is no width; there are f32, f16, int8 and int4, or with a block as int4/64",
+                text);
+  }
+  return has_block ? Precision{found->precision.bits, parse_block(text.substr(slash + 1))}
+                   : found->precision;
+}
+
+std::string to_string(Precision precision) {
+  const Named& plain = *std::ranges::find(named, precision.bits,
+                                          [](const Named& each) { return each.precision.bits; });
+  if (precision == plain.precision) return std::string(plain.name);
+  return fmt::format("{}/{}", plain.name,
+                     precision.block == 0 ? "channel" : std::to_string(precision.block));
+}
+
+}  // namespace pith

@@ -1,0 +1,205 @@
+// Attention, and the rotary embedding that comes before it.
+#include "runtime_stub/kernels/attention/attention.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "runtime_stub/kernels/walker.h"
+#include "runtime_stub/kernels/work.h"
+
+namespace pith::runtime {
+namespace {
+
+using enum ElementType;
+
+using Layout = Attention::Layout;
+
+Layout layout_of(const Attributes& attributes, std::string_view by_token,
+                 std::string_view cached = {}) {
+  if (!cached.empty() && attributes.flag(cached)) return Layout::cached;
+  return attributes.flag(by_token) ? Layout::by_token : Layout::by_head;
+}
+
+/// Puts four axes into the order batch, heads, length, width. By token, this is its own inverse.
+template <class List>
+List by_head(List list, Layout layout) {
+  if (layout == Layout::by_token) std::swap(list[1], list[2]);
+  if (layout == Layout::cached) list = {list[1], list[2], list[0], list[3]};
+  return list;
+}
+
+void attention_shape(ShapeRule& rule) {
+  for (size_t operand = 0; operand < 3; ++operand) rule.require_element(operand, {f32});
+  rule.require_element(3, {f32, boolean});
+  const Attributes& attributes = rule.attributes();
+  const Sizes q = by_head(rule.shape(0, 4), layout_of(attributes, "q_by_token"));
+  const Sizes k = by_head(rule.shape(1, 4), layout_of(attributes, "k_by_token", "k_cached"));
+  const Sizes v = by_head(rule.shape(2, 4), layout_of(attributes, "v_by_token", "v_cached"));
+  rule.same(q[3], k[3], "the widths of the queries and keys");
+  const Sizes pairs = rule.broadcast({k[0], k[1]}, {v[0], v[1]});
+  const Size key_heads = pairs[1];
+  const Size heads = select(equal(q[1], 1), key_heads, q[1]);
+  Sizes scores = rule.broadcast({q[0], heads, q[2], k[2]}, {pairs[0], 1, 1, 1});
+  if (rule.has(3))
+    scores = rule.broadcast(scores, rule.has_rank(3) ? rule.shape(3) : rule.shape(3, 4));
+  if (!rule.require(scores.size() == 4, "the mask has more than four axes")) return;
+  rule.require(equal(floor_div(scores[1], max(key_heads, 1)) * key_heads, scores[1]),
+               "{} heads of queries cannot share {} of keys", {scores[1], key_heads});
+  rule.same(scores[3], v[2], "the lengths of the keys and values");
+  scores[3] = v[3];
+  rule.set_shape(0, by_head(scores, layout_of(attributes, "result_by_token")));
+}
+
+Status run_attention(const KernelCall& call) {
+  const Attention attention(call);
+  // With fewer queries, most lanes of a vector would be idle.
+  constexpr int64_t few_queries = 5;
+  return attention.queries <= few_queries ? attend_by_rows(attention, call.context)
+                                          : attend_by_columns(attention, call.context);
+}
+
+void rotary_shape(ShapeRule& rule) {
+  rule.require_element(0, {f32});
+  rule.require_same_elements();
+  const Sizes x = rule.shape(0);
+  if (!rule.require(!x.empty(), "a scalar has no pairs to turn")) return;
+  rule.require(equal(floor_mod(x.back(), 2), 0), "a width of {} makes no pairs", {x.back()});
+  Sizes result = x;
+  for (size_t operand = 1; operand < 3; ++operand) {
+    const Sizes table = rule.shape(operand);
+    rule.same(x.back(), table.empty() ? 1 : table.back(), "the widths of x and of cos or sin");
+    result = rule.broadcast(result, table);
+  }
+  rule.set_shape(0, result);
+}
+
+Status run_rotary(const KernelCall& call) {
+  const Tensor& result = call.output();
+  const int64_t width = result.shape.back();
+  const Shape x_steps = broadcast_strides(call.input(0).shape, result.rank());
+  const Shape cos_steps = broadcast_strides(call.input(1).shape, result.rank());
+  const Shape sin_steps = broadcast_strides(call.input(2).shape, result.rank());
+  const bool interleaved = call.attributes.flag("interleaved");
+  const auto rotate = simd::rotate[call.context.cpu];
+  const auto task = [&](int64_t first, int64_t last, size_t) {
+    for (int64_t row = first; row < last; ++row) {
+      const auto* x = call.input(0).as<const float>();
+      const auto* cos = call.input(1).as<const float>();
+      const auto* sin = call.input(2).as<const float>();
+      float* y = result.as<float>() + row * width;
+      int64_t rest = row;
+      for (size_t axis = result.rank() - 1; axis-- > 0; rest /= result.shape[axis]) {
+        const int64_t index = rest % result.shape[axis];
+        x += index * x_steps[axis];
+        cos += index * cos_steps[axis];
+        sin += index * sin_steps[axis];
+      }
+      if (!interleaved) {
+        rotate(x, cos, sin, y, width / 2);
+        continue;
+      }
+      for (int64_t i = 0; i < width; i += 2) {
+        y[i] = x[i] * cos[i] - x[i + 1] * sin[i];
+        y[i + 1] = x[i + 1] * cos[i + 1] + x[i] * sin[i + 1];
+      }
+    }
+  };
+  call.context.parallel_for(result.count() / width, streaming_grain(width), task);
+  return {};
+}
+
+}  // namespace
+
+Attention::Heads::Heads(const Tensor& tensor, Layout layout)
+    : data(tensor.as<float>()),
+      sizes(by_head(tensor.shape, layout)),
+      steps(by_head(broadcast_strides(tensor.shape, 4), layout)) {}
+
+Attention::Attention(const KernelCall& call)
+    : context(call.context),
+      q(call.input(0), layout_of(call.attributes, "q_by_token")),
+      k(call.input(1), layout_of(call.attributes, "k_by_token", "k_cached")),
+      v(call.input(2), layout_of(call.attributes, "v_by_token", "v_cached")),
+      y(call.output(), layout_of(call.attributes, "result_by_token")),
+      mask(call.optional_input(3)),
+      mask_steps(mask != nullptr ? broadcast_strides(mask->shape, 4) : Shape()),
+      scale(call.attributes.real("scale")),
+      softcap(call.attributes.real("softcap")),
+      causal(call.attributes.flag("causal")),
+      // Without keys, the result is an empty sum.
+      zero_masked_rows(call.attributes.flag("zero_masked_rows") || v.length() == 0),
+      zero_nan_weights(call.attributes.flag("zero_nan_weights")),
+      mask_hides(call.attributes.flag("mask_hides")) {
+  // An axis that is broadcast has a step of 0, so it only needs its full size.
+  const int64_t heads = k.count() == 1 ? v.count() : k.count();
+  q.sizes = {y.sizes[0], y.count(), y.length(), q.width()};
+  k.sizes = {y.sizes[0], heads, v.length(), k.width()};
+  v.sizes = {y.sizes[0], heads, v.length(), v.width()};
+  key_heads = y.sizes[0] * heads;
+  sharing = y.count() / heads;
+  queries = sharing * y.length();
+}
+
+void Attention::load_queries(int64_t key_head, Interval some, Query* places, float* vectors) const {
+  const int64_t first_head = key_head % k.count() * sharing;
+  Query at{key_head / k.count(), first_head + some.first % sharing, some.first / sharing};
+  for (int64_t i = 0; i < some.size(); ++i) {
+    places[i] = at;
+    simd::mul[context.cpu](q.row(at), 1, &scale, 0, vectors + i * q.width(), q.width());
+    if (++at.head == first_head + sharing) at = {at.batch, first_head, at.token + 1};
+  }
+}
+
+int64_t Attention::visible_keys(const Query& query) const {
+  return causal ? std::max<int64_t>(query.token + 1 + k.length() - q.length(), 0) : k.length();
+}
+
+void Attention::cap(float* scores, int64_t count) const {
+  if (softcap == 0) return;
+  simd::div[context.cpu](scores, 1, &softcap, 0, scores, count);
+  simd::activate[context.cpu]({Activation::tanh}, scores, scores, count);
+  simd::mul[context.cpu](scores, 1, &softcap, 0, scores, count);
+}
+
+void Attention::apply_mask(const Query& query, Interval keys, float* scores) const {
+  const int64_t step = mask_steps[3];
+  const int64_t offset = query.batch * mask_steps[0] + query.head * mask_steps[1] +
+                         query.token * mask_steps[2] + keys.first * step;
+  if (mask->element == f32) {
+    const float* terms = mask->as<const float>() + offset;
+    simd::add[context.cpu](scores, 1, terms, step, scores, keys.size());
+    for (int64_t i = 0; mask_hides && i < keys.size(); ++i) {
+      if (terms[i * step] == hidden) scores[i] = hidden;
+    }
+  } else if (const uint8_t* seen = mask->as<const uint8_t>() + offset; step != 0) {
+    simd::mask[context.cpu](seen, scores, keys.size());
+  } else if (*seen == 0) {
+    std::fill_n(scores, keys.size(), hidden);
+  }
+}
+
+void Attention::store_result(const Query& query, const float* weighted, float sum) const {
+  // Weights of zero still bring out a NaN or an infinity among the values.
+  if (zero_nan_weights && sum == 0) {
+    std::copy_n(weighted, v.width(), y.row(query));
+  } else if (zero_nan_weights && std::isnan(sum)) {
+    const Matrix values = v.matrix(query.batch * v.count() + query.head / sharing);
+    float* result = y.row(query);
+    std::fill_n(result, values.columns, 0);
+    for (int64_t key = 0; key < values.rows; ++key) {
+      for (int64_t i = 0; i < values.columns; ++i) result[i] += 0 * values.row(key)[i];
+    }
+  } else if (sum == 0) {
+    std::fill_n(y.row(query), v.width(),
+                zero_masked_rows ? 0 : std::numeric_limits<float>::quiet_NaN());
+  } else {
+    const float factor = 1 / sum;
+    simd::mul[context.cpu](weighted, 1, &factor, 0, y.row(query), v.width());
+  }
+}
+
+const Kernel kernels::attention{attention_shape, run_attention};
+const Kernel kernels::rotary{rotary_shape, run_rotary};
+
+}  // namespace pith::runtime

@@ -1,0 +1,83 @@
+// The operands of attention, and the steps that its two methods share.
+//
+// The queries of all the heads that share keys and values go through them together, so those are
+// never repeated. Neither method stores the whole matrix of scores.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "runtime_stub/kernels/gemm/matrix.h"
+
+namespace pith::runtime {
+
+struct Attention {
+  /// The score of a key that a query does not see.
+  static constexpr float hidden = -std::numeric_limits<float>::infinity();
+
+  struct Query {
+    int64_t batch;
+    int64_t head;
+    int64_t token;
+  };
+
+  /// Where an operand or the result has its tokens.
+  enum class Layout : uint8_t { by_head, by_token, cached };
+
+  /// A tensor seen as [batch, heads, length, width].
+  struct Heads {
+    Heads(const Tensor& tensor, Layout layout);
+
+    int64_t count() const { return sizes[1]; }
+    int64_t length() const { return sizes[2]; }
+    int64_t width() const { return sizes[3]; }
+    float* row(const Query& at) const {
+      return data + at.batch * steps[0] + at.head * steps[1] + at.token * steps[2];
+    }
+    /// Of a head that is numbered through the batch.
+    Matrix matrix(int64_t head) const {
+      return {row({head / count(), head % count(), 0}), length(), width(), steps[2], 1};
+    }
+
+    float* data;
+    Shape sizes;
+    Shape steps;
+  };
+
+  explicit Attention(const KernelCall& call);
+
+  /// Finds some of the queries of a head of keys, which go token by token, and scales them.
+  void load_queries(int64_t key_head, Interval some, Query* places, float* vectors) const;
+  int64_t visible_keys(const Query& query) const;
+  /// Applies the softcap, if there is one.
+  void cap(float* scores, int64_t count) const;
+  /// To a query's scores for some keys. There must be a mask.
+  void apply_mask(const Query& query, Interval keys, float* scores) const;
+  /// From the weighted sum of the values and the sum of the weights, which is 0 if all are hidden.
+  void store_result(const Query& query, const float* weighted, float sum) const;
+
+  const KernelContext& context;
+  Heads q;
+  Heads k;
+  Heads v;
+  Heads y;
+  const Tensor* mask;
+  Shape mask_steps;
+  float scale;
+  float softcap;
+  bool causal;
+  bool zero_masked_rows;
+  bool zero_nan_weights;
+  bool mask_hides;
+  /// Over the whole batch.
+  int64_t key_heads;
+  /// How many heads of queries share one of keys, and how many queries that makes.
+  int64_t sharing;
+  int64_t queries;
+};
+
+/// For a few queries, as in decoding: each has a row of scores.
+Status attend_by_rows(const Attention& attention, KernelContext& context);
+Status attend_by_columns(const Attention& attention, KernelContext& context);
+
+}  // namespace pith::runtime

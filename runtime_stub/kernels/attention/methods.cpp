@@ -1,0 +1,247 @@
+// The two ways to compute attention.
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "runtime_stub/kernels/attention/attention.h"
+#include "runtime_stub/kernels/gemm/gemm.h"
+
+namespace pith::runtime {
+namespace {
+
+using Query = Attention::Query;
+
+/// Turns a query's scores into weights, and returns their sum.
+float weigh_row(const Attention& attention, const Query& query, float* scores, int64_t length) {
+  const int64_t count = attention.visible_keys(query);
+  std::fill(scores + count, scores + length, 0.0F);
+  attention.cap(scores, count);
+  if (attention.mask != nullptr) attention.apply_mask(query, {0, count}, scores);
+  const float largest = simd::largest[attention.context.cpu](scores, count);
+  return simd::softmax_terms[attention.context.cpu](
+      scores, largest == Attention::hidden ? 0 : largest, scores, count);
+}
+
+/// Each query of a block has a column, so a vector holds several queries' scores for one key. The
+/// softmax then needs no sums across lanes, and the queries and the weights are the products'
+/// panels. Keys come a few at a time, as in FlashAttention.
+class QueryBlock {
+ public:
+  static constexpr int64_t most_queries = 64;
+  static constexpr int64_t most_keys = 96;
+
+  static int64_t scratch_floats(const Attention& attention) {
+    const int64_t width = std::max({attention.q.width(), attention.v.width(), most_keys});
+    return most_queries * (attention.q.width() + attention.v.width() + most_keys + width);
+  }
+
+  QueryBlock(const Attention& attention, int64_t key_head, Interval queries, float* scratch)
+      : attention_(attention),
+        cpu_(attention.context.cpu),
+        count_(queries.size()),
+        columns_(panel_count(count_) * panel_rows),
+        queries_(scratch),
+        results_(queries_ + most_queries * attention.q.width()),
+        scores_(results_ + most_queries * attention.v.width()),
+        by_query_(scores_ + most_queries * most_keys) {
+    const int64_t width = attention.q.width();
+    attention.load_queries(key_head, queries, places_.data(), by_query_);
+    Matrix::row_major(by_query_, count_, width).pack(attention.context, queries_);
+    std::fill_n(results_, columns_ * attention.v.width(), 0.0F);
+    largest_.fill(Attention::hidden);
+    sums_.fill(0);
+  }
+
+  /// The values are transposed.
+  void attend(const Matrix& keys, const Matrix& values) {
+    const int64_t width = values.rows;
+    const int64_t visible = attention_.visible_keys(places_[count_ - 1]);
+    for (int64_t first = 0; first < visible; first += most_keys) {
+      const Interval some{first, std::min(first + most_keys, visible)};
+      multiply(keys.slice(some), queries_, {scores_});
+      attention_.cap(scores_, some.size() * columns_);
+      if (attention_.mask != nullptr) apply_mask(some);
+      if (attention_.causal) hide_later_keys(some);
+      simd::online_softmax[cpu_]({columns_, largest_.data(), sums_.data(), results_, width},
+                                 scores_, some.size(), by_query_);
+      // These keys are summed by themselves first, so that the results do not drift.
+      multiply(values.slice_columns(some), by_query_, {.result = results_, .residual = results_});
+    }
+    simd::transpose[cpu_](results_, columns_, by_query_, width, width, columns_);
+    for (int64_t i = 0; i < count_; ++i) {
+      attention_.store_result(places_[i], by_query_ + i * width, sums_[i]);
+    }
+  }
+
+ private:
+  /// Of a plain matrix, and panels with a row for each query.
+  void multiply(const Matrix& left, const float* right, const Epilogue& epilogue) const {
+    std::array<const float*, most_keys> inputs;
+    std::array<int64_t, most_keys> outputs;
+    const KRange k_range{inputs.data(), 0, left.columns, right};
+    for (int64_t first = 0; first < left.rows; first += most_keys) {
+      const int64_t rows = std::min(left.rows - first, most_keys);
+      for (int64_t i = 0; i < rows; ++i) {
+        inputs[i] = left.row(first + i);
+        outputs[i] = (first + i) * columns_;
+      }
+      simd::gemm[cpu_]({.k_ranges = &k_range,
+                        .k_range_count = 1,
+                        .rows = rows,
+                        .panel_step = left.columns * panel_rows,
+                        .last_channel = columns_,
+                        .outputs = outputs.data(),
+                        .epilogue = epilogue});
+    }
+  }
+
+  /// The mask has a row for each query, so the scores are turned to meet it.
+  void apply_mask(Interval keys) const {
+    const int64_t length = keys.size();
+    simd::transpose[cpu_](scores_, columns_, by_query_, length, length, columns_);
+    for (int64_t i = 0; i < count_; ++i) {
+      attention_.apply_mask(places_[i], keys, by_query_ + i * length);
+    }
+    simd::transpose[cpu_](by_query_, length, scores_, columns_, columns_, length);
+  }
+
+  void hide_later_keys(Interval keys) const {
+    int64_t earlier = 0;  // The queries that come before the key.
+    for (int64_t key = keys.first; key < keys.last; ++key) {
+      while (attention_.visible_keys(places_[earlier]) <= key) ++earlier;
+      std::fill_n(scores_ + (key - keys.first) * columns_, earlier, Attention::hidden);
+    }
+  }
+
+  const Attention& attention_;
+  CpuFeatures cpu_;
+  int64_t count_;
+  int64_t columns_;
+  /// In panels.
+  float* queries_;
+  // These two have a column for each query.
+  float* results_;
+  float* scores_;
+  /// Room for any of them with a row for each query.
+  float* by_query_;
+  std::array<Query, most_queries> places_;
+  alignas(64) std::array<float, most_queries> largest_;
+  alignas(64) std::array<float, most_queries> sums_;
+};
+
+/// Each worker's latest head: its transposed values, and its keys if those are worth making dense.
+/// Rows that lie between those of other heads use only some sets of a cache, and so do not stay
+/// there from one block of queries to the next.
+class HeadCopies {
+ public:
+  HeadCopies(const Attention& attention, int64_t blocks)
+      : attention_(attention),
+        length_(attention.k.length()),
+        value_step_((panel_count(length_) | 1) * panel_rows),
+        copies_keys_(blocks > 2 && attention.k.steps[2] > attention.k.width()) {}
+
+  [[nodiscard]] bool allocate(KernelContext& context) {
+    if (!keys_.allocate(context, copies_keys_ ? length_ * attention_.k.width() : 0) ||
+        !values_.allocate(context, attention_.v.width() * value_step_) ||
+        !held_.allocate(context, 1)) {
+      return false;
+    }
+    for (size_t worker = 0; worker < context.workers(); ++worker) *held_[worker] = -1;
+    return true;
+  }
+
+  std::pair<Matrix, Matrix> find(int64_t head, size_t worker) const {
+    const Matrix keys = attention_.k.matrix(head);
+    const Matrix values = attention_.v.matrix(head);
+    if (std::exchange(*held_[worker], head) != head) {
+      for (int64_t row = 0; copies_keys_ && row < length_; ++row) {
+        std::copy_n(keys.row(row), keys.columns, keys_[worker] + row * keys.columns);
+      }
+      simd::transpose[attention_.context.cpu](values.data, values.row_step, values_[worker],
+                                              value_step_, length_, values.columns);
+    }
+    return {copies_keys_ ? Matrix::row_major(keys_[worker], length_, keys.columns) : keys,
+            {values_[worker], values.columns, length_, value_step_, 1}};
+  }
+
+ private:
+  const Attention& attention_;
+  int64_t length_;
+  int64_t value_step_;
+  bool copies_keys_;
+  PerWorker<float> keys_;
+  PerWorker<float> values_;
+  PerWorker<int64_t> held_;
+};
+
+int64_t grain_for(const Attention& attention, int64_t queries) {
+  return product_grain(std::max<int64_t>(queries, 8) * attention.k.length() *
+                       (attention.q.width() + attention.v.width()));
+}
+
+}  // namespace
+
+Status attend_by_rows(const Attention& attention, KernelContext& context) {
+  const int64_t count = attention.queries;
+  const int64_t length = attention.k.length();
+  const int64_t width = attention.v.width();
+  Gemm gemm(context);
+  PITH_TRY(gemm.prepare(attention.k.matrix(0)));
+  PITH_TRY(gemm.prepare(attention.v.matrix(0).transposed()));
+  PerWorker<Query> all_places;
+  PerWorker<float> all_vectors;  // The queries, and later their results.
+  PerWorker<float> all_scores;
+  if (!all_places.allocate(context, count) || !all_scores.allocate(context, count * (length + 1)) ||
+      !all_vectors.allocate(context, count * std::max(attention.q.width(), width))) {
+    return Status::out_of_memory();
+  }
+  const auto task = [&](int64_t head, int64_t end, size_t worker) {
+    Query* places = all_places[worker];
+    float* vectors = all_vectors[worker];
+    float* scores = all_scores[worker];
+    float* sums = scores + count * length;
+    for (; head < end; ++head) {
+      attention.load_queries(head, {0, count}, places, vectors);
+      const int64_t visible = attention.visible_keys(places[count - 1]);
+      gemm.multiply(Matrix::row_major(vectors, count, attention.q.width()), {0, count},
+                    attention.k.matrix(head), {0, visible}, {scores}, worker);
+      for (int64_t i = 0; i < count; ++i) {
+        sums[i] = weigh_row(attention, places[i], scores + i * length, visible);
+      }
+      gemm.multiply({scores, count, visible, length, 1}, {0, count},
+                    attention.v.matrix(head).transposed(), {0, width}, {vectors}, worker);
+      for (int64_t i = 0; i < count; ++i) {
+        attention.store_result(places[i], vectors + i * width, sums[i]);
+      }
+    }
+  };
+  context.parallel_for(attention.key_heads, grain_for(attention, count), task);
+  return {};
+}
+
+Status attend_by_columns(const Attention& attention, KernelContext& context) {
+  const int64_t panels = panel_count(attention.queries);
+  const int64_t blocks = divide_up(attention.queries, QueryBlock::most_queries);
+  HeadCopies heads(attention, blocks);
+  PerWorker<float> scratch;
+  if (!heads.allocate(context) ||
+      !scratch.allocate(context, QueryBlock::scratch_floats(attention))) {
+    return Status::out_of_memory();
+  }
+  const auto start_of = [&](int64_t block) {
+    return std::min(block * panels / blocks * panel_rows, attention.queries);
+  };
+  const auto task = [&](int64_t item, int64_t end, size_t worker) {
+    for (; item < end; ++item) {
+      const int64_t head = item / blocks;
+      const Interval queries{start_of(item % blocks), start_of(item % blocks + 1)};
+      const auto [keys, values] = heads.find(head, worker);
+      QueryBlock(attention, head, queries, scratch[worker]).attend(keys, values);
+    }
+  };
+  context.parallel_for(attention.key_heads * blocks,
+                       grain_for(attention, attention.queries / blocks), task);
+  return {};
+}
+
+}  // namespace pith::runtime

@@ -1,0 +1,59 @@
+// A convolution's windows as the input rows of a matrix product, without copying the image.
+//
+// A row has a section for each tap: a pointer to that position's channels, or to zeros. Where
+// channels are few, a whole line of neighbouring taps is one section, and only the lines that cross
+// the input's edge are copied.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime_stub/kernels/conv/window.h"
+#include "runtime_stub/kernels/gemm/gemm.h"
+
+namespace pith::runtime {
+
+class IndirectionBuffer {
+ public:
+  /// The weights have `taps` taps of `depth` channels each, and `merged` taps make a section. More
+  /// than one needs them to be a line that is contiguous in x.
+  IndirectionBuffer(const Tensor& x, int64_t taps, int64_t depth, int64_t merged);
+
+  /// For windows with up to this many outputs.
+  Status prepare(KernelContext& context, int64_t positions);
+
+  /// The most positions that `gather` takes.
+  int64_t block_rows() const { return block_rows_; }
+
+  /// Valid until the worker's next call. Sections that no row has inside the input are left out.
+  RowBlock gather(const Window& window, Interval positions, size_t worker) const;
+  /// Likewise for positions that lie anywhere.
+  RowBlock gather(const Window& window, std::span<const int64_t> positions, size_t worker) const;
+
+ private:
+  /// A block that is being gathered.
+  struct Gathering {
+    size_t worker;
+    int64_t rows;
+    int64_t next_row;
+    float* next_copy;
+  };
+
+  Gathering start(int64_t rows, size_t worker) const;
+  void add(const Window& window, Interval positions, Gathering& block) const;
+  RowBlock finish(const Gathering& block) const;
+
+  const float* x_;
+  int64_t channels_;
+  int64_t depth_;
+  int64_t merged_;
+  int64_t section_count_;
+  int64_t block_rows_ = 0;
+  float* zeros_ = nullptr;
+  PerWorker<Tap> taps_;
+  PerWorker<RowBlock::Section> sections_;
+  PerWorker<const float*> inputs_;
+  PerWorker<int64_t> outputs_;
+  PerWorker<float> copies_;
+};
+
+}  // namespace pith::runtime

@@ -1,0 +1,57 @@
+// Convolution with 3 by 3 taps by Winograd's method, which needs a quarter of the products.
+//
+// Patches of the input and the weights are spread out to 36 points, where each point is a matrix
+// product over the channels. The weights are spread a piece at a time in scratch memory, so the
+// file keeps its one encoding, and memory delivers 9 values for each of them instead of 36.
+// The method alone is not accurate on every input: winograd_guard.h says where.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime_stub/kernels/conv/window.h"
+
+namespace pith::runtime {
+
+class Winograd {
+ public:
+  /// With fewer outputs, spreading the weights takes much of the time.
+  static constexpr int64_t least_positions = 400;
+
+  /// Whether it may serve a convolution of one group, and saves more than its transforms cost.
+  static bool pays(CpuFeatures cpu, Math math, const Window& window, int64_t inputs,
+                   int64_t outputs);
+
+  Winograd(KernelContext& context, const Window& window, const Tensor& x, const Matrix& weights,
+           const Epilogue& epilogue);
+
+  Status run();
+
+ private:
+  Patch input_patch(int64_t index) const;
+  Patch output_patch(int64_t index) const;
+  void transform_inputs(Interval patches, size_t worker) const;
+  void transform_filters(Interval panels, Interval depth, size_t worker) const;
+  void multiply(int64_t patches, Interval panels, Interval depth, size_t worker) const;
+  void transform_outputs(Interval patches, Interval panels, size_t worker) const;
+
+  KernelContext& context_;
+  const WindowAxis& batch_;
+  const WindowAxis& down_;
+  const WindowAxis& across_;
+  const float* x_;
+  const Matrix& weights_;
+  Epilogue epilogue_;
+  int64_t channels_;
+  /// Between the patches and between the points of `inputs_`.
+  int64_t input_row_;
+  int64_t input_step_ = 0;
+  /// [point, patch, channel]
+  PerWorker<float> inputs_;
+  PerWorker<float> sums_;
+  /// [point, panel, channel of the input, row of the panel]
+  PerWorker<float> transformed_;
+  /// A piece of a panel, where the weights are not float32 panels.
+  PerWorker<float> widened_;
+};
+
+}  // namespace pith::runtime

@@ -1,0 +1,264 @@
+#include "runtime_stub/kernels/gemm/gemm.h"
+
+#include <algorithm>
+#include <array>
+
+namespace pith::runtime {
+namespace {
+
+/// Short panels are taken in larger groups, up to this many weights, so that the result is written
+/// in long runs.
+constexpr int64_t group_weights = 1 << 15;
+/// Rows that one tile covers, and so read each weight only once.
+constexpr int64_t few_rows = 6;
+/// Rows that read plain weights where they lie.
+constexpr int64_t most_plain_rows = 4;
+/// The most columns that are made into float32 panels at once.
+constexpr int64_t columns_copied = 256;
+
+/// How many of a group of panels' columns to take at once, so that they stay in the cache.
+int64_t columns_at_once(int64_t columns, int64_t rows, bool in_place) {
+  if (rows <= few_rows) return in_place ? columns : even_share(columns, columns_copied / 4);
+  return even_share(columns, in_place ? 1024 : columns_copied);
+}
+
+/// Whether the tiles read these panels as they are stored.
+bool is_read_in_place(const Matrix& weights, int64_t rows) {
+  return weights.is_float_panels() ||
+         (rows == 1 && weights.encoding != nullptr && is_real(weights.encoding->storage));
+}
+
+/// It sums each block of a row in one chain, and then the blocks in another. Beside the rounding of
+/// such weights, longer chains than usual do no harm.
+bool has_integer_row_kernel(const Matrix& weights) {
+  const Encoding* encoding = weights.encoding;
+  if (encoding == nullptr) return false;
+  return (encoding->storage == ElementType::i8 || encoding->storage == ElementType::u4) &&
+         std::max(encoding->block, encoding->blocks(weights.columns)) <= 8 * longest_chain;
+}
+
+/// Packing the weights would take longer than these few rows' products.
+void multiply_plain(CpuFeatures cpu, const Matrix& x, Interval rows, const Matrix& weights,
+                    Interval channels, const Epilogue& epilogue) {
+  // Several rows take a piece of the weights in turn, while it is in the cache.
+  const int64_t piece = rows.size() > 1 ? group_channels : channels.size();
+  for (int64_t first = channels.first; first < channels.last; first += piece) {
+    const int64_t count = std::min(channels.last - first, piece);
+    for (int64_t row = rows.first; row < rows.last; ++row) {
+      const int64_t output = row * weights.rows + first;
+      float* y = epilogue.result + output;
+      if (weights.column_step == 1) {
+        simd::gemv[cpu](x.row(row), weights.row(first), weights.row_step, x.columns, y, count);
+      } else {
+        simd::gemv_transposed[cpu](x.row(row), weights.row(first), weights.column_step, count, y,
+                                   x.columns);
+      }
+      if (epilogue.bias != nullptr) simd::add[cpu](y, 1, epilogue.bias + first, 1, y, count);
+      if (epilogue.residual != nullptr)
+        simd::add[cpu](y, 1, epilogue.residual + output, 1, y, count);
+      simd::activate[cpu](epilogue.activation, y, y, count);
+    }
+  }
+}
+
+}  // namespace
+
+void parts::plain_weights(Parts& parts) { parts.multiply_plain = multiply_plain; }
+
+void parts::narrow_weights(Parts& parts) {
+  parts.widen = &simd::widen;
+  parts.gemv_half = &simd::gemv_half;
+  parts.gemv_integer = &simd::gemv_integer;
+}
+
+void GemmWork::run(KernelContext& context, Task task) const {
+  if (products == 0 || rows == 0 || channels.size() == 0) return;
+  const auto workers = static_cast<int64_t>(context.workers());
+  const int64_t origin = channels.first / panel_rows * panel_rows;
+  const int64_t width = panel_count(channels.last - origin) * panel_rows;
+  // Workers share out the rows or the channels, whichever are more, since each reads all of the
+  // other operand. They get two tasks each, if there are enough.
+  const int64_t tasks = workers > 1 ? divide_up(2 * workers, products) : 1;
+  const int64_t group = workers > 1 && width > rows ? group_channels : width;
+  const int64_t groups = divide_up(width, group);
+  int64_t blocks = std::max(divide_up(rows, block_rows), divide_up(tasks, groups));
+  if (groups == 1 && products == 1) blocks = divide_up(blocks, workers) * workers;
+  const int64_t block =
+      std::min(block_rows, divide_up(divide_up(rows, blocks), few_rows) * few_rows);
+  blocks = divide_up(rows, block);
+
+  const int64_t grain = product_grain(block * group * depth);
+  context.parallel_for(
+      products * blocks * groups, grain, [&](int64_t item, int64_t end, size_t worker) {
+        while (item < end) {
+          const int64_t first_group = item % groups;
+          const int64_t last_group = std::min(groups, first_group + end - item);
+          const int64_t first_row = item / groups % blocks * block;
+          task(item / groups / blocks, {first_row, std::min(first_row + block, rows)},
+               {std::max(origin + first_group * group, channels.first),
+                std::min(origin + last_group * group, channels.last)},
+               worker);
+          item += last_group - first_group;
+        }
+      });
+}
+
+Status Gemm::prepare(const Matrix& weights) {
+  if (weights.columns > longest_chain) PITH_TRY(long_sums_.prepare());
+  const int64_t columns = std::min(weights.columns, columns_copied);
+  if (weights.is_float_panels() || columns <= panel_columns_) return {};
+  panel_columns_ = columns;
+  return panels_.allocate(context_, columns * group_channels) ? Status() : Status::out_of_memory();
+}
+
+void Gemm::multiply(const RowBlock& block, const Matrix& weights, Interval channels,
+                    const Epilogue& epilogue, size_t worker) const {
+  const auto piece = [&](Interval depth, Interval some_channels, const Epilogue& own_epilogue) {
+    multiply_piece(block, weights, depth, some_channels, own_epilogue, worker);
+  };
+  const int64_t depth = std::ssize(block.sections) * block.section_length;
+  if (depth <= longest_chain) return piece({0, depth}, channels, epilogue);
+  long_sums_.add_up({block.outputs, static_cast<size_t>(block.rows)}, depth, channels, epilogue,
+                    worker, piece);
+}
+
+void Gemm::multiply_piece(const RowBlock& block, const Matrix& weights, Interval depth,
+                          Interval channels, const Epilogue& epilogue, size_t worker) const {
+  int64_t most_panels = group_panels;
+  if (is_read_in_place(weights, block.rows)) {
+    const int64_t groups = group_weights / (group_channels * weights.columns + 1);
+    most_panels = block.rows == 1 ? weights.rows : group_panels * std::max<int64_t>(groups, 1);
+  }
+  for (int64_t first = channels.first; first < channels.last;) {
+    const int64_t panel = first / panel_rows;
+    const int64_t left = panel_count(channels.last) - panel;
+    const int64_t panels =
+        left < most_panels + group_panels ? even_share(left, most_panels) : most_panels;
+    const int64_t last = std::min((panel + panels) * panel_rows, channels.last);
+    multiply_panels(block, weights, depth, {first, last}, epilogue, worker);
+    first = last;
+  }
+}
+
+void Gemm::multiply_panels(const RowBlock& block, const Matrix& weights, Interval depth,
+                           Interval channels, const Epilogue& epilogue, size_t worker) const {
+  const Interval panels{channels.first / panel_rows, panel_count(channels.last)};
+  std::array<KRange, 32> k_ranges;
+  PanelGemm product{.k_ranges = k_ranges.data(),
+                    .rows = block.rows,
+                    .zeros = block.zeros,
+                    .first_channel = channels.first,
+                    .last_channel = channels.last,
+                    .outputs = block.outputs};
+
+  const bool in_place = is_read_in_place(weights, block.rows);
+  if (in_place) product.storage = weights.encoding->storage;
+  const auto& loop = product.storage == ElementType::f32 ? simd::gemm : *context_.parts.gemv_half;
+  int64_t left = depth.size();
+  const int64_t at_once = columns_at_once(left, block.rows, in_place);
+  product.panel_step = panel_rows * (in_place ? weights.columns : at_once);
+
+  const auto find_weights = [&](Interval columns, int64_t taken) -> const void* {
+    if (in_place) {
+      const int64_t index = panels.first * product.panel_step + columns.first * panel_rows;
+      return static_cast<const std::byte*>(weights.data) + index * size_of(product.storage);
+    }
+    float* copy = panels_[worker] + taken * panel_rows;
+    for (int64_t i = 0; i < panels.size(); ++i) {
+      weights.read_panel(context_, panels.first + i, columns, copy + i * product.panel_step);
+    }
+    return copy;
+  };
+
+  const RowBlock::Section* section = block.sections.data();
+  int64_t done = depth.first;  // Of that section.
+  for (; done > 0 && done >= block.section_length; done -= block.section_length) ++section;
+  do {
+    product.k_range_count = 0;
+    for (int64_t taken = 0;
+         left > 0 && taken < at_once && product.k_range_count < std::ssize(k_ranges);) {
+      const int64_t length = std::min({block.section_length - done, at_once - taken, left});
+      const int64_t column = section->column + done;
+      k_ranges[product.k_range_count++] = {section->inputs, block.offset + done, length,
+                                           find_weights({column, column + length}, taken)};
+      taken += length;
+      left -= length;
+      done += length;
+      if (done == block.section_length) {
+        ++section;
+        done = 0;
+      }
+    }
+    if (section != std::to_address(block.sections.end()) && block.section_length > 0) {
+      const int64_t next = section->column + done;
+      product.upcoming = weights.locate(panels, {next, next + at_once});
+    } else if (channels.last == weights.rows && block.next.panels > 0) {
+      product.upcoming = block.next;
+    } else {
+      // After the last panel, a model's file goes on with what the next layer reads.
+      product.upcoming = weights.locate({panels.last, panels.last + panels.size()}, {0, at_once});
+    }
+    product.epilogue = left == 0 ? epilogue : Epilogue{epilogue.result, epilogue.bias};
+    loop[context_.cpu](product);
+    product.resumes = true;
+  } while (left > 0);
+}
+
+void Gemm::multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
+                    const Epilogue& epilogue, size_t worker) const {
+  const Parts& parts = context_.parts;
+  if (rows.size() <= most_plain_rows && weights.encoding == nullptr) {
+    return multiply_few_rows(x, rows, weights, channels, epilogue, worker);
+  }
+  if (rows.size() <= 2 && has_integer_row_kernel(weights) && x.columns == weights.columns) {
+    for (int64_t row = rows.first; row < rows.last; ++row) {
+      (*parts.gemv_integer)[context_.cpu]({x.row(row), x.columns, weights.encoding, weights.data,
+                                           channels.first, channels.last, row * weights.rows,
+                                           epilogue});
+    }
+    return;
+  }
+  std::array<const float*, most_block_rows> inputs;
+  std::array<int64_t, most_block_rows> outputs;
+  const RowBlock::Section section{inputs.data(), 0};
+  for (int64_t first = rows.first; first < rows.last; first += most_block_rows) {
+    RowBlock block{.rows = std::min(rows.last - first, most_block_rows),
+                   .sections = {&section, 1},
+                   .section_length = x.columns,
+                   .outputs = outputs.data()};
+    for (int64_t i = 0; i < block.rows; ++i) {
+      inputs[i] = x.columns > 0 ? x.row(first + i) : nullptr;
+      outputs[i] = (first + i) * weights.rows;
+    }
+    if (const int64_t next = first + block.rows; next < x.rows && x.row_step == x.columns) {
+      const int64_t bytes =
+          std::min(block.rows, x.rows - next) * x.columns * int64_t{sizeof(float)};
+      block.next = {
+          .address = reinterpret_cast<uintptr_t>(x.row(next)), .panels = 1, .bytes = bytes};
+    }
+    multiply(block, weights, channels, epilogue, worker);
+  }
+}
+
+void Gemm::multiply_few_rows(const Matrix& x, Interval rows, const Matrix& weights,
+                             Interval channels, const Epilogue& epilogue, size_t worker) const {
+  const auto piece = [&](Interval depth, Interval some_channels, const Epilogue& own_epilogue) {
+    context_.parts.multiply_plain(context_.cpu, x.slice_columns(depth), rows,
+                                  weights.slice_columns(depth), some_channels, own_epilogue);
+  };
+  if (x.columns <= longest_chain) return piece({0, x.columns}, channels, epilogue);
+  std::array<int64_t, most_plain_rows> outputs;
+  for (int64_t i = 0; i < rows.size(); ++i) outputs[i] = (rows.first + i) * weights.rows;
+  long_sums_.add_up(std::span(outputs).first(rows.size()), x.columns, channels, epilogue, worker,
+                    piece);
+}
+
+void Gemm::multiply_all(const Matrix& x, const Matrix& weights, Interval channels,
+                        const Epilogue& epilogue) const {
+  GemmWork{.rows = x.rows, .channels = channels, .depth = x.columns}.run(
+      context_, [&](int64_t, Interval rows, Interval some_channels, size_t worker) {
+        multiply(x, rows, weights, some_channels, epilogue, worker);
+      });
+}
+
+}  // namespace pith::runtime

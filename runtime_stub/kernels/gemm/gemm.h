@@ -1,0 +1,95 @@
+// Multiplies rows of inputs by the rows of a weight matrix, which are the result's channels.
+//
+// A block of input rows meets four panels of weights at a time, over as many columns as stay in
+// the cache. Float32 panels are read where they lie. Any other weights are first made into float32
+// panels, one such piece at a time. Inputs are never copied: each row is read through a pointer.
+// While one piece is multiplied, the next is fetched into the cache.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "runtime_stub/kernels/gemm/long_sums.h"
+#include "runtime_stub/kernels/gemm/matrix.h"
+#include "runtime_stub/kernels/work.h"
+
+namespace pith::runtime {
+
+/// Enough rows to pay for fetching the weights, and a multiple of every target's tile.
+inline constexpr int64_t most_block_rows = 192;
+inline constexpr int64_t group_panels = 4;
+inline constexpr int64_t group_channels = group_panels * panel_rows;
+
+/// A block of input rows, each made of sections that may lie anywhere.
+struct RowBlock {
+  struct Section {
+    /// For each row.
+    const float* const* inputs;
+    /// The column of the weights that its first input meets.
+    int64_t column;
+  };
+
+  int64_t rows = 0;
+  std::span<const Section> sections;
+  int64_t section_length = 0;
+  /// For each row, the index of its channel 0 in the result.
+  const int64_t* outputs = nullptr;
+  /// Added to every pointer to inputs.
+  int64_t offset = 0;
+  /// What sections that are all zero point to, if any are.
+  const float* zeros = nullptr;
+  /// The inputs of the next block, if they lie together.
+  Upcoming next = {};
+};
+
+/// Several products of the same sizes, to be cut into tasks.
+struct GemmWork {
+  using Task = FunctionRef<void(int64_t product, Interval rows, Interval channels, size_t worker)>;
+
+  void run(KernelContext& context, Task task) const;
+
+  int64_t products = 1;
+  int64_t rows = 0;
+  Interval channels;
+  /// The length of the summed axis.
+  int64_t depth = 0;
+  /// The most rows in one task.
+  int64_t block_rows = most_block_rows;
+};
+
+class Gemm {
+ public:
+  explicit Gemm(KernelContext& context) : context_(context), long_sums_(context) {}
+
+  /// Must first be called with the weights to come, or others of their kind and as many columns.
+  Status prepare(const Matrix& weights);
+
+  /// On the calling thread. The result must not overlap the inputs or the residual.
+  void multiply(const RowBlock& block, const Matrix& weights, Interval channels,
+                const Epilogue& epilogue, size_t worker) const;
+
+  /// Likewise for some rows of a plain matrix with dense rows, which may have fewer columns than
+  /// the weights. A row of the result has an element for each row of the weights.
+  void multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
+                const Epilogue& epilogue, size_t worker) const;
+
+  /// Likewise for all rows, on all workers.
+  void multiply_all(const Matrix& x, const Matrix& weights, Interval channels,
+                    const Epilogue& epilogue) const;
+
+ private:
+  // `depth` counts along the block's sections.
+  void multiply_piece(const RowBlock& block, const Matrix& weights, Interval depth,
+                      Interval channels, const Epilogue& epilogue, size_t worker) const;
+  void multiply_panels(const RowBlock& block, const Matrix& weights, Interval depth,
+                       Interval channels, const Epilogue& epilogue, size_t worker) const;
+  void multiply_few_rows(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
+                         const Epilogue& epilogue, size_t worker) const;
+
+  KernelContext& context_;
+  LongSums long_sums_;
+  PerWorker<float> panels_;
+  int64_t panel_columns_ = 0;
+};
+
+}  // namespace pith::runtime

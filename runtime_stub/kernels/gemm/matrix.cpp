@@ -1,0 +1,71 @@
+#include "runtime_stub/kernels/gemm/matrix.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace pith::runtime {
+
+Matrix Matrix::of(const Tensor& weights) {
+  Matrix matrix = row_major(weights.as<const float>(), weights.shape[0],
+                            element_count(weights.shape.range(1, weights.rank())));
+  matrix.encoding = weights.encoding;
+  return matrix;
+}
+
+Upcoming Matrix::locate(Interval panels, Interval range) const {
+  if (encoding == nullptr) return {};
+  const int64_t step = encoding->panel_bytes(columns);
+  const int64_t offset = panels.first * step + encoding->panel_bytes(range.first);
+  return {reinterpret_cast<uintptr_t>(data) + static_cast<uintptr_t>(offset), panels.size(), step,
+          encoding->panel_bytes(range.size())};
+}
+
+void Matrix::read_panel(const KernelContext& context, int64_t panel, Interval range,
+                        float* destination) const {
+  if (range.size() == 0) return;
+  if (encoding != nullptr) {
+    const auto* bytes =
+        static_cast<const std::byte*>(data) + panel * encoding->panel_bytes(columns);
+    const int64_t first_block = is_real(encoding->storage) ? 0 : panel * encoding->blocks(columns);
+    (*context.parts.widen)[context.cpu](*encoding, bytes, first_block, range.first, range.size(),
+                                        destination);
+    return;
+  }
+  const float* source = row(panel * panel_rows) + range.first * column_step;
+  const int64_t present = std::min(rows - panel * panel_rows, panel_rows);
+  if (present < panel_rows) std::fill_n(destination, range.size() * panel_rows, 0.0F);
+  if (column_step == 1) {
+    simd::transpose[context.cpu](source, row_step, destination, panel_rows, present, range.size());
+    return;
+  }
+  for (int64_t i = 0; i < range.size(); ++i, source += column_step, destination += panel_rows) {
+    // A copy of known size is a few instructions instead of a call.
+    if (present == panel_rows) {
+      std::memcpy(destination, source, panel_rows * sizeof(float));
+    } else {
+      std::copy_n(source, present, destination);
+    }
+  }
+}
+
+void Matrix::pack(const KernelContext& context, float* destination) const {
+  for (int64_t panel = 0; panel < panel_count(rows); ++panel) {
+    read_panel(context, panel, {0, columns}, destination + panel * panel_rows * columns);
+  }
+}
+
+Matrix Matrix::packed_at(const float* panels) const {
+  static constexpr Encoding float_panels;
+  return {.data = panels, .rows = rows, .columns = columns, .encoding = &float_panels};
+}
+
+Status Matrix::make_float_panels(KernelContext& context) {
+  if (is_float_panels() || columns == 0) return {};
+  auto* panels = context.scratch<float>(packed_count());
+  if (panels == nullptr) return Status::out_of_memory();
+  pack(context, panels);
+  *this = packed_at(panels);
+  return {};
+}
+
+}  // namespace pith::runtime

@@ -1,0 +1,75 @@
+// A view of a float32 matrix, plain or encoded, and how to read it as float32 panels.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/simd/microkernels.h"
+
+namespace pith::runtime {
+
+/// The indices from `first` up to `last`.
+struct Interval {
+  int64_t size() const { return last - first; }
+
+  int64_t first = 0;
+  int64_t last = 0;
+};
+
+/// For a positive divisor.
+constexpr int64_t divide_up(int64_t a, int64_t b) { return a > 0 ? (a - 1) / b + 1 : a / b; }
+
+/// The size of the parts when `count` is cut evenly into as few as have at most `most`.
+constexpr int64_t even_share(int64_t count, int64_t most) {
+  return count <= most ? count : divide_up(count, divide_up(count, most));
+}
+
+struct Matrix {
+  static Matrix row_major(const float* data, int64_t rows, int64_t columns) {
+    return {data, rows, columns, columns, 1};
+  }
+  /// Of a packed operand: its first axis by all the others.
+  static Matrix of(const Tensor& weights);
+
+  // Only of a plain matrix.
+  const float* row(int64_t index) const { return floats() + index * row_step; }
+  Matrix transposed() const { return {data, columns, rows, column_step, row_step}; }
+  Matrix slice(Interval range) const {
+    return {row(range.first), range.size(), columns, row_step, column_step};
+  }
+  Matrix slice_columns(Interval range) const { return transposed().slice(range).transposed(); }
+
+  const float* floats() const { return static_cast<const float*>(data); }
+  bool is_float_panels() const {
+    return encoding != nullptr && encoding->storage == ElementType::f32;
+  }
+  /// How many floats its panels take.
+  int64_t packed_count() const { return panel_count(rows) * panel_rows * columns; }
+
+  /// Where some columns of some panels lie, or would. Nothing, for a plain matrix.
+  Upcoming locate(Interval panels, Interval range) const;
+  /// Writes some columns of one panel as float32. Not for a matrix that `is_float_panels`.
+  void read_panel(const KernelContext& context, int64_t panel, Interval range,
+                  float* destination) const;
+  /// Likewise all of it.
+  void pack(const KernelContext& context, float* destination) const;
+  /// The view of what `pack` wrote there.
+  Matrix packed_at(const float* panels) const;
+  /// Unless it is in float32 panels, makes it a view of such a copy in scratch memory.
+  Status make_float_panels(KernelContext& context);
+
+  const void* data = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  /// Of a plain matrix. At least one is 1.
+  int64_t row_step = 0;
+  int64_t column_step = 0;
+  const Encoding* encoding = nullptr;
+};
+
+/// The data of an optional float32 operand.
+inline const float* floats_or_null(const Tensor* tensor) {
+  return tensor != nullptr ? tensor->as<const float>() : nullptr;
+}
+
+}  // namespace pith::runtime

@@ -1,0 +1,43 @@
+// Which operators can make some rows of their result from some rows of their operands, and how.
+//
+// Rows lie along axis 1 of a batch of one: the lines of an image, or the steps of a sequence.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime_stub/kernels/gemm/matrix.h"
+
+namespace pith::runtime {
+
+struct RowAccess {
+  /// The most operands of such a call.
+  static constexpr size_t most_operands = 8;
+
+  /// Of a call whose shapes are known.
+  static std::optional<RowAccess> find(Op op, const KernelCall& call);
+
+  /// The other operands are read whole.
+  bool reads_rows(size_t operand) const { return (row_operands >> operand & 1) != 0; }
+  /// The rows of such an operand that these rows of the result need.
+  Interval source_rows(size_t operand, Interval rows) const;
+  /// For a window: the pad before its source rows that makes these rows of the result.
+  int64_t leading_pad(Interval rows) const;
+
+  uint32_t row_operands = 1;
+  /// The kernel wastes work unless it gets a multiple of `grain` rows, and at least `least_rows`.
+  int64_t grain = 1;
+  int64_t least_rows = 1;
+
+  // How a window slides down operand 0.
+
+  bool has_window = false;
+  bool transposed = false;
+  int64_t input_rows = 0;
+  int64_t stride = 1;
+  int64_t extent = 1;
+  /// As the attribute of that name has them, whichever way the node gives its padding.
+  InlineVector<int64_t, 2 * limits::rank> pads = {};
+};
+
+}  // namespace pith::runtime

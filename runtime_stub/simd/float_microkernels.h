@@ -1,0 +1,22 @@
+// Defines the loops of loops.def for the target that PITH_TARGET names.
+#pragma once
+
+#include <type_traits>
+
+#include "runtime_stub/simd/operands.h"
+
+namespace pith::runtime::PITH_TARGET {
+#define PITH_MICROKERNEL(name, ...) std::type_identity_t<__VA_ARGS__> name;
+#include "runtime_stub/simd/float_microkernels.def"
+#undef PITH_MICROKERNEL
+}  // namespace pith::runtime::PITH_TARGET
+
+#include "runtime_stub/simd/gemm.h"
+#include "runtime_stub/simd/integer_gemv.h"
+#include "runtime_stub/simd/masses.h"
+#include "runtime_stub/simd/quantization.h"
+#include "runtime_stub/simd/rows.h"
+#include "runtime_stub/simd/transpose.h"
+#include "runtime_stub/simd/widen.h"
+#include "runtime_stub/simd/windows.h"
+#include "runtime_stub/simd/winograd.h"

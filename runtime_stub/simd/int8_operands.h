@@ -1,0 +1,57 @@
+// Products of 8-bit inputs and 8-bit weights, summed as integers.
+//
+// They have targets of their own, for the instructions that multiply and add four bytes at once.
+// Nothing here may define a function, as in operands.h.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime_stub/simd/cpu_features.h"
+#include "runtime_stub/simd/operands.h"
+
+namespace pith::runtime {
+
+/// Beyond this, a sum might not fit 32 bits.
+inline constexpr int64_t most_int8_columns = INT32_MAX / (255 * 255);
+/// The step of a block's rows is a multiple of this.
+inline constexpr int64_t int8_row_alignment = 64;
+
+#ifdef __x86_64__
+inline constexpr int64_t int8_block_room = 3;
+#else
+inline constexpr int64_t int8_block_room = 1;
+#endif
+
+struct Int8Row {
+  Int8Parameters scale;
+  /// The index of its channel 0 in the result.
+  int64_t output;
+  /// Set by the product.
+  int32_t sum;
+};
+
+/// A block of input rows times the channels of an i8 matrix that has one block for each channel.
+struct Int8Gemm {
+  /// One spare row, and then the inputs, `row_step` apart. The product overwrites all of them, and
+  /// has `int8_block_room` times their size to work in.
+  uint8_t* inputs;
+  int64_t row_step;
+  int64_t columns;
+  Int8Row* rows;
+  int64_t row_count;
+
+  const Encoding* encoding;
+  const void* panels;
+  /// The first is a multiple of `panel_rows`.
+  int64_t first_channel;
+  int64_t last_channel;
+  /// Its activation is left to the caller.
+  Epilogue epilogue;
+};
+
+using GemmInt8 = void(const Int8Gemm& product);
+
+/// Of a target that is available.
+GemmInt8* byte_multiplier(CpuFeatures cpu);
+
+}  // namespace pith::runtime

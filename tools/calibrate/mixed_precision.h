@@ -1,0 +1,54 @@
+// Chooses each weight tensor's precision from its effect on sample inputs.
+//
+// Each tensor is rounded alone, and the outputs' error measured. Errors of several tensors roughly
+// add up, so the widenings can be ordered by the error that each removes for its bytes. The budget
+// then decides how many of them to take, by real conversions and runs.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "converter/convert.h"
+#include "tools/report/report.h"
+
+namespace pith::verify {
+
+struct PrecisionBudget {
+  /// Each as `read_data_sets` takes it.
+  std::vector<std::filesystem::path> samples;
+  std::optional<uint64_t> most_bytes;
+  std::optional<double> min_cosine;
+};
+
+struct PrecisionChoice {
+  struct Tensor {
+    std::string name;
+    Precision precision;
+    /// Its part of all the error that is left, and of that with every tensor at its narrowest.
+    double error_share = 0;
+    double sensitivity = 0;
+  };
+
+  std::map<std::string, Precision> precisions() const;
+
+  /// Those that cost the most accuracy first.
+  std::vector<Tensor> tensors;
+  /// The worst of any output on any sample.
+  double cosine = 1;
+};
+
+/// With both budgets, the smallest file that keeps the cosine. Tensors that `options` names keep
+/// their precisions. Throws an `Error`, of the kind `failed` if no choice keeps to the budget.
+PrecisionChoice choose_precisions(const std::filesystem::path& source,
+                                  const ConvertOptions& options, const PrecisionBudget& budget,
+                                  const std::function<void(std::string)>& progress);
+
+void print_text(const PrecisionChoice& choice);
+void to_json(cli::Json& json, const PrecisionChoice& choice);
+
+}  // namespace pith::verify

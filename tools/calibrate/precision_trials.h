@@ -1,0 +1,44 @@
+// Converts a model in memory with some choice of precisions, and measures what that loses.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "converter/convert.h"
+#include "tools/verify/output_facts.h"
+#include "tools/verify/source_model.h"
+
+namespace pith::verify {
+
+class PrecisionTrials {
+ public:
+  /// For each of `tensors`, its rounded values, or null to leave it.
+  using Roundings = std::vector<const Constant*>;
+
+  struct Loss {
+    /// The outputs' mean squared error, relative to their values. Where some outputs are logits
+    /// or probabilities, only those count.
+    double energy = 0;
+    double worst_cosine = 1;
+  };
+
+  PrecisionTrials(const std::filesystem::path& source, const ConvertOptions& options,
+                  std::span<const std::filesystem::path> samples);
+
+  const std::vector<WeightTensor>& tensors() const { return tensors_; }
+  Loss loss(const Roundings& roundings) const;
+  uint64_t file_bytes(const Roundings& roundings, const ConvertOptions& recorded) const;
+
+ private:
+  std::unique_ptr<Module> rounded(const Roundings& roundings) const;
+
+  SourceModel model_;
+  std::vector<WeightTensor> tensors_;
+  std::map<std::string, OutputFacts> judged_;
+  /// Each sample's inputs, and its outputs without any rounding.
+  std::vector<std::pair<NamedValues, NamedValues>> samples_;
+};
+
+}  // namespace pith::verify

@@ -1,0 +1,67 @@
+// What `pith diff` finds between two converted files.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/cli/reports.h"
+#include "tools/diff/weight_changes.h"
+
+namespace pith::cli {
+
+/// Of something that has a name. It is absent on the side where there is no value.
+template <class T>
+struct Change {
+  std::string name;
+  std::optional<T> before;
+  std::optional<T> after;
+};
+
+struct Differences {
+  struct File {
+    PithModelReport model;
+    /// Only of a .pith file, and at these example sizes.
+    std::optional<WorkingMemory> memory;
+    std::vector<std::string> example_sizes;
+  };
+
+  struct Port {
+    /// By what it is, wherever it stands.
+    bool operator==(const Port& other) const {
+      return type == other.type && has_default == other.has_default && labels == other.labels;
+    }
+
+    size_t position = 0;
+    std::string type;
+    bool has_default = false;
+    std::optional<Labels> labels;
+  };
+
+  struct Ports {
+    bool empty() const { return changes.empty() && !reordered; }
+
+    std::vector<Change<Port>> changes;
+    /// Whether any that both files have stands at another position.
+    bool reordered = false;
+  };
+
+  File before;
+  File after;
+  /// Byte for byte.
+  bool identical = false;
+  Ports inputs;
+  Ports outputs;
+  /// Counts, by operator.
+  std::vector<Change<int64_t>> operators;
+  /// Counts by operator and attributes, for the operators that are as frequent as they were.
+  std::vector<Change<int64_t>> attributes;
+  WeightChanges weights;
+  std::vector<Change<std::string>> metadata;
+};
+
+void print_text(const Differences& differences);
+void to_json(Json& json, const Differences& differences);
+
+}  // namespace pith::cli

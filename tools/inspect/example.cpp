@@ -1,0 +1,151 @@
+#include "tools/inspect/example.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "optimizer/errors/suggestions.h"
+#include "runtime_stub/session/memory_estimate.h"
+
+namespace pith::cli {
+namespace {
+
+using Port = runtime::LoadedModel::Port;
+
+constexpr std::array<int64_t, 5> usual_numbers = {128, 256, 512, 32, 1};
+constexpr size_t most_varied_sizes = 8;
+
+/// All the axes that have one name, or one that has none.
+struct OpenSize {
+  std::string name;
+  std::vector<runtime::LoadedModel::InputAxis> axes;
+  /// The first of several axes is most often a batch.
+  bool is_batch = false;
+  std::optional<int64_t> given;
+};
+
+/// A number for each open size.
+using Numbers = std::vector<int64_t>;
+
+InputSizes overridden_shapes(const runtime::LoadedModel& model, const ImportOptions& overrides) {
+  InputSizes sizes = declared_sizes(model);
+  std::vector<std::string_view> names;
+  for (const Port& input : model.inputs) names.emplace_back(input.name);
+  for (const auto& [name, shape] : overrides.shapes) {
+    const size_t input = choose("input", name, names);
+    if (!model.inputs[input].has_rank) sizes[input] = shape;
+    const auto agree = [](int64_t a, int64_t b) { return a == b || a < 0 || b < 0; };
+    if (shape.size() > limits::rank || !std::ranges::equal(sizes[input], shape, agree)) {
+      throw Error(ErrorKind::usage, "the input '{}' is {}, and cannot have the shape {}", name,
+                  runtime::describe(model.inputs[input]), to_string(shape));
+    }
+    std::ranges::transform(sizes[input], shape, sizes[input].begin(), std::ranges::max);
+  }
+  return sizes;
+}
+
+std::vector<OpenSize> open_sizes(const runtime::LoadedModel& model, const InputSizes& sizes,
+                                 const ImportOptions& overrides) {
+  std::vector<OpenSize> open;
+  for (uint32_t input = 0; input < sizes.size(); ++input) {
+    const Port& port = model.inputs[input];
+    for (uint32_t axis = 0; axis < sizes[input].size(); ++axis) {
+      if (port.has_rank && port.sizes[axis] != Port::unknown) continue;
+      std::string name = port.has_rank ? port.size_names[axis] : "";
+      if (name.empty()) name = fmt::format("{}[{}]", port.name, axis);
+      auto size = std::ranges::find(open, name, &OpenSize::name);
+      if (size == open.end()) size = open.insert(size, {name});
+      size->axes.push_back({input, axis});
+      size->is_batch |= axis == 0 && sizes[input].size() > 1;
+      if (port.has_rank && port.most_sizes[axis] >= 0) size->given = port.most_sizes[axis];
+      if (sizes[input][axis] != Port::unknown) size->given = sizes[input][axis];
+    }
+  }
+  std::vector<std::string_view> names;
+  for (const OpenSize& size : open) names.emplace_back(size.name);
+  for (const auto& [name, number] : overrides.dimensions) {
+    if (open.empty()) throw Error(ErrorKind::usage, "the model has no open size for --dim to set");
+    open[choose("size", name, names)].given = number;
+  }
+  return open;
+}
+
+/// Exporters name a size that is the sum of two others so: "past + new".
+void settle_sums(const std::vector<OpenSize>& open, Numbers& numbers) {
+  const auto place_of = [&](const std::string& name) -> size_t {
+    return std::ranges::find(open, name, &OpenSize::name) - open.begin();
+  };
+  for (size_t i = 0; i < open.size(); ++i) {
+    const size_t plus = open[i].name.find(" + ");
+    if (open[i].given || plus == std::string::npos) continue;
+    const size_t first = place_of(open[i].name.substr(0, plus));
+    const size_t second = place_of(open[i].name.substr(plus + 3));
+    if (std::max(first, second) == open.size()) continue;
+    numbers[i] = std::min<int64_t>(numbers[first] + numbers[second], limits::tensor_bytes);
+  }
+}
+
+/// All sizes alike, and then with one of them doubled, as a sum of two is, or 1.
+std::vector<Numbers> candidates(const std::vector<OpenSize>& open) {
+  std::vector<Numbers> all;
+  const auto add = [&](Numbers numbers) {
+    settle_sums(open, numbers);
+    if (std::ranges::count(all, numbers) == 0) all.push_back(numbers);
+  };
+  for (const int64_t usual : usual_numbers) {
+    Numbers alike;
+    for (const OpenSize& size : open)
+      alike.push_back(size.given.value_or(size.is_batch ? 1 : usual));
+    add(alike);
+    for (const int64_t other : {2 * usual, int64_t{1}}) {
+      for (size_t i = 0; i < std::min(open.size(), most_varied_sizes); ++i) {
+        Numbers varied = alike;
+        if (!open[i].given && !open[i].is_batch) varied[i] = other;
+        add(varied);
+      }
+    }
+  }
+  return all;
+}
+
+std::optional<WorkingMemory> forecast_memory(const runtime::LoadedModel& model,
+                                             const InputSizes& sizes) {
+  std::vector<Shape> shapes;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const Port& input = model.inputs[i];
+    if (input.type.container != Container::tensor || (!input.has_rank && sizes[i].empty())) {
+      return std::nullopt;
+    }
+    shapes.emplace_back(sizes[i]);
+  }
+  runtime::MemoryEstimate forecast;
+  if (!runtime::estimate_memory(model, shapes, forecast).ok()) return std::nullopt;
+  return WorkingMemory{forecast.working_bytes, !forecast.complete};
+}
+
+}  // namespace
+
+Example choose_example(const runtime::LoadedModel& model, const ImportOptions& overrides) {
+  const InputSizes given = overridden_shapes(model, overrides);
+  const std::vector<OpenSize> open = open_sizes(model, given, overrides);
+  Example best;
+  int64_t most_known = -1;
+  for (const Numbers& numbers : candidates(open)) {
+    Example example = {given};
+    for (size_t i = 0; i < open.size(); ++i) {
+      example.choices.push_back(fmt::format("{}={}", open[i].name, numbers[i]));
+      for (const auto [input, axis] : open[i].axes) example.sizes[input][axis] = numbers[i];
+    }
+    const ValueTypes types(model, example.sizes);
+    int64_t known = 0;
+    for (size_t id = 0; id < model.values.size(); ++id) known += types[id].ranked() ? 1 : 0;
+    if (known > most_known || types.failure().empty()) best = std::move(example);
+    if (types.failure().empty()) break;
+    most_known = std::max(most_known, known);
+  }
+  best.memory = forecast_memory(model, best.sizes);
+  return best;
+}
+
+}  // namespace pith::cli

@@ -1,0 +1,32 @@
+// Which tensors hold memory at each step of a run.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tools/cli/contents/value_types.h"
+
+namespace pith::cli {
+
+struct Lifetimes {
+  struct Tensor {
+    runtime::ValueId value = 0;
+    /// Less than its size where it is made and used a band of rows at a time.
+    uint64_t bytes = 0;
+    /// The first and the last step at which it holds them.
+    int64_t first = 0;
+    int64_t last = 0;
+  };
+
+  /// Every node once, each `if` and `while` after the nodes of its two subgraphs.
+  std::vector<runtime::NodeId> steps;
+  /// Without inputs, constants and views, which hold no working memory.
+  std::vector<Tensor> tensors;
+  /// How many more there are, whose sizes only a run can tell.
+  int64_t unsized = 0;
+};
+
+/// `types` are for inputs of fixed sizes.
+Lifetimes find_lifetimes(const runtime::LoadedModel& model, const ValueTypes& types);
+
+}  // namespace pith::cli

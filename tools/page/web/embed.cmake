@@ -1,0 +1,13 @@
+# Writes OUTPUT, a C++ file with one string for each kind of the page's files in this folder.
+set(source "#include \"tools/page/page.h\"\n")
+foreach(kind html css js)
+  file(GLOB files ${CMAKE_CURRENT_LIST_DIR}/*.${kind})
+  string(APPEND source "const char pith::cli::page_${kind}[] = {\n")
+  foreach(file IN LISTS files)
+    file(READ ${file} digits HEX)
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," letters "${digits}")
+    string(APPEND source "${letters}\n")
+  endforeach()
+  string(APPEND source "0};\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}")

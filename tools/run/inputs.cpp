@@ -1,0 +1,31 @@
+#include "tools/run/inputs.h"
+
+#include "tools/tensors/session_values.h"
+#include "tools/tensors/sessions.h"
+
+namespace pith::cli {
+
+Inputs::Inputs(const Model& model, const std::filesystem::path& path) {
+  for (size_t i = 0; i < model.input_count(); ++i) {
+    const pith_port& port = model.input(i);
+    const bool has_default = port.default_value != nullptr;
+    const bool is_optional = port.container != PITH_TENSOR && port.container != PITH_SEQUENCE;
+    ports_.push_back({port.name, input_type(model, i), static_cast<Container>(port.container),
+                      has_default, !has_default && !is_optional && !port.is_state,
+                      copy_of(model.input_labels(i))});
+  }
+  given_ = read_inputs(ports_, path);
+}
+
+void Inputs::set_on(Session& session) const {
+  session.reset_state();
+  for (const auto& [index, given] : given_) {
+    const Result<> result = set_input(session, index, given.value);
+    if (result.status() == PITH_INVALID_INPUT) {
+      throw input_error(ErrorKind::invalid, given.origin + ": " + result.message(), ports_);
+    }
+    require(result, given.origin);
+  }
+}
+
+}  // namespace pith::cli

@@ -1,0 +1,44 @@
+// Finds out which file is for which of a model's inputs, and reads it.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "converter/onnx/port_value.h"
+#include "optimizer/errors/error.h"
+
+namespace pith::cli {
+
+struct InputPort {
+  std::string name;
+  /// As "f32[batch,3]".
+  std::string type;
+  Container container = Container::tensor;
+  bool has_default = false;
+  bool is_required = true;
+  /// With these it also takes strings.
+  std::optional<Labels> labels;
+};
+
+struct GivenInput {
+  /// For messages.
+  std::string origin;
+  PortValue value;
+};
+
+/// By the port's index. An empty path gives none. Warns of arrays and tensors that are for no
+/// input, and throws an `Error` that says what the model expects.
+std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
+                                         const std::filesystem::path& path);
+
+/// Returns an error that gives the cause, and then lists the ports.
+Error input_error(ErrorKind kind, std::string_view cause, std::span<const InputPort> ports);
+
+inline bool holds_sequence(Container container) {
+  return container == Container::sequence || container == Container::optional_sequence;
+}
+
+}  // namespace pith::cli

@@ -1,0 +1,25 @@
+// NumPy's .npy format: a header that is a Python dictionary, then the elements.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "converter/ports/labels.h"
+#include "optimizer/ir/constant.h"
+
+namespace pith::cli {
+
+/// Reads every version, in either element order and byte order. The result may be a view of
+/// `bytes`, which `owner` keeps alive. Strings become their indices among `labels`, and without
+/// those are an `Error`, as is all else that it cannot read.
+Constant parse_npy(std::span<const std::byte> bytes, const std::shared_ptr<const void>& owner,
+                   const Labels* labels = nullptr);
+
+bool numpy_has(ElementType element);
+
+/// What precedes the dense, row-major elements of a type that NumPy has.
+std::string npy_header(ElementType element, std::span<const int64_t> shape);
+
+}  // namespace pith::cli
