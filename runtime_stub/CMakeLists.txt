@@ -6,7 +6,8 @@ set_target_properties(pith_runtime PROPERTIES OUTPUT_NAME pith EXPORT_NAME runti
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_sources(pith_runtime PUBLIC
   FILE_SET HEADERS BASE_DIRS include FILES
-  include/pith/camera.h include/pith/only_kernels.hpp include/pith/pith.h include/pith/pith.hpp)
+  include/pith/camera.h include/pith/only_kernels.hpp include/pith/pith.h include/pith/pith.hpp
+  include/pith/variants.def)
 target_compile_options(pith_runtime PRIVATE
   -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections)
 target_compile_definitions(pith_runtime PRIVATE PITH_VERSION="${PROJECT_VERSION}")
@@ -19,6 +20,6 @@ target_link_libraries(pith_runtime
 find_path(PITH_HIGHWAY_HEADERS hwy/highway.h REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 target_include_directories(pith_runtime SYSTEM PRIVATE ${PITH_HIGHWAY_HEADERS})
 if(PITH_RUNTIME_ONLY AND NOT PITH_TESTS)
-  set_source_files_properties(simd/simd.cpp PROPERTIES COMPILE_DEFINITIONS PITH_FOR_APPS)
+  set_source_files_properties(simd/dispatch.cpp PROPERTIES COMPILE_DEFINITIONS PITH_FOR_APPS)
 endif()
 include(hot_loops.cmake)

@@ -14,8 +14,9 @@ float load_float(ElementType type, const std::byte* values, int64_t index) {
 
 int64_t load_quantized(const Encoding& encoding, const std::byte* panel, int64_t lane,
                        int64_t column) {
-  const std::byte byte = panel[(column / encoding.depth() * panel_rows + lane) * 4 + column % 4];
-  const std::byte element = column % encoding.depth() < 4 ? byte : byte >> 4;
+  const int bit = bit_of_column(info(encoding.storage).bits, column % encoding.depth());
+  const std::byte* word = panel + (column / encoding.depth() * panel_rows + lane) * 4;
+  const std::byte element = word[bit / 8] >> bit % 8;
   return load_integer(encoding.storage, &element);
 }
 
@@ -30,6 +31,11 @@ float dequantize(const Encoding& encoding, int64_t parameter, int64_t quantized)
 }
 
 }  // namespace
+
+const Storage* find_storage(ElementType type) {
+  const Storage* found = std::ranges::find(storages, type, &Storage::type);
+  return found != std::end(storages) ? found : nullptr;
+}
 
 void pack_panel(const void* rows, int64_t row_count, int64_t columns, float* panel) {
   const auto* source = static_cast<const char*>(rows);

@@ -25,9 +25,28 @@ inline constexpr int64_t panel_rows = 16;
 
 constexpr int64_t panel_count(int64_t rows) { return (rows + panel_rows - 1) / panel_rows; }
 
+/// A type in which panels hold their elements.
+struct Storage {
+  ElementType type;
+  /// The first format version that has it.
+  uint32_t version;
+};
+
+inline constexpr Storage storages[] = {
+    {ElementType::f32, 1}, {ElementType::f16, 1}, {ElementType::bf16, 1},
+    {ElementType::i8, 1},  {ElementType::u8, 1},  {ElementType::u4, 1},
+};
+
+/// Returns null for a type that panels cannot hold.
+const Storage* find_storage(ElementType type);
+
+/// Returns where an integer of so many bits starts in its row's word, given its column in the
+/// group.
+constexpr int bit_of_column(int bits, int column) { return column % 4 * 8 + column / 4 * bits; }
+
 /// The encoding of a float32 weight that is stored in panels.
 struct Encoding {
-  /// f32, f16, bf16, i8, u8 or u4.
+  /// One of `storages`.
   ElementType storage = ElementType::f32;
 
   // The rest is for integers only.

@@ -6,7 +6,7 @@
 
 namespace pith::format {
 
-/// The newest that this build reads.
+/// The newest that this build reads. A file states the oldest that has all that it uses.
 inline constexpr uint32_t version = 1;
 
 inline constexpr uint64_t weight_alignment = 64;

@@ -5,6 +5,8 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "schema/size_program.h"
+
 namespace pith {
 namespace {
 
@@ -52,6 +54,13 @@ Size apply_step(SizeStep step, std::span<const Size> operands) {
   }
   if (expression != nullptr) return expression->apply(step, operands);
   return compute(step, operands[0].value(), operands[1].value());
+}
+
+bool run_size_program(std::span<const int64_t> program,
+                      FunctionRef<std::optional<Size>(size_t operand, size_t axis)> dimension,
+                      Sizes& stack) {
+  const auto constant = [](int64_t number) { return Size(number); };
+  return run_size_program(program, stack, constant, dimension, apply_step);
 }
 
 Size operator+(Size a, Size b) { return binary(SizeStep::add, a, b); }

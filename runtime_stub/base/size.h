@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "runtime_stub/base/function_ref.h"
 #include "runtime_stub/base/inline_vector.h"
 #include "schema/choices.h"
 #include "schema/limits.h"
@@ -54,6 +55,13 @@ class Size {
 using Sizes = InlineVector<Size, 2 * limits::rank>;
 
 Size apply_step(SizeStep step, std::span<const Size> operands);
+
+/// Runs a program of SizeSteps, which leaves its values on `stack`. Returns false if it is
+/// malformed, or names an axis for which `dimension` has nothing. A value whose arithmetic
+/// overflowed or divided by zero is left as `Size::invalid()`.
+bool run_size_program(std::span<const int64_t> program,
+                      FunctionRef<std::optional<Size>(size_t operand, size_t axis)> dimension,
+                      Sizes& stack);
 
 Size operator+(Size a, Size b);
 Size operator-(Size a, Size b);

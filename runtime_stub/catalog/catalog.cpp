@@ -1,8 +1,5 @@
 #include "runtime_stub/catalog/catalog.h"
 
-#include <algorithm>
-#include <string_view>
-
 namespace pith::runtime {
 
 // Weak, since pith/only_kernels.hpp defines it anew.
@@ -12,40 +9,42 @@ namespace pith::runtime {
 #define PITH_CONTROL(...) nullptr,
 #include "schema/operators.def"
   };
-  catalog.parts = {
-#define PITH_PART(name) parts::name,
-#include "runtime_stub/catalog/parts.def"
+  catalog.variants = {
+#define PITH_VARIANT(op, name) {Op::op, #name, &variants::op::name},
+#include <pith/variants.def>
   };
 }
 
-void add_kernel(Catalog& catalog, const char* name, const Kernel& kernel) {
-  catalog.kernels[static_cast<size_t>(*operator_named(name))] = &kernel;
+void add_kernel(Catalog& catalog, const char* op, const Kernel& kernel) {
+  catalog.kernels[static_cast<size_t>(*operator_named(op))] = &kernel;
 }
 
-void add_part(Catalog& catalog, const char* name, void (*part)(Parts&)) {
-  catalog.parts[std::ranges::find(part_names, std::string_view(name)) - part_names.begin()] = part;
+void add_variant(Catalog& catalog, const char* op, const char* name, const Variant& variant) {
+  catalog.variants.push_back({*operator_named(op), name, &variant});
 }
 
 const Catalog& catalog() {
-  static const Catalog filled = [] {
-    Catalog empty;
-    fill_catalog(empty);
+  // It is never destroyed, since a thread may still load a model while the process exits.
+  static const Catalog* const filled = [] {
+    auto* empty = new Catalog;
+    fill_catalog(*empty);
     return empty;
   }();
-  return filled;
+  return *filled;
 }
 
 const Kernel* find_kernel(Op op) { return catalog().kernels[static_cast<size_t>(op)]; }
 
-const Parts& all_parts() {
-  static const Parts all = [] {
-    Parts parts;
-    for (const auto add : catalog().parts) {
-      if (add != nullptr) add(parts);
-    }
-    return parts;
-  }();
-  return all;
+const Catalog::Entry* choose_variant(Op op, const Operands& operands) {
+  for (const Catalog::Entry& entry : catalog().variants) {
+    if (entry.op == op && entry.variant->applies(operands)) return &entry;
+  }
+  return nullptr;
+}
+
+KernelFunction function_of(Op op, const Catalog::Entry* variant) {
+  if (variant != nullptr) return variant->variant->run;
+  return has(op, trait::control) ? nullptr : find_kernel(op)->run;
 }
 
 }  // namespace pith::runtime

@@ -18,7 +18,7 @@ void copy_bytes(const Tensor& source, const Tensor& destination) {
 
 class HeapContext final : public KernelContext {
  public:
-  explicit HeapContext(CpuFeatures cpu) : KernelContext(cpu, all_parts()) {}
+  explicit HeapContext(CpuFeatures cpu) : KernelContext(cpu) {}
 
   size_t workers() const override { return 1; }
   void parallel_for(int64_t count, int64_t /*grain*/, Task task) override {
@@ -55,8 +55,9 @@ Status OwnedTensor::allocate(const Shape& sizes) {
 
 Status evaluate(Op op, const Attributes& attributes, std::span<const Tensor* const> inputs,
                 std::span<OwnedTensor> results, CpuFeatures cpu) {
-  const Kernel* kernel = find_kernel(op);
-  if (kernel == nullptr) return Status::error(StatusCode::unsupported, "there is no such kernel");
+  if (find_kernel(op) == nullptr) {
+    return Status::error(StatusCode::unsupported, "there is no such kernel");
+  }
   std::vector<Tensor*> outputs;
   for (OwnedTensor& result : results) outputs.push_back(&result);
   PITH_TRY(infer_shapes(op, attributes, inputs, outputs));
@@ -72,7 +73,8 @@ Status evaluate(Op op, const Attributes& attributes, std::span<const Tensor* con
     return {};
   }
   HeapContext context(cpu);
-  return kernel->run({attributes, inputs, outputs, context});
+  const KernelFunction run = function_of(op, choose_variant(op, {attributes, inputs}));
+  return run({attributes, inputs, outputs, context});
 }
 
 }  // namespace pith::runtime

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/catalog/catalog.h"
 
 namespace pith::runtime {
 
@@ -20,6 +20,6 @@ struct OwnedTensor : Tensor {
 /// `results` has an entry for each of the operator's. A container operator's come with their
 /// element type and container already set.
 Status evaluate(Op op, const Attributes& attributes, std::span<const Tensor* const> inputs,
-                std::span<OwnedTensor> results, CpuFeatures cpu = CpuFeatures::scalar);
+                std::span<OwnedTensor> results, CpuFeatures cpu = {});
 
 }  // namespace pith::runtime

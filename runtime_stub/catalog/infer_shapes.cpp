@@ -1,5 +1,5 @@
 // Shape rules on the device, where every size is a number.
-#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/catalog/catalog.h"
 #include "schema/number.h"
 
 namespace pith::runtime {

@@ -11,10 +11,4 @@ inline ActivationParameters read_activation(const Attributes& attributes) {
           attributes.real("beta")};
 }
 
-/// Those that a product's loops apply by themselves.
-inline bool is_clamp(Activation function) {
-  return function == Activation::none || function == Activation::relu ||
-         function == Activation::clamp;
-}
-
 }  // namespace pith::runtime

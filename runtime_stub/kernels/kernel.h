@@ -9,7 +9,6 @@
 #include "runtime_stub/base/function_ref.h"
 #include "runtime_stub/base/status.h"
 #include "runtime_stub/base/tensor.h"
-#include "runtime_stub/catalog/parts.h"
 #include "runtime_stub/kernels/shape_rule.h"
 #include "runtime_stub/simd/cpu_features.h"
 #include "schema/math.h"
@@ -31,10 +30,9 @@ class KernelContext {
   /// with the same one run at once.
   using Task = FunctionRef<void(int64_t begin, int64_t end, size_t worker)>;
 
-  // Any worker may read these three.
+  // Any worker may read these two.
   const CpuFeatures cpu;
   const Math math;
-  const Parts& parts;
 
   /// Uninitialized, 64-byte aligned, and valid until the kernel returns. Null if memory has run
   /// out.
@@ -57,8 +55,7 @@ class KernelContext {
   virtual NodeState& node_state() = 0;
 
  protected:
-  KernelContext(CpuFeatures cpu, const Parts& parts, Math math = Math::safe)
-      : cpu(cpu), math(math), parts(parts) {}
+  explicit KernelContext(CpuFeatures cpu, Math math = Math::safe) : cpu(cpu), math(math) {}
   ~KernelContext() = default;
   virtual void* scratch_bytes(size_t bytes) = 0;
 };
@@ -82,23 +79,31 @@ struct KernelCall {
   std::span<const int64_t> pads = {};
 };
 
+using KernelFunction = Status (*)(const KernelCall&);
+
+/// An operator's shape rule, and its general kernel, which runs any node.
 struct Kernel {
   /// Null for container operators, whose kernels check their own operands.
   void (*shape)(ShapeRule&);
   /// Null for views.
-  Status (*run)(const KernelCall&);
+  KernelFunction run;
 };
 
-/// Null for control operators, and for one that this build leaves out.
-const Kernel* find_kernel(Op op);
-/// Those that this build has, for running a kernel outside a model.
-const Parts& all_parts();
+/// What is known of a node when its model loads. No shape rule has checked it yet, and an operand
+/// that is no constant has only its element type.
+struct Operands {
+  const Tensor& input(size_t index) const { return *inputs[index]; }
 
-/// Runs the shape rule of an operator that has a kernel on actual operands, and sets its results'
-/// element types and shapes. Data is read only from size operands. The results of a container
-/// operator are left as they are.
-Status infer_shapes(Op op, const Attributes& attributes, std::span<const Tensor* const> inputs,
-                    std::span<Tensor* const> outputs);
+  const Attributes& attributes;
+  std::span<const Tensor* const> inputs;
+};
+
+/// A faster way to run some of an operator's nodes. It takes inputs of every size, and leaves those
+/// at which it would gain nothing to the general kernel.
+struct Variant {
+  bool (*applies)(const Operands&);
+  KernelFunction run;
+};
 
 /// Each is defined beside its shape rule, as `const Kernel kernels::name{...}`.
 namespace kernels {
@@ -108,5 +113,12 @@ namespace kernels {
 #undef PITH_CONTROL
 #undef PITH_OPERATOR
 }  // namespace kernels
+
+#define PITH_VARIANT(op, name) \
+  namespace variants::op {     \
+  extern const Variant name;   \
+  }
+#include <pith/variants.def>
+#undef PITH_VARIANT
 
 }  // namespace pith::runtime

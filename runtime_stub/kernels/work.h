@@ -8,6 +8,22 @@
 
 namespace pith::runtime {
 
+/// The indices from `first` up to `last`.
+struct Interval {
+  int64_t size() const { return last - first; }
+
+  int64_t first = 0;
+  int64_t last = 0;
+};
+
+/// The divisor must be positive.
+constexpr int64_t divide_up(int64_t a, int64_t b) { return a > 0 ? (a - 1) / b + 1 : a / b; }
+
+/// Returns the size of the shares when `count` is cut evenly into as few as have at most `most`.
+constexpr int64_t even_share(int64_t count, int64_t most) {
+  return count <= most ? count : divide_up(count, divide_up(count, most));
+}
+
 /// How many items, each of `cost` multiply-adds in a matrix product, are worth handing to a thread.
 inline int64_t product_grain(int64_t cost) { return (1 << 18) / std::max<int64_t>(cost, 1) + 1; }
 

@@ -4,7 +4,7 @@
 #include <cinttypes>
 #include <string_view>
 
-#include "runtime_stub/kernels/movement/size_program.h"
+#include "runtime_stub/model/size_set.h"
 
 namespace pith::runtime {
 namespace {
@@ -13,88 +13,42 @@ using InputAxis = LoadedModel::InputAxis;
 
 constexpr StatusCode invalid = StatusCode::invalid_input;
 
-bool is_in_range(const LoadedModel::Port& port, size_t axis, int64_t size) {
-  const int64_t most = port.most_sizes[axis];
-  return size >= port.least_sizes[axis] && (size <= most || most == LoadedModel::Port::unknown);
+/// Says which sizes would work for one axis and the namesakes that equal it, while the others stay
+/// as they are. Returns nothing if none would.
+std::string advice_on(const LoadedModel& model, std::span<const Shape> shapes, InputAxis axis) {
+  const LoadedModel::Port& port = model.inputs[axis.input];
+  const int64_t given = shapes[axis.input][axis.axis];
+  const auto moves = [&](InputAxis other) {
+    return shapes[other.input][other.axis] == given && are_namesakes(model, axis, other);
+  };
+  const auto size_at = [&](size_t input, size_t index) -> std::optional<int64_t> {
+    if (input >= shapes.size() || index >= shapes[input].size()) return 0;
+    if (moves({static_cast<uint32_t>(input), static_cast<uint32_t>(index)})) return std::nullopt;
+    return shapes[input][index];
+  };
+  const bool is_bounded = port.has_rank && port.most_sizes[axis.axis] != LoadedModel::Port::unknown;
+  SizeSet sizes(
+      is_bounded ? std::max<int64_t>(port.least_sizes[axis.axis], 1) : 1,
+      std::min(is_bounded ? port.most_sizes[axis.axis] : INT64_MAX, limits::tensor_bytes));
+  for (const LoadedModel::ShapeConstraint& constraint : model.constraints) {
+    if (std::ranges::none_of(axes_read_by(constraint, shapes), moves)) continue;
+    if (!sizes.restrict_to(constraint.program, size_at) && !is_met(constraint, shapes)) return {};
+  }
+  const int64_t unit = sizes.unit().value_or(1);
+  std::optional<int64_t> below = sizes.at_most(given - 1);
+  std::optional<int64_t> above = sizes.at_least(given + 1);
+  if (below) below = *below / unit * unit;
+  if (above) above = (*above + unit - 1) / unit * unit;
+  for (std::optional<int64_t>* size : {&below, &above}) {
+    if (*size && sizes.at_least(**size) != *size) size->reset();
+  }
+  if (!below && !above) return {};
+  std::string text = " Instead of " + to_string(given) + " at axis " + to_string(axis.axis) +
+                     " of '" + port.name + "', use ";
+  if (unit > 1) text += "a multiple of " + to_string(unit) + " such as ";
+  if (below) text += to_string(*below) + (above ? " or " : "");
+  return (above ? text + to_string(*above) : text) + ".";
 }
-
-/// Tries other sizes for one axis and the namesakes that equal it, while the others stay as they
-/// are.
-class AxisSearch {
- public:
-  AxisSearch(const LoadedModel& model, std::span<const Shape> shapes, InputAxis axis)
-      : port_(model.inputs[axis.input]), shapes_(shapes.begin(), shapes.end()), axis_(axis) {
-    const int64_t given = shapes[axis.input][axis.axis];
-    for (const LoadedModel::ShapeConstraint& constraint : model.constraints) {
-      const size_t before = moving_.size();
-      for (const InputAxis read : axes_read_by(constraint, shapes)) {
-        const bool moves =
-            shapes[read.input][read.axis] == given && are_namesakes(model, axis, read);
-        if (moves) moving_.push_back(read);
-      }
-      if (moving_.size() > before) demands_.push_back(&constraint);
-    }
-  }
-
-  /// Says what would work instead. Empty if nothing near would.
-  std::string advice() {
-    const int64_t given = shapes_[axis_.input][axis_.axis];
-    const std::optional<int64_t> unit = working_unit(given);
-    const std::optional<int64_t> below = nearest(given, -unit.value_or(1));
-    const std::optional<int64_t> above = nearest(given, unit.value_or(1));
-    if (!below && !above) return {};
-    std::string text = "Instead of " + to_string(given) + " at axis " + to_string(axis_.axis) +
-                       " of '" + port_.name + "', use ";
-    if (unit) text += "a multiple of " + to_string(*unit) + " such as ";
-    if (below) text += to_string(*below) + (above ? " or " : "");
-    return (above ? text + to_string(*above) : text) + ".";
-  }
-
- private:
-  static constexpr int64_t most_steps = 2048;
-
-  bool meets_demands(int64_t size) {
-    for (const auto [input, axis] : moving_) shapes_[input][axis] = size;
-    return std::ranges::all_of(demands_,
-                               [&](auto* constraint) { return is_met(*constraint, shapes_); });
-  }
-
-  /// The first multiple of `step` that works, going that way.
-  std::optional<int64_t> nearest(int64_t from, int64_t step) {
-    const int64_t stride = std::abs(step);
-    int64_t size = from / stride * stride + (step > 0 ? stride : 0);
-    for (int64_t tries = 0; tries < most_steps && size > 0; ++tries, size += step) {
-      const bool allowed = axis_.axis >= port_.sizes.size() || is_in_range(port_, axis_.axis, size);
-      if (allowed && meets_demands(size)) return size;
-    }
-    return std::nullopt;
-  }
-
-  /// The least number whose multiples around a size all work, while the size is none of them.
-  std::optional<int64_t> working_unit(int64_t size) {
-    constexpr int64_t largest_unit = 512;
-    constexpr int64_t multiples_tried = 8;
-    for (int64_t unit = 2; unit <= largest_unit; ++unit) {
-      const int64_t first = std::max<int64_t>(size / unit, 1);
-      int64_t good = 0;
-      while (good < multiples_tried && meets_demands((first + good) * unit)) ++good;
-      if (good < multiples_tried) continue;
-      // Any unit would do above a lower bound.
-      const int64_t far = (first + multiples_tried) * unit;
-      for (int64_t other = far - unit; other < far; ++other) {
-        if (!meets_demands(other)) return unit;
-      }
-      break;
-    }
-    return std::nullopt;
-  }
-
-  const LoadedModel::Port& port_;
-  std::vector<Shape> shapes_;
-  InputAxis axis_;
-  std::vector<InputAxis> moving_;
-  std::vector<const LoadedModel::ShapeConstraint*> demands_;
-};
 
 [[gnu::cold]] Status refusal(const LoadedModel& model, std::span<const Shape> shapes,
                              const LoadedModel::ShapeConstraint& first) {
@@ -114,24 +68,18 @@ class AxisSearch {
       given.append(model.inputs[axis->input].name).append("' of the shape ");
       given.append(to_string(shapes[axis->input]));
     }
-    const std::string sentence = AxisSearch(model, shapes, *axis).advice();
-    advice.append(sentence.empty() ? "" : " ").append(sentence);
+    advice += advice_on(model, shapes, *axis);
   }
   return Status::error(invalid, "the model cannot take%s, because of %s.%s", given.c_str(),
                        first.origin, advice.c_str());
 }
 
-Status check_demands(const LoadedModel& model, std::span<const Shape> shapes) {
-  for (const LoadedModel::ShapeConstraint& constraint : model.constraints) {
-    if (!is_met(constraint, shapes)) return refusal(model, shapes, constraint);
-  }
-  return {};
-}
-
 Status check_ranges(const LoadedModel::Port& port, const Shape& shape) {
   if (port.type.container != Container::tensor) return {};
   for (size_t axis = 0; axis < port.sizes.size(); ++axis) {
-    if (is_in_range(port, axis, shape[axis])) continue;
+    const int64_t most = port.most_sizes[axis];
+    const bool is_too_large = shape[axis] > most && most != LoadedModel::Port::unknown;
+    if (shape[axis] >= port.least_sizes[axis] && !is_too_large) continue;
     return Status::error(invalid, "input '%s' has the shape %s, but the model expects %s",
                          port.name, to_string(shape).c_str(), describe(port).c_str());
   }
@@ -161,10 +109,11 @@ Status check_input_sizes(const LoadedModel& model, std::span<const Shape> shapes
                          first.axis, port.name, first_size, second.axis,
                          model.inputs[second.input].name, second_size, port.size_names[first.axis]);
   }
-  return model.constraints.empty() ? Status() : model.parts.check_demands(model, shapes);
+  for (const LoadedModel::ShapeConstraint& constraint : model.constraints) {
+    if (!is_met(constraint, shapes)) return refusal(model, shapes, constraint);
+  }
+  return {};
 }
-
-void parts::constraints(Parts& parts) { parts.check_demands = check_demands; }
 
 bool run_on_inputs(std::span<const int64_t> program, std::span<const Shape> shapes, Sizes& values) {
   const auto size_at = [&](size_t input, size_t axis) -> std::optional<Size> {

@@ -4,8 +4,8 @@
 #include <cinttypes>
 #include <cstring>
 
-#include "runtime_stub/catalog/needs.h"
 #include "runtime_stub/model/checksum.h"
+#include "runtime_stub/model/kernel_choice.h"
 #include "runtime_stub/model/model.h"
 #include "runtime_stub/model/validate.h"
 #include "schema/file_layout.h"
@@ -113,7 +113,7 @@ class GraphReader {
     PITH_TRY(read_all(file_.inputs(), model_.inputs));
     PITH_TRY(read_all(file_.outputs(), model_.outputs));
     PITH_TRY(read_all(file_.equal_axes(), model_.equal_axes));
-    PITH_TRY(read_all(file_.constraints(), model_.constraints));
+    PITH_TRY(read_all(file_.demands(), model_.constraints));
     return read_all(file_.states(), model_.states);
   }
 
@@ -206,7 +206,7 @@ class GraphReader {
     Encoding& encoding = constant.encoding;
     tensor.encoding = &encoding;
     encoding.storage = static_cast<ElementType>(stored.encoding()->storage());
-    if (std::ranges::count(std::array{f32, f16, bf16, i8, u8, u4}, encoding.storage) == 0 ||
+    if (find_storage(encoding.storage) == nullptr ||
         model_.values.back() != LoadedModel::ValueType{f32} || tensor.rank() < 2 ||
         tensor.count() == 0) {
       return damaged("a constant cannot have its encoding");
@@ -445,7 +445,7 @@ Status load_model(Bytes bytes, LoadedModel& model, bool verify_checksum) {
   const Bytes weights = content.subspan(format::aligned(model.graph_bytes));
   PITH_TRY(GraphReader(*format::GetModel(graph.data()), weights, model).read());
   PITH_TRY(validate(model));
-  return meet_needs(model);
+  return choose_kernels(model);
 }
 
 Status load_model(const char* path, LoadedModel& model, bool verify_checksum) {

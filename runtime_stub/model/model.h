@@ -13,7 +13,7 @@
 
 #include "runtime_stub/base/status.h"
 #include "runtime_stub/base/tensor.h"
-#include "runtime_stub/catalog/parts.h"
+#include "runtime_stub/catalog/catalog.h"
 #include "runtime_stub/model/watched_file.h"
 #include "schema/math.h"
 #include "schema/operators.h"
@@ -58,6 +58,11 @@ struct LoadedModel {
     IdRange results;
     /// Of `if` and `while` only.
     std::array<uint32_t, 2> subgraphs = {};
+    /// Null for the general kernel.
+    const Catalog::Entry* variant = nullptr;
+    /// Whether a run computes its weights, so that the choice of a variant must wait for their
+    /// shape.
+    bool has_variable_weights = false;
   };
 
   struct Subgraph {
@@ -149,7 +154,6 @@ struct LoadedModel {
   std::vector<Node> nodes;
   /// The main graph is the first.
   std::vector<Subgraph> subgraphs;
-  Parts parts;
 
   // What the views above point into.
 

@@ -34,7 +34,7 @@ size_t count_operands(const LoadedModel& model) {
 
 Executor::Executor(const LoadedModel& model, const Schedule& schedule, Memory& memory,
                    const pith_session_options& options)
-    : KernelContext(detect_cpu_features(), model.parts, model.math),
+    : KernelContext(detect_cpu_features(), model.math),
       model_(model),
       schedule_(schedule),
       memory_(memory),
@@ -58,7 +58,7 @@ Executor::Executor(const LoadedModel& model, const Schedule& schedule, Memory& m
       return operand != no_value ? &slots_[operand] : nullptr;
     });
     const auto results = std::span(results_).subspan(*node.results.begin(), node.results.size());
-    calls_.push_back({find_kernel(node.op),
+    calls_.push_back({function_of(node.op, node.variant),
                       {node.attributes, operands.first(node.operands.size()), results, *this}});
     operands = operands.subspan(node.operands.size());
   }
@@ -86,7 +86,11 @@ Status Executor::infer(NodeId id) {
       status = damaged("its result has another type than the file says");
     }
   }
-  return status.ok() ? Status() : within(node, std::move(status));
+  if (!status.ok()) return within(node, std::move(status));
+  if (node.has_variable_weights) {
+    calls_[id].run = function_of(node.op, choose_variant(node.op, {node.attributes, call.inputs}));
+  }
+  return {};
 }
 
 Status Executor::call(NodeId id, const KernelCall& call) {
@@ -102,10 +106,10 @@ Status Executor::call(NodeId id, const KernelCall& call) {
 }
 
 Status Executor::dispatch(const KernelCall& call) {
-  const Kernel* kernel = calls_[running_].kernel;
-  if (kernel == nullptr) return call_custom(call);
+  const KernelFunction run = calls_[running_].run;
+  if (run == nullptr) return call_custom(call);
   const FlushToZero flush(math == Math::fast);
-  return kernel->run(call);
+  return run(call);
 }
 
 Status Executor::call_profiled(const KernelCall& call) {

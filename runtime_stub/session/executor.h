@@ -58,8 +58,8 @@ class Executor final : public KernelContext {
 
  private:
   struct PreparedCall {
-    /// Null for control flow and custom nodes.
-    const Kernel* kernel;
+    /// Null for views, control flow and custom nodes.
+    KernelFunction run;
     KernelCall call;
     NodeState state = {};
   };

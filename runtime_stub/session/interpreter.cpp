@@ -143,8 +143,8 @@ Status Interpreter::provide_results(NodeId id, bool& empty) {
 Status Interpreter::run_boundary(NodeId id) {
   const LoadedModel::Node& node = model_.nodes[id];
   switch (node.op) {
-    case Op::if_:
-    case Op::while_: PITH_TRY((this->*model_.parts.run_control)(id)); break;
+    case Op::if_: PITH_TRY(run_if(id)); break;
+    case Op::while_: PITH_TRY(run_while(id)); break;
     case Op::fail:
       return within(node, Status::error(StatusCode::invalid_input, "%s",
                                         node.attributes.text("message").data()));
@@ -156,12 +156,6 @@ Status Interpreter::run_boundary(NodeId id) {
   }
   release(node.results, id);
   return {};
-}
-
-void parts::control_flow(Parts& parts) { parts.run_control = &Interpreter::run_control; }
-
-Status Interpreter::run_control(NodeId id) {
-  return model_.nodes[id].op == Op::if_ ? run_if(id) : run_while(id);
 }
 
 Status Interpreter::run_if(NodeId id) {

@@ -24,8 +24,6 @@ class Interpreter {
   void trim();
 
  private:
-  friend void parts::control_flow(Parts& parts);
-
   Status check_cancelled();
   Status run_main(std::span<const Slot* const> inputs, std::span<Slot> outputs);
   Status run_nodes(const LoadedModel::Subgraph& subgraph);
@@ -35,7 +33,6 @@ class Interpreter {
   /// Gives a kernel's results their memory, and clears `empty` if any has elements.
   Status provide_results(NodeId id, bool& empty);
   Status run_boundary(NodeId id);
-  Status run_control(NodeId id);
   Status run_if(NodeId id);
   Status run_while(NodeId id);
   Status decide(const LoadedModel::Node& node, ValueId condition, bool& truth);

@@ -43,7 +43,6 @@ RowAccess with_window(RowAccess access, const KernelCall& call, std::span<const 
 }
 
 RowAccess of_convolution(const KernelCall& call, bool transposed) {
-  const Shape& x = call.input(0).shape;
   const Shape& y = call.output().shape;
   const Shape& weights = call.input(1).shape;
   const std::span window = weights.range(1, weights.size() - 1);
@@ -51,9 +50,10 @@ RowAccess of_convolution(const KernelCall& call, bool transposed) {
   if (transposed) {
     access.grain = access.stride;
     access.least_rows = std::min(access.least_rows, y[1]) * access.stride;
-  } else if (weights.back() == x.back() &&
+  } else if (Winograd::applies({call.attributes, call.inputs}) &&
              Winograd::pays(call.context.cpu, call.context.math,
-                            Window(WindowAttributes(call), x, window, y), x.back(), y.back())) {
+                            Window(WindowAttributes(call), call.input(0).shape, window, y),
+                            weights.back(), y.back())) {
     access.grain = patch_size;
     access.least_rows = rows_for(call, Winograd::least_positions);
   }

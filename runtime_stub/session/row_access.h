@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime_stub/kernels/gemm/matrix.h"
+#include "runtime_stub/kernels/work.h"
 
 namespace pith::runtime {
 

@@ -109,9 +109,7 @@ Status Session::set_input(size_t index, const pith_tensor* tensor) {
   if (port.state != LoadedModel::Port::stateless) return set_state(port, tensor);
   if (tensor == nullptr) return {};
   if (is_sequence(port.type.container)) return wrong_kind("input", port);
-  if (port.type.container == Container::optional) {
-    return (this->*model_.parts.pack)(index, {tensor, 1});
-  }
+  if (port.type.container == Container::optional) return pack(index, {tensor, 1});
 
   PITH_TRY(check_input(port, *tensor, inputs_[index]));
   inputs_[index].buffer = std::move(source);
@@ -127,7 +125,7 @@ Status Session::set_state(const LoadedModel::Port& port, const pith_tensor* tens
   Tensor checked;
   PITH_TRY(check_input(port, *tensor, checked));
   if (model_.file.contains(checked.data)) PITH_TRY(model_.check_file());
-  return (states_.*model_.parts.set_state)(port.state, checked);
+  return states_.set(port.state, checked);
 }
 
 Status Session::set_sequence(size_t index, std::span<const pith_tensor> items) {
@@ -173,7 +171,7 @@ Status Session::prepare_inputs(std::span<const Shape>& shapes) {
     }
     shapes_[index] = arguments_[index]->shape;
   }
-  if (!model_.states.empty()) PITH_TRY((states_.*model_.parts.prepare_states)(shapes_));
+  PITH_TRY(states_.prepare(shapes_));
   shapes = shapes_;
   if (has_accepted_ && accepted_shapes_ == shapes_) return {};
   PITH_TRY(check_input_sizes(model_, shapes_));
@@ -201,7 +199,7 @@ Status Session::run_and_carry() {
     items_[index].is_listed = false;
     if (model_.outputs[index].state == LoadedModel::Port::stateless) PITH_TRY(list_items(index));
   }
-  return model_.states.empty() ? Status() : (states_.*model_.parts.carry_states)(outputs_);
+  return states_.carry(outputs_);
 }
 
 // The app may change or free an input's data before it reads the outputs.
@@ -217,13 +215,12 @@ Status Session::detach_from_inputs(Slot& output) {
 Status Session::list_items(size_t index) {
   Slot& output = outputs_[index];
   const uint32_t state = model_.outputs[index].state;
-  if (state != LoadedModel::Port::stateless)
-    PITH_TRY((states_.*model_.parts.show_state)(state, output));
+  if (state != LoadedModel::Port::stateless) PITH_TRY(states_.show(state, output));
   items_[index].is_listed = true;
   if (output.container == Container::tensor) {
     items_[index].bare = view_of(output);
   } else {
-    (this->*model_.parts.unpack)(index);
+    unpack(index);
   }
   return {};
 }
@@ -245,11 +242,6 @@ void Session::unpack(size_t index) {
   }
   const int64_t* shape = sizes.data();
   for (pith_tensor& view : views) view.shape = std::exchange(shape, shape + view.rank);
-}
-
-void parts::container_ports(Parts& parts) {
-  parts.pack = &Session::pack;
-  parts.unpack = &Session::unpack;
 }
 
 bool Session::is_filled(size_t index) const {

@@ -44,8 +44,6 @@ class Session {
   size_t memory() const { return memory_.bytes_held(); }
 
  private:
-  friend void parts::container_ports(Parts& parts);
-
   /// The tensors of one output, as the C API hands them out.
   struct Items {
     pith_tensor bare = {};

@@ -43,13 +43,6 @@ Status allocate(Memory& memory, Slot& slot) {
 
 }  // namespace
 
-void parts::states(Parts& parts) {
-  parts.set_state = &States::set;
-  parts.prepare_states = &States::prepare;
-  parts.carry_states = &States::carry;
-  parts.show_state = &States::show;
-}
-
 States::States(const LoadedModel& model, Memory& memory)
     : model_(model), memory_(memory), kept_(model.states.size()) {}
 

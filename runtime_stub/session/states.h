@@ -1,7 +1,8 @@
 // The tensors that a session carries from one run to the next.
 //
-// One that grows is kept with its growing axis first, as the graph reads it, so a run appends in
-// place and cutting back only changes a size. The app sees it in its ports' layout.
+// One that grows, such as a KV cache, is kept with its growing axis first, as the graph reads it,
+// so a run appends in place and cutting back only changes a size. The app sees it in its ports'
+// layout.
 #pragma once
 
 #include <span>

@@ -1,18 +1,23 @@
-// The instruction sets that the hot kernels are compiled for.
+// The instruction-set extensions that microkernels may use.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 namespace pith::runtime {
 
-/// `scalar` gives the same bits on every processor, so the converter folds constants with it.
-enum class CpuFeatures : uint8_t { scalar, avx2, avx512, neon, neon_dot };
-inline constexpr size_t target_count = 5;
+/// A set of the features that dispatch.cpp lists for this architecture, a bit for each. The empty
+/// set selects the scalar microkernels, which give the same bits on every processor, so the
+/// converter folds constants with it.
+struct CpuFeatures {
+  static constexpr int most = 8;
 
-/// Whether this build has the target's kernels, and this processor runs them.
-bool is_available(CpuFeatures cpu);
+  bool is_scalar() const { return bits == 0; }
+  bool operator==(const CpuFeatures&) const = default;
 
+  uint32_t bits = 0;
+};
+
+/// Returns those that this processor has.
 CpuFeatures detect_cpu_features();
 
 }  // namespace pith::runtime

@@ -1,7 +1,11 @@
-// Gathers the loops of the targets that this build has, and finds those that this processor runs.
+// Maps CPU features to microkernels.
+//
+// Each feature has a namespace here, with its test and the microkernels that its source in targets/
+// defines. One that improves only a few declares those, and takes the rest from `absent`. Where a
+// processor has several versions of a microkernel, that of the later feature runs.
+#include <initializer_list>
 #include <type_traits>
 
-#include "runtime_stub/simd/int8_operands.h"
 #include "runtime_stub/simd/microkernels.h"
 
 #if defined(__aarch64__) && defined(__APPLE__)
@@ -12,94 +16,111 @@
 
 namespace pith::runtime {
 
-// Each is defined by all_loops.h, as a source in targets/ compiles it.
-// clang-format off
-#define PITH_MICROKERNEL(name, ...)                                  \
-  namespace scalar { std::type_identity_t<__VA_ARGS__> name; } \
-  namespace avx2 { std::type_identity_t<__VA_ARGS__> name; }   \
-  namespace avx512 { std::type_identity_t<__VA_ARGS__> name; } \
-  namespace neon { std::type_identity_t<__VA_ARGS__> name; }
-#include "runtime_stub/simd/float_microkernels.def"
+namespace absent {
+#define PITH_MICROKERNEL(name, ...) [[maybe_unused]] constexpr std::nullptr_t name = nullptr;
+#include "runtime_stub/simd/microkernels.def"
 #undef PITH_MICROKERNEL
-// And these are byte_tiles.h.
-namespace scalar { GemmInt8 gemm_int8; }
-namespace avx2 { GemmInt8 gemm_int8; }
-namespace vnni { GemmInt8 gemm_int8; }
-namespace neon { GemmInt8 gemm_int8; }
-namespace neon_dot { GemmInt8 gemm_int8; }
-// clang-format on
+}  // namespace absent
+
+#define PITH_MICROKERNEL(name, ...) std::type_identity_t<__VA_ARGS__> name;
+// NOLINTBEGIN(readability-duplicate-include)
+
+namespace scalar {
+#if defined(__aarch64__) && defined(PITH_FOR_APPS)
+// Every aarch64 processor has NEON. There, only the converter and the tests use these.
+using namespace absent;
+#else
+#include "runtime_stub/simd/microkernels.def"
+#endif
+}  // namespace scalar
+
+#if defined(__x86_64__)
+#define PITH_FEATURES(name) avx2::name, avx512::name, avx512_vnni::name
+
+namespace avx2 {
+static bool is_present() {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi2");
+}
+#include "runtime_stub/simd/microkernels.def"
+}  // namespace avx2
+
+namespace avx512 {
+static bool is_present() {
+  return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512vl");
+}
+using namespace absent;
+#include "runtime_stub/simd/float_microkernels.def"
+}  // namespace avx512
+
+namespace avx512_vnni {
+static bool is_present() { return avx512::is_present() && __builtin_cpu_supports("avx512vnni"); }
+using namespace absent;
+void gemm_int8(const Int8Gemm& product);
+}  // namespace avx512_vnni
+
+#elif defined(__aarch64__)
+#define PITH_FEATURES(name) neon::name, neon_dot::name
+
+/// Takes a feature's name on Apple's systems, and its word and bit in Linux's auxiliary vector.
+#if defined(__APPLE__)
+static bool has_feature(const char* name) {
+  int has = 0;
+  size_t size = sizeof has;
+  return sysctlbyname(name, &has, &size, nullptr, 0) == 0 && has != 0;
+}
+#define PITH_HAS(name, word, bit) has_feature("hw.optional.arm." name)
+#else
+#define PITH_HAS(name, word, bit) ((getauxval(word) & (bit)) != 0)
+#endif
+
+namespace neon {
+static bool is_present() { return true; }
+#include "runtime_stub/simd/microkernels.def"
+}  // namespace neon
+
+namespace neon_dot {
+static bool is_present() { return PITH_HAS("FEAT_DotProd", AT_HWCAP, HWCAP_ASIMDDP); }
+using namespace absent;
+void gemm_int8(const Int8Gemm& product);
+}  // namespace neon_dot
+
+#else
+#define PITH_FEATURES(name)
+#endif
+
+#undef PITH_MICROKERNEL
 
 namespace {
 
-// Every aarch64 processor has NEON. There, only the converter and the tests use the scalar target.
-#if defined(__aarch64__) && defined(PITH_FOR_APPS)
-constexpr bool has_scalar = false;
-#else
-constexpr bool has_scalar = true;
-#endif
+/// Turns a microkernel's versions, of which some are `absent`, into its table.
+template <class Function>
+struct Versions {
+  template <class... Specialized>
+  constexpr Versions(Function* scalar, Specialized... others) : table{{}, {scalar, others...}} {
+    [[maybe_unused]] int feature = 0;
+    ((table.specialized.bits |= (std::is_null_pointer_v<Specialized> ? 0 : 1) << feature++), ...);
+  }
 
-#if defined(__aarch64__)
-bool has_dot_product() {
-#if defined(__APPLE__)
-  int has = 0;
-  size_t size = sizeof has;
-  return sysctlbyname("hw.optional.arm.FEAT_DotProd", &has, &size, nullptr, 0) == 0 && has != 0;
-#else
-  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-#endif
-}
-#endif
+  Microkernel<Function> table;
+};
 
 }  // namespace
 
-// In the order of `CpuFeatures`.
-#if defined(__x86_64__)
-#define PITH_VECTOR_LOOPS(name) avx2::name, avx512::name
-#elif defined(__aarch64__)
-#define PITH_VECTOR_LOOPS(name) nullptr, nullptr, neon::name, neon::name
-#else
-#define PITH_VECTOR_LOOPS(name)
-#endif
-#define PITH_MICROKERNEL(name, ...)                    \
-  constinit const Microkernel<__VA_ARGS__> simd::name{ \
-      {has_scalar ? scalar::name : nullptr, PITH_VECTOR_LOOPS(name)}};
-#include "runtime_stub/simd/float_microkernels.def"
-
-bool is_available(CpuFeatures cpu) {
-#if defined(__x86_64__)
-  if (cpu == CpuFeatures::avx2) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __builtin_cpu_supports("bmi2");
-  }
-  if (cpu == CpuFeatures::avx512) {
-    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vl");
-  }
-#elif defined(__aarch64__)
-  if (cpu == CpuFeatures::neon) return true;
-  if (cpu == CpuFeatures::neon_dot) return has_dot_product();
-#endif
-  return has_scalar && cpu == CpuFeatures::scalar;
-}
+#define PITH_MICROKERNEL(name, ...)                     \
+  constinit const Microkernel<__VA_ARGS__> simd::name = \
+      Versions<__VA_ARGS__>{scalar::name, PITH_FEATURES(name)}.table;
+#include "runtime_stub/simd/microkernels.def"
+// NOLINTEND(readability-duplicate-include)
 
 CpuFeatures detect_cpu_features() {
-  for (const CpuFeatures cpu :
-       {CpuFeatures::avx512, CpuFeatures::avx2, CpuFeatures::neon_dot, CpuFeatures::neon}) {
-    if (is_available(cpu)) return cpu;
+  CpuFeatures cpu;
+  int feature = 0;
+  for (const auto is_present : std::initializer_list<bool (*)()>{PITH_FEATURES(is_present)}) {
+    cpu.bits |= (is_present() ? 1 : 0) << feature++;
   }
-  return CpuFeatures::scalar;
-}
-
-GemmInt8* byte_multiplier([[maybe_unused]] CpuFeatures cpu) {
-#if defined(__x86_64__)
-  if (cpu == CpuFeatures::avx512 && __builtin_cpu_supports("avx512vnni")) return vnni::gemm_int8;
-  if (cpu == CpuFeatures::avx512 || cpu == CpuFeatures::avx2) return avx2::gemm_int8;
-#elif defined(__aarch64__)
-  if (cpu == CpuFeatures::neon_dot) return neon_dot::gemm_int8;
-  if (cpu == CpuFeatures::neon) return neon::gemm_int8;
-#endif
-  if constexpr (has_scalar) return scalar::gemm_int8;
-  return nullptr;
+  return cpu;
 }
 
 }  // namespace pith::runtime

@@ -1,7 +1,7 @@
 // What follows a sum of products: the residual, the activation and the store.
 #pragma once
 
-#include "runtime_stub/simd/vectors.h"
+#include "runtime_stub/simd/rows.h"
 
 namespace pith::runtime::PITH_TARGET {
 

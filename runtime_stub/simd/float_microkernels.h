@@ -1,4 +1,4 @@
-// Defines the loops of loops.def for the target that PITH_TARGET names.
+// Defines the float32 microkernels for the target that PITH_TARGET names.
 #pragma once
 
 #include <type_traits>

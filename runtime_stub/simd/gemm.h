@@ -1,4 +1,4 @@
-// Matrix products: by tiles where the weights are in panels, and else by dot products.
+// GEMM by tiles where the weights are in panels, and GEMV where they are plain.
 #pragma once
 
 #include "runtime_stub/simd/epilogue.h"
@@ -130,15 +130,13 @@ HWY_NOINLINE inline void gemm_by_tiles(const TileTable& tiles, const PanelGemm& 
     }
     if (activation.has_rest) {
       float* result = epilogue.result + product.first_channel;
-      epilogue.activate_rows(epilogue.activation, {result, result, job.outputs, rows[down],
-                                                   product.last_channel - product.first_channel});
+      activate_rows(epilogue.activation, {result, result, job.outputs, rows[down],
+                                          product.last_channel - product.first_channel});
     }
   }
 }
 
-void multiply(const PanelGemm& product) {
-  gemm_by_tiles(tiles_for<float, most_tile_rows>, product);
-}
+void gemm(const PanelGemm& product) { gemm_by_tiles(tiles_for<float, most_tile_rows>, product); }
 
 void gemv_half(const PanelGemm& product) {
   const bool is_f16 = product.storage == ElementType::f16;

@@ -1,4 +1,4 @@
-// The product of bytes for the target that PITH_TARGET names.
+// The int8 GEMM for the target that PITH_TARGET names.
 //
 // Tiles sum the stored bytes as they are, and zero points are taken out afterwards:
 //

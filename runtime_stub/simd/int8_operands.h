@@ -1,12 +1,8 @@
-// Products of 8-bit inputs and 8-bit weights, summed as integers.
-//
-// They have targets of their own, for the instructions that multiply and add four bytes at once.
-// Nothing here may define a function, as in operands.h.
+// What the int8 GEMM is given. Nothing here may define a function, as in operands.h.
 #pragma once
 
 #include <cstdint>
 
-#include "runtime_stub/simd/cpu_features.h"
 #include "runtime_stub/simd/operands.h"
 
 namespace pith::runtime {
@@ -48,10 +44,5 @@ struct Int8Gemm {
   /// Its activation is left to the caller.
   Epilogue epilogue;
 };
-
-using GemmInt8 = void(const Int8Gemm& product);
-
-/// Of a target that is available.
-GemmInt8* byte_multiplier(CpuFeatures cpu);
 
 }  // namespace pith::runtime

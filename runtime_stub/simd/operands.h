@@ -1,4 +1,4 @@
-// What the loops of loops.def are given.
+// What the microkernels are given.
 //
 // Nothing here may define a function: a copy compiled for a wide target could be the one that the
 // linker keeps.
@@ -21,16 +21,6 @@ struct ActivationParameters {
   float beta = 0;
 };
 
-/// Rows of `count` elements, which start at these offsets in both x and y.
-struct Rows {
-  const float* x;
-  float* y;
-  const int64_t* offsets;
-  int64_t rows;
-  int64_t count;
-};
-
-using ActivateRows = void(const ActivationParameters& activation, const Rows& at);
 using Unary = void(const float* x, float* y, int64_t count);
 /// A step is 1 for a row, or 0 for a scalar that is repeated.
 using Binary = void(const float* a, int64_t a_step, const float* b, int64_t b_step, float* y,
@@ -44,8 +34,6 @@ struct Epilogue {
   /// Optional, and indexed as the result is.
   const float* residual = nullptr;
   ActivationParameters activation = {};
-  /// Applies an activation that is no clamp.
-  ActivateRows* activate_rows = nullptr;
 };
 
 /// A K range of the axis that a product sums over.
@@ -144,6 +132,7 @@ struct DepthwiseLine {
 
 using DepthwiseLines = void(const DepthwiseLine& line, const float* x, int64_t channels,
                             const float* weights, int64_t panel_step, const Epilogue& epilogue);
+using FindDepthwiseLines = DepthwiseLines*(int64_t taps, int64_t stride, int64_t channels);
 
 /// Winograd's method makes a patch of 4 by 4 outputs from the products at 6 by 6 points.
 inline constexpr int64_t patch_size = 4;

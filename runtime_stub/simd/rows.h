@@ -68,7 +68,7 @@ void div(const float* a, int64_t a_step, const float* b, int64_t b_step, float* 
   binary<over>(a, a_step, b, b_step, y, count);
 }
 
-HWY_NOINLINE void activate_rows(const ActivationParameters& activation, const Rows& at) {
+HWY_NOINLINE inline void activate_rows(const ActivationParameters& activation, const Rows& at) {
   const Vector alpha = splat(activation.alpha);
   const Vector beta = splat(activation.beta);
   const Vector zero = splat(0);

@@ -1,4 +1,4 @@
-// The matrix product's inner loop: a tile of rows by panels whose sums stay in registers.
+// The GEMM's inner loop: a tile of rows by panels whose sums stay in registers.
 #pragma once
 
 #include <type_traits>

@@ -1,6 +1,6 @@
 // The vectors of the target being compiled, and the ways to walk a row with them.
 //
-// All that all_loops.h includes lives in the target's own namespace and calls no inline function of
+// All that a target includes lives in the target's own namespace and calls no inline function of
 // the standard library or of the rest of Pith, so targets share no code. The scalar target has one
 // lane and rounds `MulAdd` twice.
 #pragma once
@@ -74,6 +74,15 @@ HWY_INLINE Vector lower_sum(Vector x, float high) { return at_most(x, splat(high
 HWY_INLINE Vector clamp_sum(Vector x, float low, float high) {
   return lower_sum(raise_sum(x, low), high);
 }
+
+/// Rows of `count` elements, which start at these offsets in both x and y.
+struct Rows {
+  const float* x;
+  float* y;
+  const int64_t* offsets;
+  int64_t rows;
+  int64_t count;
+};
 
 HWY_INLINE Rows one_row(const float* x, float* y, int64_t count) {
   static constexpr int64_t no_offset = 0;

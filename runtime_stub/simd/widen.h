@@ -61,7 +61,7 @@ void widen_integers(const Encoding& encoding, const void* panel, int64_t first_b
         PITH_UNROLL
         for (int i = 0; i < depth; ++i) {
           if (group + i < begin || group + i >= end) continue;
-          const Int32Vector integer = hn::ShiftRightSame(word, i % 4 * 8 + i / 4 * 4) & mask;
+          const Int32Vector integer = hn::ShiftRightSame(word, i % 4 * 8 + i / 4 * bits) & mask;
           store(dequantize(integer), y + (group + i - first) * panel_rows + row);
         }
       }

@@ -121,7 +121,7 @@ inline void activate_run(const WindowRun& run, int64_t channels, const Epilogue&
                          const SplitActivation& activation) {
   for (int64_t i = 0; activation.has_rest && i < run.count; ++i) {
     float* result = epilogue.result + run.output + i * run.output_step;
-    epilogue.activate_rows(epilogue.activation, one_row(result, result, channels));
+    activate_rows(epilogue.activation, one_row(result, result, channels));
   }
 }
 
@@ -190,7 +190,7 @@ void depthwise_line(const DepthwiseLine& place, const float* x, int64_t channels
     });
     float* result = epilogue.result + output;
     if (finisher.has_rest) {
-      epilogue.activate_rows(epilogue.activation, one_row(result, result, count * channels));
+      activate_rows(epilogue.activation, one_row(result, result, count * channels));
     }
   }
 }

@@ -137,8 +137,7 @@ void transform_outputs(const Patch& place, const float* points, int64_t point_st
   for (int64_t row = 0; row < patch.last_row; ++row) {
     for (int64_t i = 0; i < patch.last_column; ++i) outputs[count++] = output(row, i);
   }
-  epilogue.activate_rows(epilogue.activation,
-                         {epilogue.result, epilogue.result, outputs, count, channels});
+  activate_rows(epilogue.activation, {epilogue.result, epilogue.result, outputs, count, channels});
 }
 
 }  // namespace pith::runtime::PITH_TARGET

@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
+#include "optimizer/optimize.h"
 #include "optimizer/rewrite/rewriter.h"
-#include "optimizer/rewrite/rule.h"
-#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/catalog/catalog.h"
 
 namespace pith {
 namespace {
@@ -26,11 +26,13 @@ bool drop_sign(Node& sine, Rewriter& rewriter) {
 
 }  // namespace
 
-// The linker sends the calls of `rule_table` and `find_kernel` to the planted ones.
+// The linker sends the calls of `rule_table` and `function_of` to the planted ones.
 std::span<const Rule> true_rule_table() asm("__real__ZN4pith10rule_tableEv");
 std::span<const Rule> planted_rule_table() asm("__wrap__ZN4pith10rule_tableEv");
-const runtime::Kernel* true_kernel(Op op) asm("__real__ZN4pith7runtime11find_kernelENS_2OpE");
-const runtime::Kernel* planted_kernel(Op op) asm("__wrap__ZN4pith7runtime11find_kernelENS_2OpE");
+runtime::KernelFunction true_kernel(Op op, const runtime::Catalog::Entry* variant) asm(
+    "__real__ZN4pith7runtime11function_ofENS_2OpEPKNS0_7Catalog5EntryE");
+runtime::KernelFunction planted_kernel(Op op, const runtime::Catalog::Entry* variant) asm(
+    "__wrap__ZN4pith7runtime11function_ofENS_2OpEPKNS0_7Catalog5EntryE");
 
 std::span<const Rule> planted_rule_table() {
   static const std::vector<Rule> table = [] {
@@ -42,8 +44,8 @@ std::span<const Rule> planted_rule_table() {
   return table;
 }
 
-const runtime::Kernel* planted_kernel(Op op) {
-  return true_kernel(op == Op::sin && is_planted("kernel") ? Op::cos : op);
+runtime::KernelFunction planted_kernel(Op op, const runtime::Catalog::Entry* variant) {
+  return true_kernel(op == Op::sin && is_planted("kernel") ? Op::cos : op, variant);
 }
 
 }  // namespace pith

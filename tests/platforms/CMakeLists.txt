@@ -8,7 +8,8 @@ add_subdirectory(${PITH_DROP} pith)
 add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL SYSTEM)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ../runtime_stub/*.cpp ../schema/*.cpp)
-# Compiled without PITH_FOR_APPS, simd.cpp also offers the scalar target, which the tests judge by.
+# Compiled without PITH_FOR_APPS, dispatch.cpp also offers the scalar microkernels, which the
+# tests judge by.
 add_executable(runtime_tests ${sources} ${PITH_DROP}/src/runtime_stub/simd/dispatch.cpp)
 target_include_directories(runtime_tests PRIVATE ${PITH_DROP}/src ${PITH_DROP}/third_party ../..)
 target_compile_options(runtime_tests PRIVATE -ffp-contract=off)

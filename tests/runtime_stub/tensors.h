@@ -42,7 +42,7 @@ struct Outcome {
 };
 
 inline Outcome attempt(Op op, const std::vector<OwnedTensor>& operands, Attributes attributes = {},
-                       CpuFeatures cpu = CpuFeatures::scalar) {
+                       CpuFeatures cpu = {}) {
   EXPECT_EQ(canonicalize(op, attributes), std::nullopt);
   std::vector<const Tensor*> inputs;
   inputs.reserve(operands.size());
@@ -56,7 +56,7 @@ inline Outcome attempt(Op op, const std::vector<OwnedTensor>& operands, Attribut
 
 /// The first result of a primitive that must succeed.
 inline OwnedTensor run(Op op, const std::vector<OwnedTensor>& operands,
-                       const Attributes& attributes = {}, CpuFeatures cpu = CpuFeatures::scalar) {
+                       const Attributes& attributes = {}, CpuFeatures cpu = {}) {
   const Outcome outcome = attempt(op, operands, attributes, cpu);
   EXPECT_EQ(outcome.error, "");
   return outcome.error.empty() ? outcome.results[0] : tensor<float>({0}, {});

@@ -7,33 +7,49 @@
 //   #include <pith/only_kernels.hpp>
 //
 // Link with `--gc-sections`, or Apple's `-dead_strip`. This replaces the runtime's list of kernels
-// and of their optional parts, which is all that refers to them. Loading a model that needs another
-// one fails with PITH_UNSUPPORTED, and names it.
+// and variants, which is all that refers to them. PITH_KERNEL keeps an operator's general kernel,
+// and PITH_PART the kept operators' variants of that name in variants.def. Loading a model that
+// needs another operator fails with PITH_UNSUPPORTED, and names it.
 #pragma once
+
+#include <string_view>
 
 namespace pith::runtime {
 
 struct Catalog;
 struct Kernel;
-struct Parts;
+struct Variant;
 
-void add_kernel(Catalog& catalog, const char* name, const Kernel& kernel);
-void add_part(Catalog& catalog, const char* name, void (*part)(Parts&));
+void add_kernel(Catalog& catalog, const char* op, const Kernel& kernel);
+void add_variant(Catalog& catalog, const char* op, const char* name, const Variant& variant);
 
 // clang-format off
 #define PITH_KERNEL(identifier, name) namespace kernels { extern const Kernel identifier; }
-#define PITH_PART(identifier) namespace parts { void identifier(Parts&); }
+#define PITH_PART(name)
+#define PITH_VARIANT(op, name) namespace variants::op { extern const Variant name; }
 PITH_KERNELS
+#include "variants.def"
 #undef PITH_KERNEL
 #undef PITH_PART
-// clang-format on
+#undef PITH_VARIANT
+
+#define PITH_KERNEL(identifier, name) || word == #identifier
+#define PITH_PART(name) || word == #name
+constexpr bool is_kept([[maybe_unused]] std::string_view word) { return false PITH_KERNELS; }
+#undef PITH_KERNEL
+#undef PITH_PART
 
 void fill_catalog([[maybe_unused]] Catalog& catalog) {  // NOLINT(misc-definitions-in-headers)
 #define PITH_KERNEL(identifier, name) add_kernel(catalog, name, kernels::identifier);
-#define PITH_PART(identifier) add_part(catalog, #identifier, parts::identifier);
+#define PITH_PART(name)
+#define PITH_VARIANT(op, name) \
+  if constexpr (is_kept(#op) && is_kept(#name)) add_variant(catalog, #op, #name, variants::op::name);
   PITH_KERNELS
+#include "variants.def"  // NOLINT(readability-duplicate-include)
 #undef PITH_KERNEL
 #undef PITH_PART
+#undef PITH_VARIANT
 }
+// clang-format on
 
 }  // namespace pith::runtime

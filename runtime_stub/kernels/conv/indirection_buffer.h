@@ -1,4 +1,4 @@
-// A convolution's windows as the input rows of a matrix product, without copying the image.
+// A convolution's windows as the input rows of a GEMM, without the copy that im2col would make.
 //
 // A row has a section for each tap: a pointer to that position's channels, or to zeros. Where
 // channels are few, a whole line of neighbouring taps is one section, and only the lines that cross
@@ -14,6 +14,11 @@ namespace pith::runtime {
 
 class IndirectionBuffer {
  public:
+  /// Returns how many taps of a line to take as one section, where each has `depth` channels.
+  static int64_t taps_to_merge(int64_t depth, int64_t line_taps, int64_t dilation) {
+    return depth < 32 && dilation == 1 ? line_taps : 1;
+  }
+
   /// The weights have `taps` taps of `depth` channels each, and `merged` taps make a section. More
   /// than one needs them to be a line that is contiguous in x.
   IndirectionBuffer(const Tensor& x, int64_t taps, int64_t depth, int64_t merged);

@@ -1,4 +1,4 @@
-// Windows that slide over channels-last tensors: their attributes, their sizes, and the one walk
+// Windows that slide over NHWC tensors: their attributes, their sizes, and the one walk
 // that serves convolution and pooling over any number of axes.
 #pragma once
 
@@ -17,15 +17,15 @@ class WindowAttributes {
   explicit WindowAttributes(const Attributes& attributes);
   explicit WindowAttributes(const KernelCall& call);
 
-  /// Requires lists that suit an operand of this shape, and a window of these sizes. The other
-  /// functions may be called only if it returns true.
+  /// Requires lists that suit an operand of this shape, and a window of these sizes. The functions
+  /// that work out sizes and pads may be called only if it returns true.
   bool check(ShapeRule& rule, const Sizes& x, std::span<const Size> window, bool transposed) const;
 
   Size output_size(size_t axis, Size input, Size taps) const;
   Size transposed_output_size(size_t axis, Size input, Size taps) const;
 
-  int64_t stride(size_t axis) const { return strides_.empty() ? 1 : strides_[axis]; }
-  int64_t dilation(size_t axis) const { return dilations_.empty() ? 1 : dilations_[axis]; }
+  int64_t stride(size_t axis) const { return axis < strides_.size() ? strides_[axis] : 1; }
+  int64_t dilation(size_t axis) const { return axis < dilations_.size() ? dilations_[axis] : 1; }
   int64_t output_padding(size_t axis) const {
     return output_padding_.empty() ? 0 : output_padding_[axis];
   }

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "runtime_stub/kernels/conv/convolution.h"
+
 namespace pith::runtime {
 namespace {
 
@@ -27,17 +29,23 @@ int64_t count_patches(const WindowAxis& batch, const WindowAxis& down, const Win
 
 }  // namespace
 
+bool Winograd::applies(const Operands& node) {
+  const std::optional<Filter> filter = Filter::of(node);
+  if (!filter || !filter->has_one_group() || filter->is_depthwise()) return false;
+  for (size_t axis = 0; axis < filter->sizes.size(); ++axis) {
+    const bool is_plain =
+        filter->attributes.stride(axis) == 1 && filter->attributes.dilation(axis) == 1;
+    if (filter->sizes[axis] != 1 && (filter->sizes[axis] != 3 || !is_plain)) return false;
+  }
+  return filter->taps == taps && filter->group_inputs <= longest_chain;
+}
+
 bool Winograd::pays(CpuFeatures cpu, Math math, const Window& window, int64_t inputs,
                     int64_t outputs) {
+  // The converter folds constants with no vectors, where the last bits matter more than time.
+  if (cpu.is_scalar() || math == Math::exact) return false;
   const std::span axes = window.axes();
-  const auto is_plain = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
-  // The converter folds constants on the scalar target, where the last bits matter more than time.
-  if (cpu == CpuFeatures::scalar || math == Math::exact) return false;
-  if (axes.size() != 3 || !is_plain(axes[1]) || !is_plain(axes[2]) || inputs > longest_chain) {
-    return false;
-  }
+  if (axes.size() != 3) return false;
   // Costs are in multiply-adds of a panel's width.
   constexpr double per_patch = 500;
   constexpr double per_weight = 250;

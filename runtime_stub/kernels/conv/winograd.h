@@ -1,8 +1,8 @@
 // Convolution with 3 by 3 taps by Winograd's method, which needs a quarter of the products.
 //
-// Patches of the input and the weights are spread out to 36 points, where each point is a matrix
-// product over the channels. The weights are spread a piece at a time in scratch memory, so the
-// file keeps its one encoding, and memory delivers 9 values for each of them instead of 36.
+// Patches of the input and the weights are transformed to 36 points, where each point is a GEMM
+// over the channels. The weights are transformed a piece at a time in scratch memory, so the file
+// keeps its one encoding, and memory delivers 9 values for each of them instead of 36.
 // The method alone is not accurate on every input: winograd_guard.h says where.
 #pragma once
 
@@ -14,10 +14,11 @@ namespace pith::runtime {
 
 class Winograd {
  public:
-  /// With fewer outputs, spreading the weights takes much of the time.
+  /// With fewer outputs, transforming the weights takes much of the time.
   static constexpr int64_t least_positions = 400;
 
-  /// Whether it may serve a convolution of one group, and saves more than its transforms cost.
+  static bool applies(const Operands& node);
+  /// Where it applies, returns whether it saves more at these sizes than its transforms cost.
   static bool pays(CpuFeatures cpu, Math math, const Window& window, int64_t inputs,
                    int64_t outputs);
 

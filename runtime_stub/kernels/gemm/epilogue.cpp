@@ -29,12 +29,8 @@ void finish_with_epilogue(ShapeRule& rule, Sizes product) {
 }
 
 Epilogue read_epilogue(const KernelCall& call) {
-  const Microkernel<ActivateRows>* activate_rows = call.context.parts.activate_rows;
   return {call.output().as<float>(), floats_or_null(call.optional_input(bias)),
-          floats_or_null(call.optional_input(residual)), read_activation(call.attributes),
-          activate_rows != nullptr ? (*activate_rows)[call.context.cpu] : nullptr};
+          floats_or_null(call.optional_input(residual)), read_activation(call.attributes)};
 }
-
-void parts::curved_activations(Parts& parts) { parts.activate_rows = &simd::activate_rows; }
 
 }  // namespace pith::runtime

@@ -22,21 +22,6 @@ int64_t columns_at_once(int64_t columns, int64_t rows, bool in_place) {
   return even_share(columns, in_place ? 1024 : columns_copied);
 }
 
-/// Whether the tiles read these panels as they are stored.
-bool is_read_in_place(const Matrix& weights, int64_t rows) {
-  return weights.is_float_panels() ||
-         (rows == 1 && weights.encoding != nullptr && is_real(weights.encoding->storage));
-}
-
-/// It sums each block of a row in one chain, and then the blocks in another. Beside the rounding of
-/// such weights, longer chains than usual do no harm.
-bool has_integer_row_kernel(const Matrix& weights) {
-  const Encoding* encoding = weights.encoding;
-  if (encoding == nullptr) return false;
-  return (encoding->storage == ElementType::i8 || encoding->storage == ElementType::u4) &&
-         std::max(encoding->block, encoding->blocks(weights.columns)) <= 8 * longest_chain;
-}
-
 /// Packing the weights would take longer than these few rows' products.
 void multiply_plain(CpuFeatures cpu, const Matrix& x, Interval rows, const Matrix& weights,
                     Interval channels, const Epilogue& epilogue) {
@@ -62,14 +47,6 @@ void multiply_plain(CpuFeatures cpu, const Matrix& x, Interval rows, const Matri
 }
 
 }  // namespace
-
-void parts::plain_weights(Parts& parts) { parts.multiply_plain = multiply_plain; }
-
-void parts::narrow_weights(Parts& parts) {
-  parts.widen = &simd::widen;
-  parts.gemv_half = &simd::gemv_half;
-  parts.gemv_integer = &simd::gemv_integer;
-}
 
 void GemmWork::run(KernelContext& context, Task task) const {
   if (products == 0 || rows == 0 || channels.size() == 0) return;
@@ -117,7 +94,6 @@ void Gemm::multiply(const RowBlock& block, const Matrix& weights, Interval chann
     multiply_piece(block, weights, depth, some_channels, own_epilogue, worker);
   };
   const int64_t depth = std::ssize(block.sections) * block.section_length;
-  if (depth <= longest_chain) return piece({0, depth}, channels, epilogue);
   long_sums_.add_up({block.outputs, static_cast<size_t>(block.rows)}, depth, channels, epilogue,
                     worker, piece);
 }
@@ -125,7 +101,7 @@ void Gemm::multiply(const RowBlock& block, const Matrix& weights, Interval chann
 void Gemm::multiply_piece(const RowBlock& block, const Matrix& weights, Interval depth,
                           Interval channels, const Epilogue& epilogue, size_t worker) const {
   int64_t most_panels = group_panels;
-  if (is_read_in_place(weights, block.rows)) {
+  if (weights.is_float_panels()) {
     const int64_t groups = group_weights / (group_channels * weights.columns + 1);
     most_panels = block.rows == 1 ? weights.rows : group_panels * std::max<int64_t>(groups, 1);
   }
@@ -151,17 +127,14 @@ void Gemm::multiply_panels(const RowBlock& block, const Matrix& weights, Interva
                     .last_channel = channels.last,
                     .outputs = block.outputs};
 
-  const bool in_place = is_read_in_place(weights, block.rows);
-  if (in_place) product.storage = weights.encoding->storage;
-  const auto& loop = product.storage == ElementType::f32 ? simd::gemm : *context_.parts.gemv_half;
+  const bool in_place = weights.is_float_panels();
   int64_t left = depth.size();
   const int64_t at_once = columns_at_once(left, block.rows, in_place);
   product.panel_step = panel_rows * (in_place ? weights.columns : at_once);
 
   const auto find_weights = [&](Interval columns, int64_t taken) -> const void* {
     if (in_place) {
-      const int64_t index = panels.first * product.panel_step + columns.first * panel_rows;
-      return static_cast<const std::byte*>(weights.data) + index * size_of(product.storage);
+      return weights.floats() + panels.first * product.panel_step + columns.first * panel_rows;
     }
     float* copy = panels_[worker] + taken * panel_rows;
     for (int64_t i = 0; i < panels.size(); ++i) {
@@ -199,24 +172,15 @@ void Gemm::multiply_panels(const RowBlock& block, const Matrix& weights, Interva
       product.upcoming = weights.locate({panels.last, panels.last + panels.size()}, {0, at_once});
     }
     product.epilogue = left == 0 ? epilogue : Epilogue{epilogue.result, epilogue.bias};
-    loop[context_.cpu](product);
+    simd::gemm[context_.cpu](product);
     product.resumes = true;
   } while (left > 0);
 }
 
 void Gemm::multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
                     const Epilogue& epilogue, size_t worker) const {
-  const Parts& parts = context_.parts;
   if (rows.size() <= most_plain_rows && weights.encoding == nullptr) {
     return multiply_few_rows(x, rows, weights, channels, epilogue, worker);
-  }
-  if (rows.size() <= 2 && has_integer_row_kernel(weights) && x.columns == weights.columns) {
-    for (int64_t row = rows.first; row < rows.last; ++row) {
-      (*parts.gemv_integer)[context_.cpu]({x.row(row), x.columns, weights.encoding, weights.data,
-                                           channels.first, channels.last, row * weights.rows,
-                                           epilogue});
-    }
-    return;
   }
   std::array<const float*, most_block_rows> inputs;
   std::array<int64_t, most_block_rows> outputs;
@@ -243,10 +207,9 @@ void Gemm::multiply(const Matrix& x, Interval rows, const Matrix& weights, Inter
 void Gemm::multiply_few_rows(const Matrix& x, Interval rows, const Matrix& weights,
                              Interval channels, const Epilogue& epilogue, size_t worker) const {
   const auto piece = [&](Interval depth, Interval some_channels, const Epilogue& own_epilogue) {
-    context_.parts.multiply_plain(context_.cpu, x.slice_columns(depth), rows,
-                                  weights.slice_columns(depth), some_channels, own_epilogue);
+    multiply_plain(context_.cpu, x.slice_columns(depth), rows, weights.slice_columns(depth),
+                   some_channels, own_epilogue);
   };
-  if (x.columns <= longest_chain) return piece({0, x.columns}, channels, epilogue);
   std::array<int64_t, most_plain_rows> outputs;
   for (int64_t i = 0; i < rows.size(); ++i) outputs[i] = (rows.first + i) * weights.rows;
   long_sums_.add_up(std::span(outputs).first(rows.size()), x.columns, channels, epilogue, worker,

@@ -1,4 +1,4 @@
-// Multiplies rows of inputs by the rows of a weight matrix, which are the result's channels.
+// GEMM: multiplies rows of inputs by the rows of a weight matrix, which are the result's channels.
 //
 // A block of input rows meets four panels of weights at a time, over as many columns as stay in
 // the cache. Float32 panels are read where they lie. Any other weights are first made into float32
@@ -76,6 +76,8 @@ class Gemm {
   /// Likewise for all rows, on all workers.
   void multiply_all(const Matrix& x, const Matrix& weights, Interval channels,
                     const Epilogue& epilogue) const;
+
+  const LongSums& long_sums() const { return long_sums_; }
 
  private:
   // `depth` counts along the block's sections.

@@ -18,6 +18,7 @@ Status LongSums::prepare() {
 
 void LongSums::add_up(std::span<const int64_t> outputs, int64_t depth, Interval channels,
                       const Epilogue& epilogue, size_t worker, Piece piece) const {
+  if (depth <= longest_chain) return piece({0, depth}, channels, epilogue);
   const int64_t rows = std::ssize(outputs);
   const int64_t width = most_block_rows / rows * group_channels;
   const int64_t length = even_share(depth, longest_chain);

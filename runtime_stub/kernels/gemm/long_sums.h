@@ -19,7 +19,8 @@ class LongSums {
 
   Status prepare();
 
-  /// `outputs` has each row's index of channel 0 in the result.
+  /// `outputs` has each row's index of channel 0 in the result. A sum that is not long is one
+  /// piece, and needs no `prepare`.
   void add_up(std::span<const int64_t> outputs, int64_t depth, Interval channels,
               const Epilogue& epilogue, size_t worker, Piece piece) const;
 

@@ -1,11 +1,9 @@
-// Matrix products: matmul and dense.
+// The product of two batches of matrices.
 #include <algorithm>
 #include <utility>
 
-#include "runtime_stub/kernels/gemm/epilogue.h"
 #include "runtime_stub/kernels/gemm/gemm.h"
 #include "runtime_stub/kernels/kernel.h"
-#include "runtime_stub/kernels/neural/quantized_products.h"
 
 namespace pith::runtime {
 namespace {
@@ -147,40 +145,8 @@ Status run_matmul(const KernelCall& call) {
   return {};
 }
 
-void dense_sizes(ShapeRule& rule) {
-  Sizes shape = rule.shape(0);
-  const Sizes weights = rule.shape(1, 2);
-  if (!rule.require(!shape.empty(), "a scalar is not a matrix")) return;
-  rule.same(shape.back(), weights[1], "the summed axes");
-  shape.back() = weights[0];
-  finish_with_epilogue(rule, shape);
-}
-
-void dense_shape(ShapeRule& rule) {
-  rule.require_element(0, {f32});
-  rule.require_same_elements();
-  dense_sizes(rule);
-}
-
-void quantized_dense_shape(ShapeRule& rule) {
-  require_quantized_input(rule);
-  dense_sizes(rule);
-}
-
-Status run_dense(const KernelCall& call) {
-  const Matrix weights = Matrix::of(call.input(1));
-  const Matrix x = Matrix::row_major(call.input(0).as<const float>(),
-                                     call.output().count() / weights.rows, weights.columns);
-  Gemm gemm(call.context);
-  PITH_TRY(gemm.prepare(weights));
-  gemm.multiply_all(x, weights, {0, weights.rows}, read_epilogue(call));
-  return {};
-}
-
 }  // namespace
 
 const Kernel kernels::matmul{matmul_shape, run_matmul};
-const Kernel kernels::dense{dense_shape, run_dense};
-const Kernel kernels::quantized_dense{quantized_dense_shape, run_quantized_dense};
 
 }  // namespace pith::runtime

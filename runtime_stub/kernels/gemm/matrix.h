@@ -3,26 +3,10 @@
 
 #include <cstdint>
 
-#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/kernels/work.h"
 #include "runtime_stub/simd/microkernels.h"
 
 namespace pith::runtime {
-
-/// The indices from `first` up to `last`.
-struct Interval {
-  int64_t size() const { return last - first; }
-
-  int64_t first = 0;
-  int64_t last = 0;
-};
-
-/// For a positive divisor.
-constexpr int64_t divide_up(int64_t a, int64_t b) { return a > 0 ? (a - 1) / b + 1 : a / b; }
-
-/// The size of the parts when `count` is cut evenly into as few as have at most `most`.
-constexpr int64_t even_share(int64_t count, int64_t most) {
-  return count <= most ? count : divide_up(count, divide_up(count, most));
-}
 
 struct Matrix {
   static Matrix row_major(const float* data, int64_t rows, int64_t columns) {

@@ -1,5 +1,6 @@
-// Multiplies rows of inputs by weights with very few channels, as a last layer that makes a mask,
-// an image or sound has. A panel would be mostly padding, so vectors run along the summed axis.
+// A skinny GEMM multiplies rows of inputs by weights with very few channels, as a last layer that
+// makes a mask, an image or sound has. A panel would be mostly padding, so vectors run along the
+// summed axis.
 #pragma once
 
 #include <cstdint>

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "runtime_stub/kernels/indices.h"
-#include "runtime_stub/kernels/movement/size_program.h"
 
 namespace pith::runtime {
 namespace {

@@ -1,7 +1,7 @@
 // Recurrent cells. The inputs of many steps are multiplied at once, ahead of those steps.
 #include <algorithm>
 
-#include "runtime_stub/kernels/gemm/gemm.h"
+#include "runtime_stub/kernels/gemm/gemv.h"
 #include "runtime_stub/kernels/kernel.h"
 
 namespace pith::runtime {
@@ -116,7 +116,7 @@ class Recurrence {
   }
 
   const KernelCall& call_;
-  Gemm gemm_;
+  Gemv gemm_;
   Matrix weights_;
   Matrix recurrence_;
   const float* bias_;

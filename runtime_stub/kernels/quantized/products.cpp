@@ -1,8 +1,12 @@
+// quantized_dense and quantized_conv.
+//
+// With weights of 8 bits per channel they are an int8 GEMM. An x of float32, which has no scale, is
+// then quantized first: each row of a dense, and each image of a conv, to its own range. With other
+// weights they dequantize x, and run as their float namesakes do.
 #include <array>
 
-#include "runtime_stub/kernels/gemm/epilogue.h"
-#include "runtime_stub/kernels/gemm/gemm.h"
-#include "runtime_stub/kernels/neural/quantized_products.h"
+#include "runtime_stub/kernels/conv/convolution.h"
+#include "runtime_stub/kernels/gemm/dense.h"
 #include "runtime_stub/kernels/quantized/int8_inputs.h"
 
 namespace pith::runtime {
@@ -21,8 +25,7 @@ Int8Parameters given_scale(const KernelCall& call) {
           call.input(operand::x).element == i8};
 }
 
-/// The definition: dequantizes x, and runs the float kernel.
-Status run_in_float(const KernelCall& call, const Kernel& kernel) {
+Status run_in_float(const KernelCall& call, KernelFunction run) {
   const Tensor& x = call.input(operand::x);
   Tensor wide{.element = f32, .data = x.data, .shape = x.shape};
   if (x.element != f32) {
@@ -34,15 +37,26 @@ Status run_in_float(const KernelCall& call, const Kernel& kernel) {
   const std::array<const Tensor*, 4> inputs = {&wide, call.inputs[operand::weights],
                                                call.optional_input(operand::bias),
                                                call.optional_input(operand::residual)};
-  return kernel.run({call.attributes, inputs, call.outputs, call.context, call.pads});
+  return run({call.attributes, inputs, call.outputs, call.context, call.pads});
 }
 
-bool suits_integer_sums(const KernelCall& call) {
-  const Matrix weights = Matrix::of(call.input(operand::weights));
-  return weights.encoding != nullptr && weights.encoding->storage == i8 &&
-         weights.encoding->block >= weights.columns && weights.columns <= most_int8_columns &&
-         call.input(operand::x).count() > 0;
+bool suits_int8_gemm(const Operands& node) {
+  const Tensor& weights = node.input(operand::weights);
+  if (weights.encoding == nullptr || node.attributes.integer("groups") > 1) return false;
+  const int64_t columns = Matrix::of(weights).columns;
+  return weights.encoding->storage == i8 && weights.encoding->block >= columns &&
+         columns <= most_int8_columns;
 }
+
+bool suits_int8_gemm(const KernelCall& call) {
+  return suits_int8_gemm({call.attributes, call.inputs}) && call.input(operand::x).count() > 0;
+}
+
+/// A variant of the float operator, for the nodes that run in float.
+template <const Variant& variant>
+constexpr Variant in_float{
+    [](const Operands& node) { return !suits_int8_gemm(node) && variant.applies(node); },
+    [](const KernelCall& call) { return run_in_float(call, variant.run); }};
 
 /// Writes some rows of inputs into a block, on a worker.
 using CopyRows = FunctionRef<void(const Int8Inputs&, Interval, const Int8Gemm&, size_t worker)>;
@@ -76,7 +90,7 @@ Status multiply(const KernelCall& call, int64_t parts, CopyRows copy_rows) {
                          some.size(),    weights.encoding, weights.data,    channels.first,
                          channels.last,  epilogue};
     copy_rows(inputs, some, block, worker);
-    byte_multiplier(context.cpu)(block);
+    simd::gemm_int8[context.cpu](block);
     if (epilogue.activation.function == Activation::none) return;
     for (const Int8Row& row : std::span(block.rows, block.row_count)) {
       float* result = epilogue.result + row.output + channels.first;
@@ -87,8 +101,6 @@ Status multiply(const KernelCall& call, int64_t parts, CopyRows copy_rows) {
   GemmWork{1, rows, {0, weights.rows}, weights.columns / 4, block_rows}.run(context, task);
   return {};
 }
-
-}  // namespace
 
 void require_quantized_input(ShapeRule& rule) {
   rule.set_element(0, f32);
@@ -104,8 +116,18 @@ void require_quantized_input(ShapeRule& rule) {
   rule.shape(operand::zero_point, 0);
 }
 
+void quantized_dense_shape(ShapeRule& rule) {
+  require_quantized_input(rule);
+  dense_sizes(rule);
+}
+
+void quantized_conv_shape(ShapeRule& rule) {
+  require_quantized_input(rule);
+  convolution_sizes(rule, false);
+}
+
 Status run_quantized_dense(const KernelCall& call) {
-  if (!suits_integer_sums(call)) return run_in_float(call, kernels::dense);
+  if (!suits_int8_gemm(call)) return run_in_float(call, kernels::dense.run);
   const int64_t channels = call.output().shape.back();
   return multiply(call, call.output().count() / channels,
                   [&](const Int8Inputs& inputs, Interval rows, const Int8Gemm& block, size_t) {
@@ -114,11 +136,9 @@ Status run_quantized_dense(const KernelCall& call) {
 }
 
 Status run_quantized_conv(const KernelCall& call) {
+  if (!suits_int8_gemm(call)) return run_in_float(call, kernels::conv.run);
   const Shape& x = call.input(operand::x).shape;
   const Shape& weights = call.input(operand::weights).shape;
-  const bool has_groups = weights.back() != x.back();
-  if (has_groups || !suits_integer_sums(call)) return run_in_float(call, kernels::conv);
-
   const std::span sizes = weights.range(1, weights.size() - 1);
   const Window window(WindowAttributes(call), x, sizes, call.output().shape);
   PerWorker<Tap> taps;
@@ -129,5 +149,16 @@ Status run_quantized_conv(const KernelCall& call) {
         inputs.copy_windows(window, positions, x.back(), taps[worker], block);
       });
 }
+
+}  // namespace
+
+const Kernel kernels::quantized_dense{quantized_dense_shape, run_quantized_dense};
+const Variant variants::quantized_dense::narrow_weights = in_float<dense::narrow_weights>;
+
+const Kernel kernels::quantized_conv{quantized_conv_shape, run_quantized_conv};
+const Variant variants::quantized_conv::few_channels = in_float<conv::few_channels>;
+const Variant variants::quantized_conv::small_groups = in_float<conv::small_groups>;
+const Variant variants::quantized_conv::wide_depthwise = in_float<conv::wide_depthwise>;
+const Variant variants::quantized_conv::winograd = in_float<conv::winograd>;
 
 }  // namespace pith::runtime

@@ -91,10 +91,20 @@ constexpr Reduction multiplication = arithmetic<times>(fold<float, double, times
 constexpr Reduction minimum = extreme<smaller>(infinity);
 constexpr Reduction maximum = extreme<larger>(-infinity);
 
-template <const Reduction& reduction>
+template <const Reduction& reduction, Convert convert = convert_plainly>
 Status run_reduction(const KernelCall& call) {
-  return reduce(call, reduction);
+  return reduce(call, reduction, convert);
 }
+
+void convert_by_vectors(ElementType from, const void* source, ElementType to, void* destination,
+                        int64_t count) {
+  convert_row(from, source, to, destination, count);
+}
+
+bool is_not_float(const Operands& node) { return node.input(0).element != f32; }
+
+template <const Reduction& reduction>
+constexpr Variant of_any_type{is_not_float, run_reduction<reduction, convert_by_vectors>};
 
 }  // namespace
 
@@ -103,5 +113,11 @@ const Kernel kernels::reduce_mean{numeric_reduction_shape, run_reduction<averagi
 const Kernel kernels::reduce_prod{numeric_reduction_shape, run_reduction<multiplication>};
 const Kernel kernels::reduce_min{any_reduction_shape, run_reduction<minimum>};
 const Kernel kernels::reduce_max{any_reduction_shape, run_reduction<maximum>};
+
+const Variant variants::reduce_sum::any_reductions = of_any_type<summation>;
+const Variant variants::reduce_mean::any_reductions = of_any_type<averaging>;
+const Variant variants::reduce_prod::any_reductions = of_any_type<multiplication>;
+const Variant variants::reduce_min::any_reductions = of_any_type<minimum>;
+const Variant variants::reduce_max::any_reductions = of_any_type<maximum>;
 
 }  // namespace pith::runtime

@@ -14,14 +14,6 @@ namespace pith::runtime {
 namespace {
 
 using enum ElementType;
-using Convert = decltype(Parts::convert_row);
-
-/// All that a reduction of floats needs of `convert_row`, which is large.
-void convert_to_float(ElementType from, const void* source, ElementType to, void* destination,
-                      int64_t count) {
-  if (from == to) return void(std::memcpy(destination, source, count * size_of(to)));
-  std::copy_n(static_cast<const double*>(source), count, static_cast<float*>(destination));
-}
 
 /// The bits of the total of no elements of a type.
 uint64_t identity_bits(double identity, ElementType type, ElementType total) {
@@ -43,11 +35,11 @@ void divide(ElementType type, void* totals, int64_t count, int64_t terms) {
 /// Strides count elements: the operand's first, and then the result's.
 class Reducer {
  public:
-  Reducer(const KernelCall& call, const Reduction& reduction)
+  Reducer(const KernelCall& call, const Reduction& reduction, Convert convert)
       : x_(call.input(0)),
         result_(call.output()),
         cpu_(call.context.cpu),
-        convert_(x_.element == f32 ? convert_to_float : call.context.parts.convert_row),
+        convert_(convert),
         wide_(compute_type(x_.element)),
         fold_(reduction.fold_for(wide_)),
         identity_(identity_bits(reduction.identity, x_.element, fold_.total)),
@@ -165,18 +157,28 @@ void numeric_reduction_shape(ShapeRule& rule) {
   any_reduction_shape(rule);
 }
 
-Status reduce(const KernelCall& call, const Reduction& reduction) {
+void convert_plainly(ElementType from, const void* source, ElementType to, void* destination,
+                     int64_t count) {
+  if (from == to) return void(std::memcpy(destination, source, count * size_of(to)));
+  if (from == f64 && to == f32) {
+    std::copy_n(static_cast<const double*>(source), count, static_cast<float*>(destination));
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    const std::byte* given = static_cast<const std::byte*>(source) + i * size_of(from);
+    std::byte* result = static_cast<std::byte*>(destination) + i * size_of(to);
+    is_real(to) ? store_real(to, load_real(from, given), result)
+                : store_integer(to, load_integer(from, given), result);
+  }
+}
+
+Status reduce(const KernelCall& call, const Reduction& reduction, Convert convert) {
   if (const Tensor& x = call.input(0); x.count() == call.output().count()) {
     std::memcpy(call.output().data, x.data, x.bytes());
   } else {
-    Reducer(call, reduction).run(call.context);
+    Reducer(call, reduction, convert).run(call.context);
   }
   return {};
-}
-
-void parts::any_reductions(Parts& parts) {
-  parts.convert_row = [](ElementType from, const void* source, ElementType to, void* destination,
-                         int64_t count) { convert_row(from, source, to, destination, count); };
 }
 
 }  // namespace pith::runtime

@@ -33,6 +33,13 @@ struct Reduction {
 void any_reduction_shape(ShapeRule& rule);
 void numeric_reduction_shape(ShapeRule& rule);
 
-Status reduce(const KernelCall& call, const Reduction& reduction);
+/// Converts a row between two real types, or between two that are not.
+using Convert = void (*)(ElementType from, const void* source, ElementType to, void* destination,
+                         int64_t count);
+/// This one is small, and slow unless the elements are float32.
+void convert_plainly(ElementType from, const void* source, ElementType to, void* destination,
+                     int64_t count);
+
+Status reduce(const KernelCall& call, const Reduction& reduction, Convert convert);
 
 }  // namespace pith::runtime

@@ -1,4 +1,4 @@
-// The kernels for AVX2.
+// The microkernels for AVX2.
 #if defined(__x86_64__)
 #define PITH_TARGET avx2
 #define HWY_BASELINE_TARGETS HWY_AVX2

@@ -1,4 +1,4 @@
-// The float kernels for AVX-512.
+// The float microkernels for AVX-512.
 #if defined(__x86_64__)
 #define PITH_TARGET avx512
 #define HWY_BASELINE_TARGETS HWY_AVX3

@@ -1,6 +1,6 @@
-// The product of bytes for AVX-512 with VNNI.
+// The int8 GEMM for AVX-512 with VNNI.
 #if defined(__x86_64__)
-#define PITH_TARGET vnni
+#define PITH_TARGET avx512_vnni
 #define PITH_DOT_PRODUCT
 #define HWY_BASELINE_TARGETS HWY_AVX3
 #include "runtime_stub/simd/targets/highway.h"

@@ -1,4 +1,4 @@
-// The kernels for NEON.
+// The microkernels for NEON.
 #if defined(__aarch64__)
 #define PITH_TARGET neon
 #define HWY_BASELINE_TARGETS HWY_NEON_WITHOUT_AES

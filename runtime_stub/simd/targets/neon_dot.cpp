@@ -1,4 +1,4 @@
-// The product of bytes for NEON with `sdot`.
+// The int8 GEMM for NEON with `sdot`.
 #if defined(__aarch64__)
 #define PITH_TARGET neon_dot
 #define PITH_DOT_PRODUCT

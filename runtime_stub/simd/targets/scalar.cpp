@@ -1,4 +1,4 @@
-// The kernels for any processor.
+// The microkernels for any processor.
 #define PITH_TARGET scalar
 #define HWY_COMPILE_ONLY_SCALAR
 #include "runtime_stub/simd/targets/highway.h"

@@ -20,7 +20,7 @@ TEST(Walker, MergesAxesAndStartsAnywhere) {
 /// Cuts work into the smallest pieces that it may, and runs the last one first.
 class SplittingContext final : public KernelContext {
  public:
-  SplittingContext() : KernelContext(CpuFeatures::scalar, all_parts()) {}
+  SplittingContext() : KernelContext(CpuFeatures()) {}
 
   size_t workers() const override { return 1; }
   void parallel_for(int64_t count, int64_t grain, Task task) override {

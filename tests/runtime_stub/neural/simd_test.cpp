@@ -38,8 +38,7 @@ void expect_accurate(const std::function<void(CpuFeatures, float*, int64_t)>& fu
               ? std::abs(y[i] - wanted) <= 4 * unit + (slack > 0 ? slack * std::abs(x[i]) : 0)
               : y[i] == wanted || (std::isnan(y[i]) && std::isnan(wanted));
       ASSERT_TRUE(close && (x[i] != 0 || std::signbit(y[i]) == std::signbit(wanted)))
-          << "at " << x[i] << ": " << y[i] << " is not " << wanted << " on target "
-          << static_cast<int>(cpu);
+          << "at " << x[i] << ": " << y[i] << " is not " << wanted << " on target " << cpu.bits;
     }
   }
 }

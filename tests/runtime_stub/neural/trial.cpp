@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -15,7 +16,7 @@ using enum ElementType;
 /// Hands out single grains, last first, to workers in turn. Its scratch memory starts as NaN.
 class ScatteredContext final : public KernelContext {
  public:
-  explicit ScatteredContext(CpuFeatures cpu) : KernelContext(cpu, all_parts()) {}
+  explicit ScatteredContext(CpuFeatures cpu) : KernelContext(cpu) {}
 
   size_t workers() const override { return 3; }
   void parallel_for(int64_t count, int64_t grain, Task task) override {
@@ -38,7 +39,7 @@ class ScatteredContext final : public KernelContext {
 };
 
 void run_scattered(Op op, const std::vector<OwnedTensor>& operands, const Attributes& attributes,
-                   std::vector<OwnedTensor>& results, CpuFeatures cpu) {
+                   std::vector<OwnedTensor>& results, CpuFeatures cpu, bool with_variants) {
   std::vector<const Tensor*> inputs;
   inputs.reserve(operands.size());
   for (const Tensor& operand : operands) {
@@ -53,7 +54,8 @@ void run_scattered(Op op, const std::vector<OwnedTensor>& operands, const Attrib
   }
   if (bytes == 0) return;
   ScatteredContext context(cpu);
-  EXPECT_STREQ(find_kernel(op)->run({attributes, inputs, outputs, context}).message(), "");
+  const auto* variant = with_variants ? choose_variant(op, {attributes, inputs}) : nullptr;
+  EXPECT_STREQ(function_of(op, variant)({attributes, inputs, outputs, context}).message(), "");
 }
 
 void expect_close(const Tensor& result, const Expected& expected, double tolerance) {
@@ -119,9 +121,11 @@ void quantize_randomly(Dice& dice, int64_t panels, int64_t columns, bool per_cha
 }  // namespace
 
 std::vector<CpuFeatures> cpu_feature_sets() {
-  std::vector cpus{CpuFeatures::scalar, CpuFeatures::avx2, CpuFeatures::avx512, CpuFeatures::neon,
-                   CpuFeatures::neon_dot};
-  std::erase_if(cpus, [](CpuFeatures cpu) { return !is_available(cpu); });
+  std::vector<CpuFeatures> cpus;
+  for (uint32_t bits = detect_cpu_features().bits; bits != 0; bits -= std::bit_floor(bits)) {
+    cpus.push_back({bits});
+  }
+  cpus.emplace_back();
   return cpus;
 }
 
@@ -193,13 +197,15 @@ void expect_results(Op op, const std::vector<OwnedTensor>& operands, const Attri
     if (operand.encoding != nullptr) description += name_of(operand.encoding->storage);
   }
   for (const CpuFeatures cpu : cpu_feature_sets()) {
-    SCOPED_TRACE(description + " on target " + std::to_string(static_cast<int>(cpu)));
+    SCOPED_TRACE(description + " with the features " + std::to_string(cpu.bits));
     Outcome outcome = attempt(op, operands, attributes, cpu);
     ASSERT_EQ(outcome.error, "");
     ASSERT_EQ(outcome.results.size(), expected.size());
-    for (const bool scattered : {false, true}) {
-      SCOPED_TRACE(scattered ? "in many tasks" : "in one task");
-      if (scattered) run_scattered(op, operands, attributes, outcome.results, cpu);
+    for (const std::string_view way : {"in one task", "in many tasks", "without variants"}) {
+      SCOPED_TRACE(way);
+      if (way != "in one task") {
+        run_scattered(op, operands, attributes, outcome.results, cpu, way != "without variants");
+      }
       for (size_t i = 0; i < expected.size(); ++i) {
         ASSERT_NO_FATAL_FAILURE(expect_close(outcome.results[i], expected[i], tolerance));
       }

@@ -1,4 +1,5 @@
-// Seeded operands for the float32 kernels, and a check of a primitive on every target.
+// Seeded operands for the float32 kernels, and a check of a primitive with every set of CPU
+// features.
 #pragma once
 
 #include <cstdint>
@@ -58,9 +59,9 @@ struct Expected {
   std::vector<double> scales = {};
 };
 
-/// Runs a primitive on every target, both on one worker and cut into the smallest tasks for
-/// several. Results must be within `tolerance` times their scales, or else times the largest
-/// expected magnitude or 1.
+/// Runs a primitive with each set of CPU features: on one worker, cut into the smallest tasks for
+/// several, and by its general kernel alone. Results must be within `tolerance` times their scales,
+/// or else times the largest expected magnitude or 1.
 void expect_results(Op op, const std::vector<OwnedTensor>& operands, const Attributes& attributes,
                     const std::vector<Expected>& expected, double tolerance = 4e-6);
 

@@ -84,7 +84,7 @@ TEST_F(ConvolutionByPatches, TakesOrdinaryPixelsByWinogradsMethod) {
     };
     const std::vector<float> before = first_pixel();
     change_pixels([](float value, Pixel at) { return at.row == 3 ? -value : value; });
-    EXPECT_EQ(first_pixel() == before, cpu == CpuFeatures::scalar);
+    EXPECT_EQ(first_pixel() == before, cpu.is_scalar());
   }
 }
 

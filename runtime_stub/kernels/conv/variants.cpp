@@ -1,0 +1,130 @@
+// The faster ways to do some convolutions, each with the condition under which it applies.
+#include <algorithm>
+#include <bit>
+
+#include "runtime_stub/kernels/conv/convolution.h"
+#include "runtime_stub/kernels/conv/indirection_buffer.h"
+#include "runtime_stub/kernels/conv/winograd.h"
+#include "runtime_stub/kernels/conv/winograd_guard.h"
+#include "runtime_stub/kernels/gemm/dense.h"
+#include "runtime_stub/kernels/gemm/gemv.h"
+#include "runtime_stub/kernels/gemm/skinny_gemm.h"
+
+namespace pith::runtime {
+namespace {
+
+bool is_narrow_and_pointwise(const Operands& node) {
+  const std::optional<Filter> filter = Filter::of(node);
+  return filter && filter->taps == 1 && filter->has_one_group() && Gemv::takes(node.input(1));
+}
+
+Status run_narrow(const KernelCall& call) {
+  Convolution conv(call, false);
+  return conv.window().is_pointwise() ? run_dense<Gemv>(call) : conv.run();
+}
+
+template <bool transposed>
+bool has_few_channels(const Operands& node) {
+  const std::optional<Filter> filter = Filter::of(node);
+  if (!filter || !filter->has_one_group() || filter->is_depthwise()) return false;
+  if (transposed) return SkinnyGemm::pays(filter->weights, filter->group_inputs);
+  const int64_t merged =
+      IndirectionBuffer::taps_to_merge(filter->group_inputs, filter->sizes.back(),
+                                       filter->attributes.dilation(filter->sizes.size() - 1));
+  return filter->taps > 1 && SkinnyGemm::pays(filter->weights, merged * filter->group_inputs);
+}
+
+template <bool transposed>
+Status run_few_channels(const KernelCall& call) {
+  const Convolution conv(call, transposed);
+  SkinnyGemm gemm(call.context);
+  PITH_TRY(gemm.prepare(conv.weights, conv.taps));
+  const Epilogue epilogue = read_epilogue(call);
+  return conv.for_each_block(
+      [&](RowBlock block, Interval, size_t worker) { gemm.multiply(block, epilogue, worker); });
+}
+
+/// Returns whether several groups fit in a panel, which a GEMM for each would leave mostly unused.
+bool has_small_groups(const Operands& node) {
+  const std::optional<Filter> filter = Filter::of(node);
+  if (!filter || filter->has_one_group() || filter->is_depthwise()) return false;
+  const int64_t inputs = filter->group_inputs;
+  const int64_t outputs = filter->group_outputs;
+  const bool lines_up =
+      inputs == 1 || (std::has_single_bit<uint64_t>(outputs) && inputs <= outputs);
+  return lines_up && outputs <= 8 && filter->weights.columns <= longest_chain;
+}
+
+template <bool transposed>
+Status run_small_groups(const KernelCall& call) {
+  Convolution conv(call, transposed);
+  if (call.context.cpu.is_scalar()) return conv.run();
+  Matrix& weights = conv.weights;
+  PITH_TRY(weights.make_float_panels(call.context));
+  const Groups groups{weights.rows / conv.group_outputs, conv.group_inputs, conv.group_outputs};
+  const Epilogue epilogue = read_epilogue(call);
+  return conv.for_each_run([&](const WindowRun& run) {
+    simd::small_groups[call.context.cpu](run, conv.x.as<const float>(), groups, weights.floats(),
+                                         weights.columns * panel_rows, epilogue);
+  });
+}
+
+/// The last axis with several taps counts, since any after it may have the size 1.
+bool is_wide_and_depthwise(const Operands& node) {
+  const std::optional<Filter> filter = Filter::of(node);
+  if (!filter || !filter->is_depthwise()) return false;
+  int64_t line = 1;
+  for (const int64_t taps : filter->sizes) line = taps > 1 ? taps : line;
+  return line > 3;
+}
+
+Status run_wide_depthwise(const KernelCall& call) {
+  return Convolution(call, false).run_depthwise(simd::find_wide_depthwise_lines);
+}
+
+Status redo_directly(const Convolution& conv, std::span<const int64_t> positions) {
+  const Window window = conv.window();
+  const Matrix& weights = conv.weights;
+  IndirectionBuffer rows(conv.x, conv.taps, conv.group_inputs, 1);
+  PITH_TRY(rows.prepare(conv.context, std::ssize(positions)));
+  Gemm gemm(conv.context);
+  PITH_TRY(gemm.prepare(weights));
+  const Epilogue epilogue = read_epilogue(conv.call);
+  const GemmWork work{.rows = std::ssize(positions),
+                      .channels = {0, weights.rows},
+                      .depth = weights.columns,
+                      .block_rows = rows.block_rows()};
+  work.run(conv.context, [&](int64_t, Interval some, Interval channels, size_t worker) {
+    gemm.multiply(rows.gather(window, positions.subspan(some.first, some.size()), worker), weights,
+                  channels, epilogue, worker);
+  });
+  return {};
+}
+
+Status run_winograd(const KernelCall& call) {
+  const Convolution conv(call, false);
+  const Window window = conv.window();
+  if (!Winograd::pays(call.context.cpu, call.context.math, window, conv.group_inputs,
+                      conv.group_outputs)) {
+    return conv.run_indirect_gemm();
+  }
+  WinogradGuard guard(call.context, window, conv.x, conv.weights);
+  PITH_TRY(guard.inspect());
+  if (guard.rejects_all()) return conv.run_indirect_gemm();
+  PITH_TRY(Winograd(call.context, window, conv.x, conv.weights, read_epilogue(call)).run());
+  return guard.doubtful().empty() ? Status() : redo_directly(conv, guard.doubtful());
+}
+
+}  // namespace
+
+const Variant variants::conv::narrow_weights{is_narrow_and_pointwise, run_narrow};
+const Variant variants::conv::few_channels{has_few_channels<false>, run_few_channels<false>};
+const Variant variants::conv::small_groups{has_small_groups, run_small_groups<false>};
+const Variant variants::conv::wide_depthwise{is_wide_and_depthwise, run_wide_depthwise};
+const Variant variants::conv::winograd{Winograd::applies, run_winograd};
+
+const Variant variants::conv_transpose::few_channels{has_few_channels<true>,
+                                                     run_few_channels<true>};
+const Variant variants::conv_transpose::small_groups{has_small_groups, run_small_groups<true>};
+
+}  // namespace pith::runtime

@@ -1,0 +1,24 @@
+// What dense shares with its quantized namesake and with a pointwise convolution.
+#pragma once
+
+#include "runtime_stub/kernels/gemm/epilogue.h"
+#include "runtime_stub/kernels/gemm/matrix.h"
+
+namespace pith::runtime {
+
+/// Applies the part of the shape rule that is not about element types.
+void dense_sizes(ShapeRule& rule);
+
+/// Multiplies the rows of operand 0 by the weights, with a `Gemm` or a `Gemv`.
+template <class Method>
+Status run_dense(const KernelCall& call) {
+  const Matrix weights = Matrix::of(call.input(1));
+  const Matrix x = Matrix::row_major(call.input(0).as<const float>(),
+                                     call.output().count() / weights.rows, weights.columns);
+  Method method(call.context);
+  PITH_TRY(method.prepare(weights));
+  method.multiply_all(x, weights, {0, weights.rows}, read_epilogue(call));
+  return {};
+}
+
+}  // namespace pith::runtime

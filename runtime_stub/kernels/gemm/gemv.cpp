@@ -1,0 +1,61 @@
+#include "runtime_stub/kernels/gemm/gemv.h"
+
+namespace pith::runtime {
+namespace {
+
+/// Returns the most rows for which reading the weights in place pays.
+int64_t most_rows(const Matrix& weights) {
+  using enum ElementType;
+  const Encoding* encoding = weights.encoding;
+  if (encoding == nullptr) return 0;
+  if (encoding->storage == f16 || encoding->storage == bf16) return 1;
+  if (encoding->storage != i8 && encoding->storage != u4) return 0;
+  // The microkernel sums each block of a row in one chain, and then the blocks in another. Beside
+  // the rounding of such weights, longer chains than usual do no harm.
+  return std::max(encoding->block, encoding->blocks(weights.columns)) <= 8 * longest_chain ? 2 : 0;
+}
+
+}  // namespace
+
+bool Gemv::takes(const Tensor& weights) {
+  return weights.encoding != nullptr && most_rows(Matrix::of(weights)) > 0;
+}
+
+void Gemv::multiply_all(const Matrix& x, const Matrix& weights, Interval channels,
+                        const Epilogue& epilogue) const {
+  if (x.rows > most_rows(weights)) return gemm_.multiply_all(x, weights, channels, epilogue);
+  const auto task = [&](int64_t, Interval rows, Interval some, size_t worker) {
+    if (is_real(weights.encoding->storage)) {
+      return multiply_halves(x, weights, some, epilogue, worker);
+    }
+    for (int64_t row = rows.first; row < rows.last; ++row) {
+      simd::gemv_integer[context_.cpu]({x.row(row), x.columns, weights.encoding, weights.data,
+                                        some.first, some.last, row * weights.rows, epilogue});
+    }
+  };
+  GemmWork{.rows = x.rows, .channels = channels, .depth = x.columns}.run(context_, task);
+}
+
+void Gemv::multiply_halves(const Matrix& x, const Matrix& weights, Interval channels,
+                           const Epilogue& epilogue, size_t worker) const {
+  const float* const row = x.row(0);
+  const int64_t output = 0;
+  const int64_t panel_step = panel_rows * weights.columns;
+  const auto piece = [&](Interval depth, Interval some, const Epilogue& own_epilogue) {
+    const int64_t index = some.first / panel_rows * panel_step + depth.first * panel_rows;
+    const KRange k_range{&row, depth.first, depth.size(),
+                         static_cast<const uint16_t*>(weights.data) + index};
+    simd::gemv_half[context_.cpu]({.k_ranges = &k_range,
+                                   .k_range_count = 1,
+                                   .rows = 1,
+                                   .panel_step = panel_step,
+                                   .first_channel = some.first,
+                                   .last_channel = some.last,
+                                   .outputs = &output,
+                                   .epilogue = own_epilogue,
+                                   .storage = weights.encoding->storage});
+  };
+  gemm_.long_sums().add_up({&output, 1}, x.columns, channels, epilogue, worker, piece);
+}
+
+}  // namespace pith::runtime
