@@ -33,6 +33,17 @@ function(pith_precompile target)
     ${ARGN})
 endfunction()
 
+# Lets a target's sources include the bytes of some files as `header`.
+function(pith_embed target header)
+  set(output ${PROJECT_BINARY_DIR}/generated/${header})
+  set(script ${PROJECT_SOURCE_DIR}/tools/cmake/embed.cmake)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} "-DFILES=${ARGN}" -P ${script}
+    DEPENDS ${script} ${ARGN} VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+  target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()
+
 # Each folder links only to those before it.
 add_subdirectory(schema)
 add_subdirectory(runtime_stub)

@@ -10,6 +10,12 @@ target_link_libraries(pith_converter
           ${CMAKE_DL_LIBS})
 pith_precompile(pith_converter <fmt/format.h> <fmt/ranges.h> <onnx/onnx_pb.h>)
 
+file(GLOB interpreters CONFIGURE_DEPENDS */interpreter.py)
+foreach(script IN LISTS interpreters)
+  cmake_path(RELATIVE_PATH script BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE name)
+  pith_embed(pith_converter ${name}.inc ${script})
+endforeach()
+
 # Its loops over whole weights are for the compiler to vectorize.
-set_source_files_properties(pith/panels.cpp PROPERTIES
+set_source_files_properties(weights/panels.cpp PROPERTIES
   COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)

@@ -1,18 +1,24 @@
 #include "converter/backends.h"
 
+#include <fmt/ranges.h>
+
 #include <ranges>
 #include <string>
 #include <string_view>
 
+#include "converter/litert/backend.h"
+#include "converter/pith/backend.h"
 #include "converter/ports/names.h"
 #include "optimizer/errors/error.h"
 
 namespace pith {
 namespace {
 
+constexpr std::array all_backends = {&pith_backend, &litert::backend};
+
 struct Format {
   std::string_view name;
-  /// With spaces between them.
+  /// Spaces separate them.
   std::string_view endings;
 };
 
@@ -52,7 +58,8 @@ constexpr Format other_formats[] = {
     {"Vitis AI", ".xmodel"},
 };
 
-/// The last name in a path, in lower case. Some formats are folders, so a slash may follow it.
+/// Returns the last name in a path, in lower case. Some formats are folders, so a slash may follow
+/// it.
 std::string last_name(const std::filesystem::path& path) {
   const std::filesystem::path normal = path.lexically_normal();
   return lower_case((normal.has_filename() ? normal : normal.parent_path()).filename().string());
@@ -60,7 +67,14 @@ std::string last_name(const std::filesystem::path& path) {
 
 }  // namespace
 
-bool is_litert(const std::filesystem::path& path) { return last_name(path).ends_with(".tflite"); }
+std::span<const Backend* const> backends() { return all_backends; }
+
+const Backend& backend_for(const std::filesystem::path& path) {
+  for (const Backend* backend : all_backends) {
+    if (last_name(path).ends_with(backend->extension)) return *backend;
+  }
+  return pith_backend;
+}
 
 void check_output_name(const std::filesystem::path& path) {
   const std::string name = last_name(path);
@@ -68,10 +82,10 @@ void check_output_name(const std::filesystem::path& path) {
     for (const auto word : std::views::split(format.endings, ' ')) {
       const std::string_view ending(word.begin(), word.end());
       if (!name.ends_with(ending)) continue;
-      throw Error(
-          ErrorKind::usage,
-          "the output '{}' would be no {} file, which {} stands for; name it .pith or .tflite",
-          path.string(), format.name, ending);
+      throw Error(ErrorKind::usage,
+                  "the output '{}' would be no {} file, which {} stands for; name it {}",
+                  path.string(), format.name, ending,
+                  fmt::join(all_backends | std::views::transform(&Backend::extension), " or "));
     }
   }
 }

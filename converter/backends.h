@@ -1,15 +1,21 @@
-// Which format a file's name asks for.
+// The list of back ends, and which of them a file's name asks for.
 #pragma once
 
 #include <filesystem>
+#include <span>
+
+#include "converter/pipeline/backend.h"
 
 namespace pith {
 
-/// LiteRT's format is for ".tflite" in any letter case, and Pith's own for other names.
-bool is_litert(const std::filesystem::path& path);
+/// Pith's own is the first.
+std::span<const Backend* const> backends();
 
-/// Throws a usage error if the name ends as the files of another format do, since an app or a
-/// build would take it for one of those.
+/// Goes by the extension, in any letter case. A name with any other is for Pith's own format.
+const Backend& backend_for(const std::filesystem::path& path);
+
+/// Throws a usage error if the name ends as the files of a format that has no back end do, since
+/// an app or a build would take it for one of those.
 void check_output_name(const std::filesystem::path& path);
 
 }  // namespace pith

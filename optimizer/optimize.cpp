@@ -7,6 +7,7 @@
 #include <set>
 
 #include "optimizer/errors/error.h"
+#include "optimizer/errors/suggestions.h"
 #include "optimizer/rewrite/driver.h"
 
 namespace pith {
@@ -34,14 +35,13 @@ bool contains(const List& list, const Entry& entry) {
   return std::ranges::find(list, entry) != list.end();
 }
 
-bool is_enabled(const Rule& rule, const OptimizeOptions& options) {
-  const auto is_requested = [&](std::string_view op) { return contains(options.lowered, op); };
-  return rule.tier <= tier_of(options.math) && !contains(options.disabled, rule.name) &&
-         !contains(options.disabled, "all") &&
-         (rule.phase != Phase::lower || std::ranges::any_of(rule.lowers, is_requested));
-}
-
 }  // namespace
+
+const Rule& rule_named(std::string_view name) {
+  const auto rule = std::ranges::find(rule_table(), name, &Rule::name);
+  if (rule == rule_table().end()) throw std::logic_error(fmt::format("no rule is named {}", name));
+  return *rule;
+}
 
 std::vector<std::string_view> stage_names() {
   std::vector<std::string_view> names(stages.size());
@@ -50,11 +50,11 @@ std::vector<std::string_view> stage_names() {
 }
 
 void check_options(const OptimizeOptions& options, std::span<const Rule> rules) {
-  std::set<std::string_view> names{"all"};
+  std::vector<std::string_view> names{"all"};
   // These have no kernel, so they are lowered on import whether or not anybody asks.
   std::set<std::string_view> lowerable{"DepthToSpace", "SpaceToDepth"};
   for (const Rule& rule : rules) {
-    names.insert(rule.name);
+    names.push_back(rule.name);
     for (const std::string_view op : rule.lowers) {
       lowerable.insert(op);
       if (contains(options.lowered, op) && rule.tier > tier_of(options.math)) {
@@ -63,10 +63,7 @@ void check_options(const OptimizeOptions& options, std::span<const Rule> rules) 
       }
     }
   }
-  for (const std::string& name : options.disabled) {
-    if (names.contains(name)) continue;
-    throw Error(ErrorKind::usage, "there is no rule '{}'; `pith rules` lists them", name);
-  }
+  for (const std::string& name : options.disabled) choose("rule", name, names);
   for (const std::string& op : options.lowered) {
     if (lowerable.contains(op)) continue;
     throw Error(ErrorKind::usage, "no rule lowers '{}'; there are rules for {}", op,

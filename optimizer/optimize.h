@@ -1,36 +1,18 @@
 // Runs the rule table over a module, phase by phase.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <map>
-#include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
-#include "optimizer/ir/graph.h"
-#include "optimizer/rewrite/rule.h"
+#include "optimizer/rewrite/options.h"
 
 namespace pith {
 
-struct OptimizeOptions {
-  /// `exact` allows tier E, `safe` also R and Z, and `fast` all.
-  Math math = Math::safe;
-  /// Rule names, or "all".
-  std::vector<std::string> disabled;
-  /// ONNX operators to split or lower.
-  std::vector<std::string> lowered;
-  /// Stops after this many rewrites, which is how a wrong result is bisected.
-  std::optional<int64_t> rewrite_limit;
-  bool verify_each_rewrite = false;
-  /// Is shown the module after each of `stage_names`.
-  std::function<void(std::string_view stage, const Module& module)> after_stage;
-};
-
-/// How often each rule changed the graph.
-using RuleHits = std::map<std::string_view, int64_t>;
+/// Returns every rule, in the order in which they are tried.
+std::span<const Rule> rule_table();
+/// The rule must exist.
+const Rule& rule_named(std::string_view name);
 
 std::vector<std::string_view> stage_names();
 

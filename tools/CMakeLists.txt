@@ -1,27 +1,50 @@
 find_package(gflags REQUIRED)
+find_package(jsoncpp REQUIRED)
+find_package(miniz REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(ZLIB REQUIRED)
-# Only its header: `pith verify` loads the library at run time, where it is installed.
-find_path(PITH_ONNXRUNTIME_HEADERS onnxruntime/core/session/onnxruntime_c_api.h REQUIRED)
+# Only its headers: `pith verify` loads the library at run time, where it is installed.
+find_path(PITH_ONNXRUNTIME_HEADERS onnxruntime/core/session/onnxruntime_cxx_api.h REQUIRED)
 
-file(GLOB page_files CONFIGURE_DEPENDS html/*.html html/*.css html/*.js)
-add_custom_command(OUTPUT page_files.cpp
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=page_files.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/html/embed.cmake
-  DEPENDS html/embed.cmake ${page_files} VERBATIM)
+# The library pith_FOLDER, which may use the folders that are named after it.
+function(pith_tool folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(pith_${folder} STATIC ${sources})
+  list(TRANSFORM ARGN PREPEND pith_)
+  target_link_libraries(pith_${folder} PUBLIC ${ARGN})
+  # Little of a command's time is spent in these, and much of the build's.
+  target_compile_options(pith_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+  if(NOT folder STREQUAL report)
+    target_precompile_headers(pith_${folder} REUSE_FROM pith_report)
+  endif()
+endfunction()
 
-# Objects, so that the tests can link the command with faults planted in it.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS check/*.cpp cli/*.cpp verify/*.cpp)
-add_library(pith_command OBJECT ${sources} page_files.cpp)
-target_include_directories(pith_command SYSTEM PRIVATE ${PITH_ONNXRUNTIME_HEADERS})
-target_link_libraries(pith_command PUBLIC
-  pith_converter gflags nlohmann_json::nlohmann_json ZLIB::ZLIB)
-pith_precompile(pith_command <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
-set_source_files_properties(check/typed_json.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-# Little of a command's time is spent in these, and much of the build's.
-target_compile_options(pith_command PRIVATE $<$<CONFIG:Release>:-O1>)
+pith_tool(report converter)
+pith_tool(tensors report)
+pith_tool(generate converter)
+pith_tool(run tensors)
+pith_tool(inspect report)
+pith_tool(diff inspect)
+pith_tool(page inspect)
+pith_tool(verify tensors)
+pith_tool(calibrate verify)
+pith_tool(check verify)
+pith_tool(cli calibrate check diff generate page run)
 
-add_executable(pith)
-target_link_libraries(pith PRIVATE pith_command)
+pith_precompile(pith_report <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
+target_link_libraries(pith_report PUBLIC nlohmann_json::nlohmann_json)
+target_link_libraries(pith_tensors PRIVATE miniz::miniz)
+target_include_directories(pith_verify SYSTEM PRIVATE ${PITH_ONNXRUNTIME_HEADERS})
+target_link_libraries(pith_check PRIVATE JsonCpp::JsonCpp)
+target_link_libraries(pith_cli PRIVATE gflags)
+foreach(kind html css js)
+  file(GLOB files CONFIGURE_DEPENDS page/web/*.${kind})
+  pith_embed(pith_page tools/page/${kind}.inc ${files})
+endforeach()
+
+# `main` is in the library, so that the tests can link the command with faults planted in it.
+file(CONFIGURE OUTPUT nothing.cpp CONTENT "")
+add_executable(pith ${CMAKE_CURRENT_BINARY_DIR}/nothing.cpp)
+target_link_libraries(pith PRIVATE pith_cli)
 add_executable(Pith::converter ALIAS pith)
 
 add_subdirectory(python)

@@ -1,24 +1,43 @@
-#include "converter/litert/translate.h"
+#include "converter/litert/backend.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "converter/litert/delegates.h"
+#include "converter/litert/description.h"
 #include "converter/litert/fusion.h"
 #include "converter/litert/labels.h"
 #include "converter/litert/legalize.h"
+#include "converter/litert/model/writer.h"
 #include "converter/litert/selection.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/formula.h"
-#include "optimizer/ir/verifier.h"
 
 namespace pith::litert {
 namespace {
 
+constexpr char interpreter_script[] = {
+#include "converter/litert/interpreter.py.inc"
+};
+
 void check_precision(Precision precision) {
   if (!precision.is_integer() || precision == precisions::int8) return;
-  throw Error(ErrorKind::unsupported, "a .tflite file takes the widths f32, f16 and int8, not {}",
+  throw Error(ErrorKind::unsupported,
+              "a .tflite file takes the precisions f32, f16 and int8, not {}",
               to_string(precision));
+}
+
+void check(const ConvertOptions& options) {
+  if (!options.states.empty()) throw Error(ErrorKind::usage, "--state is only for a .pith file");
+  if (!options.import.ranges.empty() || !options.import.axis_ranges.empty()) {
+    throw Error(ErrorKind::usage, "a .tflite file cannot hold a size to a range");
+  }
+  if (options.weights.automatic) {
+    throw Error(ErrorKind::usage, "--weights auto is only for .pith files");
+  }
+  check_precision(options.weights.precision);
+  for (const auto& [name, precision] : options.weights.named) check_precision(precision);
 }
 
 void refuse_defaults(const Module& module, std::vector<Problem>& problems) {
@@ -52,38 +71,48 @@ void take_channels_last(Module& module, const std::string& name) {
   for (const Use& use : uses) use.user->set_input(use.operand, &declared);
 }
 
-}  // namespace
+void prepare(Conversion& conversion) {
+  refuse_defaults(conversion.module, conversion.source.problems);
+  for (const std::string& name : conversion.options.channels_last) {
+    take_channels_last(conversion.module, name);
+  }
+  conversion.rounding.symmetric = true;
+  // LiteRT's hybrid kernels do that themselves.
+  conversion.rounding.integer_activations = false;
+}
 
-TfliteModel translate(Module& module, const ConvertOptions& options, ConvertReport& report) {
-  refuse_defaults(module, report.source.problems);
-  for (const std::string& name : options.channels_last) take_channels_last(module, name);
-  report.rule_hits = optimize(module, options.optimize);
+void lower(Conversion& conversion) {
+  for (const auto& [rule, hits] : legalize(conversion.module, conversion.options.optimize)) {
+    conversion.rule_hits[rule] += hits;
+  }
+}
 
-  WeightOptions weights = options.weights;
-  weights.symmetric = true;
-  // LiteRT's kernels do that themselves.
-  const bool hybrid = std::exchange(weights.integer_activations, false);
-  check_precision(weights.precision);
-  for (const auto& [name, precision] : weights.named) check_precision(precision);
-  report.weights = compress_weights(module, weights);
-
-  for (const auto& [rule, hits] : legalize(module, options.optimize))
-    report.rule_hits[rule] += hits;
-  if (options.optimize.after_stage) options.optimize.after_stage("close", module);
-  verify(module);
-
-  TfliteModel model = select_operators(module, report.source.problems);
-  throw_if_problems(report.source);
+void write_model(Conversion& conversion, Output& output) {
+  TfliteModel model = select_operators(conversion.module, conversion.source.problems);
+  throw_if_problems(conversion.source);
   for (Subgraph& graph : model.subgraphs) {
     fuse_activations(graph);
     fuse_quantization(graph);
-    narrow_constants(graph, hybrid);
-    for (const Operator& op : graph.operators) ++report.operators[info(op.builtin).name];
+    narrow_constants(graph, conversion.options.weights.integer_activations);
   }
-  store_labels(report.source.labels, model);
+  store_labels(conversion.source.labels, model);
   model.metadata.emplace_back(version_key, PITH_VERSION);
-  model.metadata.emplace_back(options_key, canonical_text(options));
-  return model;
+  model.metadata.emplace_back(options_key, canonical_text(conversion.options));
+  write(model, [&](std::span<const std::byte> bytes) { output.file().write(bytes); });
 }
+
+}  // namespace
+
+const Backend backend = {
+    .extension = ".tflite",
+    .check = check,
+    .prepare = prepare,
+    .lower = lower,
+    .write = write_model,
+    .describe = describe,
+    .read_weights = read_weights,
+    .delegates = delegate_names,
+    .interpreter = {{"LiteRT", "ai-edge-litert", {interpreter_script, sizeof interpreter_script}}},
+};
 
 }  // namespace pith::litert

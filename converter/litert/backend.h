@@ -1,13 +1,10 @@
-// The way from an imported module to a LiteRT model.
+// The back end that writes .tflite files, for LiteRT.
 #pragma once
 
-#include "converter/convert.h"
-#include "converter/litert/model.h"
+#include "converter/pipeline/backend.h"
 
 namespace pith::litert {
 
-/// Optimizes and legalizes the module, and adds to the report. Throws an `Error` that lists all
-/// that LiteRT cannot express.
-TfliteModel translate(Module& module, const ConvertOptions& options, ConvertReport& report);
+extern const Backend backend;
 
 }  // namespace pith::litert

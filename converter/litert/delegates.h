@@ -9,7 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "converter/litert/model.h"
+#include "converter/litert/model/model.h"
+#include "converter/pipeline/stored_model.h"
 
 namespace pith::litert {
 
@@ -18,16 +19,9 @@ enum class Delegate : uint8_t { xnnpack, gpu };
 /// Indexed by `Delegate`.
 inline constexpr std::array<std::string_view, 2> delegate_names = {"xnnpack", "gpu"};
 
-/// The operators of one kind that leave a delegate for one reason.
-struct Fallback {
-  std::string_view name;
-  std::string reason;
-  int64_t count = 0;
-  /// The name of the first one's result.
-  std::string first;
-};
+using Fallback = StoredModel::Fallback;
 
-/// In order of first appearance.
+/// Returns them in order of first appearance.
 std::vector<Fallback> fallbacks(const TfliteModel& model, Delegate delegate);
 
 }  // namespace pith::litert

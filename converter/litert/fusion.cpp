@@ -35,7 +35,7 @@ std::vector<Operator*> only_readers(Subgraph& graph) {
 /// Makes `op` write what its only reader did. That reader is left for `prune`.
 void absorb(Operator& op, Operator& reader) {
   op.outputs = std::exchange(reader.outputs, {});
-  reader.overridden = false;
+  reader.has_effect = false;
 }
 
 /// The signed bytes behind a float constant, if they have one scale, or one for each entry of an

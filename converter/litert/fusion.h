@@ -1,7 +1,7 @@
 // What LiteRT keeps with a tensor or an option, and the IR says with further nodes.
 #pragma once
 
-#include "converter/litert/model.h"
+#include "converter/litert/model/model.h"
 
 namespace pith::litert {
 

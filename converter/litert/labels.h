@@ -1,7 +1,7 @@
 // Keeps the ports' labels in a .tflite file's metadata. docs/classifiers.md has the form.
 #pragma once
 
-#include "converter/litert/model.h"
+#include "converter/litert/model/model.h"
 #include "converter/ports/labels.h"
 
 namespace pith::litert {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "converter/litert/long_sums.h"
-#include "optimizer/decompose/match.h"
+#include "converter/litert/rules/families.h"
 #include "optimizer/ir/formula.h"
 #include "optimizer/passes/close_regions.h"
 #include "optimizer/rewrite/driver.h"
@@ -16,15 +16,14 @@ namespace {
 
 using enum ElementType;
 using Rules = std::vector<const Rule*>;
-using Names = std::set<std::string_view>;
 
-/// The optimizer's rules that legalization cannot do without, whatever the options say.
-const Names borrowed = {"dead-code",   "fold-constants",       "drop-identity", "merge-casts",
-                        "lower-tan",   "lower-acos",           "lower-asinh",   "lower-acosh",
-                        "lower-atanh", "common-subexpressions"};
-
-/// Those that tidy up after the expansions, beside all that simplify.
-const Names tidying = {"transpose-to-reshape", "merge-views-across", "single-to-reshape"};
+/// Returns some of the optimizer's rules in the order of their table. They must exist.
+Rules rules_named(std::initializer_list<std::string_view> names) {
+  Rules rules;
+  for (const std::string_view name : names) rules.push_back(&rule_named(name));
+  std::ranges::sort(rules);
+  return rules;
+}
 
 struct Table {
   Table() {
@@ -48,25 +47,23 @@ const Table& table() {
   return built;
 }
 
+/// Adds the optimizer's rules that legalization cannot do without, whatever the options say.
 Rules with_borrowed(std::span<const Rule> own) {
-  Rules rules;
-  for (const Rule& rule : rule_table()) {
-    if (borrowed.contains(rule.name)) rules.push_back(&rule);
-  }
+  Rules rules = rules_named({"dead-code", "fold-constants", "drop-identity", "merge-casts",
+                             "common-subexpressions", "lower-tan", "lower-acos", "lower-asinh",
+                             "lower-acosh", "lower-atanh"});
   for (const Rule& rule : own) rules.push_back(&rule);
   return rules;
 }
 
+/// Returns the rules that tidy up after the expansions.
 Rules tidying_rules(const OptimizeOptions& options) {
-  const Names disabled(options.disabled.begin(), options.disabled.end());
-  Rules rules;
+  Rules rules = rules_named({"transpose-to-reshape", "merge-views-across", "single-to-reshape"});
   for (const Rule& rule : rule_table()) {
-    if ((rule.phase == Phase::simplify || tidying.contains(rule.name)) &&
-        rule.tier <= tier_of(options.math) && !disabled.contains(rule.name) &&
-        !disabled.contains("all")) {
-      rules.push_back(&rule);
-    }
+    if (rule.phase == Phase::simplify) rules.push_back(&rule);
   }
+  std::erase_if(rules, [&](const Rule* rule) { return !is_enabled(*rule, options); });
+  std::ranges::sort(rules);
   return rules;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "converter/litert/forms.h"
+#include "converter/litert/model/forms.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/rules/axes.h"

@@ -1,7 +1,7 @@
 // The LiteRT operator for one node that is in a form of forms.h.
 #pragma once
 
-#include "converter/litert/model.h"
+#include "converter/litert/model/model.h"
 #include "optimizer/ir/graph.h"
 #include "runtime_stub/base/function_ref.h"
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "converter/litert/example_sizes.h"
-#include "converter/litert/forms.h"
+#include "converter/litert/model/forms.h"
 #include "converter/litert/operators.h"
 #include "optimizer/errors/error.h"
 
@@ -147,7 +147,7 @@ class Selector {
       op.outputs.push_back(graph_.add(std::move(capture)));
     }
     if (node.op() == Op::quantize) give_scale(node, graph_.tensors[op.outputs[0]]);
-    op.overridden = std::ranges::all_of(node.outputs(), [](Value* y) { return y->uses().empty(); });
+    op.has_effect = std::ranges::all_of(node.outputs(), [](Value* y) { return y->uses().empty(); });
     graph_.operators.push_back(std::move(op));
   }
 

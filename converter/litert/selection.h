@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "converter/litert/model.h"
+#include "converter/litert/model/model.h"
 #include "converter/onnx/import.h"
 #include "optimizer/ir/graph.h"
 

@@ -1,218 +1,138 @@
-#include "tools/cli/conversion_flags.h"
+// The one table of conversion options. From it come the parser, the help, the manual's page,
+// Python's keywords and what a file records.
+#include "converter/options/options.h"
 
-#include <gflags/gflags.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <charconv>
-#include <cmath>
+#include "converter/options/shell_words.h"
+#include "converter/options/syntaxes.h"
 
-#include "converter/weights/quantization_config.h"
-#include "optimizer/errors/suggestions.h"
-
-// gflags keeps only a flag's last value, so these are read from the `Invocation`.
-DEFINE_string(
-    shape, "",
-    "NAME=1,3,224,224: Pins an input's shape. A size may be a range 1..8, or -1 to stay open.");
-DEFINE_string(dim, "", "NAME=SIZE: Pins a named size in all inputs, or holds it to a range 1..8.");
-DEFINE_string(set, "", "NAME=VALUE,...: Makes an input a constant. One value fills it.");
-DEFINE_string(state, "",
-              "OUTPUT=INPUT: Carries an output into the next run. * is any text; `auto` takes the "
-              "likely pairs.");
-DEFINE_string(from, "", "NAME: Cuts the model at a value, which becomes an input.");
-DEFINE_string(to, "", "NAME: Cuts the model at a value. These become its only outputs.");
-DEFINE_string(prepend, "", "PATH: Joins an ONNX model on, whose outputs feed the inputs.");
-DEFINE_string(append, "", "PATH: Joins an ONNX model on, whose inputs take the outputs.");
-DEFINE_string(image, "",
-              "NAME=PIXELS[:CHANNELS]: Makes an input take 8-bit pixels, as rgba or rgba:bgr.");
-DEFINE_string(mean, "", "NAME=X,...: What --image subtracts from each channel's 0 to 255.");
-DEFINE_string(scale, "", "NAME=X,...: What it then multiplies by. X may be a fraction, as 1/255.");
-DEFINE_string(disable, "", "RULE,...: Turns rules off, or `all` of them. See `pith rules`.");
-DEFINE_string(lower, "", "OP,...: Splits or lowers ONNX operators. See `pith rules`.");
-DEFINE_string(width, "", "NAME=WIDTH: Gives one weight tensor a width. * in NAME is any text.");
-DEFINE_string(channels_last, "", "NAME: Moves an input's axis 1 to the end, in a .tflite file.");
-
-DEFINE_string(weights, "f32",
-              "f32|f16|int8|int4|auto: Rounds the weights. int4/64 sets the block.");
-DEFINE_string(plan, "", "PATH: Gives the weight tensors the widths that --save-plan wrote.");
-DEFINE_string(activations, "f32", "f32|int8: Also quantizes the inputs of 8-bit products.");
-
-DEFINE_string(math, "safe",
-              "exact|safe|fast: What rewrites may change: nothing, rounding, or more.");
-DEFINE_bool(freeze_defaults, false, "Makes constants of the inputs that have defaults.");
-DEFINE_bool(allow_custom, false, "Leaves unknown operators for the app to supply.");
-DEFINE_uint32(fold_result_mib, pith::FoldBudget{}.result_growth >> 20,
-              "N: How far folding may grow one result.");
-DEFINE_uint32(fold_total_mib, pith::FoldBudget{}.total_growth >> 20,
-              "N: How far folding may grow the whole model.");
-DEFINE_int64(rewrite_limit, 0, "N: Stops optimizing after N rewrites, to bisect a wrong result.");
-DEFINE_bool(verify_rewrites, false, "Checks the IR after every rewrite, which is slow.");
-
-namespace pith::cli {
+namespace pith {
 namespace {
 
-/// A flag's NAME=VALUE settings. A name may hold any character, so the last "=" divides.
-std::map<std::string, std::string> settings(const Invocation& invocation, std::string_view flag) {
-  std::map<std::string, std::string> all;
-  for (const std::string& setting : invocation.values(flag)) {
-    const size_t equals = setting.rfind('=');
-    if (flag == "state" && setting == "auto") continue;
-    if (equals == std::string::npos || equals == 0) {
-      throw Error(ErrorKind::usage, "'{}' is no value for {}", setting, describe_flag(flag).usage);
-    }
-    const std::string value = setting.substr(equals + 1);
-    const auto& [name, first_value] = *all.emplace(setting.substr(0, equals), value).first;
-    if (first_value != value) {
-      throw Error(ErrorKind::usage, "--{} gives '{}' both {} and {}", flag, name, first_value,
-                  value);
-    }
+struct Option {
+  /// `field` finds the option's place in any `ConvertOptions`.
+  template <class Field>
+  Option(std::string_view name, std::string_view form, const syntax::Syntax<Field>& syntax,
+         auto field, std::string_view help)
+      : flag{name, form, help},
+        parse([=](const syntax::Given& given, ConvertOptions& options) {
+          syntax.parse(given, field(options));
+        }),
+        print([=](const ConvertOptions& options) {
+          const ConvertOptions by_default;
+          return syntax.print(field(options), field(by_default));
+        }) {}
+
+  /// Returns it as an option that changes nothing in a file, and so is not recorded.
+  Option unrecorded() && {
+    print = [](const ConvertOptions&) { return syntax::Printed(); };
+    return std::move(*this);
   }
-  return all;
-}
 
-int64_t parse_size(std::string_view text, std::string_view flag, int64_t least) {
-  int64_t size = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, size);
-  if (error != std::errc() || stop != end || size < least || size > limits::tensor_bytes) {
-    throw Error(ErrorKind::usage, "'{}' is no size for {}", text, describe_flag(flag).usage);
-  }
-  return size;
-}
+  Flag flag;
+  std::function<void(const syntax::Given&, ConvertOptions&)> parse;
+  std::function<syntax::Printed(const ConvertOptions&)> print;
+};
 
-/// Nothing for a text that is not meant as a range.
-std::optional<SizeRange> parse_range(std::string_view text, std::string_view flag) {
-  const size_t dots = text.find("..");
-  if (dots == std::string_view::npos) return std::nullopt;
-  const SizeRange range = {parse_size(text.substr(0, dots), flag, 0),
-                           parse_size(text.substr(dots + 2), flag, 0)};
-  if (range.least > range.most) throw Error(ErrorKind::usage, "the range {} is empty", text);
-  return range;
-}
+#define FIELD(path) [](auto& options) -> auto& { return options.path; }
 
-/// A decimal number, or a fraction of two.
-float parse_number(const std::string& text, std::string_view flag) {
-  char* end = nullptr;
-  double number = std::strtod(text.c_str(), &end);
-  if (*end == '/') number /= std::strtod(end + 1, &end);
-  if (text.empty() || *end != '\0' || !std::isfinite(static_cast<float>(number))) {
-    throw Error(ErrorKind::usage, "'{}' is no number for {}", text, describe_flag(flag).usage);
-  }
-  return static_cast<float>(number);
-}
-
-std::map<std::string, ImageOptions> image_options(const Invocation& invocation) {
-  std::map<std::string, ImageOptions> images;
-  for (const auto& [name, text] : settings(invocation, "image")) {
-    const size_t colon = std::min(text.find(':'), text.size());
-    const ImageOptions& image =
-        images[name] = {text.substr(0, colon), text.substr(std::min(colon + 1, text.size()))};
-    if (image.pixels.empty() ||
-        (image.pixels + image.channels).find_first_not_of("rgbay") != std::string::npos) {
-      throw Error(ErrorKind::usage, "'{}' is no order of r, g, b, a and y (grey) for {}", text,
-                  describe_flag("image").usage);
-    }
-  }
-  for (const auto& [flag, numbers] :
-       {std::pair("mean", &ImageOptions::mean), {"scale", &ImageOptions::scale}}) {
-    for (const auto& [name, list] : settings(invocation, flag)) {
-      if (!images.contains(name)) {
-        throw Error(ErrorKind::usage, "--{} needs --image {}=PIXELS", flag, name);
-      }
-      for (const std::string& text : split_at_commas(list)) {
-        (images[name].*numbers).push_back(parse_number(text, flag));
-      }
-    }
-  }
-  return images;
-}
-
-void add_sizes(const Invocation& invocation, ImportOptions& options) {
-  for (const auto& [name, sizes] : settings(invocation, "shape")) {
-    std::vector<int64_t>& shape = options.shapes[name];
-    for (const std::string& size : split_at_commas(sizes)) {
-      const std::optional<SizeRange> range = parse_range(size, "shape");
-      if (range) options.axis_ranges[name][shape.size()] = *range;
-      shape.push_back(range ? -1 : parse_size(size, "shape", -1));
-    }
-  }
-  for (const auto& [name, size] : settings(invocation, "dim")) {
-    if (const std::optional<SizeRange> range = parse_range(size, "dim")) {
-      options.ranges[name] = *range;
-    } else {
-      options.dimensions[name] = parse_size(size, "dim", 0);
-    }
-  }
-}
-
-ImportOptions import_options(const Invocation& invocation) {
-  ImportOptions options;
-  add_sizes(invocation, options);
-  std::ranges::copy(invocation.values("from"), std::back_inserter(options.from));
-  std::ranges::copy(invocation.values("to"), std::back_inserter(options.to));
-  std::ranges::copy(invocation.values("prepend"), std::back_inserter(options.prepended));
-  std::ranges::copy(invocation.values("append"), std::back_inserter(options.appended));
-  options.images = image_options(invocation);
-  options.values = settings(invocation, "set");
-  options.freeze_defaults = FLAGS_freeze_defaults;
-  options.allow_custom = FLAGS_allow_custom;
-  options.fold_budget.result_growth = int64_t{FLAGS_fold_result_mib} << 20;
-  options.fold_budget.total_growth = int64_t{FLAGS_fold_total_mib} << 20;
-  return options;
-}
-
-StateOptions state_options(const Invocation& invocation) {
-  return {settings(invocation, "state"),
-          std::ranges::count(invocation.values("state"), "auto") > 0};
-}
-
-OptimizeOptions optimize_options(const Invocation& invocation) {
-  OptimizeOptions options;
-  options.math =
-      static_cast<Math>(choose("--math mode", FLAGS_math, {math_names.begin(), math_names.end()}));
-  options.disabled = invocation.items("disable");
-  std::vector<std::string_view> rules = {"all"};
-  for (const Rule& rule : rule_table()) rules.push_back(rule.name);
-  for (const std::string& name : options.disabled) choose("rule", name, rules);
-
-  options.lowered = invocation.items("lower");
-  if (FLAGS_rewrite_limit < 0) throw Error(ErrorKind::usage, "--rewrite-limit cannot be negative");
-  if (invocation.has("rewrite-limit")) options.rewrite_limit = FLAGS_rewrite_limit;
-  options.verify_each_rewrite = FLAGS_verify_rewrites;
-  return options;
-}
-
-WeightOptions weight_options(const Invocation& invocation) {
-  WeightOptions options = {.automatic = FLAGS_weights == "auto"};
-  if (!options.automatic) options.width = Precision::parse(FLAGS_weights);
-  if (!FLAGS_plan.empty()) options.named = read_quantization_config(FLAGS_plan);
-  options.integer_activations =
-      choose("--activations type", FLAGS_activations, {"f32", "int8"}) == 1;
-  for (const auto& [name, width] : settings(invocation, "width")) {
-    options.named[name] = Precision::parse(width);
-  }
-  return options;
+/// Flags are parsed, listed and recorded in this order.
+std::span<const Option> table() {
+  // clang-format off
+  static const Option rows[] = {
+      {"math", "exact|safe|fast", syntax::math, FIELD(optimize.math),
+       "What rewrites may change: nothing, rounding, or more. Default: safe."},
+      {"shape", "NAME=1,3,224,224", syntax::shapes, FIELD(import),
+       "Overrides an input's shape. A size may be a range 1..8, or -1 to stay open."},
+      {"dim", "NAME=SIZE", syntax::dimensions, FIELD(import),
+       "Fixes a named size in all inputs, or holds it to a range 1..8."},
+      {"set", "NAME=VALUE,...", syntax::settings, FIELD(import.values),
+       "Makes an input a constant. One value fills it."},
+      {"freeze-defaults", "", syntax::on_or_off, FIELD(import.freeze_defaults),
+       "Makes constants of the inputs that have defaults."},
+      {"channels-last", "NAME", syntax::name_set, FIELD(channels_last),
+       "Moves an input's axis 1 to the end, from NCHW to NHWC, in a .tflite file."},
+      {"allow-custom", "", syntax::on_or_off, FIELD(import.allow_custom),
+       "Leaves unknown operators for the app to supply."},
+      {"from", "NAME", syntax::names, FIELD(import.from),
+       "Cuts the model at a value, which becomes an input."},
+      {"to", "NAME", syntax::names, FIELD(import.to),
+       "Cuts the model at a value. These become its only outputs."},
+      {"prepend", "PATH", syntax::paths, FIELD(import.prepended),
+       "Joins an ONNX model on, whose outputs feed the inputs."},
+      {"append", "PATH", syntax::paths, FIELD(import.appended),
+       "Joins an ONNX model on, whose inputs take the outputs."},
+      {"image", "NAME=PIXELS[:CHANNELS]", syntax::pixels, FIELD(import.images),
+       "Makes an input take 8-bit pixels, as rgba or rgba:bgr."},
+      {"mean", "NAME=X,...", syntax::means, FIELD(import.images),
+       "What --image subtracts from each channel's 0 to 255."},
+      {"scale", "NAME=X,...", syntax::scales, FIELD(import.images),
+       "What it then multiplies by. X may be a fraction, as 1/255."},
+      {"state", "OUTPUT=INPUT", syntax::states, FIELD(states),
+       "Carries an output, such as a KV cache, into the next run. `*` is any text; `auto` takes "
+       "the likely pairs."},
+      {"fold-result-mib", "N", syntax::mebibytes, FIELD(import.fold_budget.result_growth),
+       "How far constant folding may grow one result. Default: 16."},
+      {"fold-total-mib", "N", syntax::mebibytes, FIELD(import.fold_budget.total_growth),
+       "How far it may grow the whole model. Default: 256."},
+      {"disable", "RULE,...", syntax::name_list, FIELD(optimize.disabled),
+       "Turns rules off, or `all` of them. See `pith rules`."},
+      {"lower", "OP,...", syntax::name_list, FIELD(optimize.lowered),
+       "Splits or lowers ONNX operators. See `pith rules`."},
+      {"rewrite-limit", "N", syntax::count, FIELD(optimize.rewrite_limit),
+       "Stops optimizing after N rewrites, to bisect a wrong result."},
+      Option{"verify-rewrites", "", syntax::on_or_off, FIELD(optimize.verify_each_rewrite),
+       "Checks the IR after every rewrite, which is slow."}.unrecorded(),
+      {"weights", "f32|f16|int8|int4|auto", syntax::weights, FIELD(weights),
+       "The weights' precision. int4/64 sets the block, and `auto` mixes precisions by "
+       "calibration. Default: f32."},
+      {"activations", "f32|int8", syntax::activations, FIELD(weights.integer_activations),
+       "Also quantizes the inputs of 8-bit products. Default: f32."},
+      {"plan", "PATH", syntax::quantization_config, FIELD(weights.named),
+       "Gives the weight tensors the precisions that --save-plan wrote."},
+      {"width", "NAME=PRECISION", syntax::precisions, FIELD(weights.named),
+       "Gives one weight tensor a precision. `*` in NAME is any text."},
+  };
+  // clang-format on
+  return rows;
 }
 
 }  // namespace
 
-std::vector<std::string_view> conversion_flags() {
-  return {"shape",          "dim",           "set",
-          "state",          "from",          "to",
-          "prepend",        "append",        "image",
-          "mean",           "scale",         "freeze-defaults",
-          "allow-custom",   "weights",       "width",
-          "plan",           "activations",   "math",
-          "disable",        "lower",         "fold-result-mib",
-          "fold-total-mib", "rewrite-limit", "verify-rewrites",
-          "channels-last"};
+std::vector<Flag> conversion_flags() {
+  std::vector<Flag> flags;
+  for (const Option& option : table()) flags.push_back(option.flag);
+  return flags;
 }
 
-ConvertOptions conversion_options(const Invocation& invocation) {
-  const std::span channels_last = invocation.values("channels-last");
-  return {import_options(invocation),
-          optimize_options(invocation),
-          weight_options(invocation),
-          {channels_last.begin(), channels_last.end()},
-          state_options(invocation)};
+ConvertOptions parse_options(const Arguments& arguments, const std::filesystem::path& folder) {
+  ConvertOptions options;
+  for (const Option& option : table()) {
+    const std::span values = arguments.values(option.flag.name);
+    if (!values.empty()) option.parse({option.flag, values, folder}, options);
+  }
+  check_options(options.optimize);
+  return options;
 }
 
-}  // namespace pith::cli
+ConvertOptions parse_options(std::span<const std::string> words,
+                             const std::filesystem::path& folder) {
+  const Arguments arguments(conversion_flags(), words);
+  if (arguments.operands.empty()) return parse_options(arguments, folder);
+  throw Error(ErrorKind::usage, "unexpected '{}' among the flags", arguments.operands.front());
+}
+
+std::string canonical_text(const ConvertOptions& options) {
+  std::vector<std::string> words;
+  for (const Option& option : table()) {
+    for (const std::string& value : option.print(options)) {
+      const std::string_view equals = option.flag.syntax.empty() ? "" : "=";
+      words.push_back(shell_word(fmt::format("--{}{}{}", option.flag.name, equals, value)));
+    }
+  }
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+}  // namespace pith

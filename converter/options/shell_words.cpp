@@ -4,7 +4,7 @@
 
 #include "optimizer/errors/error.h"
 
-namespace pith::cli {
+namespace pith {
 
 std::vector<std::string> shell_words(std::string_view line) {
   std::vector<std::string> words;
@@ -29,4 +29,13 @@ std::vector<std::string> shell_words(std::string_view line) {
   return words;
 }
 
-}  // namespace pith::cli
+std::string shell_word(const std::string& text) {
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/";
+  if (text.find_first_not_of(plain) == std::string::npos) return text;
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+}  // namespace pith

@@ -1,215 +1,249 @@
-#include "tools/cli/contents/size_needs.h"
+#include "converter/pith/constraints.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <ranges>
+#include <set>
 
-#include "runtime_stub/model/input_sizes.h"
+#include "runtime_stub/model/size_set.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
-using Model = runtime::LoadedModel;
+using runtime::SizeSet;
 
-std::string axis_text(const Model& model, uint64_t input, uint64_t axis) {
-  return fmt::format("{}[{}]", input < model.inputs.size() ? model.inputs[input].name : "?", axis);
-}
+/// An input, and an axis of it.
+using Axis = std::pair<size_t, size_t>;
 
-/// The values that a program leaves, as formulas. It stops where the program is malformed.
-std::vector<std::string> formulas(const Model& model, std::span<const int64_t> program) {
-  constexpr std::array forms = {"",
-                                "",
-                                "({} + {})",
-                                "{} * {}",
-                                "floor({} / {})",
-                                "min({}, {})",
-                                "max({}, {})",
-                                "broadcast({}, {})",
-                                "({} = {})",
-                                "({} < {})",
-                                "({} ? {} : {})"};
-  std::vector<std::string> stack;
-  while (!program.empty() && static_cast<uint64_t>(program[0]) < forms.size()) {
-    const auto step = static_cast<SizeStep>(program[0]);
-    const size_t length = step == SizeStep::constant ? 2 : step == SizeStep::dimension ? 3 : 1;
-    const size_t arity = length > 1 ? 0 : step == SizeStep::select ? 3 : 2;
-    if (program.size() < length || stack.size() < arity) break;
-    std::array<std::string, 3> operands;
-    std::move(stack.end() - arity, stack.end(), operands.begin());
-    stack.resize(stack.size() - arity);
-    stack.push_back(length == 2   ? std::to_string(program[1])
-                    : length == 3 ? axis_text(model, program[1], program[2])
-                                  : fmt::format(fmt::runtime(forms[program[0]]), operands[0],
-                                                operands[1], operands[2]));
-    program = program.subspan(length);
-  }
-  for (std::string& text : stack) {
-    if (text.starts_with('(') && text.ends_with(')') && text.find(") * ") == std::string::npos) {
-      text = text.substr(1, text.size() - 2);
+/// A bound beyond this size is not worth a reader's time.
+constexpr int64_t largest_described = int64_t{1} << 30;
+
+/// Returns the sizes of all the inputs' axes.
+std::map<Axis, Size> input_sizes(const Module& module) {
+  std::map<Axis, Size> sizes;
+  for (size_t input = 0; input < module.inputs.size(); ++input) {
+    const Type type = input_type(module, input);
+    for (size_t axis = 0; type.ranked() && axis < type.rank(); ++axis) {
+      sizes[{input, axis}] = type.size(axis);
     }
   }
-  return stack;
+  return sizes;
 }
 
-std::vector<Shape> smallest_shapes(const Model& model) {
-  std::vector<Shape> shapes;
-  for (const Model::Port& input : model.inputs) shapes.emplace_back(input.least_sizes);
-  return shapes;
+std::string label_of(const Module& module, Axis axis) {
+  return fmt::format("{}[{}]", module.inputs[axis.first].name, axis.second);
 }
 
-/// The demands that read one axis and no other, or just some axes of one name. Those are most often
-/// equal, and are described as if they were.
-struct LoneAxis {
-  bool allows(int64_t size, std::vector<Shape>& shapes) const {
-    for (const auto [input, axis] : axes) shapes[input][axis] = size;
-    return std::ranges::all_of(demands, [&](auto* demand) { return is_met(*demand, shapes); });
+/// Returns the values that a program leaves, or none if it is malformed.
+Sizes run(std::span<const int64_t> program, const std::map<Axis, Size>& sizes,
+          std::set<Axis>* read = nullptr) {
+  const auto size_at = [&](size_t input, size_t axis) -> std::optional<Size> {
+    if (!sizes.contains({input, axis})) return std::nullopt;
+    if (read != nullptr) read->insert({input, axis});
+    return sizes.at({input, axis});
+  };
+  Sizes values;
+  return run_size_program(program, size_at, values) ? values : Sizes();
+}
+
+/// Spells a size as a formula, in which each symbol is the first axis that has it.
+struct Formulas {
+  std::string of(Size size, bool is_operand = false) const {
+    if (size.is_constant() || size.is_invalid()) return to_string(size);
+    const auto axis = std::ranges::find(sizes, size, &std::pair<const Axis, Size>::second);
+    if (axis != sizes.end()) return label_of(module, axis->first);
+    const std::optional<SizeOperation> last = last_operation(size);
+    if (!last) return "?";
+    const auto infix = [&](Size a, std::string_view sign, Size b) {
+      const std::string text = fmt::format("{} {} {}", of(a), sign, of(b));
+      return is_operand ? "(" + text + ")" : text;
+    };
+    const auto opposite = last_operation(1 - size);
+    if (opposite && (opposite->step == SizeStep::less || opposite->step == SizeStep::equal)) {
+      return infix(opposite->operands[0],
+                   opposite->step == SizeStep::less ? ">=" : "!=", opposite->operands[1]);
+    }
+    const Size a = last->operands[0];
+    const Size b = last->operands[1];
+    switch (last->step) {
+      case SizeStep::add: return less(b, 1).holds() ? infix(a, "-", 0 - b) : infix(a, "+", b);
+      case SizeStep::mul: return fmt::format("{} * {}", of(a, true), of(b, true));
+      case SizeStep::floor_div: return fmt::format("floor({} / {})", of(a, true), of(b, true));
+      case SizeStep::equal: return infix(a, "=", b);
+      case SizeStep::less: return infix(a, "<", b);
+      default: break;
+    }
+    return fmt::format("{}({})",
+                       *alternative(alternatives_of<SizeStep>, static_cast<int>(last->step)),
+                       list(last->operands, ", "));
   }
 
-  std::vector<Model::InputAxis> axes;
-  std::vector<const Model::ShapeConstraint*> demands;
+  std::string list(std::span<const Size> all, std::string_view separator) const {
+    const auto spell = [this](Size size) { return of(size); };
+    return fmt::to_string(fmt::join(all | std::views::transform(spell), separator));
+  }
+
+  const Module& module;
+  const std::map<Axis, Size>& sizes;
 };
 
-/// Empty unless the demand is one of a `LoneAxis`.
-std::vector<Model::InputAxis> lone_axis_of(const Model& model, const Model::ShapeConstraint& demand,
-                                           std::span<const Shape> shapes) {
-  std::vector<Model::InputAxis> axes = axes_read_by(demand, shapes);
-  const auto is_like_first = [&](Model::InputAxis axis) {
-    return are_namesakes(model, axis, axes[0]);
+/// The constraints, solved as far as they are on one axis, or on some axes of one name.
+struct Solution {
+  struct Unknown {
+    std::set<Axis> axes;
+    std::string origin;
+    SizeSet sizes{1, limits::tensor_bytes};
   };
-  if (!std::ranges::all_of(axes, is_like_first)) axes.clear();
-  return axes;
-}
 
-std::vector<LoneAxis> lone_axes(const Model& model, std::span<const Shape> shapes) {
-  std::vector<LoneAxis> all;
-  for (const Model::ShapeConstraint& demand : model.demands) {
-    const std::vector<Model::InputAxis> axes = lone_axis_of(model, demand, shapes);
-    if (axes.empty()) continue;
-    auto lone = std::ranges::find_if(
-        all, [&](const LoneAxis& other) { return std::ranges::is_permutation(other.axes, axes); });
-    if (lone == all.end()) lone = all.insert(lone, {axes});
-    lone->demands.push_back(&demand);
-  }
-  return all;
-}
-
-/// Empty where every size from 1 up works.
-std::string working_sizes(const LoneAxis& lone, std::vector<Shape> shapes) {
-  constexpr int64_t all_tried = 520;
-  constexpr int64_t far = int64_t{1} << 24;
-  const auto works = [&](int64_t size) { return lone.allows(size, shapes); };
-  std::vector<SizeRange> runs;
-  for (int64_t size = 1; size <= all_tried; ++size) {
-    if (!works(size)) continue;
-    if (runs.empty() || runs.back().most != size - 1) runs.push_back({size});
-    runs.back().most = size;
-  }
-  if (runs.empty()) return fmt::format("is more than {}", all_tried);
-  if (runs.size() == 1 && runs[0].most == all_tried) {
-    if (works(far)) return runs[0].least > 1 ? fmt::format("is at least {}", runs[0].least) : "";
-    runs[0].most = *std::ranges::partition_point(std::views::iota(all_tried, far), works) - 1;
-  }
-  constexpr size_t most_runs = 4;
-  std::vector<std::string> texts;
-  for (const auto [least, most] : runs | std::views::take(most_runs)) {
-    texts.push_back(least == most ? std::to_string(least) : fmt::format("{}..{}", least, most));
-  }
-  std::string text = fmt::format("is {}", fmt::join(texts, " or "));
-  if (runs.size() <= most_runs) return text;
-  const int64_t unit = runs[3].most - runs[2].most;
-  const auto multiples = std::views::iota(int64_t{1}, all_tried / unit + 1);
-  const bool has_unit = std::ranges::all_of(multiples, [&](int64_t k) { return works(k * unit); });
-  return text + " and so on" + (has_unit ? fmt::format(", such as any multiple of {}", unit) : "");
-}
-
-/// Many demands only rule out empty tensors or unequal sizes of one name, which is not worth a
-/// reader's time.
-bool refuses_usual_sizes(const Model& model, const Model::ShapeConstraint& demand,
-                         std::vector<Shape> shapes) {
-  constexpr std::array<int64_t, 7> usual = {1, 2, 7, 32, 45, 224, 5000};
-  const std::vector<Model::InputAxis> axes = axes_read_by(demand, shapes);
-  for (size_t trial = 0; trial < usual.size() * usual.size(); ++trial) {
-    for (const Model::InputAxis axis : axes) {
-      const auto is_namesake = [&](Model::InputAxis other) {
-        return are_namesakes(model, axis, other);
-      };
-      const size_t first = std::ranges::find_if(axes, is_namesake) - axes.begin();
-      shapes[axis.input][axis.axis] = usual[(trial + trial / usual.size() * first) % usual.size()];
+  Solution(const std::map<Axis, Size>& sizes, std::span<const ShapeConstraint> constraints) {
+    for (const ShapeConstraint& constraint : constraints) {
+      std::set<Axis> axes;
+      if (run(constraint.program, sizes, &axes).empty() || axes.empty()) continue;
+      const std::string_view name = name_of(sizes.at(*axes.begin()));
+      const auto is_namesake = [&](Axis axis) { return name_of(sizes.at(axis)) == name; };
+      const bool has_one =
+          axes.size() == 1 || (!name.empty() && std::ranges::all_of(axes, is_namesake));
+      if (!has_one || !solve(axes, constraint)) others.push_back(&constraint);
     }
-    if (!is_met(demand, shapes)) return true;
   }
-  return false;
+
+  bool solve(const std::set<Axis>& axes, const ShapeConstraint& constraint) {
+    auto unknown = std::ranges::find(unknowns, axes, &Unknown::axes);
+    if (unknown == unknowns.end()) unknown = unknowns.insert(unknown, {axes});
+    const int64_t before = unknown->sizes.count(1, largest_described);
+    const auto none_given = [](size_t, size_t) { return std::optional<int64_t>(); };
+    if (!unknown->sizes.restrict_to(constraint.program, none_given)) return false;
+    const bool narrows = unknown->sizes.count(1, largest_described) < before;
+    if (narrows && unknown->origin.empty()) unknown->origin = constraint.origin;
+    return true;
+  }
+
+  std::vector<Unknown> unknowns;
+  std::vector<const ShapeConstraint*> others;
+};
+
+/// Returns the last size of the run of members that starts at `first`.
+int64_t end_of_run(const SizeSet& sizes, int64_t first) {
+  const auto is_unbroken = [&](int64_t last) { return sizes.count(first, last) > last - first; };
+  const auto lasts = std::views::iota(first, std::max(first, largest_described) + 1);
+  return first + (std::ranges::partition_point(lasts, is_unbroken) - lasts.begin()) - 1;
 }
 
-std::string first_value(const Model& model, const Model::State& state) {
-  const Model::Port& input = model.inputs[state.input];
-  if (input.default_constant != runtime::no_value) return "its default";
-  if (state.initial_shape.empty() && !input.sizes.empty()) return "what the app sets";
-  return fmt::format("zeros [{}]", fmt::join(formulas(model, state.initial_shape), ","));
+/// Returns nothing where every size works.
+std::string working_sizes(const SizeSet& sizes) {
+  constexpr size_t most_runs = 4;
+  const std::optional<int64_t> least = sizes.at_least(1);
+  if (!least) return "is 0";
+  std::vector<std::string> runs;
+  std::optional<int64_t> first = least;
+  while (first && runs.size() < most_runs) {
+    const int64_t last = end_of_run(sizes, *first);
+    const bool is_endless = last >= largest_described;
+    if (is_endless && *first == 1) return "";
+    runs.push_back(is_endless       ? fmt::format("at least {}", *first)
+                   : *first == last ? std::to_string(last)
+                                    : fmt::format("{}..{}", *first, last));
+    first = is_endless ? std::nullopt : sizes.at_least(last + 1);
+  }
+  std::string text = fmt::format("is {}", fmt::join(runs, " or "));
+  if (!first) return text;
+  text += " and so on";
+  const int64_t most = *sizes.at_most(limits::tensor_bytes);
+  if (most < largest_described) text += fmt::format(" up to {}", most);
+  if (const std::optional<int64_t> unit = sizes.unit()) {
+    text += fmt::format(", such as any multiple of {}", *unit);
+    if (*least > *unit) text += fmt::format(" from {} on", *least);
+  }
+  return text;
+}
+
+/// Gives each name, and each open axis without one, a symbol that is no less than it must be.
+std::map<Axis, Size> with_lower_bounds(const std::map<Axis, Size>& sizes, const Solution& solution,
+                                       SizeAlgebra& algebra) {
+  std::map<Axis, Size> bounded = sizes;
+  std::map<std::string_view, Size> named;
+  for (auto& [axis, size] : bounded) {
+    if (size.is_constant()) continue;
+    int64_t least = 1;
+    for (const Solution::Unknown& unknown : solution.unknowns) {
+      if (unknown.axes.contains(axis))
+        least = std::max(least, unknown.sizes.at_least(1).value_or(1));
+    }
+    const std::string_view name = name_of(size);
+    size = algebra.dimension({}, least);
+    if (!name.empty()) size = named.emplace(name, size).first->second;
+  }
+  return bounded;
 }
 
 }  // namespace
 
-std::vector<DemandReport> describe_demands(const Model& model) {
-  const std::vector<Shape> shapes = smallest_shapes(model);
-  std::vector<DemandReport> reports;
-  for (const LoneAxis& lone : lone_axes(model, shapes)) {
-    const std::string sizes = working_sizes(lone, shapes);
-    if (sizes.empty()) continue;
-    reports.push_back({axis_text(model, lone.axes[0].input, lone.axes[0].axis) + " " + sizes,
-                       lone.demands.front()->origin});
+std::vector<StoredModel::Constraint> describe_constraints(
+    const Module& module, std::span<const ShapeConstraint> constraints) {
+  const std::map<Axis, Size> sizes = input_sizes(module);
+  const Solution solution(sizes, constraints);
+  std::vector<StoredModel::Constraint> described;
+  const auto add = [&](std::string condition, const std::string& origin) {
+    if (std::ranges::count(described, condition, &StoredModel::Constraint::condition) > 0) return;
+    described.push_back({std::move(condition), origin});
+  };
+  for (const auto& [axes, origin, working] : solution.unknowns) {
+    const std::string text = working_sizes(working);
+    if (!text.empty()) add(label_of(module, *axes.begin()) + " " + text, origin);
   }
-  for (const auto& [first, second] : model.equal_axes) {
-    reports.push_back({axis_text(model, first.input, first.axis) + " = " +
-                       axis_text(model, second.input, second.axis)});
+
+  SizeAlgebra algebra;
+  const std::map<Axis, Size> bounded = with_lower_bounds(sizes, solution, algebra);
+  for (const ShapeConstraint* constraint : solution.others) {
+    std::vector<Size> ways;
+    std::ranges::remove_copy(run(constraint->program, bounded), std::back_inserter(ways), Size(0));
+    if (ways.empty() || std::ranges::any_of(ways, &Size::is_constant)) continue;
+    add(Formulas{module, bounded}.list(ways, " or "), constraint->origin);
   }
-  for (const Model::ShapeConstraint& demand : model.demands) {
-    if (!lone_axis_of(model, demand, shapes).empty()) continue;
-    if (!refuses_usual_sizes(model, demand, shapes)) continue;
-    reports.push_back(
-        {fmt::to_string(fmt::join(formulas(model, demand.program), " or ")), demand.origin});
-  }
-  return reports;
+  return described;
 }
 
-std::vector<StateReport> describe_states(const Model& model) {
-  std::vector<StateReport> reports;
-  for (const Model::State& state : model.states) {
-    reports.push_back({model.outputs[state.output].name, model.inputs[state.input].name,
-                       first_value(model, state)});
-    if (state.grows()) reports.back().growing_axis = state.growing_axis;
+std::vector<StoredModel::State> describe_states(const Module& module) {
+  const std::map<Axis, Size> sizes = input_sizes(module);
+  std::vector<StoredModel::State> states;
+  for (const Module::State& state : module.states) {
+    const Module::Input& input = module.inputs[state.input];
+    std::string start =
+        fmt::format("zeros [{}]", Formulas{module, sizes}.list(state.initial_shape, ","));
+    if (state.initial_shape.empty() && sizes.contains({state.input, 0}))
+      start = "what the app sets";
+    if (input.default_value) start = "its default";
+    states.push_back({module.output_names[state.output], input.name, start, state.growing_axis});
   }
-  return reports;
+  return states;
 }
 
-std::optional<std::vector<Shape>> largest_shapes(const Model& model) {
-  std::vector<Shape> shapes;
-  for (const Model::Port& input : model.inputs) {
-    const auto is_open = [](int64_t most) { return most < 0 || most > limits::tensor_bytes; };
-    if (!input.has_rank || input.type.container != Container::tensor ||
-        std::ranges::any_of(input.most_sizes, is_open)) {
-      return std::nullopt;
+std::optional<std::vector<Shape>> largest_shapes(const Module& module,
+                                                 std::span<const ShapeConstraint> constraints) {
+  std::vector<Shape> shapes(module.inputs.size());
+  for (size_t input = 0; input < shapes.size(); ++input) {
+    const Type type = input_type(module, input);
+    const std::map<size_t, SizeRange>& ranges = module.inputs[input].ranges;
+    if (!type.is_tensor() || !type.ranked()) return std::nullopt;
+    for (size_t axis = 0; axis < type.rank(); ++axis) {
+      if (!type.size(axis).is_constant() && !ranges.contains(axis)) return std::nullopt;
+      shapes[input].push_back(ranges.contains(axis) ? ranges.at(axis).most
+                                                    : type.size(axis).value());
     }
-    shapes.emplace_back(input.most_sizes);
   }
-  constexpr int64_t most_steps = 4096;
   // Single axes go first, so that their namesakes can follow them down.
-  std::vector<LoneAxis> lones = lone_axes(model, shapes);
-  std::ranges::stable_partition(lones, [](const LoneAxis& lone) { return lone.axes.size() == 1; });
-  for (const LoneAxis& lone : lones) {
-    int64_t size = limits::tensor_bytes;
-    for (const auto [input, axis] : lone.axes) size = std::min(size, shapes[input][axis]);
-    const int64_t last = std::max<int64_t>(size - most_steps, 0);
-    while (!lone.allows(size, shapes) && size > last) --size;
-  }
-  for (const auto& [first, second] : model.equal_axes) {
-    shapes[second.input][second.axis] = shapes[first.input][first.axis];
+  std::vector<Solution::Unknown> unknowns = Solution(input_sizes(module), constraints).unknowns;
+  std::ranges::stable_partition(unknowns, [](const auto& each) { return each.axes.size() == 1; });
+  for (const Solution::Unknown& unknown : unknowns) {
+    int64_t most = limits::tensor_bytes;
+    for (const auto& [input, axis] : unknown.axes) most = std::min(most, shapes[input][axis]);
+    most = unknown.sizes.at_most(most).value_or(0);
+    for (const auto& [input, axis] : unknown.axes) shapes[input][axis] = most;
   }
   return shapes;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -1,19 +1,31 @@
-#include "tools/cli/contents/stored_weights.h"
+#include "converter/pith/description.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
-namespace pith::cli {
+#include "converter/pith/constraints.h"
+#include "converter/pith/reader.h"
+#include "runtime_stub/session/memory_estimate.h"
+
+namespace pith {
 namespace {
 
-std::string reader_text(std::string_view origin, std::string_view op, size_t operand) {
-  return fmt::format("{}{}{} operand {}", origin, origin.empty() ? "" : ", ", op, operand);
+using runtime::LoadedModel;
+
+std::vector<StoredModel::Port> describe(const std::vector<LoadedModel::Port>& stored,
+                                        const Model& model,
+                                        LabelsView (Model::*labels)(size_t) const) {
+  std::vector<StoredModel::Port> ports;
+  for (const LoadedModel::Port& port : stored) {
+    ports.push_back({port.name, runtime::describe(port), port.type.element,
+                     port.default_constant != runtime::no_value,
+                     copy_of((model.*labels)(ports.size()))});
+  }
+  return ports;
 }
 
 std::string encoding_of(const runtime::Tensor& tensor) {
-  if (tensor.container != Container::tensor) return "records";
   if (tensor.encoding == nullptr) return name_of(tensor.element);
   const Encoding& encoding = *tensor.encoding;
   std::string text = fmt::format("{} in panels", name_of(encoding.storage));
@@ -22,110 +34,69 @@ std::string encoding_of(const runtime::Tensor& tensor) {
   return text + (has_blocks ? fmt::format(", blocks of {}", encoding.block) : ", by channel");
 }
 
-Constant values_of(const runtime::Tensor& tensor) {
-  if (tensor.encoding == nullptr) {
-    const bool is_tensor = tensor.container == Container::tensor;
-    return Constant::view(is_tensor ? tensor.element : ElementType::u8, tensor.shape, tensor.data,
-                          nullptr);
-  }
-  const auto decode = [&tensor](int64_t first, int64_t count, void* destination) {
-    const int64_t columns = tensor.count() / tensor.shape[0];
-    std::vector<float> row(columns);
-    auto* next = static_cast<float*>(destination);
-    for (const int64_t end = first + count; first < end;) {
-      decode_row(*tensor.encoding, tensor.data, columns, first / columns, row.data());
-      const int64_t length = std::min(end - first, columns - first % columns);
-      next = std::copy_n(row.begin() + first % columns, length, next);
-      first += length;
-    }
-  };
-  return Constant::derived(ElementType::f32, tensor.shape, decode);
-}
-
-/// Whether there is one pair of parameters in all, or one for each entry of their axis.
-bool has_scales(const litert::Tensor& tensor) {
-  if (!tensor.scales) return false;
-  const auto& [scales, zero_points, axis] = *tensor.scales;
-  const bool fits_axis =
-      axis >= 0 && axis < std::ssize(tensor.shape) && std::ssize(scales) == tensor.shape[axis];
-  return zero_points.size() == scales.size() && (scales.size() == 1 || fits_axis);
-}
-
-StoredWeight stored_weight(const litert::Tensor& tensor) {
-  const Constant& data = *tensor.data;
-  StoredWeight weight = {tensor.name, {}, name_of(tensor.element), data.bytes(), data};
-  if (!has_scales(tensor)) return weight;
-
-  const litert::Scales& scales = *tensor.scales;
-  const int64_t channels = std::ssize(scales.scales);
-  const int64_t stride =
-      channels == 1 ? 1 : element_count(std::span(data.shape()).subspan(scales.axis + 1));
-  const auto decode = [=](int64_t first, int64_t count, void* destination) {
-    auto* next = static_cast<float*>(destination);
-    for (const double integer : data.piece(first, count).reals()) {
-      const int64_t channel = first++ / stride % channels;
-      *next++ = scales.scales[channel] * (integer - scales.zero_points[channel]);
-    }
-  };
-  weight.encoding += channels == 1 ? ", one scale" : ", by channel";
-  weight.bytes += channels * (sizeof(float) + sizeof(int64_t));
-  weight.values = Constant::derived(ElementType::f32, data.shape(), decode);
-  return weight;
-}
-
 }  // namespace
 
-std::vector<StoredWeight> stored_weights(const runtime::LoadedModel& model) {
+StoredModel describe(const Model& model) {
+  const LoadedModel& file = *model.get();
+  const std::unique_ptr<Module> interface = read_interface(model);
+  std::vector<ShapeConstraint> constraints;
+  for (const auto& [program, origin] : file.constraints) constraints.push_back({program, origin});
+
+  StoredModel stored = {.inputs = describe(file.inputs, model, &Model::input_labels),
+                        .outputs = describe(file.outputs, model, &Model::output_labels),
+                        .converter_version = file.converter_version,
+                        .converter_options = file.converter_options,
+                        .constraints = describe_constraints(*interface, constraints),
+                        .states = describe_states(*interface)};
+  for (const LoadedModel::Node& node : file.nodes) ++stored.operators[name_of(node.op)];
+  for (const auto& [key, value] : file.metadata) stored.metadata[key] = value;
+
+  std::optional<std::vector<Shape>> shapes = largest_shapes(*interface, constraints);
+  for (const auto& [a, b] : file.equal_axes) {
+    stored.constraints.push_back({fmt::format("{}[{}] = {}[{}]", file.inputs[a.input].name, a.axis,
+                                              file.inputs[b.input].name, b.axis)});
+    if (shapes) (*shapes)[b.input][b.axis] = (*shapes)[a.input][a.axis];
+  }
+  if (shapes) stored.working_memory = working_memory(model, *shapes);
+  if (stored.working_memory) {
+    stored.working_memory->is_at_largest_sizes = std::ranges::any_of(
+        interface->inputs, [](const Module::Input& input) { return !input.ranges.empty(); });
+  }
+  return stored;
+}
+
+std::vector<StoredWeight> read_weights(const Model& model) {
+  const LoadedModel& file = *model.get();
   std::vector<StoredWeight> weights;
-  for (const auto& [tensor, encoding, bytes] : model.constants) {
-    weights.push_back({"", {}, encoding_of(tensor), bytes, values_of(tensor)});
+  for (const auto& [tensor, encoding, bytes] : file.constants) {
+    weights.push_back({"", {}, encoding_of(tensor), bytes, read_constant(model, weights.size())});
   }
-  const auto add_reader = [&](runtime::ValueId value, auto describe) {
-    if (value < weights.size()) weights[value].readers.push_back(describe());
-  };
-  for (const runtime::LoadedModel::Port& input : model.inputs) {
-    add_reader(input.default_constant, [&] { return fmt::format("default of {}", input.name); });
+  for (const LoadedModel::Port& input : file.inputs) {
+    if (input.default_constant == runtime::no_value) continue;
+    weights[input.default_constant].readers.push_back(fmt::format("default of {}", input.name));
   }
-  for (const runtime::LoadedModel::Node& node : model.nodes) {
+  for (const LoadedModel::Node& node : file.nodes) {
     for (size_t i = 0; i < node.operands.size(); ++i) {
-      add_reader(node.operands[i], [&] { return reader_text(node.origin, node.name, i); });
+      const runtime::ValueId value = node.operands[i];
+      if (value < weights.size()) weights[value].add_reader(node.origin, node.name, i);
     }
   }
-  for (const runtime::LoadedModel::Subgraph& graph : model.subgraphs) {
-    const bool is_main = &graph == &model.subgraphs.front();
+  for (const LoadedModel::Subgraph& graph : file.subgraphs) {
     for (size_t i = 0; i < graph.results.size(); ++i) {
-      add_reader(graph.results[i], [&] {
-        return is_main ? fmt::format("output {}", model.outputs[i].name)
-                       : fmt::format("result {} of a subgraph", i);
-      });
+      if (graph.results[i] >= weights.size()) continue;
+      weights[graph.results[i]].readers.push_back(
+          &graph == &file.subgraphs.front() ? fmt::format("output {}", file.outputs[i].name)
+                                            : fmt::format("result {} of a subgraph", i));
     }
   }
   return weights;
 }
 
-std::vector<StoredWeight> stored_weights(const litert::TfliteModel& model) {
-  std::vector<StoredWeight> weights;
-  for (const litert::Subgraph& graph : model.subgraphs) {
-    std::map<litert::TensorId, size_t> places;
-    for (litert::TensorId id = 0; id < std::ssize(graph.tensors); ++id) {
-      if (!graph.tensors[id].data) continue;
-      places[id] = weights.size();
-      weights.push_back(stored_weight(graph.tensors[id]));
-    }
-    for (const litert::Operator& op : graph.operators) {
-      // A narrow weight's readers are those of its widened copy.
-      if (op.builtin == litert::Builtin::dequantize && places.contains(op.inputs[0])) {
-        places[op.outputs[0]] = places[op.inputs[0]];
-        continue;
-      }
-      for (size_t i = 0; i < op.inputs.size(); ++i) {
-        if (!places.contains(op.inputs[i])) continue;
-        weights[places[op.inputs[i]]].readers.push_back(
-            reader_text(graph.output(op).name, info(op.builtin).name, i));
-      }
-    }
-  }
-  return weights;
+std::optional<StoredModel::WorkingMemory> working_memory(const Model& model,
+                                                         std::span<const Shape> shapes) {
+  runtime::MemoryEstimate estimate;
+  if (!estimate_memory(*model.get(), shapes, estimate).ok()) return std::nullopt;
+  return {{estimate.working_bytes, !estimate.complete}};
 }
 
-}  // namespace pith::cli
+}  // namespace pith

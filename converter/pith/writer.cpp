@@ -67,7 +67,7 @@ class GraphWriter {
                                     builder_.CreateString(module_.metadata[i].second));
     });
     const std::vector<ShapeConstraint> needs = find_constraints(module_);
-    const auto demands = list(needs.size(), [&](size_t i) { return demand(needs[i]); });
+    const auto constraints = list(needs.size(), [&](size_t i) { return constraint(needs[i]); });
     const auto states =
         list(module_.states.size(), [&](size_t i) { return state(module_.states[i]); });
     const auto no_equal_axes = builder_.CreateVectorOfStructs(std::vector<format::EqualAxes>());
@@ -76,8 +76,8 @@ class GraphWriter {
     const format::Header blank;
     format::FinishModelBuffer(
         builder_, format::CreateModel(builder_, &blank, version, options, metadata, operators,
-                                      inputs, outputs, no_equal_axes, constants, subgraphs, demands,
-                                      states, static_cast<uint8_t>(module_.math)));
+                                      inputs, outputs, no_equal_axes, constants, subgraphs,
+                                      constraints, states, static_cast<uint8_t>(module_.math)));
     fill_header();
     return std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));
   }
@@ -100,7 +100,7 @@ class GraphWriter {
     const uint32_t graph_bytes = builder_.GetSize();
     const format::Header* header = format::GetModel(builder_.GetBufferPointer())->header();
     *const_cast<format::Header*>(header) = {
-        format::version, graph_bytes,
+        version_, graph_bytes,
         format::aligned(graph_bytes) + weights_.bytes() + format::checksum_bytes};
   }
 
@@ -204,6 +204,7 @@ class GraphWriter {
   Offset<format::Encoding> encoding(const Panels& panels, uint64_t start) {
     const Encoding& source = panels.encoding();
     const auto storage = static_cast<uint8_t>(source.storage);
+    version_ = std::max(version_, find_storage(source.storage)->version);
     if (is_real(source.storage)) return format::CreateEncoding(builder_, storage);
     const auto place = [&](std::optional<uint64_t> offset) {
       return offset ? flatbuffers::Optional<uint64_t>(start + *offset) : flatbuffers::nullopt;
@@ -243,7 +244,7 @@ class GraphWriter {
     return format::CreatePort(builder_, name, &type, shape, default_constant, meanings);
   }
 
-  Offset<format::Demand> demand(const ShapeConstraint& source) {
+  Offset<format::Demand> constraint(const ShapeConstraint& source) {
     const auto program = builder_.CreateVector(source.program);
     return format::CreateDemand(builder_, program,
                                 builder_.CreateSharedString(label_of(source.origin)));
@@ -265,6 +266,8 @@ class GraphWriter {
   /// By a value's id, its number within its subgraph.
   std::vector<int32_t> numbers_;
   int32_t next_number_ = 0;
+  /// The oldest format version that has all that the file uses.
+  uint32_t version_ = 1;
 };
 
 }  // namespace

@@ -13,7 +13,6 @@
 #include "runtime_stub/system/files.h"
 
 namespace pith {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -21,8 +20,6 @@ fs::path unused_name_beside(const fs::path& target) {
   std::random_device random;
   return target.parent_path() / fmt::format(".pith-{:08x}{:08x}.tmp", random(), random());
 }
-
-}  // namespace
 
 OutputFile::OutputFile(const fs::path& path) : path_(path) {
   std::error_code error;
@@ -55,7 +52,6 @@ void OutputFile::write(std::span<const std::byte> bytes) {
     if (written < 0 && errno == EINTR) continue;
     if (written < 0) fail(errno);
     bytes = bytes.subspan(written);
-    size_ += written;
   }
 }
 
@@ -75,6 +71,12 @@ void OutputFile::commit() {
 
 void OutputFile::fail(int error) const {
   throw Error(ErrorKind::system, "cannot write '{}': {}", path_.string(), std::strerror(error));
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(std::as_bytes(std::span(bytes)));
+  file.commit();
 }
 
 void check_not_overwritten(std::span<const fs::path> sources, const fs::path& output,

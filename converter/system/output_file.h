@@ -21,7 +21,6 @@ class OutputFile {
 
   /// Appends.
   void write(std::span<const std::byte> bytes);
-  uint64_t size() const { return size_; }
 
   void commit();
 
@@ -34,8 +33,12 @@ class OutputFile {
   /// Empty while the bytes have no name.
   std::filesystem::path temporary_;
   int descriptor_ = -1;
-  uint64_t size_ = 0;
 };
+
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Returns a name for something temporary that is to be renamed to `target`.
+std::filesystem::path unused_name_beside(const std::filesystem::path& target);
 
 /// Throws a usage error if `output` is one of a model's files: by identity, so that no spelling or
 /// link gets past. `noun` is what the message calls it.

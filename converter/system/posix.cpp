@@ -45,7 +45,8 @@ void* load_symbol(const std::filesystem::path& library, const char* symbol) {
   return handle != nullptr ? dlsym(handle, symbol) : nullptr;
 }
 
-bool run_program(const std::vector<std::string>& arguments, const std::filesystem::path& log) {
+std::optional<int> run_program(const std::vector<std::string>& arguments,
+                               const std::filesystem::path& log) {
   std::vector<char*> words;
   for (const std::string& argument : arguments)
     words.push_back(const_cast<char*>(argument.c_str()));
@@ -57,11 +58,11 @@ bool run_program(const std::vector<std::string>& arguments, const std::filesyste
   pid_t child = 0;
   int status = posix_spawnp(&child, words[0], &files, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&files);
-  if (status != 0) return false;
+  if (status != 0) return std::nullopt;
   while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) return false;
+    if (errno != EINTR) return std::nullopt;
   }
-  return status == 0;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128;
 }
 
 void default_environment(const char* name, const char* value) { setenv(name, value, 0); }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,8 +28,9 @@ bool errors_go_to_terminal();
 void* load_symbol(const std::filesystem::path& library, const char* symbol);
 
 /// Runs a program, found on the path, without a shell, and writes all its output to `log`. Returns
-/// whether it started and ended with status 0.
-bool run_program(const std::vector<std::string>& arguments, const std::filesystem::path& log);
+/// its exit status, 128 if a signal ended it, or nothing if it did not start.
+std::optional<int> run_program(const std::vector<std::string>& arguments,
+                               const std::filesystem::path& log);
 
 /// Unless it is set.
 void default_environment(const char* name, const char* value);

@@ -45,7 +45,8 @@ void* load_symbol(const std::filesystem::path& library, const char* symbol) {
   return handle != nullptr ? reinterpret_cast<void*>(GetProcAddress(handle, symbol)) : nullptr;
 }
 
-bool run_program(const std::vector<std::string>& arguments, const std::filesystem::path& log) {
+std::optional<int> run_program(const std::vector<std::string>& arguments,
+                               const std::filesystem::path& log) {
   std::wstring line;
   for (const std::string& argument : arguments) line += quoted(argument);
   SECURITY_ATTRIBUTES inherited = {sizeof inherited, nullptr, TRUE};
@@ -56,13 +57,13 @@ bool run_program(const std::vector<std::string>& arguments, const std::filesyste
   const bool started = CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, 0, nullptr,
                                       nullptr, &start, &child);
   CloseHandle(start.hStdOutput);
-  if (!started) return false;
+  if (!started) return std::nullopt;
   DWORD status = 1;
   WaitForSingleObject(child.hProcess, INFINITE);
   GetExitCodeProcess(child.hProcess, &status);
   CloseHandle(child.hThread);
   CloseHandle(child.hProcess);
-  return status == 0;
+  return static_cast<int>(status);
 }
 
 void default_environment(const char* name, const char* value) {

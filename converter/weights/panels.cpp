@@ -126,16 +126,17 @@ void stream_reals(const Constant& matrix, ElementType type, Sink sink) {
   });
 }
 
-template <int depth>
+template <int bits>
 void stream_integers(const Constant& integers, int shift, Sink sink) {
+  constexpr int depth = 32 / bits;
   std::vector<uint8_t> panel;
   for_each_panel<uint8_t>(integers, [&](const uint8_t* plain, int64_t height, int64_t width) {
     panel.assign((width + depth - 1) / depth * panel_rows * 4, 0);
     for (int64_t row = 0; row < height; ++row) {
       for (uint64_t column = 0; column < static_cast<uint64_t>(width); ++column) {
         const auto stored = static_cast<uint8_t>(*plain++ + shift);
-        panel[(column / depth * panel_rows + row) * 4 + column % 4] |= stored
-                                                                       << (column % depth & 4);
+        const int bit = bit_of_column(bits, static_cast<int>(column % depth));
+        panel[(column / depth * panel_rows + row) * 4 + bit / 8] |= stored << bit % 8;
       }
     }
     sink(std::as_bytes(std::span(panel)));
@@ -226,7 +227,7 @@ void Panels::stream(Sink sink) const {
     });
   };
 
-  (encoding_.storage == i8 ? stream_integers<4> : stream_integers<8>)(quantization.integers, shift,
+  (encoding_.storage == i8 ? stream_integers<8> : stream_integers<4>)(quantization.integers, shift,
                                                                       write);
   if (offsets_.scales) write_reals(*offsets_.scales, quantization.scales);
   if (offsets_.minimums && quantization.minimums) {

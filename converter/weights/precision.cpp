@@ -42,9 +42,10 @@ Precision Precision::parse(std::string_view text) {
   const bool has_block = slash != std::string_view::npos;
   const auto* found = std::ranges::find(named, text.substr(0, slash), &Named::name);
   if (found == named.end() || (has_block && !found->precision.is_integer())) {
-    throw Error(ErrorKind::usage,
-                "'{}' is no width; there are f32, f16, int8 and int4, or with a block as int4/64",
-                text);
+    throw Error(
+        ErrorKind::usage,
+        "'{}' is no precision; there are f32, f16, int8 and int4, or with a block as int4/64",
+        text);
   }
   return has_block ? Precision{found->precision.bits, parse_block(text.substr(slash + 1))}
                    : found->precision;

@@ -16,10 +16,10 @@ void read_line(const std::string& line, std::map<std::string, Precision>& precis
   std::string precision;
   if (!(words >> name)) return;
   if (std::string more; !(words >> precision) || words >> more) {
-    throw Error(ErrorKind::invalid, "a line has a name and a width, as in `fc.weight int8`");
+    throw Error(ErrorKind::invalid, "a line has a name and a precision, as in `fc.weight int8`");
   }
   if (!precisions.emplace(name, Precision::parse(precision)).second) {
-    throw Error(ErrorKind::invalid, "'{}' has had a width already", name);
+    throw Error(ErrorKind::invalid, "'{}' has had a precision already", name);
   }
 }
 
@@ -41,7 +41,7 @@ std::map<std::string, Precision> read_quantization_config(const std::filesystem:
 }
 
 std::string quantization_config_text(const std::map<std::string, Precision>& precisions) {
-  std::string text = "# Each weight tensor's width, for `pith convert --plan`.\n";
+  std::string text = "# Each weight tensor's precision, for `pith convert --plan`.\n";
   for (const auto& [name, precision] : precisions)
     text += fmt::format("{} {}\n", name, to_string(precision));
   return text;

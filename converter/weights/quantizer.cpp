@@ -158,11 +158,12 @@ Shape block_shape(const Shape& shape, int64_t wanted) {
 Constant in_integers(const Constant& matrix, const Quantizer& settings, float largest) {
   const Shape block = block_shape(matrix.shape(), settings.precision.block);
   const int64_t length = element_count(block);
-  const bool is_byte = settings.precision.bits == 8;
+  const int bits = settings.precision.bits;
+  const bool is_byte = bits == 8;
   // Beside 8 bits, a half's rounding would be a good part of a step.
   const bool half_parameters = !is_byte && 0x1p-8F <= largest && largest <= largest_f16 / 2;
-  const int highest = is_byte ? 127 : settings.symmetric ? 7 : 15;
-  const int lowest = !is_byte ? highest - 15 : settings.symmetric ? -127 : -128;
+  const int highest = (1 << (is_byte || settings.symmetric ? bits - 1 : bits)) - 1;
+  const int lowest = is_byte && settings.symmetric ? -highest : highest + 1 - (1 << bits);
   const auto rounding = std::make_shared<const Rounding>(
       matrix, length, Levels{lowest, highest, settings.symmetric, half_parameters},
       settings.has_window);
@@ -180,7 +181,8 @@ Constant in_integers(const Constant& matrix, const Quantizer& settings, float la
   const auto integers = [rounding](int64_t first, int64_t count, void* out) {
     rounding->read(first, count, static_cast<uint8_t*>(out));
   };
-  const ElementType element = is_byte ? i8 : settings.symmetric ? i4 : u4;
+  const ElementType element =
+      *element_type_named(fmt::format("{}{}", lowest < 0 ? 'i' : 'u', bits));
   Quantization result{Constant::derived(element, matrix.shape(), integers), block,
                       parameters(&QuantizationParameters::scale)};
   if (!settings.symmetric) result.minimums = parameters(&QuantizationParameters::offset);

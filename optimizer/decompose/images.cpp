@@ -4,9 +4,9 @@
 #include <cfloat>
 #include <cmath>
 
-#include "optimizer/decompose/match.h"
+#include "optimizer/decompose/decompositions.h"
 
-namespace pith::litert {
+namespace pith {
 namespace {
 
 using enum ElementType;
@@ -132,30 +132,6 @@ struct Resizing {
   Formula after = count.cast(f32);
 };
 
-// resize(x) -> a resize of the middle two of four axes, or blends of gathered entries
-Results expand_resize(const Match& match) {
-  if (resize_options(match.node)) return {};
-  if (resize_options(match.node, 2)) {
-    const std::vector<int64_t> order = {0, 2, 3, 1};
-    const Formula sizes = match[1].gather(match[1].integers(order));
-    return {match.again({match[0].transpose(order), sizes}).transpose({0, 3, 1, 2})};
-  }
-  const bool crops =
-      match.attributes.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize;
-  if (match.x().element == f64) return {};
-  Formula y = match[0];
-  std::optional<Formula> inside;
-  for (int64_t axis = 0; axis < match.rank(); ++axis) {
-    const Resizing resizing{match, axis};
-    if (!resizing.changes()) continue;
-    const Formula source = resizing.sources();
-    y = resizing.sample(y, source);
-    const Formula within = along(is_inside(source, resizing.before), axis, match.rank());
-    if (crops) inside = inside ? *inside & within : within;
-  }
-  return {inside ? where(*inside, y, match.attributes.real("extrapolation")) : y};
-}
-
 /// Along one axis of a grid_sample, with entries that are indices.
 std::vector<Tap> grid_taps(const Match& match, int64_t axis) {
   const bool corners = match.attributes.flag("align_corners");
@@ -177,29 +153,6 @@ std::vector<Tap> grid_taps(const Match& match, int64_t axis) {
     tap.entry = index_of(tap.entry, size);
   }
   return taps;
-}
-
-// grid_sample(x, grid) -> a blend of gathered pixels
-Results expand_grid_sample(const Match& match) {
-  if (match.x().element != f32 || match[1].element() != f32) return {};
-  const int64_t grid_rank = std::ssize(*match[1].type().shape) - 1;
-  std::vector<Tap> pixels = {
-      {along(words(match[0].positions(0)), 0, grid_rank), match[0].scalar(1)}};
-  for (int64_t axis = 1; axis + 1 < match.rank(); ++axis) {
-    const std::vector<Tap> taps = grid_taps(match, axis);
-    const Formula size = length(match[0], axis, i32);
-    for (const Tap& pixel : std::exchange(pixels, {})) {
-      for (const Tap& tap : taps)
-        pixels.push_back({pixel.entry * size + tap.entry, pixel.weight * tap.weight});
-    }
-  }
-  const Formula rows = match[0].merge_axes(0, -1);
-  std::optional<Formula> sum;
-  for (const Tap& pixel : pixels) {
-    const Formula term = rows.gather(pixel.entry) * pixel.weight.unsqueeze({-1});
-    sum = sum ? *sum + term : term;
-  }
-  return {*sum};
 }
 
 /// Which of some boxes [count, 4] overlap the one at `chosen` by more than `threshold`.
@@ -245,7 +198,47 @@ Value& suppress(const Match& match, const Formula& found, const Formula& place) 
   return *found.builder().emit_loop(&limit, has_any, {found, candidates}, step)[0];
 }
 
-// non_max_suppression(boxes, scores) -> a loop over the classes, and in it one over the best boxes
+}  // namespace
+
+Results expand_resize(const Match& match) {
+  const bool crops =
+      match.attributes.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize;
+  if (match.x().element == f64) return {};
+  Formula y = match[0];
+  std::optional<Formula> inside;
+  for (int64_t axis = 0; axis < match.rank(); ++axis) {
+    const Resizing resizing{match, axis};
+    if (!resizing.changes()) continue;
+    const Formula source = resizing.sources();
+    y = resizing.sample(y, source);
+    const Formula within = along(is_inside(source, resizing.before), axis, match.rank());
+    if (crops) inside = inside ? *inside & within : within;
+  }
+  return {inside ? where(*inside, y, match.attributes.real("extrapolation")) : y};
+}
+
+Results expand_grid_sample(const Match& match) {
+  if (match.x().element != f32 || match[1].element() != f32) return {};
+  const int64_t grid_rank = std::ssize(*match[1].type().shape) - 1;
+  std::vector<Tap> pixels = {
+      {along(words(match[0].positions(0)), 0, grid_rank), match[0].scalar(1)}};
+  for (int64_t axis = 1; axis + 1 < match.rank(); ++axis) {
+    const std::vector<Tap> taps = grid_taps(match, axis);
+    const Formula size = length(match[0], axis, i32);
+    for (const Tap& pixel : std::exchange(pixels, {})) {
+      for (const Tap& tap : taps)
+        pixels.push_back({pixel.entry * size + tap.entry, pixel.weight * tap.weight});
+    }
+  }
+  const Formula rows = match[0].merge_axes(0, -1);
+  std::optional<Formula> sum;
+  for (const Tap& pixel : pixels) {
+    const Formula term = rows.gather(pixel.entry) * pixel.weight.unsqueeze({-1});
+    sum = sum ? *sum + term : term;
+  }
+  return {*sum};
+}
+
 Results expand_suppression(const Match& match) {
   Value& always = match.builder.scalar(boolean, 1);
   const Formula classes = match[1].with(match[1].size(1));
@@ -259,19 +252,4 @@ Results expand_suppression(const Match& match) {
   return {classes.with(*match.builder.emit_loop(&lists, always, {none}, step)[0])};
 }
 
-}  // namespace
-
-std::vector<Rule> image_rules() {
-  return {
-      rule<expand_resize>("expand-resize",
-                          "resize(x) -> a channels-last resize, or blends of gathered entries",
-                          {Op::resize}),
-      rule<expand_grid_sample>("expand-grid-sample",
-                               "grid_sample(x, grid) -> a blend of gathered pixels",
-                               {Op::grid_sample}),
-      rule<expand_suppression>("expand-suppression", "non_max_suppression -> two nested loops",
-                               {Op::non_max_suppression}),
-  };
-}
-
-}  // namespace pith::litert
+}  // namespace pith

@@ -1,6 +1,6 @@
 #include "optimizer/decompose/match.h"
 
-namespace pith::litert {
+namespace pith {
 
 Formula Match::sizes(const std::vector<Size>& sizes) const {
   Values sources = node.inputs();
@@ -58,4 +58,4 @@ Formula swap_axes(const Formula& x, int64_t a, int64_t b) {
 
 Formula transposed_matrix(const Formula& x) { return x.transpose({1, 0}); }
 
-}  // namespace pith::litert
+}  // namespace pith

@@ -7,7 +7,7 @@
 
 #include "optimizer/errors/error.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 /// How many characters must be inserted, dropped or replaced.
@@ -45,4 +45,4 @@ size_t choose(std::string_view kind, std::string_view name,
   return found - known.begin();
 }
 
-}  // namespace pith::cli
+}  // namespace pith

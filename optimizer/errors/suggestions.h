@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace pith::cli {
+namespace pith {
 
 /// Throws a usage error that suggests one of `known`, or lists them. `kind` is a noun, as "flag".
 [[noreturn]] void throw_unknown(std::string_view kind, std::string_view name,
@@ -14,4 +14,4 @@ namespace pith::cli {
 size_t choose(std::string_view kind, std::string_view name,
               const std::vector<std::string_view>& known);
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -95,6 +95,15 @@ class Builder {
   Values emit_loop(Value* trip_limit, Value& keep_going, const Values& state, LoopBody body,
                    LoopMemory* memory = nullptr);
 
+  /// Fills a closed region, given its arguments.
+  using ClosedRegion = FunctionRef<void(Builder& inner, const Values& arguments)>;
+  /// Builds a region that takes values like these as its arguments.
+  Region& closed(const Values& operands, ClosedRegion fill) const;
+  /// Emits a closed loop, whose first `carried` operands are its state. Like a `loop`'s body,
+  /// `body` may be called several times.
+  Values emit_while(const Values& operands, size_t carried, ClosedRegion condition,
+                    ClosedRegion body, LoopMemory& memory);
+
   /// Adds a node as it stands, whose regions are whole, and gives it its results.
   Node& insert(Node& node);
 

@@ -28,6 +28,36 @@ bool widen(Type& type, const Type& initial, const Type& next, SizeAlgebra& sizes
   return std::exchange(type, joined) != joined;
 }
 
+/// The types that a loop's state has in its body, which widen until they cover every iteration.
+struct StateTypes {
+  StateTypes(const Values& initial, Builder::LoopMemory* memory, SizeAlgebra& sizes)
+      : initial(initial), memory(memory), sizes(sizes) {
+    for (const Value* value : initial) {
+      all.push_back(value->type);
+      if (memory == nullptr || memory->widened.size() != initial.size()) continue;
+      const Type& earlier = memory->widened[all.size() - 1];
+      if (earlier.element == value->element() && earlier.container == value->type.container) {
+        widen(all.back(), value->type, earlier, sizes);
+      }
+    }
+  }
+
+  /// Returns whether they had to change.
+  bool widen_to(const Values& next) {
+    bool widened = false;
+    for (size_t index = 0; index < all.size(); ++index) {
+      widened |= widen(all[index], initial[index]->type, next.at(index)->type, sizes);
+    }
+    if (widened && memory != nullptr) memory->widened = all;
+    return widened;
+  }
+
+  const Values& initial;
+  Builder::LoopMemory* memory;
+  SizeAlgebra& sizes;
+  std::vector<Type> all;
+};
+
 /// Whether working a size out might divide by zero.
 bool may_be_undefined(Size size) {
   const std::optional<SizeOperation> last = last_operation(size);
@@ -98,32 +128,17 @@ Values Builder::emit_loop(Value* trip_limit, Value& keep_going, const Values& st
                           LoopMemory* memory) {
   if (trip_limit != nullptr) check_scalar(*trip_limit, ElementType::i64, "a loop's trip limit");
   check_scalar(keep_going, ElementType::boolean, "a loop's condition");
-  std::vector<Type> types;
-  for (const Value* initial : state) {
-    types.push_back(initial->type);
-    if (memory == nullptr || memory->widened.size() != state.size()) continue;
-    const Type& earlier = memory->widened[types.size() - 1];
-    if (earlier.element == initial->element() && earlier.container == initial->type.container) {
-      widen(types.back(), initial->type, earlier, module().sizes());
-    }
-  }
-
+  StateTypes types(state, memory, module().sizes());
   while (true) {
     Builder inner = nested();
     Region& region = inner.region();
     try {
       Value& number = region.add_argument(Type::tensor(ElementType::i64, {}));
       Values arguments;
-      for (const Type& type : types) arguments.push_back(&region.add_argument(type));
+      for (const Type& type : types.all) arguments.push_back(&region.add_argument(type));
       Iteration iteration = body(inner, number, arguments);
 
-      bool widened = false;
-      for (size_t index = 0; !region.fails() && index < state.size(); ++index) {
-        widened |= widen(types[index], state[index]->type, iteration.state.at(index)->type,
-                         module().sizes());
-      }
-      if (widened) {
-        if (memory != nullptr) memory->widened = types;
+      if (!region.fails() && types.widen_to(iteration.state)) {
         region.clear();
         continue;
       }
@@ -144,6 +159,40 @@ Values Builder::emit_loop(Value* trip_limit, Value& keep_going, const Values& st
       throw;
     }
   }
+}
+
+Region& Builder::closed(const Values& operands, ClosedRegion fill) const {
+  Builder inner = nested();
+  for (const Value* operand : operands) {
+    inner.region().add_argument(operand->type).contents = contents_of(*operand);
+  }
+  fill(inner, inner.region().arguments());
+  return inner.region();
+}
+
+Values Builder::emit_while(const Values& operands, size_t carried, ClosedRegion condition,
+                           ClosedRegion body, LoopMemory& memory) {
+  const Values state = std::span(operands).first(carried);
+  StateTypes types(state, &memory, module().sizes());
+  const auto build = [&](ClosedRegion fill) {
+    return &closed(operands, [&](Builder& inner, const Values& arguments) {
+      for (size_t index = 0; index < carried; ++index) {
+        arguments[index]->type = types.all[index];
+        arguments[index]->contents.reset();
+      }
+      fill(inner, arguments);
+    });
+  };
+  Region* region = build(body);
+  for (; !region->fails() && types.widen_to(region->results()); region = build(body)) {
+    region->clear();
+  }
+  Node& node = module().make_node(Op::while_, operands);
+  node.add_region(*build(condition));
+  node.add_region(*region);
+  insert(node);
+  for (const Type& type : types.all) node.add_output(type);
+  return node.outputs();
 }
 
 }  // namespace pith

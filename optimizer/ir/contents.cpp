@@ -5,7 +5,6 @@
 
 #include "optimizer/ir/folding.h"
 #include "optimizer/ir/queries.h"
-#include "runtime_stub/kernels/movement/size_program.h"
 
 namespace pith {
 namespace {
@@ -32,7 +31,7 @@ Contents of_size_program(const Operation& operation) {
     return (*type.shape)[axis];
   };
   Sizes stack;
-  if (!runtime::run_size_program(operation.attributes.integers("program"), dimension, stack)) {
+  if (!run_size_program(operation.attributes.integers("program"), dimension, stack)) {
     return std::nullopt;
   }
   return std::vector(stack.begin(), stack.end());

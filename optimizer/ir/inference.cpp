@@ -8,7 +8,7 @@
 #include "optimizer/ir/contents.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/ir/size_hints.h"
-#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/catalog/catalog.h"
 
 namespace pith {
 namespace {

@@ -140,10 +140,8 @@ class Printer {
       types.push_back(type_text(output->type));
     }
     std::vector<std::string> attributes;
-    for (const Attribute& attribute : node.attributes()) {
-      attributes.push_back(
-          fmt::format("{}={}", attribute.name,
-                      attribute_text(*row.find_attribute(attribute.name), node.attributes())));
+    for (const auto& [name, text] : attribute_texts(node)) {
+      attributes.push_back(fmt::format("{}={}", name, text));
     }
     if (!names.empty()) text_ += fmt::format("{} = ", fmt::join(names, ", "));
     text_ += fmt::format("{}({})", row.name(), fmt::join(inputs, ", "));
@@ -175,6 +173,15 @@ class Printer {
 };
 
 }  // namespace
+
+std::vector<std::pair<std::string_view, std::string>> attribute_texts(const Node& node) {
+  std::vector<std::pair<std::string_view, std::string>> texts;
+  for (const Attribute& attribute : node.attributes()) {
+    const AttributeInfo& row = *info(node.op()).find_attribute(attribute.name);
+    texts.emplace_back(attribute.name, attribute_text(row, node.attributes()));
+  }
+  return texts;
+}
 
 std::string print(const Module& module, const PrintOptions& options) {
   return Printer(module, options).print();

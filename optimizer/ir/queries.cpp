@@ -76,6 +76,18 @@ std::optional<std::vector<int64_t>> permutation_of(const Node& transpose) {
   return full_permutation(transpose.attributes(), result.rank());
 }
 
+bool is_ranked(const Node& node) {
+  const auto ranked = [](const Value* value) {
+    return value == nullptr || (value->type.is_tensor() && value->type.ranked());
+  };
+  return std::ranges::all_of(node.inputs(), ranked) && std::ranges::all_of(node.outputs(), ranked);
+}
+
+int64_t axis_of(const Node& node) {
+  const int64_t axis = node.attributes().integer("axis");
+  return axis < 0 ? axis + std::ssize(*node.input(0).type.shape) : axis;
+}
+
 bool is_pure(const Node& node) {
   if (node.has(trait::impure)) return false;
   for (const Region* region : node.regions()) {

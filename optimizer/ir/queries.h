@@ -33,6 +33,12 @@ std::vector<int64_t> full_permutation(const Attributes& attributes, size_t rank)
 /// The permutation of a transpose whose rank is known.
 std::optional<std::vector<int64_t>> permutation_of(const Node& transpose);
 
+/// Whether every operand and result is a tensor of known rank.
+bool is_ranked(const Node& node);
+
+/// The attribute `axis`, counted from the front of the first operand.
+int64_t axis_of(const Node& node);
+
 /// Whether the node may be merged, copied or moved: neither it nor any node within it is impure.
 bool is_pure(const Node& node);
 

@@ -12,7 +12,6 @@ namespace {
 
 using State = SizeAlgebra::State;
 
-constexpr Interval dimension_range{0, limits::tensor_bytes};
 constexpr Interval truth_range{0, 1};
 
 /// The operands of a commutative step in their one order: expressions by age, then a constant.
@@ -190,8 +189,8 @@ Size Expression::apply(SizeStep step, std::span<const Size> operands) const {
 SizeAlgebra::SizeAlgebra() : state_(std::make_unique<State>()) {}
 SizeAlgebra::~SizeAlgebra() = default;
 
-Size SizeAlgebra::dimension(std::string_view name) {
-  return state_->symbol(name, dimension_range, false);
+Size SizeAlgebra::dimension(std::string_view name, int64_t least) {
+  return state_->symbol(name, {least, limits::tensor_bytes}, false);
 }
 
 Size SizeAlgebra::datum() { return state_->symbol({}, {}, true); }

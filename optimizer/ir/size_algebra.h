@@ -23,7 +23,7 @@ class SizeAlgebra {
 
   /// A new symbol for the size of an axis. Symbols of one name are distinct, since models reuse
   /// names carelessly.
-  Size dimension(std::string_view name = {});
+  Size dimension(std::string_view name = {}, int64_t least = 0);
   /// A new symbol for an integer that the data holds. Arithmetic on it might wrap.
   Size datum();
   /// `size` itself, or if it involves data, the one dimension symbol that stands for it.

@@ -23,6 +23,8 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "optimizer/ir/graph.h"
 
@@ -36,6 +38,9 @@ struct PrintOptions {
 };
 
 std::string print(const Module& module, const PrintOptions& options = {});
+
+/// Returns the names and the values of a node's attributes, as `print` spells them.
+std::vector<std::pair<std::string_view, std::string>> attribute_texts(const Node& node);
 
 /// Folds nothing. Throws an `Error` that names the line.
 std::unique_ptr<Module> parse(std::string_view text);

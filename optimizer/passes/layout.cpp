@@ -14,9 +14,9 @@
 #include <unordered_map>
 
 #include "optimizer/ir/queries.h"
+#include "optimizer/passes/families.h"
 #include "optimizer/passes/layout_sites.h"
 #include "optimizer/passes/minimum_cut.h"
-#include "optimizer/rules/families.h"
 
 namespace pith {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "optimizer/ir/builder.h"
 #include "optimizer/ir/queries.h"
-#include "optimizer/rules/families.h"
+#include "optimizer/passes/families.h"
 #include "optimizer/rules/products.h"
 
 namespace pith {

@@ -1,9 +1,9 @@
-#include "optimizer/rules/size_chains.h"
-
+// Replaces the chains in which graphs compute shapes by single `sizes` nodes.
 #include <algorithm>
 #include <map>
 #include <unordered_map>
 
+#include "optimizer/passes/families.h"
 #include "optimizer/rewrite/rewriter.h"
 
 namespace pith {
@@ -101,12 +101,22 @@ class Collapser {
   std::vector<Scope> scopes_;
 };
 
-}  // namespace
-
+/// Each symbol is read from the first value that has it as a size, which is most often an input of
+/// the model. So no other value is held on to, or kept from a fusion, just for its shape.
 int64_t collapse_size_chains(Module& module, Tier allowed) {
   Collapser collapser(allowed);
   collapser.collapse(module.body());
   return collapser.hits;
+}
+
+}  // namespace
+
+std::vector<Rule> size_chain_rules() {
+  return {
+      {.name = "collapse-size-chains",
+       .summary = "concat(gather(shape(x)), ...) -> sizes(x)",
+       .pass = collapse_size_chains},
+  };
 }
 
 }  // namespace pith

@@ -18,11 +18,6 @@ constexpr int64_t most_rewrites_per_node = 64;
 
 }  // namespace
 
-Tier tier_of(Math math) {
-  if (math == Math::exact) return Tier::exact;
-  return math == Math::safe ? Tier::signed_zero : Tier::fast;
-}
-
 Driver::Driver(Module& module, const OptimizeOptions& options)
     : module_(module), options_(options), allowed_(tier_of(options.math)) {
   module_.observer = this;

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "optimizer/optimize.h"
+#include "optimizer/rewrite/options.h"
 
 namespace pith {
 
@@ -49,8 +49,5 @@ class Driver final : Module::Observer {
   int64_t total_ = 0;
   std::map<const Rule*, int64_t> total_at_last_run_;
 };
-
-/// The highest tier that a setting allows.
-Tier tier_of(Math math);
 
 }  // namespace pith

@@ -47,8 +47,9 @@ struct Rule {
   /// The least it needs. For more it asks `Rewriter::allows`.
   Tier tier = Tier::exact;
 
-  /// Finishes checking before it changes anything, and returns whether it changed the graph.
   Roots roots = {};
+  /// Returns whether it changed the graph. It may emit nodes and then decline, since the driver
+  /// erases what is left unused; but once it has replaced a value, it must return true.
   bool (*apply)(Node& root, Rewriter& rewriter) = nullptr;
 
   /// Instead of those two: a pass over the whole graph, which runs whenever the local rules have
@@ -58,8 +59,5 @@ struct Rule {
   /// For `Phase::lower`, whose rules run only on request: the ONNX operators that name it.
   std::vector<std::string_view> lowers = {};
 };
-
-/// Every rule, in the order in which they are tried.
-std::span<const Rule> rule_table();
 
 }  // namespace pith

@@ -145,7 +145,7 @@ bool merge_slices(Node& outer, Rewriter& rewriter) {
 }
 
 /// Counted from the front. Only where the rank is known.
-int64_t axis_of(const Node& concat) {
+int64_t concat_axis(const Node& concat) {
   const int64_t axis = concat.attributes().integer("axis");
   return axis < 0 ? axis + std::ssize(*concat.output().type.shape) : axis;
 }
@@ -153,14 +153,14 @@ int64_t axis_of(const Node& concat) {
 // concat(a, concat(b, c), nothing) -> concat(a, b, c);  concat(x) -> x
 bool merge_concats(Node& concat, Rewriter& rewriter) {
   if (!concat.output().type.ranked()) return false;
-  const int64_t axis = axis_of(concat);
+  const int64_t axis = concat_axis(concat);
   // A long chain is left in pieces of this many parts, which keeps the time linear.
   constexpr size_t most_parts = 64;
   Values parts;
   for (Value* part : concat.inputs()) {
     const Node* inner = part->producer(Op::concat);
     if (inner != nullptr && part->uses().size() == 1 && part->type.ranked() &&
-        axis_of(*inner) == axis && inner->inputs().size() < most_parts) {
+        concat_axis(*inner) == axis && inner->inputs().size() < most_parts) {
       parts.insert(parts.end(), inner->inputs().begin(), inner->inputs().end());
     } else if (!part->type.ranked() || part->type.size(axis) != 0) {
       parts.push_back(part);
@@ -176,12 +176,12 @@ bool merge_concats(Node& concat, Rewriter& rewriter) {
 bool slice_concat(Node& slice, Rewriter& rewriter) {
   const Node* concat = slice.input(0).producer(Op::concat);
   auto ranges = concat != nullptr ? ranges_of(slice) : std::nullopt;
-  if (!ranges || !ranges->contains(axis_of(*concat))) return false;
-  Range& range = ranges->at(axis_of(*concat));
+  if (!ranges || !ranges->contains(concat_axis(*concat))) return false;
+  Range& range = ranges->at(concat_axis(*concat));
   if (range.step < 0 || range.start < 0 || range.end <= range.start) return false;
   for (Value* part : concat->inputs()) {
     const auto size =
-        part->type.ranked() ? part->type.size(axis_of(*concat)).constant() : std::nullopt;
+        part->type.ranked() ? part->type.size(concat_axis(*concat)).constant() : std::nullopt;
     if (!size || range.start < 0) return false;
     if (range.end <= *size) {
       rewriter.replace(slice, emit_slice(rewriter, *part, *ranges));

@@ -5,7 +5,6 @@
 #include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
 #include "optimizer/rules/reshaping.h"
-#include "optimizer/rules/size_chains.h"
 
 namespace pith {
 namespace {
@@ -146,9 +145,6 @@ bool sink_expand(Node& node, Rewriter& rewriter) {
 
 std::vector<Rule> size_rules() {
   return {
-      {.name = "collapse-size-chains",
-       .summary = "concat(gather(shape(x)), ...) -> sizes(x)",
-       .pass = collapse_size_chains},
       {.name = "drop-same-shape",
        .summary = "reshape, squeeze, expand or tile to the shape that x has -> x",
        .roots = Roots{Op::reshape, Op::squeeze, Op::unsqueeze, Op::expand, Op::tile},

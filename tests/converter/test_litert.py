@@ -58,7 +58,7 @@ def network(image: str = "1,8,16,16") -> onnx.ModelProto:
 def test_the_table_agrees_with_the_schema() -> None:
     schema = litert.module("schema_py_generated")
     unions = {tag: name for name, tag in vars(schema.BuiltinOptions).items() if name[0] != "_"}
-    table = (ROOT / "converter/litert/builtins.def").read_text()
+    table = (ROOT / "converter/litert/model/builtins.def").read_text()
     rows = re.findall(r"^BUILTIN\((\w+), (\d+), \w+, \d+(?:, (\d+))?", table, re.MULTILINE)
     assert len(rows) == table.count("\nBUILTIN(")
     shared = {"Pool2D": "pool", "Reducer": "reduce|sum|mean", "Random": "random"}

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "converter/convert.h"
+#include "converter/pith/backend.h"
 #include "converter/pith/writer.h"
 #include "tests/fuzz/bounded_run.h"
 

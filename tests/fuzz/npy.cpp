@@ -6,7 +6,7 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
-  using namespace pith::cli;
+  using namespace pith;
   const auto read = [](std::span<const std::byte> file) {
     const pith::Constant array = parse_npy(file, nullptr);
     std::vector<uint64_t> elements((array.bytes() + 7) / 8);
@@ -16,7 +16,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
     if (size == 0 || *data != std::byte{'P'}) {
       read({data, size});
     } else {
-      for (const ZipMember& member : list_zip({data, size})) read(extract(member));
+      const NpzArchive archive({data, size});
+      for (size_t i = archive.names().size(); i-- > 0;) read(archive.extract(i));
     }
   } catch (const pith::Error&) {
     return 0;

@@ -10,7 +10,7 @@
 #include "tools/calibrate/precision_trials.h"
 #include "tools/report/text_layout.h"
 
-namespace pith::verify {
+namespace pith::calibrate {
 namespace {
 
 constexpr std::array candidates = {Precision{4, 128}, precisions::int4, precisions::int8,
@@ -227,33 +227,35 @@ std::map<std::string, Precision> PrecisionChoice::precisions() const {
   return all;
 }
 
-PrecisionChoice choose_precisions(const std::filesystem::path& source,
-                                  const ConvertOptions& options, const PrecisionBudget& budget,
+PrecisionChoice choose_precisions(const std::filesystem::path& source, ConvertOptions& options,
+                                  const PrecisionBudget& budget,
                                   const std::function<void(std::string)>& progress) {
+  options.weights.automatic = false;
   const PrecisionTrials trials(source, options, budget.samples);
   const Search search(trials, options, progress);
   progress("fitting the budget");
   const Search::Rungs rungs = keep_to(budget, search);
   PrecisionChoice choice = search.choice(rungs);
   choice.cosine = search.cosine(rungs);
+  options.weights.named = choice.precisions();
   return choice;
 }
 
 void print_text(const PrecisionChoice& choice) {
   constexpr size_t most_shown = 10;
-  cli::Table rows = {{"tensor", "width", "of the error", "with all at their narrowest"}};
+  Table rows = {{"tensor", "precision", "of the error", "with all at their narrowest"}};
   for (const auto& tensor : choice.tensors | std::views::take(most_shown)) {
     rows.push_back({tensor.name, to_string(tensor.precision),
                     fmt::format("{:5.1f}%", 100 * tensor.error_share),
                     fmt::format("{:5.1f}%", 100 * tensor.sensitivity)});
   }
-  cli::print_section(
+  print_section(
       fmt::format("What costs the accuracy (worst cosine on the samples: {:.5f})", choice.cosine),
       rows);
 }
 
-void to_json(cli::Json& json, const PrecisionChoice& choice) {
-  json = {{"cosine", choice.cosine}, {"tensors", cli::Json::array()}};
+void to_json(Json& json, const PrecisionChoice& choice) {
+  json = {{"cosine", choice.cosine}, {"tensors", Json::array()}};
   for (const PrecisionChoice::Tensor& tensor : choice.tensors) {
     json["tensors"].push_back({{"name", tensor.name},
                                {"width", to_string(tensor.precision)},
@@ -262,4 +264,4 @@ void to_json(cli::Json& json, const PrecisionChoice& choice) {
   }
 }
 
-}  // namespace pith::verify
+}  // namespace pith::calibrate

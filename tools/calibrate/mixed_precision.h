@@ -1,4 +1,4 @@
-// Chooses each weight tensor's precision from its effect on sample inputs.
+// Mixed precision: chooses each weight tensor's precision by calibration on sample inputs.
 //
 // Each tensor is rounded alone, and the outputs' error measured. Errors of several tensors roughly
 // add up, so the widenings can be ordered by the error that each removes for its bytes. The budget
@@ -16,7 +16,7 @@
 #include "converter/convert.h"
 #include "tools/report/report.h"
 
-namespace pith::verify {
+namespace pith::calibrate {
 
 struct PrecisionBudget {
   /// Each as `read_data_sets` takes it.
@@ -42,13 +42,14 @@ struct PrecisionChoice {
   double cosine = 1;
 };
 
-/// With both budgets, the smallest file that keeps the cosine. Tensors that `options` names keep
+/// Turns the automatic weights of `options` into a precision for each tensor. With both budgets it
+/// takes the smallest file that keeps the cosine. Tensors that `options` names keep
 /// their precisions. Throws an `Error`, of the kind `failed` if no choice keeps to the budget.
-PrecisionChoice choose_precisions(const std::filesystem::path& source,
-                                  const ConvertOptions& options, const PrecisionBudget& budget,
+PrecisionChoice choose_precisions(const std::filesystem::path& source, ConvertOptions& options,
+                                  const PrecisionBudget& budget,
                                   const std::function<void(std::string)>& progress);
 
 void print_text(const PrecisionChoice& choice);
-void to_json(cli::Json& json, const PrecisionChoice& choice);
+void to_json(Json& json, const PrecisionChoice& choice);
 
-}  // namespace pith::verify
+}  // namespace pith::calibrate

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "converter/pith/backend.h"
 #include "converter/pith/writer.h"
 #include "tools/verify/given_sets.h"
 #include "tools/verify/runner.h"
 
-namespace pith::verify {
+namespace pith::calibrate {
+
+using namespace verify;
 
 PrecisionTrials::PrecisionTrials(const std::filesystem::path& source, const ConvertOptions& options,
                                  std::span<const std::filesystem::path> samples)
@@ -80,4 +83,4 @@ uint64_t PrecisionTrials::file_bytes(const Roundings& roundings,
   return bytes;
 }
 
-}  // namespace pith::verify
+}  // namespace pith::calibrate

@@ -10,7 +10,7 @@
 #include "tools/verify/output_facts.h"
 #include "tools/verify/source_model.h"
 
-namespace pith::verify {
+namespace pith::calibrate {
 
 class PrecisionTrials {
  public:
@@ -34,11 +34,11 @@ class PrecisionTrials {
  private:
   std::unique_ptr<Module> rounded(const Roundings& roundings) const;
 
-  SourceModel model_;
+  verify::SourceModel model_;
   std::vector<WeightTensor> tensors_;
-  std::map<std::string, OutputFacts> judged_;
+  std::map<std::string, verify::OutputFacts> judged_;
   /// Each sample's inputs, and its outputs without any rounding.
   std::vector<std::pair<NamedValues, NamedValues>> samples_;
 };
 
-}  // namespace pith::verify
+}  // namespace pith::calibrate

@@ -4,10 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <fstream>
 
+#include "converter/system/contents.h"
 #include "runtime_stub/base/printable.h"
-#include "tools/tensors/sessions.h"
 #include "tools/verify/scratch.h"
 #include "tools/verify/verdict_report.h"
 
@@ -15,7 +14,6 @@ namespace pith::check {
 namespace {
 
 namespace fs = std::filesystem;
-using cli::PithModelReport;
 
 Finding within(std::string_view subject, uint64_t bytes, uint64_t most) {
   if (bytes <= most)
@@ -24,7 +22,7 @@ Finding within(std::string_view subject, uint64_t bytes, uint64_t most) {
           fmt::format("{:.4g} MB is {} bytes over {:g} MB", bytes / 1e6, bytes - most, most / 1e6)};
 }
 
-Finding working_memory(const PithModelReport& model, uint64_t most) {
+Finding working_memory(const StoredModel& model, uint64_t most) {
   constexpr std::string_view subject = "max_working_mb";
   if (!model.working_memory) {
     return {subject, false, "it depends on the inputs' shapes; bound them with --shape or --dim"};
@@ -36,7 +34,7 @@ Finding working_memory(const PithModelReport& model, uint64_t most) {
   return finding;
 }
 
-Finding operators(const PithModelReport& model, const std::vector<std::string>& allowed) {
+Finding operators(const StoredModel& model, const std::vector<std::string>& allowed) {
   std::vector<std::string> others;
   for (const auto& [name, count] : model.operators) {
     if (std::ranges::count(allowed, name) == 0)
@@ -46,7 +44,7 @@ Finding operators(const PithModelReport& model, const std::vector<std::string>& 
   return {"operators", false, fmt::format("not allowed: {}", fmt::join(others, ", "))};
 }
 
-Finding ports(std::string_view subject, const std::vector<cli::PortReport>& actual,
+Finding ports(std::string_view subject, const std::vector<StoredModel::Port>& actual,
               const Ports& wanted) {
   const auto unspaced = [](std::string type) {
     std::erase(type, ' ');
@@ -61,10 +59,11 @@ Finding ports(std::string_view subject, const std::vector<cli::PortReport>& actu
   return {subject, false, fmt::format("they are {{{}}}", fmt::join(listed, ", "))};
 }
 
-Finding delegates(const PithModelReport& model, const std::vector<std::string>& names) {
+Finding delegates(const StoredModel& model, const std::vector<std::string>& names) {
   std::vector<std::string> left;
   for (const std::string& name : names) {
-    for (const litert::Fallback& each : model.fallbacks.at(name)) {
+    const auto delegate = std::ranges::find(model.delegates, name, &StoredModel::Delegate::name);
+    for (const StoredModel::Fallback& each : delegate->fallbacks) {
       left.push_back(fmt::format("{} leaves {} {} ({})", name, each.count, each.name, each.reason));
     }
   }
@@ -73,11 +72,8 @@ Finding delegates(const PithModelReport& model, const std::vector<std::string>& 
 }
 
 Finding up_to_date(const Entry& entry, const fs::path& fresh) {
-  using Bytes = std::istreambuf_iterator<char>;
-  const bool exists = fs::is_regular_file(entry.output);
-  std::ifstream committed(entry.output, std::ios::binary);
-  std::ifstream converted(fresh, std::ios::binary);
-  if (exists && std::equal(Bytes(committed), Bytes(), Bytes(converted), Bytes())) {
+  const bool exists = fs::exists(entry.output);
+  if (exists && have_same_bytes(entry.output, fresh)) {
     return {"up_to_date", true, "the same bytes"};
   }
   return {"up_to_date", false,
@@ -111,7 +107,7 @@ Finding answers(const verify::Verdict& verdict) {
 }
 
 void check_file(const Entry& entry, const fs::path& file, std::vector<Finding>& findings) {
-  const PithModelReport model = cli::describe_file(file.string());
+  const StoredModel model = describe_file(file.string());
   const Budgets& budgets = entry.budgets;
   findings.push_back({"converts", true, fmt::format("{:.4g} MB", model.bytes / 1e6)});
   if (budgets.max_file_bytes)
@@ -132,7 +128,7 @@ bool Outcome::is_kept() const { return std::ranges::all_of(findings, &Finding::i
 Outcome hold_to_budgets(const Entry& entry) {
   Outcome outcome = {entry.name};
   const verify::ScratchFolder folder;
-  const fs::path file = folder / (is_litert(entry.output) ? "model.tflite" : "model.pith");
+  const fs::path file = folder / fmt::format("model{}", backend_for(entry.output).extension);
   try {
     convert(entry.source, file, entry.verification.conversion);
     check_file(entry, file, outcome.findings);

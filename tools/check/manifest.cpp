@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/litert/delegates.h"
 #include "converter/options/shell_words.h"
+#include "converter/pith/backend.h"
 #include "optimizer/errors/suggestions.h"
 #include "tools/check/typed_json.h"
-#include "tools/cli/verification_flags.h"
 
 namespace pith::check {
 namespace {
@@ -37,9 +36,8 @@ fs::path path_of(const TypedJson& value, const fs::path& folder) {
 
 ConvertOptions conversion_of(const TypedJson& flags, const fs::path& folder) {
   const std::vector<std::string> words =
-      flags.is_text() ? reading(flags, [&] { return cli::shell_words(flags.text()); })
-                      : flags.texts();
-  return reading(flags, [&] { return cli::options_from_words(words, folder); });
+      flags.is_text() ? reading(flags, [&] { return shell_words(flags.text()); }) : flags.texts();
+  return reading(flags, [&] { return parse_options(words, folder); });
 }
 
 Ports ports_of(const TypedJson& object) {
@@ -73,18 +71,18 @@ void read_budgets(const TypedJson& object, Entry& entry) {
       value->refuse(fmt::format("\"{}\" {}", key, cause));
     }
   };
-  const bool litert = is_litert(entry.output);
+  const Backend& backend = backend_for(entry.output);
   refuse_if(budgets.up_to_date && entry.output.empty(), "up_to_date",
             "needs the model's \"output\"");
-  refuse_if(!litert, "delegates", "needs an \"output\" that ends in .tflite");
-  refuse_if(litert, "max_working_mb", "is only known of a .pith file");
+  refuse_if(backend.delegates.empty(), "delegates",
+            "needs an \"output\" in a format that has any, such as .tflite");
+  refuse_if(&backend != &pith_backend, "max_working_mb", "is only known of a .pith file");
   for (const std::string_view key : {"max_error", "min_cosine"}) {
     refuse_if(!entry.verifies, key, "cannot go with \"verify\": false");
   }
   for (const std::string& name : budgets.delegates) {
     reading(object.at("delegates"), [&] {
-      return cli::choose("delegate", name,
-                         {litert::delegate_names.begin(), litert::delegate_names.end()});
+      return choose("delegate", name, {backend.delegates.begin(), backend.delegates.end()});
     });
   }
 }

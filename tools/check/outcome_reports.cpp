@@ -12,8 +12,6 @@
 namespace pith::check {
 namespace {
 
-using cli::Json;
-
 /// For XML and for Markdown: valid UTF-8, with a character reference for each of `special`.
 std::string as_text(std::string bytes, std::string_view special) {
   const auto is_lost = [&](char letter) {
@@ -51,7 +49,7 @@ std::string Outcomes::tally() const {
 
 void print_text(const Outcomes& outcomes) {
   for (const Outcome& model : outcomes.models) {
-    cli::Table rows;
+    Table rows;
     for (const auto& [subject, is_kept, detail] : model.findings) {
       std::string verdict = is_kept ? "ok" : "FAILED";
       std::string name(subject);
@@ -60,11 +58,11 @@ void print_text(const Outcomes& outcomes) {
             {std::exchange(verdict, ""), std::exchange(name, ""), {line.begin(), line.end()}});
       }
     }
-    cli::print_line("{}", model.name);
-    cli::print_table(rows);
-    cli::print_line("");
+    print_line("{}", model.name);
+    print_table(rows);
+    print_line("");
   }
-  cli::print_line("{}.", outcomes.tally());
+  print_line("{}.", outcomes.tally());
 }
 
 void to_json(Json& json, const Outcomes& outcomes) {

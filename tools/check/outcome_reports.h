@@ -18,7 +18,7 @@ struct Outcomes {
 };
 
 void print_text(const Outcomes& outcomes);
-void to_json(cli::Json& json, const Outcomes& outcomes);
+void to_json(Json& json, const Outcomes& outcomes);
 /// A test suite for each model, and a test case for each finding.
 std::string junit_xml(const Outcomes& outcomes);
 std::string markdown_summary(const Outcomes& outcomes);

@@ -1,16 +1,12 @@
 // `pith check`.
 
 #include <fmt/format.h>
-#include <gflags/gflags.h>
 
 #include "converter/system/output_file.h"
 #include "tools/check/outcome_reports.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/cli/verification_flags.h"
-
-DEFINE_string(junit, "", "PATH: Also writes the report there as JUnit XML.");
-DEFINE_string(summary, "", "PATH: Also writes it there as Markdown, for a pull request.");
 
 namespace pith::cli {
 namespace {
@@ -41,10 +37,10 @@ class ExtraReport {
 
 }  // namespace
 
-Report check_command(const Invocation& invocation) {
-  const verify::Options common = verification_options(invocation);
-  std::vector<check::Entry> entries = check::read_manifest(invocation.operand());
-  std::vector<fs::path> kept = {invocation.operand()};
+Report check_command(const Arguments& arguments) {
+  const verify::Options common = verification_options(arguments);
+  std::vector<check::Entry> entries = check::read_manifest(arguments.operands[0]);
+  std::vector<fs::path> kept = {arguments.operands[0]};
   for (const check::Entry& entry : entries) kept.insert(kept.end(), {entry.source, entry.output});
   ExtraReport junit(FLAGS_junit, kept);
   ExtraReport summary(FLAGS_summary, kept);

@@ -1,66 +1,25 @@
 #include "tools/cli/commands.h"
 
-#include <pith/pith.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "optimizer/errors/suggestions.h"
-#include "schema/file_layout.h"
-#include "tools/cli/conversion_flags.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/verification_flags.h"
+#include "tools/diff/diff.h"
 
 namespace pith::cli {
 namespace {
 
-Report ops_command(const Invocation&) {
-  return OperatorsReport{operator_support(), FLAGS_markdown};
+Report diff_command(const Arguments& arguments) {
+  return diff(arguments.operands[0], arguments.operands[1]);
 }
 
-std::string_view name_of(Phase phase) {
-  switch (phase) {
-    case Phase::simplify: return "simplify";
-    case Phase::fuse: return "fuse";
-    case Phase::layout: return "layout";
-    case Phase::lower: return "lower";
-    case Phase::finish: break;
-  }
-  return "finish";
-}
-
-/// A tier's letter, and the strictest mode that allows it.
-std::pair<std::string_view, Math> facts_of(Tier tier) {
-  switch (tier) {
-    case Tier::exact: return {"E", Math::exact};
-    case Tier::rounding: return {"R", Math::safe};
-    case Tier::signed_zero: return {"Z", Math::safe};
-    case Tier::fast: break;
-  }
-  return {"F", Math::fast};
-}
-
-Report rules_command(const Invocation&) {
-  RulesReport report;
-  for (const Rule& rule : rule_table()) {
-    const auto [tier, math] = facts_of(rule.tier);
-    report.rules.push_back({rule.name, rule.summary, name_of(rule.phase), tier,
-                            math_names[static_cast<size_t>(math)], rule.lowers});
-  }
-  return report;
-}
-
-Report help_command(const Invocation& invocation) {
-  if (!invocation.operand().empty()) return describe(find_command(invocation.operand()));
-  OverviewReport overview;
-  for (const Command& command : commands()) overview.commands.push_back(describe(command));
-  return overview;
-}
-
-Report version_command(const Invocation&) { return VersionReport{pith_version(), format::version}; }
-
-std::vector<std::string_view> joined(std::initializer_list<std::vector<std::string_view>> lists) {
-  std::vector<std::string_view> all;
-  for (const auto& list : lists) all.insert(all.end(), list.begin(), list.end());
+std::vector<Flag> with_json(std::initializer_list<std::vector<Flag>> lists) {
+  std::vector<Flag> all;
+  for (const std::vector<Flag>& list : lists) all.insert(all.end(), list.begin(), list.end());
+  all.push_back(flags_named({"json"}).front());
   return all;
 }
 
@@ -69,73 +28,82 @@ std::vector<std::string_view> joined(std::initializer_list<std::vector<std::stri
 std::span<const Command> commands() {
   static const Command table[] = {
       {.name = "convert",
-       .usage = "MODEL.onnx -o OUT.pith",
+       .operands = {"MODEL.onnx"},
+       .main_flags = "-o OUT.pith",
        .summary = "Converts an ONNX model into a file for the device.",
        .example = "pith convert model.onnx -o model.pith --dim batch=1",
-       .flags = joined({{"output"},
-                        conversion_flags(),
-                        {"samples", "max-mb", "save-plan", "verify"},
-                        verification_flags(),
-                        {"depfile", "dump-ir", "hits"}}),
+       .flags = with_json({flags_named({"output"}), conversion_flags(),
+                           flags_named({"samples", "max-mb", "save-plan", "verify"}),
+                           verification_flags(), flags_named({"depfile", "dump-ir", "hits"})}),
        .run = convert_command},
       {.name = "verify",
-       .usage = "MODEL.onnx MODEL.pith",
+       .operands = {"MODEL.onnx", "MODEL.pith"},
        .summary = "Compares a converted file's answers with its source's, and traces a mismatch.",
        .example = "pith verify model.onnx model.pith --inputs test_data_set_0",
-       .flags = joined({verification_flags(), {"shape", "dim", "set", "prepend", "append"}}),
+       .flags = with_json(
+           {verification_flags(), flags_named({"shape", "dim", "set", "prepend", "append"})}),
        .run = verify_command},
       {.name = "check",
-       .usage = "MANIFEST.json",
+       .operands = {"MANIFEST.json"},
        .summary = "Converts and verifies a project's models, and holds them to their budgets.",
        .example = "pith check pith.json --junit report.xml",
-       .flags = {"junit", "summary", "reference"},
+       .flags = with_json({flags_named({"junit", "summary", "reference"})}),
        .run = check_command},
       {.name = "run",
-       .usage = "MODEL.pith --inputs DIR -o DIR",
+       .operands = {"MODEL.pith"},
+       .main_flags = "--inputs DIR -o DIR",
        .summary = "Runs a converted model once, and writes its outputs into a folder.",
        .example = "pith run model.pith --inputs inputs -o outputs",
-       .flags = {"inputs", "output", "format", "threads"},
+       .flags = with_json({flags_named({"inputs", "output", "format", "threads"})}),
        .run = run_command},
       {.name = "bench",
-       .usage = "MODEL.pith --inputs DIR",
+       .operands = {"MODEL.pith"},
+       .main_flags = "--inputs DIR",
        .summary = "Measures a converted model's loading time, latency and memory.",
        .example = "pith bench model.pith --inputs inputs --threads 2 --profile",
-       .flags = {"inputs", "threads", "seconds", "profile"},
+       .flags = with_json({flags_named({"inputs", "threads", "seconds", "profile"})}),
        .run = bench_command},
       {.name = "inspect",
-       .usage = "MODEL",
-       .summary = "Describes a .pith or an ONNX file, and says whether the latter will convert.",
+       .operands = {"MODEL"},
+       .summary =
+           "Describes a converted or an ONNX file, and says whether the latter will convert.",
        .example = "pith inspect model.onnx --ir",
-       .flags = joined({{"ir", "html"}, conversion_flags()}),
+       .flags = with_json({flags_named({"ir", "html"}), conversion_flags()}),
        .run = inspect_command},
       {.name = "diff",
-       .usage = "OLD NEW",
+       .operands = {"OLD", "NEW"},
        .summary = "Shows what changed between two converted files.",
        .example = "pith diff released.pith model.pith",
+       .flags = with_json({}),
        .run = diff_command},
       {.name = "generate",
-       .usage = "MODEL.pith -o DIR",
+       .operands = {"MODEL.pith"},
+       .main_flags = "-o DIR",
        .summary = "Writes a C header with a converted model's inputs and outputs, typed and named.",
        .example = "pith generate model.pith -o generated --name detector --embed",
-       .flags = {"output", "name", "embed"},
+       .flags = with_json({flags_named({"output", "name", "embed"})}),
        .run = generate_command},
       {.name = "ops",
        .summary = "Lists the ONNX operators that Pith imports, and those that it refuses.",
        .example = "pith ops --json",
-       .flags = {"markdown"},
+       .flags = with_json({flags_named({"markdown"})}),
        .run = ops_command},
       {.name = "rules",
        .summary = "Lists the optimizer's rules.",
        .example = "pith rules",
+       .flags = with_json({flags_named({"markdown"})}),
        .run = rules_command},
       {.name = "help",
-       .usage = "[COMMAND]",
+       .operands = {"COMMAND"},
+       .has_optional_operands = true,
        .summary = "Lists the commands, or one command's flags.",
        .example = "pith help convert",
+       .flags = with_json({flags_named({"markdown"})}),
        .run = help_command},
       {.name = "version",
        .summary = "Prints Pith's version.",
        .example = "pith --version",
+       .flags = with_json({}),
        .run = version_command},
   };
   return table;
@@ -147,11 +115,31 @@ const Command& find_command(std::string_view name) {
   return commands()[choose("command", name, names)];
 }
 
-CommandReport describe(const Command& command) {
-  CommandReport report = {command.name, command.usage, command.summary, command.example};
-  for (const std::string_view flag : command.flags) report.flags.push_back(describe_flag(flag));
-  report.flags.push_back(describe_flag("json"));
-  return report;
+std::string Command::usage() const {
+  std::string text = fmt::to_string(fmt::join(operands, " "));
+  if (has_optional_operands) text = "[" + text + "]";
+  return main_flags.empty() ? text : fmt::format("{} {}", text, main_flags);
+}
+
+Arguments Command::parse(std::span<const std::string> words) const {
+  Arguments arguments(flags, words, [&](std::string_view flag) {
+    for (const Command& other : commands()) {
+      if (std::ranges::count(other.flags, flag, &Flag::name) == 0) continue;
+      throw Error(ErrorKind::usage, "--{} is a flag of `pith {}`, not of `pith {}`", flag,
+                  other.name, name);
+    }
+  });
+  store_flags(arguments);
+  const std::vector<std::string>& given = arguments.operands;
+  if (given.size() > operands.size()) {
+    throw Error(ErrorKind::usage, "unexpected '{}'; the form is: pith {} {}",
+                given[operands.size()], name, usage());
+  }
+  if (given.size() < operands.size() && !has_optional_operands) {
+    throw Error(ErrorKind::usage, "{}; the form is: pith {} {}",
+                given.empty() ? "no file is named" : "a second file is needed", name, usage());
+  }
+  return arguments;
 }
 
 }  // namespace pith::cli

@@ -2,24 +2,51 @@
 
 #include <gflags/gflags.h>
 
-// The description of a flag that takes a value starts with the value's form and a colon.
+#include <algorithm>
+#include <deque>
 
-DEFINE_bool(json, false, "Gives the report, or the error, as JSON.");
-DEFINE_string(output, "", "PATH: Where to write.");
+#include "converter/options/options.h"
 
-DEFINE_string(dump_ir, "", "STAGE,...: Prints the IR after these stages, or after `all`.");
-DEFINE_string(depfile, "", "PATH: Also lists the model's files there, for Make or Ninja.");
-DEFINE_bool(hits, false, "Also lists how often each rule changed the graph.");
+#define PITH_FLAG(type, name, by_default, syntax, help) DEFINE_##type(name, by_default, help);
+#include "tools/cli/flags.def"
+#undef PITH_FLAG
 
-DEFINE_string(inputs, "", "PATH: A folder of NAME.npy or input_K.pb files, or one .npz file.");
-DEFINE_string(format, "npy", "npy|pb: How to write the outputs.");
-DEFINE_int32(threads, 1, "N: How many threads a run may use.");
-DEFINE_double(seconds, 1, "S: How long to go on timing, after five runs.");
-DEFINE_bool(profile, false, "Also times each operator and node, in further runs.");
+namespace pith::cli {
+namespace {
 
-DEFINE_string(name, "", "NAME: Names the files and starts each identifier. Default: the model's.");
-DEFINE_bool(embed, false, "Also writes NAME.c, which puts the model's bytes into a program.");
+const std::vector<Flag>& own_flags() {
+  static std::deque<std::string> spellings;
+  const auto dashed = [](const char* name) -> std::string_view {
+    std::ranges::replace(spellings.emplace_back(name), '_', '-');
+    return spellings.back();
+  };
+  static const std::vector<Flag> flags = {
+#define PITH_FLAG(type, name, by_default, syntax, help) {dashed(#name), syntax, help},
+#include "tools/cli/flags.def"  // NOLINT(readability-duplicate-include)
+  };
+  return flags;
+}
 
-DEFINE_bool(ir, false, "Also prints an ONNX model's IR, as it would be written.");
-DEFINE_string(html, "", "PATH: Also writes a page with the graph, its bytes and its memory.");
-DEFINE_bool(markdown, false, "Writes the list as a page of the manual.");
+}  // namespace
+
+std::vector<Flag> flags_named(std::initializer_list<std::string_view> names) {
+  std::vector<Flag> all = conversion_flags();
+  all.insert(all.end(), own_flags().begin(), own_flags().end());
+  std::vector<Flag> flags;
+  for (const std::string_view name : names) {
+    flags.push_back(all.at(std::ranges::find(all, name, &Flag::name) - all.begin()));
+  }
+  return flags;
+}
+
+void store_flags(const Arguments& arguments) {
+  for (const Flag& flag : own_flags()) {
+    for (const std::string& value : arguments.values(flag.name)) {
+      // gflags itself reads a dash in a name as an underscore.
+      const std::string name(flag.name);
+      if (gflags::SetCommandLineOption(name.c_str(), value.c_str()).empty()) flag.refuse(value);
+    }
+  }
+}
+
+}  // namespace pith::cli

@@ -1,23 +1,24 @@
-// The command's flags, but for those of conversion_flags.h. `commands()` says which takes which.
+// The variables of the flags in flags.def. Nothing outside this folder reads them.
 #pragma once
 
 #include <gflags/gflags_declare.h>
 
-DECLARE_bool(json);
-DECLARE_string(output);
+#include <initializer_list>
+#include <string_view>
+#include <vector>
 
-DECLARE_string(depfile);
-DECLARE_bool(hits);
+#include "converter/options/arguments.h"
 
-DECLARE_string(inputs);
-DECLARE_string(format);
-DECLARE_int32(threads);
-DECLARE_double(seconds);
-DECLARE_bool(profile);
+#define PITH_FLAG(type, name, ...) DECLARE_##type(name);
+#include "tools/cli/flags.def"
+#undef PITH_FLAG
 
-DECLARE_string(name);
-DECLARE_bool(embed);
+namespace pith::cli {
 
-DECLARE_bool(ir);
-DECLARE_string(html);
-DECLARE_bool(markdown);
+/// Finds these among the command's flags and the conversion's.
+std::vector<Flag> flags_named(std::initializer_list<std::string_view> names);
+
+/// Sets the variables of those that are given. Throws a usage error.
+void store_flags(const Arguments& arguments);
+
+}  // namespace pith::cli

@@ -22,7 +22,7 @@
 namespace pith::cli {
 namespace {
 
-using Words = std::span<const std::string_view>;
+using Words = std::span<const std::string>;
 
 bool has_flag(Words words, std::string_view flag) {
   const auto end = std::ranges::find(words, "--");
@@ -37,8 +37,8 @@ Report dispatch(Words words) {
 
   const Command& command = find_command(name);
   words = words.subspan(1);
-  if (has_flag(words, "--help") || has_flag(words, "-h")) return describe(command);
-  return command.run(Invocation(command, words));
+  if (has_flag(words, "--help") || has_flag(words, "-h")) return command;
+  return command.run(command.parse(words));
 }
 
 /// Returns the exit status.
@@ -89,6 +89,6 @@ int main(int argc, char** argv) {
   // A large graph frees millions of small blocks, which glibc would otherwise visit twice.
   mallopt(M_MXFAST, 0);
 #endif
-  const std::vector<std::string_view> words(argv + std::min(argc, 1), argv + argc);
+  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
   return pith::cli::execute(words);
 }

@@ -1,22 +1,16 @@
 // The flags that say how a converted file is verified.
 #pragma once
 
-#include <span>
-#include <string>
+#include <vector>
 
-#include "tools/cli/invocation.h"
+#include "tools/cli/flags.h"
 #include "tools/verify/verify.h"
 
 namespace pith::cli {
 
-std::vector<std::string_view> verification_flags();
+std::vector<Flag> verification_flags();
 
-/// All but the conversion's options and the overrides. Throws a usage error.
-verify::Options verification_options(const Invocation& invocation);
-
-/// Of conversion flags that come from elsewhere than the command line, and name files from
-/// `folder`. Throws an `Error`.
-ConvertOptions options_from_words(std::span<const std::string> words,
-                                  const std::filesystem::path& folder);
+/// Fills in all but the conversion's options and the overrides. Throws a usage error.
+verify::Options verification_options(const Arguments& arguments);
 
 }  // namespace pith::cli

@@ -3,8 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "tools/diff/diff.h"
+#include "tools/inspect/model_report.h"
+#include "tools/inspect/sections.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 Json json_of(const std::string& text) { return text; }
@@ -91,4 +93,4 @@ void to_json(Json& json, const Differences& differences) {
   };
 }
 
-}  // namespace pith::cli
+}  // namespace pith

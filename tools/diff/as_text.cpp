@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "tools/diff/diff.h"
-#include "tools/report/text_layout.h"
+#include "tools/inspect/sections.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 constexpr size_t most_rows = 12;
@@ -36,8 +36,8 @@ std::string sizes_text(const Differences::File& file) {
 }
 
 Table totals(const Differences::File& before, const Differences::File& after) {
-  const PithModelReport& a = before.model;
-  const PithModelReport& b = after.model;
+  const StoredModel& a = before.model;
+  const StoredModel& b = after.model;
   Table rows = {
       {"size", from_to(bytes_text(a.bytes), bytes_text(b.bytes)) + growth(a.bytes, b.bytes)}};
   if (before.memory || after.memory) {
@@ -67,15 +67,16 @@ Table rows_of(const std::vector<Change<T>>& changes, auto describe) {
   return rows;
 }
 
-Table port_rows(const Differences::Ports& ports, const std::vector<PortReport>& before,
-                const std::vector<PortReport>& after) {
+Table port_rows(const Differences::Ports& ports, const std::vector<StoredModel::Port>& before,
+                const std::vector<StoredModel::Port>& after) {
   Table rows = rows_of(ports.changes, [](const Differences::Port& port) {
     return port.type + (port.has_default ? " with a default" : "") +
            (port.labels ? fmt::format(" ({})", labels_text(*port.labels)) : "");
   });
   for (size_t position = 0; ports.reordered && position < after.size(); ++position) {
     const std::string& name = after[position].name;
-    const size_t earlier = std::ranges::find(before, name, &PortReport::name) - before.begin();
+    const size_t earlier =
+        std::ranges::find(before, name, &StoredModel::Port::name) - before.begin();
     if (earlier == before.size() || earlier == position) continue;
     rows.push_back({"~", name, fmt::format("position {} -> {}", earlier, position)});
   }
@@ -142,8 +143,8 @@ void print_weights(const WeightChanges& weights) {
 }
 
 bool lists_nothing(const Differences& found) {
-  const PithModelReport& a = found.before.model;
-  const PithModelReport& b = found.after.model;
+  const StoredModel& a = found.before.model;
+  const StoredModel& b = found.after.model;
   return found.inputs.empty() && found.outputs.empty() && found.operators.empty() &&
          found.attributes.empty() && found.metadata.empty() && found.weights.added.empty() &&
          found.weights.removed.empty() && found.weights.changed.empty() &&
@@ -153,8 +154,8 @@ bool lists_nothing(const Differences& found) {
 }  // namespace
 
 void print_text(const Differences& differences) {
-  const PithModelReport& before = differences.before.model;
-  const PithModelReport& after = differences.after.model;
+  const StoredModel& before = differences.before.model;
+  const StoredModel& after = differences.after.model;
   if (differences.identical) {
     print_line("{} and {} are identical.", before.path, after.path);
     return;
@@ -172,4 +173,4 @@ void print_text(const Differences& differences) {
   }
 }
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -1,5 +1,3 @@
-// `pith diff`.
-
 #include "tools/diff/diff.h"
 
 #include <fmt/format.h>
@@ -7,14 +5,13 @@
 #include <algorithm>
 #include <map>
 
-#include "converter/litert/reader.h"
-#include "runtime_stub/api/handles.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/contents/attributes.h"
+#include "converter/convert.h"
+#include "converter/pith/backend.h"
+#include "converter/system/contents.h"
+#include "optimizer/ir/text.h"
 #include "tools/inspect/example.h"
-#include "tools/tensors/sessions.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 template <class T>
@@ -22,34 +19,24 @@ using Named = std::map<std::string, T>;
 
 struct OpenFile {
   Differences::File facts;
-  /// Only for a .pith file, whose weights view it.
-  std::optional<Model> loaded;
   std::vector<StoredWeight> weights;
+  /// Only a .pith file reads back into one.
+  std::unique_ptr<Module> module;
 };
 
-OpenFile open_file(const std::string& path) {
-  if (std::filesystem::path(path).extension() == ".onnx") {
+OpenFile open_file(const std::filesystem::path& path) {
+  if (path.extension() == ".onnx") {
     throw Error(ErrorKind::usage, "`pith diff` compares converted files, so convert '{}' first",
-                path);
+                path.string());
   }
-  if (is_litert(path)) return {{describe_file(path)}, {}, stored_weights(litert::read(path))};
-  Model model = load_model(path);
-  const runtime::LoadedModel& contents = *model.get();
-  Example example = choose_example(contents);
-  return {{describe(model, path), example.memory, std::move(example.choices)},
-          std::move(model),
-          stored_weights(contents)};
-}
-
-bool have_same_bytes(const std::string& first, const std::string& second) {
-  const auto map = [](MappedFile& file, const std::string& path) {
-    if (const Status status = file.map(path.c_str()); !status.ok()) {
-      throw Error(ErrorKind::system, "cannot read '{}': {}", path, status.message());
-    }
-    return file.bytes();
-  };
-  std::array<MappedFile, 2> files;
-  return std::ranges::equal(map(files[0], first), map(files[1], second));
+  const Backend& backend = backend_for(path);
+  OpenFile file = {{describe_file(path)}, backend.read_weights(path)};
+  if (&backend != &pith_backend) return file;
+  Example example = choose_example(load_model(path));
+  file.facts.memory = example.memory;
+  file.facts.example_sizes = std::move(example.choices);
+  file.module = std::move(example.graph.module);
+  return file;
 }
 
 /// In the order of their names.
@@ -65,9 +52,9 @@ std::vector<Change<T>> changes_between(const Named<T>& before, const Named<T>& a
   return changes;
 }
 
-Differences::Ports compare_ports(const std::vector<PortReport>& before,
-                                 const std::vector<PortReport>& after) {
-  const auto by_name = [](const std::vector<PortReport>& ports) {
+Differences::Ports compare_ports(const std::vector<StoredModel::Port>& before,
+                                 const std::vector<StoredModel::Port>& after) {
+  const auto by_name = [](const std::vector<StoredModel::Port>& ports) {
     Named<Differences::Port> named;
     for (size_t i = 0; i < ports.size(); ++i) {
       named[ports[i].name] = {i, ports[i].type, ports[i].has_default, ports[i].labels};
@@ -89,42 +76,44 @@ Named<int64_t> operator_counts(const OpenFile& file) {
 }
 
 /// Leaves out the operators that are in `recounted`.
-Named<int64_t> attribute_counts(const Model& model, const std::vector<Change<int64_t>>& recounted) {
+Named<int64_t> attribute_counts(const Module& module,
+                                const std::vector<Change<int64_t>>& recounted) {
   Named<int64_t> counts;
-  for (const runtime::LoadedModel::Node& node : model.get()->nodes) {
-    std::string form(name_of(node.op));
-    if (std::ranges::count(recounted, form, &Change<int64_t>::name) != 0) continue;
+  walk(module.body(), [&](const Node& node) {
+    std::string form(name_of(node.op()));
+    if (node.op() == Op::yield || std::ranges::count(recounted, form, &Change<int64_t>::name) != 0)
+      return;
     for (const auto& [name, text] : attribute_texts(node))
       form += fmt::format(" {}={}", name, text);
     ++counts[form];
-  }
+  });
   return counts;
 }
 
 }  // namespace
 
-Report diff_command(const Invocation& invocation) {
-  const OpenFile before = open_file(invocation.operand(0));
-  const OpenFile after = open_file(invocation.operand(1));
-  const PithModelReport& old_model = before.facts.model;
-  const PithModelReport& new_model = after.facts.model;
+Differences diff(const std::filesystem::path& old_path, const std::filesystem::path& new_path) {
+  const OpenFile before = open_file(old_path);
+  const OpenFile after = open_file(new_path);
+  const StoredModel& old_model = before.facts.model;
+  const StoredModel& new_model = after.facts.model;
   Differences found = {
       .before = before.facts,
       .after = after.facts,
-      .identical = have_same_bytes(old_model.path, new_model.path),
+      .identical = have_same_bytes(old_path, new_path),
       .inputs = compare_ports(old_model.inputs, new_model.inputs),
       .outputs = compare_ports(old_model.outputs, new_model.outputs),
       .operators = changes_between(operator_counts(before), operator_counts(after)),
       .metadata = changes_between(old_model.metadata, new_model.metadata),
   };
-  const bool same_format = before.loaded.has_value() == after.loaded.has_value();
+  const bool same_format = old_model.format == new_model.format;
   found.weights = found.identical ? WeightChanges{.unchanged = std::ssize(after.weights)}
                                   : compare_weights(before.weights, after.weights, same_format);
-  if (before.loaded && after.loaded) {
-    found.attributes = changes_between(attribute_counts(*before.loaded, found.operators),
-                                       attribute_counts(*after.loaded, found.operators));
+  if (before.module != nullptr && after.module != nullptr) {
+    found.attributes = changes_between(attribute_counts(*before.module, found.operators),
+                                       attribute_counts(*after.module, found.operators));
   }
   return found;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

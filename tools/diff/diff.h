@@ -2,14 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "tools/cli/reports.h"
 #include "tools/diff/weight_changes.h"
+#include "tools/report/report.h"
 
-namespace pith::cli {
+namespace pith {
 
 /// Of something that has a name. It is absent on the side where there is no value.
 template <class T>
@@ -21,9 +22,9 @@ struct Change {
 
 struct Differences {
   struct File {
-    PithModelReport model;
+    StoredModel model;
     /// Only of a .pith file, and at these example sizes.
-    std::optional<WorkingMemory> memory;
+    std::optional<StoredModel::WorkingMemory> memory;
     std::vector<std::string> example_sizes;
   };
 
@@ -61,7 +62,10 @@ struct Differences {
   std::vector<Change<std::string>> metadata;
 };
 
+/// Compares two converted models of any formats. Throws an `Error`.
+Differences diff(const std::filesystem::path& old_path, const std::filesystem::path& new_path);
+
 void print_text(const Differences& differences);
 void to_json(Json& json, const Differences& differences);
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -11,7 +11,7 @@
 #include <list>
 #include <map>
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 constexpr int64_t piece_elements = 1 << 18;
@@ -209,4 +209,4 @@ WeightChanges compare_weights(std::span<const StoredWeight> before,
   return result;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

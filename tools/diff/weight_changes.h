@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/cli/contents/stored_weights.h"
+#include "converter/pipeline/stored_model.h"
 
-namespace pith::cli {
+namespace pith {
 
 /// What a report keeps of a `StoredWeight`.
 struct WeightSummary {
@@ -54,4 +54,4 @@ struct WeightChanges {
 WeightChanges compare_weights(std::span<const StoredWeight> before,
                               std::span<const StoredWeight> after, bool compare_readers);
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -8,12 +8,10 @@
 #include <set>
 #include <vector>
 
-#include "runtime_stub/api/handles.h"
-#include "runtime_stub/catalog/needs.h"
+#include "converter/pith/loading.h"
 #include "schema/file_layout.h"
-#include "tools/tensors/sessions.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 using namespace fmt::literals;
@@ -157,6 +155,13 @@ struct Side {
   std::string (*accessor)(const Binding&);
 };
 
+std::string input_type(const Model& model, size_t index) {
+  return describe(model.get()->inputs[index]);
+}
+std::string output_type(const Model& model, size_t index) {
+  return describe(model.get()->outputs[index]);
+}
+
 constexpr Side inputs = {"input", pith_model_input_count, pith_model_input, input_type, setter};
 constexpr Side outputs = {"output", pith_model_output_count, pith_model_output, output_type,
                           getter};
@@ -192,10 +197,11 @@ std::string kernel_list(const Model& model, std::string_view name) {
     const std::string_view identifier = identifiers[static_cast<size_t>(node.op)];
     if (identifier.empty()) continue;
     rows.insert(fmt::format(" \\\n  PITH_KERNEL({}, \"{}\")", identifier, name_of(node.op)));
-  }
-  const runtime::PartSet parts = needed_parts(*model.get());
-  for (size_t part = 0; part < parts.size(); ++part) {
-    if (parts[part]) rows.insert(fmt::format(" \\\n  PITH_PART({})", runtime::part_names[part]));
+    for (const runtime::Catalog::Entry& entry : runtime::catalog().variants) {
+      const bool may_run =
+          &entry == node.variant || (node.has_variable_weights && entry.op == node.op);
+      if (may_run) rows.insert(fmt::format(" \\\n  PITH_PART({})", entry.name));
+    }
   }
   return fmt::format("\n/* For pith/only_kernels.hpp. */\n#define {}_KERNELS{}\n",
                      upper(std::string(name)), fmt::join(rows, ""));
@@ -280,4 +286,4 @@ const size_t {name}_length = {length};
                      "length"_a = std::filesystem::file_size(file));
 }
 
-}  // namespace pith::cli
+}  // namespace pith

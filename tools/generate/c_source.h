@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace pith::cli {
+namespace pith {
 
 /// Lower-case ASCII letters and digits, with one underscore for each run of anything else between
 /// them. It may be empty, or start with a digit.
@@ -17,4 +17,4 @@ std::string c_header(const Model& model, std::string_view name, bool embedded);
 /// Has the assembler read `file`, so that compiling takes no longer than copying it.
 std::string c_embedding(const std::filesystem::path& file, std::string_view name);
 
-}  // namespace pith::cli
+}  // namespace pith

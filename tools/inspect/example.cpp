@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "converter/pith/description.h"
 #include "optimizer/errors/suggestions.h"
-#include "runtime_stub/session/memory_estimate.h"
+#include "optimizer/ir/interface.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 using Port = runtime::LoadedModel::Port;
@@ -22,14 +23,15 @@ struct OpenSize {
   std::vector<runtime::LoadedModel::InputAxis> axes;
   /// The first of several axes is most often a batch.
   bool is_batch = false;
-  std::optional<int64_t> given;
+  std::optional<int64_t> fixed;
 };
 
 /// A number for each open size.
 using Numbers = std::vector<int64_t>;
 
 InputSizes overridden_shapes(const runtime::LoadedModel& model, const ImportOptions& overrides) {
-  InputSizes sizes = declared_sizes(model);
+  InputSizes sizes;
+  for (const Port& input : model.inputs) sizes.push_back(input.sizes);
   std::vector<std::string_view> names;
   for (const Port& input : model.inputs) names.emplace_back(input.name);
   for (const auto& [name, shape] : overrides.shapes) {
@@ -58,15 +60,15 @@ std::vector<OpenSize> open_sizes(const runtime::LoadedModel& model, const InputS
       if (size == open.end()) size = open.insert(size, {name});
       size->axes.push_back({input, axis});
       size->is_batch |= axis == 0 && sizes[input].size() > 1;
-      if (port.has_rank && port.most_sizes[axis] >= 0) size->given = port.most_sizes[axis];
-      if (sizes[input][axis] != Port::unknown) size->given = sizes[input][axis];
+      if (port.has_rank && port.most_sizes[axis] >= 0) size->fixed = port.most_sizes[axis];
+      if (sizes[input][axis] != Port::unknown) size->fixed = sizes[input][axis];
     }
   }
   std::vector<std::string_view> names;
   for (const OpenSize& size : open) names.emplace_back(size.name);
   for (const auto& [name, number] : overrides.dimensions) {
     if (open.empty()) throw Error(ErrorKind::usage, "the model has no open size for --dim to set");
-    open[choose("size", name, names)].given = number;
+    open[choose("size", name, names)].fixed = number;
   }
   return open;
 }
@@ -78,7 +80,7 @@ void settle_sums(const std::vector<OpenSize>& open, Numbers& numbers) {
   };
   for (size_t i = 0; i < open.size(); ++i) {
     const size_t plus = open[i].name.find(" + ");
-    if (open[i].given || plus == std::string::npos) continue;
+    if (open[i].fixed || plus == std::string::npos) continue;
     const size_t first = place_of(open[i].name.substr(0, plus));
     const size_t second = place_of(open[i].name.substr(plus + 3));
     if (std::max(first, second) == open.size()) continue;
@@ -96,12 +98,12 @@ std::vector<Numbers> candidates(const std::vector<OpenSize>& open) {
   for (const int64_t usual : usual_numbers) {
     Numbers alike;
     for (const OpenSize& size : open)
-      alike.push_back(size.given.value_or(size.is_batch ? 1 : usual));
+      alike.push_back(size.fixed.value_or(size.is_batch ? 1 : usual));
     add(alike);
     for (const int64_t other : {2 * usual, int64_t{1}}) {
       for (size_t i = 0; i < std::min(open.size(), most_varied_sizes); ++i) {
         Numbers varied = alike;
-        if (!open[i].given && !open[i].is_batch) varied[i] = other;
+        if (!open[i].fixed && !open[i].is_batch) varied[i] = other;
         add(varied);
       }
     }
@@ -109,43 +111,40 @@ std::vector<Numbers> candidates(const std::vector<OpenSize>& open) {
   return all;
 }
 
-std::optional<WorkingMemory> forecast_memory(const runtime::LoadedModel& model,
-                                             const InputSizes& sizes) {
+/// Returns nothing if an input is no tensor, or its rank is open.
+std::optional<StoredModel::WorkingMemory> memory_of(const Model& model, const Module& module) {
   std::vector<Shape> shapes;
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    const Port& input = model.inputs[i];
-    if (input.type.container != Container::tensor || (!input.has_rank && sizes[i].empty())) {
-      return std::nullopt;
-    }
-    shapes.emplace_back(sizes[i]);
+  for (size_t input = 0; input < module.inputs.size(); ++input) {
+    const Type type = input_type(module, input);
+    if (!type.is_tensor() || !type.fixed_shape()) return std::nullopt;
+    shapes.push_back(*type.fixed_shape());
   }
-  runtime::MemoryEstimate forecast;
-  if (!runtime::estimate_memory(model, shapes, forecast).ok()) return std::nullopt;
-  return WorkingMemory{forecast.working_bytes, !forecast.complete};
+  return working_memory(model, shapes);
 }
 
 }  // namespace
 
-Example choose_example(const runtime::LoadedModel& model, const ImportOptions& overrides) {
-  const InputSizes given = overridden_shapes(model, overrides);
-  const std::vector<OpenSize> open = open_sizes(model, given, overrides);
+Example choose_example(const Model& model, const ImportOptions& overrides) {
+  InputSizes sizes = overridden_shapes(*model.get(), overrides);
+  const std::vector<OpenSize> open = open_sizes(*model.get(), sizes, overrides);
   Example best;
   int64_t most_known = -1;
   for (const Numbers& numbers : candidates(open)) {
-    Example example = {given};
+    Example example;
     for (size_t i = 0; i < open.size(); ++i) {
       example.choices.push_back(fmt::format("{}={}", open[i].name, numbers[i]));
-      for (const auto [input, axis] : open[i].axes) example.sizes[input][axis] = numbers[i];
+      for (const auto [input, axis] : open[i].axes) sizes[input][axis] = numbers[i];
     }
-    const ValueTypes types(model, example.sizes);
-    int64_t known = 0;
-    for (size_t id = 0; id < model.values.size(); ++id) known += types[id].ranked() ? 1 : 0;
-    if (known > most_known || types.failure().empty()) best = std::move(example);
-    if (types.failure().empty()) break;
+    example.graph = read_graph(model, sizes);
+    const bool runs = example.graph.failure.empty();
+    const int64_t known = std::ranges::count_if(
+        example.graph.values, [](const Value* value) { return value->type.ranked(); });
+    if (runs || known > most_known) best = std::move(example);
+    if (runs) break;
     most_known = std::max(most_known, known);
   }
-  best.memory = forecast_memory(model, best.sizes);
+  best.memory = memory_of(model, *best.graph.module);
   return best;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

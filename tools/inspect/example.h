@@ -6,21 +6,22 @@
 #include <vector>
 
 #include "converter/onnx/import.h"
-#include "tools/cli/contents/value_types.h"
-#include "tools/cli/reports.h"
+#include "converter/pipeline/stored_model.h"
+#include "converter/pith/reader.h"
 
-namespace pith::cli {
+namespace pith {
 
 struct Example {
-  InputSizes sizes;
+  /// Its types are those at these sizes.
+  StoredGraph graph;
   /// What was open, as "batch=1" or, for a size with no name, "x[2]=128".
   std::vector<std::string> choices;
-  /// The runtime's own forecast. Nothing where the sizes do not allow one.
-  std::optional<WorkingMemory> memory;
+  /// The runtime's own estimate. It is absent where the sizes do not allow one.
+  std::optional<StoredModel::WorkingMemory> memory;
 };
 
 /// Takes the `shapes` and `dimensions` of `overrides`, or throws a usage error. For the rest it
 /// tries a few numbers until the model's shape rules accept them.
-Example choose_example(const runtime::LoadedModel& model, const ImportOptions& overrides = {});
+Example choose_example(const Model& model, const ImportOptions& overrides = {});
 
-}  // namespace pith::cli
+}  // namespace pith

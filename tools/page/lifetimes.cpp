@@ -9,7 +9,7 @@
 
 #include "runtime_stub/session/planner.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 using runtime::NodeId;
@@ -19,9 +19,9 @@ using Subgraph = runtime::LoadedModel::Subgraph;
 
 class Tracer {
  public:
-  Tracer(const runtime::LoadedModel& model, const ValueTypes& types)
+  Tracer(const runtime::LoadedModel& model, const StoredGraph& typed)
       : model_(model),
-        types_(types),
+        typed_(typed),
         schedule_(model),
         executor_(model, schedule_, memory_, {}),
         planner_(model, schedule_, memory_, executor_),
@@ -86,7 +86,7 @@ class Tracer {
       tensor.bytes = placement.bytes;
       if (tensors_.contains(placement.donor)) tensors_[placement.donor].last = tensor.first - 1;
     } else if (const std::optional<Shape> shape = shape_of(value)) {
-      tensor.bytes = element_count(*shape) * size_of(types_[value].element);
+      tensor.bytes = element_count(*shape) * size_of(typed_.values[value]->element());
     } else {
       ++result_.unsized;
     }
@@ -101,13 +101,13 @@ class Tracer {
   }
 
   std::optional<Shape> shape_of(ValueId value) const {
-    const Type& type = types_[value];
+    const Type& type = typed_.values[value]->type;
     const std::optional<Shape> shape = type.is_tensor() ? type.fixed_shape() : std::nullopt;
     return shape && is_within_limits(type.element, *shape) ? shape : std::nullopt;
   }
 
   const runtime::LoadedModel& model_;
-  const ValueTypes& types_;
+  const StoredGraph& typed_;
   const Schedule schedule_;
   runtime::Memory memory_;
   runtime::Executor executor_;
@@ -120,8 +120,8 @@ class Tracer {
 
 }  // namespace
 
-Lifetimes find_lifetimes(const runtime::LoadedModel& model, const ValueTypes& types) {
-  return Tracer(model, types).trace();
+Lifetimes find_lifetimes(const runtime::LoadedModel& model, const StoredGraph& typed) {
+  return Tracer(model, typed).trace();
 }
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "tools/cli/contents/value_types.h"
+#include "converter/pith/reader.h"
 
-namespace pith::cli {
+namespace pith {
 
 struct Lifetimes {
   struct Tensor {
@@ -26,7 +26,7 @@ struct Lifetimes {
   int64_t unsized = 0;
 };
 
-/// `types` are for inputs of fixed sizes.
-Lifetimes find_lifetimes(const runtime::LoadedModel& model, const ValueTypes& types);
+/// The graph must have been read for inputs of fixed sizes.
+Lifetimes find_lifetimes(const runtime::LoadedModel& model, const StoredGraph& typed);
 
-}  // namespace pith::cli
+}  // namespace pith

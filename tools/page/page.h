@@ -1,42 +1,19 @@
-// The page of `pith inspect --html`: the files of tools/page/web, around a model described as JSON.
+// The page of `pith inspect --html`: the files of web/, around a model described as JSON.
 #pragma once
 
 #include <filesystem>
 #include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
-#include "tools/inspect/example.h"
+#include "tools/inspect/source_report.h"
 
-namespace pith::cli {
+namespace pith {
 
-/// What a conversion knows, and its file does not keep.
-struct ConversionRecord {
-  const ImportReport& source;
-  /// As it was written.
-  const Module& module;
-  RuleHits hits;
-  /// How many operators there were after each stage.
-  std::vector<std::pair<std::string_view, int64_t>> stages;
-};
+// Each returns the page's text, and throws an `Error`.
 
-struct PageSubject {
-  std::string title;
-  const runtime::LoadedModel& model;
-  Example example;
-  /// Null where there is only the converted file.
-  const ConversionRecord* conversion = nullptr;
-};
+/// Open sizes are shown at the `shapes` and `dimensions` of `overrides`, or else at usual numbers.
+std::string page_of_file(const std::filesystem::path& path, const ImportOptions& overrides);
 
-/// What the page's scripts read. tools/page/web/model.js describes it.
-Json page_data(const PageSubject& subject);
+/// The model must convert, with these options.
+std::string page_of_source(const SourceReport& report, const ConvertOptions& options);
 
-std::string page_text(const PageSubject& subject);
-
-/// The build defines these from tools/page/web: the one .html file, all the .css and all the .js.
-extern const char page_html[];
-extern const char page_css[];
-extern const char page_js[];
-
-}  // namespace pith::cli
+}  // namespace pith

@@ -1,27 +1,19 @@
-// A model as the page's scripts read it. Text from the model is always a value and never a key.
+// Text from the model is always a value of the JSON, and never a key.
+#include "tools/page/page_data.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
-#include "tools/cli/contents/attributes.h"
-#include "tools/cli/contents/stored_weights.h"
+#include "converter/pith/description.h"
+#include "optimizer/ir/text.h"
 #include "tools/page/lifetimes.h"
-#include "tools/page/page.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
-using runtime::ValueId;
-
 constexpr int64_t most_shown_elements = 8;
-
-Json list_of(const auto& items, auto describe) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(describe(item));
-  return list;
-}
 
 Json pairs_of(const auto& pairs) {
   return list_of(pairs, [](const auto& pair) {
@@ -47,79 +39,61 @@ std::string first_elements(const Constant& constant) {
   return fmt::to_string(fmt::join(texts, ", "));
 }
 
-Json values_of(const runtime::LoadedModel& model, const ValueTypes& at_example) {
-  const ValueTypes types(model);
-  const std::vector<StoredWeight> weights = stored_weights(model);
+Json values_of(const PageSubject& subject) {
+  const std::vector<StoredWeight> weights = read_weights(subject.model);
   Json values = Json::array();
-  for (ValueId id = 0; id < model.values.size(); ++id) {
-    Json value = {{"type", to_string(types[id])}};
-    if (id < weights.size()) {
-      value["encoding"] = weights[id].encoding;
-      value["bytes"] = weights[id].bytes;
-      value["elements"] = first_elements(weights[id].values);
-    } else if (!types[id].fixed_shape() && at_example[id].fixed_shape()) {
-      value["example"] = to_string(at_example[id]);
+  for (const Value* value : subject.graph.values) {
+    const size_t id = values.size();
+    const Type& at_example = subject.example.graph.values[id]->type;
+    Json json = {{"type", to_string(value->type)}};
+    if (!value->name.empty()) json["name"] = value->name;
+    if (const Constant* constant = value->constant()) {
+      json["encoding"] = weights[id].encoding;
+      json["bytes"] = weights[id].bytes;
+      json["elements"] = first_elements(*constant);
+    } else if (!value->type.fixed_shape() && at_example.fixed_shape()) {
+      json["example"] = to_string(at_example);
     }
-    values.push_back(std::move(value));
+    values.push_back(std::move(json));
   }
   return values;
 }
 
-Json json_of(const runtime::LoadedModel::Node& node) {
-  Json json = {{"operator", name_of(node.op)},
-               {"origins", *node.origin != '\0' ? Json::array({node.origin}) : Json::array()},
-               {"operands", ids_of(node.operands)},
-               {"results", ids_of(node.results)},
-               {"attributes", pairs_of(attribute_texts(node))}};
-  if (node.op == Op::if_ || node.op == Op::while_) json["subgraphs"] = node.subgraphs;
-  return json;
+/// Things refer to each other by the file's numbers, as the memory plan does.
+Json nodes_of(const PageSubject& subject) {
+  Json nodes = Json::array();
+  for (const Node* node : subject.graph.nodes) {
+    const runtime::LoadedModel::Node& stored = subject.model.get()->nodes[nodes.size()];
+    nodes.push_back({{"operator", name_of(node->op())},
+                     {"origins", node->origins},
+                     {"operands", ids_of(stored.operands)},
+                     {"results", ids_of(stored.results)},
+                     {"attributes", pairs_of(attribute_texts(*node))}});
+    if (!node->regions().empty()) nodes.back()["subgraphs"] = stored.subgraphs;
+  }
+  return nodes;
 }
 
-Json memory_of(const PageSubject& subject, const ValueTypes& at_example) {
-  const Lifetimes lifetimes = find_lifetimes(subject.model, at_example);
-  const std::optional<WorkingMemory>& forecast = subject.example.memory;
+Json memory_of(const PageSubject& subject) {
+  const Lifetimes lifetimes = find_lifetimes(*subject.model.get(), subject.example.graph);
+  const std::optional<StoredModel::WorkingMemory>& estimate = subject.example.memory;
   const auto tensor = [](const Lifetimes::Tensor& each) {
     return Json{
         {"value", each.value}, {"bytes", each.bytes}, {"first", each.first}, {"last", each.last}};
   };
   return {{"example_sizes", subject.example.choices},
-          {"failure", at_example.failure()},
-          {"planned", forecast && !forecast->is_lower_bound ? Json(forecast->bytes) : Json()},
+          {"failure", subject.example.graph.failure},
+          {"planned", estimate && !estimate->is_lower_bound ? Json(estimate->bytes) : Json()},
           {"steps", lifetimes.steps},
           {"tensors", list_of(lifetimes.tensors, tensor)},
           {"unsized", lifetimes.unsized}};
 }
 
-/// Takes names, types and all origins from the region that a subgraph was written from.
-void annotate(Json& data, const runtime::LoadedModel& model,
-              const runtime::LoadedModel::Subgraph& graph, const Region& region) {
-  const auto annotate_values = [&](const auto& ids, std::span<Value* const> values) {
-    for (size_t i = 0; i < ids.size(); ++i) {
-      if (values[i] == nullptr) continue;
-      Json& value = data["values"][ids[i]];
-      value["type"] = to_string(values[i]->type);
-      if (!values[i]->name.empty()) value.emplace("name", values[i]->name);
-    }
-  };
-  annotate_values(graph.arguments, region.arguments());
-  const Node* source = region.first();
-  for (const runtime::NodeId id : graph.nodes) {
-    const runtime::LoadedModel::Node& node = model.nodes[id];
-    data["nodes"][id]["origins"] = source->origins;
-    annotate_values(node.operands, source->inputs());
-    annotate_values(node.results, source->outputs());
-    for (size_t i = 0; i < source->regions().size(); ++i) {
-      annotate(data, model, model.subgraphs[node.subgraphs[i]], source->region(i));
-    }
-    source = source->next();
-  }
-}
-
-Json json_of(const ConversionRecord& conversion) {
+Json json_of(const SourceReport& conversion) {
   Json rules = Json::array();
   for (const Rule& rule : rule_table()) {
-    const auto hits = conversion.hits.find(rule.name);
-    if (hits == conversion.hits.end()) continue;
+    const auto hits = conversion.rule_hits.find(rule.name);
+    if (hits == conversion.rule_hits.end()) continue;
     rules.push_back({{"name", rule.name}, {"summary", rule.summary}, {"hits", hits->second}});
   }
   return {{"bytes", conversion.source.bytes},
@@ -133,8 +107,7 @@ Json json_of(const ConversionRecord& conversion) {
 }  // namespace
 
 Json page_data(const PageSubject& subject) {
-  const runtime::LoadedModel& model = subject.model;
-  const ValueTypes at_example(model, subject.example.sizes);
+  const runtime::LoadedModel& model = *subject.model.get();
   const auto port = [](const runtime::LoadedModel::Port& each) {
     return Json{{"name", each.name}, {"type", runtime::describe(each)}};
   };
@@ -143,7 +116,7 @@ Json page_data(const PageSubject& subject) {
                 {"nodes", ids_of(each.nodes)},
                 {"results", ids_of(each.results)}};
   };
-  Json data = {
+  return {
       {"title", subject.title},
       {"bytes", model.file_bytes},
       {"graph_bytes", model.graph_bytes},
@@ -152,16 +125,12 @@ Json page_data(const PageSubject& subject) {
       {"metadata", pairs_of(model.metadata)},
       {"inputs", list_of(model.inputs, port)},
       {"outputs", list_of(model.outputs, port)},
-      {"values", values_of(model, at_example)},
-      {"nodes", list_of(model.nodes, [](const auto& node) { return json_of(node); })},
+      {"values", values_of(subject)},
+      {"nodes", nodes_of(subject)},
       {"subgraphs", list_of(model.subgraphs, subgraph)},
-      {"memory", memory_of(subject, at_example)},
+      {"memory", memory_of(subject)},
       {"conversion", subject.conversion != nullptr ? json_of(*subject.conversion) : Json()},
   };
-  if (subject.conversion != nullptr) {
-    annotate(data, model, model.subgraphs.front(), subject.conversion->module.body());
-  }
-  return data;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

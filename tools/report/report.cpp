@@ -5,7 +5,7 @@
 
 #include "runtime_stub/base/printable.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 /// A model's names may hold any bytes. Those that are not UTF-8 become U+FFFD, and all beyond
@@ -41,4 +41,4 @@ void warn(std::string_view message) {
   fmt::println(stderr, "pith: warning: {}", printable(message));
 }
 
-}  // namespace pith::cli
+}  // namespace pith

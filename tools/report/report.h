@@ -10,7 +10,7 @@
 
 #include "optimizer/errors/error.h"
 
-namespace pith::cli {
+namespace pith {
 
 using Json = nlohmann::ordered_json;
 
@@ -30,6 +30,14 @@ struct Report {
   std::optional<Error> failure;
 };
 
+/// Returns a JSON array with what `describe` makes of each item.
+template <class Array = Json>
+Array list_of(const auto& items, const auto& describe) {
+  Array list = Array::array();
+  for (const auto& item : items) list.push_back(describe(item));
+  return list;
+}
+
 /// These go to standard output.
 void print_json(const Report& report);
 void print_json_error(ErrorKind kind, std::string_view message);
@@ -39,4 +47,4 @@ const char* name_of(ErrorKind kind);
 
 void warn(std::string_view message);
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -10,10 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "converter/ports/labels.h"
 #include "runtime_stub/base/printable.h"
 
-namespace pith::cli {
+namespace pith {
 
 using Table = std::vector<std::vector<std::string>>;
 
@@ -31,14 +30,14 @@ void print_line(fmt::format_string<AsText<Arguments>...> format, const Arguments
 
 /// With each column as wide as its widest cell.
 void print_table(Table table, std::string_view indent = "  ");
+/// Prints it as Markdown. The first row is the heading.
+void print_markdown(const Table& table);
 /// Prints nothing for an empty table.
 void print_section(std::string_view title, const Table& table);
 
 /// As "1.5 MiB".
 std::string bytes_text(uint64_t bytes);
-/// As `columns for "cat", "dog"`. Of many it shows the first.
-std::string labels_text(const Labels& labels);
 /// The start of a text's first line. Metadata may hold a whole vocabulary.
 std::string excerpt(const std::string& text);
 
-}  // namespace pith::cli
+}  // namespace pith

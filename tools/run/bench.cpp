@@ -1,18 +1,15 @@
-// `pith bench`.
+#include "tools/run/bench.h"
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <fstream>
 #include <map>
 #include <ranges>
 
-#include "tools/cli/commands.h"
-#include "tools/cli/flags.h"
+#include "converter/pith/loading.h"
 #include "tools/run/inputs.h"
-#include "tools/tensors/sessions.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 double time_ms(FunctionRef<void()> work) {
@@ -56,12 +53,13 @@ struct Cost {
 
 void run(Session& session) { require(session.run(), "the run failed"); }
 
-/// Repeats a step for as long as the flag says, each time from the same state, and gives the sorted
+/// Repeats a step for some seconds, each time from the same state, and gives the sorted
 /// times.
-std::vector<double> time_repeats(Session& session, const Inputs& inputs, FunctionRef<void()> step) {
+std::vector<double> time_repeats(Session& session, const Inputs& inputs, double seconds,
+                                 FunctionRef<void()> step) {
   constexpr size_t least_repeats = 5;
   std::vector<double> times;
-  for (double total = 0; times.size() < least_repeats || total < FLAGS_seconds * 1e3;) {
+  for (double total = 0; times.size() < least_repeats || total < seconds * 1e3;) {
     inputs.set_on(session);
     total += times.emplace_back(time_ms(step));
   }
@@ -84,13 +82,15 @@ void record(void* nodes, const pith_profile_event* event) {
 }
 
 /// In a session of its own, since reading the clock around each kernel slows a run.
-std::vector<BenchReport::Node> profile_nodes(const Model& model, const Inputs& inputs) {
+std::vector<BenchReport::Node> profile_nodes(const Model& model, const Inputs& inputs,
+                                             const BenchRequest& request) {
   Nodes latest;
   Nodes fastest;
-  Session session = create_session(model, {.profiler = record, .user_data = &latest});
+  Session session =
+      create_session(model, {.threads = request.threads, .profiler = record, .user_data = &latest});
   inputs.set_on(session);
   run(session);
-  time_repeats(session, inputs, [&] {
+  time_repeats(session, inputs, request.seconds, [&] {
     latest.clear();
     run(session);
     for (const auto& [index, node] : latest) {
@@ -118,22 +118,19 @@ std::vector<BenchReport::Work> sum_by_operator(const std::vector<BenchReport::No
 
 }  // namespace
 
-Report bench_command(const Invocation& invocation) {
-  if (!std::isfinite(FLAGS_seconds) || FLAGS_seconds < 0) {
-    throw Error(ErrorKind::usage, "--seconds must be a number that is not negative");
-  }
-  BenchReport report = {.threads = FLAGS_threads};
+BenchReport bench(const BenchRequest& request) {
+  BenchReport report = {.threads = request.threads};
   Model model;
   std::optional<Inputs> inputs;
   Session session;
 
   Cost cost;
   cost.add([&] {
-    model = load_model(invocation.operand());
-    session = create_session(model);
+    model = load_model(request.model);
+    session = create_session(model, {.threads = request.threads});
   });
   report.load_ms = cost.ms;
-  inputs.emplace(model, FLAGS_inputs);  // Reading the inputs' files is no cost of the model's.
+  inputs.emplace(model, request.inputs);  // Reading the inputs' files is no cost of the model's.
   cost.add([&] {
     inputs->set_on(session);
     run(session);
@@ -142,13 +139,14 @@ Report bench_command(const Invocation& invocation) {
   report.private_mb = cost.anonymous.mib;
   report.mapped_mb = cost.mapped.mib;
 
-  const std::vector<double> times = time_repeats(session, *inputs, [&] { run(session); });
+  const std::vector<double> times =
+      time_repeats(session, *inputs, request.seconds, [&] { run(session); });
   report.runs = times.size();
   report.run_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   report.fastest_ms = times.front();
-  if (FLAGS_profile) report.nodes = profile_nodes(model, *inputs);
+  if (request.profile) report.nodes = profile_nodes(model, *inputs, request);
   report.profile = sum_by_operator(report.nodes);
   return report;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

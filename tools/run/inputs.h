@@ -8,7 +8,7 @@
 
 #include "tools/tensors/input_matching.h"
 
-namespace pith::cli {
+namespace pith {
 
 /// Must outlive the runs that use it. A failure's `Error` says what the model expects.
 class Inputs {
@@ -24,4 +24,4 @@ class Inputs {
   std::map<size_t, GivenInput> given_;
 };
 
-}  // namespace pith::cli
+}  // namespace pith

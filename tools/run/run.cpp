@@ -1,25 +1,22 @@
-// `pith run`.
-
-#include <fmt/format.h>
+#include "tools/run/run.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
+#include "converter/pith/loading.h"
 #include "converter/system/output_file.h"
-#include "optimizer/errors/suggestions.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/flags.h"
+#include "tools/report/text_layout.h"
 #include "tools/run/inputs.h"
 #include "tools/tensors/npy.h"
 #include "tools/tensors/session_values.h"
-#include "tools/tensors/sessions.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 namespace fs = std::filesystem;
 
-enum class Format : uint8_t { npy, pb };
+using Format = RunRequest::Format;
 
 void check_numpy_holds_outputs(const Model& model) {
   for (size_t i = 0; i < model.output_count(); ++i) {
@@ -27,7 +24,7 @@ void check_numpy_holds_outputs(const Model& model) {
     if (port.container != PITH_TENSOR || !numpy_has(static_cast<ElementType>(port.type))) {
       throw Error(ErrorKind::usage,
                   "the output '{}' is {}, which .npy cannot hold; add --format pb", port.name,
-                  output_type(model, i));
+                  runtime::describe(model.get()->outputs[i]));
     }
   }
 }
@@ -82,19 +79,18 @@ RunReport::Output describe(const PortValue& output, const std::string& declared_
 
 }  // namespace
 
-Report run_command(const Invocation& invocation) {
-  const auto format = static_cast<Format>(choose("format", FLAGS_format, {"npy", "pb"}));
-  if (FLAGS_output.empty()) throw Error(ErrorKind::usage, "name the outputs' folder with -o DIR");
-  const Model model = load_model(invocation.operand());
+RunReport run_once(const RunRequest& request) {
+  const Format format = request.format;
+  const Model model = load_model(request.model);
   if (format == Format::npy) check_numpy_holds_outputs(model);
-  const Inputs inputs(model, FLAGS_inputs);
-  Session session = create_session(model);
+  const Inputs inputs(model, request.inputs);
+  Session session = create_session(model, {.threads = request.threads});
   inputs.set_on(session);
   require(session.run(), "the run failed");
 
-  const fs::path folder = FLAGS_output;
+  const fs::path& folder = request.folder;
   if (std::error_code error; !fs::create_directories(folder, error) && error) {
-    throw Error(ErrorKind::system, "cannot make the folder '{}': {}", FLAGS_output,
+    throw Error(ErrorKind::system, "cannot make the folder '{}': {}", folder.string(),
                 error.message());
   }
   const std::vector<std::string> names = file_names(model, format);
@@ -102,9 +98,28 @@ Report run_command(const Invocation& invocation) {
   for (size_t i = 0; i < names.size(); ++i) {
     const PortValue output = read_output(session, i, model.output(i));
     write_output(output, format, folder / names[i]);
-    report.outputs.push_back(describe(output, output_type(model, i), folder / names[i]));
+    report.outputs.push_back(
+        describe(output, runtime::describe(model.get()->outputs[i]), folder / names[i]));
   }
   return report;
 }
 
-}  // namespace pith::cli
+void print_text(const RunReport& report) {
+  Table table;
+  for (const RunReport::Output& output : report.outputs) {
+    table.push_back({output.name, output.type, "-> " + output.file});
+  }
+  print_table(table, "");
+}
+
+void to_json(Json& json, const RunReport& report) {
+  const auto output = [](const RunReport::Output& each) {
+    return Json{{"name", each.name},
+                {"type", each.type},
+                {"container", each.container},
+                {"file", each.file}};
+  };
+  json = {{"outputs", list_of(report.outputs, output)}};
+}
+
+}  // namespace pith

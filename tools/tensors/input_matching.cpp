@@ -9,7 +9,7 @@
 #include "tools/report/report.h"
 #include "tools/tensors/input_sources.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 using Ports = std::span<const InputPort>;
@@ -119,4 +119,4 @@ Error input_error(ErrorKind kind, std::string_view cause, Ports ports) {
   return {kind, "{}", text};
 }
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -10,7 +10,7 @@
 #include "converter/onnx/port_value.h"
 #include "optimizer/errors/error.h"
 
-namespace pith::cli {
+namespace pith {
 
 struct InputPort {
   std::string name;
@@ -41,4 +41,4 @@ inline bool holds_sequence(Container container) {
   return container == Container::sequence || container == Container::optional_sequence;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -6,12 +6,12 @@
 #include <charconv>
 #include <memory>
 
+#include "converter/system/contents.h"
 #include "optimizer/errors/error.h"
-#include "runtime_stub/system/mapped_file.h"
 #include "tools/tensors/npy.h"
 #include "tools/tensors/npz.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 namespace fs = std::filesystem;
@@ -23,14 +23,6 @@ auto reading(const std::string& origin, const auto& read) {
   } catch (const Error& error) {
     throw Error(error.kind(), "cannot read {}: {}", origin, error.what());
   }
-}
-
-std::shared_ptr<MappedFile> map_file(const fs::path& path) {
-  auto file = std::make_shared<MappedFile>();
-  if (const Status status = file->map(path.c_str()); !status.ok()) {
-    throw Error(ErrorKind::system, "{}", status.message());
-  }
-  return file;
 }
 
 InputSource array_source(const std::string& origin, std::string_view file_name,
@@ -55,12 +47,15 @@ void add_npy(const fs::path& path, std::vector<InputSource>& sources) {
 void add_npz(const fs::path& path, std::vector<InputSource>& sources) {
   const std::string archive = fmt::format("'{}'", path.string());
   const auto file = reading(archive, [&] { return map_file(path); });
-  for (const ZipMember& member : reading(archive, [&] { return list_zip(file->bytes()); })) {
-    const std::string origin = fmt::format("'{}' in {}", member.name, archive);
-    sources.push_back(array_source(origin, member.name, [file, member](const Labels* labels) {
-      const auto bytes = std::make_shared<std::vector<std::byte>>(extract(member));
+  const auto members =
+      reading(archive, [&] { return std::make_shared<NpzArchive>(file->bytes()); });
+  size_t index = 0;
+  for (const std::string& name : reading(archive, [&] { return members->names(); })) {
+    const auto load = [file, members, index = index++](const Labels* labels) {
+      const auto bytes = std::make_shared<std::vector<std::byte>>(members->extract(index));
       return parse_npy(*bytes, bytes, labels);
-    }));
+    };
+    sources.push_back(array_source(fmt::format("'{}' in {}", name, archive), name, load));
   }
 }
 
@@ -123,4 +118,4 @@ std::vector<InputSource> find_input_sources(const fs::path& path) {
   return sources;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

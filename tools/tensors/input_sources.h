@@ -9,7 +9,7 @@
 
 #include "converter/onnx/port_value.h"
 
-namespace pith::cli {
+namespace pith {
 
 struct InputSource {
   /// For messages.
@@ -31,4 +31,4 @@ std::optional<size_t> number_after(std::string_view prefix, std::string_view ste
 /// files, and archives count only if there are neither. Throws an `Error`.
 std::vector<InputSource> find_input_sources(const std::filesystem::path& path);
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -13,7 +13,7 @@
 
 #include "optimizer/errors/error.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
@@ -258,4 +258,4 @@ std::string npy_header(ElementType element, std::span<const int64_t> shape) {
   return std::string(magic) + version_and_length + dictionary;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -9,7 +9,7 @@
 #include "converter/ports/labels.h"
 #include "optimizer/ir/constant.h"
 
-namespace pith::cli {
+namespace pith {
 
 /// Reads every version, in either element order and byte order. The result may be a view of
 /// `bytes`, which `owner` keeps alive. Strings become their indices among `labels`, and without
@@ -22,4 +22,4 @@ bool numpy_has(ElementType element);
 /// What precedes the dense, row-major elements of a type that NumPy has.
 std::string npy_header(ElementType element, std::span<const int64_t> shape);
 
-}  // namespace pith::cli
+}  // namespace pith

@@ -1,25 +1,27 @@
-// Reads a ZIP archive, which is what a .npz file is.
+// NumPy's .npz format: a ZIP archive of .npy files.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-namespace pith::cli {
+namespace pith {
 
-struct ZipMember {
-  std::string name;
-  uint16_t method = 0;
-  uint32_t checksum = 0;
-  uint64_t size = 0;
-  /// Within the archive.
-  std::span<const std::byte> stored;
+/// All members throw an `Error`.
+class NpzArchive {
+ public:
+  /// The bytes must outlive it.
+  explicit NpzArchive(std::span<const std::byte> bytes);
+  ~NpzArchive();
+
+  std::vector<std::string> names() const;
+  std::vector<std::byte> extract(size_t index) const;
+
+ private:
+  struct Reader;
+  std::unique_ptr<Reader> reader_;
 };
 
-/// These two throw an `Error`.
-std::vector<ZipMember> list_zip(std::span<const std::byte> archive);
-std::vector<std::byte> extract(const ZipMember& member);
-
-}  // namespace pith::cli
+}  // namespace pith

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "converter/pith/loading.h"
 #include "tools/tensors/input_matching.h"
-#include "tools/tensors/sessions.h"
 
-namespace pith::cli {
+namespace pith {
 namespace {
 
 TensorView view_of(const Constant& tensor) {
@@ -45,4 +45,4 @@ PortValue read_output(const Session& session, size_t index, const pith_port& por
   return output;
 }
 
-}  // namespace pith::cli
+}  // namespace pith

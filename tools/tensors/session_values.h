@@ -5,7 +5,7 @@
 
 #include "converter/onnx/port_value.h"
 
-namespace pith::cli {
+namespace pith {
 
 /// `value` must outlive the runs that use it.
 Result<> set_input(Session& session, size_t index, const PortValue& value);
@@ -13,4 +13,4 @@ Result<> set_input(Session& session, size_t index, const PortValue& value);
 /// Views the session's memory. Throws an `Error`.
 PortValue read_output(const Session& session, size_t index, const pith_port& port);
 
-}  // namespace pith::cli
+}  // namespace pith

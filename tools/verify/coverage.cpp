@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "converter/pith/loading.h"
 #include "optimizer/ir/builder.h"
-#include "tools/tensors/sessions.h"
 #include "tools/verify/reference.h"
 
 namespace pith::verify {
@@ -39,7 +39,7 @@ Coverage::Coverage(const Module& imported) {
     static_cast<Coverage*>(self)->subgraphs_[call->version].reached = true;
     return PITH_OK;
   };
-  cli::require(runner_->session().bind(marker_domain, marker_name, note, this), "cannot trace");
+  require(runner_->session().bind(marker_domain, marker_name, note, this), "cannot trace");
 }
 
 void Coverage::mark(const Region& region, std::optional<size_t> outer) {

@@ -158,7 +158,7 @@ bool Bounds::admit(const Difference& difference) const {
 
 std::string describe(const PortValue& value) {
   if (!value.present) return "an empty optional";
-  if (cli::holds_sequence(value.container)) {
+  if (holds_sequence(value.container)) {
     return fmt::format("a sequence of {}", value.tensors.size());
   }
   return type_of(value.tensors.front());

@@ -14,20 +14,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<cli::InputPort> ports_of(const SourceModel& model) {
+std::vector<InputPort> ports_of(const SourceModel& model) {
   const Module& module = *model.module;
-  std::vector<cli::InputPort> ports;
+  std::vector<InputPort> ports;
   for (const auto& [name, type] : model.report.inputs) {
     ports.push_back({.name = name, .type = type, .is_required = false});
   }
   for (const Value* input : module.body().arguments()) {
     const Module::Input& declared = module.inputs[input->index()];
-    auto port = std::ranges::find(ports, declared.name, &cli::InputPort::name);
+    auto port = std::ranges::find(ports, declared.name, &InputPort::name);
     if (port == ports.end()) port = ports.insert(port, {.name = declared.name});
     *port = {declared.name, to_string(input->type), input->type.container,
              declared.default_value.has_value(), false};
   }
-  for (cli::InputPort& port : ports) {
+  for (InputPort& port : ports) {
     if (const Labels* labels = model.report.labels.of_input(port.name)) port.labels = *labels;
   }
   return ports;
@@ -39,7 +39,7 @@ NamedValues recorded_outputs(const fs::path& folder, const SourceModel& model) {
   const std::vector<std::string>& names = module.output_names;
   NamedValues recorded;
   for (const fs::path& file : fs::directory_iterator(folder)) {
-    const std::optional<size_t> number = cli::number_after("output_", file.stem().string());
+    const std::optional<size_t> number = number_after("output_", file.stem().string());
     if (!number || file.extension() != ".pb") continue;
     size_t position = *number;
     const std::string own = read_tensor_name(file);
@@ -58,19 +58,19 @@ NamedValues recorded_outputs(const fs::path& folder, const SourceModel& model) {
 }
 
 DataSet read_data_set(const fs::path& path, const SourceModel& model) {
-  std::vector<cli::InputPort> ports = ports_of(model);
+  std::vector<InputPort> ports = ports_of(model);
   DataSet set = {path.string()};
-  for (auto& [index, given] : cli::read_inputs(ports, path)) {
+  for (auto& [index, given] : read_inputs(ports, path)) {
     set.inputs.emplace(ports[index].name, std::move(given.value));
   }
   if (fs::is_directory(path)) set.recorded = recorded_outputs(path, model);
   const std::vector<std::string> missing = missing_inputs(set.inputs, *model.module);
   if (!missing.empty() && (set.inputs.empty() || !set.recorded.empty())) {
-    for (cli::InputPort& port : ports) port.is_required = !port.has_default;
-    throw cli::input_error(ErrorKind::invalid,
-                           fmt::format("'{}' has no NAME.npy or input_K.pb for '{}'.", set.origin,
-                                       fmt::join(missing, "', '")),
-                           ports);
+    for (InputPort& port : ports) port.is_required = !port.has_default;
+    throw input_error(ErrorKind::invalid,
+                      fmt::format("'{}' has no NAME.npy or input_K.pb for '{}'.", set.origin,
+                                  fmt::join(missing, "', '")),
+                      ports);
   }
   return set;
 }

@@ -249,7 +249,7 @@ NamedValues InputGenerator::next(size_t set, size_t candidate, NamedValues given
     const bool is_optional = container != Container::tensor && container != Container::sequence;
     PortValue& value = given[name] = {name, container, {}, !is_optional || set % 2 == 0};
     ValueChoice values(name, roles_[input->index()], style, sizes, seed_);
-    const size_t items = !value.present ? 0 : cli::holds_sequence(container) ? 2 + set % 2 : 1;
+    const size_t items = !value.present ? 0 : holds_sequence(container) ? 2 + set % 2 : 1;
     while (value.tensors.size() < items) {
       value.tensors.push_back(values.tensor(input->element(), shape));
     }

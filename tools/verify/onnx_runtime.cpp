@@ -1,7 +1,7 @@
 // ONNX Runtime, loaded when it is first asked for, so that Pith neither needs nor ships it.
 
-#include <fmt/format.h>
-#include <onnxruntime/core/session/onnxruntime_c_api.h>
+#define ORT_API_MANUAL_INIT
+#include <onnxruntime/core/session/onnxruntime_cxx_api.h>
 
 #include <cstdlib>
 
@@ -13,7 +13,8 @@
 namespace pith::verify {
 namespace {
 
-/// That of version 1.17. Later libraries still serve it.
+/// That of version 1.17, which later libraries still serve. The header is newer, so only those of
+/// its wrappers may be used that call what 1.17 has.
 constexpr uint32_t api_version = 17;
 
 constexpr std::string_view find_in_python = R"(
@@ -26,7 +27,9 @@ print(next(path for pattern in ("libonnxruntime.*", "onnxruntime.dll")
 const OrtApiBase* load(const std::string& path) {
   const auto entry =
       reinterpret_cast<decltype(&OrtGetApiBase)>(system::load_symbol(path, "OrtGetApiBase"));
-  return entry != nullptr && entry()->GetApi(api_version) != nullptr ? entry() : nullptr;
+  if (entry == nullptr || entry()->GetApi(api_version) == nullptr) return nullptr;
+  Ort::InitApi(entry()->GetApi(api_version));
+  return entry();
 }
 
 const OrtApiBase* find_library() {
@@ -37,7 +40,7 @@ const OrtApiBase* find_library() {
                 "PITH_ONNXRUNTIME is '{}', which is no library of ONNX Runtime 1.17 or later",
                 chosen);
   }
-  if (const ScriptResult found = run_python(find_in_python); found.succeeded) {
+  if (const ScriptResult found = run_python(find_in_python); found.status == 0) {
     if (const OrtApiBase* base = load(found.last_line)) return base;
   }
   return load(system::onnx_runtime_library);
@@ -48,40 +51,20 @@ const OrtApiBase* library() {
   return base;
 }
 
-const OrtApi& api() { return *library()->GetApi(api_version); }
-
-void check(OrtStatus* status) {
-  if (status == nullptr) return;
-  const std::string message = api().GetErrorMessage(status);
-  api().ReleaseStatus(status);
-  throw RunFailure(message.substr(0, message.find('\n')));
+/// Calls into ONNX Runtime, and turns its failure into a `RunFailure`.
+auto calling(const auto& call) {
+  try {
+    return call();
+  } catch (const Ort::Exception& failure) {
+    const std::string_view message = failure.what();
+    throw RunFailure(message.substr(0, message.find('\n')));
+  }
 }
 
-/// Calls a function whose last parameter takes its result.
-template <class Result>
-Result get(auto function, auto... arguments) {
-  Result result = {};
-  check(function(arguments..., &result));
-  return result;
-}
-
-template <class Object>
-using Owned = std::unique_ptr<Object, void (*)(Object*)>;
-
-template <class Object>
-Owned<Object> make(void (*release)(Object*), auto function, auto... arguments) {
-  return {get<Object*>(function, arguments...), release};
-}
-
-OrtAllocator* allocator() { return get<OrtAllocator*>(api().GetAllocatorWithDefaultOptions); }
-
-OrtEnv* environment() {
-  static OrtEnv* const lasting = [] {
-    auto* made = get<OrtEnv*>(api().CreateEnv, ORT_LOGGING_LEVEL_FATAL, "pith");
-    check(api().DisableTelemetryEvents(made));
-    return made;
-  }();
-  return lasting;
+const Ort::Env& environment() {
+  static const Ort::Env* const lasting =
+      &(new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "pith"))->DisableTelemetryEvents();
+  return *lasting;
 }
 
 void check_whole_bytes(std::optional<ElementType> element) {
@@ -90,125 +73,104 @@ void check_whole_bytes(std::optional<ElementType> element) {
               "only numbers of 8 bits or more can be exchanged with ONNX Runtime");
 }
 
-Owned<OrtValue> value_of(const Constant& tensor) {
+Ort::Value empty_tensor(const Shape& shape, ONNXTensorElementDataType element) {
+  return Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), shape.data(), shape.size(),
+                                  element);
+}
+
+Ort::Value value_of(const Constant& tensor) {
   check_whole_bytes(tensor.element());
-  auto value =
-      make(api().ReleaseValue, api().CreateTensorAsOrtValue, allocator(), tensor.shape().data(),
-           tensor.shape().size(), static_cast<ONNXTensorElementDataType>(tensor.element()));
-  if (tensor.count() > 0) {
-    tensor.read(0, tensor.count(), get<void*>(api().GetTensorMutableData, value.get()));
+  Ort::Value value =
+      empty_tensor(tensor.shape(), static_cast<ONNXTensorElementDataType>(tensor.element()));
+  if (tensor.count() > 0) tensor.read(0, tensor.count(), value.GetTensorMutableRawData());
+  return value;
+}
+
+Ort::Value strings_of(const Constant& indices, const Labels& labels) {
+  Ort::Value value = empty_tensor(indices.shape(), ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING);
+  size_t index = 0;
+  for (const std::string& text : labels.strings_at(indices)) {
+    value.FillStringTensorElement(text.c_str(), index++);
   }
   return value;
 }
 
-Owned<OrtValue> strings_of(const Constant& indices, const Labels& labels) {
-  auto value =
-      make(api().ReleaseValue, api().CreateTensorAsOrtValue, allocator(), indices.shape().data(),
-           indices.shape().size(), ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING);
-  const std::vector<std::string> strings = labels.strings_at(indices);
-  for (size_t i = 0; i < strings.size(); ++i) {
-    check(api().FillStringTensorElement(value.get(), strings[i].c_str(), i));
-  }
-  return value;
+Ort::Value value_of(const PortValue& given, const Labels* labels) {
+  if (labels != nullptr) return strings_of(given.tensors.front(), *labels);
+  if (!holds_sequence(given.container)) return value_of(given.tensors.front());
+  std::vector<Ort::Value> items;
+  for (const Constant& item : given.tensors) items.push_back(value_of(item));
+  return Ort::Value::CreateSequence(items);
 }
 
-Owned<OrtValue> value_of(const PortValue& file, const Labels* labels) {
-  if (labels != nullptr) return strings_of(file.tensors.front(), *labels);
-  if (!cli::holds_sequence(file.container)) return value_of(file.tensors.front());
-  std::vector<Owned<OrtValue>> items;
-  std::vector<const OrtValue*> handles;
-  for (const Constant& item : file.tensors) {
-    handles.push_back(items.emplace_back(value_of(item)).get());
-  }
-  return make(api().ReleaseValue, api().CreateValue, handles.data(), handles.size(),
-              ONNX_TYPE_SEQUENCE);
+Shape shape_of(const Ort::Value& value) {
+  return Shape(value.GetTensorTypeAndShapeInfo().GetShape());
 }
 
-Shape shape_of(OrtValue* value) {
-  const auto facts = make(api().ReleaseTensorTypeAndShapeInfo, api().GetTensorTypeAndShape, value);
-  std::vector<int64_t> shape(get<size_t>(api().GetDimensionsCount, facts.get()));
-  check(api().GetDimensions(facts.get(), shape.data(), shape.size()));
-  return Shape(shape);
-}
-
-Constant tensor_of(OrtValue* value) {
-  const auto facts = make(api().ReleaseTensorTypeAndShapeInfo, api().GetTensorTypeAndShape, value);
-  const auto element = element_type_numbered(
-      get<ONNXTensorElementDataType>(api().GetTensorElementType, facts.get()));
+Constant tensor_of(Ort::Value value) {
+  const auto element = element_type_numbered(value.GetTensorTypeAndShapeInfo().GetElementType());
   check_whole_bytes(element);
-  return Constant::copy(*element, shape_of(value), get<void*>(api().GetTensorMutableData, value));
+  return Constant::copy(*element, shape_of(value), value.GetTensorMutableRawData());
 }
 
-/// The items of a sequence, or the keys and the values of a map.
-std::vector<Owned<OrtValue>> parts_of(OrtValue* value) {
-  std::vector<Owned<OrtValue>> parts;
-  const auto count = static_cast<int>(get<size_t>(api().GetValueCount, value));
-  parts.reserve(count);
-  for (int i = 0; i < count; ++i) {
-    parts.push_back(make(api().ReleaseValue, api().GetValue, value, i, allocator()));
-  }
-  return parts;
+/// Returns an item of a sequence, or the keys (0) or the values (1) of a map.
+Ort::Value item_of(const Ort::Value& value, size_t index) {
+  return value.GetValue(static_cast<int>(index), Ort::AllocatorWithDefaultOptions());
 }
 
-/// Of a tensor of strings, or of integer keys.
-std::vector<std::string> texts_of(OrtValue* value, Labels::Kind kind) {
-  std::vector<std::string> texts;
-  if (kind == Labels::Kind::integer_keys) {
-    for (const int64_t key : tensor_of(value).integers()) texts.push_back(std::to_string(key));
-    return texts;
-  }
-  texts.resize(element_count(shape_of(value)));
+/// Reads a tensor of strings, or of integer keys.
+std::vector<std::string> texts_of(Ort::Value value, Labels::Kind kind) {
+  std::vector<std::string> texts(element_count(shape_of(value)));
   for (size_t i = 0; i < texts.size(); ++i) {
-    texts[i].resize(get<size_t>(api().GetStringTensorElementLength, value, i));
-    check(api().GetStringTensorElement(value, texts[i].size(), i, texts[i].data()));
+    texts[i] = kind == Labels::Kind::integer_keys
+                   ? std::to_string(value.GetTensorMutableData<int64_t>()[i])
+                   : value.GetStringTensorElement(i);
   }
   return texts;
 }
 
-/// Strings as their indices, or maps as a matrix.
-Constant tensor_of(OrtValue* value, const Labels& labels) {
+/// Returns strings as their indices, or maps as a matrix.
+Constant tensor_of(Ort::Value value, const Labels& labels) {
   if (labels.kind == Labels::Kind::strings) {
-    return labels.indices_of(texts_of(value, labels.kind), shape_of(value));
+    const Shape shape = shape_of(value);
+    return labels.indices_of(texts_of(std::move(value), labels.kind), shape);
   }
-  std::vector<Labels::Map> maps;
-  for (const Owned<OrtValue>& map : parts_of(value)) {
-    const std::vector<Owned<OrtValue>> halves = parts_of(map.get());
-    const std::vector<std::string> keys = texts_of(halves[0].get(), labels.kind);
-    const Constant values = tensor_of(halves[1].get());
-    Labels::Map& entries = maps.emplace_back();
-    for (int64_t i = 0; i < values.count(); ++i)
-      entries[keys[i]] = static_cast<float>(values.real(i));
+  std::vector<Labels::Map> maps(value.GetCount());
+  for (size_t row = 0; row < maps.size(); ++row) {
+    const Ort::Value map = item_of(value, row);
+    const std::vector<std::string> keys = texts_of(item_of(map, 0), labels.kind);
+    const std::vector<double> values = tensor_of(item_of(map, 1)).reals();
+    for (size_t i = 0; i < keys.size(); ++i) maps[row][keys[i]] = static_cast<float>(values[i]);
   }
   return labels.matrix_of(maps);
 }
 
-PortValue file_of(const std::string& name, OrtValue* value, const Labels* labels) {
-  if (labels != nullptr) return {.name = name, .tensors = {tensor_of(value, *labels)}};
-  if (value == nullptr || get<int>(api().HasValue, value) == 0) {
+PortValue port_value(const std::string& name, Ort::Value value, const Labels* labels) {
+  if (labels != nullptr) return {.name = name, .tensors = {tensor_of(std::move(value), *labels)}};
+  if (value == nullptr || !value.HasValue()) {
     return {.name = name, .container = Container::optional, .present = false};
   }
-  if (get<int>(api().IsTensor, value) != 0) return {.name = name, .tensors = {tensor_of(value)}};
+  if (value.IsTensor()) return {.name = name, .tensors = {tensor_of(std::move(value))}};
   PortValue sequence = {.name = name, .container = Container::sequence};
-  for (const auto& item : parts_of(value)) sequence.tensors.push_back(tensor_of(item.get()));
+  for (size_t i = 0; i < value.GetCount(); ++i)
+    sequence.tensors.push_back(tensor_of(item_of(value, i)));
   return sequence;
 }
 
-Owned<OrtSession> open_session(const Submodel& model) {
-  OrtEnv* const logging = environment();
-  const auto options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);
-  check(api().SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
+Ort::Session open_session(const Submodel& model) {
+  const Ort::Env& logging = environment();
+  Ort::SessionOptions options;
+  options.SetGraphOptimizationLevel(ORT_DISABLE_ALL).SetIntraOpNumThreads(1);
   // Without VNNI, its products of bytes would otherwise overflow 16 bits.
-  check(api().AddSessionConfigEntry(options.get(), "session.x64quantprecision", "1"));
-  check(api().SetIntraOpNumThreads(options.get(), 1));
-  // Where it can, it reads the file itself, so that it also judges how Pith reads the weights.
-  if (OrtSession* session = nullptr; model.is_whole()) {
-    api().ReleaseStatus(
-        api().CreateSession(logging, model.source().c_str(), options.get(), &session));
-    if (session != nullptr) return {session, api().ReleaseSession};
+  options.AddConfigEntry("session.x64quantprecision", "1");
+  try {
+    // Where it can, it reads the file itself, so that it also judges how Pith reads the weights.
+    if (model.is_whole()) return {logging, model.source().c_str(), options};
+  } catch (const Ort::Exception&) {  // NOLINT(bugprone-empty-catch)
+    // Pith reads files that it does not, such as those whose nodes are out of order.
   }
   const std::string bytes = model.serialize();
-  return make(api().ReleaseSession, api().CreateSessionFromArray, logging, bytes.data(),
-              bytes.size(), options.get());
+  return {logging, bytes.data(), bytes.size(), options};
 }
 
 class OnnxRuntimeRunner final : public Runner {
@@ -220,40 +182,42 @@ class OnnxRuntimeRunner final : public Runner {
         session_(open_session(model)) {}
 
   NamedValues run(const NamedValues& feed) override {
+    return calling([&] { return answer(feed); });
+  }
+
+ private:
+  NamedValues answer(const NamedValues& feed) {
     std::vector<const char*> input_names;
-    std::vector<Owned<OrtValue>> owners;
-    std::vector<const OrtValue*> inputs;
+    std::vector<Ort::Value> inputs;
     for (const std::string& name : inputs_) {
       const auto value = feed.find(name);
       if (value == feed.end() || !value->second.present) continue;
       input_names.push_back(name.c_str());
-      inputs.push_back(owners.emplace_back(value_of(value->second, labels_.of_input(name))).get());
+      inputs.push_back(value_of(value->second, labels_.of_input(name)));
     }
-    std::vector<const char*> output_names;
-    for (const std::string& name : outputs_) output_names.push_back(name.c_str());
+    std::vector<const char*> names;
+    for (const std::string& name : outputs_) names.push_back(name.c_str());
 
-    std::vector<OrtValue*> outputs(outputs_.size());
-    const auto options = make(api().ReleaseRunOptions, api().CreateRunOptions);
-    const auto run = [&] {
-      check(api().Run(session_.get(), options.get(), input_names.data(), inputs.data(),
-                      inputs.size(), output_names.data(), outputs.size(), outputs.data()));
-      for (OrtValue* output : outputs) owners.emplace_back(output, api().ReleaseValue);
+    std::vector<Ort::Value> outputs;
+    Ort::RunOptions options;
+    const auto work = [&] {
+      outputs = session_.Run(options, input_names.data(), inputs.data(), inputs.size(),
+                             names.data(), names.size());
     };
-    watch(run, [&] { api().ReleaseStatus(api().RunOptionsSetTerminate(options.get())); });
+    watch(work, [&] { options.SetTerminate(); });
 
-    NamedValues answer;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const std::string name = output_names[i];
-      answer.emplace(name, file_of(name, outputs[i], labels_.of_output(name)));
+    NamedValues all;
+    for (size_t i = 0; i < names.size(); ++i) {
+      all.emplace(names[i],
+                  port_value(names[i], std::move(outputs[i]), labels_.of_output(names[i])));
     }
-    return answer;
+    return all;
   }
 
- private:
   std::vector<std::string> inputs_;
   Names outputs_;
   PortLabels labels_;
-  Owned<OrtSession> session_;
+  Ort::Session session_;
 };
 
 }  // namespace
@@ -264,7 +228,7 @@ std::optional<std::string> onnx_runtime_version() {
 }
 
 std::unique_ptr<Runner> onnx_runtime_runner(const Submodel& model) {
-  return std::make_unique<OnnxRuntimeRunner>(model);
+  return calling([&] { return std::make_unique<OnnxRuntimeRunner>(model); });
 }
 
 }  // namespace pith::verify

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "converter/pith/backend.h"
+
 namespace pith::verify {
 namespace {
 

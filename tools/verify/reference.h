@@ -32,7 +32,7 @@ class Reference {
   /// As "ONNX Runtime 1.24.2".
   std::string name();
   /// Why it is not ONNX Runtime, if that was wanted.
-  const std::string& skip_reason() const { return fallback_reason_; }
+  const std::string& fallback_reason() const { return fallback_reason_; }
 
  private:
   const SourceModel& model_;

@@ -7,7 +7,6 @@
 
 #include "converter/pith/writer.h"
 #include "tools/tensors/session_values.h"
-#include "tools/tensors/sessions.h"
 
 namespace pith::verify {
 
@@ -25,38 +24,31 @@ void Runner::watch(const std::function<void()>& work,
   throw Timeout(timeout);
 }
 
-PithRunner::PithRunner(const std::filesystem::path& file) {
-  start(Model::load(file.string().c_str()), "the model");
-}
+PithRunner::PithRunner(const std::filesystem::path& file)
+    : model_(load_model(file)), session_(create_session(model_)) {}
 
 PithRunner::PithRunner(const Module& closed) : bytes_(write_pith(closed)) {
-  start(Model::load(bytes_), "the converted model");
-}
-
-void PithRunner::start(Result<Model> model, std::string_view name) {
-  cli::require(model, fmt::format("cannot load {}", name));
+  Result<Model> model = Model::load(bytes_);
+  require(model, "cannot load the converted model");
   model_ = *std::move(model);
-  Result<Session> session = Session::create(model_);
-  cli::require(session, "cannot start a session");
-  session_ = *std::move(session);
+  session_ = create_session(model_);
 }
 
 NamedValues PithRunner::run(const NamedValues& feed) {
   const auto check = [](const Result<>& result) {
     if (result.status() == PITH_INVALID_INPUT) throw RunFailure(result.message());
-    cli::require(result, "the model cannot run");
+    require(result, "the model cannot run");
   };
   session_.reset_state();
   for (size_t i = 0; i < model_.input_count(); ++i) {
     const auto value = feed.find(model_.input(i).name);
-    check(value != feed.end() ? cli::set_input(session_, i, value->second)
-                              : session_.unset_input(i));
+    check(value != feed.end() ? set_input(session_, i, value->second) : session_.unset_input(i));
   }
   watch([&] { check(session_.run()); }, [&] { session_.cancel(); });
 
   NamedValues answer;
   for (size_t i = 0; i < model_.output_count(); ++i) {
-    PortValue output = cli::read_output(session_, i, model_.output(i));
+    PortValue output = read_output(session_, i, model_.output(i));
     for (Constant& view : output.tensors) {
       view = Constant::copy(view.element(), view.shape(), view.data());
     }

@@ -12,6 +12,7 @@
 
 #include "converter/convert.h"
 #include "converter/onnx/submodel.h"
+#include "converter/pith/loading.h"
 
 namespace pith::verify {
 
@@ -50,20 +51,24 @@ class PithRunner final : public Runner {
   Session& session() { return session_; }
 
  private:
-  void start(Result<Model> model, std::string_view name);
-
   std::vector<std::byte> bytes_;
   Model model_;
   Session session_;
 };
 
-/// With and without LiteRT's default delegate.
-enum class Delegation : uint8_t { on, off };
+/// One way to run a converted model.
+struct RunMode {
+  const Backend* backend;
+  /// Whether a foreign runtime uses its default delegate.
+  bool delegates = true;
+};
 
-/// In the interpreter of Python's `ai-edge-litert`. The inputs named in `channels_last` are given
-/// as the ONNX model has them.
-std::unique_ptr<Runner> litert_runner(const std::filesystem::path& file, Names channels_last,
-                                      Delegation delegation);
+/// Returns each way in which an app might run the back end's files.
+std::vector<RunMode> run_modes(const Backend& backend);
+
+/// The inputs named in `channels_last` are given as the ONNX model has them.
+std::unique_ptr<Runner> runner_for(const std::filesystem::path& file, RunMode mode,
+                                   const Names& channels_last = {});
 
 /// As "1.24.2". Nothing where it is not installed.
 std::optional<std::string> onnx_runtime_version();

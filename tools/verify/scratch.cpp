@@ -28,12 +28,6 @@ ScratchFolder::~ScratchFolder() {
   fs::remove_all(path_, ignored);
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
-  OutputFile file(path);
-  file.write(std::as_bytes(std::span(bytes)));
-  file.commit();
-}
-
 ScriptResult run_python(std::string_view script, const std::vector<std::string>& arguments) {
   // From a file, since `-c` would let modules in the current folder stand in for installed ones.
   const ScratchFolder folder;
@@ -42,7 +36,7 @@ ScriptResult run_python(std::string_view script, const std::vector<std::string>&
   std::vector<std::string> command = {chosen != nullptr ? chosen : system::python_program,
                                       (folder / "script.py").string()};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  ScriptResult result = {.succeeded = system::run_program(command, folder / "log")};
+  ScriptResult result = {system::run_program(command, folder / "log")};
   std::ifstream log(folder / "log");
   for (std::string line; std::getline(log, line);) {
     if (!line.empty()) result.last_line = line;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,11 +25,9 @@ class ScratchFolder {
   std::filesystem::path path_ = make_temporary_folder();
 };
 
-/// Whole or not at all.
-void write_file(const std::filesystem::path& path, std::string_view bytes);
-
 struct ScriptResult {
-  bool succeeded = false;
+  /// It is absent if Python did not start.
+  std::optional<int> status;
   /// The last line that it printed.
   std::string last_line;
 };

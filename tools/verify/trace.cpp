@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "converter/litert/translate.h"
-#include "converter/litert/writer.h"
 #include "converter/system/output_file.h"
 #include "tools/verify/output_facts.h"
 #include "tools/verify/scratch.h"
@@ -32,24 +30,21 @@ NamedValues merged(NamedValues values, const NamedValues& others) {
 /// One model, converted, beside its reference.
 class Trial {
  public:
-  Trial(const Submodel& model, const Conversion& conversion, Reference& reference)
+  Trial(const Submodel& model, const Treatment& treatment, Reference& reference)
       : reference_(reference.runner_of(model)) {
-    const Imported imported = model.import(conversion.options.import);
+    Imported imported = model.import(treatment.options.import);
     throw_if_problems(imported.report);
     Module& module = *imported.module;
     facts_ = output_facts(module);
-    if (!conversion.delegation) {
-      hits = prepare_for_writing(module, conversion.options.optimize);
-      converted_ = std::make_unique<PithRunner>(module);
-      return;
-    }
-    ConvertReport report;
-    OutputFile file(folder_ / "model.tflite");
-    litert::write(litert::translate(module, conversion.options, report),
-                  [&](std::span<const std::byte> bytes) { file.write(bytes); });
-    file.commit();
-    hits = report.rule_hits;
-    converted_ = litert_runner(folder_ / "model.tflite", {}, *conversion.delegation);
+    const Backend& backend = *treatment.mode.backend;
+    Conversion conversion = {module, treatment.options, imported.report};
+    compile(conversion, backend);
+    const std::filesystem::path file = folder_ / fmt::format("model{}", backend.extension);
+    Output output(file, backend.output);
+    backend.write(conversion, output);
+    output.commit();
+    hits = conversion.rule_hits;
+    converted_ = runner_for(file, treatment.mode);
   }
 
   bool is_wrong(const NamedValues& feed, const Bounds& bounds) {
@@ -84,12 +79,12 @@ class Trial {
 
 class Tracer {
  public:
-  Tracer(const Conversion& conversion, Reference& reference, const Bounds& bounds)
-      : conversion_(conversion), reference_(reference), bounds_(bounds) {}
+  Tracer(const Treatment& treatment, Reference& reference, const Bounds& bounds)
+      : treatment_(treatment), reference_(reference), bounds_(bounds) {}
 
   bool is_wrong(const Case& part) {
     return !part.model.signature().outputs.empty() &&
-           Trial(part.model, conversion_, reference_).is_wrong(part.feed, bounds_);
+           Trial(part.model, treatment_, reference_).is_wrong(part.feed, bounds_);
   }
 
   /// Of a case that is wrong, and has nodes.
@@ -151,7 +146,7 @@ class Tracer {
       for (const auto& [name, value] : inputs) new_types += describe(value);
       if (std::exchange(types, new_types) != new_types || !trial) {
         current = {outer.model.subgraph(index, attribute, feed)};
-        trial.emplace(current->model, conversion_, reference_);
+        trial.emplace(current->model, treatment_, reference_);
       }
       current->feed = feed;
       found = trial->is_wrong(feed, bounds_) && !current->model.nodes().empty();
@@ -162,14 +157,14 @@ class Tracer {
 
   std::string guilty_rule(const Case& wrong) {
     const auto up_to = [&](int64_t limit) {
-      Conversion limited = conversion_;
+      Treatment limited = treatment_;
       limited.options.optimize.rewrite_limit = limit;
       return Trial(wrong.model, limited, reference_);
     };
     const auto is_wrong = [&](int64_t limit) { return up_to(limit).is_wrong(wrong.feed, bounds_); };
     if (is_wrong(0)) return "";
     int64_t total = 0;
-    const RuleHits all = Trial(wrong.model, conversion_, reference_).hits;
+    const RuleHits all = Trial(wrong.model, treatment_, reference_).hits;
     for (const auto& [rule, hits] : all) total += hits;
     const int64_t rewrite = bisect(0, total, is_wrong);
     RuleHits before = up_to(rewrite - 1).hits;
@@ -180,16 +175,16 @@ class Tracer {
     return "";
   }
 
-  const Conversion& conversion_;
+  const Treatment& treatment_;
   Reference& reference_;
   const Bounds& bounds_;
 };
 
 }  // namespace
 
-std::optional<Culprit> trace(const Case& whole, const Conversion& conversion, Reference& reference,
+std::optional<Culprit> trace(const Case& whole, const Treatment& treatment, Reference& reference,
                              const Bounds& bounds) {
-  Tracer tracer(conversion, reference, bounds);
+  Tracer tracer(treatment, reference, bounds);
   if (whole.model.nodes().empty() || !tracer.is_wrong(whole)) return std::nullopt;
   return tracer.find_culprit(whole);
 }

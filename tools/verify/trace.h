@@ -20,11 +20,10 @@ struct Case {
 };
 
 /// How a model is converted and run.
-struct Conversion {
+struct Treatment {
   /// Without any that name an input.
   ConvertOptions options;
-  /// Only for LiteRT.
-  std::optional<Delegation> delegation;
+  RunMode mode;
 };
 
 struct Culprit {
@@ -37,7 +36,7 @@ struct Culprit {
 };
 
 /// Nothing if the case converts right. Throws an `Error` if the reference cannot run a part of it.
-std::optional<Culprit> trace(const Case& whole, const Conversion& conversion, Reference& reference,
+std::optional<Culprit> trace(const Case& whole, const Treatment& treatment, Reference& reference,
                              const Bounds& bounds);
 
 /// As model.onnx and test_data_set_0/{input,output}_K.pb.

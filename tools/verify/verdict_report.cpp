@@ -11,8 +11,6 @@
 namespace pith::verify {
 namespace {
 
-using cli::Json;
-
 constexpr size_t most_inputs_shown = 4;
 
 const char* name_of(ReferenceKind kind) {
@@ -70,12 +68,11 @@ std::string bounds_text(const Bounds& bounds) {
 }
 
 void print_cause(const Verdict::Cause& cause) {
-  cli::Table rows = {
-      {"first wrong node", cause.node},
-      {"rule", cause.rule.empty() ? "none: it is wrong as imported, or in its kernel"
-                                  : fmt::format("{0}; try --disable {0}", cause.rule)}};
+  Table rows = {{"first wrong node", cause.node},
+                {"rule", cause.rule.empty() ? "none: it is wrong as imported, or in its kernel"
+                                            : fmt::format("{0}; try --disable {0}", cause.rule)}};
   if (!cause.case_folder.empty()) rows.push_back({"small case", cause.case_folder.string()});
-  cli::print_section("Cause", rows);
+  print_section("Cause", rows);
 }
 
 template <class Value>
@@ -101,21 +98,20 @@ Json json_of(const Verdict::Output& output) {
 void print_text(const Verdict& verdict) {
   const bool compared = std::ranges::any_of(
       verdict.outputs, [](const Verdict::Output& output) { return output.worst.has_value(); });
-  cli::print_line("{} {} {}", verdict.file,
-                  !verdict.mismatch().empty() ? "DIFFERS from"
-                  : compared                  ? "agrees with"
-                                              : "runs, but no output could be compared with",
-                  references_text(verdict));
-  cli::Table rows;
+  print_line("{} {} {}", verdict.file,
+             !verdict.mismatch().empty() ? "DIFFERS from"
+             : compared                  ? "agrees with"
+                                         : "runs, but no output could be compared with",
+             references_text(verdict));
+  Table rows;
   for (const Verdict::Run& run : verdict.runs) rows.push_back(row_of(run));
-  cli::print_section("Inputs", std::exchange(rows, {}));
+  print_section("Inputs", std::exchange(rows, {}));
   const bool with_fidelity = verdict.is_lossy || verdict.bounds.min_cosine;
   for (const Verdict::Output& output : verdict.outputs)
     rows.push_back(row_of(output, with_fidelity));
-  cli::print_section(fmt::format("Outputs ({})", bounds_text(verdict.bounds)),
-                     std::exchange(rows, {}));
+  print_section(fmt::format("Outputs ({})", bounds_text(verdict.bounds)), std::exchange(rows, {}));
   for (const std::string& path : verdict.unreached) rows.push_back({path});
-  cli::print_section("Never reached", rows);
+  print_section("Never reached", rows);
   if (verdict.cause) print_cause(*verdict.cause);
 
   std::vector<std::string> notes = verdict.notes;
@@ -123,8 +119,8 @@ void print_text(const Verdict& verdict) {
     notes.emplace_back(
         "This is the weaker check: it finds wrong rules, but no wrong import or kernel.");
   }
-  if (!notes.empty()) cli::print_line("");
-  for (const std::string& note : notes) cli::print_line("{}", note);
+  if (!notes.empty()) print_line("");
+  for (const std::string& note : notes) print_line("{}", note);
 }
 
 void to_json(Json& json, const Verdict& verdict) {

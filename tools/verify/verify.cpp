@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "runtime_stub/base/printable.h"
-#include "tools/tensors/sessions.h"
 #include "tools/verify/categories.h"
 #include "tools/verify/coverage.h"
 #include "tools/verify/given_sets.h"
@@ -43,7 +42,7 @@ struct Trial {
 /// One way of running the file.
 struct Subject {
   std::unique_ptr<Runner> runner;
-  std::optional<Delegation> delegation;
+  RunMode mode;
 };
 
 std::string explanation(const Difference& difference, const Bounds& bounds) {
@@ -111,11 +110,8 @@ class Verification {
         verdict_.outputs.push_back({name});
       }
     }
-    if (!is_litert(file)) subjects_.push_back({std::make_unique<PithRunner>(file)});
-    for (const Delegation delegation : {Delegation::on, Delegation::off}) {
-      if (!is_litert(file)) break;
-      subjects_.push_back(
-          {litert_runner(file, options.conversion.channels_last, delegation), delegation});
+    for (const RunMode mode : run_modes(backend_for(file))) {
+      subjects_.push_back({runner_for(file, mode, options.conversion.channels_last), mode});
     }
   }
 
@@ -130,7 +126,7 @@ class Verification {
     if (!options_.inputs.empty()) take_given(take);
     if (verdict_.mismatch().empty()) verdict_.unreached = coverage.unreached();
     if (wrong_) explain();
-    if (!reference_.skip_reason().empty()) note("{}.", reference_.skip_reason());
+    if (!reference_.fallback_reason().empty()) note("{}.", reference_.fallback_reason());
     return std::move(verdict_);
   }
 
@@ -143,7 +139,7 @@ class Verification {
   }
 
   void check_interface() const {
-    const cli::PithModelReport file = cli::describe_file(verdict_.file);
+    const StoredModel file = describe_file(verdict_.file);
     const auto check = [&](std::string_view kind, const auto& ports, const auto& wanted) {
       std::vector<std::string> names;
       for (const auto& port : ports) names.push_back(port.name);
@@ -159,19 +155,18 @@ class Verification {
     check_labels(file.outputs, model_.report.labels.outputs);
     for (size_t i = 0; i < file.outputs.size(); ++i) {
       const Type& wanted = module_.body().results()[i]->type;
-      const std::string& type = file.outputs[i].type;
-      if (!wanted.is_tensor() || type.substr(0, type.find('[')) == name_of(wanted.element))
-        continue;
+      const StoredModel::Port& port = file.outputs[i];
+      if (!wanted.is_tensor() || port.element == wanted.element) continue;
       throw Error(ErrorKind::failed,
                   "'{}' was not converted from '{}': its output '{}' is {}, not {}", verdict_.file,
-                  verdict_.source, file.outputs[i].name, type, to_string(wanted));
+                  verdict_.source, port.name, port.type, to_string(wanted));
     }
   }
 
   /// Equal indices would else pass for equal strings.
-  void check_labels(const std::vector<cli::PortReport>& ports,
+  void check_labels(const std::vector<StoredModel::Port>& ports,
                     const std::map<std::string, Labels>& wanted) const {
-    for (const cli::PortReport& port : ports) {
+    for (const StoredModel::Port& port : ports) {
       const auto labels = wanted.find(port.name);
       if (labels != wanted.end() ? port.labels == labels->second : !port.labels) continue;
       throw Error(ErrorKind::failed, "'{}' was not converted from '{}': its '{}' has other labels",
@@ -217,7 +212,7 @@ class Verification {
   void take_given(Consumer take) {
     for (DataSet& set : read_data_sets(options_.inputs, model_)) {
       if (const std::string why = misfit(set.inputs, module_, model_.constants); !why.empty()) {
-        // Only a override can be a reason to leave a set out.
+        // Only an override can be a reason to leave a set out.
         if (!has_overrides(model_.options))
           throw Error(ErrorKind::invalid, "{} does not fit: {}", set.origin, why);
         note("{} does not fit: {}.", set.origin, why);
@@ -336,7 +331,7 @@ class Verification {
       const auto value = trial.feed.find(input.name);
       if (value != trial.feed.end()) run.inputs.emplace_back(input.name, describe(value->second));
     }
-    for (const auto& [runner, delegation] : subjects_) {
+    for (const auto& [runner, mode] : subjects_) {
       std::optional<NamedValues> answer;
       try {
         answer = runner->run(trial.feed);
@@ -345,8 +340,11 @@ class Verification {
       }
       if (answer) run.mismatch = judge_outputs(trial, *answer);
       if (run.mismatch.empty()) continue;
-      if (delegation == Delegation::off) run.mismatch += ", but only without LiteRT's delegate";
-      if (!wrong_) wrong_ = {trial, delegation};
+      if (!mode.delegates) {
+        run.mismatch +=
+            fmt::format(", but only without {}'s delegate", mode.backend->interpreter->runtime);
+      }
+      if (!wrong_) wrong_ = {trial, mode};
       break;
     }
     verdict_.runs.push_back(std::move(run));
@@ -366,14 +364,14 @@ class Verification {
   }
 
   void trace_mismatch() {
-    const auto& [trial, delegation] = *wrong_;
-    const Conversion conversion = {
-        {without_overrides(options_.conversion.import), options_.conversion.optimize}, delegation};
+    const auto& [trial, mode] = *wrong_;
+    const Treatment treatment = {
+        {without_overrides(options_.conversion.import), options_.conversion.optimize}, mode};
     const Case whole = {model_.as_onnx(trial.feed).numbered().overridden(module_, model_.constants),
                         trial.feed};
     const Bounds bounds = {.tolerance = verdict_.bounds.tolerance.value_or(usual_tolerance),
                            .negligible_gap = gap_between_runtimes};
-    const std::optional<Culprit> culprit = trace(whole, conversion, reference_, bounds);
+    const std::optional<Culprit> culprit = trace(whole, treatment, reference_, bounds);
     if (!culprit && !options_.conversion.states.empty()) {
       note("A new conversion without --state agrees with {}.", reference_.name());
       return;
@@ -402,7 +400,7 @@ class Verification {
   Verdict verdict_;
   std::vector<Subject> subjects_;
   /// The first trial that went wrong, and how the file was run.
-  std::optional<std::pair<Trial, std::optional<Delegation>>> wrong_;
+  std::optional<std::pair<Trial, RunMode>> wrong_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "converter/litert/forms.h"
+#include "converter/litert/model/forms.h"
 
 #include <algorithm>
 #include <bit>
@@ -76,13 +76,6 @@ bool has_exact_ratio(Size input, Size output) {
 
 }  // namespace
 
-bool is_ranked(const Node& node) {
-  const auto ranked = [](const Value* value) {
-    return value == nullptr || (value->type.is_tensor() && value->type.ranked());
-  };
-  return std::ranges::all_of(node.inputs(), ranked) && std::ranges::all_of(node.outputs(), ranked);
-}
-
 bool has_constant_operands(const Node& node, size_t first) {
   return std::ranges::all_of(node.inputs().subspan(first), [](const Value* value) {
     return value == nullptr || value->constant() != nullptr;
@@ -92,11 +85,6 @@ bool has_constant_operands(const Node& node, size_t first) {
 bool is_natural(const Value& value) {
   int timeout = 512;
   return is_natural(value, timeout);
-}
-
-int64_t axis_of(const Node& node) {
-  const int64_t axis = node.attributes().integer("axis");
-  return axis < 0 ? axis + std::ssize(*node.input(0).type.shape) : axis;
 }
 
 std::optional<FusedActivation> fused_activation(const Attributes& attributes) {

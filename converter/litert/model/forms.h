@@ -5,21 +5,15 @@
 #include <optional>
 #include <vector>
 
-#include "converter/litert/model.h"
-#include "optimizer/ir/graph.h"
+#include "converter/litert/model/model.h"
+#include "optimizer/ir/queries.h"
 
 namespace pith::litert {
-
-/// Whether every operand and result is a tensor of known rank.
-bool is_ranked(const Node& node);
 
 bool has_constant_operands(const Node& node, size_t first);
 
 /// Whether no element can be negative, as far as the way it was computed shows.
 bool is_natural(const Value& value);
-
-/// Counted from the front of the first operand.
-int64_t axis_of(const Node& node);
 
 /// The clamp that a product can apply to its own result, if these attributes ask for no more.
 std::optional<FusedActivation> fused_activation(const Attributes& attributes);

@@ -1,4 +1,4 @@
-#include "converter/litert/model.h"
+#include "converter/litert/model/model.h"
 
 #include <algorithm>
 #include <array>
@@ -37,7 +37,7 @@ BuiltinInfo row(std::string name, int32_t code, uint32_t types, size_t rank, uin
 const std::vector<BuiltinInfo>& builtins() {
   static const std::vector<BuiltinInfo> table = {
 #define BUILTIN(name, ...) row(#name, __VA_ARGS__),
-#include "converter/litert/builtins.def"
+#include "converter/litert/model/builtins.def"
 #undef BUILTIN
   };
   return table;
@@ -92,7 +92,7 @@ void Subgraph::prune() {
   name(outputs);
   std::vector<Operator> kept;
   for (Operator& op : std::views::reverse(operators)) {
-    if (!op.overridden &&
+    if (!op.has_effect &&
         std::ranges::none_of(op.outputs, [&](TensorId id) { return named[id]; })) {
       continue;
     }

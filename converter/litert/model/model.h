@@ -16,7 +16,7 @@ namespace pith::litert {
 
 enum class Builtin : uint8_t {
 #define BUILTIN(name, ...) name,
-#include "converter/litert/builtins.def"
+#include "converter/litert/model/builtins.def"
 #undef BUILTIN
 };
 
@@ -83,7 +83,7 @@ struct Operator {
   Attributes options = {};
   std::vector<TensorId> outputs = {};
   /// Whether it is there for its effect, and stays although nobody reads its results.
-  bool overridden = false;
+  bool has_effect = false;
 };
 
 struct Subgraph {

@@ -1,10 +1,10 @@
-#include "converter/litert/reader.h"
+#include "converter/litert/model/reader.h"
 
 #include <algorithm>
 #include <cstring>
 #include <memory>
 
-#include "converter/litert/slots.h"
+#include "converter/litert/model/slots.h"
 #include "optimizer/errors/error.h"
 #include "runtime_stub/system/mapped_file.h"
 

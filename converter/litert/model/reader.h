@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "converter/litert/model.h"
+#include "converter/litert/model/model.h"
 
 namespace pith::litert {
 

@@ -2,7 +2,7 @@
 // an old runtime misread the operator, and one that is too high would shut that runtime out.
 #include <algorithm>
 
-#include "converter/litert/model.h"
+#include "converter/litert/model/model.h"
 
 namespace pith::litert {
 namespace {

@@ -1,7 +1,7 @@
 // The constants follow the FlatBuffer's tables, so that they can be streamed. While the file stays
 // under 2 GiB, each is an ordinary vector that its table points forward to. Beyond that, the table
 // gives its offset and size.
-#include "converter/litert/writer.h"
+#include "converter/litert/model/writer.h"
 
 #include <flatbuffers/flatbuffer_builder.h>
 
@@ -10,7 +10,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "converter/litert/slots.h"
+#include "converter/litert/model/slots.h"
 
 namespace pith::litert {
 namespace {

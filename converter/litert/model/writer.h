@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "converter/litert/model.h"
+#include "converter/litert/model/model.h"
 #include "runtime_stub/base/function_ref.h"
 
 namespace pith::litert {

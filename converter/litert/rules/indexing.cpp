@@ -1,6 +1,6 @@
 // Gathering, scattering, reducing and searching. LiteRT's indices do not count from the end, and it
 // scatters only by reducing the segments of a vector.
-#include "optimizer/decompose/match.h"
+#include "converter/litert/rules/families.h"
 
 namespace pith::litert {
 namespace {

@@ -2,8 +2,9 @@
 // vectors with an entry for every axis.
 #include <algorithm>
 
-#include "optimizer/decompose/match.h"
+#include "converter/litert/rules/families.h"
 #include "optimizer/rules/axes.h"
+#include "schema/size_program.h"
 
 namespace pith::litert {
 namespace {
@@ -44,8 +45,11 @@ Results split_shape(const Match& match) {
   return {concat(sizes, 0).cast(i64)};
 }
 
-Formula size_step(SizeStep step, const Formula& a, const Formula& b) {
+Formula size_step(SizeStep step, std::span<const Formula> operands) {
+  const Formula& a = operands[0];
+  const Formula& b = operands[1];
   switch (step) {
+    case SizeStep::select: return where(a > 0, b, operands[2]);
     case SizeStep::add: return a + b;
     case SizeStep::mul: return a * b;
     case SizeStep::floor_div: return (a - a.apply(Op::mod, {b})) / b;
@@ -59,27 +63,12 @@ Formula size_step(SizeStep step, const Formula& a, const Formula& b) {
 
 // sizes(x) {program} -> the program's steps, on i32
 Results expand_sizes(const Match& match) {
-  const std::span<const int64_t> program = match.attributes.integers("program");
-  Formula::List stack;
-  const auto pop = [&] {
-    Formula top = stack.back();
-    stack.pop_back();
-    return top;
+  const auto constant = [&](int64_t number) {
+    return word_list(match[0], {std::clamp<int64_t>(number, -INT32_MAX, INT32_MAX)});
   };
-  for (size_t at = 0; at < program.size(); ++at) {
-    const auto step = static_cast<SizeStep>(program[at]);
-    if (step == SizeStep::constant) {
-      stack.push_back(
-          word_list(match[0], {std::clamp<int64_t>(program[++at], -INT32_MAX, INT32_MAX)}));
-    } else if (step == SizeStep::dimension) {
-      stack.push_back(dimension(match[program[at + 1]], program[at + 2]));
-      at += 2;
-    } else {
-      const Formula b = pop();
-      const Formula a = pop();
-      stack.push_back(step == SizeStep::select ? where(pop() > 0, a, b) : size_step(step, a, b));
-    }
-  }
+  const auto size_at = [&](size_t operand, size_t axis) { return dimension(match[operand], axis); };
+  Formula::List stack;
+  run_size_program(match.attributes.integers("program"), stack, constant, size_at, size_step);
   const Formula sizes = concat(stack, 0);
   return {(match.attributes.flag("scalar") ? sizes.reshape({}) : sizes).cast(i64)};
 }

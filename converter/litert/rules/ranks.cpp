@@ -5,7 +5,7 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "optimizer/decompose/match.h"
+#include "converter/litert/rules/families.h"
 
 namespace pith::litert {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "optimizer/decompose/match.h"
+#include "converter/litert/rules/families.h"
 
 namespace pith::litert {
 namespace {

@@ -162,9 +162,10 @@ void attend_to_self(NodeImport& node, const SelfAttention& operands, ElementType
   node.ignore("rotary_embedding_dim");
   const int64_t heads = read_count(node, "num_heads");
   const Formula& all = operands.projected;
-  const std::vector<int64_t> widths = window_list(node, "qkv_hidden_sizes", 3, 1);
-  const Formula width = widths.empty() ? all.size(2) / 3 : all.integers({widths[0]});
-  if (!widths.empty() && widths[0] != widths[1]) node.invalid("queries and keys differ in width");
+  const std::vector<int64_t> precisions = window_list(node, "qkv_hidden_sizes", 3, 1);
+  const Formula width = precisions.empty() ? all.size(2) / 3 : all.integers({precisions[0]});
+  if (!precisions.empty() && precisions[0] != precisions[1])
+    node.invalid("queries and keys differ in width");
 
   AttentionTerms attention{split_heads(all.slice(2, 0, width), heads),
                            split_heads(all.slice(2, width, width * 2), heads),

@@ -156,12 +156,12 @@ void import_zip_map(NodeImport& node) {
 }
 
 void import_feature_vectorizer(NodeImport& node) {
-  const std::vector<int64_t> widths = node.integers("inputdimensions");
-  expect_count(node, "input dimensions", std::ssize(widths), node.input_count());
+  const std::vector<int64_t> precisions = node.integers("inputdimensions");
+  expect_count(node, "input dimensions", std::ssize(precisions), node.input_count());
   Formula::List parts;
-  for (size_t index = 0; index < widths.size(); ++index) {
+  for (size_t index = 0; index < precisions.size(); ++index) {
     const Formula rows = feature_rows(node, index).cast(ElementType::f32);
-    parts.push_back(rows.pad(1, 0, rows.integers({widths[index]}) - rows.size(1)));
+    parts.push_back(rows.pad(1, 0, rows.integers({precisions[index]}) - rows.size(1)));
   }
   if (parts.empty()) node.invalid("FeatureVectorizer needs an operand");
   node.set_output(concat(parts, 1));

@@ -1,0 +1,24 @@
+// The rows of the table of LiteRT's own rules, by family.
+#pragma once
+
+#include <vector>
+
+#include "converter/litert/model/forms.h"
+#include "optimizer/decompose/decompositions.h"
+
+namespace pith::litert {
+
+// These rewrite operators in terms of simpler ones:
+std::vector<Rule> pairing_rules();
+std::vector<Rule> function_rules();
+std::vector<Rule> layer_rules();
+std::vector<Rule> window_rules();
+std::vector<Rule> image_rules();
+std::vector<Rule> rank_rules();
+// These give operands the forms that LiteRT takes, which the optimizer's rules would undo:
+std::vector<Rule> unpaired_rules();
+std::vector<Rule> type_rules();
+std::vector<Rule> movement_rules();
+std::vector<Rule> indexing_rules();
+
+}  // namespace pith::litert

@@ -1,0 +1,33 @@
+// Resizing, sampling and the suppression of boxes, in the pieces that LiteRT has.
+#include "converter/litert/rules/families.h"
+
+namespace pith::litert {
+namespace {
+
+// resize(x) -> a resize of the middle two of four axes, or blends of gathered entries
+Results fit_resize(const Match& match) {
+  if (resize_options(match.node)) return {};
+  if (resize_options(match.node, 2)) {
+    const std::vector<int64_t> order = {0, 2, 3, 1};
+    const Formula sizes = match[1].gather(match[1].integers(order));
+    return {match.again({match[0].transpose(order), sizes}).transpose({0, 3, 1, 2})};
+  }
+  return expand_resize(match);
+}
+
+}  // namespace
+
+std::vector<Rule> image_rules() {
+  return {
+      rule<fit_resize>("expand-resize",
+                       "resize(x) -> a channels-last resize, or blends of gathered entries",
+                       {Op::resize}),
+      rule<expand_grid_sample>("expand-grid-sample",
+                               "grid_sample(x, grid) -> a blend of gathered pixels",
+                               {Op::grid_sample}),
+      rule<expand_suppression>("expand-suppression", "non_max_suppression -> two nested loops",
+                               {Op::non_max_suppression}),
+  };
+}
+
+}  // namespace pith::litert

@@ -1,0 +1,101 @@
+// What a converted model of any format says of itself, and what is worked out from that.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "converter/ports/labels.h"
+#include "optimizer/ir/constant.h"
+
+namespace pith {
+
+/// A count for each operator, over all subgraphs.
+using OperatorCounts = std::map<std::string_view, int64_t>;
+
+struct StoredModel {
+  struct Port {
+    std::string name;
+    /// As people read it: "f32[batch,3]".
+    std::string type;
+    ElementType element = ElementType::none;
+    bool has_default = false;
+    std::optional<Labels> labels;
+  };
+
+  struct WorkingMemory {
+    uint64_t bytes = 0;
+    /// Whether control flow or the data decide the rest.
+    bool is_lower_bound = false;
+    /// Whether inputs have ranges.
+    bool is_at_largest_sizes = false;
+  };
+
+  struct Constraint {
+    /// As "x[2] is at least 7".
+    std::string condition;
+    /// A node that needs it, or nothing.
+    std::string origin;
+  };
+
+  struct State {
+    std::string output;
+    std::string input;
+    std::string start;
+    std::optional<size_t> growing_axis;
+  };
+
+  /// The operators of one kind that a delegate leaves to the plain kernels for one reason.
+  struct Fallback {
+    std::string_view name;
+    std::string reason;
+    int64_t count = 0;
+    /// The name of the first one's result.
+    std::string first;
+  };
+
+  struct Delegate {
+    std::string_view name;
+    /// Whether the fallbacks follow from rules that were read from its source, and never run.
+    bool is_predicted = false;
+    std::vector<Fallback> fallbacks;
+  };
+
+  std::string_view format;
+  std::string path;
+  uint64_t bytes = 0;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  OperatorCounts operators;
+  std::map<std::string, std::string> metadata;
+  std::string converter_version;
+  std::string converter_options;
+
+  // A format has only some of these.
+
+  /// It is also absent where it depends on the inputs' shapes.
+  std::optional<WorkingMemory> working_memory;
+  std::vector<Constraint> constraints;
+  std::vector<State> states;
+  std::vector<Delegate> delegates;
+};
+
+struct StoredWeight {
+  void add_reader(std::string_view origin, std::string_view op, size_t operand);
+
+  /// It is empty in a format that has no names.
+  std::string name;
+  /// Each as "ORIGIN, OPERATOR operand K", in the order of the nodes.
+  std::vector<std::string> readers;
+  /// As "f32", or "u4 in panels, blocks of 32".
+  std::string encoding;
+  /// Any scales count too.
+  uint64_t bytes = 0;
+  /// They are decoded as they are read.
+  Constant values;
+};
+
+}  // namespace pith

@@ -1,0 +1,22 @@
+// What a .pith file says of itself and of its weights.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "converter/pipeline/stored_model.h"
+#include "converter/pith/loading.h"
+
+namespace pith {
+
+StoredModel describe(const Model& model);
+
+/// Returns them in the order of the model's constants.
+std::vector<StoredWeight> read_weights(const Model& model);
+
+/// Returns the runtime's own estimate, or nothing if the model cannot take inputs of these shapes.
+std::optional<StoredModel::WorkingMemory> working_memory(const Model& model,
+                                                         std::span<const Shape> shapes);
+
+}  // namespace pith

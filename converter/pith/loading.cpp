@@ -1,0 +1,47 @@
+#include "converter/pith/loading.h"
+
+#include "converter/system/contents.h"
+#include "optimizer/errors/error.h"
+
+namespace pith {
+namespace {
+
+ErrorKind kind_of(pith_status status) {
+  switch (status) {
+    case PITH_INVALID_INPUT:
+    case PITH_INVALID_MODEL: return ErrorKind::invalid;
+    case PITH_UNSUPPORTED: return ErrorKind::unsupported;
+    default: return ErrorKind::system;
+  }
+}
+
+}  // namespace
+
+void require(const Result<>& result, std::string_view context) {
+  if (!result) throw Error(kind_of(result.status()), "{}: {}", context, result.message());
+}
+
+Model load_model(const std::filesystem::path& path) {
+  check_exists(path);
+  Result<Model> model = Model::load(path.string().c_str());
+  require(model, "cannot load the model");
+  return *std::move(model);
+}
+
+Session create_session(const Model& model, const pith_session_options& options) {
+  Result<Session> session = Session::create(model, options);
+  require(session, "cannot start a session");
+  return *std::move(session);
+}
+
+std::optional<Labels> copy_of(LabelsView labels) {
+  static_assert(static_cast<int>(Labels::Kind::integer_keys) == PITH_INTEGER_KEYS);
+  if (!labels) return std::nullopt;
+  Labels copy = {static_cast<Labels::Kind>(labels.kind())};
+  while (copy.texts.size() < labels.count()) {
+    copy.texts.emplace_back(labels.text(std::ssize(copy.texts)));
+  }
+  return copy;
+}
+
+}  // namespace pith

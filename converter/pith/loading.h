@@ -1,0 +1,23 @@
+// The runtime as the converter and the tools use it, where a failure is an exception.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <pith/pith.hpp>
+#include <string_view>
+
+#include "converter/ports/labels.h"
+#include "runtime_stub/api/handles.h"
+
+namespace pith {
+
+/// Throws an `Error` of the fitting kind, whose message starts with `context`.
+void require(const Result<>& result, std::string_view context);
+
+Model load_model(const std::filesystem::path& path);
+Session create_session(const Model& model, const pith_session_options& options = {});
+
+/// Returns a copy, or nothing for a port without labels.
+std::optional<Labels> copy_of(LabelsView labels);
+
+}  // namespace pith

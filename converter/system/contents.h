@@ -1,0 +1,25 @@
+// Reads a converted model's bytes, whether it is a file or a folder of files.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "runtime_stub/system/mapped_file.h"
+
+namespace pith {
+
+// Each throws an `Error`.
+
+void check_exists(const std::filesystem::path& path);
+
+std::shared_ptr<const MappedFile> map_file(const std::filesystem::path& path);
+
+/// Returns the files at any depth of a folder, in order; or, given a file, that file.
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& path);
+
+uint64_t total_bytes(const std::filesystem::path& path);
+bool have_same_bytes(const std::filesystem::path& first, const std::filesystem::path& second);
+
+}  // namespace pith

@@ -1,0 +1,230 @@
+// Normalization, attention, recurrent cells and the Fourier transform, as products and sums.
+#include <cmath>
+#include <numbers>
+
+#include "optimizer/decompose/decompositions.h"
+
+namespace pith {
+namespace {
+
+using enum ElementType;
+
+/// Longer sequences run as a loop, which GPUs and NPUs do not take.
+constexpr int64_t most_unrolled_steps = 16;
+
+/// The keys that the mask and causality let each query see.
+std::optional<Formula> seen_keys(const Match& match, const Formula& q, const Formula& k) {
+  std::optional<Formula> seen;
+  if (match.has(3) && match[3].element() == boolean) {
+    seen = match[3];
+  } else if (match.has(3) && match.attributes.flag("mask_hides")) {
+    seen = equals(match[3], -INFINITY).apply(Op::not_);
+  }
+  if (!match.attributes.flag("causal")) return seen;
+  const Formula last_seen = (q.positions(2) + (k.size(2) - q.size(2))).unsqueeze({1});
+  const Formula earlier = k.positions(2) <= last_seen;
+  return seen ? *seen & earlier : earlier;
+}
+
+/// Whether a query has any key that is seen, and to whose score no -Inf is added.
+Formula sees_any(std::optional<Formula> seen, const std::optional<Formula>& bias) {
+  if (bias) seen = seen ? *seen & (*bias > -INFINITY) : *bias > -INFINITY;
+  return seen->unsqueeze(consecutive(0, 4 - std::ssize(*seen->type().shape)))
+      .reduce(Op::reduce_max, {3}, true);
+}
+
+/// One step of an LSTM or a GRU.
+struct Cell {
+  /// `count` gates from `first` on, of something that has all gates along this axis.
+  Formula gates(const Formula& all, double first, double count = 1, int64_t axis = -1) const {
+    const Formula width = all.with(match.node.input(2)).size(1);
+    return all.slice(axis, width * first, width * (first + count));
+  }
+
+  /// The product with some gates' weights (side 0) or recurrence (side 1), plus their bias.
+  Formula product(const Formula& x, size_t side, double first, double count) const {
+    const bool is_whole = count == gate_count();
+    const Formula matrix = x.with(match.node.input(1 + side));
+    Formula::List operands = {is_whole ? matrix : gates(matrix, first, count, 0)};
+    if (match.has(3)) {
+      const double offset = side == 0 ? 0 : gate_count();
+      operands.push_back(gates(x.with(match.node.input(3)), offset + first, count));
+    }
+    return x.apply(Op::dense, operands);
+  }
+
+  Formula::List step(const Formula& inputs, const Formula::List& states) const {
+    const Formula& hidden = states[0];
+    if (match.node.op() == Op::lstm) {
+      const Formula sums = inputs + product(hidden, 1, 0, 4);
+      const Formula open = gates(sums, 0, 3).activate(Activation::sigmoid);
+      const Formula cell =
+          gates(open, 2) * states[1] + gates(open, 0) * gates(sums, 3).activate(Activation::tanh);
+      return {gates(open, 1) * cell.activate(Activation::tanh), cell};
+    }
+    const Formula open =
+        (gates(inputs, 0, 2) + product(hidden, 1, 0, 2)).activate(Activation::sigmoid);
+    const Formula update = gates(open, 0);
+    const Formula carried = match.attributes.flag("linear_before_reset")
+                                ? gates(open, 1) * product(hidden, 1, 2, 1)
+                                : product(gates(open, 1) * hidden, 1, 2, 1);
+    return {(1 - update) * (gates(inputs, 2) + carried).activate(Activation::tanh) +
+            update * hidden};
+  }
+
+  double gate_count() const { return match.node.op() == Op::lstm ? 4 : 3; }
+
+  const Match& match;
+};
+
+/// Every step's output, and then the last states.
+Results run_steps(const Cell& cell, const Formula& inputs, Formula::List states) {
+  const std::optional<int64_t> steps = inputs.type().size(0).constant();
+  if (steps && *steps > 0 && *steps <= most_unrolled_steps) {
+    Formula::List rows;
+    for (int64_t step = 0; step < *steps; ++step) {
+      states = cell.step(inputs.at(0, step), states);
+      rows.push_back(states[0].unsqueeze({0}));
+    }
+    states.insert(states.begin(), concat(rows, 0));
+    return states;
+  }
+  Builder& builder = inputs.builder();
+  Value& always = builder.scalar(boolean, 1);
+  Values initial;
+  for (const Formula& state : states) initial.push_back(&state.value());
+  Value& trips = length(inputs, 0);
+  const Values results = builder.emit_loop(
+      &trips, always, initial, [&](Builder& body, Value& step, const Values& current) {
+        Formula::List now;
+        for (Value* state : current) now.emplace_back(body, *state);
+        Builder::Iteration iteration{&always};
+        for (const Formula& next : cell.step(inputs.within(body).gather({body, step}), now)) {
+          iteration.state.push_back(&next.value());
+        }
+        iteration.rows = {iteration.state[0]};
+        return iteration;
+      });
+  Results formulas = {inputs.with(*results.back())};
+  for (size_t index = 0; index < states.size(); ++index)
+    formulas.push_back(inputs.with(*results[index]));
+  return formulas;
+}
+
+}  // namespace
+
+Results expand_norm(const Match& match) {
+  const int64_t axis = axis_of(match.node);
+  const std::vector<int64_t> axes = consecutive(axis, match.rank() - axis);
+  const auto mean = [&](const Formula& x) { return x.reduce(Op::reduce_mean, axes, true); };
+  const auto shaped = [&](size_t operand) {
+    return match[operand].reshape({match[0].shape(axis)});
+  };
+  const Formula d = match.node.op() == Op::layer_norm ? match[0] - mean(match[0]) : match[0];
+  Formula y = d * (mean(d * d) + match.attributes.real("epsilon")).apply(Op::pow, {-0.5});
+  if (match.has(1)) y = y * shaped(1);
+  if (match.has(2)) y = y + shaped(2);
+  return {y};
+}
+
+Results expand_attention(const Match& match) {
+  const auto by_head = [&](const Formula& x, std::string_view flag) {
+    return match.attributes.flag(flag) ? swap_axes(x, 1, 2) : x;
+  };
+  const Formula q = by_head(match[0], "q_by_token") * match.attributes.real("scale");
+  const Formula k = by_head(match[1], "k_by_token");
+  const Formula v = by_head(match[2], "v_by_token");
+  // The heads that share keys and values are stacked as further queries.
+  const auto product = [&](const Formula& a, const Formula& b, const Attributes& attributes) {
+    const Size own = a.type().size(1);
+    const Size shared = b.type().size(1);
+    if (own == shared || own == 1 || shared == 1) return matmul(a, b, attributes);
+    const Formula groups = where(equals(a.size(1), 1), 1, b.size(1));
+    const Formula each = a.size(1) / maximum(groups, 1);
+    const Formula y =
+        matmul(a.reshape({a.size(0), groups, each * a.size(2), a.size(3)}), b, attributes);
+    return y.reshape({y.size(0), y.size(1) * each, a.size(2), y.size(3)});
+  };
+
+  Formula scores = product(q, k, {{"transpose_b", true}});
+  if (const float cap = match.attributes.real("softcap"); cap != 0) {
+    scores = (scores / cap).activate(Activation::tanh) * cap;
+  }
+  std::optional<Formula> bias;
+  if (match.has(3) && match[3].element() != boolean) bias = match[3];
+  if (bias) scores = scores + *bias;
+  // Adding -Inf would not hide a score that is NaN or Inf.
+  const std::optional<Formula> seen = seen_keys(match, q, k);
+  if (seen) scores = where(*seen, scores, -INFINITY);
+
+  Formula weights = scores.apply(Op::softmax, {}, {{"axis", -1}});
+  const bool zero_nan_weights = match.attributes.flag("zero_nan_weights");
+  if (zero_nan_weights) weights = where(weights.apply(Op::is_nan), 0, weights);
+  if ((seen || bias) && (zero_nan_weights || match.attributes.flag("zero_masked_rows"))) {
+    weights = where(sees_any(seen, bias), weights, 0);
+  }
+  const Formula y = product(weights, v, {});
+  return {by_head(y, "result_by_token")};
+}
+
+Results expand_rotary(const Match& match) {
+  const Formula x = match[0];
+  const Formula half = x.size(-1) / 2;
+  if (!match.attributes.flag("interleaved")) {
+    return {x * match[1] + concat({-x.slice(-1, half), x.slice(-1, 0, half)}, -1) * match[2]};
+  }
+  const Formula positions = x.positions(-1);
+  const Formula towards_partner = 1 - positions.apply(Op::mod, {2}) * 2;
+  const Formula turned = x.gather(positions + towards_partner, -1) * (-towards_partner).cast(f32);
+  return {x * match[1] + turned * match[2]};
+}
+
+Results expand_recurrence(const Match& match) {
+  const Cell cell{match};
+  const auto in_order = [&](const Formula& x) {
+    return match.attributes.flag("reverse") ? reversed(x, 0) : x;
+  };
+  Formula::List states;
+  for (size_t operand = 4; operand < 3 + match.node.outputs().size(); ++operand) {
+    states.push_back(match.has(operand)
+                         ? match[operand]
+                         : match[0].scalar(0).expand({match[0].size(1), match[2].size(1)}));
+  }
+  Results results =
+      run_steps(cell, cell.product(in_order(match[0]), 0, 0, cell.gate_count()), states);
+  results[0] = in_order(results[0]);
+  return results;
+}
+
+Results expand_dft(const Match& match) {
+  constexpr int64_t longest = 2048;
+  const int64_t count = match.x().size(-2).constant().value_or(0);
+  if (count == 0 || count > longest || match.x().element != f32) return {};
+  const bool inverse = match.attributes.flag("inverse");
+  const auto period = static_cast<double>(count);
+  const Formula angles =
+      match[0].positions(-2).cast(f64) * ((inverse ? 2 : -2) * std::numbers::pi / period);
+  const auto table = [&](Op op) {
+    return (angles.apply(op) / (inverse ? period : 1)).cast(f32).value().constant();
+  };
+  const Constant* cosines = table(Op::cos);
+  const Constant* sines = table(Op::sin);
+  if (cosines == nullptr || sines == nullptr) return {};
+  const auto entries = [count, cos = cosines->reals(), sin = sines->reals()](
+                           int64_t first, int64_t total, void* destination) {
+    for (int64_t index = first; index < first + total; ++index) {
+      const int64_t row = index / (2 * count);
+      const int64_t column = index % (2 * count);
+      const int64_t phase = row / 2 * (column / 2) % count;
+      // With an exact zero at a half turn, a real signal's highest frequency is real.
+      const double sine = 2 * phase == count ? 0 : sin[phase];
+      const double crossed = row % 2 == 0 ? -sine : sine;
+      static_cast<float*>(destination)[index - first] =
+          static_cast<float>(row % 2 == column % 2 ? cos[phase] : crossed);
+    }
+  };
+  const Formula matrix = match[0].constant(Constant::derived(f32, {2 * count, 2 * count}, entries));
+  return {match[0].merge_axes(-2).apply(Op::dense, {matrix}).reshape({match[0].shape()})};
+}
+
+}  // namespace pith

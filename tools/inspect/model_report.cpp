@@ -1,0 +1,141 @@
+#include "tools/inspect/model_report.h"
+
+#include <nlohmann/json.hpp>
+
+#include "tools/inspect/sections.h"
+
+namespace pith {
+namespace {
+
+std::string working_memory_text(const StoredModel& model) {
+  if (!model.working_memory) return "depends on the inputs' shapes";
+  const auto [bytes, is_lower_bound, is_at_largest_sizes] = *model.working_memory;
+  return (is_lower_bound ? "at least " : "") + bytes_text(bytes) +
+         (is_at_largest_sizes ? " at the largest sizes" : "");
+}
+
+void print_states(const std::vector<StoredModel::State>& states) {
+  Table rows;
+  for (const auto& [output, input, start, axis] : states) {
+    rows.push_back({output, "-> " + input, "starts as " + start,
+                    axis ? fmt::format("grows in place along axis {}", *axis) : ""});
+  }
+  print_some("State", rows);
+}
+
+void print_precisions(const std::vector<WeightReport>& weights) {
+  std::map<std::string, int64_t> counts;
+  for (const WeightReport& tensor : weights) ++counts[to_string(tensor.precision)];
+  print_counts("Weight tensors", counts_of(counts));
+}
+
+/// Adds what it takes to run: operators outside the delegates, or else memory.
+Table with_costs(Table rows, const StoredModel& model) {
+  if (model.delegates.empty()) rows.push_back({"working memory", working_memory_text(model)});
+  const int64_t all = total(counts_of(model.operators));
+  for (const auto& [name, is_predicted, fallbacks] : model.delegates) {
+    int64_t taken = all;
+    for (const StoredModel::Fallback& each : fallbacks) taken -= each.count;
+    rows.push_back(
+        {fmt::format("on {}", name),
+         fmt::format("{} of {} operators{}", taken, all,
+                     is_predicted ? ", by rules read from its source and not run" : "")});
+  }
+  return rows;
+}
+
+void print_fallbacks(const StoredModel& model) {
+  for (const auto& [delegate, is_predicted, fallbacks] : model.delegates) {
+    Table rows;
+    for (const StoredModel::Fallback& each : fallbacks) {
+      rows.push_back(
+          {std::to_string(each.count), std::string(each.name), each.reason, excerpt(each.first)});
+    }
+    print_section(fmt::format("Not on {}", delegate), rows);
+  }
+}
+
+Json json_of(const StoredModel::WorkingMemory& memory) {
+  return {{"bytes", memory.bytes},
+          {"is_lower_bound", memory.is_lower_bound},
+          {"is_at_largest_sizes", memory.is_at_largest_sizes}};
+}
+
+Json json_of(const std::vector<StoredModel::State>& states) {
+  return list_of(states, [](const StoredModel::State& state) {
+    return Json{{"output", state.output},
+                {"input", state.input},
+                {"start", state.start},
+                {"growing_axis", state.growing_axis ? Json(*state.growing_axis) : Json()}};
+  });
+}
+
+}  // namespace
+
+void print_text(const StoredModel& model) {
+  print_line("{}", model.path);
+  Table facts = with_costs({{"size", bytes_text(model.bytes)}}, model);
+  facts.push_back({"converted by",
+                   fmt::format("pith {} {}", model.converter_version, model.converter_options)});
+  print_table(facts);
+  print_ports("Inputs", model.inputs);
+  print_ports("Outputs", model.outputs);
+  print_constraints(model.constraints);
+  print_states(model.states);
+  print_counts("Operators", counts_of(model.operators));
+  print_fallbacks(model);
+  Table metadata;
+  for (const auto& [key, value] : model.metadata) metadata.push_back({key, excerpt(value)});
+  print_section("Metadata", metadata);
+}
+
+void print_text(const ConversionReport& report) {
+  const ImportReport& source = report.conversion.source;
+  const StoredModel& model = report.model;
+  print_line("Wrote {} in {} s", model.path, fmt::format("{:.2f}", report.conversion.time.count()));
+  print_table(with_costs(
+      {
+          {"operators", fmt::format("{} -> {}", total(counts_of(source.operators)),
+                                    total(counts_of(model.operators)))},
+          {"size", fmt::format("{} -> {}", bytes_text(source.bytes), bytes_text(model.bytes))},
+      },
+      model));
+  print_states(model.states);
+  print_precisions(report.conversion.weights);
+  if (report.list_hits) print_counts("Rewrites", counts_of(report.conversion.rule_hits));
+}
+
+void to_json(Json& json, const StoredModel& model) {
+  json = {
+      {"format", model.format},
+      {"path", model.path},
+      {"bytes", model.bytes},
+      {"inputs", json_of(model.inputs, true)},
+      {"outputs", json_of(model.outputs)},
+      {"operators", model.operators},
+      {"working_memory", model.working_memory ? json_of(*model.working_memory) : Json()},
+      {"demands", json_of(model.constraints)},
+      {"states", json_of(model.states)},
+      {"metadata", model.metadata},
+      {"converter_version", model.converter_version},
+      {"converter_options", model.converter_options},
+  };
+  for (const auto& [delegate, is_predicted, fallbacks] : model.delegates) {
+    json["fallbacks"][delegate] = list_of(fallbacks, [](const StoredModel::Fallback& each) {
+      return Json{{"operator", each.name},
+                  {"count", each.count},
+                  {"reason", each.reason},
+                  {"first", each.first}};
+    });
+  }
+}
+
+void to_json(Json& json, const ConversionReport& report) {
+  to_json(json, report.model);
+  json["source"] = json_of(report.conversion.source);
+  json["rule_hits"] = report.conversion.rule_hits;
+  if (!report.conversion.weights.empty()) json["weights"] = json_of(report.conversion.weights);
+  json["seconds"] = report.conversion.time.count();
+}
+
+}  // namespace pith

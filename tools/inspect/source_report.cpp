@@ -1,0 +1,76 @@
+#include "tools/inspect/source_report.h"
+
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "converter/pith/backend.h"
+#include "converter/pith/constraints.h"
+#include "tools/inspect/sections.h"
+
+namespace pith {
+
+SourceReport inspect_source(const std::filesystem::path& path, ConvertOptions options) {
+  SourceReport report = {path.string()};
+  options.optimize.after_stage = [&](std::string_view stage, const Module& module) {
+    report.stages.emplace_back(stage, total(counts_of(count_operators(module))));
+  };
+  auto [module, source] = import_source(path, options);
+  report.source = std::move(source);
+  if (module == nullptr) return report;
+  if (module->states.empty()) report.likely_states = likely_states(*module);
+  Conversion conversion = {*module, options, report.source};
+  compile(conversion, pith_backend);
+  report.rule_hits = std::move(conversion.rule_hits);
+  report.weights = std::move(conversion.weights);
+  report.constraints = describe_constraints(*module, find_constraints(*module));
+  report.module = std::move(module);
+  return report;
+}
+
+void print_text(const SourceReport& model) {
+  const ImportReport& source = model.source;
+  std::vector<std::string> opsets;
+  for (const auto& [domain, version] : source.opsets) {
+    opsets.push_back(fmt::format("{} {}", domain, version));
+  }
+  print_line("{}", model.path);
+  print_table(
+      {{"size", bytes_text(source.bytes)}, {"opsets", fmt::to_string(fmt::join(opsets, ", "))}});
+  print_ports("Inputs", ports_of(source.inputs, source.labels.inputs));
+  print_ports("Outputs", ports_of(source.outputs, source.labels.outputs));
+  print_constraints(model.constraints);
+  Table states;
+  for (const auto& [output, input] : model.likely_states) states.push_back({output, "-> " + input});
+  print_some("Likely state, which --state auto carries from run to run", states);
+  print_counts("Operators", counts_of(source.operators));
+  if (model.module != nullptr) {
+    print_counts("Operators after conversion", counts_of(count_operators(*model.module)));
+  }
+  Table weights;
+  for (const auto& [name, reader, shape, precision, note] : model.weights) {
+    weights.push_back({name, to_string(shape), to_string(precision), reader, note});
+  }
+  print_section("Weights", weights);
+  if (!model.ir.empty()) print_lines("\n" + model.ir);
+  print_line("\nThe model {}.", source.problems.empty() ? "will convert" : "will not convert");
+}
+
+void to_json(Json& json, const SourceReport& model) {
+  json = json_of(model.source);
+  json["path"] = model.path;
+  json["converts"] = model.source.problems.empty();
+  json["problems"] = list_of(model.source.problems, [](const Problem& problem) {
+    return Json{
+        {"kind", name_of(problem.kind)}, {"where", problem.where}, {"message", problem.message}};
+  });
+  if (model.module != nullptr) json["converted_operators"] = count_operators(*model.module);
+  json["demands"] = json_of(model.constraints);
+  json["likely_states"] = list_of(model.likely_states, [](const auto& pair) {
+    return Json{{"output", pair.first}, {"input", pair.second}};
+  });
+  if (!model.weights.empty()) json["weights"] = json_of(model.weights);
+  if (!model.ir.empty()) json["ir"] = model.ir;
+}
+
+}  // namespace pith
