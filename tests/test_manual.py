@@ -12,7 +12,7 @@ import pytest
 from development.environment import ROOT
 from support import python_path
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
 GUIDES = ["README.md", "docs/guide.md", "docs/installing.md", "docs/python.md"]
 # A comment on the line before a block keeps it from being run.
 BLOCK = re.compile(r"^(<!-- (?:set-up|not run: .+) -->\n)?```(sh|python)\n((?s:.*?))^```", re.M)
@@ -35,9 +35,8 @@ def test_links(page: Path) -> None:
 
 def test_the_readme_lists_every_page() -> None:
     readme = (ROOT / "README.md").read_text()
-    assert [
-        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme
-    ] == []
+    pages = [page.relative_to(ROOT) for page in ROOT.glob("docs/**/*.md")]
+    assert [page for page in pages if f"({page}" not in readme] == []
 
 
 @pytest.mark.parametrize("guide", GUIDES)

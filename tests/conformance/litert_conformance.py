@@ -16,11 +16,18 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from conformance import MODES, RANDOM, Case, all_cases
 from development import driver, litert
 from development.comparison import Mismatch, assert_close, tensor_pairs
+from development.data_sets import Array
+
+
+def numbered(texts: Array, labels: list[str]) -> Array:
+    """Does what an app does with an input's labels."""
+    return np.vectorize(lambda text: labels.index(text) if text in labels else -1)(texts)
 
 
 def outcome(case: Case, mode: str = "plain") -> tuple[str, str]:
@@ -33,9 +40,12 @@ def outcome(case: Case, mode: str = "plain") -> tuple[str, str]:
             source, converted = Path(scratch, "model.onnx"), Path(scratch, "model.tflite")
             source.write_bytes(model.SerializeToString())
             try:
-                driver.convert(source, converted)
+                ports = driver.convert(source, converted)["inputs"]
             except driver.PithError as error:
                 return "refused" if error.status == driver.UNSUPPORTED else "fail", error.message
+            for port in ports:
+                if port.get("label_kind") == "strings":
+                    inputs[port["name"]] = numbered(inputs[port["name"]], port["labels"])
             for delegate in (False, True):
                 try:
                     [actual] = litert.run(converted, [inputs], delegate)

@@ -163,11 +163,11 @@ def test_widths_by_name(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
-        ("--weights=int3", "no width"),
-        ("--weights=f16/32", "no width"),
+        ("--weights=int3", "no precision"),
+        ("--weights=f16/32", "no precision"),
         ("--weights=int4/12", "multiple of 8"),
         ("--width=tabel=int8", "no float weight tensor is named 'tabel'"),
-        ("--width=table", "NAME=WIDTH"),
+        ("--width=table", "NAME=PRECISION"),
     ],
 )
 def test_wrong_flags(flag: str, message: str) -> None:

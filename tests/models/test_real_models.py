@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +16,7 @@ from development.data_sets import Array, Values
 from development.demo import CANDIDATES, QUESTION, tokenize
 from development.downloads import MINILM, from_hub, from_wheel
 from development.reference import Reference
-from support import f32, floats, i64
+from support import f32, floats, i64, save, with_weights
 
 
 class Pair:
@@ -91,6 +92,49 @@ def test_piper(tmp_path: Path) -> None:
         ids = i64([[start, gap, *(each for phoneme in phonemes for each in (phoneme, gap)), end]])
         without_noise = f32([0, pace, 0])
         pair.compare({"input": ids, "input_lengths": i64([ids.size]), "scales": without_noise})
+
+
+def resnet18(path: Path) -> Path:
+    """The trained network, with the operators that PyTorch exports it as."""
+    file = from_hub("timm/resnet18.a1_in1k", "model.safetensors").read_bytes()
+    start = 8 + int.from_bytes(file[:8], "little")
+    weights = {}
+    for name, entry in json.loads(file[8:start]).items():
+        if entry.get("dtype") == "F32":
+            data = file[slice(*(start + offset for offset in entry["data_offsets"]))]
+            weights[name.replace(".", "_")] = np.frombuffer(data, "<f4").reshape(entry["shape"])
+
+    def layer(y: str, x: str, conv: str, norm: str, stride: int) -> str:
+        pads = [weights[f"{conv}_weight"].shape[-1] // 2] * 4
+        statistics = f"{norm}_weight, {norm}_bias, {norm}_running_mean, {norm}_running_var"
+        return f"""{conv} = Conv<strides={[stride] * 2}, pads={pads}>({x}, {conv}_weight)
+                   {y} = BatchNormalization({conv}, {statistics}) """
+
+    nodes = layer("stem", "image", "conv1", "bn1", 2) + "lit = Relu(stem) "
+    nodes += "x0 = MaxPool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]>(lit) "
+    for i in range(8):
+        block, skip = f"layer{i // 2 + 1}_{i % 2}", f"x{i}"
+        stride = 2 if i in (2, 4, 6) else 1
+        nodes += layer(f"a{i}", skip, f"{block}_conv1", f"{block}_bn1", stride)
+        nodes += f"b{i} = Relu(a{i}) " + layer(
+            f"c{i}", f"b{i}", f"{block}_conv2", f"{block}_bn2", 1
+        )
+        if stride == 2:
+            nodes += layer(f"d{i}", skip, f"{block}_downsample_0", f"{block}_downsample_1", 2)
+            skip = f"d{i}"
+        nodes += f"s{i} = Add(c{i}, {skip})  x{i + 1} = Relu(s{i}) "
+    nodes += "mean = GlobalAveragePool(x8)  flat = Flatten(mean) "
+    nodes += "logits = Gemm<transB=1>(flat, fc_weight, fc_bias)"
+    text = f"g (float[batch,3,h,w] image) => (float[batch,1000] logits) {{ {nodes} }}"
+    return save(with_weights(text, **weights), path)
+
+
+def test_an_image_classifier(tmp_path: Path) -> None:
+    pair = Pair(resnet18(tmp_path / "resnet18.onnx"), tmp_path)
+    assert pair.report["operators"]["conv"] == 20
+    for batch, height, width in (1, 224, 224), (2, 160, 200):
+        patches = np.kron(floats(batch, 3, height // 8, width // 8), np.ones((1, 1, 8, 8)))
+        pair.compare({"image": f32(patches + floats(batch, 3, height, width) / 8)})
 
 
 def test_magika(tmp_path: Path) -> None:

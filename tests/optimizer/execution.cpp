@@ -4,6 +4,7 @@
 #include <pith/pith.hpp>
 #include <random>
 
+#include "converter/pith/reader.h"
 #include "converter/pith/writer.h"
 #include "optimizer/ir/verifier.h"
 #include "optimizer/passes/close_regions.h"
@@ -33,6 +34,13 @@ std::vector<Constant> items_of(const Session& session, size_t output, const Type
   std::vector<Constant> items;
   for (const pith_tensor& item : *session.get_sequence(output)) items.push_back(copy_of(item));
   return items;
+}
+
+std::vector<std::byte> file_of(const Module& module) {
+  const std::unique_ptr<Module> closed = module.clone();
+  close_regions(*closed);
+  verify(*closed);
+  return write_pith(*closed);
 }
 
 testing::AssertionResult agree(const Constant& actual, const Constant& expected, double tolerance) {
@@ -80,10 +88,7 @@ std::vector<std::optional<Constant>> seeded_inputs(const Module& module, uint32_
 }
 
 Execution execute(const Module& module, const std::vector<std::optional<Constant>>& inputs) {
-  const std::unique_ptr<Module> closed = module.clone();
-  close_regions(*closed);
-  verify(*closed);
-  const std::vector<std::byte> file = write_pith(*closed);
+  const std::vector<std::byte> file = file_of(module);
   const Result<Model> model = Model::load(file);
   if (!model) throw std::runtime_error(model.message());
   Session session = *Session::create(*model);
@@ -104,6 +109,12 @@ Execution execute(const Module& module, const std::vector<std::optional<Constant
     execution.outputs.push_back(items_of(session, index, module.body().results()[index]->type));
   }
   return execution;
+}
+
+Execution execute_read_back(const Module& module,
+                            const std::vector<std::optional<Constant>>& inputs) {
+  const std::vector<std::byte> file = file_of(module);
+  return execute(*read_graph(*Model::load(file)).module, inputs);
 }
 
 testing::AssertionResult agree(const Execution& actual, const Execution& expected,

@@ -23,6 +23,9 @@ struct Execution {
 };
 
 Execution execute(const Module& module, const std::vector<std::optional<Constant>>& inputs);
+/// Runs what its file is read back as.
+Execution execute_read_back(const Module& module,
+                            const std::vector<std::optional<Constant>>& inputs);
 
 /// Types, shapes, integers and the places of NaN and Inf must match, and other floats within
 /// `tolerance` of their tensor's largest magnitude. At 0, so must the signs of zeros.

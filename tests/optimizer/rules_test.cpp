@@ -116,7 +116,9 @@ class RuleTest : public testing::Test {
       error = expected.error;
       if (!error.empty()) continue;
       has_run = true;
-      ASSERT_TRUE(agree(execute(rewritten, inputs), expected, tolerance)) << "with seed " << seed;
+      const Execution actual = execute(rewritten, inputs);
+      ASSERT_TRUE(agree(actual, expected, tolerance)) << "with seed " << seed;
+      ASSERT_TRUE(agree(execute_read_back(rewritten, inputs), actual, 0)) << "read back";
     }
     EXPECT_EQ(has_run, !is_set("runs", "never")) << error;
   }

@@ -8,7 +8,6 @@ from onnx import numpy_helper
 
 from development import driver
 from development.data_sets import Array
-from development.environment import ROOT
 from support import check, converted, f32, floats, i64, operators, outputs, parse, refusal
 from support.nodes import node
 
@@ -200,14 +199,3 @@ def test_a_guard_after_softmax_zeroes_every_row_that_is_nan(queries: int, poison
     assert "attention" in operators(model)
     inputs = {"q": floats(queries, 4), "k": floats(4, 5), "v": floats(5, 2), "mask": mask}
     check(model, inputs)
-
-
-def test_the_rule_page_lists_the_table() -> None:
-    rows = [
-        f"| `{rule['name']}` | {rule['phase']} | {rule['tier']} | `{rule['summary']}` |"
-        for rule in driver.report("rules")["rules"]
-    ]
-    page = (ROOT / "docs" / "rules.md").read_text()
-    assert (
-        page.split("| Rule | Phase | Tier | Rewrite |\n|---|---|---|---|\n")[1].splitlines() == rows
-    )

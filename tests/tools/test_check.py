@@ -117,17 +117,16 @@ def test_a_manifest_as_people_type_it(text: str) -> None:
         ('"budget": {}', "did you mean 'budgets'?"),
         ('"budgets": {"max_size": 1}', "unknown key 'max_size'"),
         ('"budgets": {"max_file_mb": "1"}', "without quotes"),
-        ('"budgets": {"max_file_mb": 1e999}', "too large"),
+        ('"budgets": {"max_file_mb": 1e999}', "a number from 0 to"),
         ('"budgets": {"up_to_date": true}', 'needs the model\'s "output"'),
         ('"budgets": {"delegates": ["gpu"]}', ".tflite"),
         ('"verify": false, "budgets": {"max_error": 1}', "cannot go with"),
         ('"flags": "--shap x=1"', "did you mean '--shape'?"),
         ('"flags": [1]', 'each of "flags" must be a text'),
-        ('"source": "b.onnx"', "given twice"),
+        ('"source": "b.onnx"', "Duplicate key: 'source'"),
         ('"output": "assets\\new.pith"', "between folders"),
         ("\u201cname\u201d: 1", "straight double quotes"),
-        ('"name" "a"', "syntax error"),
-        ('"name": ' + "[" * 50, "nests deeper"),
+        ('"name" "a"', "Missing ':'"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(entry: str, message: str, fails: Fails) -> None:
@@ -138,7 +137,12 @@ def test_a_mistake_is_named_with_its_line(entry: str, message: str, fails: Fails
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [(b"", "empty"), (b'{"models": []}', "no model"), (TYPED.encode("utf-16"), "save it as UTF-8")],
+    [
+        (b"", "empty"),
+        (b'{"models": []}', "no model"),
+        (TYPED.encode("utf-16"), "save it as UTF-8"),
+        (b"[" * 50, "nests deeper than the limit"),
+    ],
 )
 def test_a_manifest_that_checks_nothing(data: bytes, message: str, fails: Fails) -> None:
     Path("pith.json").write_bytes(data)

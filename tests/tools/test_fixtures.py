@@ -1,7 +1,9 @@
 """Files that earlier converters wrote still open, and still give their sources' answers."""
 
+import hashlib
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from development import driver
 from development.comparison import assert_close
 from development.data_sets import Values, write_inputs
 from development.environment import ROOT
-from support import floats, i64, parse, reference_outputs
+from support import converted, floats, i64, parse, reference_outputs
 
 FIXTURES = ROOT / "tests" / "fixtures"
 # `custom` needs an app and `labels` is read by one, so the tests of the C API run those.
@@ -55,3 +57,23 @@ def test_the_current_format_version_has_fixtures() -> None:
 def test_the_schema_only_grows(earlier: Path) -> None:
     today = ROOT / "schema" / "pith.fbs"
     subprocess.run(["flatc", "--conform", earlier / "pith.fbs", today], check=True)
+
+
+HASHES = [line.split() for line in (FIXTURES / "hashes.txt").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("row", HASHES, ids=lambda row: " ".join(row[1:]))
+def test_a_conversion_gives_the_recorded_bytes(row: list[str]) -> None:
+    recorded, name, *flags = row
+    source = (FIXTURES / name).with_suffix(".onnxtxt").read_text()
+    with converted(source, flags, Path(name).suffix) as path:
+        assert hashlib.sha256(path.read_bytes()).hexdigest()[:16] == recorded
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*/*.pith")), ids=lambda path: path.stem)
+def test_a_fixture_reads_back_into_the_ir(fixture: Path) -> None:
+    report = driver.report("inspect", fixture, "--ir")
+    printed = Counter(re.findall(r'^ *%.*? = (\w++)(?!\[)', report["ir"], re.M))
+    assert printed == report["operators"]
+    for port in report["inputs"]:
+        assert f"%{port['name']}: " in report["ir"]

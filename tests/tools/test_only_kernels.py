@@ -71,31 +71,23 @@ def header_of(model: onnx.ModelProto | str, name: str, *flags: str) -> Path:
     return Path(f"{name}.h")
 
 
-LOOP = """g (int64 n, float[2] x) => (y) {
-  y = Loop(n, , x) <body = b (int64 i, bool c, float[2] s) => (bool c, float[2] t) { t = Sin(s) }>
-}"""
 NEEDS: list[tuple[onnx.ModelProto | str, list[str], set[str]]] = [
     (convolution((16, 16, 1, 1)), [], set()),
-    (convolution((64, 16, 2, 2)), ["--weights=f16"], {"narrow_weights"}),
-    (convolution((16, 16, 1, 1), then="Sigmoid"), [], {"curved_activations"}),
+    (convolution((256, 16, 1, 1)), ["--weights=f16"], {"narrow_weights"}),
     (convolution((16, 16, 3, 3)), [], {"winograd"}),
     (convolution((16, 16, 3, 3), "<strides=[2,1]>"), [], set()),
     (convolution((16, 4, 3, 3), "<group=4>"), [], {"small_groups"}),
     (convolution((16, 1, 5, 5), "<group=16>"), [], {"wide_depthwise"}),
     (convolution((2, 16, 5, 5)), [], {"few_channels"}),
-    ("g (float[2,3] a, float[3,4] b) => (y) { y = MatMul(a, b) }", [], {"plain_weights"}),
+    ("g (float[2,3] x) => (y) { y = ReduceSum(x) }", [], set()),
     ("g (int32[2,3] x) => (y) { y = ReduceSum(x) }", [], {"any_reductions"}),
-    ("g (seq(float[2]) x) => (y) { y = SequenceLength(x) }", [], {"container_ports"}),
-    ("g (float[n] x, float[3] z) => (y) { y = Add(x, z) }", [], {"demands"}),
-    ("g (float[2] x) => (float[2] y) { y = Neg(x) }", ["--state=y=x"], {"states"}),
-    (LOOP, [], {"control_flow"}),
 ]
 
 
 @pytest.mark.parametrize(
     ("model", "flags", "parts"), NEEDS, ids=["_".join(parts) or "none" for *_, parts in NEEDS]
 )
-def test_a_model_lists_the_parts_that_it_needs(
+def test_a_model_lists_the_variants_that_it_runs(
     model: onnx.ModelProto | str, flags: list[str], parts: set[str]
 ) -> None:
     assert listed("PART", header_of(model, "m", *flags)) == parts
@@ -108,27 +100,58 @@ def test_the_size_budget_is_of_all_that_a_classifier_needs() -> None:
         assert listed(kind, header) == listed(kind, probe)
 
 
+def link(program: str, only_kernels: str = "") -> None:
+    Path("main.c").write_text(LOAD_AND_RUN)
+    Path("only.cpp").write_text(
+        only_kernels and f"{only_kernels}\n#include <pith/only_kernels.hpp>"
+    )
+    include = f"-I{ROOT / 'runtime_stub' / 'include'}"
+    subprocess.run([os.environ["CC"], include, "-c", "main.c"], check=True)
+    flags = ["-std=c++17", include, "-s", "-Wl,--gc-sections", "-pthread", "-o", program]
+    library = ROOT / "build" / "runtime_stub" / "libpith.a"
+    subprocess.run([os.environ["CXX"], *flags, "main.o", "only.cpp", library], check=True)
+
+
+def said(program: str, model: str) -> str:
+    return subprocess.check_output([f"./{program}", f"{model}.pith"], text=True)
+
+
+def answer(program: str, model: str) -> list[float]:
+    return [float.fromhex(value) for value in said(program, model).split()]
+
+
 def test_it_is_smaller_gives_the_same_bits_and_names_what_it_lacks() -> None:
     header_of(classifier(), "chosen")
     header_of(convolution((16, 16, 3, 3), then="Tanh"), "also")
-    header_of(classifier("Softmax"), "other", "--weights=int8")
-    Path("main.c").write_text(LOAD_AND_RUN)
-    Path("only.cpp").write_text(
-        '#include "chosen.h"\n#include "also.h"\n'
-        "#define PITH_KERNELS CHOSEN_KERNELS ALSO_KERNELS\n#include <pith/only_kernels.hpp>\n"
+    header_of(classifier("Softmax"), "other")
+    link("whole")
+    link(
+        "trimmed",
+        '#include "chosen.h"\n#include "also.h"\n#define PITH_KERNELS CHOSEN_KERNELS ALSO_KERNELS',
     )
-    include = f"-I{ROOT / 'runtime_stub' / 'include'}"
-    library = ROOT / "build" / "runtime_stub" / "libpith.a"
-    subprocess.run([os.environ["CC"], include, "-c", "main.c"], check=True)
-    for program, sources in {"whole": [], "trimmed": ["only.cpp"]}.items():
-        link = [os.environ["CXX"], include, "-s", "-Wl,--gc-sections", "-pthread", "-o", program]
-        subprocess.run([*link, "main.o", *sources, library], check=True)
-
-    def said(program: str, model: str) -> str:
-        return subprocess.check_output([f"./{program}", f"{model}.pith"], text=True)
-
     assert Path("trimmed").stat().st_size < Path("whole").stat().st_size / 2
     for model in "chosen", "also":
-        assert said("trimmed", model) == said("whole", model)
-        assert np.any([float.fromhex(value) for value in said("trimmed", model).split()])
-    assert said("trimmed", "other").endswith("other models, and lacks: softmax, narrow_weights")
+        assert answer("trimmed", model) == answer("whole", model)
+        assert np.any(answer("trimmed", model))
+    assert said("trimmed", "other").endswith("other models, and lacks: softmax")
+
+
+def test_the_general_kernel_stands_in_for_a_missing_variant() -> None:
+    link("whole")
+    kernels = 'PITH_KERNEL(conv, "conv") PITH_KERNEL(transpose, "transpose")'
+    link("general", f"#define PITH_KERNELS {kernels}")
+    convolutions = [row for row in NEEDS if not isinstance(row[0], str)]
+    for model, flags, _ in convolutions:
+        header_of(model, "m", *flags)
+        assert np.any(answer("whole", "m"))
+        np.testing.assert_allclose(answer("general", "m"), answer("whole", "m"), atol=1e-4)
+
+
+def test_the_parts_that_released_headers_list() -> None:
+    released = """any_reductions container_ports control_flow curved_activations demands
+        few_channels narrow_weights plain_weights small_groups states wide_depthwise winograd"""
+    parts = " ".join(f"PITH_PART({name})" for name in released.split())
+    header_of(convolution((16, 16, 3, 3), then="Sigmoid"), "m")
+    link("whole")
+    link("trimmed", f'#include "m.h"\n#define PITH_KERNELS M_KERNELS {parts}')
+    assert answer("trimmed", "m") == answer("whole", "m")

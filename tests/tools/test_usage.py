@@ -38,7 +38,7 @@ CONVERT = "convert affine.onnx -o out.pith"
         (f"{CONVERT} --lower Nothing", "Nothing"),
         (f"{CONVERT} --dump-ir improt", "did you mean 'import'?"),
         (f"{CONVERT} --rewrite-limit many", "'many' is no value"),
-        (f"{CONVERT} --rewrite-limit -1", "negative"),
+        (f"{CONVERT} --rewrite-limit -1", "'-1' is no value"),
         (f"{CONVERT} --fold-total-mib -1", "'-1' is no value"),
         (f"{CONVERT} --allow-custom=perhaps", "'perhaps' is no value"),
         (f"{CONVERT} --shape 1,3", "NAME=1,3,224,224"),
@@ -88,12 +88,9 @@ def test_help_shows_only_the_commands_own_flags() -> None:
     assert "bench" in call("--help").stdout
 
 
-def test_the_manual_names_every_command_and_flag() -> None:
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ["command.md", "conversion.md"])
-    for command in report("help")["commands"]:
-        assert f"pith {command['name']}" in manual
-        for flag in command["flags"]:
-            assert "`" + re.split("[ ,]", flag["usage"])[0] in manual
+@pytest.mark.parametrize(("page", "command"), [("flags.md", "help"), ("rules.md", "rules")])
+def test_a_generated_page_is_current(page: str, command: str) -> None:
+    assert (ROOT / "docs" / page).read_text() == call(command, "--markdown").stdout
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")

@@ -55,8 +55,10 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def processor() -> str:
-    named = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return named[1] if named else platform.machine()
+    facts = Path("/proc/cpuinfo").read_text()
+    named = re.search(r"^model name\s*: (.*)", facts, re.MULTILINE)
+    vectors = " with AVX-512" if "avx512f" in facts else " with AVX2" if "avx2" in facts else ""
+    return (named[1] if named else platform.machine()) + vectors
 
 
 def compile_c(name: str, work: Path, *flags: str) -> Path:
@@ -81,7 +83,7 @@ def compete(entrants: dict[str, Entrant], options: argparse.Namespace) -> dict[s
     entries = {name: Entry(entrant.prepare()) for name, entrant in entrants.items()}
     if (error := entries[PITH].prepared["error"]) > options.tolerance:
         sys.exit(f"Pith's answers are off by {error:.2g} of the largest.")
-    running = [name for name, entry in entries.items() if not entry.excuse]
+    running = [name for name, entry in entries.items() if not entry.skip_reason]
     for _ in range(options.rounds):
         for threads in options.threads:
             for name in running:

@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape
 from benchmark.results import Results
 from benchmark.tables import FIGURES, on_threads, times
 
-PANELS = ("run_ms", "first_answer_ms", "private_mb")
+PANELS = ("run_ms", "first_answer_ms", "resident_mb")
 LABEL_WIDTH, PANEL_WIDTH, NUMBER_WIDTH = 130, 240, 55
 TOP, ROW_HEIGHT = 70, 20
 AHEAD, BEHIND, INK = "#2a7f62", "#c2503c", "#24292f"

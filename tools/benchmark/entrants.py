@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import shutil
 import subprocess
-import venv
+import sys
 from pathlib import Path
 from typing import Any, Protocol
 
-import onnx
-
 from benchmark import processor_seconds
-from development import comparison, driver
-from development.data_sets import data_sets, read_values
-from development.environment import CACHE
+from development import driver
+from development.check_models import worst_error
+from development.data_sets import data_sets
+from development.environment import virtual_environment
 
 Figures = dict[str, Any]
 
@@ -45,13 +43,7 @@ class Pith:
         start = processor_seconds()
         driver.convert(self.source, self.file)
         seconds = processor_seconds() - start
-        outputs = onnx.load(self.source, load_external_data=False).graph.output
-        error = max(
-            comparison.relative_error(
-                driver.run(self.file, data_set), read_values(data_set, "output", outputs)
-            )
-            for data_set in self.sets
-        )
+        error = worst_error(self.source.parent, self.file)
         operators = self.bench("--seconds=0", "--profile")["profile"]
         multiply_adds = sum(row["multiply_adds"] for row in operators)
         return {"convert_s": seconds, "error": error, "multiply_adds": multiply_adds}
@@ -65,15 +57,9 @@ class Pith:
 
 def install_peers() -> Path:
     """Returns the Python that has them, after making its environment if it is not there yet."""
-    requirements = Path(__file__).with_name("requirements.txt")
-    prefix = CACHE / f"peers-{hashlib.sha256(requirements.read_bytes()).hexdigest()[:12]}"
-    python = prefix / "bin" / "python"
-    if not (prefix / ".complete").exists():
-        venv.create(prefix, with_pip=True)
-        install = ["-m", "pip", "install", "-q", "--no-deps", "-r", str(requirements)]
-        subprocess.run([python, *install], check=True)
-        (prefix / ".complete").touch()
-    return python
+    lines = Path(__file__).with_name("requirements.txt").read_text().splitlines()
+    requirements = [line for line in lines if not line.startswith("#")]
+    return virtual_environment("peers", Path(sys.executable), "--no-deps", *requirements)
 
 
 class Peer:

@@ -12,5 +12,7 @@ from development import packages
 with tempfile.TemporaryDirectory() as scratch:
     stage = Path(scratch, "stage")
     packages.make_wheel(stage, Path(scratch))
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", str(stage)]
+    subprocess.run([*install, *Path(scratch).glob("*.whl")], check=True)
     variables = {"PYTHONPATH": f"{os.environ['PYTHONPATH']}{os.pathsep}{stage}"}
     sys.exit(subprocess.call([install_peers(), "-m", *sys.argv[1:]], env=os.environ | variables))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import runpy
 import subprocess
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -21,6 +22,7 @@ Feed = dict[str, Array]
 Run = Callable[[Feed], list[Array]]
 
 SOURCE = "model.onnx"
+LITERT_SCRIPT = Path(__file__).parents[2] / "converter" / "litert" / "interpreter.py"
 
 
 class Peer(Protocol):
@@ -120,7 +122,7 @@ class LiteRt:
     """Converts with onnx2tf, which needs a Python environment of its own."""
 
     def __init__(self) -> None:
-        self.litert = importlib.import_module("ai_edge_litert.interpreter")
+        self.runner_class = runpy.run_path(str(LITERT_SCRIPT))["Runner"]
 
     def convert(self, feeds: list[Feed]) -> None:
         importlib.import_module("onnx2tf").convert(
@@ -132,20 +134,15 @@ class LiteRt:
         )
 
     def load(self, inputs: list[str], outputs: list[str], threads: int) -> Run:
-        interpreter = self.litert.Interpreter("out/model_float32.tflite", num_threads=threads)
-        interpreter.allocate_tensors()
+        runner = self.runner_class("out/model_float32.tflite", threads=threads)
 
         def run(feed: Feed) -> list[Array]:
-            slots = list(zip(interpreter.get_input_details(), feed.values(), strict=True))
-            if any(array.ndim and tuple(slot["shape"]) != array.shape for slot, array in slots):
-                for slot, array in slots:
-                    interpreter.resize_tensor_input(slot["index"], array.shape or slot["shape"])
-                interpreter.allocate_tensors()
-            for slot, array in slots:
-                shaped = array.reshape(array.shape or slot["shape"])
-                interpreter.set_tensor(slot["index"], shaped.astype(slot["dtype"], copy=False))
-            interpreter.invoke()
-            return [interpreter.get_tensor(o["index"]) for o in interpreter.get_output_details()]
+            # onnx2tf makes vectors of scalars, and may narrow integers.
+            arrays = [
+                array.reshape(array.shape or port["shape"]).astype(port["dtype"], copy=False)
+                for port, array in zip(runner.inputs, feed.values(), strict=True)
+            ]
+            return [array for _, array in runner.run(arrays, strict=False)]
 
         return run
 

@@ -24,7 +24,7 @@ class Entry:
     rounds: dict[int, list[Figures]] = field(default_factory=dict)
 
     @property
-    def excuse(self) -> str | None:
+    def skip_reason(self) -> str | None:
         """Why it is not measured."""
         if "failed" in self.prepared:
             return str(self.prepared["failed"])
@@ -34,7 +34,8 @@ class Entry:
         """The best of the rounds: whatever else the machine does only ever adds time."""
         if name in self.prepared:
             return float(self.prepared[name])
-        best = min(float(figures[name]) for figures in self.rounds[threads])
+        addends = ["private_mb", "mapped_mb"] if name == "resident_mb" else [name]
+        best = min(float(sum(each[key] for key in addends)) for each in self.rounds[threads])
         return max(best, LEAST_MIB) if name.endswith("_mb") else best
 
 
@@ -54,7 +55,7 @@ class Results:
 
     def best_peer(self, model: str, figure: str, threads: int) -> float | None:
         entries = self.models[model].items()
-        peers = [entry for name, entry in entries if name != PITH and not entry.excuse]
+        peers = [entry for name, entry in entries if name != PITH and not entry.skip_reason]
         return min((entry.figure(figure, threads) for entry in peers), default=None)
 
     def leads(self, figure: str, threads: int) -> dict[str, float]:

@@ -51,7 +51,10 @@ def decoding(model: Path, file: Path, length: int, *flags: str) -> str:
         session.truncate_state(length)
         return session.run(None, step)
 
-    rounds = [(median_ms(ours, 15), reference.run_ms(step | cache, 0.5)) for _ in range(ROUNDS)]
+    rounds = [
+        (median_ms(ours, 15), median_ms(lambda: reference.run(step | cache), 15))
+        for _ in range(ROUNDS)
+    ]
     mine, theirs = map(min, zip(*rounds, strict=True))
     weights = " ".join(flags) or "as they are"
     return f"| {weights} | {length:,} | {mine:.1f} | {theirs:.1f} | {theirs / mine:.2f}× |"

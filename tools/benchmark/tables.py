@@ -9,6 +9,7 @@ from benchmark.results import NAMES, Results
 FIGURES = {
     "run_ms": "Steady run",
     "first_answer_ms": "First answer",
+    "resident_mb": "Resident memory",
     "private_mb": "Private memory",
     "convert_s": "Conversion",
 }
@@ -52,7 +53,7 @@ def summary(results: Results) -> str:
 def steady_runs(results: Results, threads: int) -> str:
     def row(model: str) -> list[str]:
         entries = results.models[model].values()
-        cells = [entry.excuse or number(entry.figure("run_ms", threads)) for entry in entries]
+        cells = [entry.skip_reason or number(entry.figure("run_ms", threads)) for entry in entries]
         share, limit = results.share_of_peak(model, threads)
         lead = results.leads("run_ms", threads).get(model)
         return [
@@ -76,18 +77,11 @@ def start_and_memory(results: Results, threads: int) -> str:
             best = results.best_peer(model, figure, threads)
             return f"{number(results.pith(model, figure, threads))} / {number(best) or 'none'}"
 
-        mapped = number(results.pith(model, "mapped_mb", threads))
-        return [
-            f"`{model}`",
-            pair("first_answer_ms"),
-            pair("private_mb"),
-            mapped,
-            pair("convert_s"),
-        ]
+        return [f"`{model}`", *map(pair, list(FIGURES)[1:])]
 
     return table(
         f"Start, memory and conversion on {on_threads(threads)}: Pith / the best peer",
-        ["Model", "First answer, ms", "Private MiB", "Pith's mapped MiB", "Conversion, s"],
+        ["Model", "First answer, ms", "Resident MiB", "Private MiB", "Conversion, s"],
         map(row, results.models),
     )
 

@@ -7,12 +7,9 @@ after `--` go to `pith convert`.
 from __future__ import annotations
 
 import argparse
-import multiprocessing
-import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
@@ -20,16 +17,6 @@ import onnx
 from development import driver, litert
 from development.comparison import Mismatch, relative_error
 from development.data_sets import Values, data_sets, fed_inputs, read_values
-
-# ONNX Runtime's optimizer makes an endless loop of some models.
-RACE_PATIENCE_SECONDS = 120
-
-
-@dataclass
-class Result:
-    error: float
-    operators: int
-    convert_seconds: float
 
 
 def graph_of(folder: Path) -> onnx.GraphProto:
@@ -47,8 +34,7 @@ def answers(folder: Path, converted: Path) -> Iterator[tuple[Path, Values]]:
         yield from zip(sets, litert.run(converted, feeds, delegate), strict=True)
 
 
-def check(folder: Path, converted: Path, flags: list[str]) -> Result:
-    report = driver.convert(folder / "model.onnx", converted, *flags)
+def worst_error(folder: Path, converted: Path) -> float:
     outputs = graph_of(folder).output
     errors = [
         relative_error(actual, read_values(data_set, "output", outputs))
@@ -56,27 +42,7 @@ def check(folder: Path, converted: Path, flags: list[str]) -> Result:
     ]
     if not errors:
         raise Mismatch("there is no data set to compare with")
-    return Result(max(errors), sum(report["operators"].values()), report["seconds"])
-
-
-def race_first_data_set(folder: Path, converted: Path) -> tuple[float, float]:
-    from development.reference import Reference, race  # Only the racing process loads it.
-
-    data_set = data_sets(folder)[0]
-    inputs = read_values(data_set, "input", fed_inputs(graph_of(folder), data_set))
-    return race(converted, data_set, Reference(folder / "model.onnx", optimized=True), inputs)
-
-
-def latency_columns(folder: Path, converted: Path, ratios: list[float]) -> str:
-    with multiprocessing.Pool(1) as pool:
-        racing = pool.apply_async(race_first_data_set, (folder, converted))
-        racing.wait(RACE_PATIENCE_SECONDS)
-        if racing.ready() and racing.successful():
-            ours, theirs = racing.get()
-            ratios.append(ours / theirs)
-            return f"{ours:10.3f}{theirs:10.3f}{ratios[-1]:7.2f}"
-    alone = driver.report("bench", converted, "--inputs", data_sets(folder)[0])
-    return f"{alone['run_ms']:10.3f}{'no answer':>10}"
+    return max(errors)
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -86,14 +52,11 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument(
         "--tolerance", type=float, default=1e-3, help="of an output's largest magnitude"
     )
-    parser.add_argument("--time", action="store_true", help="show latency beside ONNX Runtime's")
     parser.add_argument("--format", choices=["pith", "tflite"], default="pith")
     parser.add_argument("--keep", type=Path, help="leave the converted files in this folder")
     words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
     options = parser.parse_intermixed_args(words[:end])
-    if options.time and options.format != "pith":
-        parser.error("--time is only for Pith's own runtime")
     if not options.names:
         options.names = sorted(path.parent.name for path in options.folder.glob("*/model.onnx"))
     if not options.names:
@@ -104,29 +67,24 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
 def main() -> None:
     options, flags = parse_arguments()
     width = max(map(len, ["model", *options.names])) + 2
-    timing = f"{'Pith ms':>10}{'ORT ms':>10}{'ratio':>7}" if options.time else ""
-    print(f"{'model':{width}}{'error':>8}{'operators':>11}{'convert s':>11}{timing}")
+    print(f"{'model':{width}}{'error':>8}{'operators':>11}{'convert s':>11}")
     right = 0
-    ratios: list[float] = []
     for name in options.names:
         folder = options.folder / name
         with tempfile.TemporaryDirectory() as scratch:
             converted = (options.keep or Path(scratch)) / f"{name}.{options.format}"
             converted.parent.mkdir(parents=True, exist_ok=True)
             try:
-                result = check(folder, converted, flags)
+                report = driver.convert(folder / "model.onnx", converted, *flags)
+                error = worst_error(folder, converted)
             except (driver.PithError, litert.LiteRtError, Mismatch) as failure:
                 print(f"{name:{width}}FAILED: {failure}", flush=True)
                 continue
-            line = f"{result.error:8.1e}{result.operators:11}{result.convert_seconds:11.2f}"
-            if options.time:
-                line += latency_columns(folder, converted, ratios)
-        within = result.error <= options.tolerance
+        line = f"{error:8.1e}{sum(report['operators'].values()):11}{report['seconds']:11.2f}"
+        within = error <= options.tolerance
         right += within
         print(f"{name:{width}}{line}{'' if within else '  WRONG'}", flush=True)
     print(f"{right} of {len(options.names)} within {options.tolerance:g}")
-    if ratios:
-        print(f"Pith takes {statistics.geometric_mean(ratios):.2f} of the time (geometric mean)")
     sys.exit(right != len(options.names))
 
 

@@ -6,6 +6,7 @@ import argparse
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from development import environment, lint
@@ -33,15 +34,26 @@ def test() -> None:
     run("python", "-m", "pytest", "--numprocesses=auto")
 
 
+def module(summary: str, *words: str) -> Callable[..., None]:
+    """Returns a command that hands its arguments to a Python module."""
+
+    def command(*arguments: str) -> None:
+        execute("python", "-m", *words, *arguments)
+
+    command.__doc__ = summary
+    return command
+
+
 def build_preset(name: str) -> None:
     run("cmake", "--preset", name)
     run("cmake", "--build", "--preset", name, "-j", str(os.cpu_count()))
 
 
 def sanitize() -> None:
-    """Runs the unit tests, and all that the fuzzers ever found, under ASan and UBSan."""
+    """Runs the unit tests, the fuzzers' findings and the readers' seeds under ASan and UBSan."""
     build_preset("sanitize")
     run("ctest", "--preset", "sanitize", "--parallel")
+    run("python", "-m", "development.fuzz", "--replay", "onnx", "npy")
 
 
 def fuzz(*arguments: str) -> None:
@@ -57,35 +69,10 @@ def demo() -> None:
     run("python", "-m", "development.demo")
 
 
-def check_models(*arguments: str) -> None:
-    """Converts a folder of models and compares with their recorded outputs. Needs a build."""
-    execute("python", "-m", "development.check_models", *arguments)
-
-
 def differential(*arguments: str) -> None:
     """Compares optimized, unoptimized and ONNX Runtime on random graphs. Needs a build."""
     os.environ["PYTHONPATH"] += f"{os.pathsep}{ROOT / 'tests'}"
     execute("python", "-m", "differential.differential", *arguments)
-
-
-def benchmark(*arguments: str) -> None:
-    """Measures Pith beside ONNX Runtime, MNN and ncnn on a folder of models. Needs a build."""
-    execute("python", "-m", "benchmark", *arguments)
-
-
-def benchmark_steps(*arguments: str) -> None:
-    """Measures decoding with state, and the cost of a call from Python. Needs a build."""
-    execute("python", "-m", "benchmark.in_peers", "benchmark.steps", *arguments)
-
-
-def conversion_speed(*arguments: str) -> None:
-    """Measures the time and memory of conversions. Needs a build."""
-    execute("python", "-m", "conversion_speed", *arguments)
-
-
-def platform(*arguments: str) -> None:
-    """Tests the runtime's source drop on aarch64, arm32, libcxx, tsan, macos or windows."""
-    execute("python", "-m", "development.platforms", *arguments)
 
 
 def package(*arguments: str) -> None:
@@ -99,18 +86,33 @@ def execute(*command: str) -> None:
     os.execvp(command[0], command)
 
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "build": build,
     "test": test,
     "demo": demo,
-    "check-models": check_models,
+    "check-models": module(
+        "Holds a folder of models to their recorded outputs. Needs a build.",
+        "development.check_models",
+    ),
     "differential": differential,
-    "benchmark": benchmark,
-    "benchmark-steps": benchmark_steps,
-    "conversion-speed": conversion_speed,
+    "zoo": module("Fetches and exports the benchmark's models.", "benchmark.zoo"),
+    "benchmark": module(
+        "Measures Pith beside ONNX Runtime, MNN and ncnn. Needs a build.", "benchmark"
+    ),
+    "benchmark-steps": module(
+        "Measures decoding with a KV cache, and a call from Python. Needs a build.",
+        "benchmark.in_peers",
+        "benchmark.steps",
+    ),
+    "conversion-speed": module(
+        "Measures the time and memory of conversions. Needs a build.", "benchmark.conversion"
+    ),
     "sanitize": sanitize,
     "fuzz": fuzz,
-    "platform": platform,
+    "platform": module(
+        "Tests the source drop on aarch64, arm32, libcxx, tsan, macos or windows.",
+        "development.platforms",
+    ),
     "package": package,
     "lint": lint.check,
     "format": lint.reformat,

@@ -1,4 +1,4 @@
-"""Converts a real sentence model, and shows its answer and its time beside ONNX Runtime's."""
+"""Converts a real sentence model, and shows its answer beside ONNX Runtime's."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from development import driver
 from development.comparison import relative_error
 from development.data_sets import Array
 from development.downloads import MINILM, from_hub
-from development.reference import Reference, race
+from development.reference import Reference
 
 FOLDER = Path("build", "demo")
 QUESTION = "How do I make my phone's battery last longer?"
@@ -59,7 +59,7 @@ def main() -> None:
     show_and_call("convert", source, "-o", converted)
     show_and_call("run", converted, "--inputs", inputs_file, "-o", FOLDER)
 
-    reference = Reference(source, optimized=True)
+    reference = Reference(source)
     expected = reference.run(inputs)
     [(name, theirs)] = expected.items()
     ours = np.load(FOLDER / f"{name}.npy")
@@ -67,8 +67,6 @@ def main() -> None:
     print(f'\nSimilarity to "{QUESTION}"\n{"Pith":>9}{"ONNX Runtime":>14}')
     for sentence, our, their in zip(CANDIDATES, *columns, strict=True):
         print(f"{our:9.4f}{their:14.4f}   {sentence}")
-    our_ms, their_ms = race(converted, inputs_file, reference, inputs)
-    print(f"{our_ms:6.1f} ms{their_ms:11.1f} ms   for the four sentences, on one thread")
 
     error = relative_error({name: ours}, expected)
     print(f"\nThe outputs differ by at most {error:.1e} of their largest magnitude.")

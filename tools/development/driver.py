@@ -14,7 +14,7 @@ from development.environment import ROOT
 PITH = ROOT / "build" / "bin" / "pith"
 FAILED, USAGE, INVALID, UNSUPPORTED, SYSTEM = 1, 2, 3, 4, 5
 # Only so that an endless loop ends as a failure.
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 
 class PithError(Exception):
@@ -31,7 +31,7 @@ def call(*arguments: str | Path, **options: Any) -> subprocess.CompletedProcess[
         capture_output=True,
         text=True,
         errors="replace",
-        timeout=PATIENCE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
         check=False,
         **options,
     )
@@ -42,7 +42,7 @@ def report(command: str, *arguments: str | Path) -> Any:
     try:
         result = call(command, "--json", *arguments)
     except subprocess.TimeoutExpired:
-        raise PithError(command, -1, f"still running after {PATIENCE_SECONDS} s") from None
+        raise PithError(command, -1, f"still running after {TIMEOUT_SECONDS} s") from None
     if result.returncode != 0:
         raise PithError(command, result.returncode, result.stderr.strip())
     return json.loads(result.stdout)

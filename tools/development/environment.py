@@ -84,6 +84,19 @@ def install_wheels(python: Path, requirements: Sequence[str]) -> Path:
     return cached_folder("wheels", [str(python.resolve()), *requirements], fill)
 
 
+def virtual_environment(name: str, python: Path, *requirements: str, shared: bool = False) -> Path:
+    """Returns a Python with what pip installs for these words, and if `shared` with its base's."""
+
+    def fill(folder: Path) -> None:
+        print(f"Installing packages for the {name} into {folder}", file=sys.stderr)
+        base = ["--system-site-packages"] if shared else []
+        subprocess.run([python, "-m", "venv", "--clear", *base, folder], check=True)
+        pip = [str(folder / "bin" / "python"), "-m", "pip", "install", "-q"]
+        subprocess.run([*pip, *requirements], check=True)
+
+    return cached_folder(name, [str(python), *requirements], fill) / "bin" / "python"
+
+
 def tool(program: str, *specs: str) -> Path:
     """Returns a program's path, from these packages or else from the one of its own name."""
     return install(*(specs or [program])) / "bin" / program

@@ -7,6 +7,7 @@ import itertools
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
@@ -20,6 +21,7 @@ from development.environment import ROOT
 
 WORK = ROOT / "build" / "fuzz"
 LARGEST_SEED = 8192
+CASES = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 
 
 def with_constant_operands(model: onnx.ModelProto, data_set: Path) -> onnx.ModelProto:
@@ -36,8 +38,7 @@ def with_constant_operands(model: onnx.ModelProto, data_set: Path) -> onnx.Model
 def onnx_seeds() -> Iterator[bytes]:
     for path in sorted(ROOT.glob("tests/fixtures/*/*.onnxtxt")):
         yield onnx.parser.parse_model(path.read_text()).SerializeToString()
-    cases = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
-    for path in sorted(cases.glob("*/model.onnx")):
+    for path in sorted(CASES.glob("*/model.onnx")):
         if "expanded" not in path.parent.name:
             yield path.read_bytes()
             model = with_constant_operands(onnx.load(path), path.parent / "test_data_set_0")
@@ -66,6 +67,12 @@ def npy_seeds() -> Iterator[bytes]:
         np.savez(streams[2], x=array)
         np.savez_compressed(streams[3], x=array, y=array)
         yield from (stream.getvalue() for stream in streams)
+    for path in sorted(CASES.glob("*/test_data_set_0/input_0.pb")):
+        port = onnx.load(path.parents[1] / "model.onnx").graph.input[0]
+        if port.type.HasField("tensor_type"):
+            array = onnx.numpy_helper.to_array(onnx.load_tensor(path))
+            np.savez(stream := BytesIO(), x=array.astype(str) if array.dtype == object else array)
+            yield stream.getvalue()
 
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
@@ -112,11 +119,32 @@ def fuzz(target: str, minutes: float) -> list[Path]:
     return found
 
 
+def replay(target: str) -> None:
+    """Gives each seed once to the `sanitize` preset's build, and exits if it finds a fault."""
+    with tempfile.TemporaryDirectory() as folder:
+        for index, seed in enumerate(dict.fromkeys(SEEDS[target]())):
+            Path(folder, f"seed-{index}").write_bytes(seed)
+        program = ROOT / "build" / "sanitize" / "bin" / f"fuzz_{target}"
+        keep = f"-artifact_prefix={program}-"
+        command = [str(program), "-timeout=300", "-rss_limit_mb=4096", keep, *os.listdir(folder)]
+        result = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, errors="replace"
+        )
+    if result.returncode != 0:
+        sys.exit(result.stderr[-6000:])
+    print(f"{result.stderr.count('Executed ')} {target} files are read without a fault.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/dev fuzz", description=__doc__)
     parser.add_argument("targets", nargs="+", choices=SEEDS)
     parser.add_argument("--minutes", type=float, default=20, help="for each target")
+    parser.add_argument("--replay", action="store_true", help=replay.__doc__)
     options = parser.parse_args()
+    if options.replay:
+        for target in options.targets:
+            replay(target)
+        return
     findings = [path for target in options.targets for path in fuzz(target, options.minutes)]
     sys.exit("\n".join(["Found:", *map(str, findings)]) if findings else 0)
 

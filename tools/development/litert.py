@@ -6,6 +6,7 @@ import functools
 import importlib
 import multiprocessing
 import os
+import runpy
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -17,11 +18,11 @@ from typing import Any
 import numpy as np
 
 from development.data_sets import Value, Values
-from development.environment import install_wheels
+from development.environment import ROOT, install_wheels
 
 PACKAGES = ["ai-edge-litert==2.4.1", "backports.strenum==1.2.8", "flatbuffers==26.12.11"]
 # Only so that an endless loop ends as a failure.
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 
 class LiteRtError(Exception):
@@ -41,35 +42,17 @@ def module(name: str) -> ModuleType:
     return importlib.import_module(f"ai_edge_litert.{name}")
 
 
+@functools.cache
+def runner_class() -> Any:
+    """That of the script which `pith verify` carries."""
+    install()
+    return runpy.run_path(str(ROOT / "converter" / "litert" / "interpreter.py"))["Runner"]
+
+
 def run_here(model: Path, feeds: Sequence[Mapping[str, Value]], delegate: bool) -> list[Values]:
-    litert = module("interpreter")
-    resolvers = litert.OpResolverType
-    interpreter = litert.Interpreter(
-        str(model),
-        num_threads=1,
-        experimental_op_resolver_type=(
-            resolvers.AUTO if delegate else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-        ),
-    )
-
-    def read(port: Mapping[str, Any]) -> Value:
-        # The Python interface refuses to fetch a tensor that has no elements.
-        if 0 in port["shape"]:
-            return np.zeros(port["shape"], port["dtype"])
-        return np.asarray(interpreter.get_tensor(port["index"]))
-
-    inputs = {port["name"]: port["index"] for port in interpreter.get_input_details()}
-    results = []
-    for feed in feeds:
-        arrays = {index: np.asarray(feed[name]) for name, index in inputs.items()}
-        for index, array in arrays.items():
-            interpreter.resize_tensor_input(index, array.shape, strict=True)
-        interpreter.allocate_tensors()
-        for index, array in arrays.items():
-            interpreter.set_tensor(index, array)
-        interpreter.invoke()
-        results.append({port["name"]: read(port) for port in interpreter.get_output_details()})
-    return results
+    runner = runner_class()(model, delegate)
+    names = [port["name"] for port in runner.inputs]
+    return [dict(runner.run([np.asarray(feed[name]) for name in names])) for feed in feeds]
 
 
 def run(model: Path, feeds: Sequence[Mapping[str, Value]], delegate: bool = True) -> list[Values]:
@@ -82,7 +65,7 @@ def run(model: Path, feeds: Sequence[Mapping[str, Value]], delegate: bool = True
         except (RuntimeError, ValueError) as error:
             answer.send(str(error))
 
-    module("interpreter")
+    runner_class()
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     with tempfile.TemporaryFile("w+", errors="replace") as log, receiver:
@@ -90,7 +73,7 @@ def run(model: Path, feeds: Sequence[Mapping[str, Value]], delegate: bool = True
         process.start()
         sender.close()
         try:
-            results = receiver.recv() if receiver.poll(PATIENCE_SECONDS) else "it does not end"
+            results = receiver.recv() if receiver.poll(TIMEOUT_SECONDS) else "it does not end"
         except EOFError:
             log.seek(0)
             results = f"the interpreter aborts: {log.read()[-300:]}"

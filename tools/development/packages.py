@@ -20,16 +20,6 @@ RUNTIME_LIBRARY = ROOT / "build" / "tools" / "python" / "libpith.so"
 # These are compiled into the command, so no shared library tells of them.
 HEADER_PACKAGES = ["flatbuffers", "libhwy", "nlohmann_json", "onnxruntime-cpp", "xxhash"]
 
-METADATA = """\
-Metadata-Version: 2.4
-Name: pith
-Version: {version}
-Summary: Converts ONNX models into files that phones map into memory, and runs them
-License-Expression: Apache-2.0
-Requires-Python: >=3.10
-Requires-Dist: numpy
-"""
-
 
 def run(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True)
@@ -83,18 +73,18 @@ def platform_tag(folder: Path) -> str:
 
 
 def make_wheel(stage: Path, output: Path) -> None:
-    version = source_drop.version()
-    facts, native = stage / f"pith-{version}.dist-info", stage / "pith" / "native"
-    sources = ROOT / "tools" / "python" / "pith"
-    shutil.copytree(sources, stage / "pith", ignore=shutil.ignore_patterns("__pycache__"))
-    stage_command(native, facts / "licenses")
+    """Hatchling packs it as pyproject.toml says.
+
+    auditwheel cannot bundle or tag it. That takes the C++ library from the system, so the wheel
+    would need a glibc as recent as the compiler.
+    """
+    native = ROOT / "build" / "wheel"
+    shutil.rmtree(native, ignore_errors=True)
+    stage_command(native, native / "licenses")
     make_relocatable(Path(shutil.copy(RUNTIME_LIBRARY, native / "lib")), "$ORIGIN")
-    (facts / "METADATA").write_text(METADATA.format(version=version))
-    (facts / "entry_points.txt").write_text("[console_scripts]\npith = pith.__main__:main\n")
-    (facts / "WHEEL").write_text(
-        f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-{platform_tag(native)}\n"
-    )
-    run(sys.executable, "-m", "wheel", "pack", stage, "--dest-dir", output)
+    subprocess.run([tool("hatchling"), "build", "-t", "wheel", "-d", stage], cwd=ROOT, check=True)
+    retag = ["-m", "wheel", "tags", "--platform-tag", platform_tag(native)]
+    shutil.copy(stage / run(sys.executable, *retag, *stage.glob("*.whl")).strip(), output)
 
 
 def pack(folder: Path, output: Path) -> None:

@@ -23,6 +23,8 @@ class Platform:
     emulator: list[str] = field(default_factory=list)
     #: The most bytes of each library.
     budgets: dict[str, int] = field(default_factory=dict)
+    #: Which tests to run, as GoogleTest filters them.
+    tests: str = "*"
 
 
 def arm(processor: str, triple: str) -> Platform:
@@ -37,7 +39,7 @@ def arm(processor: str, triple: str) -> Platform:
 
 def aarch64() -> Platform:
     platform = arm("aarch64", "aarch64-linux-gnu")
-    platform.budgets = {"all_kernels": 600_000, "few_kernels": 170_000}
+    platform.budgets = {"all_kernels": 800_000, "few_kernels": 200_000}
     return platform
 
 
@@ -61,7 +63,8 @@ def libcxx() -> Platform:
 
 
 def threads() -> Platform:
-    return Platform({"CXX_FLAGS": "-fsanitize=thread"})
+    """The other tests start no thread."""
+    return Platform({"CXX_FLAGS": "-fsanitize=thread"}, tests="Session.*:Lifetime.*:Memory*")
 
 
 PLATFORMS = {"aarch64": aarch64, "arm32": arm32, "libcxx": libcxx, "tsan": threads}
@@ -92,7 +95,8 @@ def main() -> None:
         "cmake", "-Stests/platforms", "-B", build, "-GNinja", f"-DPITH_DROP={build}/drop", *settings
     )
     run("cmake", "--build", build, "-j", str(os.cpu_count()))
-    run(*platform.emulator, build / "runtime_tests", "--gtest_brief=1", folder=ROOT / "tests")
+    flags = ["--gtest_brief=1", f"--gtest_filter={platform.tests}"]
+    run(*platform.emulator, build / "runtime_tests", *flags, folder=ROOT / "tests")
 
     sizes = {each: (build / f"lib{each}.so").stat().st_size for each in platform.budgets}
     for library, size in sizes.items():

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from conversion_speed import large, models, scaling
+from benchmark.conversion import large, models, scaling
 
 parser = argparse.ArgumentParser(prog="tools/dev conversion-speed", description=__doc__)
 parser.add_argument("--runs", type=int, default=3, help="how many to take the best time of")

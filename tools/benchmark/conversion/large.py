@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import onnx.parser
 
-from conversion_speed.measure import run_once
+from benchmark.conversion.measure import run_once
 from development import driver
 from development.data_sets import Array
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from benchmark.entrants import install_peers
-from conversion_speed.measure import Command, Cost, measure, print_header, print_row
+from benchmark.conversion.measure import Command, Cost, measure, print_header, print_row
 from development.driver import PITH
 
 SMALLEST_MODEL = 40e6
@@ -20,8 +20,8 @@ def commands(files: list[str], python: Path) -> dict[str, Command]:
     return {
         "cp": ["cp", "--reflink=never", *files, "copies"],
         "Pith": [PITH, "convert", "model.onnx", "-o", "out.pith"],
-        "ONNX Runtime": [python, "-m", "conversion_speed.peer", "ort"],
-        "MNN": [python, "-m", "conversion_speed.peer", "mnn"],
+        "ONNX Runtime": [python, "-m", "benchmark.conversion.peer", "ort"],
+        "MNN": [python, "-m", "benchmark.conversion.peer", "mnn"],
         "ncnn": [pnnx, "model.onnx", "fp16=0"],
     }
 

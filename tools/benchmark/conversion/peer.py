@@ -8,7 +8,7 @@ import sys
 import time
 
 from benchmark import peers
-from conversion_speed.measure import anonymous_mib
+from benchmark.conversion.measure import anonymous_mib
 
 if __name__ == "__main__":
     peer = peers.Mnn() if sys.argv[1] == "mnn" else peers.OnnxRuntime()

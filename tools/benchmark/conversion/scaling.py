@@ -7,8 +7,8 @@ from pathlib import Path
 
 import onnx.parser
 
-from conversion_speed.graphs import GRAPHS
-from conversion_speed.measure import Cost, measure, print_header, print_row
+from benchmark.conversion.graphs import GRAPHS
+from benchmark.conversion.measure import Cost, measure, print_header, print_row
 from development.driver import PITH
 
 MOST_GROWTH = 15

@@ -1,7 +1,4 @@
-"""The page of `pith inspect --html` in Firefox, with real clicks and keys.
-
-Pytest runs this file only when it is named, because it installs the browser.
-"""
+"""The page of `pith inspect --html` in Firefox, with real clicks and keys."""
 
 from collections.abc import Iterator
 from pathlib import Path

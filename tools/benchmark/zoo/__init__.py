@@ -1,0 +1,1 @@
+"""The benchmark's models, each fetched or exported as its users would."""
