@@ -91,7 +91,8 @@ def virtual_environment(name: str, python: Path, *requirements: str, shared: boo
         print(f"Installing packages for the {name} into {folder}", file=sys.stderr)
         base = ["--system-site-packages"] if shared else []
         subprocess.run([python, "-m", "venv", "--clear", *base, folder], check=True)
-        pip = [str(folder / "bin" / "python"), "-m", "pip", "install", "-q"]
+        # Isolated, pip does not count what PYTHONPATH holds as installed.
+        pip = [str(folder / "bin" / "python"), "-I", "-m", "pip", "install", "-q"]
         subprocess.run([*pip, *requirements], check=True)
 
     return cached_folder(name, [str(python), *requirements], fill) / "bin" / "python"

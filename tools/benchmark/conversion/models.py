@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmark.entrants import install_peers
 from benchmark.conversion.measure import Command, Cost, measure, print_header, print_row
+from benchmark.entrants import install_peers
 from development.driver import PITH
 
 SMALLEST_MODEL = 40e6
