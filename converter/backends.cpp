@@ -18,7 +18,7 @@ constexpr std::array all_backends = {&pith_backend, &litert::backend};
 
 struct Format {
   std::string_view name;
-  /// Spaces separate them.
+  /// The endings of its files' names, separated by spaces.
   std::string_view endings;
 };
 

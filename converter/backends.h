@@ -11,7 +11,7 @@ namespace pith {
 /// Pith's own is the first.
 std::span<const Backend* const> backends();
 
-/// Goes by the extension, in any letter case. A name with any other is for Pith's own format.
+/// Goes by the extension, in any letter case. An unknown one means Pith's own format.
 const Backend& backend_for(const std::filesystem::path& path);
 
 /// Throws a usage error if the name ends as the files of a format that has no back end do, since

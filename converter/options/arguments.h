@@ -11,12 +11,12 @@
 namespace pith {
 
 struct Flag {
-  /// Returns it as the help shows it, such as "--threads N".
+  /// Returns the flag as the help shows it, such as "--threads N".
   std::string usage() const;
   /// Throws a usage error that says that `text` is no `noun` for this flag.
   [[noreturn]] void refuse(std::string_view text, std::string_view noun = "value") const;
 
-  /// As users spell it, without the leading dashes.
+  /// The name as users spell it, without the leading dashes.
   std::string_view name;
   /// The form of its value. A switch has none.
   std::string_view syntax;
@@ -25,7 +25,7 @@ struct Flag {
 
 class Arguments {
  public:
-  /// Is shown the name of a flag that is not known, and may throw a better error than the usual.
+  /// A hook that is given an unknown flag's name, and may throw a better error than the usual.
   using Objection = std::function<void(std::string_view name)>;
 
   /// Throws a usage error.

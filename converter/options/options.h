@@ -17,7 +17,7 @@
 
 namespace pith {
 
-/// Indexed by `Math`.
+/// The names of the modes, indexed by `Math`.
 inline constexpr std::array<std::string_view, 3> math_names = {"exact", "safe", "fast"};
 
 struct ConvertOptions {
@@ -28,7 +28,7 @@ struct ConvertOptions {
   /// The inputs that the file takes as NHWC instead of NCHW.
   std::set<std::string> channels_last;
   StateOptions states;
-  /// Is told how many bytes of the weights are written, and of how many.
+  /// A callback that is told how many bytes of the weights are written, and of how many.
   std::function<void(uint64_t done, uint64_t total)> while_writing;
 };
 
@@ -37,7 +37,7 @@ std::vector<Flag> conversion_flags();
 /// Reads the conversion flags among some arguments, whose paths start from `folder`. Throws an
 /// `Error`.
 ConvertOptions parse_options(const Arguments& arguments, const std::filesystem::path& folder = {});
-/// Likewise for words that hold nothing else.
+/// Reads words that hold nothing but conversion flags.
 ConvertOptions parse_options(std::span<const std::string> words,
                              const std::filesystem::path& folder);
 

@@ -10,14 +10,14 @@ namespace pith::syntax {
 
 /// A flag with all the values that it was given, of which there is at least one.
 struct Given {
-  /// Reads them as NAME=VALUE. A name may hold any character, so the last "=" divides.
+  /// Reads the values as NAME=VALUE. A name may hold any character, so the last "=" divides.
   std::map<std::string, std::string> settings() const;
   int64_t integer(std::string_view text, int64_t least, int64_t most,
                   std::string_view noun = "value") const;
 
   const Flag& flag;
   std::span<const std::string> values;
-  /// Where relative paths start.
+  /// The folder that relative paths start from.
   std::filesystem::path folder;
 };
 

@@ -19,7 +19,7 @@ using OperatorCounts = std::map<std::string_view, int64_t>;
 struct StoredModel {
   struct Port {
     std::string name;
-    /// As people read it: "f32[batch,3]".
+    /// The type as people read it, such as "f32[batch,3]".
     std::string type;
     ElementType element = ElementType::none;
     bool has_default = false;
@@ -30,12 +30,12 @@ struct StoredModel {
     uint64_t bytes = 0;
     /// Whether control flow or the data decide the rest.
     bool is_lower_bound = false;
-    /// Whether inputs have ranges.
+    /// Whether inputs have ranges, whose upper ends it was worked out for.
     bool is_at_largest_sizes = false;
   };
 
   struct Constraint {
-    /// As "x[2] is at least 7".
+    /// A text such as "x[2] is at least 7".
     std::string condition;
     /// A node that needs it, or nothing.
     std::string origin;
@@ -88,13 +88,13 @@ struct StoredWeight {
 
   /// It is empty in a format that has no names.
   std::string name;
-  /// Each as "ORIGIN, OPERATOR operand K", in the order of the nodes.
+  /// Each is spelled "ORIGIN, OPERATOR operand K". They are in the order of the nodes.
   std::vector<std::string> readers;
-  /// As "f32", or "u4 in panels, blocks of 32".
+  /// A text such as "f32", or "u4 in panels, blocks of 32".
   std::string encoding;
-  /// Any scales count too.
+  /// Its size in the file, with any scales.
   uint64_t bytes = 0;
-  /// They are decoded as they are read.
+  /// The elements, which are decoded as they are read.
   Constant values;
 };
 

@@ -5,7 +5,7 @@
 
 namespace pith {
 
-/// Takes far longer to deliver than a thread does to start, and still fits a core's cache.
+/// A piece takes far longer to deliver than a thread does to start, and still fits a core's cache.
 constexpr size_t piece_bytes = size_t{1} << 20;
 
 ChecksummedStream::ChecksummedStream(Sink sink) : sink_(sink) { XXH64_reset(&state_, 0); }

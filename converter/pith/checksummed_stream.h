@@ -31,7 +31,7 @@ class ChecksummedStream {
   XXH64_state_t state_;
   std::vector<std::byte> filling_;
   std::vector<std::byte> leaving_;
-  /// Last, so that it is waited for while the rest is still there.
+  /// It comes last, so that it is waited for while the rest is still there.
   std::future<void> delivery_;
 };
 

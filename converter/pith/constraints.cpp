@@ -132,7 +132,7 @@ int64_t end_of_run(const SizeSet& sizes, int64_t first) {
   return first + (std::ranges::partition_point(lasts, is_unbroken) - lasts.begin()) - 1;
 }
 
-/// Returns nothing where every size works.
+/// Describes the sizes that work, or returns an empty text if all do.
 std::string working_sizes(const SizeSet& sizes) {
   constexpr size_t most_runs = 4;
   const std::optional<int64_t> least = sizes.at_least(1);

@@ -12,7 +12,7 @@
 
 namespace pith {
 
-// Of the module, these read only the interface.
+// These read only the module's interface.
 
 /// The constraints on a single size become one entry, which lists the sizes that work. Those that
 /// only rule out empty tensors are left out.

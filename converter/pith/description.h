@@ -12,7 +12,7 @@ namespace pith {
 
 StoredModel describe(const Model& model);
 
-/// Returns them in the order of the model's constants.
+/// Returns the weights in the order of the model's constants.
 std::vector<StoredWeight> read_weights(const Model& model);
 
 /// Returns the runtime's own estimate, or nothing if the model cannot take inputs of these shapes.

@@ -20,12 +20,12 @@ struct StoredGraph {
   /// These are indexed by the loaded model's numbers.
   std::vector<Value*> values;
   std::vector<Node*> nodes;
-  /// Why the first node that would run and cannot take its operands cannot. The results of such a
-  /// node have no rank.
+  /// The type error of the first ill-typed node that would run. The results of such a node have no
+  /// rank.
   std::string failure;
 };
 
-/// With `sizes`, the types are those for inputs of these sizes. Throws an `Error`.
+/// Infers the types for inputs of these `sizes`, if any are given. Throws an `Error`.
 StoredGraph read_graph(const Model& model, const InputSizes& sizes = {});
 
 /// Reads only the inputs, the names of the outputs and the states, and leaves the body empty.

@@ -14,7 +14,7 @@ namespace {
 
 using Sink = FunctionRef<void(std::span<const std::byte>)>;
 
-/// A hash of the type, the shape and the first few elements.
+/// Hashes the type, the shape and the first few elements.
 uint64_t hash_of_start(const Constant& constant) {
   std::array<uint64_t, 32> start = {};
   const int64_t count = std::min<int64_t>(constant.count(), start.size());

@@ -18,16 +18,16 @@ class WeightTable {
  public:
   struct Entry {
     Constant constant;
-    /// Nothing where the elements are stored as they are.
+    /// It is absent where the elements are stored as they are.
     std::optional<Panels> panels;
-    /// From the start of the weights.
+    /// Its distance in bytes from the start of the weights.
     uint64_t offset;
   };
 
   explicit WeightTable(const Module& module);
 
-  /// The entry for a node's constant operand, in the form that the node reads. Entries are made on
-  /// first use, so the weights lie in about the order in which a run touches them.
+  /// Returns the entry for a node's constant operand, in the form that the node reads. Entries are
+  /// made on first use, so the weights lie in about the order in which a run touches them.
   uint32_t index_of(const Node& node, size_t operand);
   uint32_t index_of_plain(const Constant& constant);
 
@@ -38,7 +38,7 @@ class WeightTable {
   void stream(FunctionRef<void(std::span<const std::byte>)> sink) const;
 
  private:
-  /// Stands for all the constants that equal it.
+  /// A constant that stands for all those that equal it.
   struct Distinct {
     Constant constant;
     bool wanted_in_panels = false;
@@ -52,7 +52,7 @@ class WeightTable {
   uint32_t entry(Distinct& distinct, bool packed);
 
   std::deque<Distinct> distinct_;
-  // Indices into `distinct_`. Only constants that start alike are ever read whole to be hashed.
+  // These index `distinct_`. Only constants that start alike are ever read whole to be hashed.
   std::vector<std::optional<size_t>> by_value_id_;
   std::unordered_map<uint64_t, size_t> first_by_start_;
   std::unordered_multimap<uint64_t, size_t> by_hash_;

@@ -42,7 +42,7 @@ class GraphWriter {
   GraphWriter(const Module& module, WeightTable& weights)
       : module_(module), weights_(weights), numbers_(module.value_count()) {}
 
-  /// Valid as long as the writer.
+  /// Returns bytes that live as long as the writer.
   std::span<const std::byte> write(const FileInfo& file) {
     std::vector<Offset<format::Subgraph>> written;
     pending_.push_back({&module_.body(), 0});
@@ -263,7 +263,7 @@ class GraphWriter {
   std::vector<Op> operators_;
   /// The subgraphs in the file's order, as far as they have been met.
   std::vector<Pending> pending_;
-  /// By a value's id, its number within its subgraph.
+  /// Each value's number within its subgraph, indexed by its id.
   std::vector<int32_t> numbers_;
   int32_t next_number_ = 0;
   /// The oldest format version that has all that the file uses.

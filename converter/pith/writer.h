@@ -21,7 +21,7 @@ struct FileInfo {
   PortLabels labels;
 };
 
-/// Is told how many bytes of the weights are done, and of how many.
+/// A callback that is told how many bytes of the weights are done, and of how many.
 using WriteProgress = std::function<void(uint64_t done, uint64_t total)>;
 
 /// `closed` has been through `close_regions`. `sink` is given the file's bytes in order, one piece

@@ -13,7 +13,7 @@
 namespace pith {
 
 struct Labels {
-  /// Numbered as pith_label_kind, which explains them.
+  /// These are numbered as in pith_label_kind, which explains them.
   enum class Kind : uint8_t { strings, string_keys, integer_keys };
   using Map = std::map<std::string, float>;
 
@@ -34,10 +34,10 @@ struct Labels {
   std::vector<std::string> texts;
 };
 
-/// As "string_keys".
+/// Returns a name such as "string_keys".
 std::string_view name_of(Labels::Kind kind);
 
-/// By the names of the ports that have any.
+/// The labels of the ports that have any, by the ports' names.
 struct PortLabels {
   /// These two return null for a port without labels.
   const Labels* of_input(const std::string& name) const;

@@ -1,4 +1,4 @@
-// Guessing from the names that exporters give to inputs, outputs and sizes.
+// Guesses from the names that exporters give to inputs, outputs and sizes.
 #pragma once
 
 #include <initializer_list>

@@ -116,13 +116,13 @@ class Solver {
     });
   }
 
-  /// What a size is if the unknown has this value.
+  /// Returns what a size is if the unknown has this value.
   Size assuming(Size size, const Unknown& unknown, Size value) const {
     return substitute(resolved(size),
                       [&](Size symbol) { return symbol == unknown.symbol ? value : symbol; });
   }
 
-  /// Likewise, in a run whose other inputs are `chunk` long on every open axis.
+  /// Also assumes that the other inputs are `chunk` long on every open axis.
   Size in_trial(Size size, const Unknown& unknown, int64_t value, int64_t chunk) const {
     return substitute(assuming(size, unknown, value),
                       [&](Size symbol) { return is_given(symbol) ? chunk : symbol; });
@@ -135,7 +135,7 @@ class Solver {
     });
   }
 
-  /// What it comes to, if all of it is concatenated with something.
+  /// Returns the length of the result, if all of the axis is concatenated with something.
   Answer joined(const Unknown& unknown) const {
     const auto whole = uses_.lengthened.find(unknown.key());
     if (whole == uses_.lengthened.end()) return std::nullopt;
@@ -143,7 +143,7 @@ class Solver {
     return is_all ? Answer(whole->second) : std::nullopt;
   }
 
-  /// The length that runs bring it to and keep it at, however long their chunks are.
+  /// Returns the length that runs bring the axis to and keep it at, however long their chunks are.
   Answer capacity(const Unknown& unknown) const {
     for (const Size next : unknown.next) {
       const Answer most = capacity_in_trial(unknown, next, 32);
@@ -187,8 +187,8 @@ class Solver {
     }
   }
 
-  /// The sizes that chains of links up to this bond lead to, the nearest first. A known one ends a
-  /// chain.
+  /// Returns the sizes that chains of links up to this bond lead to, the nearest first. A known one
+  /// ends a chain.
   std::vector<Size> linked_to(const Unknown& unknown, Bond loosest) const {
     std::vector<Size> found = {unknown.symbol};
     std::set<SizeKey> seen = {unknown.key()};
@@ -274,7 +274,7 @@ class Solver {
     return uses_.averaged.contains(unknown.key()) ? std::nullopt : capacity(unknown);
   }
 
-  /// With this many, causal convolutions give one frame for each new one.
+  /// Returns the length at which causal convolutions give one frame for each new one.
   Answer left_context(const Unknown& unknown) const {
     if (!uses_.lengthened.contains(unknown.key()) || !uses_.windowed.contains(unknown.key())) {
       return std::nullopt;

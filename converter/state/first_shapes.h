@@ -8,10 +8,11 @@
 
 namespace pith {
 
-/// Numbers, and sizes of the inputs that are no state. Nothing for an axis that no rule settles.
+/// Each axis has a number, a size of the inputs that are no state, or nothing if no rule settles
+/// it.
 using FirstShape = std::vector<std::optional<Size>>;
 
-/// One for each of the module's states.
+/// Returns a shape for each of the module's states.
 std::vector<FirstShape> find_first_shapes(const Module& module);
 
 }  // namespace pith

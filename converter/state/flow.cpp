@@ -7,7 +7,7 @@ namespace {
 
 using ValueSet = std::set<const Value*>;
 
-/// All that can be reached from `start`. `step` adds a value's neighbours to a list.
+/// Returns all that can be reached from `start`. `step` adds a value's neighbours to a list.
 ValueSet closure(Value& start, void (*step)(const Value&, Values&)) {
   ValueSet reached;
   for (Values pending = {start}; !pending.empty();) {
@@ -68,7 +68,7 @@ bool is_counter(Value& output, const Value& input) {
                               [&](const Value* any) { return behind.contains(any); });
 }
 
-/// The tie that one use of an input's copy makes with an output that has these sources.
+/// Returns the tie that one use of an input's copy makes with an output that has these sources.
 Tie tie_through(Use use, const ValueSet& sources) {
   constexpr size_t first_cell_state = 4;
   constexpr size_t first_loop_state = 2;
@@ -119,7 +119,7 @@ Tie PortFlow::tie(size_t output, size_t input) {
     for (const Use use : copy->uses())
       surest = std::max(surest, tie_through(use, sources_[output]));
   }
-  // That would be a skip connection.
+  // A delay that also depends on its input is a skip connection.
   return surest == Tie::delay && depends(output, input) ? Tie::none : surest;
 }
 

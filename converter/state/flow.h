@@ -9,7 +9,7 @@
 
 namespace pith {
 
-/// What a value is on each way through any branches that does not fail.
+/// Returns what a value is on each way through any branches that does not fail.
 Values forms_of(Value& value);
 
 bool is_surely_empty(const Value& value);

@@ -24,7 +24,7 @@ struct Candidate : PortPair {
   int evidence = even;
   /// What the plainer of its two names says. It puts "past_x" before "x" for "present_x".
   int weaker_name = even;
-  /// False where the output might as well belong to another input.
+  /// It is false where the output might as well belong to another input.
   bool is_matched = true;
 };
 
@@ -47,7 +47,7 @@ bool is_shaped_as_picture(const Type& type) {
   return type.has_rank(4) && (is_colour(type.size(1)) || type.size(3) == 3);
 }
 
-/// Each list of numbers once, in order.
+/// Returns the ports' distinct lists of numbers, in order.
 std::vector<Numbers> numbering(const Ports& ports, const std::vector<PortName>& names) {
   std::set<Numbers> all;
   for (const size_t port : ports) all.insert(names[port].numbers);

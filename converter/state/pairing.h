@@ -19,14 +19,14 @@ struct PortPair {
 
 struct Pairing {
   std::vector<PortPair> settled;
-  /// Those that might be state, and that only the user can decide.
+  /// The pairs that might be state, and that only the user can decide.
   std::vector<PortPair> doubtful;
 };
 
 /// Whether the output's type suits the input, and that can be a state.
 bool can_carry(const Module& module, PortPair pair);
 
-/// Among the ports that are no state yet, in the order of the outputs.
+/// Searches the ports that are no state yet. The pairs are in the order of the outputs.
 Pairing find_pairs(const Module& module);
 
 }  // namespace pith

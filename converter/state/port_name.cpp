@@ -70,7 +70,7 @@ PortName::PortName(std::string_view name) {
   // PyTorch's cells call their first states so.
   replace_phrase(words, {"hx"}, {"h"});
   replace_phrase(words, {"cx"}, {"c"});
-  // As in "r1i" and "r1o".
+  // A last letter may mark the side, as in "r1i" and "r1o".
   if (words.size() > 2 && is_number(words.end()[-2]) &&
       (words.back() == "i" || words.back() == "o")) {
     words.back() = "next";

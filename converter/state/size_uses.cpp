@@ -121,7 +121,7 @@ class Gatherer {
     }
   }
 
-  /// Of queries by keys, or of weights by values, where those are not fused yet.
+  /// Takes a fused attention, or a product that may be of queries by keys or of weights by values.
   void note_attention(const Node& node) {
     const bool is_fused = node.op() == Op::attention;
     if (node.input(0).constant() != nullptr) return;

@@ -13,7 +13,7 @@
 
 namespace pith {
 
-/// Stands for a size that is no number, in sets and maps.
+/// The key that stands for a symbolic size in sets and maps.
 using SizeKey = const SizeExpression*;
 
 std::set<SizeKey> symbols_in(Size size);
@@ -42,11 +42,11 @@ struct SizeUses {
 
   std::vector<Link> links;
 
-  // These are by the symbols that the length of an operand's axis is made of.
+  // These are keyed by the symbols that the length of an operand's axis is made of.
 
   /// What the axis is first concatenated to.
   std::map<SizeKey, Size> lengthened;
-  /// The result of that is then rearranged by indices, as GroupQueryAttention's cache is.
+  /// The result of that is then rearranged by indices, as GroupQueryAttention's KV cache is.
   std::set<SizeKey> indexed;
   /// What each convolution or pooling along it leaves, in the graph's order.
   std::map<SizeKey, std::vector<Size>> windowed;

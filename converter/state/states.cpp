@@ -16,7 +16,7 @@ namespace {
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
-/// The input's name for an output's, if the first pattern matches that.
+/// Returns the input's name for an output's, if the pattern `from` matches that.
 std::optional<std::string> substitute(std::string_view name, std::string_view from,
                                       std::string to) {
   const size_t star = from.find('*');
@@ -130,7 +130,7 @@ void check_range(const Module& module, const Module::State& state) {
   }
 }
 
-/// The first `named` states may stay without, for the app to set.
+/// The first `named` states may stay without a shape, for the app to set.
 void set_first_shapes(Module& module, size_t named) {
   const std::vector<FirstShape> shapes = find_first_shapes(module);
   for (size_t index = 0; index < shapes.size(); ++index) {

@@ -13,13 +13,13 @@ namespace pith {
 struct StateOptions {
   bool empty() const { return pairs.empty() && !automatic; }
 
-  /// From an output's name to an input's. One * in each stands for the same text.
+  /// This maps an output's name to an input's. One * in each stands for the same text.
   std::map<std::string, std::string> pairs;
-  /// Also takes the `likely_states`.
+  /// Whether to take the `likely_states` too.
   bool automatic = false;
 };
 
-/// The names of the outputs and inputs that the graph and those names show to be state.
+/// Returns the names of the outputs and inputs that the graph and those names show to be state.
 std::vector<std::pair<std::string, std::string>> likely_states(const Module& module);
 
 /// Fills `module.states`. Throws a usage error.

@@ -31,7 +31,7 @@ class Output {
 
  private:
   std::filesystem::path path_;
-  /// Where a folder's files gather. It is empty for a file.
+  /// The place where a folder's files gather. It is empty for a file.
   std::filesystem::path staging_;
   std::optional<OutputFile> file_;
 };

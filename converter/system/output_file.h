@@ -19,7 +19,6 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   ~OutputFile();
 
-  /// Appends.
   void write(std::span<const std::byte> bytes);
 
   void commit();
@@ -27,10 +26,10 @@ class OutputFile {
  private:
   [[noreturn]] void fail(int error) const;
 
-  /// As the user wrote it, and with links resolved.
+  /// The path as the user wrote it, and the same with links resolved.
   std::filesystem::path path_;
   std::filesystem::path target_;
-  /// Empty while the bytes have no name.
+  /// It is empty while the bytes have no name.
   std::filesystem::path temporary_;
   int descriptor_ = -1;
 };

@@ -14,9 +14,9 @@ namespace pith::system {
 
 // Files are the C library's descriptors. A failure gives a negative number, and sets `errno`.
 
-/// It must not exist yet.
+/// The file must not exist yet.
 int create_file(const std::filesystem::path& path);
-/// One that vanishes with the process unless it is given a name. Not all systems have these.
+/// Creates a file that vanishes with the process unless it is named. Not all systems have these.
 int create_nameless_file(const std::filesystem::path& folder);
 int give_name(int descriptor, const std::filesystem::path& path);
 /// Returns how many bytes it took.
@@ -24,7 +24,7 @@ int64_t write_some(int descriptor, std::span<const std::byte> bytes);
 
 bool errors_go_to_terminal();
 
-/// A symbol of a shared library, which stays loaded. Null if either is missing.
+/// Returns a symbol of a shared library, which stays loaded, or null if either is missing.
 void* load_symbol(const std::filesystem::path& library, const char* symbol);
 
 /// Runs a program, found on the path, without a shell, and writes all its output to `log`. Returns
@@ -32,7 +32,7 @@ void* load_symbol(const std::filesystem::path& library, const char* symbol);
 std::optional<int> run_program(const std::vector<std::string>& arguments,
                                const std::filesystem::path& log);
 
-/// Unless it is set.
+/// Sets an environment variable, unless it is set already.
 void default_environment(const char* name, const char* value);
 
 /// The usual names of Python, and of ONNX Runtime's library.

@@ -6,8 +6,8 @@
 
 namespace pith {
 
-/// Of UTF-8, without a byte order mark, with lines that end in "\n" and plain spaces for no-break
-/// ones. Throws an `Error`, also beyond 16 MiB.
+/// Reads UTF-8 text of up to 16 MiB as editors save it. Drops a byte order mark, ends the lines in
+/// "\n", and makes no-break spaces plain.
 std::string read_text_file(const std::filesystem::path& path);
 
 }  // namespace pith

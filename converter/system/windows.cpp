@@ -11,7 +11,7 @@
 namespace pith::system {
 namespace {
 
-/// As the C library reads a command line: backslashes are doubled only before a quote.
+/// Quotes for the C library's command line, where backslashes are doubled only before a quote.
 std::wstring quoted(const std::string& argument) {
   std::wstring text = L"\"";
   size_t backslashes = 0;

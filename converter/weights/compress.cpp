@@ -64,7 +64,7 @@ void give_names(std::vector<WeightTensor>& tensors) {
     }
     std::erase(tensor.aliases, "");
     std::string stem = tensor.aliases.empty() ? "weights" : tensor.aliases.front();
-    // So that a name can stand on a line of a plan.
+    // A name must be able to stand on a line of a quantization config.
     std::ranges::replace_if(stem, [](unsigned char c) { return c <= ' ' || c == '#'; }, '_');
     tensor.name = stem;
     for (int copy = 2; !taken.insert(tensor.name).second; ++copy) {
@@ -82,7 +82,7 @@ bool WeightOptions::is_lossy() const {
 }
 
 Narrowing WeightOptions::narrowing(const Shape& shape) const {
-  // A tensor has no name yet, and a plan must meet the graph from which it was chosen.
+  // A tensor has no name yet, and a quantization config must meet the graph it was chosen from.
   if (automatic || !named.empty()) return Narrowing::to_halves;
   const Precision suited = suited_to(shape, precision);
   if (suited == precisions::f32) return Narrowing::none;

@@ -15,17 +15,17 @@ namespace pith {
 
 struct WeightOptions {
   bool is_lossy() const;
-  /// What the rules must expect for weights of this shape.
+  /// Returns what the rules must expect for weights of this shape.
   Narrowing narrowing(const Shape& shape) const;
 
-  /// For the tensors that `named` does not cover, unless it suits them badly.
+  /// The precision of the tensors that `named` does not cover, unless it suits them badly.
   Precision precision;
-  /// By the name of a tensor or of a node that reads it, where `*` stands for any text. A tensor's
-  /// exact name counts first, and then the longest pattern.
+  /// Precisions by the name of a tensor or of a node that reads it, where `*` stands for any text.
+  /// A tensor's exact name counts first, and then the longest pattern.
   std::map<std::string, Precision> named;
-  /// That `named` is still to be chosen from samples, which only the command can do.
+  /// Whether `named` is still to be chosen by calibration, which only the command can do.
   bool automatic = false;
-  /// See `quantize_activations`.
+  /// Whether products with 8-bit weights quantize their inputs as they run.
   bool integer_activations = false;
   /// See `Quantizer`.
   bool symmetric = false;
@@ -34,12 +34,12 @@ struct WeightOptions {
 /// The weights of products, convolutions or recurrent cells, or a table that gather reads. Equal
 /// constants are one tensor.
 struct WeightTensor {
-  /// The precision that it gets where `wanted` is asked of a whole model.
+  /// Returns the precision that it gets where `wanted` is asked of a whole model.
   Precision suited(Precision wanted) const;
   Quantizer::Result at(Precision precision, bool symmetric = false) const;
   void replace_with(const Constant& narrowed) const;
 
-  /// Unique in the module.
+  /// It is unique in the module.
   std::string name;
   /// The other names that select it: those of its readers, and of equal constants.
   std::vector<std::string> aliases;
@@ -47,12 +47,12 @@ struct WeightTensor {
   std::vector<Use> uses;
 };
 
-/// In the order of their first use.
+/// Returns the weight tensors in the order of their first use.
 std::vector<WeightTensor> find_weights(const Module& module);
 
 struct WeightReport {
   std::string name;
-  /// The first node that reads it. May be empty.
+  /// The first node that reads it. It may be empty.
   std::string reader;
   Shape shape;
   Precision precision;
@@ -60,8 +60,8 @@ struct WeightReport {
   std::string note;
 };
 
-/// The precision that the options give each tensor by name. Throws a usage error if a name fits
-/// none.
+/// Returns the precision that the options give each tensor by name. Throws a usage error if a name
+/// fits none.
 std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTensor> tensors,
                                                        const WeightOptions& options);
 

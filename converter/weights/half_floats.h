@@ -10,7 +10,7 @@ namespace pith {
 inline constexpr float largest_f16 = 65504;
 inline constexpr float least_normal_f16 = 0x1p-14F;
 
-/// To float16's precision, ties to even. What is too large for it stays so.
+/// Rounds to float16's precision, ties to even. What is too large for it stays so.
 inline float rounded_to_f16(float x) {
   const auto bits = std::bit_cast<uint32_t>(x);
   const auto normal = std::bit_cast<float>((bits + 0xfff + (bits >> 13 & 1)) & ~0x1fffU);
@@ -22,7 +22,7 @@ inline float rounded_to_f16(float x) {
 inline bool is_f16(float x) { return std::abs(x) <= largest_f16 && rounded_to_f16(x) == x; }
 inline bool is_bf16(float x) { return (std::bit_cast<uint32_t>(x) & 0xffff) == 0; }
 
-// These two only of values that the type holds.
+// These two take only values that the type holds.
 
 inline uint16_t f16_bits(float x) {
   const uint32_t sign = std::bit_cast<uint32_t>(x) >> 16 & 0x8000;

@@ -25,7 +25,7 @@ constexpr int64_t good_height = 128;
 int64_t rows_of(const Constant& matrix) { return matrix.shape()[0]; }
 int64_t columns_of(const Constant& matrix) { return matrix.count() / rows_of(matrix); }
 
-/// How many consecutive columns share their parameters, if that is the same throughout.
+/// Returns how many consecutive columns share their parameters, if that is the same throughout.
 std::optional<int64_t> column_block(const Quantization& quantization) {
   const Shape& shape = quantization.integers.shape();
   size_t axis = shape.size() - 1;
@@ -41,14 +41,14 @@ ElementType storage_of(const Quantization& quantization) {
   return info(quantization.integers.element()).bits > 4 ? i8 : u4;
 }
 
-/// What storing adds to each integer and zero point.
+/// Returns what storing adds to each integer and zero point.
 int shift_of(const Quantization& quantization) {
   const ElementType given = quantization.integers.element();
   if (storage_of(quantization) == i8) return is_signed(given) ? 0 : -128;
   return is_signed(given) ? 8 : 0;
 }
 
-/// With no early exit, so that it vectorizes.
+/// Has no early exit, so that it vectorizes.
 template <bool (*test)(float)>
 bool all_are(std::span<const float> values) {
   int32_t misses = 0;
@@ -56,7 +56,7 @@ bool all_are(std::span<const float> values) {
   return misses == 0;
 }
 
-/// The narrowest real type that holds every element.
+/// Returns the narrowest real type that holds every element.
 ElementType narrowest_type(const Constant& given, bool allow_bf16) {
   const Constant constant = given.in_any_order();
   bool f16_holds = true;

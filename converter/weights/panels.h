@@ -22,7 +22,7 @@ class Panels {
  public:
   explicit Panels(Constant matrix);
 
-  /// Without its pointers.
+  /// The encoding's pointers are not set.
   const Encoding& encoding() const { return encoding_; }
 
   /// Where the parameters lie, from the start of the panels.

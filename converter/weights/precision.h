@@ -1,4 +1,4 @@
-// How many bits a weight tensor is given, and its spelling in flags and plans.
+// How many bits a weight tensor is given, and its spelling in flags and in quantization configs.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +28,7 @@ inline constexpr Precision int8{8};
 inline constexpr Precision int4{4, 32};
 }  // namespace precisions
 
-/// The shortest text that `Precision::parse` reads as this.
+/// Returns the shortest text that `Precision::parse` reads as this.
 std::string to_string(Precision precision);
 
 }  // namespace pith

@@ -19,7 +19,7 @@ using enum ElementType;
 /// How many elements are read at a time.
 constexpr int64_t piece_elements = int64_t{1} << 16;
 
-/// Infinite or NaN if any element is.
+/// The result is infinite or NaN if any element is.
 float largest_magnitude(const Constant& matrix) {
   int32_t largest = 0;
   std::vector<int32_t> bits;
@@ -38,7 +38,7 @@ Constant in_halves(const Constant& matrix) {
   });
 }
 
-/// A matrix whose rows are cut into blocks, each with its grid. It is a recipe for the integers.
+/// A recipe for the integers of a matrix whose rows are cut into blocks, each with its parameters.
 class Rounding {
  public:
   Rounding(const Constant& matrix, int64_t block, const Levels& levels, bool has_window)
@@ -103,7 +103,7 @@ class Rounding {
     const auto error_at = [&](int64_t i, QuantizationParameters parameters) {
       return parameters.scale * integers[i] + parameters.offset - weights[i];
     };
-    // A bound, since a long window is no longer one correlated patch.
+    // The moves are bounded, since a long window is no longer one correlated patch.
     for (int moves = 0; moves < 4; ++moves) {
       float sum = 0;
       for (int64_t i = channel; i < columns_; i += tap_step_)
@@ -130,14 +130,14 @@ class Rounding {
   int64_t columns_;
   int64_t block_;
   int64_t blocks_;
-  /// Between one input channel's taps.
+  /// The distance between one input channel's taps.
   int64_t tap_step_;
   Levels levels_;
   std::vector<QuantizationParameters> parameters_;
 };
 
-/// A block of at most `wanted` consecutive columns, as extents along each axis. It keeps within one
-/// axis, so it is whole rows where no multiple of 8 columns does that.
+/// Returns a block of at most `wanted` consecutive columns, as extents along each axis. It keeps
+/// within one axis, so it is whole rows where no multiple of 8 columns does that.
 Shape block_shape(const Shape& shape, int64_t wanted) {
   Shape block = shape;
   block[0] = 1;

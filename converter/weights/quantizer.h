@@ -15,16 +15,16 @@ namespace pith {
 struct Quantizer {
   struct Result {
     Constant values;
-    /// Wider than was asked for if the tensor cannot have that, and then `note` says why.
+    /// It is wider than was asked for if the tensor cannot have that, and then `note` says why.
     Precision precision;
     std::string note = {};
   };
 
-  /// The first axis has the output channels. Not for an empty matrix.
+  /// The matrix must not be empty. Its first axis has the output channels.
   Result operator()(const Constant& matrix) const;
 
   Precision precision;
-  /// Signed integers with a scale alone, for formats that have no offsets.
+  /// Whether to make signed integers with a scale alone, for formats that have no offsets.
   bool symmetric = false;
   /// Whether the inner axes are a convolution's window, whose taps see similar inputs. Their errors
   /// are then made to cancel.

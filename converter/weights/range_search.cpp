@@ -31,7 +31,7 @@ void for_each_lanes(std::span<const float> values, float filler, auto visit) {
   visit(rest, i, values.size() - i);
 }
 
-/// Measures weights in steps of a grid.
+/// Measures weights in quantization steps.
 class Ruler {
  public:
   Ruler(QuantizationParameters parameters, const Levels& levels)
@@ -59,9 +59,9 @@ struct Fit {
   double mean_integer = 0;
 };
 
-/// The grid that best suits the integers which `trial` gives.
+/// Fits the parameters by least squares to the integers that `trial` gives.
 Fit fit(std::span<const float> weights, QuantizationParameters trial, const Levels& levels) {
-  // Of the integers q and the remainders r, which stay small and so keep their precision.
+  // The sums are of the integers q and the remainders r, which stay small and so stay precise.
   Lanes sum_q{};
   Lanes sum_r{};
   Lanes sum_qq{};

@@ -25,7 +25,7 @@ struct QuantizationParameters {
   float offset = 0;
 };
 
-/// Of finite weights, at least one.
+/// The weights must be finite, and there must be at least one.
 QuantizationParameters search_range(std::span<const float> weights, const Levels& levels);
 
 /// Writes the integer that comes nearest to each weight.

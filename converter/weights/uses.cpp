@@ -9,7 +9,7 @@
 namespace pith {
 namespace {
 
-/// Null if the operator cannot express the quantization.
+/// Returns null if the operator cannot express the quantization.
 Value* emit_dequantize(Builder& builder, const Quantization& quantization) {
   if (quantization.minimums) return nullptr;
   const Shape& shape = quantization.integers.shape();

@@ -8,7 +8,7 @@ namespace pith {
 /// Whether the operand is a constant that its kernel wants in panels.
 bool wants_panels(const Node& node, size_t operand);
 
-/// Likewise, or a table of which gather takes rows.
+/// Whether the operand is wanted in panels, or is a table of which gather takes rows.
 bool accepts_panels(const Node& node, size_t operand);
 
 /// Where a quantized constant cannot be read as integer panels, puts a `dequantize` before the

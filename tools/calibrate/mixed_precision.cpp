@@ -24,7 +24,7 @@ struct Option {
   double error = 0;
 };
 
-/// From the narrowest on, each with less error than the last, and for more bytes each time.
+/// A tensor's options from the narrowest on. Each has less error than the last, at a rising price.
 using Ladder = std::vector<Option>;
 
 double estimated_bytes(const Constant& matrix, Precision precision) {
@@ -36,7 +36,7 @@ double estimated_bytes(const Constant& matrix, Precision precision) {
          (precision.is_integer() ? 4 * rows * blocks : 0);
 }
 
-/// Over evenly spread rows.
+/// Sums the squared rounding errors of evenly spread rows.
 double squared_rounding(const Constant& exact, const Constant& rounded) {
   constexpr int64_t most_rows = 256;
   const int64_t rows = exact.shape()[0];
@@ -54,7 +54,7 @@ double gain(const Option& from, const Option& to) {
   return (from.error - to.error) / (to.bytes - from.bytes);
 }
 
-/// Errors are those of the weights, as yet.
+/// The options' errors are still those of the weights, not of the outputs.
 Ladder ladder_of(const WeightTensor& tensor, std::optional<Precision> fixed) {
   if (fixed) return {{tensor.at(*fixed)}};
   Ladder ladder;
@@ -103,14 +103,14 @@ class Search {
     order_widenings();
   }
 
-  /// With so many of the widenings.
+  /// Returns the rungs after the first `count` widenings.
   Rungs after(size_t count) const {
     Rungs rungs(ladders_.size());
     for (const size_t tensor : widenings_ | std::views::take(count)) ++rungs[tensor];
     return rungs;
   }
 
-  /// The least number of widenings with which something holds, or one more than there are.
+  /// Returns the least number of widenings with which something holds, or one more than there are.
   size_t first_where(const auto& holds) const {
     const auto counts = std::views::iota(size_t{0}, widenings_.size() + 1);
     return std::ranges::partition_point(counts,

@@ -19,7 +19,7 @@
 namespace pith::calibrate {
 
 struct PrecisionBudget {
-  /// Each as `read_data_sets` takes it.
+  /// The calibration data. Each path is as `read_data_sets` takes it.
   std::vector<std::filesystem::path> samples;
   std::optional<uint64_t> most_bytes;
   std::optional<double> min_cosine;
@@ -36,15 +36,15 @@ struct PrecisionChoice {
 
   std::map<std::string, Precision> precisions() const;
 
-  /// Those that cost the most accuracy first.
+  /// Those that cost the most accuracy come first.
   std::vector<Tensor> tensors;
-  /// The worst of any output on any sample.
+  /// The worst cosine of any output on any sample.
   double cosine = 1;
 };
 
 /// Turns the automatic weights of `options` into a precision for each tensor. With both budgets it
-/// takes the smallest file that keeps the cosine. Tensors that `options` names keep
-/// their precisions. Throws an `Error`, of the kind `failed` if no choice keeps to the budget.
+/// takes the smallest file that keeps the cosine. Tensors that `options` names keep their
+/// precisions. Throws an `Error`, of the kind `failed` if no choice keeps to the budget.
 PrecisionChoice choose_precisions(const std::filesystem::path& source, ConvertOptions& options,
                                   const PrecisionBudget& budget,
                                   const std::function<void(std::string)>& progress);

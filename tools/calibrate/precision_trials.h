@@ -14,7 +14,7 @@ namespace pith::calibrate {
 
 class PrecisionTrials {
  public:
-  /// For each of `tensors`, its rounded values, or null to leave it.
+  /// The rounded values of each of `tensors`, or null to leave one as it is.
   using Roundings = std::vector<const Constant*>;
 
   struct Loss {

@@ -28,9 +28,9 @@ struct Entry {
   std::string name;
   /// Paths are as the current folder sees them.
   std::filesystem::path source;
-  /// The committed file, which also chooses the format. May be empty.
+  /// The committed file, which also chooses the format. It may be empty.
   std::filesystem::path output;
-  /// Has the conversion's options, and the budgets for the error.
+  /// It has the conversion's options, and the budgets for the error.
   verify::Options verification;
   bool verifies = true;
   Budgets budgets;

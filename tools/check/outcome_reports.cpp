@@ -12,7 +12,7 @@
 namespace pith::check {
 namespace {
 
-/// For XML and for Markdown: valid UTF-8, with a character reference for each of `special`.
+/// Returns valid UTF-8 for XML or Markdown, with a character reference for each of `special`.
 std::string as_text(std::string bytes, std::string_view special) {
   const auto is_lost = [&](char letter) {
     return static_cast<uint8_t>(letter) < ' ' && special.find(letter) == std::string_view::npos;

@@ -10,7 +10,7 @@
 namespace pith::check {
 
 struct Outcomes {
-  /// As "2 of 3 models pass".
+  /// Returns a text such as "2 of 3 models pass".
   std::string tally() const;
   bool are_kept() const;
 
@@ -19,7 +19,7 @@ struct Outcomes {
 
 void print_text(const Outcomes& outcomes);
 void to_json(Json& json, const Outcomes& outcomes);
-/// A test suite for each model, and a test case for each finding.
+/// Writes a test suite for each model, and a test case for each finding.
 std::string junit_xml(const Outcomes& outcomes);
 std::string markdown_summary(const Outcomes& outcomes);
 

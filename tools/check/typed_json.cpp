@@ -30,7 +30,7 @@ struct Document {
 struct TypedJson::Place {
   std::shared_ptr<const Document> document;
   const Json::Value& value;
-  /// For messages.
+  /// What messages call the value.
   std::string title;
 };
 

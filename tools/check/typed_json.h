@@ -18,7 +18,7 @@ class TypedJson {
 
   [[noreturn]] void refuse(std::string_view cause) const;
 
-  /// Of an object, in order.
+  /// These four take an object. Its members are in the file's order.
   std::vector<std::pair<std::string, TypedJson>> members() const;
   void allow_only(const std::vector<std::string_view>& keys) const;
   std::optional<TypedJson> find(std::string_view key) const;

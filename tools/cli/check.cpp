@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Is opened before the work, so that a wrong path fails at once.
+/// A report file that is opened before the work, so that a wrong path fails at once.
 class ExtraReport {
  public:
   ExtraReport(const fs::path& path, std::span<const fs::path> kept) {

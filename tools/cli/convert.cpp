@@ -36,7 +36,7 @@ std::vector<std::string_view> stages_to_dump(const Arguments& arguments) {
   return std::ranges::count(chosen, "all") != 0 ? stages : chosen;
 }
 
-/// At once, since a later stage may fail; and out of the way of a JSON report.
+/// Prints at once, since a later stage may fail, and keeps out of the way of a JSON report.
 void dump(std::string_view stage, const Module& module) {
   std::FILE* const stream = FLAGS_json ? stderr : stdout;
   print_lines(fmt::format("# after {}\n{}\n", stage, print(module)), stream);
@@ -102,7 +102,7 @@ void save_plan(const ConvertReport& conversion) {
 }
 
 struct Findings {
-  /// Nothing if the file was wrong, and so was not written.
+  /// It is absent if the file was wrong, and so was not written.
   std::optional<ConversionReport> written;
   std::optional<calibrate::PrecisionChoice> precisions;
   std::optional<verify::Verdict> verdict;

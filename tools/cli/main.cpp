@@ -50,7 +50,7 @@ int fail(ErrorKind kind, std::string_view cause, bool as_json) {
 }
 
 int execute(Words words) {
-  // Ahead of the other flags, so that a mistake among them is reported as asked too.
+  // This is read ahead of the other flags, so that a mistake among them is reported as asked too.
   FLAGS_json = has_flag(words, "--json");
   bool reported = false;
   const auto failed = [&](ErrorKind kind, std::string_view message) {
@@ -63,7 +63,7 @@ int execute(Words words) {
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw Error(ErrorKind::system, "cannot write the report: {}", std::strerror(errno));
     }
-    // At once: freeing a large graph would take a sixth of the whole time.
+    // It exits at once, since freeing a large graph would take a sixth of the whole time.
     std::_Exit(report.failure ? failed(report.failure->kind(), report.failure->what()) : 0);
   } catch (const Error& error) {
     return failed(error.kind(), error.what());

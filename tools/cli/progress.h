@@ -15,7 +15,7 @@ class Progress {
   Progress();
   ~Progress();
 
-  /// From any thread. The empty text hides the line at once, so that other output can be written.
+  /// Any thread may call it. The empty text hides the line at once, to make way for other output.
   void show(std::string_view text);
 
  private:

@@ -28,7 +28,7 @@ std::string_view name_of(Phase phase) {
   return "finish";
 }
 
-/// A tier's letter, and the strictest mode that allows it.
+/// Returns a tier's letter, and the strictest mode that allows it.
 std::pair<std::string_view, Math> facts_of(Tier tier) {
   switch (tier) {
     case Tier::exact: return {"E", Math::exact};

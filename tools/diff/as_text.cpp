@@ -114,7 +114,7 @@ Row row_of(const WeightChange& change) {
           from_to(before.encoding, after.encoding), fmt::to_string(fmt::join(notes, "; "))};
 }
 
-/// Of each kind, only the largest.
+/// Prints only the largest weights of each kind.
 void print_weights(const WeightChanges& weights) {
   using Sized = std::vector<std::pair<uint64_t, Row>>;
   Sized removed;

@@ -20,7 +20,7 @@ using Named = std::map<std::string, T>;
 struct OpenFile {
   Differences::File facts;
   std::vector<StoredWeight> weights;
-  /// Only a .pith file reads back into one.
+  /// It is null but for a .pith file, which alone reads back into the IR.
   std::unique_ptr<Module> module;
 };
 
@@ -39,7 +39,7 @@ OpenFile open_file(const std::filesystem::path& path) {
   return file;
 }
 
-/// In the order of their names.
+/// Returns the changes in the order of their names.
 template <class T>
 std::vector<Change<T>> changes_between(const Named<T>& before, const Named<T>& after) {
   Named<Change<T>> all;

@@ -12,7 +12,7 @@
 
 namespace pith {
 
-/// Of something that has a name. It is absent on the side where there is no value.
+/// A change to something that has a name. A side that lacks the thing has no value.
 template <class T>
 struct Change {
   std::string name;
@@ -23,13 +23,13 @@ struct Change {
 struct Differences {
   struct File {
     StoredModel model;
-    /// Only of a .pith file, and at these example sizes.
+    /// Only a .pith file has an estimate, which holds at these example sizes.
     std::optional<StoredModel::WorkingMemory> memory;
     std::vector<std::string> example_sizes;
   };
 
   struct Port {
-    /// By what it is, wherever it stands.
+    /// Compares all but the position.
     bool operator==(const Port& other) const {
       return type == other.type && has_default == other.has_default && labels == other.labels;
     }
@@ -50,13 +50,13 @@ struct Differences {
 
   File before;
   File after;
-  /// Byte for byte.
+  /// Whether the files are equal byte for byte.
   bool identical = false;
   Ports inputs;
   Ports outputs;
-  /// Counts, by operator.
+  /// The counts by operator.
   std::vector<Change<int64_t>> operators;
-  /// Counts by operator and attributes, for the operators that are as frequent as they were.
+  /// The counts by operator and attributes, for the operators that are as frequent as they were.
   std::vector<Change<int64_t>> attributes;
   WeightChanges weights;
   std::vector<Change<std::string>> metadata;

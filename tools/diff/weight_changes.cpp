@@ -119,7 +119,7 @@ class Matcher {
     }
   }
 
-  /// For each new weight, and for each old one.
+  /// The match of each new weight, and whether each old one has been matched.
   std::vector<std::optional<Match>> matches;
   std::vector<bool> taken;
 

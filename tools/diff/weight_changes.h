@@ -15,7 +15,7 @@ namespace pith {
 /// What a report keeps of a `StoredWeight`.
 struct WeightSummary {
   std::string name;
-  /// The first, and how many there are.
+  /// The first reader, and how many there are.
   std::string reader;
   size_t readers = 0;
   Shape shape;
@@ -25,7 +25,7 @@ struct WeightSummary {
 
 /// Both are infinite where a NaN or an infinity came or went.
 struct Distance {
-  /// Of any one element.
+  /// The largest difference in any one element.
   double largest = 0;
   /// The norm of the difference, over the larger of the two norms.
   double relative = 0;
@@ -34,11 +34,11 @@ struct Distance {
 struct WeightChange {
   WeightSummary before;
   WeightSummary after;
-  /// "contents", "name", "reader" or "likeness".
+  /// It is "contents", "name", "reader" or "likeness".
   std::string_view matched_by;
-  /// Of "shape", "encoding", "values" and "readers".
+  /// It lists some of "shape", "encoding", "values" and "readers".
   std::vector<std::string_view> changes;
-  /// Where the values have changed.
+  /// It is present where the values have changed.
   std::optional<Distance> distance;
 };
 

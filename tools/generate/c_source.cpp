@@ -18,7 +18,7 @@ using namespace fmt::literals;
 
 constexpr std::string_view notice = "Written by `pith generate`. Do not edit.";
 
-/// Text that means itself in a string of C or of the assembler, and cannot end a comment.
+/// Returns text that means itself in a string of C or of the assembler, and cannot end a comment.
 std::string escaped(std::string_view text) {
   std::string result;
   for (const char letter : text) {
@@ -183,7 +183,7 @@ std::string declarations(const Model& model, std::string_view model_name, const 
   return text;
 }
 
-/// What pith/only_kernels.hpp takes.
+/// Returns the macro that pith/only_kernels.hpp takes.
 std::string kernel_list(const Model& model, std::string_view name) {
   static constexpr std::string_view identifiers[] = {
 #define PITH_OPERATOR(identifier, ...) #identifier,

@@ -8,8 +8,8 @@
 
 namespace pith {
 
-/// Lower-case ASCII letters and digits, with one underscore for each run of anything else between
-/// them. It may be empty, or start with a digit.
+/// Returns the text's ASCII letters and digits in lower case, with one underscore for each run of
+/// anything else between them. The result may be empty, or start with a digit.
 std::string identifier_from(std::string_view text);
 
 /// Every identifier that these declare starts with `name`, in lower or upper case.

@@ -88,7 +88,7 @@ void settle_sums(const std::vector<OpenSize>& open, Numbers& numbers) {
   }
 }
 
-/// All sizes alike, and then with one of them doubled, as a sum of two is, or 1.
+/// Makes all sizes alike, and then makes one of them double, as a sum of two is, or 1.
 std::vector<Numbers> candidates(const std::vector<OpenSize>& open) {
   std::vector<Numbers> all;
   const auto add = [&](Numbers numbers) {

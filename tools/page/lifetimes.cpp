@@ -93,7 +93,7 @@ class Tracer {
     tensors_[value] = tensor;
   }
 
-  /// The nodes that take turns with this one, and so hold their memory together.
+  /// Returns the nodes that take turns with this one, and so hold their memory together.
   runtime::IdRange band_around(NodeId id) {
     const runtime::Pipelines::Pipeline* pipeline =
         planned_[id] ? planner_.pipelines(schedule_.nodes[id].segment).containing(id) : nullptr;

@@ -11,7 +11,7 @@ namespace pith {
 struct Lifetimes {
   struct Tensor {
     runtime::ValueId value = 0;
-    /// Less than its size where it is made and used a band of rows at a time.
+    /// It is less than its size where it is made and used a band of rows at a time.
     uint64_t bytes = 0;
     /// The first and the last step at which it holds them.
     int64_t first = 0;
@@ -20,7 +20,7 @@ struct Lifetimes {
 
   /// Every node once, each `if` and `while` after the nodes of its two subgraphs.
   std::vector<runtime::NodeId> steps;
-  /// Without inputs, constants and views, which hold no working memory.
+  /// These leave out inputs, constants and views, which hold no working memory.
   std::vector<Tensor> tensors;
   /// How many more there are, whose sizes only a run can tell.
   int64_t unsized = 0;

@@ -15,7 +15,7 @@ namespace pith {
 using Json = nlohmann::ordered_json;
 
 struct Report {
-  /// From anything that has `print_text(findings)`, which writes to standard output, and
+  /// Takes anything that has `print_text(findings)`, which writes to standard output, and
   /// `to_json(json, findings)`. JSON keys are an interface: add to them, but never rename one.
   template <class Findings>
   Report(Findings findings, std::optional<Error> failure = {}) : failure(std::move(failure)) {
@@ -42,7 +42,7 @@ Array list_of(const auto& items, const auto& describe) {
 void print_json(const Report& report);
 void print_json_error(ErrorKind kind, std::string_view message);
 
-/// As the "kind" of an error in JSON.
+/// Returns the "kind" that an error has in JSON.
 const char* name_of(ErrorKind kind);
 
 void warn(std::string_view message);

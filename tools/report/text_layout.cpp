@@ -57,7 +57,7 @@ std::string bytes_text(uint64_t bytes) {
 std::string excerpt(const std::string& text) {
   size_t end = std::min(text.find('\n'), size_t{60});
   if (end >= text.size()) return text;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Inside a UTF-8 character.
+  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Splits no UTF-8 character.
   return text.substr(0, end) + "...";
 }
 

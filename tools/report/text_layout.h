@@ -16,7 +16,7 @@ namespace pith {
 
 using Table = std::vector<std::vector<std::string>>;
 
-/// Of text that is laid out already, so that its line feeds stay.
+/// Prints text that is laid out already, so its line feeds stay.
 void print_lines(std::string_view text, std::FILE* stream = stdout);
 
 template <class>
@@ -28,16 +28,16 @@ void print_line(fmt::format_string<AsText<Arguments>...> format, const Arguments
   fmt::println(format, printable(fmt::to_string(arguments))...);
 }
 
-/// With each column as wide as its widest cell.
+/// Makes each column as wide as its widest cell.
 void print_table(Table table, std::string_view indent = "  ");
-/// Prints it as Markdown. The first row is the heading.
+/// The first row is the heading.
 void print_markdown(const Table& table);
 /// Prints nothing for an empty table.
 void print_section(std::string_view title, const Table& table);
 
-/// As "1.5 MiB".
+/// Returns a text such as "1.5 MiB".
 std::string bytes_text(uint64_t bytes);
-/// The start of a text's first line. Metadata may hold a whole vocabulary.
+/// Returns the start of a text's first line. Metadata may hold a whole vocabulary.
 std::string excerpt(const std::string& text);
 
 }  // namespace pith

@@ -19,7 +19,7 @@ double time_ms(FunctionRef<void()> work) {
       .count();
 }
 
-/// One of the process's amounts of memory. Only Linux tells.
+/// Returns one of the process's amounts of memory. Only Linux tells.
 std::optional<double> resident_mib(std::string_view field) {
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word;) {
@@ -53,8 +53,7 @@ struct Cost {
 
 void run(Session& session) { require(session.run(), "the run failed"); }
 
-/// Repeats a step for some seconds, each time from the same state, and gives the sorted
-/// times.
+/// Repeats a step for some seconds, each time from the same state, and returns the sorted times.
 std::vector<double> time_repeats(Session& session, const Inputs& inputs, double seconds,
                                  FunctionRef<void()> step) {
   constexpr size_t least_repeats = 5;
@@ -81,7 +80,7 @@ void record(void* nodes, const pith_profile_event* event) {
   node.ms += static_cast<double>(event->nanoseconds) / 1e6;
 }
 
-/// In a session of its own, since reading the clock around each kernel slows a run.
+/// Uses a session of its own, since reading the clock around each kernel slows a run.
 std::vector<BenchReport::Node> profile_nodes(const Model& model, const Inputs& inputs,
                                              const BenchRequest& request) {
   Nodes latest;

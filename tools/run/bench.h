@@ -36,21 +36,21 @@ struct BenchReport {
   };
 
   size_t threads = 1;
-  /// Until there is a session.
+  /// The time until there is a session.
   double load_ms = 0;
-  /// From the same start until the first run has ended.
+  /// The time from the same start until the first run has ended.
   double first_answer_ms = 0;
   /// How many MiB anonymous memory grew in that time, where the system tells.
   std::optional<double> private_mb;
-  /// Likewise the resident pages of files, which the system can take back at any time.
+  /// How many MiB the resident pages of files grew. The system can take those back at any time.
   std::optional<double> mapped_mb;
   /// The median of the later runs.
   double run_ms = 0;
   double fastest_ms = 0;
   size_t runs = 0;
-  /// The slowest first.
+  /// The operators, the slowest first.
   std::vector<Work> profile;
-  /// In the model's order.
+  /// The nodes, in the model's order.
   std::vector<Node> nodes;
 };
 

@@ -10,7 +10,7 @@
 
 namespace pith {
 
-/// Must outlive the runs that use it. A failure's `Error` says what the model expects.
+/// It must outlive the runs that use it. A failure's `Error` says what the model expects.
 class Inputs {
  public:
   /// An empty path gives no inputs. Warns of arrays and tensors that are for none.

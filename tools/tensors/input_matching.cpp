@@ -14,8 +14,8 @@ namespace {
 
 using Ports = std::span<const InputPort>;
 
-/// The input that each position stands for. As in ONNX's test data, positions skip the inputs that
-/// have defaults, unless there are too many of them for that.
+/// Returns the input that each position stands for. As in ONNX's test data, positions skip the
+/// inputs that have defaults, unless there are too many of them for that.
 std::vector<size_t> inputs_by_position(Ports ports, std::span<const InputSource> sources) {
   std::vector<size_t> all;
   std::vector<size_t> without_default;
@@ -30,7 +30,7 @@ std::vector<size_t> inputs_by_position(Ports ports, std::span<const InputSource>
 }
 
 struct Matching {
-  /// By the input's index.
+  /// Each input's source, by the input's index.
   std::map<size_t, const InputSource*> sources;
   /// The origins of the sources that are for no input.
   std::vector<std::string> strays;

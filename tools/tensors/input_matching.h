@@ -14,23 +14,23 @@ namespace pith {
 
 struct InputPort {
   std::string name;
-  /// As "f32[batch,3]".
+  /// A text such as "f32[batch,3]".
   std::string type;
   Container container = Container::tensor;
   bool has_default = false;
   bool is_required = true;
-  /// With these it also takes strings.
+  /// A port that has labels also takes strings.
   std::optional<Labels> labels;
 };
 
 struct GivenInput {
-  /// For messages.
+  /// What messages call it.
   std::string origin;
   PortValue value;
 };
 
-/// By the port's index. An empty path gives none. Warns of arrays and tensors that are for no
-/// input, and throws an `Error` that says what the model expects.
+/// Returns the inputs by their ports' indices. An empty path gives none. Warns of arrays and
+/// tensors that are for no input, and throws an `Error` that says what the model expects.
 std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
                                          const std::filesystem::path& path);
 

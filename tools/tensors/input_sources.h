@@ -12,9 +12,9 @@
 namespace pith {
 
 struct InputSource {
-  /// For messages.
+  /// What messages call it.
   std::string origin;
-  /// The input that it says it is for. May be empty.
+  /// The input that it says it is for. It may be empty.
   std::string name;
   /// The K of input_K, or of NumPy's arr_K.
   std::optional<size_t> position;
@@ -24,7 +24,7 @@ struct InputSource {
   std::function<PortValue(Container container, const Labels* labels)> read;
 };
 
-/// The K of a file's stem, such as "input_K".
+/// Returns the K of a file's stem, such as "input_K".
 std::optional<size_t> number_after(std::string_view prefix, std::string_view stem);
 
 /// `path` is a .npz, .npy or input_K.pb file, or a folder. In a folder, .npy files come before .pb

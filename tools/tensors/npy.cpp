@@ -36,9 +36,9 @@ const TypeCode* code_of(ElementType element) {
 }
 
 struct Header {
-  /// As "<f4".
+  /// A text such as "<f4".
   std::string_view description;
-  /// Of strings, the type of one character.
+  /// Strings have the type of one character here.
   ElementType element = ElementType::none;
   /// The characters of each string, where it holds strings.
   std::optional<uint32_t> string_length;
@@ -120,7 +120,7 @@ class HeaderParser {
     header_.element = found->element;
   }
 
-  /// As "U7" for code points, or "S7" for bytes.
+  /// Reads a code such as "U7" for code points, or "S7" for bytes.
   void parse_string_type(std::string_view code) {
     header_.element = code[0] == 'U' ? ElementType::u32 : ElementType::u8;
     uint32_t& length = header_.string_length.emplace();
@@ -171,7 +171,7 @@ Header take_header(std::string_view& rest) {
   return HeaderParser(take(rest, length)).parse();
 }
 
-/// As the runtime wants them: little-endian, and booleans 0 or 1.
+/// Returns the elements as the runtime wants them: little-endian, and booleans 0 or 1.
 Constant native_elements(const Header& header, const Shape& shape, std::string_view data,
                          const std::shared_ptr<const void>& owner) {
   const bool boolean = header.element == ElementType::boolean;
@@ -210,7 +210,7 @@ std::vector<std::string> take_strings(std::string_view& rest, const Header& head
   return strings;
 }
 
-/// In the order in which they are stored.
+/// Returns the elements in the order in which they are stored.
 Constant take_elements(std::string_view& rest, const Header& header, const Shape& shape,
                        const std::shared_ptr<const void>& owner, const Labels* labels) {
   if (!header.string_length) {

@@ -19,7 +19,7 @@ Constant parse_npy(std::span<const std::byte> bytes, const std::shared_ptr<const
 
 bool numpy_has(ElementType element);
 
-/// What precedes the dense, row-major elements of a type that NumPy has.
+/// Returns what precedes the dense, row-major elements of a type that NumPy has.
 std::string npy_header(ElementType element, std::span<const int64_t> shape);
 
 }  // namespace pith

@@ -35,7 +35,7 @@ bool is_encoder(std::string_view name) {
          name == "ai.onnx.ml.CategoryMapper";
 }
 
-/// Null unless the node is an encoder of integers.
+/// Returns null unless the node is an encoder of integers.
 const std::vector<int64_t>* categories_of(const Submodel::Node& node) {
   for (const char* attribute : {"cats_int64s", "keys_int64s"}) {
     const auto found = node.integers.find(attribute);
@@ -44,7 +44,7 @@ const std::vector<int64_t>* categories_of(const Submodel::Node& node) {
   return nullptr;
 }
 
-/// By tag, for those that reach an encoder.
+/// Returns the options of each tag that reaches an encoder.
 std::map<int64_t, Options> follow_tags(const SourceModel& model, const NamedValues& tagged) {
   const Submodel whole = model.as_onnx(tagged).numbered();
   Names operands;

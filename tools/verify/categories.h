@@ -17,8 +17,8 @@ class CategoryChoice {
   CategoryChoice(const SourceModel& model, uint64_t seed) : model_(model), random_(seed) {}
 
   /// Replaces the elements that reach an encoder, in all inputs but the `given` ones.
-  /// `with_unknown`, some become unknown categories, where that encoder takes them. A later one may
-  /// not.
+  /// If `with_unknown` is set, some become unknown categories, where that encoder takes them. A
+  /// later one may not.
   NamedValues fill(NamedValues feed, const NamedValues& given, bool with_unknown);
 
  private:

@@ -14,7 +14,7 @@ namespace {
 constexpr const char* marker_domain = "pith.verify";
 constexpr const char* marker_name = "Reached";
 
-/// Empty for control flow that an importer made of some other operator.
+/// Returns a region's ONNX attribute, or nothing where an importer made up the control flow.
 std::string_view attribute_of(const Node& node, size_t region) {
   if (node.origins.empty()) return "";
   std::string_view label = node.origins.front();

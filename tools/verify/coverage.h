@@ -15,7 +15,7 @@ class Coverage {
   explicit Coverage(const Module& imported);
 
   void run(const NamedValues& feed);
-  /// By their scope paths. Leaves out those within others, and those that no input can run.
+  /// Returns scope paths. Leaves out the subgraphs within others, and those that no input can run.
   std::vector<std::string> unreached() const;
 
  private:

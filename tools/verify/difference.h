@@ -18,17 +18,17 @@ struct Difference {
 
   /// What no tolerance excuses: another type or shape, or NaN and Inf in other places.
   std::string fault;
-  /// Of floats: the largest gap, and that over the largest expected magnitude.
+  /// Floats have the largest gap, and that over the largest expected magnitude.
   double gap = 0;
   double error = 0;
-  /// Of floats: the squared gaps over the squared expected values. This and the cosine take each
+  /// The floats' squared gaps over their squared expected values. This and the cosine take each
   /// row of logits less its mean, which softmax ignores.
   double energy = 0;
   std::optional<double> cosine;
-  /// Of integers: the share that is equal, and the first that is not.
+  /// Integers have the share that is equal, and the first that is not.
   std::optional<double> equal_share;
   std::string first_unequal;
-  /// Of logits and probabilities: the share of rows with the same best class, and KL in nats.
+  /// Logits and probabilities have the share of rows with the same best class, and KL in nats.
   int64_t rows = 0;
   double top_1 = 0;
   double kl = 0;
@@ -42,13 +42,13 @@ struct Bounds {
   bool admit(const Difference& difference) const;
 
   std::optional<double> tolerance;
-  /// Also the least share of integers that must be equal.
+  /// It is also the least share of integers that must be equal.
   std::optional<double> min_cosine;
   /// A gap up to this is within any tolerance.
   double negligible_gap = 0;
 };
 
-/// As "f32[1,3]", or "a sequence of 2".
+/// Returns a text such as "f32[1,3]", or "a sequence of 2".
 std::string describe(const PortValue& value);
 
 }  // namespace pith::verify

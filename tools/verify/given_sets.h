@@ -10,9 +10,9 @@
 namespace pith::verify {
 
 struct DataSet {
-  /// For the report.
+  /// What the report calls it.
   std::string origin;
-  /// May lack some, unless outputs are recorded.
+  /// Some may be missing, unless outputs are recorded.
   NamedValues inputs;
   NamedValues recorded;
 };
@@ -21,10 +21,10 @@ struct DataSet {
 /// of the source, so they include any that were made constants. Throws an `Error`.
 std::vector<DataSet> read_data_sets(const std::filesystem::path& path, const SourceModel& model);
 
-/// Why the model cannot take these inputs, or the empty text.
+/// Returns why the model cannot take these inputs, or the empty text.
 std::string misfit(const NamedValues& inputs, const Module& module, const NamedValues& constants);
 
-/// The inputs that have no default and are not among these.
+/// Returns the inputs that have no default and are not among these.
 std::vector<std::string> missing_inputs(const NamedValues& inputs, const Module& module);
 
 }  // namespace pith::verify

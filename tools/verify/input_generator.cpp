@@ -60,7 +60,7 @@ class SizeChoice {
     return shape;
   }
 
-  /// 1 for a size that is computed.
+  /// Returns 1 for a size that is computed.
   int64_t value_of(Size size) const {
     const auto known = symbols_.find(size.expression());
     return size.constant().value_or(known != symbols_.end() ? known->second : 1);
@@ -145,7 +145,7 @@ class ValueChoice {
   }
 
  private:
-  /// Of an element's place along the last axis, and along all the others.
+  /// A function of an element's place along all axes but the last, and along the last.
   using Rule = std::function<double(int64_t row, int64_t column)>;
 
   double fraction() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
@@ -183,7 +183,7 @@ class ValueChoice {
     return between(is_signed(element) && !is_wide ? -count / 2 : 0, count);
   }
 
-  /// In turn each value that the graph looks out for, and small counts.
+  /// Returns in turn each value that the graph looks out for, and small counts.
   double switch_value() const {
     std::vector<int64_t> values(role_.boundary_values.begin(), role_.boundary_values.end());
     values.insert(values.end(), {5, 12, 0, 1});

@@ -17,7 +17,7 @@ class InputGenerator {
   /// The module must outlive it.
   InputGenerator(const Module& module, uint64_t seed);
 
-  /// How many different sets it takes to vary every size and switch.
+  /// Returns how many different sets it takes to vary every size and switch.
   size_t set_count() const { return varies_ ? 4 : 2; }
   size_t candidates_per_set() const;
 

@@ -7,7 +7,7 @@
 namespace pith::verify {
 namespace {
 
-/// Of a size at which arithmetic on it is safe.
+/// Returns the integer that fills a value, if it is small enough for arithmetic on it to be safe.
 std::optional<int64_t> integer_splat(const Value& value) {
   const std::optional<Constant> splat = splat_of(value);
   if (!splat || !is_integer(splat->element())) return std::nullopt;
@@ -86,7 +86,7 @@ class RoleFinder {
 
   InputRole role_;
   std::unordered_set<const Value*> seen_;
-  /// Each with what has been added to the input on the way.
+  /// The values still to visit, each with what has been added to the input on the way.
   std::vector<std::pair<const Value*, int64_t>> open_;
 };
 

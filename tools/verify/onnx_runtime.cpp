@@ -13,8 +13,8 @@
 namespace pith::verify {
 namespace {
 
-/// That of version 1.17, which later libraries still serve. The header is newer, so only those of
-/// its wrappers may be used that call what 1.17 has.
+/// This is the API of 1.17, which later libraries still serve. The header is newer, so only those
+/// of its wrappers may be used that call what 1.17 has.
 constexpr uint32_t api_version = 17;
 
 constexpr std::string_view find_in_python = R"(

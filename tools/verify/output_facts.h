@@ -19,7 +19,7 @@ struct OutputFacts {
   bool is_rounded_to_8 = false;
 };
 
-/// By name. The module's regions may be open or closed.
+/// Returns the facts by the outputs' names. The module's regions may be open or closed.
 std::map<std::string, OutputFacts> output_facts(const Module& module);
 
 }  // namespace pith::verify

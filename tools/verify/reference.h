@@ -12,10 +12,10 @@ namespace pith::verify {
 
 enum class ReferenceKind : uint8_t { recorded, onnx_runtime, unoptimized };
 
-/// Changes the module.
+/// Prepares the module for writing, in place.
 std::unique_ptr<PithRunner> unoptimized_runner(Module& imported);
 
-/// Is loaded on first use, since recorded outputs may make it needless.
+/// It is loaded on first use, since recorded outputs may make it needless.
 class Reference {
  public:
   /// `model` must outlive this. Unless a kind is `demanded`, the unoptimized graph stands in where
@@ -23,15 +23,15 @@ class Reference {
   Reference(const SourceModel& model, std::optional<ReferenceKind> demanded)
       : model_(model), kind_(demanded) {}
 
-  /// Of the whole model, whose inputs include those that `--set` has made constants.
+  /// Runs the whole model, whose inputs include those that `--set` has made constants.
   Runner& runner();
-  /// Of the same kind.
+  /// Returns a runner of the same kind for a submodel.
   std::unique_ptr<Runner> runner_of(const Submodel& part);
 
   ReferenceKind kind();
-  /// As "ONNX Runtime 1.24.2".
+  /// Returns a name such as "ONNX Runtime 1.24.2".
   std::string name();
-  /// Why it is not ONNX Runtime, if that was wanted.
+  /// Returns why it is not ONNX Runtime, if that was wanted.
   const std::string& fallback_reason() const { return fallback_reason_; }
 
  private:
@@ -41,7 +41,7 @@ class Reference {
   std::string fallback_reason_;
 };
 
-/// Those that also apply to a part of a model whose overrides are written into it.
+/// Returns the options that still apply to a submodel whose overrides are written into it.
 ImportOptions without_overrides(const ImportOptions& options);
 
 }  // namespace pith::verify

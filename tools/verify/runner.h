@@ -33,18 +33,18 @@ class Runner {
   /// Throws a `RunFailure`, or another `Error`.
   virtual NamedValues run(const NamedValues& feed) = 0;
 
-  /// Only so that an endless loop ends.
+  /// It serves only to end an endless loop.
   std::chrono::seconds timeout{600};
 
  protected:
-  /// Calls `interrupt` from another thread if `work` outlasts the patience, and then throws.
+  /// Calls `interrupt` from another thread if `work` outlasts the timeout, and then throws.
   void watch(const std::function<void()>& work, const std::function<void()>& interrupt) const;
 };
 
 class PithRunner final : public Runner {
  public:
   explicit PithRunner(const std::filesystem::path& file);
-  /// Of a module that is ready for writing.
+  /// The module must be ready for writing.
   explicit PithRunner(const Module& closed);
 
   NamedValues run(const NamedValues& feed) override;
@@ -70,9 +70,9 @@ std::vector<RunMode> run_modes(const Backend& backend);
 std::unique_ptr<Runner> runner_for(const std::filesystem::path& file, RunMode mode,
                                    const Names& channels_last = {});
 
-/// As "1.24.2". Nothing where it is not installed.
+/// Returns a version such as "1.24.2", or nothing where it is not installed.
 std::optional<std::string> onnx_runtime_version();
-/// With its optimizations off. Throws an `Error` if it cannot load the model.
+/// Turns its optimizations off. Throws an `Error` if it cannot load the model.
 std::unique_ptr<Runner> onnx_runtime_runner(const Submodel& model);
 
 }  // namespace pith::verify

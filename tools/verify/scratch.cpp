@@ -29,7 +29,7 @@ ScratchFolder::~ScratchFolder() {
 }
 
 ScriptResult run_python(std::string_view script, const std::vector<std::string>& arguments) {
-  // From a file, since `-c` would let modules in the current folder stand in for installed ones.
+  // It runs from a file, since `-c` would let the current folder's modules hide installed ones.
   const ScratchFolder folder;
   write_file(folder / "script.py", script);
   const char* const chosen = std::getenv("PITH_PYTHON");

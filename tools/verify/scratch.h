@@ -9,10 +9,10 @@
 
 namespace pith::verify {
 
-/// A new folder among the system's temporary files, which only this user can read.
+/// Makes a new folder among the system's temporary files, which only this user can read.
 std::filesystem::path make_temporary_folder();
 
-/// Goes with all that is in it.
+/// A temporary folder that is removed with all that is in it.
 class ScratchFolder {
  public:
   ScratchFolder() = default;
@@ -32,7 +32,7 @@ struct ScriptResult {
   std::string last_line;
 };
 
-/// In the interpreter that PITH_PYTHON names, or else the one on the path.
+/// Uses the interpreter that PITH_PYTHON names, or else the one on the path.
 ScriptResult run_python(std::string_view script, const std::vector<std::string>& arguments = {});
 
 }  // namespace pith::verify

@@ -14,7 +14,7 @@ bool has_further_parts(const ImportOptions& options) {
   return !options.prepended.empty() || !options.appended.empty() || !options.images.empty();
 }
 
-/// From the inputs alone, since the nodes may not import without the values.
+/// Imports the inputs alone, since the nodes may not import without the values.
 NamedValues set_inputs(const std::filesystem::path& path, const ImportOptions& options) {
   const Submodel whole(path);
   const std::vector<std::string>& names = whole.signature().inputs;

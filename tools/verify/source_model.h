@@ -12,7 +12,7 @@ struct SourceModel : Imported {
   /// Throws an `Error` if it does not import.
   SourceModel(const std::filesystem::path& path, const ConvertOptions& conversion);
 
-  /// An ONNX model with the same inputs and outputs, and `constants` among the inputs. After a cut,
+  /// Returns an ONNX model with the same ports, and `constants` among the inputs. After a cut,
   /// its new inputs have the types of those in `feed`. Throws an `Error` if there is none.
   Submodel as_onnx(const NamedValues& feed) const;
 

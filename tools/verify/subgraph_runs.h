@@ -9,7 +9,7 @@
 
 namespace pith::verify {
 
-/// Is given a subgraph's attribute and its inputs. Returns its outputs, or nothing to stop.
+/// A callback that runs the subgraph of an attribute. It returns the outputs, or nothing to stop.
 using SubgraphRun = std::function<std::optional<NamedValues>(const std::string& attribute,
                                                              const NamedValues& inputs)>;
 

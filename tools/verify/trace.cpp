@@ -12,8 +12,8 @@
 namespace pith::verify {
 namespace {
 
-/// A number up to `bad` at which something holds, and just below which it does not. It is known to
-/// hold at `bad`, and not at `good`.
+/// Returns a number up to `bad` at which something holds, and just below which it does not. It is
+/// known to hold at `bad`, and not at `good`.
 int64_t bisect(int64_t good, int64_t bad, const auto& holds) {
   while (bad - good > 1) {
     const int64_t middle = good + (bad - good) / 2;
@@ -67,7 +67,7 @@ class Trial {
   }
 
   RuleHits hits;
-  /// For the last feed.
+  /// The reference's answer to the last feed.
   NamedValues expected;
 
  private:
@@ -87,7 +87,7 @@ class Tracer {
            Trial(part.model, treatment_, reference_).is_wrong(part.feed, bounds_);
   }
 
-  /// Of a case that is wrong, and has nodes.
+  /// The case must be wrong, and have nodes.
   Culprit find_culprit(const Case& wrong) {
     const auto beginning = [&](int64_t count) {
       return Case{wrong.model.part(wrong.model.handed_on(count)), wrong.feed};
@@ -108,7 +108,7 @@ class Tracer {
     return reference_.runner_of(source.model.part(names))->run(source.feed);
   }
 
-  /// The last of `count` nodes with ever more before it, on right inputs, until that is wrong.
+  /// Runs the last of `count` nodes with ever more before it, on right inputs, until that is wrong.
   std::optional<Case> shorten(const Case& wrong, int64_t count) {
     const Submodel& model = wrong.model;
     const Names needed = model.handed_on(count);
@@ -127,7 +127,7 @@ class Tracer {
     return is_wrong(cone) ? std::optional(cone) : std::nullopt;
   }
 
-  /// The first run of one of a node's subgraphs that is wrong on its own.
+  /// Returns the first run of one of a node's subgraphs that is wrong on its own.
   std::optional<Case> wrong_subgraph(const Case& outer, size_t index) {
     const Submodel::Node& node = outer.model.nodes()[index];
     if (node.subgraphs.empty()) return std::nullopt;
@@ -210,7 +210,7 @@ void save_case(const Culprit& culprit, const std::filesystem::path& folder) {
       value.name = name;
       write_file(next_path(), serialize(value));
     }
-    // Those of an earlier case.
+    // This removes the files left by an earlier case.
     while (std::filesystem::remove(next_path())) {
     }
   };

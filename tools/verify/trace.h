@@ -21,25 +21,26 @@ struct Case {
 
 /// How a model is converted and run.
 struct Treatment {
-  /// Without any that name an input.
+  /// These must not name an input.
   ConvertOptions options;
   RunMode mode;
 };
 
 struct Culprit {
-  /// With its scope path.
+  /// The node, with its scope path.
   std::string node;
-  /// Empty if the case is wrong before any rewrite.
+  /// It is empty if the case is wrong before any rewrite.
   std::string rule;
   Case smallest;
   NamedValues expected;
 };
 
-/// Nothing if the case converts right. Throws an `Error` if the reference cannot run a part of it.
+/// Returns nothing if the case converts right. Throws an `Error` if the reference cannot run a
+/// part.
 std::optional<Culprit> trace(const Case& whole, const Treatment& treatment, Reference& reference,
                              const Bounds& bounds);
 
-/// As model.onnx and test_data_set_0/{input,output}_K.pb.
+/// Writes model.onnx and test_data_set_0/{input,output}_K.pb.
 void save_case(const Culprit& culprit, const std::filesystem::path& folder);
 
 /// Throws a usage error if it holds anything but an earlier case.

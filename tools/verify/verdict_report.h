@@ -11,7 +11,7 @@ namespace pith::verify {
 void print_text(const Verdict& verdict);
 void to_json(Json& json, const Verdict& verdict);
 
-/// The mismatch, with its node and rule, in one sentence. Nothing if all is right.
+/// Returns the mismatch, with its node and rule, in one sentence, or nothing if all is right.
 std::optional<Error> failure_of(const Verdict& verdict);
 
 }  // namespace pith::verify

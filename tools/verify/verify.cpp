@@ -60,7 +60,7 @@ std::string explanation(const Difference& difference, const Bounds& bounds) {
                      *bounds.min_cosine);
 }
 
-/// With each float moved by a few units in its last place.
+/// Moves each float by a few units in its last place.
 NamedValues nudged(NamedValues feed, const NamedValues& constants) {
   for (auto& [name, value] : feed) {
     for (Constant& tensor : value.tensors) {

@@ -21,12 +21,12 @@ struct Options {
   /// Its shapes, sizes and values hold for generated inputs.
   ImportOptions overrides;
   uint64_t seed = 0;
-  /// With neither, the file's own kind decides.
+  /// If neither is given, the file's own kind decides.
   std::optional<double> tolerance;
   std::optional<double> min_cosine;
-  /// Also instead of recorded outputs.
+  /// If it is given, it also takes the place of recorded outputs.
   std::optional<ReferenceKind> reference;
-  /// Where to save a mismatch's small case. By default, in a new temporary folder.
+  /// The folder for a mismatch's small case. The default is a new temporary one.
   std::filesystem::path case_folder;
   std::function<void(std::string)> progress = [](const std::string&) {};
 };
@@ -37,13 +37,13 @@ struct Verdict {
     /// Each input's name and type.
     std::vector<std::pair<std::string, std::string>> inputs;
     ReferenceKind reference = ReferenceKind::recorded;
-    /// Empty if all is right.
+    /// It is empty if all is right.
     std::string mismatch;
   };
 
   struct Output {
     std::string name;
-    /// Over all runs. Nothing if it was never compared.
+    /// The worst over all runs. It is absent if the output was never compared.
     std::optional<Difference> worst;
     /// Why it was not compared in some run.
     std::string_view skip_reason;
@@ -56,12 +56,12 @@ struct Verdict {
     std::filesystem::path case_folder;
   };
 
-  /// The first run's that has one.
+  /// Returns the first mismatch of any run, or the empty text.
   std::string mismatch() const;
 
   std::string source;
   std::string file;
-  /// The one that was run, if any was.
+  /// The name of the reference that was run, if any was.
   std::string reference;
   bool is_weaker = false;
   bool is_lossy = false;
