@@ -53,20 +53,20 @@ class Attributes {
 
   const AttributeValue* find(std::string_view name) const;
   void set(Attribute attribute);
-  /// A copy with `changes` set.
+  /// Returns a copy with `changes` set.
   Attributes with(const Attributes& changes) const;
 
   auto begin() const { return list_.begin(); }
   auto end() const { return list_.end(); }
   bool empty() const { return list_.empty(); }
-  /// Meaningful between canonical lists; see `canonicalize` in operators.h.
+  /// Is meaningful between canonical lists; see `canonicalize` in operators.h.
   bool operator==(const Attributes&) const = default;
 
  private:
   std::vector<Attribute> list_;
 };
 
-/// The bytes of a value's numbers or characters, for comparing and hashing.
+/// Returns the bytes of a value's numbers or characters, for comparing and hashing.
 std::span<const std::byte> bytes_of(const AttributeValue& value);
 
 }  // namespace pith

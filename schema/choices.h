@@ -11,7 +11,7 @@ namespace pith {
 template <class Enum>
 inline constexpr std::string_view alternatives_of = {};
 
-/// The one with this number among such alternatives, if there is one.
+/// Returns the one with this number among such alternatives, if there is one.
 constexpr std::optional<std::string_view> alternative(std::string_view list, int64_t number) {
   for (size_t first = 0, end = 0; number >= 0 && end <= list.size(); ++end) {
     if (end < list.size() && list[end] != ',') continue;
@@ -26,7 +26,7 @@ constexpr std::optional<std::string_view> alternative(std::string_view list, int
   template <>                                \
   inline constexpr std::string_view alternatives_of<Name> = #__VA_ARGS__
 
-/// With the attributes `alpha` and `beta`. Each passes NaN through.
+/// These take the attributes `alpha` and `beta`. Each passes NaN through.
 ///   clamp         min(max(x, alpha), beta)      leaky_relu  x < 0 ? alpha * x : x
 ///   hard_sigmoid  clamp(alpha * x + beta, 0, 1) hard_swish  x * clamp(x / 6 + 1 / 2, 0, 1)
 ///   silu          x * sigmoid(x)                softplus    log(1 + exp(x))
@@ -42,12 +42,12 @@ PITH_CHOICE(PadMode, constant, reflect, edge, wrap);
 /// How a scattered or accumulated value meets the one that is there.
 PITH_CHOICE(Combine, replace, add, mul, min, max);
 
-/// Of a cast to f8e8m0.
+/// How a cast to f8e8m0 rounds.
 PITH_CHOICE(Rounding, up, down, nearest);
 
 PITH_CHOICE(Distribution, uniform, normal);
 
-// As in ONNX's Resize and GridSample.
+// These are as in ONNX's Resize and GridSample.
 PITH_CHOICE(Interpolation, nearest, linear, cubic);
 PITH_CHOICE(Coordinates, half_pixel, half_pixel_symmetric, pytorch_half_pixel, align_corners,
             asymmetric, tf_half_pixel_for_nn, tf_crop_and_resize);

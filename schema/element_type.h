@@ -9,9 +9,9 @@
 
 namespace pith {
 
-/// Numbered as in ONNX, and so in the file. In memory every element takes whole bytes: 4-bit and
-/// 2-bit integers are held as the i8 or u8 of equal value, a 4-bit float in a byte's low half, and
-/// a boolean as 0 or 1.
+/// They are numbered as in ONNX, and so in the file. In memory every element takes whole bytes:
+/// 4-bit and 2-bit integers are held as the i8 or u8 of equal value, a 4-bit float in a byte's low
+/// half, and a boolean as 0 or 1.
 enum class ElementType : uint8_t {
   none = 0,
   f32 = 1,
@@ -47,7 +47,7 @@ struct ElementInfo {
   uint8_t bits = 0;
 };
 
-/// By number.
+/// Is indexed by the type's number.
 inline constexpr auto element_table = [] {
   using enum ElementType;
   using Kind = ElementKind;
@@ -95,7 +95,7 @@ constexpr bool is_unsigned(ElementType type) {
 }
 constexpr bool is_integer(ElementType type) { return is_signed(type) || is_unsigned(type); }
 
-/// The element type with this number in ONNX or in a file, if there is one.
+/// Returns the element type with this number in ONNX or in a file, if there is one.
 constexpr std::optional<ElementType> element_type_numbered(int64_t number) {
   const auto type = static_cast<ElementType>(number);
   if (static_cast<int64_t>(type) != number || info(type).bits == 0) return std::nullopt;

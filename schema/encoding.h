@@ -51,9 +51,9 @@ struct Encoding {
 
   // The rest is for integers only.
 
-  /// A multiple of `depth()`. One block that spans all columns is quantization per channel.
+  /// This is a multiple of `depth()`. One block that spans all columns is quantization per channel.
   int64_t block = 0;
-  /// Of scales and minimums: f32 or f16.
+  /// The type of scales and minimums: f32 or f16.
   ElementType parameter_type = ElementType::f32;
   const std::byte* scales = nullptr;
   /// At most one of these two is present. A zero point is one byte, signed if `storage` is.

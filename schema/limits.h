@@ -10,7 +10,7 @@ inline constexpr size_t rank = 16;
 inline constexpr int subgraph_depth = 32;
 inline constexpr int function_depth = 64;
 inline constexpr int64_t nodes = 5'000'000;
-/// Also bounds every single size, even of an empty tensor.
+/// This also bounds every single size, even of an empty tensor.
 inline constexpr int64_t tensor_bytes = int64_t{1} << 40;
 
 }  // namespace pith::limits

@@ -90,7 +90,7 @@ uint64_t load_bits(ElementType type, const void* element) {
   }
 }
 
-/// The value of the low bits that an integer type has.
+/// Returns the value of the low bits that an integer type has.
 int64_t wrap(ElementType type, uint64_t bits) {
   const int spare = 64 - info(type).bits;
   const uint64_t high = bits << spare;

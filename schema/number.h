@@ -10,17 +10,17 @@ namespace pith {
 /// What a float of 8 bits or fewer makes of a magnitude beyond its largest. Wider ones ignore it.
 enum class Overflow : uint8_t { saturate, infinity_or_nan };
 
-/// Exact, except for 64-bit integers beyond 2^53.
+/// Is exact, except for 64-bit integers beyond 2^53.
 double load_real(ElementType type, const void* element);
 
-/// For integers and booleans. A u64 keeps its bits.
+/// Takes integers and booleans. A u64 keeps its bits.
 int64_t load_integer(ElementType type, const void* element);
 
-/// For real types. Rounds once, to nearest, ties to even.
+/// Takes real types, and rounds once, to nearest, ties to even.
 void store_real(ElementType type, double value, void* element,
                 Overflow overflow = Overflow::saturate);
 
-/// For integers, which keep the low bits, and booleans, which test for zero.
+/// Takes integers, which keep the low bits, and booleans, which test for zero.
 void store_integer(ElementType type, int64_t value, void* element);
 
 }  // namespace pith

@@ -34,7 +34,8 @@ inline constexpr size_t operator_count =
 namespace trait {
 enum Trait : uint16_t {
   none = 0,
-  /// Never folded, merged, copied or moved: it may give another result each time, or end a region.
+  /// Is never folded, merged, copied or moved: it may give another result each time, or end a
+  /// region.
   impure = 1 << 0,
   /// An element of the result depends only on the operands' elements at its broadcast position.
   elementwise = 1 << 1,
@@ -73,7 +74,7 @@ struct TablePiece {
 
 struct AttributeInfo {
   std::string_view name() const;
-  /// Of a choice: "first, second, ...".
+  /// Returns a choice's alternatives as "first, second, ...".
   std::string_view alternatives() const;
   bool accepts(const AttributeValue& value) const;
 
@@ -123,7 +124,7 @@ struct OperatorInfo {
   OperandSet packed_operands = {};
 };
 
-/// Indexed by `Op`.
+/// The table is indexed by `Op`.
 std::span<const OperatorInfo> operator_table();
 
 inline const OperatorInfo& info(Op op) { return operator_table()[static_cast<size_t>(op)]; }

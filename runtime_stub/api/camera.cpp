@@ -72,8 +72,8 @@ Status check(const pith_frame& frame, pith_frame_options& options, int32_t width
   return settle("placement", options.placement, width, height);
 }
 
-/// The weights that resize a stretch of pixels to `count`, in a plane that has a sample for each
-/// `step` of them. They form a triangle around each result's centre, cut off at the stretch's ends.
+/// The weights that resize a range of pixels to `count`, in a plane that has a sample for each
+/// `step` of them. They form a triangle around each result's centre, cut off at the range's ends.
 struct Filter {
   Filter(int32_t start, int32_t length, int32_t count, int32_t step, bool antialias)
       : begin(start / step), end((start + length + step - 1) / step) {
@@ -99,7 +99,7 @@ struct Filter {
   int32_t begin;
   int32_t end;
   int32_t taps = 0;
-  /// Counted from `begin`.
+  /// Each result's first sample, counted from `begin`.
   std::vector<int32_t> firsts;
   std::vector<float> weights;
 };

@@ -25,7 +25,7 @@ struct pith_model : pith::runtime::LoadedModel {
 
   /// The inputs, and then the outputs.
   std::vector<PublishedPort> ports;
-  /// The app until it frees the model, and each session.
+  /// Counts each session, and the app until it frees the model.
   mutable std::atomic<size_t> owners = 1;
 };
 
@@ -43,7 +43,7 @@ namespace pith::runtime {
 /// Keeps a failure's message for pith_error_message.
 pith_status report(Status status);
 
-/// The failure of a call that was given NULL for something that it needs.
+/// Reports the failure of a call that was given NULL for something that it needs.
 [[gnu::cold]] pith_status report_null(const char* function);
 
 /// Takes as much of an options struct as the caller's version and this one both have.

@@ -34,7 +34,7 @@ class InlineVector {
   const T& operator[](size_t index) const { return items_[index]; }
   T& back() { return items_[size_ - 1]; }
   const T& back() const { return items_[size_ - 1]; }
-  /// The entries from `first` up to `last`.
+  /// Returns the entries from `first` up to `last`.
   std::span<const T> range(size_t first, size_t last) const {
     return {items_ + first, last - first};
   }
@@ -67,7 +67,7 @@ class InlineVector {
 
  private:
   size_t size_ = 0;
-  /// A union, so that unused entries are never initialized.
+  /// This is a union, so that unused entries are never initialized.
   union {
     T items_[capacity];
   };

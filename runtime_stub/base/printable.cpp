@@ -6,7 +6,7 @@
 namespace pith {
 namespace {
 
-/// The bytes of the first character. 0 if it is a C0 or C1 control, or is not UTF-8.
+/// Returns the first character's length, or 0 if it is a C0 or C1 control, or is not UTF-8.
 size_t printable_length(std::string_view text) {
   const auto lead = static_cast<uint8_t>(text[0]);
   const size_t length = std::countl_one(lead);

@@ -23,9 +23,9 @@ class RecordReader {
  public:
   explicit RecordReader(const Tensor& container);
 
-  /// Nothing at the end, or at bytes that are no record.
+  /// Returns nothing at the end, or at bytes that are no record.
   std::optional<Tensor> next();
-  /// How many bytes the items so far have taken.
+  /// Returns how many bytes the items so far have taken.
   size_t position() const { return position_; }
   bool at_end() const { return position_ == container_.bytes(); }
 

@@ -39,7 +39,7 @@ class Size {
   std::optional<int64_t> constant() const {
     return is_constant() ? std::optional(value_) : std::nullopt;
   }
-  /// Only of a constant.
+  /// The size must be a constant.
   int64_t value() const { return value_; }
   const SizeExpression* expression() const { return expression_; }
 
@@ -51,7 +51,7 @@ class Size {
   const SizeExpression* expression_ = nullptr;
 };
 
-/// Room for two entries for each axis, as a list of pads needs.
+/// Has room for two entries for each axis, as a list of pads needs.
 using Sizes = InlineVector<Size, 2 * limits::rank>;
 
 Size apply_step(SizeStep step, std::span<const Size> operands);
@@ -67,20 +67,20 @@ Size operator+(Size a, Size b);
 Size operator-(Size a, Size b);
 Size operator*(Size a, Size b);
 Size floor_div(Size a, Size b);
-/// For a positive divisor.
+/// The divisor must be positive.
 Size ceil_div(Size a, Size b);
 Size floor_mod(Size a, Size b);
 Size min(Size a, Size b);
 Size max(Size a, Size b);
 Size product(std::span<const Size> sizes);
-/// What two sizes broadcast to, given that they do.
+/// Returns what two sizes broadcast to, given that they do.
 Size broadcast(Size a, Size b);
 
 /// A comparison of sizes, which holds, fails, or is not known until the model runs.
 class Condition {
  public:
   Condition(bool known) : truth_(known ? 1 : 0) {}
-  /// Of a size that is 0 or 1.
+  /// The size must be 0 or 1.
   explicit Condition(Size truth) : truth_(truth) {}
 
   bool holds() const { return truth_ == 1; }
@@ -105,7 +105,7 @@ Condition less_equal(Size a, Size b);
 Size select(Condition condition, Size if_true, Size if_false);
 
 std::string to_string(Size size);
-/// As "[1,3,n]".
+/// Returns text such as "[1,3,n]".
 std::string to_string(std::span<const Size> sizes);
 
 }  // namespace pith

@@ -29,7 +29,7 @@ class [[nodiscard]] Status {
     std::swap(failure_, other.failure_);
     return *this;
   }
-  /// Inline even where size matters most, since the compiler mostly knows that it does nothing.
+  /// Is inlined even in a small build, since the compiler mostly knows that it does nothing.
   [[gnu::always_inline]] ~Status() {
     if (failure_ != nullptr) discard(failure_);
   }

@@ -15,7 +15,7 @@ namespace pith {
 
 using Shape = InlineVector<int64_t, limits::rank>;
 
-/// Of a shape, or part of one, that is within the limits.
+/// Takes a shape, or part of one, that is within the limits.
 inline int64_t element_count(std::span<const int64_t> shape) {
   int64_t count = 1;
   for (const int64_t size : shape) count *= size;
@@ -26,13 +26,13 @@ inline int64_t element_count(std::span<const int64_t> shape) {
 /// as 1. No product of such a shape's sizes overflows.
 bool is_within_limits(ElementType element, std::span<const int64_t> shape);
 
-/// As "[1,3,224]".
+/// Returns text such as "[1,3,224]".
 std::string to_string(std::span<const int64_t> shape);
 
 namespace runtime {
 
-/// Dense and row-major, at an address that is a multiple of its element's size. Nothing past its
-/// end may be read, and an empty one may have no address.
+/// It is dense and row-major, at an address that is a multiple of its element's size. Nothing past
+/// its end may be read, and an empty one may have no address.
 struct Tensor {
   size_t rank() const { return shape.size(); }
   int64_t count() const { return element_count(shape); }
@@ -47,7 +47,7 @@ struct Tensor {
   /// Anything but a bare tensor is a vector of bytes: see records.h.
   Container container = Container::tensor;
   void* data = nullptr;
-  /// Set where `data` holds panels. Only packed operands and gather's table may have one.
+  /// Is set where `data` holds panels. Only packed operands and gather's table may have one.
   const Encoding* encoding = nullptr;
   Shape shape = {};
 };

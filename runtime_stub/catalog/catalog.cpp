@@ -2,7 +2,7 @@
 
 namespace pith::runtime {
 
-// Weak, since pith/only_kernels.hpp defines it anew.
+// This is weak, since pith/only_kernels.hpp defines it anew.
 [[gnu::weak]] void fill_catalog(Catalog& catalog) {
   catalog.kernels = {
 #define PITH_OPERATOR(name, ...) &kernels::name,

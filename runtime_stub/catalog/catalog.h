@@ -16,7 +16,7 @@ struct Catalog {
     const Variant* variant;
   };
 
-  /// Indexed by `Op`. Control operators, and those that a build leaves out, have null.
+  /// These are indexed by `Op`. Control operators, and those that a build leaves out, have null.
   std::array<const Kernel*, operator_count> kernels = {};
   /// These are in the order of pith/variants.def.
   std::vector<Entry> variants;

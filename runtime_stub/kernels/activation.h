@@ -1,4 +1,4 @@
-// The attributes of an activation, alone or after a product.
+// The attributes of an activation, alone or after a GEMM.
 #pragma once
 
 #include "runtime_stub/simd/operands.h"

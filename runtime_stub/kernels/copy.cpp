@@ -53,7 +53,7 @@ void transpose_plane(CpuFeatures cpu, const Axis& rows, const Axis& columns, int
     return simd::transpose[cpu](from, columns.strides[1] / 4, to, rows.strides[0] / 4, columns.size,
                                 rows.size);
   }
-  // By strips of columns, so that each cache line of the source is fetched once.
+  // This goes by strips of columns, so that each cache line of the source is fetched once.
   constexpr int64_t strip = 32;
   for (int64_t first = 0; first < columns.size; first += strip) {
     copy_plane(rows, {std::min(strip, columns.size - first), columns.strides}, item_bytes,

@@ -9,14 +9,14 @@
 
 namespace pith::runtime {
 
-/// Of a tensor of any integer type.
+/// Takes a tensor of any integer type.
 inline int64_t integer_at(const Tensor& tensor, int64_t index) {
   if (tensor.element == ElementType::i64) return tensor.as<const int64_t>()[index];
   if (tensor.element == ElementType::i32) return tensor.as<const int32_t>()[index];
   return load_integer(tensor.element, tensor.as<const std::byte>() + index * tensor.element_size());
 }
 
-/// Counted from the front. Without a list of axes, the entry's own number.
+/// Returns an axis counted from the front, or without a list of axes the entry's own number.
 size_t axis_at(const Tensor* axes, int64_t entry, size_t rank);
 
 /// Counts `index` from the front, and returns whether it is then one of `size`.
@@ -32,10 +32,10 @@ bool require_indices(ShapeRule& rule, size_t operand);
 /// Whether a size operand is present and has integers that only a run will tell.
 bool is_known_late(ShapeRule& rule, size_t operand);
 
-/// A size operand's axes, or without it the first `count` of `rank`.
+/// Returns a size operand's axes, or without it the first `count` of `rank`.
 std::optional<Shape> axes_or_first(ShapeRule& rule, size_t operand, size_t count, size_t rank);
 
-/// The one element of a size operand.
+/// Returns the one element of a size operand.
 Size single_integer(ShapeRule& rule, size_t operand);
 
 Sizes unknown_sizes(ShapeRule& rule, size_t rank);

@@ -19,7 +19,7 @@ namespace pith::runtime {
 /// What a kernel keeps for one node, from call to call, as long as the session lasts.
 struct NodeState {
   uint64_t word = 0;
-  /// For a few figures that it works out once from constant operands.
+  /// Holds a few figures that it works out once from constant operands.
   std::vector<float> table;
 };
 
@@ -34,8 +34,8 @@ class KernelContext {
   const CpuFeatures cpu;
   const Math math;
 
-  /// Uninitialized, 64-byte aligned, and valid until the kernel returns. Null if memory has run
-  /// out.
+  /// Returns uninitialized memory, aligned to 64 bytes, that lasts until the kernel returns, or
+  /// null if memory has run out.
   template <class T>
   T* scratch(int64_t count) {
     if (count < 0 || static_cast<uint64_t>(count) > PTRDIFF_MAX / sizeof(T)) return nullptr;
@@ -46,10 +46,10 @@ class KernelContext {
   /// Covers `count` items, in chunks that are multiples of `grain` except for the last.
   virtual void parallel_for(int64_t count, int64_t grain, Task task) = 0;
 
-  /// For dynamic operators: gives a result its shape and memory.
+  /// Gives a dynamic operator's result its shape and memory.
   virtual Status allocate(Tensor& result, const Shape& shape) = 0;
-  /// Likewise for a result that starts with the bytes of `prefix`, one of the operands. They are
-  /// shared where its buffer has unclaimed room behind them, and else copied.
+  /// Does the same for a result that starts with the bytes of `prefix`, one of the operands. They
+  /// are shared where its buffer has unclaimed room behind them, and else copied.
   virtual Status extend(Tensor& result, const Shape& shape, const Tensor& prefix) = 0;
 
   virtual NodeState& node_state() = 0;
@@ -75,7 +75,7 @@ struct KernelCall {
   std::span<const Tensor* const> inputs;
   std::span<Tensor* const> outputs;
   KernelContext& context;
-  /// Of a window over a band of rows, in place of what the attributes say of its padding.
+  /// The pads of a window over a band of rows. They replace what the attributes say.
   std::span<const int64_t> pads = {};
 };
 
@@ -83,9 +83,9 @@ using KernelFunction = Status (*)(const KernelCall&);
 
 /// An operator's shape rule, and its general kernel, which runs any node.
 struct Kernel {
-  /// Null for container operators, whose kernels check their own operands.
+  /// Is null for container operators, whose kernels check their own operands.
   void (*shape)(ShapeRule&);
-  /// Null for views.
+  /// Is null for views.
   KernelFunction run;
 };
 

@@ -46,18 +46,19 @@ class ShapeRule {
   /// Every result has the first operand's element type until this says otherwise.
   virtual void set_element(size_t result, ElementType element) = 0;
 
-  /// For rules that know their result's rank even without an operand's.
+  /// Serves rules that know their result's rank even without an operand's.
   bool has_rank(size_t operand);
   /// Stops the rule where the rank is unknown.
   Sizes shape(size_t operand);
   /// Requires this rank, and always returns that many sizes.
   Sizes shape(size_t operand, size_t rank);
-  /// The elements of a size operand (`#` in the table), of any rank and integer type. Stops the
-  /// rule where even their number is unknown.
+  /// Returns the elements of a size operand (`#` in the table), of any rank and integer type. Stops
+  /// the rule where even their number is unknown.
   Sizes integers(size_t operand);
-  /// For axes, on which a rule must branch. Stops the rule unless all are known.
+  /// Returns axes, on which a rule must branch. Stops the rule unless all are known.
   std::optional<Shape> known_integers(size_t operand);
-  /// A size that only the data will tell. On the device, the kernel of a dynamic operator sets it.
+  /// Returns a size that only the data will tell. On the device, a dynamic operator's kernel sets
+  /// it.
   virtual Size unknown() = 0;
 
   void set_shape(size_t result, const Sizes& shape);
@@ -70,11 +71,11 @@ class ShapeRule {
   // Requirements that many rules share.
 
   bool require_element(size_t operand, std::initializer_list<ElementType> allowed);
-  /// Of the operands from `first` on that are present.
+  /// Compares the operands from `first` on that are present.
   bool require_same_elements(size_t first = 0);
-  /// An axis counted from the front, if it is one of `rank`.
+  /// Returns an axis counted from the front, if it is one of `rank`.
   std::optional<size_t> axis(int64_t axis, size_t rank);
-  /// A size operand's axes, distinct and counted from the front.
+  /// Returns a size operand's axes, distinct and counted from the front.
   std::optional<Shape> axes(size_t operand, size_t rank);
   /// Requires that two sizes are equal, and returns the one that says more.
   Size same(Size a, Size b, const char* what);
@@ -88,9 +89,9 @@ class ShapeRule {
   explicit ShapeRule(const Attributes& attributes) : attributes_(attributes) {}
   ~ShapeRule() = default;
 
-  /// False where the rank is unknown.
+  /// Returns false where the rank is unknown.
   virtual bool find_shape(size_t operand, Sizes& shape) = 0;
-  /// Only of an integer operand with `count` elements, which fit.
+  /// The operand must hold `count` integers, and they must fit.
   virtual void read_integers(size_t operand, size_t count, Sizes& integers) = 0;
   virtual void store_shape(size_t result, const Sizes& shape) = 0;
   /// These two are told of the requirements that only a run will decide.

@@ -26,10 +26,10 @@ class Walker {
   /// Adds an axis inside all the earlier ones.
   void add_axis(int64_t size, const Offsets& strides);
 
-  /// Outermost first. None has the size 1.
+  /// The outermost comes first. None has the size 1.
   std::span<const Axis> axes() const { return axes_; }
   Axis take_axis(size_t index);
-  /// An axis of size 1 if none is left.
+  /// Returns an axis of size 1 if none is left.
   Axis take_innermost() { return axes_.empty() ? Axis() : take_axis(axes_.size() - 1); }
 
   int64_t count() const;
@@ -41,10 +41,11 @@ class Walker {
   InlineVector<Axis, 2 * limits::rank> axes_;
 };
 
-/// The strides of a dense tensor whose elements are `unit` apart.
+/// Returns the strides of a dense tensor whose elements are `unit` apart.
 Shape strides_of(const Shape& shape, int64_t unit = 1);
 
-/// Likewise for one that is broadcast to `rank` axes: 0 along those that it lacks or repeats.
+/// Returns those of one that is broadcast to `rank` axes: 0 along the axes that it lacks or
+/// repeats.
 Shape broadcast_strides(const Shape& shape, size_t rank, int64_t unit = 1);
 
 /// Covers `count` items that each touch `elements`, on several threads only if that pays.

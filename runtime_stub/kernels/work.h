@@ -24,10 +24,10 @@ constexpr int64_t even_share(int64_t count, int64_t most) {
   return count <= most ? count : divide_up(count, divide_up(count, most));
 }
 
-/// How many items, each of `cost` multiply-adds in a matrix product, are worth handing to a thread.
+/// Returns how many items, each of `cost` multiply-adds in a GEMM, are worth handing to a thread.
 inline int64_t product_grain(int64_t cost) { return (1 << 18) / std::max<int64_t>(cost, 1) + 1; }
 
-/// Likewise for items that each stream `elements` through memory.
+/// Does the same for items that each stream `elements` through memory.
 inline int64_t streaming_grain(int64_t elements) {
   return (1 << 15) / std::max<int64_t>(elements, 1) + 1;
 }
@@ -36,7 +36,7 @@ inline int64_t streaming_grain(int64_t elements) {
 template <class T>
 class PerWorker {
  public:
-  /// False if memory has run out.
+  /// Returns false if memory has run out.
   [[nodiscard]] bool allocate(KernelContext& context, int64_t count) {
     if (count == 0) return true;
     if (count > limits::tensor_bytes) return false;

@@ -10,7 +10,7 @@ double exp(double x);
 double expm1(double x);
 double log(double x);
 double log1p(double x);
-/// Exact where the power is a double.
+/// Is exact where the power is a double.
 double pow(double base, double exponent);
 
 double sin(double x);

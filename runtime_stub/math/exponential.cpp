@@ -45,7 +45,7 @@ double times_power_of_two(double x, int power) {
   return x * std::bit_cast<double>(static_cast<uint64_t>(power + 1023) << 52);
 }
 
-/// exp(x) as 2^power * (1 + rest.high + rest.low), for an x of magnitude below 750.
+/// Holds exp(x) as 2^power * (1 + rest.high + rest.low), for an x of magnitude below 750.
 struct Exponential {
   explicit Exponential(Pair x)
       : power(static_cast<int>(x.high * std::numbers::log2e + std::copysign(0.5, x.high))) {
@@ -65,7 +65,7 @@ double exp_of(Pair x) {
   return times_power_of_two(sum.high + (sum.low + parts.rest.low), parts.power);
 }
 
-/// A positive, finite x as 2^power * (1 + fraction), with the second factor within sqrt(2) of 1.
+/// Holds a positive, finite x as 2^power * (1 + fraction), the second factor within sqrt(2) of 1.
 struct Factored {
   explicit Factored(double x) {
     const bool subnormal = x < 0x1p-1022;
@@ -91,7 +91,7 @@ Pair precise_log(double x) {
   return Pair{parts.power * ln2.high, parts.power * ln2.low} + s * series;
 }
 
-/// exp(x) / 2 for a large x, which may be finite where exp(x) is not.
+/// Returns exp(x) / 2 for a large x, which may be finite where exp(x) is not.
 double half_exp(double x) {
   return x > 750 ? infinity : exp_of(Pair{x} + Pair{-ln2.high, -ln2.low});
 }

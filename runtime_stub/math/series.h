@@ -10,7 +10,7 @@ namespace pith::math {
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-/// Exact up to 22.
+/// Is exact up to 22.
 constexpr double factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
 
 template <size_t terms>
@@ -20,7 +20,7 @@ class Series {
     for (size_t power = 0; power < terms; ++power) coefficients_[power] = coefficient(power);
   }
 
-  /// By Horner's rule in x * x, which has half as many steps that wait for each other.
+  /// Evaluates by Horner's rule in x * x, which has half as many steps that wait for each other.
   double operator()(double x) const {
     size_t power = terms - terms % 2;
     double sum = terms % 2 != 0 ? coefficients_.back() : 0;

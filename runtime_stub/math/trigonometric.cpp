@@ -36,7 +36,7 @@ Angle reduce_large(double x) {
   const auto mantissa = static_cast<uint64_t>(std::ldexp(std::frexp(x, &power), 53));
   const int first_digit = power - 53 + 30;
 
-  // Least significant word first, with two bits before the point.
+  // The least significant word is first, and two bits come before the point.
   std::array<uint32_t, words> product = {};
   for (int half = 0; half < 2; ++half) {
     const uint64_t factor = static_cast<uint32_t>(mantissa >> (32 * half));
@@ -54,7 +54,7 @@ Angle reduce_large(double x) {
   return {(product.back() + (1U << 29)) >> 30, fraction * 0x1p-190 * half_pi[0]};
 }
 
-/// Of the magnitude of x.
+/// Reduces the magnitude of x.
 Angle reduce(double x) {
   x = std::abs(x);
   if (x <= half_pi[0] / 2) return {0, x};
@@ -78,7 +78,7 @@ double cosine(Angle angle) { return sine({angle.quarters + 1, angle.rest}); }
 
 double with_sign_of(double x, double value) { return std::signbit(x) ? -value : value; }
 
-/// For a magnitude of at most tan(pi / 8).
+/// |x| must be at most tan(pi / 8).
 double small_atan(double x) {
   static constexpr Series<20> tail([](int n) { return 1.0 / (2 * n + 3); });
   const double z = -x * x;

@@ -7,10 +7,10 @@
 
 namespace pith::runtime {
 
-/// XXH64 with seed 0. It is spelled out here so that the runtime needs no library for it.
+/// Returns XXH64 with seed 0. It is spelled out here so that the runtime needs no library for it.
 uint64_t checksum(std::span<const std::byte> bytes);
 
-/// The last 8 bytes, as a number.
+/// Returns the last 8 bytes, as a number.
 uint64_t checksum_at_end(std::span<const std::byte> bytes);
 
 }  // namespace pith::runtime

@@ -1,4 +1,4 @@
-// What a model needs of its inputs' sizes: ranges, equal axes, and the graph's own demands.
+// What a model needs of its inputs' sizes: ranges, equal axes, and shape constraints.
 #pragma once
 
 #include <span>
@@ -14,7 +14,7 @@ bool fits(const LoadedModel::Port& port, ElementType element, const Shape& shape
 /// Takes a shape that fits for each input. A failure names the input, and sizes that would work.
 Status check_input_sizes(const LoadedModel& model, std::span<const Shape> shapes);
 
-/// Runs a constraint's or a state's program. False if it is malformed.
+/// Runs a constraint's or a state's program. Returns false if it is malformed.
 bool run_on_inputs(std::span<const int64_t> program, std::span<const Shape> shapes, Sizes& values);
 
 /// A constraint that cannot be worked out is left to the run.
@@ -23,7 +23,7 @@ bool is_met(const LoadedModel::ShapeConstraint& constraint, std::span<const Shap
 /// Whether two axes of inputs are one, or have one name.
 bool are_namesakes(const LoadedModel& model, LoadedModel::InputAxis a, LoadedModel::InputAxis b);
 
-/// In the order of first use.
+/// Returns them in the order of first use.
 std::vector<LoadedModel::InputAxis> axes_read_by(const LoadedModel::ShapeConstraint& constraint,
                                                  std::span<const Shape> shapes);
 

@@ -1,4 +1,4 @@
-// Reads a file into a Model, trusting none of its offsets, indices and sizes.
+// Reads a file into a LoadedModel, trusting none of its offsets, indices and sizes.
 #include <algorithm>
 #include <bit>
 #include <cinttypes>
@@ -120,7 +120,7 @@ class GraphReader {
  private:
   static constexpr int unused = -1;
 
-  /// Of a list that may be absent.
+  /// The list may be absent.
   template <class Stored, class Item>
   Status read_all(const flatbuffers::Vector<Stored>* stored, std::vector<Item>& items) {
     items = std::vector<Item>(flatbuffers::VectorLength(stored));
@@ -243,7 +243,7 @@ class GraphReader {
     return {};
   }
 
-  /// Among the constants, and the values that the current subgraph has defined so far.
+  /// Looks among the constants, and the values that the current subgraph has defined so far.
   Status resolve(const flatbuffers::Vector<int32_t>& references, std::vector<ValueId>& values) {
     PITH_TRY(spend(references.size()));
     values = std::vector<ValueId>(references.size(), no_value);
@@ -307,7 +307,7 @@ class GraphReader {
     return values;
   }
 
-  /// False if it is of a kind that is yet to come.
+  /// Returns false if it is of a kind that is yet to come.
   static bool read_value(const format::Attribute& stored, AttributeValue& value) {
     if (const auto* integer = stored.value_as_Integer()) {
       value.emplace<int64_t>(integer->value());
@@ -413,7 +413,7 @@ class GraphReader {
   LoadedModel& model_;
   uint64_t allowance_;
   std::vector<Op> operators_;
-  /// Of each subgraph, once a node has claimed it.
+  /// The depth of each subgraph, once a node has claimed it.
   std::vector<int> depths_;
   ValueId first_value_ = 0;
   NodeId next_node_ = 0;

@@ -56,9 +56,9 @@ struct LoadedModel {
     Attributes attributes;
     std::vector<ValueId> operands;
     IdRange results;
-    /// Of `if` and `while` only.
+    /// Only `if` and `while` have these.
     std::array<uint32_t, 2> subgraphs = {};
-    /// Null for the general kernel.
+    /// Is null for the general kernel.
     const Catalog::Entry* variant = nullptr;
     /// Whether a run computes its weights, so that the choice of a variant must wait for their
     /// shape.
@@ -68,7 +68,7 @@ struct LoadedModel {
   struct Subgraph {
     IdRange arguments;
     IdRange nodes;
-    /// Empty where the last node is `fail`.
+    /// Is empty where the last node is `fail`.
     std::vector<ValueId> results;
   };
 
@@ -98,7 +98,7 @@ struct LoadedModel {
   };
 
   struct State {
-    /// From the order of its ports' axes to that of the main graph's, and back.
+    /// These two go from the order of its ports' axes to that of the main graph's, and back.
     template <class List>
     List stored(List list) const {
       for (int32_t axis = growing_axis; axis > 0; --axis) std::swap(list[axis], list[axis - 1]);
@@ -158,8 +158,8 @@ struct LoadedModel {
   // What the views above point into.
 
   WatchedFile file;
-  /// Of a mapped file's graph, and of the parts that need an address that is a multiple of 8, where
-  /// the file's is not.
+  /// Holds a mapped file's graph, and the parts that need an address that is a multiple of 8,
+  /// where the file's is not.
   std::vector<std::vector<uint64_t>> copies;
 };
 
@@ -169,7 +169,7 @@ Status load_model(std::span<const std::byte> bytes, LoadedModel& model,
                   bool verify_checksum = false);
 Status load_model(const char* path, LoadedModel& model, bool verify_checksum = false);
 
-/// As "f32[batch=1..8,3,?]" or "sequence of i64".
+/// Returns text such as "f32[batch=1..8,3,?]" or "sequence of i64".
 std::string describe(const LoadedModel::Port& port);
 
 }  // namespace pith::runtime

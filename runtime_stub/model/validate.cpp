@@ -14,7 +14,7 @@ class Validator {
   explicit Validator(const LoadedModel& model) : model_(model) {}
 
   Status check_all() const {
-    // First, since a node's check reads the results of its subgraphs.
+    // This comes first, since a node's check reads the results of its subgraphs.
     for (const LoadedModel::Subgraph& subgraph : model_.subgraphs) {
       if (!std::ranges::all_of(subgraph.results, [&](ValueId id) { return is_plain(id); })) {
         return damaged("a subgraph's result is missing or encoded");

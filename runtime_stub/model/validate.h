@@ -9,7 +9,7 @@ namespace pith::runtime {
 /// where encoded constants are used.
 Status validate(const LoadedModel& model);
 
-/// The failure of a file that no version of Pith writes.
+/// Returns the failure of a file that no version of Pith writes.
 [[gnu::cold]] Status damaged(const char* cause);
 
 /// Names the node in a failure's message.

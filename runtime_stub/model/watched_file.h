@@ -21,7 +21,7 @@ class WatchedFile {
   WatchedFile(const WatchedFile&) = delete;
   ~WatchedFile();
 
-  /// As a MappedFile's, but only once.
+  /// These map as a MappedFile does, but only once.
   Status map(const char* path);
   Status map(int descriptor, uint64_t offset, uint64_t length);
 

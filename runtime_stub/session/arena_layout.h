@@ -42,7 +42,7 @@ class ArenaLayout {
   void merge_closest_neighbours();
 
   uint64_t size_ = 0;
-  /// In order of address.
+  /// These are in order of address.
   InlineVector<Occupied, most_tracked> occupied_;
   std::vector<uint64_t> dying_bytes_;
 };

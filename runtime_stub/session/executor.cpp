@@ -11,7 +11,7 @@
 namespace pith::runtime {
 namespace {
 
-/// Several, so that a slow or a late core holds up little.
+/// There are several, so that a slow or a late core holds up little.
 constexpr int64_t chunks_per_worker = 4;
 
 Status set_shape(Tensor& result, const Shape& shape) {

@@ -42,7 +42,7 @@ class Executor final : public KernelContext {
   Status infer(NodeId id);
   /// Runs a node's kernel. Unless that is dynamic, its results have their shapes and memory.
   Status call(NodeId id) { return call(id, whole_call(id)); }
-  /// Likewise on other tensors than the node's own, such as some of their rows.
+  /// Runs it on other tensors than the node's own, such as some of their rows.
   Status call(NodeId id, const KernelCall& call);
   const KernelCall& whole_call(NodeId id) const { return calls_[id].call; }
 
@@ -58,7 +58,7 @@ class Executor final : public KernelContext {
 
  private:
   struct PreparedCall {
-    /// Null for views, control flow and custom nodes.
+    /// Is null for views, control flow and custom nodes.
     KernelFunction run;
     KernelCall call;
     NodeState state = {};

@@ -18,7 +18,7 @@ class Interpreter {
   /// Runs the main graph. After a failure, only `outputs` may still hold buffers of this run.
   Status run(std::span<const Slot* const> inputs, std::span<Slot> outputs);
 
-  /// From any thread. It stays pending until a run has ended because of it.
+  /// Any thread may call this. It stays pending until a run has ended because of it.
   void cancel() { cancelled_.store(true, std::memory_order_relaxed); }
   /// Lets go of the arena, the scratch memory and the plans.
   void trim();
@@ -39,7 +39,7 @@ class Interpreter {
 
   /// Makes `destination` the same tensor as `value`, with its own hold on the bytes.
   Status share(ValueId value, Slot& destination);
-  /// Likewise for a subgraph's argument, which takes no hold if its data is never read.
+  /// Does the same for a subgraph's argument, which takes no hold if its data is never read.
   Status pass(ValueId value, ValueId argument);
   /// Moves a subgraph's results into those of its node.
   Status take_results(const LoadedModel::Subgraph& subgraph, IdRange destinations);
@@ -52,7 +52,7 @@ class Interpreter {
   const Schedule schedule_;
   Executor executor_;
   Planner planner_;
-  /// Shared by all segments: nothing in it outlives one.
+  /// All segments share it: nothing in it outlives one.
   Buffer arena_;
   std::atomic<bool> cancelled_ = false;
 };

@@ -43,7 +43,7 @@ class Buffer {
   explicit operator bool() const { return header_ != nullptr; }
   bool is_unique() const { return header_ != nullptr && header_->references == 1; }
   std::byte* data() const { return header_ != nullptr ? bytes_of(header_) : nullptr; }
-  /// How many bytes have been claimed.
+  /// Returns how many bytes have been claimed.
   size_t size() const { return header_ != nullptr ? header_->claimed : 0; }
   bool contains(const void* address) const {
     return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(data()) < size();
@@ -111,9 +111,9 @@ class Memory {
   pith_release release_;
   void* user_data_;
   size_t held_ = 0;
-  /// Released in this run, by the class that they served.
+  /// Those released in this run, by the class that they served.
   IdleLists released_ = {};
-  /// Not yet used in this run, by the class of their capacity.
+  /// Those not yet used in this run, by the class of their capacity.
   IdleLists spare_ = {};
 };
 

@@ -10,7 +10,7 @@ namespace {
 
 using Storage = Schedule::Storage;
 
-/// The most bytes that the results of these planned nodes hold in buffers at once.
+/// Returns the most bytes that the results of these planned nodes hold in buffers at once.
 uint64_t peak_buffer_bytes(const LoadedModel& model, const Schedule& schedule, Executor& executor,
                            NodeId count) {
   std::vector<uint64_t> dying(count);

@@ -13,7 +13,7 @@ struct MemoryEstimate {
   /// The arena and the most that lives outside it at once, outputs and state included. Inputs,
   /// weights and the kernels' scratch memory are not counted.
   uint64_t working_bytes = 0;
-  /// False where planning stopped at control flow or at sizes that depend on data. The bytes are
+  /// Is false where planning stopped at control flow or at sizes that depend on data. The bytes are
   /// then a lower bound, and there are no output shapes.
   bool complete = false;
   std::vector<Shape> output_shapes;

@@ -7,9 +7,9 @@
 namespace pith::runtime {
 namespace {
 
-/// For each worker. A larger tensor does not stay in the second level of cache beside its source.
+/// Beyond this size for each worker, a tensor does not stay in the L2 cache beside its source.
 constexpr uint64_t large_bytes = 384 << 10;
-/// For each worker: what the bands of all inner values should take together, and what they may.
+/// What the bands of all inner values should take together for each worker, and what they may.
 constexpr uint64_t band_bytes = 640 << 10;
 constexpr uint64_t most_band_bytes = 2048 << 10;
 constexpr size_t most_stages = 24;

@@ -15,7 +15,7 @@
 
 namespace pith::runtime {
 
-/// Those of one segment, for its present shapes.
+/// The pipelines of one segment, for its present shapes.
 class Pipelines {
  public:
   struct Pipeline {
@@ -28,14 +28,14 @@ class Pipelines {
   Pipelines(const LoadedModel& model, const Schedule& schedule, Executor& executor)
       : model_(model), schedule_(schedule), executor_(executor) {}
 
-  /// Among nodes whose results have their shapes.
+  /// Looks among nodes whose results have their shapes.
   void find(IdRange nodes);
 
-  /// In the order of their nodes.
+  /// Returns them in the order of their nodes.
   std::span<const Pipeline> all() const { return pipelines_; }
-  /// Null if the node is in none.
+  /// Returns null if the node is in none.
   const Pipeline* containing(NodeId node) const;
-  /// How much memory a result of one of its nodes needs.
+  /// Returns how much memory a result of one of its nodes needs.
   uint64_t bytes_of(const Pipeline& pipeline, ValueId result);
 
   /// Runs the steps in order, once all of the pipeline's results have that memory.
@@ -63,7 +63,7 @@ class Pipelines {
   std::span<Stage> stages_of(const Pipeline& pipeline) {
     return std::span(stages_).subspan(pipeline.first_stage, pipeline.stage_count);
   }
-  /// Null if none of the pipeline's nodes makes the value.
+  /// Returns null if none of the pipeline's nodes makes the value.
   Stage* maker_of(const Pipeline& pipeline, ValueId value);
 
   bool is_large(ValueId value) const;

@@ -14,10 +14,10 @@ namespace pith::runtime {
 
 class Planner {
  public:
-  /// Of a kernel's result.
+  /// Where a kernel's result lies.
   struct Placement {
     uint64_t bytes = 0;
-    /// Within the arena, for a value that is kept there.
+    /// The place in the arena of a value that is kept there.
     uint64_t offset = 0;
     /// An operand's owner that dies at this node, and that the kernel may overwrite.
     ValueId donor = no_value;
@@ -41,10 +41,10 @@ class Planner {
 
  private:
   struct Plan {
-    /// Made when it is first planned.
+    /// These are made when the segment is first planned.
     std::optional<Pipelines> pipelines;
     bool valid = false;
-    /// Of the segment's inputs.
+    /// The shapes of the segment's inputs.
     std::vector<Shape> shapes = {};
     /// The bytes of the values that it watches.
     std::string contents = {};

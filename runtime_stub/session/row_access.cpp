@@ -72,7 +72,7 @@ std::optional<RowAccess> of_elementwise(const KernelCall& call) {
   return access;
 }
 
-/// For an operator that works along `axis`, and perhaps the axes after it.
+/// Takes an operator that works along `axis`, and perhaps the axes after it.
 std::optional<RowAccess> within_rows(const KernelCall& call, uint32_t row_operands) {
   const int64_t axis = call.attributes.integer("axis");
   if ((axis < 0 ? axis + std::ssize(call.output().shape) : axis) < 2) return std::nullopt;

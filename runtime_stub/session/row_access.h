@@ -14,14 +14,14 @@ struct RowAccess {
   /// The most operands of such a call.
   static constexpr size_t most_operands = 8;
 
-  /// Of a call whose shapes are known.
+  /// The call's shapes must be known.
   static std::optional<RowAccess> find(Op op, const KernelCall& call);
 
   /// The other operands are read whole.
   bool reads_rows(size_t operand) const { return (row_operands >> operand & 1) != 0; }
-  /// The rows of such an operand that these rows of the result need.
+  /// Returns the rows of such an operand that these rows of the result need.
   Interval source_rows(size_t operand, Interval rows) const;
-  /// For a window: the pad before its source rows that makes these rows of the result.
+  /// Returns the pad before a window's source rows that makes these rows of the result.
   int64_t leading_pad(Interval rows) const;
 
   uint32_t row_operands = 1;
@@ -36,7 +36,7 @@ struct RowAccess {
   int64_t input_rows = 0;
   int64_t stride = 1;
   int64_t extent = 1;
-  /// As the attribute of that name has them, whichever way the node gives its padding.
+  /// These are laid out as the attribute is, whichever way the node gives its padding.
   InlineVector<int64_t, 2 * limits::rank> pads = {};
 };
 

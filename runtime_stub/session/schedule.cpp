@@ -82,7 +82,7 @@ class Scheduler {
     }
   }
 
-  /// After all of the node's users.
+  /// Must come after all of the node's users.
   void plan_if_wanted(NodeId id) {
     const LoadedModel::Node& node = model_.nodes[id];
     const bool planned = std::ranges::any_of(node.results, [&](ValueId result) {

@@ -1,7 +1,7 @@
 // What can be settled about running a model before any shape is known: where its subgraphs are cut
 // into segments, where each value is kept, and when it dies.
 //
-// A segment is a stretch of nodes whose shapes can all be worked out before the first of them runs.
+// A segment is a series of nodes whose shapes can all be worked out before the first of them runs.
 // It ends at control flow, at a dynamic operator, and before a node that reads sizes from data that
 // the segment itself computes. Sizes that follow from shapes and constants alone are computed while
 // planning, and so cut nothing.
@@ -18,11 +18,11 @@ struct Schedule {
   enum class Storage : uint8_t {
     /// A constant, or a view, whose bytes are its owner's.
     borrowed,
-    /// Read only within the segment that computes it.
+    /// It is read only within the segment that computes it.
     arena,
-    /// Outlives its segment, or has none.
+    /// It outlives its segment, or has none.
     buffer,
-    /// Computed while planning, and kept with the plan.
+    /// It is computed while planning, and kept with the plan.
     planned,
   };
 

@@ -97,7 +97,7 @@ Status Session::begin_setting(size_t index) {
 }
 
 Status Session::set_input(size_t index, const pith_tensor* tensor) {
-  // Before the input lets go of its old buffer, which the data may be in as well.
+  // This comes before the input lets go of its old buffer, which the data may be in as well.
   Buffer source;
   for (const std::vector<Slot>* slots : {&outputs_, &inputs_}) {
     for (const Slot& slot : *slots) {

@@ -36,7 +36,7 @@ class Session {
   bool has_output(size_t index) const {
     return has_run_ && index < outputs_.size() && is_filled(index);
   }
-  /// The one tensor of an output that is no sequence, or else all its items.
+  /// Gives the one tensor of an output that is no sequence, or else all its items.
   Status get_output(size_t index, bool sequence, std::span<const pith_tensor>& items);
 
   void cancel() { interpreter_.cancel(); }
@@ -47,7 +47,7 @@ class Session {
   /// The tensors of one output, as the C API hands them out.
   struct Items {
     pith_tensor bare = {};
-    /// Of a container.
+    /// The items of a container.
     std::vector<pith_tensor> views;
     std::vector<int64_t> sizes;
     bool is_listed = false;
@@ -69,9 +69,9 @@ class Session {
   Interpreter interpreter_;
   States states_;
   std::vector<Slot> inputs_;
-  /// For each input, its slot; or null while it has no value.
+  /// Each input's slot, or null while it has no value.
   std::vector<const Slot*> arguments_;
-  /// Those of the coming run, and the latest that passed the check.
+  /// The shapes of the coming run, and the latest that passed the check.
   std::vector<Shape> shapes_;
   std::vector<Shape> accepted_shapes_;
   bool has_accepted_ = false;

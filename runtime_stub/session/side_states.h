@@ -7,7 +7,7 @@
 
 namespace pith::runtime {
 
-/// For each state, whether it is like an encoder's cache in a merged decoder: some branch of the
+/// Says of each state whether it is like an encoder's cache in a merged decoder: some branch of the
 /// model leaves it as it is, and the others compute it from no state, and from none of the inputs
 /// that the entries of some growing cache come from.
 std::vector<bool> find_side_states(const LoadedModel& model);

@@ -16,21 +16,21 @@ class States {
  public:
   States(const LoadedModel& model, Memory& memory);
 
-  /// What the main graph takes. Its address never changes.
+  /// Returns what the main graph takes. Its address never changes.
   const Slot& argument(size_t state) const { return kept_[state].slot; }
 
   /// Copies a tensor that fits the state's input. A failure changes nothing.
   Status set(size_t state, const Tensor& tensor);
   void reset(size_t state) { kept_[state] = {}; }
 
-  /// Before a run or a forecast. Adds the states' shapes to those of the other inputs.
+  /// Adds the states' shapes to those of the other inputs, before a run or a memory estimate.
   Status prepare(std::span<Shape> shapes);
-  /// After a run. A failure changes nothing.
+  /// Keeps a run's outputs as the next states. A failure changes nothing.
   Status carry(std::span<const Slot> outputs);
   /// Replaces an output with a tensor in its port's layout.
   Status show(size_t state, Slot& output);
 
-  /// Of the longest that grows. Nothing if none does.
+  /// Returns the length of the longest state that grows, or nothing if none does.
   std::optional<int64_t> length() const;
   /// A failure changes nothing.
   Status truncate(int64_t length);
@@ -44,7 +44,8 @@ class States {
  private:
   struct Kept {
     Slot slot;
-    /// Until it is set or carried. It is then made anew for each run, to suit the other inputs.
+    /// Holds until it is set or carried. Meanwhile each run makes it anew, to suit the other
+    /// inputs.
     bool is_initial = true;
     /// The `length` after the last run that changed it. For all that is known, one that the app
     /// gave reflects every entry.
@@ -64,7 +65,7 @@ class States {
   const LoadedModel& model_;
   Memory& memory_;
   std::vector<Kept> kept_;
-  /// Empty until a cut needs to know.
+  /// Stays empty until a cut needs to know.
   std::vector<bool> side_states_;
 };
 

@@ -12,7 +12,7 @@ uint64_t stored_bytes(const Tensor& tensor) {
                                     : tensor.bytes();
 }
 
-/// How many vectors lie along its last axis.
+/// Returns how many vectors lie along its last axis.
 uint64_t count_rows(const Tensor& tensor) {
   return element_count(tensor.shape.range(0, tensor.rank() - 1));
 }

@@ -8,13 +8,13 @@
 
 namespace pith::runtime {
 
-/// In products, convolutions, attention and recurrent cells, as their definitions count them.
+/// Counts those of GEMMs, convolutions, attention and recurrent cells, as they are defined.
 uint64_t count_multiply_adds(Op op, const KernelCall& call);
 
-/// Of the operands that are read and the results, each counted once.
+/// Counts the operands that are read and the results, each once.
 uint64_t count_bytes(Op op, const KernelCall& call);
 
-/// As "[8,64] [10,64] -> [8,10]".
+/// Returns text such as "[8,64] [10,64] -> [8,10]".
 std::string describe_shapes(const KernelCall& call);
 
 }  // namespace pith::runtime

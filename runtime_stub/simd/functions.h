@@ -18,12 +18,12 @@ HWY_INLINE Vector polynomial(Vector x, float first, Floats... others) {
 /// Adding this rounds to an integer n, and leaves n as a float's biased exponent in the low bits.
 inline constexpr float rounder = 0x1.8p23F + 127;
 
-/// 2^n from n + rounder, for n from -126 to 127.
+/// Computes 2^n from n + rounder, for n from -126 to 127.
 HWY_INLINE Vector power_of_two(Vector rounded) {
   return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(int32s, rounded)));
 }
 
-/// x as n * log(2) + r, where n is an integer and |r| is at most log(2) / 2.
+/// Holds x as n * log(2) + r, where n is an integer and |r| is at most log(2) / 2.
 struct Reduced {
   HWY_INLINE explicit Reduced(Vector x)
       : rounded(hn::MulAdd(x, splat(1.44269504F), splat(rounder))), n(rounded - splat(rounder)) {
@@ -56,7 +56,7 @@ HWY_INLINE Vector exponential(Vector x) {
 #endif
 }
 
-/// For x up to 0. A hidden score becomes 0 without underflowing, which is slow on some processors.
+/// x must be at most 0. A masked score becomes 0 without underflowing, which is slow on some CPUs.
 HWY_INLINE Vector softmax_term(Vector x) {
   const Reduced reduced(x);
   const Vector raised = reduced.exp_of_r() * power_of_two(reduced.rounded + splat(32));
@@ -78,7 +78,8 @@ HWY_INLINE Vector log_of_one_plus(Vector x) {
                         1.19262215e-4F);
 }
 
-/// The chance that a standard normal variable exceeds x, which is not negative, to within 1e-7.
+/// Returns the chance that a standard normal variable exceeds x, which is not negative, to within
+/// 1e-7.
 HWY_INLINE Vector normal_tail(Vector x) {
   const Vector log2 =
       polynomial(x, -1.0F, -1.1511083F, -4.5917296e-1F, -5.262841e-2F, 7.2868457e-3F,

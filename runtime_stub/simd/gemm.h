@@ -9,7 +9,7 @@ namespace pith::runtime::PITH_TARGET {
 inline constexpr int64_t most_tile_channels = most_tile_panels * panel_rows;
 inline constexpr int64_t cache_line = 64;
 
-/// For a tile of which only the channels from `first` up to `last` may be touched. Its sums
+/// Runs a tile of which only the channels from `first` up to `last` may be touched. Its sums
 /// start as a whole tile's do, so that equal channels give equal bits wherever they lie.
 inline void multiply_partial(TileFunction tile, const PanelGemm& product, const TileJob job,
                              int64_t rows, int64_t first, int64_t last) {
@@ -37,7 +37,7 @@ inline void multiply_partial(TileFunction tile, const PanelGemm& product, const 
   });
 }
 
-/// Cuts a count into as few parts as have at most `most` items. They differ by one at most.
+/// Cuts a count into as few shares as have at most `most` items. They differ by one at most.
 struct EvenSplit {
   EvenSplit(int64_t count, int64_t most)
       : shares(count <= most ? 1 : (count + most - 1) / most),

@@ -94,14 +94,14 @@ constexpr int64_t tile_channels = int8_panels * panel_rows;
 
 struct Int8Tile {
   const int32_t* inputs;
-  /// Of each part of a row.
+  /// The words in each part of a row.
   int64_t row_words;
   const int32_t* weights;
   /// How many words of a row, and so lines of a panel, there are.
   int64_t lines;
-  /// Of the lines to fetch meanwhile, in bytes from `weights`.
+  /// How many bytes from `weights` lie the lines to fetch meanwhile.
   int64_t upcoming;
-  /// Rows of `tile_channels`.
+  /// They lie in rows of `tile_channels`.
   int32_t* sums;
 };
 
@@ -160,7 +160,7 @@ HWY_INLINE auto find_int8_tile(int64_t wanted_rows, int64_t wanted_panels)
   return multiply_tile<rows, panels>;
 }
 
-/// As the tiles read it.
+/// Returns the zero point as the tiles read it.
 int32_t zero_point_of(const Int8Parameters& scale) {
   const int32_t as_unsigned = scale.zero_point ^ (scale.is_signed ? 0x80 : 0);
   return takes_signed_inputs ? as_unsigned - 128 : as_unsigned;

@@ -22,14 +22,14 @@ struct Int8Row {
   Int8Parameters scale;
   /// The index of its channel 0 in the result.
   int64_t output;
-  /// Set by the product.
+  /// The microkernel sets it.
   int32_t sum;
 };
 
 /// A block of input rows times the channels of an i8 matrix that has one block for each channel.
 struct Int8Gemm {
-  /// One spare row, and then the inputs, `row_step` apart. The product overwrites all of them, and
-  /// has `int8_block_room` times their size to work in.
+  /// One spare row, and then the inputs, `row_step` apart. The microkernel overwrites all of them,
+  /// and has `int8_block_room` times their size to work in.
   uint8_t* inputs;
   int64_t row_step;
   int64_t columns;

@@ -1,4 +1,4 @@
-// One row of floats times integer panels, which are read in place.
+// The GEMV of one row of floats and integer panels, which are read in place.
 //
 // A block's integers are multiplied as they are, and its parameters are applied to the sum:
 // scale * sum(x * q) + offset * sum(x). Each weight is used once, so memory sets the pace. Several
@@ -12,7 +12,7 @@ namespace pith::runtime::PITH_TARGET {
 
 inline constexpr int row_panels = larger(8 / panel_vectors, 1);
 
-/// The integers of a word's column `index`.
+/// Returns the integers of a word's column `index`.
 template <ElementType storage>
 HWY_INLINE Vector column_of(Int32Vector word, int index) {
   if constexpr (storage == ElementType::i8) {

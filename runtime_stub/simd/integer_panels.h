@@ -1,14 +1,14 @@
-// What the kernels that read integer panels in place share: the parameters, and the epilogue.
+// What the microkernels that read integer panels in place share: the parameters, and the epilogue.
 #pragma once
 
 #include "runtime_stub/simd/tiles.h"
 
 namespace pith::runtime::PITH_TARGET {
 
-/// Of a panel's 16 rows by one word.
+/// The bytes of a panel's 16 rows by one word.
 inline constexpr int64_t line_bytes = panel_rows * 4;
 
-/// Scales or minimums. Absent ones are zero.
+/// Loads scales or minimums. Absent ones are zero.
 HWY_INLINE Vector load_parameters(const Encoding& encoding, const void* values, int64_t index) {
   if (values == nullptr) return splat(0);
   return encoding.parameter_type == ElementType::f16

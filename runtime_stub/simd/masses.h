@@ -1,4 +1,4 @@
-// The sums of magnitudes by which kernels/neural/winograd_guard.h judges weights and inputs.
+// The sums of magnitudes by which kernels/conv/winograd_guard.h judges weights and inputs.
 #pragma once
 
 #include "runtime_stub/simd/vectors.h"
@@ -20,7 +20,8 @@ struct Filters {
   int64_t channels;
 };
 
-/// 0 for a multiple of 1/256: a zero, a count, or a weight of a filter that was written by hand.
+/// Gives 0 for a multiple of 1/256: a zero, a count, or a weight of a filter that was written by
+/// hand.
 HWY_INLINE Vector unless_round(Vector magnitude) {
   const Vector coarse = splat(0x1p15F);
   return hn::IfThenZeroElse(magnitude + coarse - coarse == magnitude, magnitude);

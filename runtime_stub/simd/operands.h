@@ -29,20 +29,20 @@ using Binary = void(const float* a, int64_t a_step, const float* b, int64_t b_st
 /// Where a product goes: result = activation(product + bias + residual).
 struct Epilogue {
   float* result = nullptr;
-  /// Optional, and indexed by channel.
+  /// It is optional, and indexed by channel.
   const float* bias = nullptr;
-  /// Optional, and indexed as the result is.
+  /// It is optional, and indexed as the result is.
   const float* residual = nullptr;
   ActivationParameters activation = {};
 };
 
-/// A K range of the axis that a product sums over.
+/// A range of K, the axis that a GEMM sums over.
 struct KRange {
-  /// For each row, where its inputs lie once `offset` is added.
+  /// Where each row's inputs lie once `offset` is added.
   const float* const* inputs;
   int64_t offset;
   int64_t length;
-  /// The K range's first column in the first panel.
+  /// The range's first column in the first panel.
   const void* weights;
 };
 
@@ -62,26 +62,26 @@ struct PanelGemm {
   int64_t rows;
   /// Inputs at this address are all zero.
   const float* zeros;
-  /// Between the weights of consecutive panels.
+  /// The step between the weights of consecutive panels.
   int64_t panel_step;
   /// The channels to write. The first panel is the one that holds `first_channel`.
   int64_t first_channel;
   int64_t last_channel;
-  /// For each row, the index of its channel 0 in the result.
+  /// Each row's index of channel 0 in the result.
   const int64_t* outputs;
   Epilogue epilogue;
   /// Whether the sum starts from what is in the result, instead of the bias.
   bool resumes;
-  /// Of the weights.
+  /// The type of the weights.
   ElementType storage = ElementType::f32;
   Upcoming upcoming = {};
 };
 
 /// A softmax down each column of a matrix of scores whose rows, the keys, come a few at a time.
 struct ColumnSoftmax {
-  /// A multiple of `panel_rows`.
+  /// This is a multiple of `panel_rows`.
   int64_t columns;
-  /// For each column: its largest score so far, and the sum of its terms relative to that.
+  /// Each column's largest score so far, and the sum of its terms relative to that.
   float* largest;
   float* sums;
   /// Further rows of sums, which are kept relative to the largest score too.
@@ -99,7 +99,7 @@ struct Tap {
 
 /// Neighbouring outputs whose windows have the same taps inside the input.
 struct WindowRun {
-  /// Of the first output.
+  /// The taps of the first output.
   const Tap* taps;
   int64_t tap_count;
   int64_t count;
@@ -110,7 +110,7 @@ struct WindowRun {
   int64_t output_step;
 };
 
-/// Of a convolution: how many, and the channels of each.
+/// How many groups a convolution has, and the channels of each.
 struct Groups {
   int64_t count;
   int64_t inputs;
@@ -122,7 +122,7 @@ struct DepthwiseLine {
   /// The first position of each input line that it reads, with the index of that line's first tap.
   const Tap* lines;
   int64_t line_count;
-  /// Along a line. Tap t of output o reads the position start + o * stride + t.
+  /// These count along a line. Tap t of output o reads the position start + o * stride + t.
   int64_t inputs;
   int64_t outputs;
   int64_t start;
@@ -151,8 +151,8 @@ struct Patch {
   int64_t last_column;
 };
 
-/// Of a pixel's magnitudes times their channels' gains: the sum, that over the solid channels, and
-/// the largest.
+/// Sums up a pixel's magnitudes times their channels' gains: in all, over the solid channels, and
+/// as the largest.
 struct Mass {
   float total;
   float solid;
@@ -164,7 +164,7 @@ struct ChannelShares {
   /// A channel has no share in a filter where one of its taps is below this part of another.
   float least_tap;
   int64_t filters = 0;
-  /// Of each weight's share, over the panels. It is laid out as one.
+  /// The sum of each weight's share over the panels, laid out as one panel.
   float* sums;
   /// The least in any filter, without the channel's round weights and the largest of its others.
   float* least;
@@ -173,7 +173,7 @@ struct ChannelShares {
 /// A byte q stands for `scale * (q - zero point)`.
 struct Int8Parameters {
   float scale = 1;
-  /// Its bits.
+  /// It holds the bits of an i8 if `is_signed`.
   uint8_t zero_point = 0;
   bool is_signed = false;
 };

@@ -1,4 +1,4 @@
-// Between rows of floats and rows of bytes that share one scale and one zero point.
+// Converts between rows of floats and rows of bytes that share one scale and one zero point.
 #pragma once
 
 #include "runtime_stub/simd/vectors.h"

@@ -100,7 +100,7 @@ void activate(const ActivationParameters& activation, const float* x, float* y, 
   activate_rows(activation, one_row(x, y, count));
 }
 
-/// Combines `term(part)` over the parts from `first` up to `last`, in four independent chains.
+/// Combines `term(strip)` over the strips from `first` up to `last`, in four independent chains.
 template <Vector combine(Vector, Vector), class Term>
 HWY_INLINE Vector fold(int64_t first, int64_t last, float identity, const Term& term) {
   Vector chains[4] = {splat(identity), splat(identity), splat(identity), splat(identity)};

@@ -22,7 +22,7 @@ constexpr int tile_panels(int64_t rows) {
       smaller(rows == 1 ? most_tile_panels : 4, sum_registers / (rows * panel_vectors)));
 }
 
-/// One tile of a product.
+/// One tile of a GEMM.
 struct TileJob {
   int64_t row;
   int64_t panel;
@@ -116,7 +116,7 @@ class Tile {
   }
 
   HWY_INLINE void finish(const TileJob& job) {
-    // Copies, since a vector store may alias anything.
+    // These are copies, since a vector store may alias anything.
     float* const result = job.result;
     int64_t outputs[rows];
     PITH_UNROLL

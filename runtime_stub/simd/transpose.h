@@ -23,7 +23,7 @@ HWY_INLINE void transpose_square([[maybe_unused]] Int32Vector (&square)[lanes]) 
 #endif
 }
 
-/// Of at most `lanes` rows and columns.
+/// Transposes at most `lanes` rows and columns.
 HWY_INLINE void transpose_part(const int32_t* x, int64_t x_step, int32_t* y, int64_t y_step,
                                int64_t rows, int64_t columns) {
   Int32Vector square[lanes];

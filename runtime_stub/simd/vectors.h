@@ -11,7 +11,7 @@
 
 #include "runtime_stub/simd/operands.h"
 
-/// For loops over arrays of vectors, which stay in registers only once unrolled.
+/// Marks loops over arrays of vectors, which stay in registers only once unrolled.
 #define PITH_UNROLL _Pragma("GCC unroll 32")
 #define PITH_INLINE_LAMBDA __attribute__((always_inline))
 
@@ -58,7 +58,8 @@ HWY_INLINE Vector clamp(Vector x, float low, float high) {
   return at_most(at_least(x, splat(low)), splat(high));
 }
 
-// For sums, where the sign of a zero does not matter. Arm then needs one instruction, not two.
+// These are for sums, where the sign of a zero does not matter. Arm then needs one instruction, not
+// two.
 #if HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR
 HWY_INLINE Vector raise_sum(Vector x, float low) {
   return Vector(vmaxq_f32(x.raw, splat(low).raw));
@@ -89,7 +90,7 @@ HWY_INLINE Rows one_row(const float* x, float* y, int64_t count) {
   return {x, y, &no_offset, 1, count};
 }
 
-/// A vector's worth of a row.
+/// A strip of a row that fills a vector.
 struct Whole {
   HWY_INLINE Vector load(const float* row) const { return hn::LoadU(floats, row + index); }
   HWY_INLINE void store(Vector value, float* row) const { hn::StoreU(value, floats, row + index); }
@@ -114,7 +115,7 @@ PITH_PARTIAL_ACCESS void store_first(Vector value, float* y, size_t count) {
   hn::StoreN(value, floats, y, count);
 }
 
-/// What is left at a row's end. The other lanes load as zero.
+/// The strip that is left at a row's end. The other lanes load as zero.
 struct Remainder {
   HWY_INLINE Vector load(const float* row) const { return load_first(row + index, count); }
   HWY_INLINE void store(Vector value, float* row) const { store_first(value, row + index, count); }

@@ -26,7 +26,7 @@ class Dequantizer {
     }
   }
 
-  /// Of an integer's bits, with zeros above them.
+  /// Takes an integer's bits, with zeros above them.
   HWY_INLINE Vector operator()(Int32Vector bits) const {
     return scale_ * hn::ConvertTo(floats, (bits ^ flip_) - zero_point_) + minimum_;
   }
@@ -69,7 +69,7 @@ void widen_integers(const Encoding& encoding, const void* panel, int64_t first_b
   }
 }
 
-/// Not for float32, which needs no widening.
+/// The storage must not be float32, which needs no widening.
 void widen(const Encoding& encoding, const void* panel, int64_t first_block, int64_t first,
            int64_t count, float* y) {
   switch (encoding.storage) {

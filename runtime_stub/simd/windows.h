@@ -18,7 +18,7 @@ HWY_INLINE void take_taps(const WindowRun& run, int64_t first, const float* x, a
   }
 }
 
-/// Computes `count` outputs side by side, from the run's output `first` on. For a part of the
+/// Computes `count` outputs side by side, from the run's output `first` on. For a strip of the
 /// channels, `Window` gives the first value, adds a tap to a value, and stores the last.
 template <int count, class Window>
 HWY_INLINE void slide_over(const WindowRun run, int64_t first, const float* x, int64_t channels,
@@ -93,7 +93,7 @@ HWY_NOINLINE void slide_pairwise(const WindowRun& run, const float* x, int64_t c
   }
 }
 
-/// For a `Window` whose values are sums.
+/// Takes a `Window` whose values are sums.
 template <class Window>
 HWY_INLINE void slide_sums(const WindowRun& run, const float* x, int64_t channels,
                            const Window& window) {
@@ -102,7 +102,7 @@ HWY_INLINE void slide_sums(const WindowRun& run, const float* x, int64_t channel
   slide_pairwise<side_by_side>(run, x, channels, window);
 }
 
-/// Where a channel's first tap lies among a depthwise convolution's panels.
+/// Returns where a channel's first tap lies among a depthwise convolution's panels.
 HWY_INLINE const float* first_tap(const float* weights, int64_t panel_step, uint64_t channel) {
   return weights + channel / panel_rows * panel_step + channel % panel_rows;
 }
@@ -161,7 +161,7 @@ struct DepthwiseGroup {
   uint32_t inside;
 };
 
-/// The bits below `count`, which is clamped to what a word has.
+/// Returns the bits below `count`, which is clamped to what a word has.
 constexpr uint32_t low_bits(int64_t count) { return (1U << larger(smaller(count, 31), 0)) - 1; }
 
 template <int taps, int stride>

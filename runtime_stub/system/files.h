@@ -8,7 +8,7 @@ namespace pith::system {
 
 // Files are the C library's descriptors, paths are UTF-8, and a failure sets `errno`.
 
-/// Negative after a failure.
+/// Returns a negative number after a failure.
 int open_for_reading(const char* path);
 bool close_file(int descriptor);
 
@@ -24,16 +24,16 @@ struct FileFacts {
 };
 
 FileFacts examine(int descriptor);
-/// Another descriptor, which keeps nobody from renaming or deleting the file. Negative after a
-/// failure.
+/// Returns another descriptor, which keeps nobody from renaming or deleting the file, or a negative
+/// number after a failure.
 int reopen_to_examine(int descriptor);
 /// Returns once a write would give a file a later time. That takes at most one tick of the clock
 /// that files get their times from, and no time at all unless this one is of the present tick.
 void wait_for_clock_to_pass(uint64_t file_time);
 
-/// What the offset of a mapping must be a multiple of.
+/// Returns what the offset of a mapping must be a multiple of.
 size_t mapping_granularity();
-/// Null after a failure.
+/// Returns null after a failure.
 void* map_pages(int descriptor, uint64_t offset, size_t length);
 void unmap_pages(void* pages, size_t length);
 

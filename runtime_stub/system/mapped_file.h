@@ -11,18 +11,18 @@
 
 namespace pith {
 
-/// The `system_error` that `errno` stands for, as in "cannot open the file: ...".
+/// Returns the `system_error` that `errno` stands for, as in "cannot open the file: ...".
 Status file_failure(const char* action);
 
 /// Opens a regular file for the length of a call.
 Status with_open_file(const char* path, FunctionRef<Status(int descriptor, uint64_t size)> use);
 
-/// Empty until it is mapped. Moving it leaves the bytes where they are.
+/// Is empty until it is mapped. Moving it leaves the bytes where they are.
 class MappedFile {
  public:
   /// A failure is a `system_error`, whose message gives the cause but not the path.
   Status map(const char* path);
-  /// At any offset. The descriptor may be closed afterwards.
+  /// Maps at any offset. The descriptor may be closed afterwards.
   Status map(int descriptor, uint64_t offset, uint64_t length);
 
   std::span<const std::byte> bytes() const { return bytes_; }

@@ -35,7 +35,7 @@ Status ThreadPool::start(size_t workers) {
     static_cast<ThreadPool*>(pool)->serve();
     return nullptr;
   };
-  // Not std::thread, which could only report its failure by an exception.
+  // A std::thread could only report its failure by an exception.
   while (threads_.size() + 1 < workers) {
     pthread_t thread = {};
     if (const int error = pthread_create(&thread, nullptr, enter, this); error != 0) {

@@ -22,7 +22,7 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  /// Once. `workers` counts the caller.
+  /// Call it only once. `workers` counts the caller.
   Status start(size_t workers);
 
   /// Calls `job` on the caller, as worker 0, and on each other worker that turns up before that

@@ -34,7 +34,7 @@ struct Attention {
     float* row(const Query& at) const {
       return data + at.batch * steps[0] + at.head * steps[1] + at.token * steps[2];
     }
-    /// Of a head that is numbered through the batch.
+    /// Takes a head that is numbered through the batch.
     Matrix matrix(int64_t head) const {
       return {row({head / count(), head % count(), 0}), length(), width(), steps[2], 1};
     }
@@ -51,9 +51,10 @@ struct Attention {
   int64_t visible_keys(const Query& query) const;
   /// Applies the softcap, if there is one.
   void cap(float* scores, int64_t count) const;
-  /// To a query's scores for some keys. There must be a mask.
+  /// Applies the mask to a query's scores for some keys. There must be a mask.
   void apply_mask(const Query& query, Interval keys, float* scores) const;
-  /// From the weighted sum of the values and the sum of the weights, which is 0 if all are hidden.
+  /// Takes the weighted sum of the values, and the sum of the weights, which is 0 if all are
+  /// hidden.
   void store_result(const Query& query, const float* weighted, float sum) const;
 
   const KernelContext& context;
@@ -69,14 +70,14 @@ struct Attention {
   bool zero_masked_rows;
   bool zero_nan_weights;
   bool mask_hides;
-  /// Over the whole batch.
+  /// How many heads of keys the whole batch has.
   int64_t key_heads;
   /// How many heads of queries share one of keys, and how many queries that makes.
   int64_t sharing;
   int64_t queries;
 };
 
-/// For a few queries, as in decoding: each has a row of scores.
+/// Gives each query a row of scores, which suits a few queries, as in decoding.
 Status attend_by_rows(const Attention& attention, KernelContext& context);
 Status attend_by_columns(const Attention& attention, KernelContext& context);
 

@@ -23,7 +23,7 @@ float weigh_row(const Attention& attention, const Query& query, float* scores, i
 }
 
 /// Each query of a block has a column, so a vector holds several queries' scores for one key. The
-/// softmax then needs no sums across lanes, and the queries and the weights are the products'
+/// softmax then needs no sums across lanes, and the queries and the weights are the GEMMs'
 /// panels. Keys come a few at a time, as in FlashAttention.
 class QueryBlock {
  public:
@@ -52,7 +52,7 @@ class QueryBlock {
     sums_.fill(0);
   }
 
-  /// The values are transposed.
+  /// The values must be transposed.
   void attend(const Matrix& keys, const Matrix& values) {
     const int64_t width = values.rows;
     const int64_t visible = attention_.visible_keys(places_[count_ - 1]);
@@ -74,7 +74,7 @@ class QueryBlock {
   }
 
  private:
-  /// Of a plain matrix, and panels with a row for each query.
+  /// Multiplies a plain matrix by panels that have a row for each query.
   void multiply(const Matrix& left, const float* right, const Epilogue& epilogue) const {
     std::array<const float*, most_keys> inputs;
     std::array<int64_t, most_keys> outputs;
@@ -117,21 +117,21 @@ class QueryBlock {
   CpuFeatures cpu_;
   int64_t count_;
   int64_t columns_;
-  /// In panels.
+  /// These are in panels.
   float* queries_;
   // These two have a column for each query.
   float* results_;
   float* scores_;
-  /// Room for any of them with a row for each query.
+  /// This has room for any of them with a row for each query.
   float* by_query_;
   std::array<Query, most_queries> places_;
   alignas(64) std::array<float, most_queries> largest_;
   alignas(64) std::array<float, most_queries> sums_;
 };
 
-/// Each worker's latest head: its transposed values, and its keys if those are worth making dense.
-/// Rows that lie between those of other heads use only some sets of a cache, and so do not stay
-/// there from one block of queries to the next.
+/// Keeps each worker's latest head: its transposed values, and its keys if those are worth making
+/// dense. Rows that lie between those of other heads use only some sets of a cache, and so do not
+/// stay there from one block of queries to the next.
 class HeadCopies {
  public:
   HeadCopies(const Attention& attention, int64_t blocks)

@@ -34,7 +34,7 @@ struct Complex {
   double imaginary;
 };
 
-/// exp(-2 pi i * part / whole), which is exact at each quarter turn.
+/// Returns exp(-2 pi i * part / whole), which is exact at each quarter turn.
 Complex turn(int64_t part, int64_t whole) {
   const double angle =
       std::numbers::pi / 2 * static_cast<double>(4 * part % whole) / static_cast<double>(whole);
@@ -58,10 +58,10 @@ class Transform {
       : length_(length),
         padded_(has_small_factors(length) ? length : std::bit_ceil<uint64_t>(2 * length - 1)) {}
 
-  /// How many numbers `apply` works in.
+  /// Returns how many numbers `apply` works in.
   int64_t room() const { return 2 * padded_; }
 
-  /// False if memory has run out.
+  /// Returns false if memory has run out.
   bool prepare(KernelContext& context, Complex* work) {
     roots_ = context.scratch<Complex>(padded_ == length_ ? length_ : 2 * padded_ + length_);
     if (roots_ == nullptr) return false;
@@ -102,7 +102,7 @@ class Transform {
     return from;
   }
 
-  /// `stride` neighbouring transforms of `radix` points, whose result k is turned by k * `phase`.
+  /// Does `stride` neighbouring transforms of `radix` points, and turns result k by k * `phase`.
   void butterflies(int64_t radix, int64_t stride, int64_t phase, const Complex* from,
                    Complex* to) const {
     const int64_t apart = padded_ / radix;

@@ -67,7 +67,7 @@ Status find_leaves(const KernelCall& call) {
   const auto features = static_cast<size_t>(x.shape[1]);
   const int64_t trees = call.input(1).count();
   std::atomic<bool> lost = false;
-  // Tree by tree, so that a tree's nodes stay in the cache for a block of rows.
+  // This goes tree by tree, so that a tree's nodes stay in the cache for a block of rows.
   constexpr int64_t block = 64;
   const int64_t grain = std::max(block, streaming_grain(16 * trees));
   call.context.parallel_for(x.shape[0], grain, [&](int64_t begin, int64_t end, size_t) {

@@ -36,12 +36,12 @@ class Convolution : public Filter {
  public:
   Convolution(const KernelCall& call, bool transposed);
 
-  /// These run the general kernel: by whichever of its methods suits, and by one of them.
+  /// These run the general kernel: the first by whichever method suits, and the others by one each.
   Status run();
   Status run_depthwise(const Microkernel<FindDepthwiseLines>& find_lines);
   Status run_indirect_gemm() const;
 
-  /// Returns the window of one that is not transposed.
+  /// Returns the window of a convolution that is not transposed.
   Window window() const { return {attributes, x.shape, sizes, call.output().shape}; }
   /// Returns how many neighbouring taps the indirection buffer takes as one section.
   int64_t merged_taps() const;

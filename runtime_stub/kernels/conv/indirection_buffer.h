@@ -23,15 +23,16 @@ class IndirectionBuffer {
   /// than one needs them to be a line that is contiguous in x.
   IndirectionBuffer(const Tensor& x, int64_t taps, int64_t depth, int64_t merged);
 
-  /// For windows with up to this many outputs.
+  /// Allocates for windows with up to this many outputs.
   Status prepare(KernelContext& context, int64_t positions);
 
-  /// The most positions that `gather` takes.
+  /// Returns the most positions that `gather` takes.
   int64_t block_rows() const { return block_rows_; }
 
-  /// Valid until the worker's next call. Sections that no row has inside the input are left out.
+  /// The block lasts until the worker's next call. It omits sections that lie wholly in the
+  /// padding.
   RowBlock gather(const Window& window, Interval positions, size_t worker) const;
-  /// Likewise for positions that lie anywhere.
+  /// Does the same for positions that lie anywhere.
   RowBlock gather(const Window& window, std::span<const int64_t> positions, size_t worker) const;
 
  private:

@@ -59,7 +59,7 @@ struct Pool {
     }
   }
 
-  /// How many of an output's taps lie inside the input or its pads.
+  /// Returns how many of an output's taps lie inside the input or its pads.
   int64_t padded_taps(int64_t position) const {
     int64_t count = 1;
     for (size_t i = window.axes().size(); i-- > 0;) {
@@ -77,7 +77,7 @@ struct Pool {
   Window window;
 };
 
-/// The index in x of the first maximum, or of the first NaN.
+/// Returns the index in x of the first maximum, or of the first NaN.
 template <class T>
 int64_t find_maximum(const T* x, const WindowRun& run, int64_t offset) {
   int64_t best = -1;

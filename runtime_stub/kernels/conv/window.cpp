@@ -40,7 +40,7 @@ int64_t narrow_to_phase(WindowAxis& axis, int64_t phase) {
   return tap;
 }
 
-/// How many outputs from this one on have the same taps inside the input.
+/// Returns how many outputs from this one on have the same taps inside the input.
 int64_t count_alike(const WindowAxis& axis, int64_t output) {
   const Interval taps = axis.taps_inside(output, axis.inputs);
   const int64_t origin = axis.start + output * axis.stride;

@@ -51,7 +51,7 @@ class WindowAttributes {
 
 /// Tap t of output o reads the input at start + o * stride + t * dilation.
 struct WindowAxis {
-  /// The taps of an output that lie from 0 up to `end`.
+  /// Returns the taps of an output that lie from 0 up to `end`.
   Interval taps_inside(int64_t output, int64_t end) const;
 
   int64_t inputs = 1;
@@ -61,7 +61,7 @@ struct WindowAxis {
   int64_t stride = 1;
   int64_t dilation = 1;
   int64_t end_pad = 0;
-  /// Between neighbours along this axis: in elements, and for taps in `Tap::index`.
+  /// The steps along this axis. They count elements, and for taps `Tap::index`.
   int64_t input_step = 0;
   int64_t output_step = 0;
   int64_t tap_step = 0;
@@ -70,13 +70,13 @@ struct WindowAxis {
 class Window {
  public:
   struct Run : WindowRun {
-    /// Of its first output, counted in row-major order.
+    /// The position of its first output, counted in row-major order.
     int64_t position;
     /// Its taps come in lines of this many neighbours along the last axis.
     int64_t line_taps;
   };
 
-  /// Of a convolution or a pool from x to y.
+  /// Makes the window of a convolution or a pool from x to y.
   Window(const WindowAttributes& attributes, const Shape& x, std::span<const int64_t> window,
          const Shape& y);
 
@@ -86,10 +86,10 @@ class Window {
                              std::span<const int64_t> window, const Shape& y,
                              FunctionRef<void(const Window&)> visit);
 
-  /// The batch, as an axis with one tap, and then the spatial axes that matter.
+  /// Returns the batch, as an axis with one tap, and then the spatial axes that matter.
   std::span<const WindowAxis> axes() const { return axes_; }
   int64_t positions() const;
-  /// The most taps of one output that lie inside the input.
+  /// Returns the most taps of one output that lie inside the input.
   int64_t most_taps() const;
   /// Whether each output has one tap, at its own position.
   bool is_pointwise() const;
@@ -99,7 +99,7 @@ class Window {
 
   /// `taps` is scratch memory for `most_taps()`.
   void for_each_run(Interval positions, Tap* taps, FunctionRef<void(const Run&)> visit) const;
-  /// Likewise for all positions, on all workers. One position streams this many `elements`.
+  /// Visits all positions, on all workers. One position streams this many `elements`.
   void share_runs(KernelContext& context, const PerWorker<Tap>& taps, int64_t elements,
                   FunctionRef<void(const Run&)> visit) const;
 

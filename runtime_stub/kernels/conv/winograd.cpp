@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t taps = 9;
 
-// What is worked on at once, which should stay in the second level of cache.
+// These bound what is worked on at once, which should stay in the second level of cache.
 constexpr int64_t most_patches = 32;
 constexpr int64_t most_panels = 4;
 constexpr int64_t most_depth = 32;
@@ -75,7 +75,7 @@ Status Winograd::run() {
   const int64_t all_panels = panel_count(weights_.rows);
   const int64_t group = even_share(all_panels, most_panels);
   const int64_t groups = divide_up(all_panels, group);
-  // Enough blocks that every worker gets as many tasks.
+  // There are enough blocks that every worker gets as many tasks.
   const auto workers = static_cast<int64_t>(context_.workers());
   const int64_t unit = groups % workers == 0 ? 1 : workers;
   const int64_t block = divide_up(patches, divide_up(patches, most_patches * unit) * unit);

@@ -43,7 +43,7 @@ class Winograd {
   const Matrix& weights_;
   Epilogue epilogue_;
   int64_t channels_;
-  /// Between the patches and between the points of `inputs_`.
+  /// The steps between the patches and between the points of `inputs_`.
   int64_t input_row_;
   int64_t input_step_ = 0;
   /// [point, patch, channel]

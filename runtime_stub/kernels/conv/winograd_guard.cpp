@@ -14,9 +14,9 @@ constexpr int64_t taps = 9;
 constexpr float most_patch_per_window = 12;
 /// With integer weights, no pixel may be lighter than this allows.
 constexpr float most_patch_per_pixel = 1024;
-/// More than a single channel has.
+/// This is more than a single channel has.
 constexpr float least_terms = 10;
-/// Of its gain, what a solid channel has in every filter, and for every tap.
+/// The part of its gain that a solid channel has in every filter, and for every tap.
 constexpr float least_solid_part = 1.0F / 32;
 /// A float weight so far below its neighbours was masked or pruned.
 constexpr float least_float_tap = 0x1p-20F;
@@ -61,7 +61,7 @@ Status WinogradGuard::inspect() {
   return {};
 }
 
-/// Each channel's gain, and then each one's again, or 0 if it is not solid.
+/// Finds each channel's gain, and then each one's again, or 0 if it is not solid.
 Status WinogradGuard::find_gains(std::vector<float>& gains) const {
   const int64_t panel_floats = weights_.columns * panel_rows;
   float* widened = context_.scratch<float>(weights_.is_float_panels() ? 0 : panel_floats);

@@ -32,7 +32,7 @@ class WinogradGuard {
 
   /// Whether so many outputs are doubtful that it is quicker to compute all directly.
   bool rejects_all() const { return rejects_all_; }
-  /// Otherwise their positions.
+  /// Returns their positions, unless it rejects all.
   std::span<const int64_t> doubtful() const { return {doubtful_, static_cast<size_t>(count_)}; }
 
  private:
@@ -60,7 +60,7 @@ class WinogradGuard {
   bool weights_are_floats_;
   int64_t channels_;
   int64_t most_doubtful_;
-  /// For each pixel of the input.
+  /// There is one for each pixel of the input.
   Mass* masses_ = nullptr;
   int64_t* doubtful_ = nullptr;
   int64_t count_ = 0;

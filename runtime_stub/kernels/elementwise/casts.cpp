@@ -146,7 +146,7 @@ void round_to(ElementType type, float* values, int64_t count) {
   convert_row(type, narrow.bytes, f32, values, count);
 }
 
-/// The usual case, which has vector loops: between float32 and bytes, with one scale for all.
+/// Matches the usual case, which has microkernels: float32 and bytes, with one scale for all.
 std::optional<Int8Parameters> find_byte_scale(const KernelCall& call, const Tensor& reals,
                                               const Tensor& bytes) {
   const Tensor& scale = call.input(1);

@@ -90,7 +90,7 @@ Converter between(bool widens) {
   return widens ? convert<Other, Wide> : convert<Wide, Other>;
 }
 
-/// From `other` to `Wide`, or the other way.
+/// Returns the loop from `other` to `Wide` if it `widens`, and else the one back.
 template <class Wide>
 Converter converter(ElementType other, bool widens) {
   using enum ElementType;
@@ -117,7 +117,7 @@ Converter converter(ElementType other, bool widens) {
   }
 }
 
-/// Null unless one loop does the whole conversion.
+/// Returns null unless one loop does the whole conversion.
 Converter direct_converter(ElementType from, ElementType to) {
   using enum ElementType;
   if (to == f32) return converter<float>(from, true);

@@ -16,13 +16,13 @@ struct Chunk {
   alignas(64) std::byte bytes[chunk_size * sizeof(double)];
 };
 
-/// The one of f32, f64, i64 and u64 that holds every value of a type.
+/// Returns the one of f32, f64, i64 and u64 that holds every value of a type.
 constexpr ElementType compute_type(ElementType type) {
   if (type == ElementType::f64 || type == ElementType::u64) return type;
   return is_real(type) ? ElementType::f32 : ElementType::i64;
 }
 
-/// As the operator cast does: integers wrap, and reals round once. Works in place between types of
+/// Converts as cast does: integers wrap, and reals round once. Works in place between types of
 /// one size.
 void convert_row(ElementType from, const void* source, ElementType to, void* destination,
                  int64_t count, Overflow overflow = Overflow::saturate);

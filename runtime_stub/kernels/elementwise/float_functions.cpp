@@ -29,7 +29,7 @@ bool is_normal_and_positive(float x) { return x >= FLT_MIN && x <= FLT_MAX; }
   return power * std::numbers::ln2 + s * atanh(s * s);
 }
 
-/// For |x| up to 700.
+/// |x| must be at most 700.
 [[gnu::always_inline]] inline double short_exp(double x) {
   static constexpr math::Series<10> exp([](int n) { return 1 / math::factorial(n); });
   const double rounded = x * std::numbers::log2e + rounder;

@@ -37,9 +37,9 @@ struct Operation {
     return {each<float, real>, each<double, real>, each<int64_t, integer>, each<uint64_t, integer>};
   }
 
-  /// For an operator whose result has its operands' type.
+  /// Runs an operator whose result has its operands' type.
   Status run(const KernelCall& call) const;
-  /// For one whose result is boolean.
+  /// Runs one whose result is boolean.
   Status test(const KernelCall& call) const;
   /// values[i] = operation(values[i], others[i])
   void update(ElementType type, void* values, const void* others, int64_t count) const;
@@ -62,7 +62,7 @@ Status run_test(const KernelCall& call) {
   return operation.test(call);
 }
 
-/// Of any but `replace`.
+/// Takes any but `replace`.
 const Operation& operation_of(Combine combine);
 
 /// NaN wins, and -0 is below +0.
@@ -82,7 +82,7 @@ inline constexpr auto larger = []<class T>(T a, T b) -> T {
   }
 };
 
-/// To the nearest integer, ties to even.
+/// Rounds to the nearest integer, ties to even.
 inline constexpr auto rounded = []<class T>(T x) -> T {
   // From here on every value is an integer, so adding it drops the fraction.
   constexpr T whole = 1 / std::numeric_limits<T>::epsilon();
@@ -94,7 +94,7 @@ bool require_real(ShapeRule& rule, size_t operand);
 
 // Shape rules, by the types that they accept.
 
-/// Only broadcasts.
+/// Accepts any mix of types, and only broadcasts.
 void broadcast_shape(ShapeRule& rule);
 void any_shape(ShapeRule& rule);
 void number_shape(ShapeRule& rule);

@@ -16,13 +16,13 @@ uint64_t next_bits(uint64_t& state) {
   return bits ^ bits >> 31;
 }
 
-/// A multiple of 2^-digits in [0, 1).
+/// Returns a multiple of 2^-digits in [0, 1).
 double uniform(uint64_t& state, int digits = 53) {
   return static_cast<double>(next_bits(state) >> (64 - digits)) /
          static_cast<double>(uint64_t{1} << digits);
 }
 
-/// Two independent numbers, by Marsaglia's polar method.
+/// Returns two independent numbers, by Marsaglia's polar method.
 std::array<double, 2> normal_pair(uint64_t& state) {
   while (true) {
     const double x = 2 * uniform(state) - 1;

@@ -39,7 +39,7 @@ struct RowTypes {
 };
 
 struct RowMap {
-  /// To one row whose elements are stored as other types, and whose steps may be 0.
+  /// Applies it to one row whose elements are stored as other types, and whose steps may be 0.
   void apply(const RowTypes& stored, const Row& row) const;
   void apply(KernelContext& context, std::span<const Tensor* const> operands,
              const Tensor& result) const;

@@ -9,7 +9,7 @@ namespace pith::runtime {
 /// Checks them against the shape of the product, which it then gives the result.
 void finish_with_epilogue(ShapeRule& rule, Sizes product);
 
-/// Of a float32 call.
+/// The call must be in float32.
 Epilogue read_epilogue(const KernelCall& call);
 
 }  // namespace pith::runtime

@@ -9,14 +9,14 @@ namespace {
 /// Short panels are taken in larger groups, up to this many weights, so that the result is written
 /// in long runs.
 constexpr int64_t group_weights = 1 << 15;
-/// Rows that one tile covers, and so read each weight only once.
+/// One tile covers this many rows, and so reads each weight only once.
 constexpr int64_t few_rows = 6;
-/// Rows that read plain weights where they lie.
+/// Up to this many rows read plain weights where they lie.
 constexpr int64_t most_plain_rows = 4;
 /// The most columns that are made into float32 panels at once.
 constexpr int64_t columns_copied = 256;
 
-/// How many of a group of panels' columns to take at once, so that they stay in the cache.
+/// Returns how many of a group of panels' columns to take at once, so that they stay in the cache.
 int64_t columns_at_once(int64_t columns, int64_t rows, bool in_place) {
   if (rows <= few_rows) return in_place ? columns : even_share(columns, columns_copied / 4);
   return even_share(columns, in_place ? 1024 : columns_copied);
@@ -144,7 +144,7 @@ void Gemm::multiply_panels(const RowBlock& block, const Matrix& weights, Interva
   };
 
   const RowBlock::Section* section = block.sections.data();
-  int64_t done = depth.first;  // Of that section.
+  int64_t done = depth.first;  // It counts within that section.
   for (; done > 0 && done >= block.section_length; done -= block.section_length) ++section;
   do {
     product.k_range_count = 0;

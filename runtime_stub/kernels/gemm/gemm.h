@@ -15,7 +15,7 @@
 
 namespace pith::runtime {
 
-/// Enough rows to pay for fetching the weights, and a multiple of every target's tile.
+/// These are enough rows to pay for fetching the weights, and a multiple of every target's tile.
 inline constexpr int64_t most_block_rows = 192;
 inline constexpr int64_t group_panels = 4;
 inline constexpr int64_t group_channels = group_panels * panel_rows;
@@ -23,7 +23,7 @@ inline constexpr int64_t group_channels = group_panels * panel_rows;
 /// A block of input rows, each made of sections that may lie anywhere.
 struct RowBlock {
   struct Section {
-    /// For each row.
+    /// A pointer for each row.
     const float* const* inputs;
     /// The column of the weights that its first input meets.
     int64_t column;
@@ -32,9 +32,9 @@ struct RowBlock {
   int64_t rows = 0;
   std::span<const Section> sections;
   int64_t section_length = 0;
-  /// For each row, the index of its channel 0 in the result.
+  /// Each row's index of channel 0 in the result.
   const int64_t* outputs = nullptr;
-  /// Added to every pointer to inputs.
+  /// This is added to every pointer to inputs.
   int64_t offset = 0;
   /// What sections that are all zero point to, if any are.
   const float* zeros = nullptr;
@@ -42,7 +42,7 @@ struct RowBlock {
   Upcoming next = {};
 };
 
-/// Several products of the same sizes, to be cut into tasks.
+/// Several GEMMs of the same sizes, to be cut into tasks.
 struct GemmWork {
   using Task = FunctionRef<void(int64_t product, Interval rows, Interval channels, size_t worker)>;
 
@@ -61,19 +61,20 @@ class Gemm {
  public:
   explicit Gemm(KernelContext& context) : context_(context), long_sums_(context) {}
 
-  /// Must first be called with the weights to come, or others of their kind and as many columns.
+  /// This must be called first, with the weights to come, or others of their kind and as many
+  /// columns.
   Status prepare(const Matrix& weights);
 
-  /// On the calling thread. The result must not overlap the inputs or the residual.
+  /// Runs on the calling thread. The result must not overlap the inputs or the residual.
   void multiply(const RowBlock& block, const Matrix& weights, Interval channels,
                 const Epilogue& epilogue, size_t worker) const;
 
-  /// Likewise for some rows of a plain matrix with dense rows, which may have fewer columns than
+  /// Multiplies some rows of a plain matrix with dense rows, which may have fewer columns than
   /// the weights. A row of the result has an element for each row of the weights.
   void multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
                 const Epilogue& epilogue, size_t worker) const;
 
-  /// Likewise for all rows, on all workers.
+  /// Multiplies all rows, on all workers.
   void multiply_all(const Matrix& x, const Matrix& weights, Interval channels,
                     const Epilogue& epilogue) const;
 

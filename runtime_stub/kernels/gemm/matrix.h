@@ -12,10 +12,10 @@ struct Matrix {
   static Matrix row_major(const float* data, int64_t rows, int64_t columns) {
     return {data, rows, columns, columns, 1};
   }
-  /// Of a packed operand: its first axis by all the others.
+  /// Views a packed operand as its first axis by all the others.
   static Matrix of(const Tensor& weights);
 
-  // Only of a plain matrix.
+  // These four need a plain matrix.
   const float* row(int64_t index) const { return floats() + index * row_step; }
   Matrix transposed() const { return {data, columns, rows, column_step, row_step}; }
   Matrix slice(Interval range) const {
@@ -27,17 +27,17 @@ struct Matrix {
   bool is_float_panels() const {
     return encoding != nullptr && encoding->storage == ElementType::f32;
   }
-  /// How many floats its panels take.
+  /// Returns how many floats its panels take.
   int64_t packed_count() const { return panel_count(rows) * panel_rows * columns; }
 
-  /// Where some columns of some panels lie, or would. Nothing, for a plain matrix.
+  /// Returns where some columns of some panels lie, or would. A plain matrix gives nothing.
   Upcoming locate(Interval panels, Interval range) const;
-  /// Writes some columns of one panel as float32. Not for a matrix that `is_float_panels`.
+  /// Writes some columns of one panel as float32. The matrix must not be in float32 panels.
   void read_panel(const KernelContext& context, int64_t panel, Interval range,
                   float* destination) const;
-  /// Likewise all of it.
+  /// Writes all of its panels as float32.
   void pack(const KernelContext& context, float* destination) const;
-  /// The view of what `pack` wrote there.
+  /// Returns the view of what `pack` wrote there.
   Matrix packed_at(const float* panels) const;
   /// Unless it is in float32 panels, makes it a view of such a copy in scratch memory.
   Status make_float_panels(KernelContext& context);
@@ -45,13 +45,13 @@ struct Matrix {
   const void* data = nullptr;
   int64_t rows = 0;
   int64_t columns = 0;
-  /// Of a plain matrix. At least one is 1.
+  /// The steps of a plain matrix. At least one is 1.
   int64_t row_step = 0;
   int64_t column_step = 0;
   const Encoding* encoding = nullptr;
 };
 
-/// The data of an optional float32 operand.
+/// Returns the data of an optional float32 operand.
 inline const float* floats_or_null(const Tensor* tensor) {
   return tensor != nullptr ? tensor->as<const float>() : nullptr;
 }

@@ -21,15 +21,15 @@ class SkinnyGemm {
 
   explicit SkinnyGemm(KernelContext& context) : context_(context) {}
 
-  /// For blocks of up to this many sections.
+  /// Allocates for blocks of up to this many sections.
   Status prepare(const Matrix& weights, int64_t sections);
 
-  /// For all channels, on the calling thread.
+  /// Computes all channels, on the calling thread.
   void multiply(const RowBlock& block, const Epilogue& epilogue, size_t worker) const;
 
  private:
   KernelContext& context_;
-  /// Row by row.
+  /// These are row-major.
   Matrix weights_;
   PerWorker<KRange> k_ranges_;
 };

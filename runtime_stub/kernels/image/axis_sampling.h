@@ -1,4 +1,4 @@
-// Along one axis of a resize: which entries of the operand make each entry of the result.
+// Finds, along one axis of a resize, which entries of the operand make each entry of the result.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +10,17 @@ namespace pith::runtime {
 /// Entry i of the result blends the `taps` consecutive entries from `first[i]` on. What a filter
 /// would read beyond an edge is already counted into the weight of the edge.
 struct AxisSampling {
-  /// In place of a first entry: the result is the extrapolation value.
+  /// Stands in place of a first entry: the result is the extrapolation value.
   static constexpr int64_t outside = -1;
 
   int64_t taps = 1;
-  /// Null for an axis that stays as it is.
+  /// Is null for an axis that stays as it is.
   const int64_t* first = nullptr;
-  /// `taps` for each entry, of the operand's type. Null for the nearest neighbour.
+  /// There are `taps` for each entry, of the operand's type. The nearest neighbour has null.
   const void* weights = nullptr;
 };
 
-/// For a call of resize whose operand has elements. The tables are in scratch memory.
+/// Takes a call of resize whose operand has elements. The tables are in scratch memory.
 Status sample_axis(const KernelCall& call, size_t axis, AxisSampling& sampling);
 
 /// Keys' cubic convolution filter, with the parameter `a`, at a distance that is not negative.

@@ -33,20 +33,20 @@ void grid_sample_shape(ShapeRule& rule) {
 /// The entries of one axis that a point blends.
 struct Taps {
   int count;
-  /// In bytes.
+  /// These count bytes.
   std::array<int64_t, 4> offsets;
   std::array<double, 4> weights;
 };
 
 struct Sampler {
-  /// From [-1, 1] to entries, in the grid's own precision, which decides ties.
+  /// Maps from [-1, 1] to entries, in the grid's own precision, which decides ties.
   template <class T>
   double position_of(T coordinate, int64_t size) const {
     return align_corners ? (coordinate + 1) / 2 * static_cast<T>(size - 1)
                          : ((coordinate + 1) * static_cast<T>(size) - 1) / 2;
   }
 
-  /// Negative where there are only zeros.
+  /// Returns a negative entry where there are only zeros.
   int64_t entry_at(int64_t index, int64_t size) const {
     if (index >= 0 && index < size) return index;
     if (border == Border::zeros) return -1;

@@ -58,7 +58,7 @@ template <class T, class Row>
   }
 }
 
-/// Likewise in double precision, for the filters that shrink an axis to a tiny part of its length.
+/// Blends in double precision, for the filters that shrink an axis to a tiny part of its length.
 template <class T, class Row>
 void blend_many(const T* weights, int64_t taps, Row row, int64_t width, T* y) {
   for (int64_t first = 0; first < width; first += chunk_size) {
@@ -176,7 +176,7 @@ struct Resizer {
   int64_t element_bytes;
   bool crops;
   uint64_t extrapolation = 0;
-  /// From the first that changes.
+  /// They start with the first that changes.
   InlineVector<Axis, limits::rank> axes = {};
 };
 

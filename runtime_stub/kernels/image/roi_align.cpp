@@ -12,9 +12,9 @@
 namespace pith::runtime {
 namespace {
 
-/// Along one axis of one bin. It keeps a wild region from stalling the run.
+/// Bounds the samples along one axis of a bin, so that a wild region cannot stall the run.
 constexpr int64_t most_samples = 1 << 14;
-/// Of a whole bin. A float32 sum of more would drift.
+/// A float32 sum of more samples would drift.
 constexpr int64_t most_float_samples = 64;
 
 void roi_align_shape(ShapeRule& rule) {
@@ -57,7 +57,7 @@ struct Extent {
     if (samples == 0 && bin_size > 0) samples = std::min<T>(std::ceil(bin_size), most_samples + 1);
   }
 
-  /// Nothing for a sample outside the image, which counts as zero.
+  /// Returns nothing for a sample outside the image, which counts as zero.
   std::optional<Blend> blend(int64_t bin, int64_t sample) const {
     const T position = start + bin * bin_size + (sample + T{0.5}) * bin_size / samples;
     if (!(position >= -1 && position <= size)) return std::nullopt;

@@ -25,7 +25,7 @@ void suppression_shape(ShapeRule& rule) {
   rule.set_shape(0, {rule.unknown(), 3});
 }
 
-/// Null if the operand is absent or empty.
+/// Returns null if the operand is absent or empty.
 template <class T>
 const T* setting(const KernelCall& call, Operand operand) {
   const Tensor* tensor = call.optional_input(operand);
@@ -33,7 +33,7 @@ const T* setting(const KernelCall& call, Operand operand) {
 }
 
 struct Interval {
-  /// Two ends in either order, or a centre and a length.
+  /// Takes two ends in either order, or a centre and a length.
   Interval(float a, float b, bool centred)
       : low(centred ? a - b / 2 : std::min(a, b)), high(centred ? a + b / 2 : std::max(a, b)) {}
 
@@ -81,7 +81,7 @@ Status run_suppression(const KernelCall& call) {
 
   auto* const heap = call.context.scratch<Candidate>(count + 1);
   auto* const kept = call.context.scratch<Box>(most + 1);
-  // As indices into the scores.
+  // These are indices into the scores.
   auto* const chosen = call.context.scratch<int64_t>(shape[0] * shape[1] * most + 1);
   if (heap == nullptr || kept == nullptr || chosen == nullptr) return Status::out_of_memory();
 

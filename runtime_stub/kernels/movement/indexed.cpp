@@ -132,7 +132,7 @@ Status run_gather(const KernelCall& call) {
   return {};
 }
 
-/// The shape of what gather_elements reads and scatter_elements writes.
+/// Returns the shape of what gather_elements reads and scatter_elements writes.
 Sizes shape_of_elements(ShapeRule& rule) {
   require_indices(rule, 1);
   const Sizes indices = rule.shape(1);
@@ -155,7 +155,8 @@ Status run_gather_elements(const KernelCall& call) {
   return take(call, selection);
 }
 
-/// The shape of what gather_nd reads and scatter_nd writes, unless its rank is not yet known.
+/// Returns the shape of what gather_nd reads and scatter_nd writes, unless its rank is not yet
+/// known.
 std::optional<Sizes> shape_of_tuples(ShapeRule& rule) {
   require_indices(rule, 1);
   const int64_t batch_axes = rule.attributes().integer("batch_axes");

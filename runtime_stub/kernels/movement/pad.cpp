@@ -41,7 +41,7 @@ struct PaddedAxis {
   int64_t to_stride = 0;
 };
 
-/// The kept entry that a new one repeats. `index` counts from the first kept entry.
+/// Returns the kept entry that a new one repeats. `index` counts from the first kept entry.
 int64_t repeated_entry(PadMode mode, int64_t index, int64_t kept) {
   if (mode == PadMode::edge || kept == 1) return std::clamp<int64_t>(index, 0, kept - 1);
   const int64_t period = mode == PadMode::wrap ? kept : 2 * kept - 2;
@@ -82,7 +82,7 @@ struct Padder {
   PadMode mode;
   int64_t value_bytes;
   uint64_t value = 0;
-  /// Up to the last one that changes.
+  /// They end with the last one that changes.
   InlineVector<PaddedAxis, limits::rank> axes = {};
 };
 

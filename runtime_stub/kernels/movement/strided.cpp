@@ -55,7 +55,8 @@ Size tamed(Size value) {
   return value.is_constant() ? std::clamp(value.value(), -beyond, beyond) : value;
 }
 
-/// How far an index lies from the end of the axis at which the slice sets out: from 0 to `most`.
+/// Returns how far an index lies from the end of the axis at which the slice sets out: from 0 to
+/// `most`.
 Size distance(Size index, Condition forward, Size size, Size most) {
   // -1 - index is the same place on the reversed axis.
   const Size ahead = select(forward, tamed(index), -1 - tamed(index));

@@ -16,7 +16,7 @@ void bitcast_shape(ShapeRule& rule) {
   identity_shape(rule);
 }
 
-/// The requested sizes, with each 0 replaced by the input's size on that axis.
+/// Returns the requested sizes, with each 0 replaced by the input's size on that axis.
 Sizes with_copied_sizes(ShapeRule& rule, Sizes sizes, const Sizes& input) {
   if (rule.attributes().flag("allow_zero")) return sizes;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {

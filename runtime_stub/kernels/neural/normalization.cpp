@@ -85,7 +85,7 @@ void norm_shape(ShapeRule& rule) {
   const Sizes shape = rule.shape(0);
   const auto axis = rule.axis(rule.attributes().integer("axis"), shape.size());
   if (!axis) return;
-  // Before the operands whose unknown rank would stop the rule.
+  // This comes before the operands whose unknown rank would stop the rule.
   rule.set_shape(0, shape);
   for (size_t operand = 1; operand < rule.operand_count(); ++operand) {
     if (!rule.has(operand)) continue;

@@ -100,7 +100,7 @@ class Recurrence {
   const int64_t width;
   const int64_t gate_width;
   float* const hidden;
-  /// [batch, gate_width], while it runs.
+  /// [batch, gate_width] values, which exist only while it runs.
   float* gates = nullptr;
 
  private:

@@ -1,4 +1,4 @@
-// The input of a quantized product as bytes, and its rows as a product of bytes takes them.
+// The input of an int8 GEMM as bytes, which it copies into the microkernel's blocks of rows.
 #pragma once
 
 #include <cstdint>
@@ -13,12 +13,12 @@ class Int8Inputs {
   /// Takes bytes as they are.
   void view(const Tensor& x, const Int8Parameters& scale);
   /// Quantizes floats into scratch memory, as `parts` equal parts that each get their own range.
-  /// `rows` is how many the product has.
+  /// `rows` is how many the GEMM has.
   Status quantize(KernelContext& context, const Tensor& x, int64_t parts, int64_t rows);
 
   /// Writes some rows of a matrix into the block.
   void copy_rows(Interval rows, int64_t channels, const Int8Gemm& block) const;
-  /// Likewise the windows at some positions, whose taps each have `depth` channels. `taps` is
+  /// Writes the windows at some positions, whose taps each have `depth` channels. `taps` is
   /// scratch memory.
   void copy_windows(const Window& window, Interval positions, int64_t depth, Tap* taps,
                     const Int8Gemm& block) const;

@@ -23,7 +23,7 @@ void accumulate_shape(ShapeRule& rule) {
 }
 
 struct Accumulation {
-  /// Of up to `chunk_size` neighbouring columns. Both pointers are at the row that comes first.
+  /// Takes up to `chunk_size` neighbouring columns. Both pointers are at the row that comes first.
   template <class T, class Total>
   void run_columns(const T* x, T* y, int64_t count) const {
     const int64_t step = reverse ? -axis.inner : axis.inner;

@@ -7,7 +7,7 @@
 
 namespace pith::runtime {
 
-/// Above the key of every other real. Both zeros have one key.
+/// Lies above the key of every other real. Both zeros have one key.
 inline constexpr uint64_t nan_key = UINT64_MAX;
 
 /// Writes the keys of `count` elements from `first` on.

@@ -1,4 +1,4 @@
-// The reductions' loops. Sums and products of reals are in double precision.
+// The reductions.
 #include <algorithm>
 
 #include "runtime_stub/kernels/elementwise/convert.h"

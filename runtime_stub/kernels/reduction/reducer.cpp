@@ -15,7 +15,7 @@ namespace {
 
 using enum ElementType;
 
-/// The bits of the total of no elements of a type.
+/// Returns the bits of the total of no elements of a type.
 uint64_t identity_bits(double identity, ElementType type, ElementType total) {
   if (total == f32) return std::bit_cast<uint32_t>(static_cast<float>(identity));
   if (total == f64) return std::bit_cast<uint64_t>(identity);

@@ -3,6 +3,6 @@
 #define HWY_COMPILE_ONLY_SCALAR
 #include "runtime_stub/simd/targets/highway.h"
 
-// With no further instructions.
+// These need no further instructions.
 #include "runtime_stub/simd/float_microkernels.h"
 #include "runtime_stub/simd/int8_gemm.h"
