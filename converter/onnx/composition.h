@@ -11,7 +11,7 @@ namespace pith {
 
 struct Composition {
   struct Stage {
-    /// For messages.
+    /// The name that messages use.
     std::string name;
     std::vector<const onnx::ValueInfoProto*> inputs;
     std::vector<std::string> outputs;
@@ -38,9 +38,9 @@ struct Composition {
   Composition(std::span<const Stage> stages, size_t main);
 
   std::vector<Link> links;
-  /// Those of the whole.
+  /// The inputs of the joined model.
   std::vector<const onnx::ValueInfoProto*> inputs;
-  /// Those that no later stage takes. A stage's stand in the place of the first that it took.
+  /// The outputs that no later stage takes. A stage's own replace the first one that it took.
   std::vector<Port> outputs;
 };
 

@@ -53,7 +53,7 @@ Ports typed_inputs(ModelFile& file, const std::vector<std::string>& names) {
   Ports inputs = ports_named(graph, names);
   const onnx::GraphProto whole = graph;
   *graph.mutable_output() = inputs;
-  // Ahead of import, which would refuse outputs that hand on the caller's strings.
+  // This comes before import, which would refuse outputs that hand on the caller's strings.
   const PortLabels labels = number_strings(file.proto()).labels;
   const Imported front = import_onnx(file, {});
   graph = whole;

@@ -1,6 +1,5 @@
 #include "converter/onnx/declared_type.h"
 
-#include <fmt/format.h>
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
@@ -12,7 +11,7 @@ namespace {
 
 using Dimension = onnx::TensorShapeProto::Dimension;
 
-/// Empty for a number that ONNX does not define.
+/// Returns an empty name for a number that ONNX does not define.
 std::string_view refused_element_name(int64_t number) {
   switch (number) {
     case onnx::TensorProto::STRING: return "string";
@@ -24,7 +23,7 @@ std::string_view refused_element_name(int64_t number) {
   }
 }
 
-/// Empty for the many ways of saying "unknown", which do not make two sizes equal.
+/// Returns no name for the many ways of saying "unknown", which do not make two sizes equal.
 std::string_view name_of(const Dimension& dimension) {
   constexpr std::string_view placeholders[] = {
       "?", "*", "-1", "0", "None", "none", "null", "unk", "unknown", "Unknown", "dynamic"};

@@ -23,7 +23,7 @@ class Diagnostics {
   void warn(std::string_view where, std::string_view message);
   bool has_problems() const { return !problems_.empty(); }
 
-  /// Whether a part of the model is yet to be looked over. It is not, afterwards.
+  /// Returns true only the first time that it is asked about a part of the model.
   bool first_look_at(const void* part);
 
   Mark mark() const { return {problems_.size(), warnings_.size(), looks_.size()}; }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/standard_functions.h"
 
 namespace pith {
 namespace {

@@ -14,22 +14,27 @@ struct Dispatch {
   int64_t opset;
 };
 
-/// Throws an `Error` that says what to try, if nothing does.
+/// Throws an `Error` that says what to try, if nothing imports the node.
 Dispatch dispatch(const ModelImport& model, const Frame& frame, const onnx::NodeProto& node);
 
-/// For a node that cannot be imported: reports what can be said without knowing its operands, of it
-/// and of all the nodes within it.
+/// Reports what can be said, without knowing their operands, of a node that cannot be imported and
+/// of all the nodes within it.
 void survey(ModelImport& model, const Frame& frame, const onnx::NodeProto& node,
             std::string_view where);
-/// The same for a whole graph or function, once.
+/// Surveys a whole graph or function, unless that has been done.
 void survey(ModelImport& model, const Frame& frame, const Topology& topology,
             std::string_view path);
 
-/// `opsets`, overridden by those of a model or function.
+/// Returns `opsets`, overridden by those of a model or function.
 std::map<std::string_view, int64_t> with_opsets(
     std::map<std::string_view, int64_t> opsets,
     const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports);
 
+/// Whether ONNX itself defines the operator by a function body.
+bool has_standard_function(std::string_view domain, std::string_view name, int64_t opset);
+
+/// The importer of an operator that ONNX defines by a function body.
+void import_standard_function(NodeImport& node);
 /// The importer of an operator that the app supplies.
 void import_custom(NodeImport& node);
 

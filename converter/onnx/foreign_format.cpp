@@ -40,7 +40,7 @@ std::string_view head_of(std::span<const std::byte> file) {
   return {reinterpret_cast<const char*>(file.data()), std::min(file.size(), telling_bytes)};
 }
 
-/// Without a byte order mark and leading space. Empty unless it is ASCII or could be UTF-8.
+/// Returns the head without a byte order mark or leading space, or nothing if it is binary.
 std::string_view text_of(std::span<const std::byte> file) {
   std::string_view text = head_of(file);
   const auto is_binary = [](char letter) {

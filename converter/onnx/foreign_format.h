@@ -13,10 +13,10 @@ inline constexpr size_t telling_bytes = 512;
 
 // Each answer completes "the file is", and says what to do.
 
-/// What a failed download leaves in a file's place. No weights could be taken for it.
+/// Recognizes what a failed download leaves in a file's place. No weights could be taken for it.
 std::optional<std::string> stand_in(std::span<const std::byte> file);
 
-/// Of a file that has proved to be no ONNX model.
+/// Identifies a file that has proved to be no ONNX model.
 std::optional<std::string> foreign_format(std::span<const std::byte> file);
 
 }  // namespace pith

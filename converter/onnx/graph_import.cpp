@@ -96,7 +96,7 @@ Values GraphImport::import_body(const Topology& topology) {
   return std::move(*results);
 }
 
-/// Nothing if any is poisoned or undefined.
+/// Returns nothing if any name is poisoned or undefined.
 std::optional<Values> GraphImport::find_all(std::span<const std::string_view> names,
                                             std::string_view role, std::string_view where) {
   Values values;
@@ -138,7 +138,7 @@ std::optional<Values> GraphImport::try_node(const onnx::NodeProto& node) {
         throw Error(ErrorKind::unsupported, "{}", refusal->second);
       }
       NodeImport import(*this, node, target.opset, std::move(*operands));
-      // A hint from the first opsets on which operands may be overwritten.
+      // In the first opsets, this attribute hinted at which operands may be overwritten.
       if (target.opset < 6) import.ignore("consumed_inputs");
       target.import(import);
       return import.finish();
@@ -225,10 +225,7 @@ void GraphImport::inline_call(NodeImport& node, const onnx::FunctionProto& funct
   for (int index = 0; index < function.input_size(); ++index) {
     scope.define(function.input(index), {node.optional_input(index)});
   }
-  const Values results = inner.import_body(model_.topologies.of(function));
-  for (size_t index = 0; index < results.size(); ++index) {
-    if (results[index] != nullptr) node.set_output(index, *results[index]);
-  }
+  node.set_outputs(inner.import_body(model_.topologies.of(function)));
 }
 
 }  // namespace pith

@@ -27,14 +27,14 @@ namespace pith {
 struct ModelImport {
   ModelFile& file;
   const ImportOptions& options;
-  /// See `Numbering`.
+  /// The nodes that `number_strings` refused, each with its cause.
   const std::unordered_map<const onnx::NodeProto*, std::string>& refusals;
   LocalFunctions functions;
   Topologies topologies;
   Diagnostics diagnostics;
-  /// By their messages, so that a graph that is imported many times has its weights once.
+  /// These are keyed by message, so that a graph that is imported many times has its weights once.
   std::unordered_map<const void*, Value*> initializers;
-  /// The bodies that libonnx made to measure. Outlines and scopes refer to them.
+  /// The bodies that libonnx made to measure. Topologies and scopes refer to them.
   std::deque<onnx::FunctionProto> built_functions;
   int64_t node_count = 0;
 };
@@ -42,7 +42,7 @@ struct ModelImport {
 /// A graph's place in the model, which stays the same however often the loops around it have it
 /// imported.
 struct Site {
-  /// That of a subgraph or a call, by its message.
+  /// Returns the site of a subgraph or a call, given its message.
   Site& inner(const void* message);
 
   Builder::LoopMemory loop_memory;
@@ -72,7 +72,7 @@ class GraphImport {
   struct Subgraph {
     std::string_view attribute;
     const onnx::GraphProto& proto;
-    /// Where it finds outer names.
+    /// The scope in which it finds outer names.
     const ConverterScope& outer;
     Site& site;
   };
@@ -80,22 +80,22 @@ class GraphImport {
   /// Whether a subgraph runs whenever its node does.
   enum class Runs : uint8_t { always, perhaps };
 
-  /// Of the main graph.
+  /// Starts the import of the main graph.
   GraphImport(ModelImport& model, ConverterScope& scope, Site& site, Region& body);
 
-  /// Its inputs must be defined. Throws `Poisoned`.
+  /// The graph's inputs must be defined. Throws `Poisoned`.
   Values import_graph(const onnx::GraphProto& graph);
 
-  // For the importer of the current node.
+  // These serve the importer of the current node.
 
   ModelImport& model() const { return model_; }
   const ConverterScope& scope() const { return scope_; }
   Builder& builder() { return builder_; }
   bool is_main() const { return path_.empty(); }
-  /// The node, after the path of scopes that leads to it.
+  /// Names the node, after the path of scopes that leads to it.
   std::string_view where() const { return builder_.origins.front(); }
   BoundAttribute attribute(const onnx::NodeProto& node, std::string_view name) const;
-  /// What this graph says of the type of one of its values, or null.
+  /// Returns what this graph says of the type of one of its values, or null.
   const onnx::TypeProto* annotation(std::string_view name);
 
   Subgraph subgraph(NodeImport& node, std::string_view attribute);
@@ -128,13 +128,13 @@ class GraphImport {
   ConverterScope& scope_;
   Site& site_;
   Builder builder_;
-  /// Empty for the main graph.
+  /// The path of scopes, which is empty for the main graph.
   std::string path_;
   int subgraph_depth_ = 0;
   int function_depth_ = 0;
   bool may_never_run_ = false;
   std::vector<const Annotations*> annotation_lists_;
-  /// Made from those lists on first use.
+  /// This index is made from those lists on first use.
   std::unordered_map<std::string_view, const onnx::TypeProto*> annotations_;
 };
 

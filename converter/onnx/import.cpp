@@ -198,7 +198,7 @@ class JoinedImport {
   }
 
  private:
-  /// Null after a problem.
+  /// Returns null after a problem.
   Value* source_of(const Composition::Link& link) const {
     const auto [stage, index] = link.source;
     if (!link.is_output)

@@ -22,7 +22,7 @@ struct ImageOptions {
   /// channel is "y". Without `channels`, the model takes "rgb" or "y".
   std::string pixels;
   std::string channels;
-  /// None, one for all of the model's channels, or one for each.
+  /// Each list has no number, one for all of the model's channels, or one for each.
   std::vector<float> mean;
   std::vector<float> scale;
 };
@@ -49,13 +49,13 @@ struct ImportOptions {
   /// Further models, which run before and after it in this order.
   std::vector<std::filesystem::path> prepended;
   std::vector<std::filesystem::path> appended;
-  /// By input name.
+  /// The inputs that take pixels, by name.
   std::map<std::string, ImageOptions> images;
 };
 
 /// Something that stands in the way of converting a model.
 struct Problem {
-  /// Invalid or unsupported.
+  /// The kind is `invalid` or `unsupported`.
   ErrorKind kind = ErrorKind::invalid;
   /// The node with its scope path, or the part of the model.
   std::string where;
@@ -67,14 +67,14 @@ struct Problem {
 struct ImportReport {
   struct Port {
     std::string name;
-    /// As the model declares it.
+    /// The type as the model declares it.
     std::string type;
   };
 
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   PortLabels labels;
-  /// By domain; the default one is "ai.onnx".
+  /// The version of each domain. The default domain is "ai.onnx".
   std::map<std::string, int64_t> opsets;
   /// A count for each ONNX operator other than Constant, over all subgraphs.
   std::map<std::string, int64_t> operators;
@@ -86,7 +86,7 @@ struct ImportReport {
 };
 
 struct Imported {
-  /// Null if there are problems.
+  /// It is null if there are problems.
   std::unique_ptr<Module> module;
   ImportReport report;
 };
@@ -94,7 +94,7 @@ struct Imported {
 /// Throws an `Error` for a file that cannot be read as a model at all, or options that do not fit
 /// it.
 Imported import_onnx(const std::filesystem::path& path, const ImportOptions& options = {});
-/// Of a file that is open already, and may have been edited. It is cut and numbered in place.
+/// Imports a file that is open already, and may have been edited. It is cut and numbered in place.
 Imported import_onnx(ModelFile& file, const ImportOptions& options);
 
 /// Throws one `Error` that lists them all, with like ones grouped, if there are any. It is of the

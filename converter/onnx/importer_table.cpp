@@ -5,49 +5,16 @@
 
 namespace pith {
 
-std::vector<Importer> experimental_importers();
-std::vector<Importer> gguf_importers();
-std::vector<Importer> packing_importers();
+#define PITH_FAMILY(name) std::vector<Importer> name##_importers();
+#include "converter/onnx/importer_families.def"
+#undef PITH_FAMILY
 
 namespace {
 
 constexpr std::vector<Importer> (*families[])() = {
-    activation_importers,
-    attention_importers,
-    cast_importers,
-    constants_importers,
-    control_flow_importers,
-    convolution_importers,
-    elementwise_importers,
-    experimental_importers,
-    gguf_importers,
-    image_importers,
-    indexing_importers,
-    linear_attention_importers,
-    logic_importers,
-    loss_importers,
-    matrix_importers,
-    microsoft_importers,
-    microsoft_attention_importers,
-    microsoft_quantization_importers,
-    ml_importers,
-    ml_models_importers,
-    ml_trees_importers,
-    movement_importers,
-    normalization_importers,
-    packing_importers,
-    pooling_importers,
-    quantization_importers,
-    random_importers,
-    recurrent_importers,
-    reduction_importers,
-    resize_importers,
-    sequence_importers,
-    shape_importers,
-    signal_importers,
-    strings_importers,
-    training_importers,
-    vendor_importers,
+#define PITH_FAMILY(name) name##_importers,
+#include "converter/onnx/importer_families.def"
+#undef PITH_FAMILY
 };
 
 auto key_of(const Importer& row) { return std::tuple(row.domain, row.name, row.first_opset); }

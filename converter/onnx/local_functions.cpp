@@ -1,7 +1,5 @@
 #include "converter/onnx/local_functions.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <unordered_map>
 

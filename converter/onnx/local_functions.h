@@ -18,14 +18,14 @@ class LocalFunctions {
   /// Throws an `Error` if one is defined twice.
   explicit LocalFunctions(const onnx::ModelProto& model);
 
-  /// Null unless the node calls one.
+  /// Returns the function that the node calls, or null.
   const onnx::FunctionProto* find(const onnx::NodeProto& node) const;
 
   /// Throws an `Error` if inlining would recurse or pass a limit. Takes time linear in the file.
   void check_inlining(const onnx::GraphProto& graph, Topologies& topologies) const;
 
  private:
-  /// By domain, name and overload.
+  /// The key is the domain, name and overload.
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>,
            const onnx::FunctionProto*>
       functions_;

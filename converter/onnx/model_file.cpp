@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Ahead of mapping it, which a small address space might not allow.
+/// Checks the file's size before it is mapped, which a small address space might not allow.
 fs::path checked_size(const fs::path& path) {
   std::error_code no_file;
   if (fs::file_size(path, no_file) <= INT_MAX || no_file) return path;
@@ -44,7 +44,7 @@ std::optional<std::string> read_model(std::span<const std::byte> file, onnx::Mod
   const Skeleton skeleton = strip_weights(file);
   const bool parsed = skeleton.fault == Skeleton::Fault::none && parse(skeleton.bytes, model);
   if (parsed && model.has_graph() && model.has_ir_version()) {
-    // They come after the graph. A model of a very old IR version has none, and is refused later.
+    // The opsets come after the graph. A very old IR version has none, and is refused later.
     const bool lacks_opsets = model.opset_import_size() == 0 && model.graph().node_size() > 0 &&
                               model.ir_version() >= onnx::IR_VERSION_2017_11_3;
     if (lacks_opsets) return "truncated, or not a valid ONNX model: it imports no opset";

@@ -9,11 +9,11 @@ namespace pith {
 void check_overrides(const std::vector<const onnx::ValueInfoProto*>& inputs,
                      const ImportOptions& options);
 
-/// Makes each an input of the module, or a constant, unless the scope has it already. Throws an
+/// Makes each input that the scope lacks into an input of the module, or a constant. Throws an
 /// `Error` for options that do not fit.
 void define_inputs(ModelImport& model, Module& module, ConverterScope& scope);
 
-/// Those that a caller is meant to feed: all but the weights that IR version 3 had to list.
+/// Returns the inputs that a caller feeds: all but the weights that IR version 3 had to list.
 std::vector<const onnx::ValueInfoProto*> true_inputs(const onnx::ModelProto& model);
 
 }  // namespace pith

@@ -13,13 +13,13 @@
 
 namespace pith {
 
-/// Returns an empty one if the node has none of that name.
+/// Returns an empty attribute if the node has none of that name.
 const onnx::AttributeProto& attribute_of(const onnx::NodeProto& node, std::string_view name);
 
 /// Returns the strings of a list, a tensor or a single string.
 std::vector<std::string> strings_in(const onnx::AttributeProto& attribute);
 
-/// Removes it from the node.
+/// Removes the attribute from the node, and returns it.
 std::optional<onnx::AttributeProto> take_attribute(onnx::NodeProto& node, std::string_view name);
 
 /// Removes those of these attributes that hold strings, and returns the strings of the first.

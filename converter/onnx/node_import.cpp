@@ -15,7 +15,7 @@ namespace {
 
 using onnx::AttributeProto;
 
-/// Early exporters did not state it. An empty list then has none.
+/// Early exporters did not state an attribute's kind. An empty list then has none.
 AttributeProto::AttributeType kind_of(const AttributeProto& attribute) {
   if (attribute.type() != AttributeProto::UNDEFINED) return attribute.type();
   if (attribute.has_i()) return AttributeProto::INT;

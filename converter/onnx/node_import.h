@@ -46,22 +46,22 @@ class NodeImport {
   /// Counts omitted operands too, except at the end.
   size_t input_count() const { return operands_.size(); }
   Value& input(size_t index);
-  /// Null if it is omitted.
+  /// Returns null if the operand is omitted.
   Value* optional_input(size_t index);
-  /// All from `first` on, none of which may be omitted.
+  /// Returns all operands from `first` on, none of which may be omitted.
   Values inputs(size_t first = 0);
   /// Says that the operand, if it is there, has no effect on the results.
   void ignore_input(size_t index) { optional_input(index); }
-  /// Unsupported unless it is known at conversion time. `role` names it in the message.
+  /// Refuses an operand that is not known at conversion time. `role` names it in the message.
   const Constant& constant_input(size_t index, std::string_view role);
-  /// Unsupported unless it is known at conversion time.
+  /// Refuses a value whose rank is not known at conversion time.
   size_t rank_of(const Value& value) const;
-  /// An axis counted from the front. Invalid unless it is in [-rank, rank).
+  /// Returns the axis counted from the front. It must be in [-rank, rank).
   size_t axis_in(int64_t axis, size_t rank) const;
 
   // Attributes. One that is asked for without a fallback is required.
 
-  /// Does not count as reading it.
+  /// Asking does not count as reading the attribute.
   bool has(std::string_view name) const;
   /// Says that the attribute, if it is there, has no effect on the results.
   void ignore(std::string_view name) { find(name); }
@@ -76,15 +76,15 @@ class NodeImport {
   std::vector<float> reals(std::string_view name, std::vector<float> fallback);
   std::vector<std::string> texts(std::string_view name);
   std::vector<std::string> texts(std::string_view name, std::vector<std::string> fallback);
-  /// Dense or sparse.
+  /// Reads a dense or a sparse tensor.
   Constant tensor(std::string_view name);
-  /// From its number, or from its name as in Cast-1.
+  /// Reads an element type from its number, or from its name as in Cast-1.
   ElementType element(std::string_view name, std::optional<ElementType> fallback = {});
-  /// From a TypeProto.
+  /// Reads a TypeProto.
   Type type(std::string_view name);
   const onnx::GraphProto& subgraph(std::string_view name);
 
-  /// The meaning of a text attribute. The first alternative is the default.
+  /// Returns the meaning of a text attribute. The first alternative is the default.
   ///   node.choice<PadMode>("mode", {{"constant", PadMode::constant}, {"edge", PadMode::edge}})
   template <class Meaning>
   Meaning choice(std::string_view name,
@@ -98,9 +98,9 @@ class NodeImport {
 
   /// Counts omitted outputs too.
   size_t output_count() const { return results_.size(); }
-  /// Whether the model names it.
+  /// Whether the model names this output.
   bool has_output(size_t index) const;
-  /// One that the model does not name is dropped.
+  /// An output that the model does not name is dropped.
   void set_output(size_t index, Value& value);
   void set_output(Value& value) { set_output(0, value); }
   void set_outputs(const Values& values);
@@ -121,15 +121,15 @@ class NodeImport {
   }
   void warn(std::string_view message) const;
 
-  // For control flow, functions and custom operators.
+  // These serve control flow, functions and custom operators.
 
   GraphImport& graph() const { return graph_; }
   const onnx::NodeProto& proto() const { return proto_; }
-  /// Marks it as read. Null if it is absent.
+  /// Marks the attribute as read. Returns null if it is absent.
   const onnx::AttributeProto* find(std::string_view name);
   /// `kind` is an `AttributeProto::AttributeType`.
   const onnx::AttributeProto& require(std::string_view name, int kind);
-  /// The results, null where the model names none. Throws if anything was left out.
+  /// Returns the results, null where the model names none. Throws if anything was left out.
   Values finish();
 
  private:

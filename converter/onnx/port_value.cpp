@@ -135,27 +135,27 @@ std::string read_tensor_name(const std::filesystem::path& path) {
   return parse(reader, container) ? container.name() : "";
 }
 
-std::string serialize(const PortValue& file) {
-  if (file.container == Container::tensor) {
+std::string serialize(const PortValue& value) {
+  if (value.container == Container::tensor) {
     onnx::TensorProto tensor;
-    tensor.set_name(file.name);
-    write(file.tensors.at(0), tensor);
+    tensor.set_name(value.name);
+    write(value.tensors.at(0), tensor);
     return tensor.SerializeAsString();
   }
-  if (file.container == Container::sequence) {
+  if (value.container == Container::sequence) {
     onnx::SequenceProto sequence;
-    sequence.set_name(file.name);
-    write(file.tensors, sequence);
+    sequence.set_name(value.name);
+    write(value.tensors, sequence);
     return sequence.SerializeAsString();
   }
   onnx::OptionalProto optional;
-  optional.set_name(file.name);
-  if (file.container == Container::optional) {
+  optional.set_name(value.name);
+  if (value.container == Container::optional) {
     optional.set_elem_type(onnx::OptionalProto::TENSOR);
-    if (file.present) write(file.tensors.at(0), *optional.mutable_tensor_value());
+    if (value.present) write(value.tensors.at(0), *optional.mutable_tensor_value());
   } else {
     optional.set_elem_type(onnx::OptionalProto::SEQUENCE);
-    if (file.present) write(file.tensors, *optional.mutable_sequence_value());
+    if (value.present) write(value.tensors, *optional.mutable_sequence_value());
   }
   return optional.SerializeAsString();
 }

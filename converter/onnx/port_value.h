@@ -12,12 +12,12 @@ namespace pith {
 
 /// A TensorProto, a SequenceProto of tensors, or an OptionalProto of either.
 struct PortValue {
-  /// May be empty.
+  /// The name may be empty.
   std::string name;
   Container container = Container::tensor;
   /// The tensor, or the container's items.
   std::vector<Constant> tensors;
-  /// False for an optional that holds nothing.
+  /// It is false for an optional that holds nothing.
   bool present = true;
 };
 
@@ -26,10 +26,10 @@ struct PortValue {
 PortValue read_port_value(const std::filesystem::path& path,
                           Container container = Container::tensor, const Labels* labels = nullptr);
 
-/// The name in a file that holds any of the three messages, or else an empty one.
+/// Returns the name in a file that holds any of the three messages, or else an empty one.
 std::string read_tensor_name(const std::filesystem::path& path);
 
-/// The bytes of the file.
-std::string serialize(const PortValue& file);
+/// Returns the bytes of the value's .pb file.
+std::string serialize(const PortValue& value);
 
 }  // namespace pith

@@ -18,7 +18,7 @@ class ConverterScope;
 class Value;
 
 struct Binding {
-  /// Null for a function's input that the call omits, and when poisoned.
+  /// It is null for a function's input that the call omits, and for a poisoned name.
   Value* value = nullptr;
   /// Whatever defines the name has failed, and has been reported.
   bool poisoned = false;
@@ -26,13 +26,13 @@ struct Binding {
 
 struct BoundAttribute {
   const onnx::AttributeProto* proto = nullptr;
-  /// Where it is written, and so where a graph in it finds outer names. Null for a default.
+  /// The scope where it is written, and where a graph in it finds outer names. A default has none.
   const ConverterScope* scope = nullptr;
 };
 
 /// What the main graph, or one call of a function, shares with all of its subgraphs.
 struct Frame {
-  /// By domain.
+  /// The version of each domain.
   std::map<std::string_view, int64_t> opsets;
   std::map<std::string_view, BoundAttribute> attributes;
 };
@@ -40,9 +40,9 @@ struct Frame {
 /// One scope for each graph or function call. The names must outlive it.
 class ConverterScope {
  public:
-  /// Of the main graph or a function, which sees no names but its own.
+  /// Makes the scope of the main graph or a function, which sees no names but its own.
   explicit ConverterScope(const Frame& frame) : frame_(frame) {}
-  /// Of a subgraph.
+  /// Makes the scope of a subgraph.
   explicit ConverterScope(const ConverterScope* parent) : frame_(parent->frame_), parent_(parent) {}
   ConverterScope(const ConverterScope&) = delete;
 
@@ -51,10 +51,10 @@ class ConverterScope {
   /// The empty name is never defined.
   void define(std::string_view name, Binding binding);
   bool defines(std::string_view name) const { return bindings_.contains(name); }
-  /// Innermost first.
+  /// Searches from the innermost scope outwards.
   std::optional<Binding> find(std::string_view name) const;
 
-  /// The attribute itself, or what it refers to. Its `proto` is null if the call gives none.
+  /// Returns the attribute, or what it refers to. The `proto` is null if the call gives none.
   BoundAttribute resolve(const onnx::AttributeProto& attribute) const;
 
  private:

@@ -1,20 +1,19 @@
-#include "converter/onnx/standard_functions.h"
-
-#include <fmt/format.h>
+// The operators that ONNX itself defines by a function body, for which Pith needs no importer.
+// They need libonnx's registry of schemas, which takes longer to load than a small conversion.
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
 #include <set>
 
 #include "converter/onnx/declared_type.h"
-#include "converter/onnx/graph_import.h"
+#include "converter/onnx/dispatch.h"
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/node_import.h"
 
 namespace pith {
 namespace {
 
-/// Null unless it has a function body.
+/// Returns null unless the operator has a function body.
 const onnx::OpSchema* find_schema(std::string_view domain, std::string_view name, int64_t opset) {
   if (opset > latest_opset(domain)) return nullptr;
   const onnx::OpSchema* schema =
@@ -25,7 +24,7 @@ const onnx::OpSchema* find_schema(std::string_view domain, std::string_view name
   return has_body ? schema : nullptr;
 }
 
-/// The node's attributes and the schema's defaults. Any that the schema lacks stay unread.
+/// Binds the node's attributes and the schema's defaults. Any that the schema lacks stay unread.
 std::map<std::string_view, BoundAttribute> bind_attributes(NodeImport& node,
                                                            const onnx::OpSchema& schema) {
   std::map<std::string_view, const onnx::OpSchema::Attribute*> declarations;
@@ -42,7 +41,7 @@ std::map<std::string_view, BoundAttribute> bind_attributes(NodeImport& node,
   return attributes;
 }
 
-/// The body that suits this node's attributes and operand types.
+/// Builds the body that suits this node's attributes and operand types.
 const onnx::FunctionProto& build_body(
     NodeImport& node, const onnx::OpSchema& schema,
     const std::map<std::string_view, BoundAttribute>& attributes) {

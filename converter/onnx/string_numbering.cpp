@@ -14,7 +14,6 @@
 #include "converter/onnx/model_inputs.h"
 #include "converter/onnx/node_editing.h"
 #include "converter/onnx/topology.h"
-#include "converter/onnx/vocabularies.h"
 #include "optimizer/ir/formula.h"
 
 namespace pith {
@@ -36,7 +35,7 @@ bool is_whole_number(int64_t element) {
   return type && is_integer(*type) && type != ElementType::u64;
 }
 
-/// Spares most models the rest of the work.
+/// This check spares most models the rest of the work.
 bool may_have_labels(const onnx::GraphProto& graph) {
   const auto is_strings = [](const onnx::AttributeProto& attribute) {
     return attribute.name().starts_with("value_string") || holds_strings(attribute.t());
@@ -61,6 +60,50 @@ std::span<const std::string* const> moved_operands(const NodeProto& node) {
   if (name == "Where") return all.subspan(1);
   return all.first(of_the_first.contains(name) ? 1 : 0);
 }
+
+/// Lists of distinct strings that can be merged before they are filled: a union-find.
+class Vocabularies {
+ public:
+  using Id = size_t;
+
+  Id add() {
+    lists_.push_back({.parent = lists_.size()});
+    return lists_.back().parent;
+  }
+
+  /// Makes the two one list. Both must still be empty.
+  void merge(Id first, Id second) {
+    const Id root = root_of(first);
+    lists_[root_of(second)].parent = root;
+  }
+
+  /// Returns the index of a string, which is appended if it is new.
+  int64_t number(Id id, const std::string& text) {
+    List& list = lists_[root_of(id)];
+    const auto [entry, is_new] = list.indices.try_emplace(text, list.texts.size());
+    if (is_new) list.texts.push_back(text);
+    return entry->second;
+  }
+
+  const Texts& texts(Id id) { return lists_[root_of(id)].texts; }
+
+ private:
+  struct List {
+    Id parent;
+    Texts texts;
+    std::unordered_map<std::string, int64_t> indices;
+  };
+
+  Id root_of(Id id) {
+    while (lists_[id].parent != id) {
+      lists_[id].parent = lists_[lists_[id].parent].parent;
+      id = lists_[id].parent;
+    }
+    return id;
+  }
+
+  std::vector<List> lists_;
+};
 
 class Numberer {
  public:
@@ -274,7 +317,7 @@ class Numberer {
     return false;
   }
 
-  /// Makes a LabelEncoder of today of an encoder whose operand decides which way it maps.
+  /// Turns an encoder whose operand decides which way it maps into today's LabelEncoder.
   void modernize(NodeProto& node, const Texts& texts, const std::vector<int64_t>& numbers) {
     set_attribute(node, reads_strings(node) ? "keys_strings" : "values_strings", texts);
     set_attribute(node, reads_strings(node) ? "values_int64s" : "keys_int64s", numbers);
@@ -336,12 +379,12 @@ class Numberer {
   onnx::GraphProto& graph_;
   Topologies topologies_;
   Vocabularies vocabularies_;
-  /// These three are by the value's name.
+  /// These three are keyed by the value's name.
   std::unordered_map<std::string, Strings> strings_;
   std::unordered_map<std::string, Labels> maps_;
   std::unordered_set<std::string> integers_;
   std::vector<std::function<void()>> edits_;
-  /// Of integers to strings.
+  /// The casts of integers to strings.
   std::vector<NodeProto*> casts_;
   bool has_new_encoders_ = false;
   Numbering numbering_;

@@ -23,7 +23,7 @@ class NodeProto;
 namespace pith {
 
 struct Numbering {
-  /// Also those of the outputs of ZipMap, which stays for its importer.
+  /// These include the labels of the outputs of ZipMap, which stays for its importer.
   PortLabels labels;
   /// The nodes that use strings or maps in any other way, each with what to say of it.
   std::unordered_map<const onnx::NodeProto*, std::string> refusals;

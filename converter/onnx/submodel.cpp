@@ -64,7 +64,7 @@ void store(const std::string& name, const Constant& values, onnx::TensorProto& t
   }
 }
 
-/// Of every tensor in a message, at any depth.
+/// Inlines the data of every tensor in a message, at any depth.
 void take_in_data(google::protobuf::Message& message, TensorReader& reader) {
   if (auto* tensor = dynamic_cast<onnx::TensorProto*>(&message)) {
     if (tensor->has_segment() || tensor->data_location() == onnx::TensorProto::EXTERNAL) {
@@ -150,7 +150,7 @@ struct Submodel::Draft {
 
   std::filesystem::path source;
   onnx::ModelProto model;
-  /// One for each of the graph's.
+  /// A summary of each of the graph's nodes.
   std::vector<Node> nodes;
   bool is_whole = true;
 };

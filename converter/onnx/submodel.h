@@ -16,7 +16,7 @@ namespace pith {
 using Names = std::set<std::string>;
 using NamedValues = std::map<std::string, PortValue>;
 
-/// Immutable, and cheap to copy. Weights stay in the source's files.
+/// A submodel is immutable, and cheap to copy. Weights stay in the source's files.
 class Submodel {
  public:
   struct Signature {
@@ -25,7 +25,7 @@ class Submodel {
   };
 
   struct Node : Signature {
-    /// As messages name it, after its scope path in the source.
+    /// The node as messages name it, after its scope path in the source.
     std::string where;
     std::string type;
     /// Its operands, and what its subgraphs capture.
@@ -35,36 +35,36 @@ class Submodel {
     std::map<std::string, Signature> subgraphs;
   };
 
-  /// The whole of a model that imports.
+  /// Takes the whole of a model, which must import without problems.
   explicit Submodel(const std::filesystem::path& source);
 
   const std::filesystem::path& source() const;
   /// Whether it is still what the source file holds.
   bool is_whole() const;
   const Signature& signature() const;
-  /// Those that the outputs need, each after those that it reads from.
+  /// Returns the nodes that the outputs need, each after those that it reads from.
   const std::vector<Node>& nodes() const;
-  /// What the first `count` nodes compute for the later ones and for the outputs.
+  /// Returns what the first `count` nodes compute for the later ones and for the outputs.
   Names handed_on(size_t count) const;
-  /// Those of some values that depend on an input.
+  /// Returns those of `values` that depend on an input.
   Names variable(const Names& values) const;
 
-  /// Those that importing it gives its ports.
+  /// Returns the labels that importing it gives its ports.
   PortLabels labels() const;
 
-  /// With indices for its strings, as Pith imports it. Only then can it be cut at any value.
+  /// Replaces its strings with indices, as import does. Only then can it be cut at any value.
   Submodel numbered() const;
-  /// With these inputs declared as strings.
+  /// Declares these inputs as strings.
   Submodel with_strings(const Names& inputs) const;
-  /// With the sizes that the module's inputs fix, and with these inputs as constants.
+  /// Takes over the sizes that the module's inputs fix, and makes constants of these inputs.
   Submodel overridden(const Module& module, const NamedValues& constants) const;
-  /// What it takes to compute `outputs`, where values like the `given` ones are inputs too.
+  /// Extracts what computes `outputs`, where values like the `given` ones are inputs too.
   Submodel part(const Names& outputs, const NamedValues& given = {}) const;
-  /// A node's subgraph. `given` has its inputs and the variable values that it captures.
+  /// Extracts a node's subgraph. `given` has its inputs and the variable values that it captures.
   Submodel subgraph(size_t node, const std::string& attribute, const NamedValues& given) const;
 
   Imported import(const ImportOptions& options) const;
-  /// A file that holds its weights itself. Throws an `Error` beyond 2 GiB.
+  /// Returns a file that holds its weights itself. Throws an `Error` beyond 2 GiB.
   std::string serialize() const;
 
  private:

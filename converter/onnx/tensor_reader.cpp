@@ -1,6 +1,5 @@
 #include "converter/onnx/tensor_reader.h"
 
-#include <fmt/format.h>
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
@@ -59,7 +58,7 @@ uint64_t byte_count(const onnx::StringStringEntryProto& entry) {
   return count;
 }
 
-/// The low `width` bytes of each number.
+/// Returns the low `width` bytes of each number.
 template <class Number>
 Bytes low_bytes(const google::protobuf::RepeatedField<Number>& numbers, size_t width) {
   Bytes bytes(static_cast<size_t>(numbers.size()) * width);
@@ -67,7 +66,7 @@ Bytes low_bytes(const google::protobuf::RepeatedField<Number>& numbers, size_t w
   return bytes;
 }
 
-/// What `raw_data` would hold.
+/// Returns what `raw_data` would hold.
 Bytes inline_data(const onnx::TensorProto& tensor, ElementType element) {
   if (!tensor.raw_data().empty()) {
     const auto raw = std::as_bytes(std::span(tensor.raw_data()));
@@ -102,7 +101,7 @@ void unpack(ElementType element, const std::byte* packed, int64_t first, int64_t
   }
 }
 
-/// The row-major positions of a sparse tensor's `count` values.
+/// Returns the row-major positions of a sparse tensor's `count` values.
 std::vector<int64_t> sparse_positions(const Constant& indices, int64_t count, const Shape& shape) {
   const bool flat = indices.shape() == Shape{count};
   if (!is_integer(indices.element()) ||
@@ -214,7 +213,7 @@ const std::shared_ptr<const MappedFile>& TensorReader::data_file(const std::stri
   if (location.empty() || location.find('\0') != std::string::npos) {
     throw Error(ErrorKind::invalid, "its external data names no file");
   }
-  // Judged as written: model caches fill a model's folder with links that lead elsewhere.
+  // The path is judged as written, since caches fill a model's folder with links that lead out.
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.has_root_path() || *relative.begin() == "..") {
     throw Error(ErrorKind::invalid, "the external data path {:?} leaves the model's folder",

@@ -31,9 +31,9 @@ class TensorReader {
   Constant read(const onnx::TensorProto& tensor);
   Constant read(const onnx::SparseTensorProto& tensor);
 
-  /// The source, then the external data files that were read.
+  /// Lists the source, then the external data files that were read.
   std::vector<std::filesystem::path> files() const;
-  /// Of all those files.
+  /// Returns the total size of those files.
   uint64_t file_bytes() const;
 
  private:
@@ -48,7 +48,7 @@ class TensorReader {
 
   std::filesystem::path path_;
   std::shared_ptr<const MappedFile> source_;
-  /// By their location from the source's folder.
+  /// The key is a file's location from the source's folder.
   std::map<std::filesystem::path, std::shared_ptr<const MappedFile>> data_files_;
 };
 

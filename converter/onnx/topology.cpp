@@ -43,7 +43,7 @@ class TopologyBuilder {
   }
 
  private:
-  /// In place of a node's index.
+  /// These stand in place of a node's index.
   enum : int8_t { given = -1, outer = -2 };
 
   struct Read {
@@ -86,7 +86,7 @@ class TopologyBuilder {
     return std::span(reads_).subspan(starts_[node], starts_[node + 1] - starts_[node]);
   }
 
-  /// A depth-first search, on a stack of its own since chains may be millions long.
+  /// Sorts by a depth-first search, on a stack of its own since chains may be millions long.
   std::vector<int> sorted() {
     enum class State : uint8_t { unseen, open, done };
     std::vector<State> states(nodes_.size(), State::unseen);
@@ -113,7 +113,7 @@ class TopologyBuilder {
     return order;
   }
 
-  /// Only the first, since one wrong edge may close any number of them.
+  /// Reports only the first cycle, since one wrong edge may close any number of them.
   void report_cycle(std::span<const Visit> path, int start) {
     if (std::exchange(cyclic_, true)) return;
     constexpr size_t most_shown = 6;
@@ -158,7 +158,7 @@ class TopologyBuilder {
   const Nodes& nodes_;
   absl::flat_hash_map<std::string_view, int> producers_;
   absl::flat_hash_set<std::string_view> without_default_;
-  /// Those of each node in turn, then those of the outputs.
+  /// The reads of each node in turn, then those of the outputs.
   std::vector<Read> reads_;
   std::vector<size_t> starts_;
   bool cyclic_ = false;
@@ -169,25 +169,24 @@ class TopologyBuilder {
 
 const Topology& Topologies::of(const onnx::GraphProto& graph) {
   if (const auto known = topologies_.find(&graph); known != topologies_.end()) return known->second;
-  TopologyBuilder topology_builder(*this, graph.node());
-  for (const auto& input : graph.input()) topology_builder.define_input(input.name());
-  for (const auto& tensor : graph.initializer()) topology_builder.define_initializer(tensor.name());
+  TopologyBuilder builder(*this, graph.node());
+  for (const auto& input : graph.input()) builder.define_input(input.name());
+  for (const auto& tensor : graph.initializer()) builder.define_initializer(tensor.name());
   for (const auto& tensor : graph.sparse_initializer()) {
-    topology_builder.define_initializer(tensor.values().name());
+    builder.define_initializer(tensor.values().name());
   }
   std::vector<std::string_view> outputs;
   for (const auto& output : graph.output()) outputs.emplace_back(output.name());
-  return topologies_.emplace(&graph, std::move(topology_builder).finish(std::move(outputs)))
-      .first->second;
+  return topologies_.emplace(&graph, std::move(builder).finish(std::move(outputs))).first->second;
 }
 
 const Topology& Topologies::of(const onnx::FunctionProto& function) {
   if (const auto known = topologies_.find(&function); known != topologies_.end())
     return known->second;
-  TopologyBuilder topology_builder(*this, function.node());
-  for (const std::string& input : function.input()) topology_builder.define_input(input);
+  TopologyBuilder builder(*this, function.node());
+  for (const std::string& input : function.input()) builder.define_input(input);
   std::vector<std::string_view> outputs(function.output().begin(), function.output().end());
-  return topologies_.emplace(&function, std::move(topology_builder).finish(std::move(outputs)))
+  return topologies_.emplace(&function, std::move(builder).finish(std::move(outputs)))
       .first->second;
 }
 

@@ -24,7 +24,7 @@ struct Topology {
   std::vector<std::string> faults;
 };
 
-/// Works each outline out once, in linear time. The messages must outlive it.
+/// Works each topology out once, in linear time. The messages must outlive it.
 class Topologies {
  public:
   const Topology& of(const onnx::GraphProto& graph);
@@ -34,14 +34,14 @@ class Topologies {
   std::unordered_map<const void*, Topology> topologies_;
 };
 
-/// The graphs that are written in a node's attributes, each with the attribute's name.
+/// Returns the graphs that are written in a node's attributes, each with the attribute's name.
 std::vector<std::pair<std::string_view, const onnx::GraphProto*>> subgraphs_of(
     const onnx::NodeProto& node);
 
-/// With the default domain spelled out.
+/// Spells out the default domain, which a model may leave empty.
 std::string_view canonical_domain(std::string_view domain);
 
-/// As "Conv", or "com.microsoft.Gelu".
+/// Returns a name such as "Conv" or "com.microsoft.Gelu".
 std::string operator_name(const onnx::NodeProto& node);
 
 /// Names a node in messages: `Conv "name"`, or by its result, `Conv of "y"`.

@@ -1,7 +1,5 @@
 #include "converter/onnx/value_override.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <ranges>

@@ -24,7 +24,7 @@ struct Field {
   int wire_type = varint;
   uint64_t integer = 0;
   std::string_view payload;
-  /// With its tag.
+  /// The field's bytes, with its tag.
   std::string_view whole;
 };
 
@@ -35,7 +35,7 @@ class FieldReader {
         stream_(reinterpret_cast<const uint8_t*>(message.data()),
                 static_cast<int>(message.size())) {}
 
-  /// Nothing at the message's end, or at a fault.
+  /// Returns nothing at the message's end, or at a fault.
   std::optional<Field> next() {
     const size_t start = position();
     if (start == message_.size()) return std::nullopt;
@@ -122,7 +122,7 @@ Message message_of(Message outer, const Field& field) {
   return Message::kept;
 }
 
-/// The field that holds all of a tensor's data, if it is large and laid out as in memory.
+/// Returns the field that holds all of a tensor's data, if it is large and laid out as in memory.
 std::optional<Field> viewable_data(std::string_view tensor) {
   std::optional<Field> data;
   uint64_t data_type = TensorProto::UNDEFINED;
@@ -160,7 +160,7 @@ class Stripper {
   }
 
  private:
-  /// `graphs` counts those around the message.
+  /// `graphs` counts the graphs around the message.
   Skeleton::Fault copy_message(Message kind, std::string_view message, int graphs) {
     if (kind == Message::graph && graphs++ > limits::subgraph_depth) {
       throw Error(ErrorKind::unsupported, "subgraphs nest deeper than the limit of {}",

@@ -17,7 +17,7 @@ struct Skeleton {
   Fault fault = Fault::none;
 };
 
-/// Of a file below 2 GiB. Throws an `Error` if subgraphs nest beyond the limit.
+/// The file must be below 2 GiB. Throws an `Error` if subgraphs nest beyond the limit.
 Skeleton strip_weights(std::span<const std::byte> file);
 
 }  // namespace pith

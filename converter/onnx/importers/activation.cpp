@@ -16,7 +16,7 @@ void import_activation(NodeImport& node) {
   node.set_output(input_term(node, 0).activate(function));
 }
 
-/// A formula of several steps, which narrow floats go through in float32.
+/// Imports a formula of several steps, which narrow floats go through in float32.
 template <Formula (*formula)(NodeImport& node, const Formula& x)>
 void import_composite(NodeImport& node) {
   const Formula x = input_term(node, 0);
@@ -83,7 +83,7 @@ Formula thresholded_relu(NodeImport& node, const Formula& x) {
 }
 
 Formula shrink(NodeImport& node, const Formula& given) {
-  const Formula x = is_real(given.element()) ? given : given.cast(ElementType::f64);
+  const Formula x = as_real(given);
   const float bias = node.real("bias", 0);
   const float threshold = node.real("lambd", 0.5F);
   const Formula upper = where(x > threshold, x - bias, 0);
@@ -112,7 +112,7 @@ void import_clip_by_attributes(NodeImport& node) {
   node.set_output(clamp(input_term(node, 0), node.real("min", -limit), node.real("max", limit)));
 }
 
-/// A bound as an attribute of `activation`, if it is a constant that float32 holds.
+/// Returns a bound as an attribute of `activation`, if it is a constant that float32 holds.
 std::optional<float> fixed_bound(const Value* bound, float otherwise) {
   if (bound == nullptr) return otherwise;
   if (bound->constant() == nullptr || bound->constant()->count() != 1) return std::nullopt;

@@ -1,8 +1,7 @@
-// Softmax attention, and the operators that prepare its queries, keys and cache.
+// Softmax attention, and the operators that prepare its queries, keys and KV cache.
 #include "converter/onnx/importers/attention.h"
 
 #include <cmath>
-#include <limits>
 
 #include "converter/onnx/importer_table.h"
 
@@ -10,8 +9,6 @@ namespace pith {
 namespace {
 
 using enum ElementType;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Heads read_heads(NodeImport& node, size_t index, std::string_view count_attribute) {
   const Formula x = input_term(node, index);
@@ -28,16 +25,16 @@ struct Reach {
   bool is_bounded() const { return causal || left >= 0 || right >= 0 || valid_keys; }
 
   bool causal = false;
-  /// Negative where there is no bound.
+  /// These two are negative where there is no bound.
   int64_t left = -1;
   int64_t right = -1;
   /// The position of the first query among the keys.
   Formula offset = 0;
-  /// For each batch entry, as [batch, 1, 1, 1], how many keys are no padding.
+  /// The number of keys that are no padding in each batch entry, as [batch, 1, 1, 1].
   std::optional<Formula> valid_keys = {};
 };
 
-/// `mask`, boolean or additive, with the keys that are out of reach masked too.
+/// Returns `mask`, boolean or additive, with the keys that are out of reach masked too.
 std::optional<Formula> within_reach(std::optional<Formula> mask, const Reach& reach, const Heads& q,
                                     const Heads& k) {
   const Formula key = k.length().iota();
@@ -51,7 +48,7 @@ std::optional<Formula> within_reach(std::optional<Formula> mask, const Reach& re
   if (reach.right >= 0) demand(key - query <= key.integers({reach.right}));
   if (reach.valid_keys) demand(key < *reach.valid_keys);
   if (!seen || !mask) return seen ? seen : mask;
-  return mask->element() == boolean ? *mask & *seen : where(*seen, *mask, -infinity);
+  return mask->element() == boolean ? *mask & *seen : where(*seen, *mask, -INFINITY);
 }
 
 /// Keys beyond the end of a short mask are masked.
@@ -65,7 +62,7 @@ std::optional<Formula> read_mask(NodeImport& node, const Heads& k, ElementType e
       mask->type().size(-1) == k.tensor.type().size(k.length_axis())) {
     return mask;
   }
-  return mask->pad(-1, 0, maximum(k.length() - mask->size(-1), 0), additive ? -infinity : 0);
+  return mask->pad(-1, 0, maximum(k.length() - mask->size(-1), 0), additive ? -INFINITY : 0);
 }
 
 struct Attention : Scoring {
@@ -74,8 +71,8 @@ struct Attention : Scoring {
   Heads v;
 };
 
-/// Step by step, for float64 and for models that want to see the scores. Adds those to `stages`
-/// as they are after the product, the cap, the mask and the softmax.
+/// Attends step by step, for float64 and for models that want to see the scores. Adds those to
+/// `stages` as they are after the product, the cap, the mask and the softmax.
 Formula attend_in_stages(const Attention& attention, ElementType element, Formula::List& stages) {
   const Formula q = attention.q.by_head().cast(element);
   const auto for_each_query_head = [&](const Heads& heads) {
@@ -89,13 +86,13 @@ Formula attend_in_stages(const Attention& attention, ElementType element, Formul
   }
   stages.push_back(scores);
   if (const std::optional<Formula>& mask = attention.mask) {
-    scores = mask->element() == boolean ? where(*mask, scores, -infinity) : scores + *mask;
-    if (attention.mask_hides) scores = where(equals(*mask, -infinity), -infinity, scores);
+    scores = mask->element() == boolean ? where(*mask, scores, -INFINITY) : scores + *mask;
+    if (attention.mask_hides) scores = where(equals(*mask, -INFINITY), -INFINITY, scores);
   }
   stages.push_back(scores);
   const Formula largest = scores.reduce(Op::reduce_max, {-1}, true);
   const Formula terms = (scores - largest).apply(Op::exp);
-  stages.push_back(where(equals(largest, -infinity), 0, terms / terms.sum(-1, true)));
+  stages.push_back(where(equals(largest, -INFINITY), 0, terms / terms.sum(-1, true)));
   const Formula result = matmul(stages.back(), for_each_query_head(attention.v));
   return Heads{result, attention.q.by_token}.by_head();
 }

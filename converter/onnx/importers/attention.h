@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 
@@ -22,7 +22,7 @@ struct Scoring {
   std::optional<Formula> mask = {};
   float scale = 1;
   float softcap = 0;
-  /// It aligns the last query with the last key.
+  /// A causal mask aligns the last query with the last key.
   bool causal = false;
   bool zero_masked_rows = false;
   /// Whether a -Inf in an additive mask stands for a key that is not seen.

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 namespace {

@@ -1,16 +1,11 @@
 // The operators that only give a value a name.
 #include "converter/onnx/graph_import.h"
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/node_import.h"
+#include "converter/onnx/importers/operands.h"
 #include "converter/onnx/sparse_tensor.h"
 
 namespace pith {
 namespace {
-
-template <class T>
-Constant vector_of(const std::vector<T>& values) {
-  return Constant::of({std::ssize(values)}, values);
-}
 
 Constant constant_of(NodeImport& node) {
   if (node.has("value")) return node.tensor("value");

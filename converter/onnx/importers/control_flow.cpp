@@ -1,13 +1,11 @@
 // If, and the three operators that become a loop: Loop, Scan and SequenceMap.
-#include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/graph_import.h"
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/node_import.h"
+#include "converter/onnx/importers/operands.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith {
@@ -16,7 +14,7 @@ namespace {
 using Subgraph = GraphImport::Subgraph;
 using Runs = GraphImport::Runs;
 
-/// The values from `first` up to `last`.
+/// Returns the values from `first` up to `last`.
 Values part_of(const Values& values, size_t first, size_t last = SIZE_MAX) {
   return std::span(values).subspan(first, std::min(last, values.size()) - first);
 }
@@ -91,8 +89,7 @@ void import_if(NodeImport& node) {
   Value& condition = as_scalar(builder, node.input(0), ElementType::boolean, "the condition");
   if (const auto known = constant_integers(&condition)) {
     const Subgraph& taken = known->front() != 0 ? then_branch : else_branch;
-    node.set_outputs(graph.import_subgraph(taken, builder, {}, Runs::always));
-    return;
+    return node.set_outputs(graph.import_subgraph(taken, builder, {}, Runs::always));
   }
 
   const Diagnostics::Mark start = graph.model().diagnostics.mark();
@@ -110,7 +107,7 @@ void import_if(NodeImport& node) {
 
 // Loops -------------------------------------------------------------------------------------------
 
-/// Stand-ins for the rows of a body that cannot run, of the types that it declares from `first` on.
+/// Makes stand-ins for the rows of a body that cannot run, of its declared types from `first` on.
 std::optional<Values> declared_rows(const Subgraph& body, size_t first, const Builder& builder) {
   Region& nowhere = builder.nested().region();
   Values rows;
@@ -124,14 +121,14 @@ std::optional<Values> declared_rows(const Subgraph& body, size_t first, const Bu
 
 struct LoopHeader {
   Value* trip_limit = nullptr;
-  /// True if absent.
+  /// An absent condition counts as true.
   Value* keep_going = nullptr;
   Values state;
   /// The position of the first row among the outputs of the subgraph.
   size_t first_row = 0;
 };
 
-/// `Builder::emit_loop` around a subgraph, which `iterate` imports.
+/// Emits a loop around a subgraph, which `iterate` imports.
 Values emit_loop(NodeImport& node, Builder& builder, const Subgraph& body, const LoopHeader& header,
                  Builder::LoopBody iterate) {
   Diagnostics& diagnostics = node.graph().model().diagnostics;
@@ -154,11 +151,6 @@ Values emit_loop(NodeImport& node, Builder& builder, const Subgraph& body, const
       header.keep_going ? *header.keep_going : builder.scalar(ElementType::boolean, 1);
   return builder.emit_loop(header.trip_limit, keep_going, header.state, attempt,
                            &body.site.loop_memory);
-}
-
-bool is_optional(const Value& value) {
-  return value.type.container == Container::optional ||
-         value.type.container == Container::optional_sequence;
 }
 
 /// A body may take an optional and yield what it holds, or the reverse.
@@ -194,7 +186,7 @@ LoopHeader loop_header(NodeImport& node, const Subgraph& body) {
   return header;
 }
 
-/// What decides whether there is another iteration, given what the body says.
+/// Returns what decides whether there is another iteration, given what the body says.
 Value& next_condition(NodeImport& node, Builder& builder, const LoopHeader& header, Value& said) {
   if (header.keep_going == nullptr && header.trip_limit != nullptr) {
     if (!is_splat(said, 1)) {
@@ -243,12 +235,12 @@ void import_loop(NodeImport& node) {
 struct Scan {
   Subgraph body;
   size_t states;
-  /// For each scanned operand.
+  /// These two have an entry for each scanned operand.
   std::vector<int64_t> axes;
   std::vector<int64_t> backwards;
 };
 
-/// An attribute with one entry, by default 0, for each of `count` values.
+/// Reads an attribute with one entry, by default 0, for each of `count` values.
 std::vector<int64_t> entries_of(NodeImport& node, std::string_view name, size_t count) {
   std::vector<int64_t> entries = node.integers(name, std::vector<int64_t>(count));
   if (entries.size() != count) {
@@ -278,7 +270,7 @@ Scan read_scan(NodeImport& node, size_t operands, std::string_view directions) {
   return scan;
 }
 
-/// The size, as a scalar, that all the values have along their axes.
+/// Returns the size, as a scalar, that all the values have along their axes.
 Value& shared_length(NodeImport& node, const Values& values, const std::vector<int64_t>& axes) {
   std::optional<Size> length;
   for (size_t index = 0; index < values.size(); ++index) {
@@ -318,8 +310,7 @@ Values emit_scan(NodeImport& node, Builder& builder, const Scan& scan, const Val
 
 Value& move_first_axis(NodeImport& node, Value& rows, int64_t axis) {
   if (axis == 0) return rows;
-  std::vector<int64_t> permutation(node.rank_of(rows));
-  std::iota(permutation.begin(), permutation.end(), 0);
+  std::vector<int64_t> permutation = consecutive(0, node.rank_of(rows));
   const auto place = static_cast<ptrdiff_t>(node.axis_in(axis, permutation.size()));
   std::rotate(permutation.begin(), permutation.begin() + 1, permutation.begin() + place + 1);
   return node.builder().transpose(rows, permutation);

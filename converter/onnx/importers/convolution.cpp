@@ -1,5 +1,4 @@
-// Conv and ConvTranspose, as channels-last primitives between two transposes.
-#include <algorithm>
+// Conv and ConvTranspose, as NHWC primitives between two transposes.
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
@@ -8,7 +7,7 @@
 namespace pith {
 namespace {
 
-/// From the weights, which `kernel_shape` must agree with, or failing that from the input.
+/// Takes the rank from the weights, which `kernel_shape` must agree with, or else from the input.
 size_t count_spatial_axes(NodeImport& node) {
   const Value& weights = node.input(1);
   const std::vector<int64_t> window = node.integers("kernel_shape", {});

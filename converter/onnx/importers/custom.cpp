@@ -7,7 +7,7 @@
 
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/dispatch.h"
-#include "converter/onnx/node_import.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 namespace {
@@ -104,10 +104,7 @@ void import_custom(NodeImport& node) {
   if (operator_name(node.proto()).find('\0') != std::string::npos) {
     node.unsupported("the name of the operator holds a NUL character, so no app could bind it");
   }
-  Values operands;
-  for (size_t index = 0; index < node.input_count(); ++index) {
-    operands.push_back(node.optional_input(index));
-  }
+  const Values operands = all_inputs(node);
   std::vector<Type> results;
   for (const std::string& name : node.proto().output()) results.push_back(result_type(node, name));
   const Attributes attributes = {{"domain", std::string(canonical_domain(node.proto().domain()))},

@@ -4,13 +4,19 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "converter/onnx/node_import.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 
-/// The results of the default domain's operator `name` on these operands. It is given the node's
+/// Imports the default domain's operator `name` on these operands. It is given the node's
 /// attributes, except for `own` ones, which the caller reads.
 Values import_inner(NodeImport& node, std::string_view name, const Values& operands,
                     std::initializer_list<std::string_view> own = {}, int64_t opset = 19);
+
+/// Returns the first result of `import_inner`.
+inline Formula inner_result(NodeImport& node, std::string_view name, const Values& operands,
+                            std::initializer_list<std::string_view> own = {}) {
+  return {node.builder(), *import_inner(node, name, operands, own)[0]};
+}
 
 }  // namespace pith

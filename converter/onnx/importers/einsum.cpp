@@ -1,9 +1,9 @@
-#include "converter/onnx/importers/einsum.h"
-
+// Einstein summation, as transposes, sums and matrix products.
 #include <algorithm>
 #include <cctype>
 #include <string>
 
+#include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
 
 namespace pith {
@@ -14,7 +14,7 @@ using Labels = std::string;
 
 constexpr std::string_view ellipsis = "...";
 
-/// The labels of the last `count` axes under the ellipsis.
+/// Returns the labels of the last `count` axes under the ellipsis.
 Labels unnamed_labels(size_t count) {
   Labels labels;
   while (count > 0) labels += static_cast<char>(count--);
@@ -33,7 +33,7 @@ Labels without(const Labels& labels, const Labels& others) {
   return filtered(labels, others, false);
 }
 
-/// One term of the equation, whose ellipsis if it has one stands for `unnamed` axes.
+/// Parses one term of the equation, whose ellipsis if it has one stands for `unnamed` axes.
 Labels parse_term(std::string_view term, size_t unnamed) {
   Labels labels(term);
   const size_t gap = labels.find(ellipsis);
@@ -56,7 +56,7 @@ struct Factor {
     return value.type().ranked() && value.type().size(labels.find(label)) == 1;
   }
 
-  /// With its axes in this order, and one of size 1 for each label that it lacks.
+  /// Returns the value with its axes in this order, and one of size 1 for each label that it lacks.
   Formula arranged(const Labels& order) const {
     const Factor spread{value, order};
     return value.transpose(axes_of(among(order, labels)))
@@ -119,7 +119,7 @@ std::vector<Factor> label_operands(std::string_view terms, const Formula::List& 
   return factors;
 }
 
-/// Where the equation does not say: the ellipsis, then the letters that appear once, in order.
+/// Without a term, the result has the ellipsis, then the letters that appear once, in order.
 Labels result_labels(std::optional<std::string_view> term, const std::vector<Factor>& factors) {
   Labels all;
   for (const Factor& factor : factors) all += factor.labels;
@@ -168,8 +168,7 @@ Factor multiply(Factor a, Factor b, const Labels& needed) {
           labels};
 }
 
-}  // namespace
-
+/// Multiplies the operands from left to right.
 Formula einsum(std::string_view equation, const Formula::List& operands) {
   std::string text(equation);
   std::erase(text, ' ');
@@ -188,5 +187,20 @@ Formula einsum(std::string_view equation, const Formula::List& operands) {
   product.sum_all_but(result);
   return product.arranged(result);
 }
+
+void import_einsum(NodeImport& node) {
+  const ElementType element = node.input(0).element();
+  const bool is_short_integer = is_integer(element) && info(element).bits < 32;
+  Formula::List operands;
+  for (size_t index = 0; index < node.input_count(); ++index) {
+    const Formula operand = input_term(node, index);
+    operands.push_back(is_short_integer ? operand.cast(ElementType::i32) : promoted(operand));
+  }
+  node.set_output(einsum(node.text("equation"), operands).cast(element));
+}
+
+}  // namespace
+
+std::vector<Importer> einsum_importers() { return {{domain::onnx, "Einsum", 12, import_einsum}}; }
 
 }  // namespace pith

@@ -3,7 +3,6 @@
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {
@@ -27,7 +26,7 @@ void import_extreme(NodeImport& node) {
 
 Formula widened_sum(NodeImport& node) {
   Formula sum = promoted(input_term(node, 0));
-  // Built term by term: a recipe as deep as the list is long might exhaust the stack.
+  // The sum is built term by term: a recipe as deep as the list is long might exhaust the stack.
   for (Value* operand : node.inputs(1)) sum = sum.with(sum + promoted(sum.with(*operand)));
   return sum;
 }
@@ -41,21 +40,19 @@ void import_mean(NodeImport& node) {
 }
 
 // Near zero, where the subtraction cancels, exp(x) - 1 is 2 sinh(x) / (1 + exp(-x)).
-void import_expm1(NodeImport& node) {
-  const Formula x = widened(input_term(node, 0));
+Formula exp_minus_one(NodeImport& /*node*/, const Formula& x) {
   const Formula power = x.apply(Op::exp);
   const Formula near_zero = x.apply(Op::sinh) * 2 / (power.apply(Op::reciprocal) + 1);
   const Formula is_small = x.apply(Op::abs) < 1;
-  node.set_output(where(is_small, near_zero, power - 1).cast(node.input(0).element()));
+  return where(is_small, near_zero, power - 1);
 }
 
 // The factor x / (sum - 1) makes up for the rounding of the sum.
-void import_log1p(NodeImport& node) {
-  const Formula x = widened(input_term(node, 0));
+Formula log_of_one_plus(NodeImport& /*node*/, const Formula& x) {
   const Formula sum = x + 1;
   const Formula corrected = sum.apply(Op::log) * (x / (sum - 1));
   const Formula is_own_result = equals(sum, 1) | equals(x, INFINITY);
-  node.set_output(where(is_own_result, x, corrected).cast(node.input(0).element()));
+  return where(is_own_result, x, corrected);
 }
 
 }  // namespace
@@ -76,10 +73,10 @@ std::vector<Importer> elementwise_importers() {
       {domain::onnx, "Div", 1, import_binary<Op::div>},
       {domain::onnx, "Erf", 9, import_as<Op::erf>},
       {domain::onnx, "Exp", 1, import_as<Op::exp>},
-      {domain::onnx, "Expm1", 29, import_expm1},
+      {domain::onnx, "Expm1", 29, import_widened<exp_minus_one>},
       {domain::onnx, "Floor", 1, import_as<Op::floor>},
       {domain::onnx, "Log", 1, import_as<Op::log>},
-      {domain::onnx, "Log1p", 29, import_log1p},
+      {domain::onnx, "Log1p", 29, import_widened<log_of_one_plus>},
       {domain::onnx, "Max", 1, import_extreme<Op::max>},
       {domain::onnx, "Mean", 1, import_mean},
       {domain::onnx, "Min", 1, import_extreme<Op::min>},

@@ -2,16 +2,9 @@
 // redefined. Models from Caffe, Core ML and early PyTorch have them.
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {
-
-template <Formula (*function)(NodeImport& node, const Formula& x)>
-void import_function(NodeImport& node) {
-  const Formula x = input_term(node, 0);
-  node.set_output(function(node, widened(x)).cast(x.element()));
-}
 
 Formula scale(NodeImport& node, const Formula& x) { return x * node.real("scale", 1); }
 
@@ -76,15 +69,15 @@ void import_constant_fill(NodeImport& node) {
 
 std::vector<Importer> experimental_importers() {
   return {
-      {domain::onnx, "Affine", 1, import_function<affine>},
+      {domain::onnx, "Affine", 1, import_widened<affine>},
       {domain::onnx, "ConstantFill", 1, import_constant_fill},
       {domain::onnx, "Crop", 1, import_crop},
       {domain::onnx, "DynamicSlice", 1, import_as<Op::slice>},
-      {domain::onnx, "ImageScaler", 1, import_function<image_scaler>},
-      {domain::onnx, "MeanVarianceNormalization", 1, import_function<mean_variance_normalization>},
-      {domain::onnx, "ParametricSoftplus", 1, import_function<stretched<Activation::softplus>>},
-      {domain::onnx, "Scale", 1, import_function<scale>},
-      {domain::onnx, "ScaledTanh", 1, import_function<stretched<Activation::tanh>>},
+      {domain::onnx, "ImageScaler", 1, import_widened<image_scaler>},
+      {domain::onnx, "MeanVarianceNormalization", 1, import_widened<mean_variance_normalization>},
+      {domain::onnx, "ParametricSoftplus", 1, import_widened<stretched<Activation::softplus>>},
+      {domain::onnx, "Scale", 1, import_widened<scale>},
+      {domain::onnx, "ScaledTanh", 1, import_widened<stretched<Activation::tanh>>},
   };
 }
 

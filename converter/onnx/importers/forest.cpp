@@ -25,7 +25,7 @@ void check_links(const NodeImport& node, const Forest& forest) {
   }
 }
 
-/// The branches, depth first, and each after all that lead to it.
+/// Orders the branches depth first, and each after all that lead to it.
 std::vector<int64_t> forward_order(const NodeImport& node, const Forest& forest) {
   std::vector<int64_t> parents(forest.branches.size());
   for (const Forest::Branch& branch : forest.branches) {
@@ -49,7 +49,7 @@ std::vector<int64_t> forward_order(const NodeImport& node, const Forest& forest)
   return order;
 }
 
-/// The leaf that each row reaches in each tree.
+/// Finds the leaf that each row reaches in each tree.
 Formula find_leaves(const NodeImport& node, const Forest& forest, const Formula& x) {
   const std::vector<int64_t> order = forward_order(node, forest);
   std::vector<int32_t> positions(order.size());
@@ -87,7 +87,7 @@ Formula find_leaves(const NodeImport& node, const Forest& forest, const Formula&
   std::ranges::transform(forest.roots, std::back_inserter(roots), moved);
 
   Formula::List operands = {
-      x.constant(Constant::of({std::ssize(roots)}, roots)),
+      x.constant(vector_of(roots)),
       x.constant(
           Constant::copy(ElementType::i32, {std::ssize(nodes), TreeNode::fields}, nodes.data())),
       x.reals(thresholds)};
@@ -97,25 +97,24 @@ Formula find_leaves(const NodeImport& node, const Forest& forest, const Formula&
 
 /// How votes for one target become one.
 struct Tally {
-  explicit Tally(Aggregate aggregate) {
-    if (aggregate == Aggregate::min) *this = {Combine::min, Op::reduce_min, INFINITY};
-    if (aggregate == Aggregate::max) *this = {Combine::max, Op::reduce_max, -INFINITY};
-  }
-  Tally(Combine combine, Op reduction, double neutral)
-      : combine(combine), reduction(reduction), neutral(neutral) {}
-
   double of(double a, double b) const {
     return combine == Combine::add   ? a + b
            : combine == Combine::min ? std::min(a, b)
                                      : std::max(a, b);
   }
 
-  Combine combine = Combine::add;
-  Op reduction = Op::reduce_sum;
-  double neutral = 0;
+  Combine combine;
+  Op reduction;
+  double neutral;
 };
 
-/// With a table that has a column for every target.
+Tally tally_for(Aggregate aggregate) {
+  if (aggregate == Aggregate::min) return {Combine::min, Op::reduce_min, INFINITY};
+  if (aggregate == Aggregate::max) return {Combine::max, Op::reduce_max, -INFINITY};
+  return {Combine::add, Op::reduce_sum, 0};
+}
+
+/// Counts the votes with a table that has a column for every target.
 Formula count_dense(const Forest& forest, const Formula& reached, ElementType element,
                     int64_t targets, const Tally& tally) {
   const int64_t leaves = std::ssize(forest.leaves);
@@ -129,7 +128,7 @@ Formula count_dense(const Forest& forest, const Formula& reached, ElementType el
   return table.gather(reached).reduce(tally.reduction, {1});
 }
 
-/// With tables that have `width` pairs of a target and a weight for each leaf.
+/// Counts the votes with tables that have `width` pairs of a target and a weight for each leaf.
 Formula count_sparse(const Forest& forest, const Formula& reached, ElementType element,
                      int64_t targets, int64_t width, const Tally& tally) {
   const int64_t leaves = std::ssize(forest.leaves);
@@ -174,7 +173,7 @@ Formula Forest::scores(const NodeImport& node, const Formula& x, int64_t targets
                      leaves.size(), width);
   }
   const Formula reached = find_leaves(node, *this, x);
-  const Tally tally(aggregate);
+  const Tally tally = tally_for(aggregate);
   const Formula totals = targets <= 2 * width
                              ? count_dense(*this, reached, x.element(), targets, tally)
                              : count_sparse(*this, reached, x.element(), targets, width, tally);

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 
-/// In the order in which TreeEnsemble numbers them.
+/// TreeEnsemble numbers these in this order.
 enum class Aggregate : uint8_t { average, sum, min, max };
 
 struct Forest {
@@ -30,13 +30,13 @@ struct Forest {
     double weight;
   };
 
-  /// The votes of the leaves that the rows of x reach, aggregated as [rows, targets] in the type
+  /// Aggregates the votes of the leaves that the rows of x reach, as [rows, targets] in the type
   /// of x, which is f32 or f64. A target without votes has 0. Throws if the trees are malformed.
   Formula scores(const NodeImport& node, const Formula& x, int64_t targets,
                  Aggregate aggregate) const;
 
   std::vector<Link> roots;
-  /// In any order. Branches may share what lies below them.
+  /// Branches come in any order, and may share what lies below them.
   std::vector<Branch> branches;
   std::vector<std::vector<Vote>> leaves;
 };

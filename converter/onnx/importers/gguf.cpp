@@ -7,14 +7,13 @@
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {
 
 using enum ElementType;
 
-/// A stretch of a block.
+/// A range of a block's bytes.
 struct Bytes {
   Bytes part(int64_t offset, int64_t count) const {
     return {bytes.slice(1, offset, offset + count)};
@@ -23,7 +22,7 @@ struct Bytes {
   Formula as_unsigned() const { return bytes.cast(f32); }
   Formula as_signed() const { return bytes.apply(Op::bitcast, {}, {{"to", i8}}).cast(f32); }
 
-  /// The little-endian float16 or float32 at an offset.
+  /// Reads the little-endian float16 or float32 at an offset.
   Formula real(int64_t offset, ElementType element = f16) const {
     const auto count = static_cast<int64_t>(size_of(element));
     const Formula wide = part(offset, count).bytes.cast(u32);
@@ -48,7 +47,7 @@ struct Bytes {
   Formula bytes;
 };
 
-/// `op` of each entry of `parameters` and an equal share of the codes.
+/// Applies `op` to each entry of `parameters` and an equal share of the codes.
 Formula by_shares(Op op, const Formula& codes, const Formula& parameters) {
   return emit(op, {codes.split_axis(1, parameters.size(1)), parameters.unsqueeze({2})})
       .merge_axes(1);
@@ -66,7 +65,7 @@ Formula nonlinear(const Bytes& nibbles) {
       {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113});
 }
 
-/// Twice their values as 4-bit floats.
+/// Returns twice the nibbles' values as 4-bit floats.
 Formula doubled_floats(const Bytes& nibbles) {
   return nibbles.looked_up({0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12});
 }
@@ -102,7 +101,7 @@ Formula q3_k(const Bytes& block) {
   return scaled(codes, scales * block.real(108));
 }
 
-/// With the eight 6-bit scales and minimums that Q4_K and Q5_K keep in twelve bytes.
+/// Applies the eight 6-bit scales and minimums that Q4_K and Q5_K keep in twelve bytes.
 Formula with_six_bit_parameters(const Bytes& block, const Formula& codes) {
   const Formula nibbles = block.part(12, 4).codes(4, 4);
   const auto parameters = [&](int64_t kind) {
@@ -146,7 +145,7 @@ Formula tq1_0(const Bytes& block) {
   return (codes - 1) * block.real(52);
 }
 
-/// A table of what `meaning` makes of each byte.
+/// Returns a table of what `meaning` makes of each byte.
 std::vector<double> tabulated(double (*meaning)(int byte)) {
   std::vector<double> table(256);
   for (int byte = 0; byte < 256; ++byte) table[byte] = meaning(byte);
@@ -200,7 +199,7 @@ void import_dequantize_packed(NodeImport& node) {
     node.invalid("the shape must hold sizes, the last a multiple of {}", format.elements);
   }
   const Formula sizes = x.integers(shape);
-  const Formula blocks = sizes.reduce(Op::reduce_prod, {0}, true) / format.elements;
+  const Formula blocks = product_of(sizes) / format.elements;
   const Formula decoded = format.decode({x.reshape({blocks, x.integers({format.bytes})})});
   node.set_output(decoded.reshape({sizes}).cast(node.element("output_dtype", f32)));
 }

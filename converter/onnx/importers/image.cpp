@@ -6,15 +6,13 @@
 namespace pith {
 namespace {
 
-/// For a vector of sizes: how far apart neighbours along each axis are in row-major order.
+/// Returns how far apart neighbours along each axis are in row-major order, given the sizes.
 Formula row_major_strides(const Formula& sizes) {
   return sizes.apply(Op::accumulate, {0},
                      {{"combine", Combine::mul}, {"exclusive", true}, {"reverse", true}});
 }
 
-Formula product_of(const Formula& sizes) { return sizes.reduce(Op::reduce_prod, {0}, true); }
-
-/// Every point of a box with these sizes, in row-major order, as i64 [points, axes].
+/// Lists every point of a box with these sizes, in row-major order, as i64 [points, axes].
 Formula lattice(const Formula& sizes) {
   const Formula numbers = product_of(sizes).iota().unsqueeze({1});
   return (numbers / row_major_strides(sizes)).apply(Op::rem, {sizes});
@@ -45,12 +43,12 @@ struct Sliding {
     return entries.empty() ? any.with(node.builder().integer(least)) : any.integers(entries);
   }
 
-  /// In how many places the window fits, along each axis.
+  /// Returns in how many places the window fits, along each axis.
   Formula places(const Formula& image, const Formula& window) const {
     return (image + pads_before + pads_after - (window - 1) * dilations - 1) / strides + 1;
   }
 
-  /// The point of the image under each tap in each place, as i64 [places, taps, axes].
+  /// Returns the point of the image under each tap in each place, as i64 [places, taps, axes].
   Formula points(const Formula& image, const Formula& window) const {
     const Formula corners = lattice(places(image, window)) * strides - pads_before;
     return corners.unsqueeze({1}) + lattice(window) * dilations;
@@ -215,7 +213,7 @@ Bins cut_into_bins(const Formula& first, const Formula& last, int64_t count, con
   return {maximum(minimum(starts + longest.iota(), ends - 1), 0), starts < ends};
 }
 
-/// A loop over the regions, so that only one region's pixels are gathered at a time.
+/// Loops over the regions, so that only one region's pixels are gathered at a time.
 void import_max_roi_pool(NodeImport& node) {
   const std::vector<int64_t> bins = window_list(node, "pooled_shape", 2, 1);
   if (bins.empty()) node.invalid("MaxRoiPool needs the attribute `pooled_shape`");

@@ -1,7 +1,6 @@
 // The operators that read or write at indices, and those that find indices.
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {
@@ -72,7 +71,7 @@ void import_scatter_nd(NodeImport& node) {
   scatter(node, {Op::gather_nd, Op::scatter_nd, input_term(node, 1)});
 }
 
-/// The operand of an operator that without `axis` works on all its elements in a row.
+/// Reads the operand of an operator that without `axis` works on all its elements in a row.
 Formula flattened_without_axis(NodeImport& node) {
   return node.has("axis") ? input_term(node, 0) : input_term(node, 0).flattened();
 }

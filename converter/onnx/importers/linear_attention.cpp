@@ -43,12 +43,12 @@ std::optional<Formula> read_past_state(NodeImport& node) {
   return past && read_state_window(node) > 0 ? past->at(0, -1) : past;
 }
 
-/// The last `window` entries of axis 0, after zeros if there are fewer.
+/// Returns the last `window` entries of axis 0, after zeros if there are fewer.
 Formula last_states(const Formula& states, int64_t window) {
   return states.pad(0, states.integers({window}) - states.size(0), 0);
 }
 
-/// An operand [batch, tokens, heads * width] as [batch, tokens, heads, width], in float32.
+/// Reads an operand [batch, tokens, heads * width] as [batch, tokens, heads, width], in float32.
 Formula read_heads(NodeImport& node, size_t index, const Formula& heads) {
   const Formula x = input_term(node, index);
   expect_rank(x, 3, "an operand with packed heads");
@@ -59,7 +59,7 @@ Formula read_heads(NodeImport& node, size_t index, const Formula& heads) {
 struct Tokens {
   /// A row for each query head that reads the state.
   Formula queries;
-  /// One row each.
+  /// Keys and values have one row each.
   Formula keys;
   Formula values;
   /// A column of factors for the state's rows.
@@ -102,7 +102,7 @@ Tokens read_tokens(NodeImport& node) {
   return tokens;
 }
 
-/// The state [batch, heads, key width, value width] after one more token.
+/// Returns the state [batch, heads, key width, value width] after one more token.
 Formula updated(Formula state, const Tokens& tokens, const Formula& time) {
   const auto now = [&](const Formula& all) { return all.within(time.builder()).gather(time, 1); };
   const Formula key = now(tokens.keys);
@@ -154,7 +154,7 @@ void import_linear_attention(NodeImport& node) {
   if (node.has_output(2)) node.set_output(2, batch_first(states()).cast(state_element));
 }
 
-/// The decays and rates of LinearAttention, from their projections.
+/// Computes the decays and rates of LinearAttention from their projections.
 void import_linear_attention_gate(NodeImport& node) {
   const Formula a = input_term(node, 0);
   const Formula steps = (a.cast(f32) + input_term(node, 1)).activate(Activation::softplus);
@@ -164,7 +164,7 @@ void import_linear_attention_gate(NodeImport& node) {
   node.set_output(1, input_term(node, 3).cast(f32).activate(Activation::sigmoid).cast(a.element()));
 }
 
-/// The norm after such a layer, over each head of the packed last axis.
+/// Imports the norm after such a layer, over each head of the packed last axis.
 void import_gated_rms_norm(NodeImport& node) {
   using enum Activation;
   const Formula x = input_term(node, 0);
@@ -185,7 +185,7 @@ struct Convolved {
   Formula history;
 };
 
-/// All are [batch, channels, tokens].
+/// The input, the past and both results are [batch, channels, tokens].
 Convolved convolve(NodeImport& node, const Formula& x, const std::optional<Formula>& past) {
   const Formula weights = input_term(node, 1);
   expect_rank(x, 3, "the input");

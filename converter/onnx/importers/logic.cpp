@@ -4,7 +4,6 @@
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
 #include "converter/onnx/importers/phase.h"
-#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {

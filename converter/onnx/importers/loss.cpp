@@ -7,7 +7,7 @@ namespace {
 
 enum class Reduction : uint8_t { mean, sum, none };
 
-/// From log probabilities [batch, classes, ...] and the node's labels [batch, ...] and weights.
+/// Takes log probabilities [batch, classes, ...] and the node's labels [batch, ...] and weights.
 Formula negative_log_likelihood(NodeImport& node, const Formula& log_probabilities) {
   const auto reduction = node.choice<Reduction>(
       "reduction", {{"mean", Reduction::mean}, {"sum", Reduction::sum}, {"none", Reduction::none}});
@@ -31,11 +31,6 @@ Formula negative_log_likelihood(NodeImport& node, const Formula& log_probabiliti
   return reduction == Reduction::sum ? total : total / counted(weights).apply(Op::reduce_sum);
 }
 
-void import_negative_log_likelihood(NodeImport& node) {
-  const Formula x = input_term(node, 0);
-  node.set_output(negative_log_likelihood(node, widened(x)).cast(x.element()));
-}
-
 void import_softmax_cross_entropy(NodeImport& node) {
   const Formula scores = input_term(node, 0);
   const Formula log_probabilities = softmax_along(Op::log_softmax, widened(scores), 1);
@@ -47,7 +42,7 @@ void import_softmax_cross_entropy(NodeImport& node) {
 
 std::vector<Importer> loss_importers() {
   return {
-      {domain::onnx, "NegativeLogLikelihoodLoss", 12, import_negative_log_likelihood},
+      {domain::onnx, "NegativeLogLikelihoodLoss", 12, import_widened<negative_log_likelihood>},
       {domain::onnx, "SoftmaxCrossEntropyLoss", 12, import_softmax_cross_entropy},
   };
 }

@@ -2,10 +2,7 @@
 #include <cmath>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/einsum.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
-#include "optimizer/ir/queries.h"
 
 namespace pith {
 namespace {
@@ -32,7 +29,7 @@ double read_factor(NodeImport& node, std::string_view name) {
   return factor;
 }
 
-/// Gemm's A', of which opset 29 allows any rank.
+/// Returns Gemm's A', of which opset 29 allows any rank.
 Formula left_factor(NodeImport& node) {
   Formula a = promoted(input_term(node, 0));
   if (node.opset() < 29) expect_rank(a, 2, "A");
@@ -80,7 +77,7 @@ void import_gemm(NodeImport& node) {
   node.set_output(result.cast(element));
 }
 
-// One product for each group that is selected at all, over the rows that select it.
+// Emits one GEMM for each group that is selected at all, over the rows that select it.
 void import_grouped_matmul(NodeImport& node) {
   const Formula x = widened(input_term(node, 0));
   const Formula weights = input_term(node, 1);
@@ -112,23 +109,11 @@ void import_grouped_matmul(NodeImport& node) {
   node.set_output(x.with(y).reshape({selections.shape(), width}).cast(node.input(0).element()));
 }
 
-void import_einsum(NodeImport& node) {
-  const ElementType element = node.input(0).element();
-  const bool is_short_integer = is_integer(element) && info(element).bits < 32;
-  Formula::List operands;
-  for (size_t index = 0; index < node.input_count(); ++index) {
-    const Formula operand = input_term(node, index);
-    operands.push_back(is_short_integer ? operand.cast(ElementType::i32) : promoted(operand));
-  }
-  node.set_output(einsum(node.text("equation"), operands).cast(element));
-}
-
 }  // namespace
 
 std::vector<Importer> matrix_importers() {
   return {
       {domain::onnx, "Det", 11, import_as<Op::determinant>},
-      {domain::onnx, "Einsum", 12, import_einsum},
       {domain::onnx, "Gemm", 1, import_gemm},
       {domain::onnx, "GroupedMatMul", 29, import_grouped_matmul},
       {domain::onnx, "MatMul", 1, import_matmul},

@@ -17,26 +17,21 @@ using enum ElementType;
 
 constexpr float default_epsilon = 1e-12F;
 
-/// Gelu, BiasGelu and FastGelu.
+/// This serves Gelu, BiasGelu and FastGelu.
 template <Activation function>
-void import_gelu(NodeImport& node) {
-  const Formula x = input_term(node, 0);
-  node.set_output(with_bias(node, widened(x), 1).activate(function).cast(x.element()));
+Formula gelu(NodeImport& node, const Formula& x) {
+  return with_bias(node, x, 1).activate(function);
 }
 
-void import_quick_gelu(NodeImport& node) {
-  const Formula x = widened(input_term(node, 0));
+Formula quick_gelu(NodeImport& node, const Formula& x) {
   const float alpha = node.real("alpha", 1.702F);
-  const Formula y =
-      alpha == 1 ? x.activate(Activation::silu) : x * (x * alpha).activate(Activation::sigmoid);
-  node.set_output(y.cast(node.input(0).element()));
+  return alpha == 1 ? x.activate(Activation::silu) : x * (x * alpha).activate(Activation::sigmoid);
 }
 
-void import_bias_split_gelu(NodeImport& node) {
-  const Formula x = with_bias(node, widened(input_term(node, 0)), 1);
+Formula bias_split_gelu(NodeImport& node, const Formula& given) {
+  const Formula x = with_bias(node, given, 1);
   const Formula half = x.size(-1) / 2;
-  const Formula y = x.slice(-1, 0, half) * x.slice(-1, half).activate(Activation::gelu);
-  node.set_output(y.cast(node.input(0).element()));
+  return x.slice(-1, 0, half) * x.slice(-1, half).activate(Activation::gelu);
 }
 
 void import_bias_add(NodeImport& node) {
@@ -51,7 +46,7 @@ void import_gated_add(NodeImport& node) {
   node.set_output(input_term(node, 0) + input_term(node, 1) * gate);
 }
 
-/// SkipLayerNormalization with `layer_norm`, and its simplified variant with `rms_norm`.
+/// Imports SkipLayerNormalization with `layer_norm`, and its simplified variant with `rms_norm`.
 template <Op op>
 void import_skip_normalization(NodeImport& node) {
   constexpr bool centred = op == Op::layer_norm;
@@ -96,7 +91,7 @@ void import_embed_layer_normalization(NodeImport& node) {
                              input_term(node, 5), input_term(node, 6), optional_term(node, 8)});
 }
 
-/// The activation that a fused operator names, with that operator's attributes in their order.
+/// Applies the activation that a fused operator names, given its parameters in their order.
 Formula fused_activation(NodeImport& node, const Formula& x, const std::vector<float>& given) {
   const std::string name = node.text("activation", "");
   const auto parameter = [&](size_t index) {
@@ -125,8 +120,7 @@ Formula fused_activation(NodeImport& node, const Formula& x, const std::vector<f
 
 void import_fused_conv(NodeImport& node) {
   const Values operands = {node.input(0), node.input(1), node.optional_input(2)};
-  Formula y(node.builder(),
-            *import_inner(node, "Conv", operands, {"activation", "activation_params"})[0]);
+  Formula y = inner_result(node, "Conv", operands, {"activation", "activation_params"});
   if (const std::optional<Formula> residual = optional_term(node, 3)) y = y + *residual;
   node.set_output(fused_activation(node, y, node.reals("activation_params", {})));
 }
@@ -135,14 +129,13 @@ void import_nhwc_conv(NodeImport& node) {
   const size_t axes = std::max<size_t>(node.rank_of(node.input(1)), 2) - 2;
   const Values operands = {to_channels_first(input_term(node, 0), axes),
                            to_channels_first(input_term(node, 1), axes), node.optional_input(2)};
-  node.set_output(
-      to_channels_last({node.builder(), *import_inner(node, "Conv", operands)[0]}, axes));
+  node.set_output(to_channels_last(inner_result(node, "Conv", operands), axes));
 }
 
 void import_fused_gemm(NodeImport& node) {
   const std::initializer_list<std::string_view> own = {"activation", "activation_alpha",
                                                        "activation_beta", "activation_gamma"};
-  const Formula y(node.builder(), *import_inner(node, "Gemm", all_inputs(node), own)[0]);
+  const Formula y = inner_result(node, "Gemm", all_inputs(node), own);
   std::vector<float> parameters;
   for (const std::string_view name : std::span(own).subspan(1)) {
     if (node.has(name)) parameters.push_back(node.real(name));
@@ -167,13 +160,12 @@ Formula fused_factor(NodeImport& node, size_t index, std::string_view flag,
 void import_fused_matmul(NodeImport& node) {
   const Values operands = {fused_factor(node, 0, "transA", "transBatchA"),
                            fused_factor(node, 1, "transB", "transBatchB")};
-  const Formula y(node.builder(),
-                  *import_inner(node, "MatMul", operands,
-                                {"alpha", "transA", "transB", "transBatchA", "transBatchB"})[0]);
+  const Formula y = inner_result(node, "MatMul", operands,
+                                 {"alpha", "transA", "transB", "transBatchA", "transBatchB"});
   node.set_output(y * node.real("alpha", 1));
 }
 
-/// An operator that later joined the default domain as it was.
+/// Imports an operator that later joined the default domain as it was.
 template <int64_t opset>
 void import_adopted(NodeImport& node) {
   node.set_outputs(import_inner(node, node.op_type(), all_inputs(node), {}, opset));
@@ -196,13 +188,13 @@ void import_range(NodeImport& node) {
   node.set_outputs(import_inner(node, "Range", operands));
 }
 
-/// In the order of first appearance.
+/// The values come in the order of their first appearance.
 void import_unique(NodeImport& node) {
   const Values results = node.builder().emit_all(Op::unique, {input_term(node, 0).flattened()});
   node.set_outputs({results[0], results[2], results[3]});
 }
 
-/// PyTorch's `unfold`: the windows along one axis, each along a new last axis.
+/// This is PyTorch's `unfold`: the windows along one axis, each along a new last axis.
 void import_unfold_tensor(NodeImport& node) {
   const Formula x = input_term(node, 0);
   const size_t rank = node.rank_of(x);
@@ -281,23 +273,23 @@ std::vector<Importer> microsoft_importers() {
   return {
       {domain::microsoft, "BeamSearch", 1, nullptr, search},
       {domain::microsoft, "BiasAdd", 1, import_bias_add},
-      {domain::microsoft, "BiasGelu", 1, import_gelu<Activation::gelu>},
-      {domain::microsoft, "BiasSplitGelu", 1, import_bias_split_gelu},
+      {domain::microsoft, "BiasGelu", 1, import_widened<gelu<Activation::gelu>>},
+      {domain::microsoft, "BiasSplitGelu", 1, import_widened<bias_split_gelu>},
       {domain::microsoft, "CDist", 1, import_cdist},
       {domain::microsoft, "EmbedLayerNormalization", 1, import_embed_layer_normalization},
       {domain::microsoft, "ExpandDims", 1, import_expand_dims},
-      {domain::microsoft, "FastGelu", 1, import_gelu<Activation::gelu_tanh>},
+      {domain::microsoft, "FastGelu", 1, import_widened<gelu<Activation::gelu_tanh>>},
       {domain::microsoft, "FusedConv", 1, import_fused_conv},
       {domain::microsoft, "FusedGemm", 1, import_fused_gemm},
       {domain::microsoft, "FusedMatMul", 1, import_fused_matmul},
       {domain::microsoft, "GatedAdd", 1, import_gated_add},
       {domain::microsoft, "GatherND", 1, import_adopted<11>},
-      {domain::microsoft, "Gelu", 1, import_gelu<Activation::gelu>},
+      {domain::microsoft, "Gelu", 1, import_widened<gelu<Activation::gelu>>},
       {domain::microsoft, "GreedySearch", 1, nullptr, search},
       {domain::microsoft, "GridSample", 1, import_adopted<16>},
       {domain::microsoft, "NhwcConv", 1, import_nhwc_conv},
       {domain::microsoft, "Pad", 1, import_pad},
-      {domain::microsoft, "QuickGelu", 1, import_quick_gelu},
+      {domain::microsoft, "QuickGelu", 1, import_widened<quick_gelu>},
       {domain::microsoft, "Range", 1, import_range},
       {domain::microsoft, "Sampling", 1, nullptr, search},
       {domain::microsoft, "SkipLayerNormalization", 1, import_skip_normalization<Op::layer_norm>},

@@ -3,17 +3,17 @@
 
 #include <optional>
 
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 
-/// An attribute that must be positive, and within 32 bits.
+/// Reads an attribute that must be positive, and within 32 bits.
 int64_t read_count(NodeImport& node, std::string_view name, std::optional<int64_t> fallback = {});
 
-/// ONNX's MatMul in float32, with the weights in the form of a layer where they are constant.
+/// Emits ONNX's MatMul in float32, as a `dense` where the weights are a constant matrix.
 Formula layer_product(const Formula& x, const Formula& weights);
 
-/// Plus the operand at `index`, if there is one.
+/// Adds the operand at `index`, if there is one.
 Formula with_bias(NodeImport& node, const Formula& x, size_t index);
 
 /// EmbedLayerNormalization's operands, other than the ids of words and segments and the mask.

@@ -77,7 +77,7 @@ void import_attention(NodeImport& node) {
                  x.element());
 }
 
-/// Queries, keys and values, each with its part of the bias, from any of their packings.
+/// Reads queries, keys and values, each with its part of the bias, from any of their packings.
 AttentionTerms read_projections(NodeImport& node) {
   const int64_t heads = read_count(node, "num_heads");
   const Formula query = input_term(node, 0).cast(f32);
@@ -162,10 +162,9 @@ void attend_to_self(NodeImport& node, const SelfAttention& operands, ElementType
   node.ignore("rotary_embedding_dim");
   const int64_t heads = read_count(node, "num_heads");
   const Formula& all = operands.projected;
-  const std::vector<int64_t> precisions = window_list(node, "qkv_hidden_sizes", 3, 1);
-  const Formula width = precisions.empty() ? all.size(2) / 3 : all.integers({precisions[0]});
-  if (!precisions.empty() && precisions[0] != precisions[1])
-    node.invalid("queries and keys differ in width");
+  const std::vector<int64_t> widths = window_list(node, "qkv_hidden_sizes", 3, 1);
+  const Formula width = widths.empty() ? all.size(2) / 3 : all.integers({widths[0]});
+  if (!widths.empty() && widths[0] != widths[1]) node.invalid("queries and keys differ in width");
 
   AttentionTerms attention{split_heads(all.slice(2, 0, width), heads),
                            split_heads(all.slice(2, width, width * 2), heads),

@@ -10,7 +10,7 @@ namespace pith {
 /// [batch, length, heads * width] -> [batch, length, heads, width]
 Formula split_heads(const Formula& x, int64_t heads);
 
-/// Between [batch, length, heads, width] and [batch, heads, length, width].
+/// Converts between [batch, length, heads, width] and [batch, heads, length, width].
 Formula swap_heads(const Formula& x);
 
 /// The operands of the primitive `attention`, in float32, while an importer gathers them. Here a
@@ -23,14 +23,14 @@ struct AttentionTerms : Scoring {
   void put_by_head();
   void add_to_scores(const Formula& term);
 
-  /// As [batch, length, heads * width].
+  /// Returns the result as [batch, length, heads * width].
   Formula result() const;
-  /// What the softmax takes, as [batch, heads, queries, keys], for a mask that is a float.
+  /// Returns what the softmax takes, as [batch, heads, queries, keys], for a mask that is a float.
   Formula scores() const;
 
-  /// By token.
+  /// The queries are by token.
   Formula q;
-  /// These two by token too, unless `by_head`.
+  /// Keys and values are by token too, unless `by_head`.
   Formula k;
   Formula v;
   bool by_head;

@@ -1,18 +1,21 @@
 // GroupQueryAttention of com.microsoft: one attention layer of a decoder, with its KV cache.
-#include <limits>
+//
+// The cache may be longer than what it holds, and each batch entry holds its own number of tokens.
+// So every view of it is a gather from the past rows, the new rows and a row of zeros. Whatever
+// lies in the past's unused rows is never read.
+#include <cmath>
+#include <utility>
 
 #include "converter/onnx/importers/microsoft.h"
 #include "converter/onnx/importers/microsoft_attention.h"
-#include "converter/onnx/importers/microsoft_cache.h"
 #include "converter/onnx/importers/microsoft_rotary.h"
 #include "converter/onnx/importers/operands.h"
+#include "converter/onnx/importers/packed_weights.h"
 
 namespace pith {
 namespace {
 
 using enum ElementType;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 namespace operand {
 enum : uint8_t {
@@ -36,7 +39,131 @@ enum : uint8_t {
 };
 }  // namespace operand
 
-/// Packed into the first operand, or each in its own.
+/// What is added to a 4-bit integer to store it.
+constexpr double nibble_offset = 8;
+
+/// Returns `counts` as they are, but the run fails if one is beyond `rows`.
+Formula at_most(const Formula& counts, const Formula& rows) {
+  return (rows + 1).iota().gather(counts);
+}
+
+/// Says which position each row of the KV cache holds. Counts and positions are [batch, 1].
+class CacheLayout {
+ public:
+  /// Some consecutive rows.
+  struct Span {
+    Formula first_position;
+    Formula count;
+  };
+
+  /// What one run does to the cache.
+  struct Update {
+    /// The tokens that it holds before, and those that are added.
+    Formula held;
+    Formula added;
+    /// These two are sizes: the rows of the past, and those of the new keys with their padding.
+    Formula past_rows;
+    Formula new_rows;
+  };
+
+  /// Keeps every token, and grows to `total` rows if it has fewer.
+  static CacheLayout whole(const Update& update, const Formula& total) {
+    const Span all = {total.scalar(0).expand({1, 1}), maximum(total, update.past_rows)};
+    return {update, all, all};
+  }
+
+  /// Keeps at least the last `window` tokens, and grows to that many rows if it has fewer.
+  /// A full cache drops at once all the rows that the next token's window does not reach. So where
+  /// it starts follows from the number of tokens alone, however they were cut into runs.
+  static CacheLayout sliding(const Update& update, int64_t window) {
+    const Formula least = update.held.integers({window});
+    const Formula capacity = maximum(update.past_rows, least);
+    const Formula stride = capacity - least + 1;
+    const auto dropped = [&](const Formula& tokens) {
+      return (maximum(tokens - capacity, 0) + stride - 1) / stride * stride;
+    };
+    return {update,
+            {dropped(update.held), update.past_rows + update.new_rows},
+            {dropped(update.held + update.added), capacity}};
+  }
+
+  /// These return the rows that the run's queries may need, and those that it hands on.
+  const Span& attended() const { return attended_; }
+  const Span& present() const { return present_; }
+
+  /// Gathers the rows of a span. All three tensors are [batch, heads, rows, width].
+  Formula rows(const Span& span, const Formula& past, const Formula& added) const {
+    const Formula position = span.first_position + span.count.iota();
+    const Formula beyond_past = position - update_.held;
+    const Formula source = where(
+        beyond_past < 0, position - attended_.first_position,
+        update_.past_rows + where(beyond_past < update_.added, beyond_past, update_.new_rows));
+    const Formula indices = source.unsqueeze({1, 3}).expand({added.shape(0, 2), span.count, 1});
+    return concat({past, added.pad(2, 0, 1)}, 2)
+        .apply(Op::gather_nd, {indices}, {{"batch_axes", 2}});
+  }
+
+ private:
+  CacheLayout(Update update, Span attended, Span present)
+      : update_(std::move(update)), attended_(std::move(attended)), present_(std::move(present)) {
+    const Formula& first = attended_.first_position;
+    update_.held = first + at_most(update_.held - first, update_.past_rows);
+    update_.added =
+        at_most(update_.held + update_.added - first, attended_.count) + first - update_.held;
+  }
+
+  Update update_;
+  /// It starts where the past does.
+  Span attended_;
+  Span present_;
+};
+
+/// How the keys or the values are stored: as floats, or quantized with a scale.
+class CacheCoding {
+ public:
+  CacheCoding(NodeImport& node, ElementType stored, std::string_view kind, size_t scale_operand)
+      : stored_(stored) {
+    const int64_t bits = node.integer("kv_cache_bit_width", 0);
+    const int64_t heads = read_count(node, "kv_num_heads");
+    const auto scaled_heads =
+        node.choice<int64_t>(kind, {{"NONE", 0}, {"PER_TENSOR", 1}, {"PER_CHANNEL", heads}});
+    node.ignore_input(scale_operand);
+    if (scaled_heads == 0) {
+      if (!is_real(stored)) node.invalid("a cache of {} needs a {}", name_of(stored), kind);
+      return;
+    }
+    packs_pairs_ = bits == 4;
+    const bool is_byte = stored == i8 || (is_real(stored) && info(stored).bits == 8);
+    if (packs_pairs_ ? stored != u8 : bits != 8 || !is_byte) {
+      node.invalid("a cache of {} cannot have a kv_cache_bit_width of {}", name_of(stored), bits);
+    }
+    const Formula scale = input_term(node, scale_operand).cast(f32).flattened();
+    scale_ = scale.split_axis(0, scale.integers({scaled_heads})).unsqueeze({1});
+  }
+
+  /// These convert from and to float32, as [batch, heads, rows, width].
+  Formula encode(const Formula& rows) const {
+    if (!scale_) return rows.cast(stored_);
+    if (is_real(stored_)) return (rows / *scale_).cast(stored_);
+    const Formula steps = (rows / *scale_).apply(Op::round);
+    if (!packs_pairs_) return steps.cast(stored_);
+    const Formula nibbles = (steps + nibble_offset).activate(Activation::clamp, 0, 15);
+    const Formula pairs = nibbles.split_axis(3, rows.size(3) / 2);
+    return (pairs.at(4, 0) + pairs.at(4, 1) * 16).cast(stored_);
+  }
+
+  Formula decode(const Formula& rows) const {
+    const Formula steps = packs_pairs_ ? unpacked_floats(rows, 4) - nibble_offset : rows.cast(f32);
+    return scale_ ? steps * *scale_ : steps;
+  }
+
+ private:
+  ElementType stored_;
+  std::optional<Formula> scale_;
+  bool packs_pairs_ = false;
+};
+
+/// Queries, keys and values are packed into the first operand, or each has its own.
 AttentionTerms read_projections(NodeImport& node) {
   const int64_t heads = read_count(node, "num_heads");
   const int64_t shared = read_count(node, "kv_num_heads");
@@ -50,7 +177,7 @@ AttentionTerms read_projections(NodeImport& node) {
           all.slice(2, heads + shared)};
 }
 
-/// Each head under an RMS norm, if there is a weight for that.
+/// Applies an RMS norm to each head, if there is a weight for that.
 Formula normalized(NodeImport& node, const Formula& x, size_t weight, std::string_view epsilon) {
   const Attributes attributes = {
       {"axis", -1}, {"epsilon", node.real(epsilon, node.real("qk_norm_epsilon", 1e-6F))}};
@@ -87,7 +214,7 @@ struct Step {
   Formula positions = 0;
 };
 
-/// The rows of the rotary tables for the queries, as [batch, tokens].
+/// Returns the rows of the rotary tables for the queries, as [batch, tokens].
 Formula rotary_positions(NodeImport& node, const Step& step) {
   const std::optional<Formula> given = optional_term(node, operand::position_ids);
   // Padding may lie beyond the tables.
@@ -155,7 +282,7 @@ Formula extend_cache(NodeImport& node, AttentionTerms& attention, const Step& st
   return layout ? layout->attended().first_position + rows : rows;
 }
 
-/// Which of the keys, at these positions, each query sees, as [batch, 1, queries or 1, keys].
+/// Returns which of the keys at these positions each query sees, as [batch, 1, queries or 1, keys].
 Formula visible_keys(NodeImport& node, const Step& step, const Formula& key_positions) {
   const Formula key = key_positions.unsqueeze({1, 2});
   const Formula query = step.positions.unsqueeze({1, 3});
@@ -167,7 +294,7 @@ Formula visible_keys(NodeImport& node, const Step& step, const Formula& key_posi
   return window < 0 ? seen : seen & (query - query.integers({window}) < key);
 }
 
-/// The columns of attention_bias, which has one for each position, that go with the keys.
+/// Returns the columns of attention_bias, which has one for each position, that go with the keys.
 std::optional<Formula> read_bias(NodeImport& node, const Formula& key_positions) {
   const std::optional<Formula> given = optional_term(node, operand::attention_bias);
   if (!given) return std::nullopt;
@@ -179,7 +306,7 @@ std::optional<Formula> read_bias(NodeImport& node, const Formula& key_positions)
   return bias.apply(Op::gather_elements, {columns.expand({bias.shape(0, 3), keys})}, {{"axis", 3}});
 }
 
-/// The score, for each head, of a further key that only takes weight from the others.
+/// Returns each head's score for a further key that only takes weight from the others.
 std::optional<Formula> read_sink(NodeImport& node, const AttentionTerms& attention) {
   const bool smooth = node.integer("smooth_softmax", 0) == 1;
   if (const std::optional<Formula> sink = optional_term(node, operand::head_sink)) {
@@ -198,7 +325,7 @@ void add_sink(AttentionTerms& attention, const Formula& mask, const Formula& sin
   attention.v = attention.v.pad(2, 0, 1);
 }
 
-/// The scores before or after the softmax, which are 0 for the keys that are not seen.
+/// Returns the scores before or after the softmax, which are 0 for the keys that are not seen.
 Formula shown_scores(NodeImport& node, const AttentionTerms& attention, const Formula& seen,
                      const Step& step) {
   const int64_t stage = node.integer("qk_output", 0);
@@ -226,7 +353,7 @@ void import_group_query_attention(NodeImport& node) {
   const Formula seen = visible_keys(node, step, key_positions);
   const std::optional<Formula> bias = read_bias(node, key_positions);
   const std::optional<Formula> sink = read_sink(node, attention);
-  const Formula penalties = where(seen, bias.value_or(attention.q.scalar(0)), -infinity);
+  const Formula penalties = where(seen, bias.value_or(attention.q.scalar(0)), -INFINITY);
   attention.mask = bias || node.has_output(3) ? penalties : seen;
   if (sink) add_sink(attention, penalties, *sink);
   attention.mask_hides = attention.mask->element() != boolean;

@@ -13,11 +13,6 @@ namespace {
 
 using enum ElementType;
 
-Formula inner_result(NodeImport& node, std::string_view name, const Values& operands,
-                     std::initializer_list<std::string_view> own = {}) {
-  return {node.builder(), *import_inner(node, name, operands, own)[0]};
-}
-
 /// QLinearAdd is Add, and so on.
 std::string_view float_namesake(const NodeImport& node) {
   return node.op_type().substr(std::string_view("QLinear").size());
@@ -153,10 +148,7 @@ void import_dynamic_quantize_lstm(NodeImport& node) {
   };
   Values operands = {node.input(0), weights(1, 8), weights(2, 10)};
   for (size_t index = 3; index < 8; ++index) operands.push_back(node.optional_input(index));
-  const Values results = import_inner(node, "LSTM", operands);
-  for (size_t index = 0; index < results.size(); ++index) {
-    if (results[index] != nullptr) node.set_output(index, *results[index]);
-  }
+  node.set_outputs(import_inner(node, "LSTM", operands));
 }
 
 }  // namespace

@@ -13,8 +13,8 @@
 namespace pith {
 namespace {
 
-/// Where each element of x is among `keys`, a sorted vector that is not empty, or else the number
-/// of keys. It is a binary search, so a long table costs no more memory than a short one.
+/// Returns where each element of x is among `keys`, a sorted vector that is not empty, or else the
+/// number of keys. It is a binary search, so a long table costs no more memory than a short one.
 Formula position_among(const Formula& x, const Constant& keys) {
   const Formula table = x.constant(keys);
   const int64_t count = keys.count();
@@ -26,7 +26,7 @@ Formula position_among(const Formula& x, const Constant& keys) {
   return where(equals(table.gather(position), x), position, count);
 }
 
-/// The number that each element of x has in `entries`, or else `otherwise`.
+/// Returns the number that each element of x has in `entries`, or else `otherwise`.
 template <class Key>
 Formula look_up(const Formula& x, const std::map<Key, int64_t>& entries, int64_t otherwise) {
   if (entries.empty()) return x.with(x.builder().integer(otherwise)).expand({x.shape()});
@@ -37,7 +37,7 @@ Formula look_up(const Formula& x, const std::map<Key, int64_t>& entries, int64_t
     numbers.push_back(number);
   }
   numbers.push_back(otherwise);
-  const Constant sorted = Constant::of({std::ssize(keys)}, keys);
+  const Constant sorted = vector_of(keys);
   return x.integers(numbers).gather(position_among(x.cast(sorted.element()), sorted));
 }
 
@@ -49,8 +49,7 @@ void import_array_feature_extractor(NodeImport& node) {
 
 void import_binarizer(NodeImport& node) {
   const Formula x = input_term(node, 0);
-  const Formula real = is_real(x.element()) ? x : x.cast(ElementType::f64);
-  node.set_output((real > node.real("threshold", 0)).cast(x.element()));
+  node.set_output((as_real(x) > node.real("threshold", 0)).cast(x.element()));
 }
 
 void import_scaler(NodeImport& node) {
@@ -98,7 +97,7 @@ void import_one_hot_encoder(NodeImport& node) {
   node.set_output(y);
 }
 
-/// Where each element of x last occurs in `keys`, or else their number. NaN finds NaN.
+/// Returns where each element of x last occurs in `keys`, or else their number. NaN finds NaN.
 Formula position_of_key(const Formula& x, const Constant& keys) {
   std::map<int64_t, int64_t> integers;
   std::map<double, int64_t> reals;
@@ -156,12 +155,12 @@ void import_zip_map(NodeImport& node) {
 }
 
 void import_feature_vectorizer(NodeImport& node) {
-  const std::vector<int64_t> precisions = node.integers("inputdimensions");
-  expect_count(node, "input dimensions", std::ssize(precisions), node.input_count());
+  const std::vector<int64_t> widths = node.integers("inputdimensions");
+  expect_count(node, "input dimensions", std::ssize(widths), node.input_count());
   Formula::List parts;
-  for (size_t index = 0; index < precisions.size(); ++index) {
+  for (size_t index = 0; index < widths.size(); ++index) {
     const Formula rows = feature_rows(node, index).cast(ElementType::f32);
-    parts.push_back(rows.pad(1, 0, rows.integers({precisions[index]}) - rows.size(1)));
+    parts.push_back(rows.pad(1, 0, rows.integers({widths[index]}) - rows.size(1)));
   }
   if (parts.empty()) node.invalid("FeatureVectorizer needs an operand");
   node.set_output(concat(parts, 1));
@@ -170,7 +169,7 @@ void import_feature_vectorizer(NodeImport& node) {
 /// The n-grams of a TfIdfVectorizer as a trie, whose nodes are numbered from 1 on each level.
 struct GramTrie {
   struct Level {
-    /// By `edge` of the parent and the token.
+    /// The key is the `edge` of the parent and the token.
     std::map<int64_t, int64_t> nodes;
     /// Where in the result a node counts. Column 0 is a spare one, for nodes that are no n-gram.
     std::vector<int64_t> columns = {0};
@@ -215,7 +214,7 @@ struct GramTrie {
     levels[gram.size() - 1].columns[parent] = column + 1;
   }
 
-  /// Also numbered from 1. Here too, 0 stands for all that are unknown.
+  /// Tokens are also numbered from 1. Here too, 0 stands for all that are unknown.
   std::map<int64_t, int64_t> tokens;
   std::vector<Level> levels;
   int64_t width = 0;
@@ -241,7 +240,7 @@ Formula count_grams(const Formula& rows, const GramTrie& trie, int64_t most_skip
   return counts.slice(1, 1);
 }
 
-/// The attribute lists them in the order of the pool's n-grams.
+/// The attribute lists the weights in the order of the pool's n-grams.
 Formula weights_by_column(NodeImport& node, const Formula& counts,
                           const std::vector<float>& weights, int64_t width) {
   const std::vector<int64_t> columns = node.integers("ngram_indexes");
@@ -253,9 +252,8 @@ Formula weights_by_column(NodeImport& node, const Formula& counts,
     node.unsupported("n-grams of different weights share the column {}", columns[gram]);
   }
   const Formula zeros = counts.scalar(0).expand({counts.integers({width})});
-  return zeros.apply(
-      Op::scatter_elements,
-      {counts.integers(columns), counts.constant(Constant::of({std::ssize(weights)}, weights))});
+  return zeros.apply(Op::scatter_elements,
+                     {counts.integers(columns), counts.constant(vector_of(weights))});
 }
 
 void import_tf_idf_vectorizer(NodeImport& node) {

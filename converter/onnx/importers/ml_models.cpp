@@ -9,7 +9,7 @@
 namespace pith {
 namespace {
 
-/// A list of floats as a matrix with this many rows.
+/// Reads a list of floats as a matrix with this many rows.
 Formula matrix_in(NodeImport& node, std::string_view name, int64_t rows) {
   const Constant list = numbers_in(node, {name});
   if (rows < 1 || list.count() % rows != 0) {
@@ -54,7 +54,7 @@ void import_linear_classifier(NodeImport& node) {
   node.set_output(1, transformed(scores, transform));
 }
 
-/// The kernel function of each row and each of `count` support vectors.
+/// Computes the kernel function of each row and each of `count` support vectors.
 Formula kernel_values(NodeImport& node, int64_t count) {
   std::vector<float> parameters = node.reals("kernel_params", {});
   if (!parameters.empty()) expect_count(node, "kernel parameters", std::ssize(parameters), 3);
@@ -74,7 +74,7 @@ Formula kernel_values(NodeImport& node, int64_t count) {
        {"SIGMOID", affine.activate(Activation::tanh)}});
 }
 
-/// For a machine without support vectors, whose coefficients apply to the features themselves.
+/// Scores a machine without support vectors, whose coefficients apply to the features themselves.
 Formula primal_scores(NodeImport& node, int64_t columns) {
   for (const auto* name : {"kernel_params", "kernel_type", "support_vectors"}) node.ignore(name);
   return float_rows(node).apply(Op::dense, {matrix_in(node, "coefficients", columns)}) +
@@ -99,10 +99,10 @@ class Tournament {
 
   int64_t pairs() const { return classes_ * (classes_ - 1) / 2; }
 
-  /// [rows, pairs], positive where the earlier class wins. A class's vectors have a row of
+  /// Returns [rows, pairs], positive where the earlier class wins. A class's vectors have a row of
   /// coefficients for each of the other classes.
   Formula margins(NodeImport& node, const std::vector<int64_t>& vectors_per_class) const {
-    // First, so that the file is known to be as large as the lists of pairs.
+    // This is read first, so that the file is known to be as large as the lists of pairs.
     const Formula offsets = vector_in(node, "rho", pairs());
     std::vector<int64_t> starts = {0};
     for (const int64_t count : vectors_per_class) {
@@ -129,7 +129,7 @@ class Tournament {
            offsets;
   }
 
-  /// From the earlier class's share of each contest: [rows, i, j] is the share of i against j.
+  /// Takes the earlier class's share of each contest, and returns i's against j at [rows, i, j].
   Formula table(const Formula& shares) const {
     std::vector<int64_t> cells(classes_ * classes_, 2 * pairs());
     for (int64_t i = 0, pair = 0; i < classes_; ++i) {
@@ -142,7 +142,7 @@ class Tournament {
     return choices.gather(shares.constant(Constant::of({classes_, classes_}, cells)), 1);
   }
 
-  /// The classes' probabilities that best explain such a table, by the second method of Wu, Lin and
+  /// Finds the probabilities that best explain such a table, by the second method of Wu, Lin and
   /// Weng. Its loose stopping rule shows in the result, so the steps are those that libsvm takes.
   Formula probabilities(const Formula& table) const {
     const Formula numbers = table.integers(consecutive(0, classes_));

@@ -35,11 +35,10 @@ Formula squared_distances(const Formula& rows, const Formula& vectors) {
 }
 
 Constant numbers_in(NodeImport& node, std::initializer_list<std::string_view> names) {
-  const auto vector = [](const auto& list) { return Constant::of({std::ssize(list)}, list); };
   for (const std::string_view name : names) {
     if (!node.has(name)) continue;
-    if (name.ends_with("_int64s")) return vector(node.integers(name));
-    if (!name.ends_with("_tensor")) return vector(node.reals(name));
+    if (name.ends_with("_int64s")) return vector_of(node.integers(name));
+    if (!name.ends_with("_tensor")) return vector_of(node.reals(name));
     const Constant tensor = node.tensor(name);
     return tensor.reshaped({tensor.count()});
   }

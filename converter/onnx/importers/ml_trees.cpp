@@ -20,7 +20,7 @@ struct Mode {
   int32_t test;
 };
 
-/// In the order in which TreeEnsemble numbers them.
+/// TreeEnsemble numbers these in this order.
 constexpr auto modes = std::to_array<Mode>({
     {"BRANCH_LEQ", TreeNode::below | TreeNode::equal},
     {"BRANCH_LT", TreeNode::below},
@@ -41,7 +41,7 @@ struct Table {
   std::vector<int64_t> integers(std::string_view name) const {
     return column(name, node.integers(name));
   }
-  /// From a list, or from the tensor that may stand in for it.
+  /// Reads a list, or the tensor that may stand in for it.
   std::vector<double> reals(const std::string& name) const {
     return column(name, numbers_in(node, {name + "_as_tensor", name}).reals());
   }
@@ -50,7 +50,7 @@ struct Table {
   int64_t rows;
 };
 
-/// For each node, the outcome `missing` if NaN takes its true branch.
+/// Gives each node the outcome `missing` if NaN takes its true branch.
 std::vector<int64_t> missing_outcomes(const Table& nodes) {
   constexpr std::string_view name = "nodes_missing_value_tracks_true";
   std::vector<int64_t> outcomes = nodes.node.integers(name, {});
@@ -59,13 +59,13 @@ std::vector<int64_t> missing_outcomes(const Table& nodes) {
   return nodes.column(name, outcomes);
 }
 
-/// An integer that stands for one of `count` alternatives.
+/// Checks a number that stands for one of `count` alternatives.
 size_t alternative(const NodeImport& node, std::string_view name, double number, size_t count) {
   if (!(number >= 0 && number < count)) node.invalid("`{}` cannot be {}", name, number);
   return static_cast<size_t>(number);
 }
 
-/// The form of TreeEnsemble, which numbers branches and leaves apart.
+/// Reads the form of TreeEnsemble, which numbers branches and leaves apart.
 Forest read_indexed_forest(NodeImport& node) {
   node.ignore("nodes_hitrates");
   const std::vector<int64_t> features = node.integers("nodes_featureids");
@@ -119,7 +119,7 @@ void import_tree_ensemble(NodeImport& node) {
   node.set_output(transformed(scores, transform).cast(x.element()));
 }
 
-/// The older form, which names a node by its tree and its number there. The attributes of the
+/// Reads the older form, which names a node by its tree and its number there. The attributes of the
 /// votes start with `prefix`.
 Forest read_named_forest(NodeImport& node, const std::string& prefix) {
   node.ignore("nodes_hitrates");

@@ -3,7 +3,6 @@
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith {
@@ -22,7 +21,7 @@ void import_concat(NodeImport& node) {
   node.set_output(node.builder().concat(node.inputs(), axis));
 }
 
-/// Where each part of a Split ends, given their lengths.
+/// Returns where each part of a Split ends, given their lengths.
 std::vector<Formula> ends_from_lengths(const Formula& lengths, const Formula& size, int64_t parts) {
   expect_rank(lengths, 1, "the list of lengths");
   if (lengths.type().ranked() && equal(lengths.type().size(0), parts).fails()) {

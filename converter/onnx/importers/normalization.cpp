@@ -4,14 +4,13 @@
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {
 
 float read_epsilon(NodeImport& node) { return node.real("epsilon", 1e-5F); }
 
-/// The first operand in float32, or in float64 where its own type or `stash_type` is that.
+/// Returns the first operand in float32, or in float64 where its own type or `stash_type` is that.
 Formula stashed_input(NodeImport& node) {
   const Formula x = input_term(node, 0);
   const bool precise = node.element("stash_type", ElementType::f32) == ElementType::f64;
@@ -38,7 +37,7 @@ Formula root_of(const Formula& variance, float epsilon) {
   return (variance + epsilon).apply(Op::sqrt);
 }
 
-/// `layer_norm` or `rms_norm` without a scale, also of float64.
+/// Applies `layer_norm` or `rms_norm` without a scale, also to float64.
 Formula standardized(Op op, const Formula& x, int64_t axis, float epsilon) {
   if (x.element() == ElementType::f32)
     return x.apply(op, {}, {{"axis", axis}, {"epsilon", epsilon}});
@@ -47,14 +46,14 @@ Formula standardized(Op op, const Formula& x, int64_t axis, float epsilon) {
   return moments.deviation / root_of(moments.variance, epsilon);
 }
 
-/// A vector over the channels of x, shaped to broadcast against it.
+/// Shapes a vector over the channels of x to broadcast against it.
 Formula per_channel(const Formula& vector, const Formula& x) {
   expect_rank(vector, 1, "a parameter");
   if (x.type().ranked() && x.type().rank() <= 2) return vector;
   return vector.apply(Op::unsqueeze, {x.axes(2) - 1});
 }
 
-/// y times the second operand plus the third, both along axis 1.
+/// Returns y times the second operand plus the third, both along axis 1.
 Formula with_channel_parameters(NodeImport& node, const Formula& y) {
   const auto parameter = [&](size_t index) {
     return per_channel(input_term(node, index).cast(y.element()), y);
@@ -111,10 +110,8 @@ void import_batch_normalization(NodeImport& node) {
   node.set_output(y.cast(node.input(0).element()));
 }
 
-void import_instance_normalization(NodeImport& node) {
-  const Formula x = input_term(node, 0);
-  const Formula y = standardized(Op::layer_norm, widened(x), 2, read_epsilon(node));
-  node.set_output(with_channel_parameters(node, y).cast(x.element()));
+Formula instance_normalization(NodeImport& node, const Formula& x) {
+  return with_channel_parameters(node, standardized(Op::layer_norm, x, 2, read_epsilon(node)));
 }
 
 void import_group_normalization(NodeImport& node) {
@@ -147,7 +144,7 @@ bool spans_axes(const Type& parameter, const Type& x, int64_t axis) {
   return true;
 }
 
-/// With the node's scale and bias: within the primitive, as far as their shapes allow.
+/// Normalizes x with the node's scale and bias, which go into the primitive if their shapes allow.
 Formula normalized(NodeImport& node, Op op, const Formula& x, int64_t axis, float epsilon) {
   expect_axis(x, axis);
   Formula::List parameters = {input_term(node, 1).cast(x.element())};
@@ -183,27 +180,24 @@ void import_rms_normalization(NodeImport& node) {
   node.set_output(y.cast(node.input(1).element()));
 }
 
-void import_mean_variance_normalization(NodeImport& node) {
-  const Formula x = widened(input_term(node, 0));
+Formula mean_variance_normalization(NodeImport& node, const Formula& x) {
   const std::vector<int64_t> axes = node.integers("axes", {0, 2, 3});
   const Moments moments(x, axes.empty() ? x.axes() : x.integers(axes));
   const Formula spread = moments.variance.apply(Op::sqrt) + node.real("epsilon", 1e-9F);
-  node.set_output((moments.deviation / spread).cast(node.input(0).element()));
+  return moments.deviation / spread;
 }
 
-void import_lp_normalization(NodeImport& node) {
-  const Formula x = widened(input_term(node, 0));
+Formula lp_normalization(NodeImport& node, const Formula& x) {
   const int64_t axis = node.integer("axis", -1);
   const int64_t p = node.integer("p", 2);
   if (p != 1 && p != 2) node.invalid("p must be 1 or 2, not {}", p);
   const Formula norm =
       p == 1 ? x.apply(Op::abs).sum(axis, true) : (x * x).sum(axis, true).apply(Op::sqrt);
-  node.set_output((x / where(equals(norm, 0), 1, norm)).cast(node.input(0).element()));
+  return x / where(equals(norm, 0), 1, norm);
 }
 
-// To a channels-last pool, the channels of [N, C, rest] are its one spatial axis.
-void import_lrn(NodeImport& node) {
-  const Formula x = widened(input_term(node, 0));
+// To an NHWC pool, the channels of [N, C, rest] are its one spatial axis.
+Formula lrn(NodeImport& node, const Formula& x) {
   const int64_t size = node.integer("size");
   if (size < 1) node.invalid("the size cannot be {}", size);
   expect_axis(x, 1);
@@ -212,8 +206,7 @@ void import_lrn(NodeImport& node) {
                            {"count_pads", true}};
   const Formula mean = (x * x).merge_axes(2).apply(Op::average_pool, {}, pool).reshape({x.shape()});
   const Formula base = mean * node.real("alpha", 1e-4F) + node.real("bias", 1);
-  const Formula y = x / base.apply(Op::pow, {node.real("beta", 0.75F)});
-  node.set_output(y.cast(node.input(0).element()));
+  return x / base.apply(Op::pow, {node.real("beta", 0.75F)});
 }
 
 }  // namespace
@@ -222,12 +215,12 @@ std::vector<Importer> normalization_importers() {
   return {
       {domain::onnx, "BatchNormalization", 1, import_batch_normalization},
       {domain::onnx, "GroupNormalization", 18, import_group_normalization},
-      {domain::onnx, "InstanceNormalization", 1, import_instance_normalization},
-      {domain::onnx, "LRN", 1, import_lrn},
+      {domain::onnx, "InstanceNormalization", 1, import_widened<instance_normalization>},
+      {domain::onnx, "LRN", 1, import_widened<lrn>},
       // ONNX Runtime's optimizer writes it into models of any opset.
       {domain::onnx, "LayerNormalization", 1, import_layer_normalization},
-      {domain::onnx, "LpNormalization", 1, import_lp_normalization},
-      {domain::onnx, "MeanVarianceNormalization", 9, import_mean_variance_normalization},
+      {domain::onnx, "LpNormalization", 1, import_widened<lp_normalization>},
+      {domain::onnx, "MeanVarianceNormalization", 9, import_widened<mean_variance_normalization>},
       {domain::onnx, "RMSNormalization", 23, import_rms_normalization},
   };
 }

@@ -1,7 +1,5 @@
 #include "converter/onnx/importers/operands.h"
 
-#include "converter/onnx/importers/terms.h"
-
 namespace pith {
 
 void import_as(NodeImport& node, Op op) {

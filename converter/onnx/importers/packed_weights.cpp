@@ -11,7 +11,7 @@ namespace {
 
 using enum ElementType;
 
-/// The type of the integers that are packed into bytes.
+/// Reads the type of the integers that are packed into bytes.
 ElementType read_packed_type(NodeImport& node) {
   const int64_t bits = node.integer("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8) {
@@ -22,7 +22,7 @@ ElementType read_packed_type(NodeImport& node) {
 
 int64_t parts_of(int64_t size, int64_t part) { return (size + part - 1) / part; }
 
-/// An operand that must have this many elements, as one of this shape.
+/// Reads an operand that must have this many elements, as one of this shape.
 Constant shaped_input(NodeImport& node, size_t index, std::string_view role, const Shape& shape) {
   const Constant& constant = node.constant_input(index, role);
   if (constant.count() != element_count(shape)) {
@@ -32,7 +32,7 @@ Constant shaped_input(NodeImport& node, size_t index, std::string_view role, con
   return constant.reshaped(shape);
 }
 
-/// The first `width` integers of each line along the last axis, which fill bytes from the low end.
+/// Unpacks the first `width` integers of each line of the last axis. Bytes fill from the low end.
 /// `order`, if given, says which of them each column takes.
 Constant unpacked(const Constant& bytes, ElementType element, int64_t width,
                   const std::vector<int64_t>& order = {}) {
@@ -54,7 +54,7 @@ Constant unpacked(const Constant& bytes, ElementType element, int64_t width,
   });
 }
 
-/// The packed zero points at `index`, or else the middle of the integers' range.
+/// Reads the packed zero points at `index`, or else gives the middle of the integers' range.
 Constant packed_zero_points(NodeImport& node, size_t index, ElementType element, Shape shape) {
   const int bits = info(element).bits;
   if (node.optional_input(index) == nullptr) {
@@ -70,7 +70,7 @@ Constant float_input(NodeImport& node, size_t index, std::string_view role, cons
   return shaped_input(node, index, role, shape).as_floats();
 }
 
-/// The columns in the order of their blocks, where g_idx scatters those. Else nothing.
+/// Returns the columns in the order of their blocks if g_idx scatters those, and else nothing.
 std::vector<int64_t> column_order(NodeImport& node, int64_t columns, int64_t block) {
   if (node.optional_input(4) == nullptr) return {};
   std::vector<int64_t> blocks = node.constant_input(4, "g_idx").integers();
@@ -135,7 +135,7 @@ Formula product_with_constant(NodeImport& node, Formula x, const BlockedMatrix& 
   return x.apply(Op::dense, {matrix});
 }
 
-/// For an adapter's weights, which each run unpacks. They are empty when there is no adapter.
+/// Multiplies by an adapter's weights, which each run unpacks. Without an adapter they are empty.
 Formula product_with_inputs(NodeImport& node, const Formula& x, const BlockedMatrix& layout) {
   const int bits = info(layout.element).bits;
   const Formula omitted = equals(input_term(node, 1).count(), 0);

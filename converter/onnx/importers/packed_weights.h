@@ -1,11 +1,11 @@
 // The operators of com.microsoft whose weights come in blocks, packed several to a byte.
 #pragma once
 
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 
-/// The unsigned integers that fill the bytes of the last axis from the low end, as float32.
+/// Returns the unsigned integers that fill the bytes of the last axis from the low end, as float32.
 Formula unpacked_floats(const Formula& bytes, int bits);
 
 void import_matmul_nbits(NodeImport& node);

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 namespace {
@@ -80,9 +80,9 @@ struct Packing {
   Numerals codes;
   Numerals groups = {};
   Numerals words = {};
-  /// Holds any group and any word.
+  /// A type that holds any group and any word.
   ElementType element = i64;
-  /// Exchanges the packed axis with the last one.
+  /// The permutation that exchanges the packed axis with the last one.
   std::vector<int64_t> swap;
 };
 

@@ -53,7 +53,7 @@ bool applies_fourier_basis(const Node& node) {
   return false;
 }
 
-/// Of [..., length, 2]. A frequency that is within the rounding error of the strongest becomes 0.
+/// Zeroes each frequency of [..., length, 2] that is within the rounding error of the strongest.
 Formula without_noise(const Formula& spectra) {
   const double precision = spectra.element() == ElementType::f64 ? 0x1p-50 : 0x1p-24;
   const Formula sizes = spectra.apply(Op::abs).reduce(Op::reduce_max, {-1}, true);

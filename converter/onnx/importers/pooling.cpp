@@ -45,7 +45,7 @@ struct Pool {
   bool ceil;
 };
 
-/// Row-major indices over the spatial axes of x, as column-major ones.
+/// Turns row-major indices over the spatial axes of x into column-major ones.
 Formula column_major(Formula indices, const Formula& x, size_t spatial_axes) {
   Formula result = indices.apply(Op::rem, {x.size(-1)});
   for (size_t axis = spatial_axes; axis >= 2; --axis) {
@@ -76,7 +76,7 @@ void import_average_pool(NodeImport& node) {
   node.set_output(Pool(node).apply(Op::average_pool, widened(x), attributes).cast(x.element()));
 }
 
-/// The p-norm of what `sum` adds up.
+/// Sets the output to the p-norm of what `sum` adds up.
 void set_norm(NodeImport& node, FunctionRef<Formula(const Formula&)> sum) {
   const double p = node.opset() < 2 ? node.real("p", 2) : static_cast<double>(node.integer("p", 2));
   if (!(p > 0)) node.invalid("p cannot be {}", p);
@@ -122,7 +122,7 @@ void import_max_unpool(NodeImport& node) {
     sizes = sizes - pads.slice(0, 0, axes) - pads.slice(0, axes);
   }
   const Formula shape = concat({x.shape(0, 2), sizes}, 0);
-  const Formula zeros = x.scalar(0).expand({shape.reduce(Op::reduce_prod, {0}, true)});
+  const Formula zeros = x.scalar(0).expand({product_of(shape)});
   Formula y = zeros.apply(Op::scatter_elements, {input_term(node, 1).flattened(), x.flattened()})
                   .reshape({shape});
   // The indices count in the shape that the window implies. Another one only moves the ends.

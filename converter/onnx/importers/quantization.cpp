@@ -10,14 +10,14 @@ namespace {
 
 using enum ElementType;
 
-/// The attributes that say which elements share a scale.
+/// Reads the attributes that say which elements share a scale.
 Attributes read_granularity(NodeImport& node) {
   const int64_t block = node.integer("block_size", 0);
   if (block < 0) node.invalid("block_size cannot be {}", block);
   return {{"axis", node.integer("axis", 1)}, {"block", block}};
 }
 
-/// An attribute that holds an element type, or 0 to leave the choice open.
+/// Reads an attribute that holds an element type, or 0 to leave the choice open.
 std::optional<ElementType> chosen_element(NodeImport& node, std::string_view name) {
   if (node.integer(name, 0) == 0) return std::nullopt;
   return node.element(name);
@@ -33,7 +33,7 @@ Formula byte_input(NodeImport& node, size_t index) {
 
 bool is_at_most_vector(const Formula& x) { return !x.type().ranked() || x.type().rank() <= 1; }
 
-/// `x - zero_point` as i32. A large constant stays behind a `dequantize`, where rules can find it.
+/// Returns `x - zero_point` as i32. A large constant stays behind a `dequantize`, for rules to see.
 Formula centred(const Formula& x, const std::optional<Formula>& zero_point, int64_t axis) {
   if (zero_point && !is_at_most_vector(*zero_point)) return x.cast(i32) - zero_point->cast(i32);
   Formula::List parameters = {x.with(x.builder().scalar(f32, 1))};
@@ -74,8 +74,7 @@ void import_conv_integer(NodeImport& node) {
 
 void import_qlinear_matmul(NodeImport& node) {
   const Values operands = {dequantized_input(node, 0, -2), dequantized_input(node, 3)};
-  const Formula y(node.builder(), *import_inner(node, "MatMul", operands)[0]);
-  set_quantized_output(node, y, 6, u8);
+  set_quantized_output(node, inner_result(node, "MatMul", operands), 6, u8);
 }
 
 void import_qlinear_conv(NodeImport& node) {
@@ -121,7 +120,7 @@ Formula quantized_convolution(NodeImport& node, const Formula& x) {
     const Formula scale = input_term(node, 1).cast(f32) * input_term(node, 4).cast(f32);
     operands.push_back(&(bias->cast(f32) * scale).value());
   }
-  return x.with(*import_inner(node, "Conv", operands, {"channels_last"})[0]);
+  return inner_result(node, "Conv", operands, {"channels_last"});
 }
 
 void import_quantize_linear(NodeImport& node) {

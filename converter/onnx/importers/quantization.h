@@ -6,15 +6,15 @@
 
 #include <optional>
 
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 
-/// As float32. Parameters that are vectors lie along `axis`, and those of a higher rank broadcast.
+/// Returns float32. Parameters that are vectors lie along `axis`; those of a higher rank broadcast.
 Formula dequantized(const Formula& x, const Formula& scale,
                     const std::optional<Formula>& zero_point, int64_t axis = -1);
 
-/// The operand at `index`, which its scale and its optional zero point follow.
+/// Dequantizes the operand at `index`, which its scale and its optional zero point follow.
 Formula dequantized_input(NodeImport& node, size_t index, int64_t axis = -1);
 
 /// Quantizes with the operand at `scale` and the zero point after it, whose type is the result's.
@@ -30,7 +30,7 @@ struct DynamicQuantization {
   Formula zero_point = 0;
 };
 
-/// The float result of a QLinearConv on an input that has been dequantized.
+/// Returns the float result of a QLinearConv on an input that has been dequantized.
 Formula quantized_convolution(NodeImport& node, const Formula& x);
 
 void import_quantize_linear(NodeImport& node);

@@ -9,7 +9,7 @@
 namespace pith {
 namespace {
 
-/// As float32, unless `element` is float64.
+/// Draws float32 numbers, unless `element` is float64.
 Formula draw(const Formula& shape, ElementType element, Distribution distribution,
              std::optional<int64_t> seed) {
   const ElementType to = element == ElementType::f64 ? element : ElementType::f32;

@@ -1,9 +1,10 @@
 // RNN, GRU and LSTM: for each direction a primitive, or where none fits a loop over the steps.
 #include <algorithm>
+#include <cctype>
 
 #include "converter/onnx/importer_table.h"
+#include "converter/onnx/importers/activation.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/recurrent_cells.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith {
@@ -12,6 +13,160 @@ namespace {
 namespace operand {
 enum : size_t { x, weights, recurrence, bias, lengths, first_state, peepholes = 7 };
 }  // namespace operand
+
+struct KnownFunction {
+  std::string_view name;
+  /// It is `none` for those that take several primitives.
+  Activation activation;
+  /// The defaults of the parameters that it takes.
+  std::optional<float> alpha = {};
+  std::optional<float> beta = {};
+};
+
+constexpr KnownFunction known_functions[] = {
+    {"affine", Activation::none, 1, 0},
+    {"elu", Activation::elu, 1},
+    {"hardsigmoid", Activation::hard_sigmoid, 0.2F, 0.5F},
+    {"leakyrelu", Activation::leaky_relu, 0.01F},
+    {"relu", Activation::relu},
+    {"scaledtanh", Activation::none, 1, 1},
+    {"sigmoid", Activation::sigmoid},
+    {"softplus", Activation::softplus},
+    {"softsign", Activation::none},
+    {"tanh", Activation::tanh},
+    {"thresholdedrelu", Activation::none, 1},
+};
+
+const KnownFunction& known_function(std::string_view name) {
+  const auto* known = std::ranges::find(known_functions, name, &KnownFunction::name);
+  if (known == std::end(known_functions)) {
+    throw Error(ErrorKind::invalid, "there is no activation '{}'", name);
+  }
+  return *known;
+}
+
+/// An entry of the attribute `activations`.
+struct GateFunction {
+  Formula operator()(const Formula& x) const {
+    if (name == "affine") return x * alpha + beta;
+    if (name == "scaledtanh") return (x * beta).activate(Activation::tanh) * alpha;
+    if (name == "softsign") return softsign(x);
+    if (name == "thresholdedrelu") return where(x > alpha, x, 0);
+    return x.activate(known_function(name).activation, alpha, beta);
+  }
+
+  /// The name is in lower case.
+  std::string name;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// The values of a list attribute go in turn to the functions that take such a parameter.
+struct ParameterQueue {
+  float take(std::optional<float> fallback) {
+    return fallback && next < values.size() ? values[next++] : fallback.value_or(0);
+  }
+
+  std::vector<float> values;
+  size_t next = 0;
+};
+
+/// Returns the node's functions for all directions in turn, or `usual` for each if it names none.
+std::vector<GateFunction> read_gate_functions(NodeImport& node,
+                                              const std::vector<std::string>& usual,
+                                              size_t directions) {
+  std::vector<std::string> names = node.texts("activations", {});
+  const size_t count = usual.size() * directions;
+  if (names.empty()) {
+    while (names.size() < count) names.insert(names.end(), usual.begin(), usual.end());
+  }
+  // RNN's own default lists both directions, whether or not there are two.
+  if (names.size() != count && names.size() != 2 * usual.size()) {
+    node.invalid("{} activations are needed, not {}", count, names.size());
+  }
+  ParameterQueue alphas{node.reals("activation_alpha", {})};
+  ParameterQueue betas{node.reals("activation_beta", {})};
+  std::vector<GateFunction> functions;
+  for (std::string& name : names) {
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    const KnownFunction& known = known_function(name);
+    functions.push_back({name, alphas.take(known.alpha), betas.take(known.beta)});
+  }
+  return functions;
+}
+
+/// Multiplies x [..., K] by weights [N, K], and adds a bias.
+Formula linear(const Formula& x, const Formula& weights, const std::optional<Formula>& bias) {
+  if (x.element() == ElementType::f32) {
+    return x.apply(Op::dense, bias ? Formula::List{weights, *bias} : Formula::List{weights});
+  }
+  const Formula product = matmul(x, weights, {{"transpose_b", true}});
+  return bias ? product + *bias : product;
+}
+
+/// The parameters of one direction, and its step in elementary operators.
+struct Cell {
+  /// Returns x times the weights, plus their half of the bias.
+  Formula project(const Formula& x) const {
+    return linear(x, weights,
+                  bias ? std::optional(bias->slice(0, 0, weights.size(0))) : std::nullopt);
+  }
+
+  // Each step maps the states, hidden first, to the next ones. `inputs` is one step's projected x.
+
+  Formula::List rnn_step(const Formula& inputs, const Formula::List& states) const {
+    return {activate(0, inputs + recur(states[0], 0, 1))};
+  }
+
+  Formula::List gru_step(const Formula& inputs, const Formula::List& states) const {
+    const Formula& hidden = states[0];
+    const Formula both = activate(0, gates(inputs, 0, 2) + recur(hidden, 0, 2));
+    const Formula update = gates(both, 0);
+    const Formula reset = gates(both, 1);
+    const Formula carried =
+        linear_before_reset ? reset * recur(hidden, 2, 1) : recur(reset * hidden, 2, 1);
+    return {(1 - update) * activate(1, gates(inputs, 2) + carried) + update * hidden};
+  }
+
+  Formula::List lstm_step(const Formula& inputs, const Formula::List& states) const {
+    const Formula sums = inputs + recur(states[0], 0, 4);
+    const auto gate = [&](int64_t index, const Formula& cell) {
+      const Formula sum = gates(sums, index);
+      return activate(0, peepholes ? sum + cell * gates(*peepholes, index) : sum);
+    };
+    const Formula input = gate(0, states[1]);
+    const Formula forget = input_forget ? 1 - input : gate(2, states[1]);
+    const Formula cell = forget * states[1] + input * activate(1, gates(sums, 3));
+    return {gate(1, cell) * functions[2](cell), cell};
+  }
+
+  Formula weights;
+  Formula recurrence;
+  std::optional<Formula> bias;
+  std::optional<Formula> peepholes;
+  std::vector<GateFunction> functions;
+  std::optional<float> clip;
+  bool linear_before_reset = false;
+  bool input_forget = false;
+
+ private:
+  /// Returns `count` gates from `first` on, of something that has all gates along this axis.
+  Formula gates(const Formula& all, int64_t first, int64_t count = 1, int64_t axis = -1) const {
+    const Formula width = recurrence.size(1);
+    return all.slice(axis, width * first, width * (first + count));
+  }
+
+  /// Returns the hidden state times those gates' recurrence, plus their part of its bias.
+  Formula recur(const Formula& hidden, int64_t first, int64_t count) const {
+    std::optional<Formula> own_bias;
+    if (bias) own_bias = gates(bias->slice(0, weights.size(0)), first, count);
+    return linear(hidden, gates(recurrence, first, count, 0), own_bias);
+  }
+
+  Formula activate(size_t function, const Formula& x) const {
+    return functions[function](clip ? x.activate(Activation::clamp, -*clip, *clip) : x);
+  }
+};
 
 struct CellKind {
   int64_t gates;
@@ -157,7 +312,7 @@ class RecurrentImport {
     }
   }
 
-  /// One direction's part of an operand.
+  /// Returns one direction's part of an operand.
   std::optional<Formula> part_of(size_t index, size_t direction, int64_t axis = 0) const {
     const std::optional<Formula> whole = optional_term(node_, index);
     if (!whole) return std::nullopt;
@@ -192,7 +347,7 @@ class RecurrentImport {
 
   NodeImport& node_;
   CellKind kind_;
-  /// For each direction.
+  /// Whether each direction runs backwards.
   std::vector<bool> reversals_;
   std::vector<GateFunction> functions_;
   bool batch_first_;

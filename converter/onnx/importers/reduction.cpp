@@ -3,12 +3,11 @@
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
 
 namespace pith {
 namespace {
 
-/// The axes as the primitives take them. To ONNX an empty list means all axes, unless told not to.
+/// Returns the axes as the primitives take them. To ONNX an empty list means all axes, by default.
 Value* reduced_axes(NodeImport& node) {
   Value* axes = list_input(node, 1, "axes");
   if (node.flag("noop_with_empty_axes")) {
@@ -39,15 +38,13 @@ void import_reduce(NodeImport& node) {
   node.set_output(reduction.apply(op, input_term(node, 0), reduction.keep_axes));
 }
 
-/// A sum with further steps, which narrow floats go through in float32.
+/// Imports a sum with further steps, which narrow floats go through in float32.
 template <Formula (*formula)(const Formula& x, const Reduction& reduction)>
 void import_composite(NodeImport& node) {
   const Formula x = input_term(node, 0);
   const Reduction reduction(node);
   node.set_output(formula(promoted(x), reduction).cast(x.element()));
 }
-
-Formula as_real(const Formula& x) { return is_real(x.element()) ? x : x.cast(ElementType::f64); }
 
 Formula l1(const Formula& x, const Reduction& reduction) { return reduction.sum(x.apply(Op::abs)); }
 
@@ -86,7 +83,7 @@ void import_accumulate(NodeImport& node) {
   node.set_output(input_term(node, 0).apply(Op::accumulate, {input_term(node, 1)}, attributes));
 }
 
-/// log(exp(a) + exp(b)), also of two equal infinities.
+/// Computes log(exp(a) + exp(b)), also of two equal infinities.
 Formula log_add_exp(const Formula& a, const Formula& b) {
   const Formula larger = maximum(a, b);
   const Formula gap = minimum(a, b) - larger;
@@ -94,7 +91,7 @@ Formula log_add_exp(const Formula& a, const Formula& b) {
 }
 
 // No one shift keeps every prefix's exponentials in range. So each round adds to every entry the
-// one `reach` before it, which doubles the stretch that an entry covers.
+// one `reach` before it, which doubles the range that an entry covers.
 void import_log_cum_sum_exp(NodeImport& node) {
   Builder& builder = node.builder();
   const Formula x = input_term(node, 0).cast(ElementType::f64);

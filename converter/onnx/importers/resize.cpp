@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 namespace {
@@ -22,7 +22,7 @@ struct Fraction {
   int64_t denominator;
 };
 
-/// Of a scale that is a multiple of 1/64 or the reciprocal of a whole number.
+/// Recognizes a scale that is a multiple of 1/64 or the reciprocal of a whole number.
 std::optional<Fraction> as_fraction(double scale) {
   constexpr double largest = 1 << 20;
   if (scale > largest || scale < 1 / largest) return std::nullopt;
@@ -35,7 +35,7 @@ std::optional<Fraction> as_fraction(double scale) {
   return Fraction{1, static_cast<int64_t>(whole)};
 }
 
-/// floor(size * scale), in integers where that keeps a symbolic size exact, and else in float32.
+/// Computes floor(size * scale): in integers if that keeps a symbolic size exact, else in float32.
 Target scaled_target(NodeImport& node, const Formula& x, const Formula& scales) {
   const Constant* known = scales.value().constant();
   if (known == nullptr) return {(x.shape().cast(f32) * scales).cast(i64), scales};
@@ -81,11 +81,10 @@ class ResizedAxes {
   int64_t count() const { return std::ssize(axes_); }
   Formula pick(const Formula& whole) const { return whole.gather(whole.integers(axes_)); }
 
-  /// An entry for every axis: from `list` where it has one, and else from `others`.
+  /// Returns an entry for every axis: from `list` where it has one, and else from `others`.
   Formula spread(const Formula& list, const Formula& others) const {
     if (axes_.size() == rank_ && std::ranges::is_sorted(axes_)) return list;
-    std::vector<int64_t> sources(rank_);
-    std::iota(sources.begin(), sources.end(), 0);
+    std::vector<int64_t> sources = consecutive(0, rank_);
     for (int64_t i = 0; i < count(); ++i) sources[axes_[i]] = std::ssize(sources) + i;
     return concat({others, list}, 0).gather(list.integers(sources));
   }
@@ -121,8 +120,8 @@ Formula resize(const Formula& x, const Target& target, const std::optional<Formu
   return (blends && !is_real(element) ? result.apply(Op::round) : result).cast(element);
 }
 
-/// Upsample and Resize-10, whose nearest neighbour is the one before where an axis grows, and the
-/// one after where it shrinks.
+/// Imports Upsample and Resize-10, whose nearest neighbour is the one before where an axis grows,
+/// and the one after where it shrinks.
 void import_by_scales(NodeImport& node, const Formula& scales) {
   using enum Interpolation;
   const auto interpolation = node.choice<Interpolation>(
@@ -152,8 +151,8 @@ void import_upsample_1(NodeImport& node) {
 }
 
 void import_upsample_7(NodeImport& node) {
-  const std::vector<float> scales = node.reals("scales");
-  import_by_scales(node, input_term(node, 0).constant(Constant::of({std::ssize(scales)}, scales)));
+  const Constant scales = vector_of(node.reals("scales"));
+  import_by_scales(node, input_term(node, 0).constant(scales));
 }
 
 void import_resize_10(NodeImport& node) { import_by_scales(node, input_term(node, 1)); }

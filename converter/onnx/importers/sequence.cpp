@@ -35,11 +35,6 @@ void import_optional(NodeImport& node) {
   node.set_output(node.builder().emit(Op::optional, {item}, attributes));
 }
 
-bool is_optional(const Value& value) {
-  const Container container = value.type.container;
-  return container == Container::optional || container == Container::optional_sequence;
-}
-
 void import_optional_has_element(NodeImport& node) {
   const Value* operand = node.optional_input(0);
   if (operand != nullptr && is_optional(*operand)) return import_as(node, Op::optional_has);

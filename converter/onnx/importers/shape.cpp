@@ -4,7 +4,6 @@
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/ir/size_broadcast.h"
 
@@ -54,7 +53,7 @@ void import_flatten(NodeImport& node) {
   node.set_output(x.reshape({x.count(0, axis), x.count(axis)}));
 }
 
-/// The axes as the primitive takes them. To ONNX an empty list means every axis of size 1.
+/// Returns the axes as the primitive takes them. To ONNX an empty list means every axis of size 1.
 Value* squeezed_axes(NodeImport& node) {
   Value* axes = list_input(node, 1, "axes");
   if (axes == nullptr || !may_be_empty(*axes)) return axes;
@@ -80,7 +79,7 @@ void import_constant_of_shape(NodeImport& node) {
   node.set_output(shape.constant(fill.reshaped({})).expand({shape}));
 }
 
-/// start + i * delta, for each i below `count`.
+/// Returns start + i * delta for each i below `count`.
 Formula progression(const Formula& count, const Formula& start, const Formula& delta) {
   Formula result = count.iota().cast(start.element());
   if (!is_splat(delta, 1)) result = result * delta;
@@ -95,8 +94,8 @@ Formula integer_range(const Formula& start, const Formula& limit, const Formula&
   return progression(rounded_out / delta, start, delta);
 }
 
-/// The integer behind a Range's operand, or null. Behind a float, that is a whole constant or a
-/// size that was cast: a count worked out from those stays symbolic.
+/// Returns the integer behind a Range's operand, or null. Behind a float, that is a whole constant
+/// or a size that was cast: a count worked out from those stays symbolic.
 Value* integer_behind(const Formula& operand) {
   if (is_integer(operand.element())) return &operand.value();
   if (info(operand.element()).bits < 32) return nullptr;
@@ -125,7 +124,7 @@ void import_range(NodeImport& node) {
   node.set_output(progression(count, start, delta).cast(element));
 }
 
-/// For each place in the last two axes, how far right of the main diagonal it lies.
+/// Returns how far right of the main diagonal each place in the last two axes lies.
 Formula diagonal_offsets(const Formula& x) {
   expect_axis(x, -2);
   return x.positions(-1) - x.positions(-2).unsqueeze({1});

@@ -3,13 +3,12 @@
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
-#include "converter/onnx/importers/terms.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith {
 namespace {
 
-/// A scalar operand of any integer type, as a size.
+/// Reads a scalar operand of any integer type, as a size.
 std::optional<Formula> optional_size(NodeImport& node, size_t index) {
   const std::optional<Formula> scalar = optional_term(node, index);
   if (!scalar) return std::nullopt;
@@ -27,15 +26,15 @@ Formula fitted(const Formula& x, int64_t axis, const Formula& size) {
   return is_splat(growth, 0) ? x : x.pad(axis, 0, growth);
 }
 
-/// Of real [..., length, 1] or complex [..., length, 2] signals.
+/// Transforms real [..., length, 1] or complex [..., length, 2] signals.
 Formula transform(const Formula& signals, bool inverse = false) {
   return fitted(signals, -1, 2).apply(Op::dft, {}, {{"inverse", inverse}});
 }
 
-/// The frequencies that determine the spectrum of a real signal.
+/// Keeps the frequencies that determine the spectrum of a real signal.
 Formula one_side(const Formula& spectra) { return spectra.slice(-2, 0, spectra.size(-2) / 2 + 1); }
 
-/// The real signals with these one-sided spectra. A frequency also counts for its mirror image.
+/// Recovers real signals from one-sided spectra. A frequency also counts for its mirror image.
 Formula real_signals(const Formula& spectra, const Formula& length) {
   const Formula twice = length.iota().unsqueeze({1}) * 2;
   const Formula counts = (twice <= length).cast(spectra.element()) +
@@ -60,9 +59,8 @@ void import_dft(NodeImport& node) {
   const Formula length =
       optional_size(node, 1).value_or(inverse && onesided ? (size - 1) * 2 : size);
 
-  const auto count = [](const Formula& sizes) { return sizes.reduce(Op::reduce_prod, {0}, true); };
-  const Formula signals =
-      widened(x).reshape({count(before), size, count(after), x.size(-1)}).transpose({0, 2, 1, 3});
+  const Formula::List grouped = {product_of(before), size, product_of(after), x.size(-1)};
+  const Formula signals = widened(x).reshape(grouped).transpose({0, 2, 1, 3});
   const Formula whole = transform(fitted(signals, -2, length), inverse && !onesided);
   const Formula y = !onesided ? whole : inverse ? real_signals(signals, length) : one_side(whole);
   node.set_output(
@@ -84,7 +82,7 @@ void import_stft(NodeImport& node) {
   node.set_output((node.flag("onesided", true) ? one_side(spectra) : spectra).cast(x.element()));
 }
 
-/// The sum of terms[k] * cos(2 pi k n / period).
+/// The window is the sum of terms[k] * cos(2 pi k n / period).
 void import_cosine_window(NodeImport& node, const std::vector<double>& terms) {
   const Formula size = size_input(node, 0);
   const Formula period = (node.flag("periodic", true) ? size : size - 1).cast(ElementType::f64);
@@ -106,7 +104,7 @@ void import_hamming_window(NodeImport& node) {
   import_cosine_window(node, {node.real("alpha", 0.54F), -node.real("beta", 0.46F)});
 }
 
-/// Triangles over whole frequency bins, each from its left neighbour's peak to its right one's.
+/// Each band is a triangle over whole bins, from its left neighbour's peak to its right one's.
 void import_mel_weight_matrix(NodeImport& node) {
   const auto real = [](const Formula& x) { return x.cast(ElementType::f64); };
   const auto mel = [&](size_t index) {

@@ -1,6 +1,6 @@
 // The optimizer steps of ai.onnx.preview.training, as their formulas.
 #include "converter/onnx/importer_table.h"
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 namespace {
@@ -10,7 +10,7 @@ struct Trained {
   Formula rate;
   Formula steps;
   Formula x;
-  /// Includes that of the norm.
+  /// It includes the gradient of the norm.
   Formula gradient;
   Formula::List state;
 };

@@ -43,7 +43,7 @@ int64_t count_groups(NodeImport& node, const Formula& x, const Formula& weights)
   return *channels / std::max<int64_t>(*in_group, 1);
 }
 
-/// Independent convolutions, each with the operands X, W and B.
+/// MultiConv holds independent convolutions, each with the operands X, W and B.
 void import_multi_conv(NodeImport& node) {
   for (const std::string_view tuning :
        {"availableMemoryProportions", "cycleBackOff", "enableConvDithering", "partialsTypes",

@@ -1,10 +1,10 @@
-// What convolutions and pools share: the attributes of a sliding window, and the layout.
+// What convolutions and pools share: the attributes of a sliding window, and the NHWC layout.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
-#include "converter/onnx/importers/terms.h"
+#include "converter/onnx/importers/operands.h"
 
 namespace pith {
 
@@ -20,7 +20,7 @@ struct WindowPlacement {
   Padding padding;
 };
 
-/// The attribute `name`: empty, or a list of this length with no entry below `least`.
+/// Reads a list that is either empty, or of this length with no entry below `least`.
 std::vector<int64_t> window_list(NodeImport& node, std::string_view name, size_t length,
                                  int64_t least);
 
