@@ -130,4 +130,11 @@ template <> inline constexpr ElementType element_type_of<double> = ElementType::
 /// Whether a value is a bare tensor, or holds any number of them.
 enum class Container : uint8_t { tensor, sequence, optional, optional_sequence };
 
+constexpr bool is_sequence(Container container) {
+  return container == Container::sequence || container == Container::optional_sequence;
+}
+constexpr bool is_optional(Container container) {
+  return container == Container::optional || container == Container::optional_sequence;
+}
+
 }  // namespace pith

@@ -34,8 +34,7 @@ inline constexpr size_t operator_count =
 namespace trait {
 enum Trait : uint16_t {
   none = 0,
-  /// Is never folded, merged, copied or moved: it may give another result each time, or end a
-  /// region.
+  /// Is never folded, merged, copied or moved: it may give a new result each time, or end a region.
   impure = 1 << 0,
   /// An element of the result depends only on the operands' elements at its broadcast position.
   elementwise = 1 << 1,

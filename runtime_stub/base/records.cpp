@@ -26,8 +26,6 @@ std::byte* write_record(const Tensor& item, std::byte* destination) {
   return end;
 }
 
-RecordReader::RecordReader(const Tensor& container) : container_(container) {}
-
 std::optional<Tensor> RecordReader::next() {
   const size_t available = container_.bytes() - position_;
   if (available < word) return std::nullopt;

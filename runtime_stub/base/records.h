@@ -21,7 +21,7 @@ std::byte* write_record(const Tensor& item, std::byte* destination);
 /// Walks the items of a sequence or an optional, as views into it.
 class RecordReader {
  public:
-  explicit RecordReader(const Tensor& container);
+  explicit RecordReader(const Tensor& container) : container_(container) {}
 
   /// Returns nothing at the end, or at bytes that are no record.
   std::optional<Tensor> next();

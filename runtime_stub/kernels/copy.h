@@ -1,7 +1,6 @@
 // Copies elements of any type between strided places. Every size and stride here is in bytes.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "runtime_stub/kernels/walker.h"

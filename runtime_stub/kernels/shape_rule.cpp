@@ -81,15 +81,6 @@ Sizes ShapeRule::integers(size_t operand) {
   return values;
 }
 
-std::optional<Shape> ShapeRule::known_integers(size_t operand) {
-  const Sizes values = integers(operand);
-  if (!std::ranges::all_of(values, &Size::is_constant)) stop();
-  if (!require(values.size() <= limits::rank, "the list {} is too long", {values})) return {};
-  Shape known;
-  for (const Size value : values) known.push_back(value.value());
-  return known;
-}
-
 void ShapeRule::set_shape(size_t result, const Sizes& shape) {
   require(shape.size() <= limits::rank, "a result of {} axes is beyond the limit of {}",
           {number(shape.size()), number(limits::rank)});
@@ -123,13 +114,16 @@ std::optional<size_t> ShapeRule::axis(int64_t axis, size_t rank) {
 }
 
 std::optional<Shape> ShapeRule::axes(size_t operand, size_t rank) {
-  std::optional<Shape> list = known_integers(operand);
-  if (!list) return std::nullopt;
-  for (int64_t& entry : *list) {
-    entry = number(axis(entry, rank).value_or(0));
-    require(std::find(list->begin(), &entry, entry) == &entry, "axis {} is given twice", {entry});
+  const Sizes values = integers(operand);
+  if (!std::ranges::all_of(values, &Size::is_constant)) stop();
+  if (!require(values.size() <= limits::rank, "the list {} is too long", {values})) return {};
+  Shape list;
+  for (const Size value : values) {
+    const int64_t entry = number(axis(value.value(), rank).value_or(0));
+    require(std::ranges::find(list, entry) == list.end(), "axis {} is given twice", {entry});
+    list.push_back(entry);
   }
-  return running() ? list : std::nullopt;
+  return running() ? std::optional(list) : std::nullopt;
 }
 
 Size ShapeRule::same(Size a, Size b, const char* what) {

@@ -11,7 +11,6 @@
 #include <cstddef>
 #include <initializer_list>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "runtime_stub/base/size.h"
@@ -55,10 +54,7 @@ class ShapeRule {
   /// Returns the elements of a size operand (`#` in the table), of any rank and integer type. Stops
   /// the rule where even their number is unknown.
   Sizes integers(size_t operand);
-  /// Returns axes, on which a rule must branch. Stops the rule unless all are known.
-  std::optional<Shape> known_integers(size_t operand);
-  /// Returns a size that only the data will tell. On the device, a dynamic operator's kernel sets
-  /// it.
+  /// Returns a size that only the data will tell. On the device, a dynamic kernel sets it.
   virtual Size unknown() = 0;
 
   void set_shape(size_t result, const Sizes& shape);
@@ -75,7 +71,8 @@ class ShapeRule {
   bool require_same_elements(size_t first = 0);
   /// Returns an axis counted from the front, if it is one of `rank`.
   std::optional<size_t> axis(int64_t axis, size_t rank);
-  /// Returns a size operand's axes, distinct and counted from the front.
+  /// Returns a size operand's axes, distinct and counted from the front. A rule must branch on
+  /// them, so it is stopped unless all are known.
   std::optional<Shape> axes(size_t operand, size_t rank);
   /// Requires that two sizes are equal, and returns the one that says more.
   Size same(Size a, Size b, const char* what);

@@ -1,7 +1,5 @@
 #include "runtime_stub/kernels/walker.h"
 
-#include <algorithm>
-
 namespace pith::runtime {
 namespace {
 

@@ -44,8 +44,7 @@ class Walker {
 /// Returns the strides of a dense tensor whose elements are `unit` apart.
 Shape strides_of(const Shape& shape, int64_t unit = 1);
 
-/// Returns those of one that is broadcast to `rank` axes: 0 along the axes that it lacks or
-/// repeats.
+/// Returns those of one that is broadcast to `rank` axes: 0 along any that it lacks or repeats.
 Shape broadcast_strides(const Shape& shape, size_t rank, int64_t unit = 1);
 
 /// Covers `count` items that each touch `elements`, on several threads only if that pays.

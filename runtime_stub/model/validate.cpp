@@ -128,10 +128,8 @@ class Validator {
         return optional_of(first.element, empty ? node.attributes.flag("of_sequence")
                                                 : first.container == Container::sequence);
       case Op::optional_get:
-        return {first.element, first.container == Container::optional_sequence ||
-                                       first.container == Container::sequence
-                                   ? Container::sequence
-                                   : Container::tensor};
+        return {first.element,
+                is_sequence(first.container) ? Container::sequence : Container::tensor};
       default: return {first.element, Container::sequence};
     }
   }

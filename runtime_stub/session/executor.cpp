@@ -32,6 +32,19 @@ size_t count_operands(const LoadedModel& model) {
 
 }  // namespace
 
+Status Slot::allocate(Memory& memory) {
+  PITH_TRY(memory.acquire(bytes(), buffer));
+  data = buffer.data();
+  return {};
+}
+
+Status Slot::own_copy(Memory& memory) {
+  const auto* source = as<const std::byte>();
+  PITH_TRY(allocate(memory));
+  std::copy_n(source, bytes(), as<std::byte>());
+  return {};
+}
+
 Executor::Executor(const LoadedModel& model, const Schedule& schedule, Memory& memory,
                    const pith_session_options& options)
     : KernelContext(detect_cpu_features(), model.math),
@@ -193,10 +206,7 @@ void Executor::parallel_for(int64_t count, int64_t grain, Task task) {
 
 Status Executor::allocate(Tensor& result, const Shape& shape) {
   PITH_TRY(set_shape(result, shape));
-  Buffer& buffer = static_cast<Slot&>(result).buffer;
-  PITH_TRY(memory_.acquire(result.bytes(), buffer));
-  result.data = buffer.data();
-  return {};
+  return static_cast<Slot&>(result).allocate(memory_);
 }
 
 Status Executor::extend(Tensor& result, const Shape& shape, const Tensor& prefix) {

@@ -18,6 +18,11 @@ namespace pith::runtime {
 
 /// A tensor that keeps its bytes alive, where they are a buffer's. Its shape outlasts its data.
 struct Slot : Tensor {
+  /// Gives it new memory for its type and shape.
+  Status allocate(Memory& memory);
+  /// Replaces the bytes that it views with a copy in new memory.
+  Status own_copy(Memory& memory);
+
   Buffer buffer;
 };
 

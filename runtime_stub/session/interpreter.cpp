@@ -1,7 +1,5 @@
 #include "runtime_stub/session/interpreter.h"
 
-#include <algorithm>
-
 #include "runtime_stub/model/validate.h"
 
 namespace pith::runtime {
@@ -227,10 +225,7 @@ Status Interpreter::share(ValueId value, Slot& destination) {
     return {};
   }
   // The next plan of its segment, as in a loop's next iteration, would overwrite it.
-  PITH_TRY(memory_.acquire(source.bytes(), destination.buffer));
-  destination.data = destination.buffer.data();
-  std::copy_n(source.as<const std::byte>(), source.bytes(), destination.as<std::byte>());
-  return {};
+  return destination.own_copy(memory_);
 }
 
 Status Interpreter::pass(ValueId value, ValueId argument) {

@@ -12,14 +12,6 @@ namespace {
 
 constexpr StatusCode invalid = StatusCode::invalid_input;
 
-bool is_sequence(Container container) {
-  return container == Container::sequence || container == Container::optional_sequence;
-}
-
-bool is_optional(Container container) {
-  return container == Container::optional || container == Container::optional_sequence;
-}
-
 Status check_input(const LoadedModel::Port& port, const pith_tensor& given, Tensor& tensor) {
   PITH_TRY(view_of(given, tensor).within("input '%s'", port.name));
   if (!fits(port, tensor.element, tensor.shape)) {
@@ -206,10 +198,7 @@ Status Session::run_and_carry() {
 Status Session::detach_from_inputs(Slot& output) {
   const auto is_source = [&](const Slot& input) { return input.data == output.data; };
   if (output.buffer || std::ranges::none_of(inputs_, is_source)) return {};
-  PITH_TRY(memory_.acquire(output.bytes(), output.buffer));
-  std::copy_n(output.as<const std::byte>(), output.bytes(), output.buffer.data());
-  output.data = output.buffer.data();
-  return {};
+  return output.own_copy(memory_);
 }
 
 Status Session::list_items(size_t index) {

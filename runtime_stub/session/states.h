@@ -44,8 +44,7 @@ class States {
  private:
   struct Kept {
     Slot slot;
-    /// Holds until it is set or carried. Meanwhile each run makes it anew, to suit the other
-    /// inputs.
+    /// Holds until it is set or carried. Till then each run makes it anew, to suit the inputs.
     bool is_initial = true;
     /// The `length` after the last run that changed it. For all that is known, one that the app
     /// gave reflects every entry.

@@ -78,8 +78,7 @@ HWY_INLINE Vector log_of_one_plus(Vector x) {
                         1.19262215e-4F);
 }
 
-/// Returns the chance that a standard normal variable exceeds x, which is not negative, to within
-/// 1e-7.
+/// Returns the chance that a standard normal variable exceeds x, to within 1e-7, for x from 0 up.
 HWY_INLINE Vector normal_tail(Vector x) {
   const Vector log2 =
       polynomial(x, -1.0F, -1.1511083F, -4.5917296e-1F, -5.262841e-2F, 7.2868457e-3F,

@@ -44,7 +44,7 @@ struct EvenSplit {
         least(shares == 1 ? count : count / shares),
         longer(count - shares * least) {}
 
-  int64_t operator[](int64_t strip) const { return least + (strip < longer ? 1 : 0); }
+  int64_t operator[](int64_t share) const { return least + (share < longer ? 1 : 0); }
 
   int64_t shares;
   int64_t least;

@@ -7,7 +7,6 @@
 // The file has no sums of weights. They come from a row of ones above the inputs.
 #pragma once
 
-#include "runtime_stub/simd/int8_operands.h"
 #include "runtime_stub/simd/integer_panels.h"
 
 namespace pith::runtime::PITH_TARGET {
@@ -49,8 +48,8 @@ HWY_INLINE Int32Vector add_dots(Int32Vector sum, Int32Vector x, Int32Vector weig
 constexpr int row_parts = HWY_TARGET == HWY_AVX2 ? 2 : 1;
 
 #if HWY_TARGET == HWY_AVX2
-HWY_INLINE Int32Vector part_of(Int32Vector weights, int strip) {
-  return {_mm256_srai_epi16(strip == 0 ? _mm256_slli_epi16(weights.raw, 8) : weights.raw, 8)};
+HWY_INLINE Int32Vector part_of(Int32Vector weights, int part) {
+  return {_mm256_srai_epi16(part == 0 ? _mm256_slli_epi16(weights.raw, 8) : weights.raw, 8)};
 }
 
 HWY_INLINE Int32Vector add_part(Int32Vector sum, Int32Vector x, Int32Vector weights) {
@@ -119,17 +118,17 @@ void multiply_tile(const Int8Tile& job) {
   do {
     fetch_line(line, job.upcoming);
     PITH_UNROLL
-    for (int strip = 0; strip < row_parts; ++strip) {
+    for (int part = 0; part < row_parts; ++part) {
       Int32Vector weights[vectors];
       PITH_UNROLL
       for (int v = 0; v < vectors; ++v) {
         const int64_t place = v / panel_vectors * panel_words + v % panel_vectors * lanes;
-        weights[v] = part_of(hn::LoadU(int32s, line + place), strip);
+        weights[v] = part_of(hn::LoadU(int32s, line + place), part);
       }
       PITH_UNROLL
       for (int r = 0; r < rows; ++r) {
         int32_t four;
-        __builtin_memcpy(&four, x + (r * row_parts + strip) * job.row_words, sizeof four);
+        __builtin_memcpy(&four, x + (r * row_parts + part) * job.row_words, sizeof four);
         PITH_UNROLL
         for (int v = 0; v < vectors; ++v) {
           sums[r * vectors + v] =

@@ -1,4 +1,4 @@
-// What the microkernels that read integer panels in place share: the parameters, and the epilogue.
+// What the microkernels that read integer panels share: the parameters, and the epilogue.
 #pragma once
 
 #include "runtime_stub/simd/tiles.h"

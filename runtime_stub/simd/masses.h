@@ -20,8 +20,7 @@ struct Filters {
   int64_t channels;
 };
 
-/// Gives 0 for a multiple of 1/256: a zero, a count, or a weight of a filter that was written by
-/// hand.
+/// Gives 0 for a multiple of 1/256: a zero, a count, or a weight of a hand-written filter.
 HWY_INLINE Vector unless_round(Vector magnitude) {
   const Vector coarse = splat(0x1p15F);
   return hn::IfThenZeroElse(magnitude + coarse - coarse == magnitude, magnitude);

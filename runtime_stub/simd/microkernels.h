@@ -7,7 +7,6 @@
 #include <bit>
 
 #include "runtime_stub/simd/cpu_features.h"
-#include "runtime_stub/simd/int8_operands.h"
 #include "runtime_stub/simd/operands.h"
 
 namespace pith::runtime {

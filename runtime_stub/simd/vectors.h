@@ -58,8 +58,7 @@ HWY_INLINE Vector clamp(Vector x, float low, float high) {
   return at_most(at_least(x, splat(low)), splat(high));
 }
 
-// These are for sums, where the sign of a zero does not matter. Arm then needs one instruction, not
-// two.
+// These take sums, where a zero's sign does not matter. Arm then needs one instruction, not two.
 #if HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR
 HWY_INLINE Vector raise_sum(Vector x, float low) {
   return Vector(vmaxq_f32(x.raw, splat(low).raw));

@@ -1,7 +1,7 @@
 // Turns columns of an encoded panel into float32, with the very bits that `decode_row` gives.
 #pragma once
 
-#include "runtime_stub/simd/vectors.h"
+#include "runtime_stub/simd/integer_panels.h"
 
 namespace pith::runtime::PITH_TARGET {
 
@@ -18,8 +18,8 @@ class Dequantizer {
   HWY_INLINE Dequantizer(const Encoding& encoding, int64_t index)
       : flip_(hn::Set(int32s, encoding.storage == ElementType::i8 ? 0x80 : 0)),
         zero_point_(flip_),
-        scale_(parameter(encoding, encoding.scales, index)),
-        minimum_(encoding.minimums != nullptr ? parameter(encoding, encoding.minimums, index)
+        scale_(load_parameters(encoding, encoding.scales, index)),
+        minimum_(encoding.minimums != nullptr ? load_parameters(encoding, encoding.minimums, index)
                                               : splat(-0.0F)) {
     if (encoding.zero_points != nullptr) {
       zero_point_ = load_widened<uint8_t>(int32s, encoding.zero_points, index) ^ flip_;
@@ -32,12 +32,6 @@ class Dequantizer {
   }
 
  private:
-  HWY_INLINE static Vector parameter(const Encoding& encoding, const void* values, int64_t index) {
-    return encoding.parameter_type == ElementType::f16
-               ? load_widened<hwy::float16_t>(floats, values, index)
-               : load(static_cast<const float*>(values) + index);
-  }
-
   /// Makes a signed byte unsigned, which leaves the difference of two as it is.
   Int32Vector flip_;
   Int32Vector zero_point_;

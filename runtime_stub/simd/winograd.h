@@ -32,14 +32,14 @@ HWY_INLINE void transform_inputs(const Vector (&x)[patch_span], Vector (&y)[patc
   y[5] = scaled(a * a * b * b, x[1], scaled(-a * a - b * b, x[3], x[5]));
 }
 
-HWY_INLINE void spread_taps(Vector first, Vector middle, Vector last, Vector (&y)[patch_span]) {
+HWY_INLINE void transform_taps(Vector first, Vector middle, Vector last, Vector (&y)[patch_span]) {
   y[0] = first;
   at_pair(a, scaled(a * a, last, first), middle, y + 1);
   at_pair(b, scaled(b * b, last, first), middle, y + 3);
   y[5] = last;
 }
 
-HWY_INLINE void collect(const float* points, int64_t step, Vector (&y)[patch_size]) {
+HWY_INLINE void transform_outputs(const float* points, int64_t step, Vector (&y)[patch_size]) {
   constexpr float at_a = 1 / (2 * a * a * (a * a - b * b));
   constexpr float at_b = 1 / (2 * b * b * (b * b - a * a));
   const auto x = [&](int point) PITH_INLINE_LAMBDA { return load(points + point * step); };
@@ -69,7 +69,7 @@ void transform_inputs(const Patch& place, const float* x, int64_t channels, floa
   for_each_strip(0, channels, [&](auto strip) PITH_INLINE_LAMBDA {
     alignas(64) float by_column[patch_span][patch_span * lanes];
     Vector line[patch_span];
-    Vector spread[patch_span];
+    Vector transformed[patch_span];
     for (int64_t row = 0; row < patch_span; ++row) {
       const int64_t last = row >= patch.first_row && row < patch.last_row ? patch.last_column : 0;
       PITH_UNROLL
@@ -78,14 +78,14 @@ void transform_inputs(const Patch& place, const float* x, int64_t channels, floa
         line[i] =
             HWY_LIKELY(i >= patch.first_column && i < last) ? strip.load(x + index) : splat(0);
       }
-      winograd::transform_inputs(line, spread);
-      winograd::store_all(spread, by_column[0] + row * lanes, patch_span * lanes);
+      winograd::transform_inputs(line, transformed);
+      winograd::store_all(transformed, by_column[0] + row * lanes, patch_span * lanes);
     }
     for (int64_t column = 0; column < patch_span; ++column) {
       PITH_UNROLL
       for (int64_t i = 0; i < patch_span; ++i) line[i] = load(by_column[column] + i * lanes);
-      winograd::transform_inputs(line, spread);
-      winograd::store_all(spread, points + column * point_step + strip.index,
+      winograd::transform_inputs(line, transformed);
+      winograd::store_all(transformed, points + column * point_step + strip.index,
                           patch_span * point_step);
     }
   });
@@ -97,12 +97,13 @@ void transform_filters(const float* panel, int64_t tap_step, int64_t count, floa
     const auto tap = [&](int i) PITH_INLINE_LAMBDA { return load(panel + i * tap_step + index); };
     Vector columns[3][patch_span];
     PITH_UNROLL
-    for (int i = 0; i < 3; ++i) winograd::spread_taps(tap(i), tap(3 + i), tap(6 + i), columns[i]);
+    for (int i = 0; i < 3; ++i)
+      winograd::transform_taps(tap(i), tap(3 + i), tap(6 + i), columns[i]);
     PITH_UNROLL
     for (int row = 0; row < patch_span; ++row) {
-      Vector spread[patch_span];
-      winograd::spread_taps(columns[0][row], columns[1][row], columns[2][row], spread);
-      winograd::store_all(spread, points + row * patch_span * point_step + index, point_step);
+      Vector transformed[patch_span];
+      winograd::transform_taps(columns[0][row], columns[1][row], columns[2][row], transformed);
+      winograd::store_all(transformed, points + row * patch_span * point_step + index, point_step);
     }
   }
 }
@@ -118,12 +119,13 @@ void transform_outputs(const Patch& place, const float* points, int64_t point_st
     alignas(64) float by_row[patch_size][patch_span * lanes];
     Vector line[patch_size];
     for (int64_t column = 0; column < patch_span; ++column) {
-      winograd::collect(points + column * point_step + strip.index, patch_span * point_step, line);
+      winograd::transform_outputs(points + column * point_step + strip.index,
+                                  patch_span * point_step, line);
       winograd::store_all(line, by_row[0] + column * lanes, patch_span * lanes);
     }
     const Vector bias = finisher.start(strip);
     for (int64_t row = 0; row < patch.last_row; ++row) {
-      winograd::collect(by_row[row], lanes, line);
+      winograd::transform_outputs(by_row[row], lanes, line);
       PITH_UNROLL
       for (int64_t i = 0; i < patch_size; ++i) {
         if (HWY_LIKELY(i < patch.last_column))

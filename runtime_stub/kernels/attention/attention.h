@@ -53,8 +53,7 @@ struct Attention {
   void cap(float* scores, int64_t count) const;
   /// Applies the mask to a query's scores for some keys. There must be a mask.
   void apply_mask(const Query& query, Interval keys, float* scores) const;
-  /// Takes the weighted sum of the values, and the sum of the weights, which is 0 if all are
-  /// hidden.
+  /// Takes the weighted sum of the values, and that of the weights, which is 0 if all are masked.
   void store_result(const Query& query, const float* weighted, float sum) const;
 
   const KernelContext& context;

@@ -4,10 +4,6 @@
 namespace pith::runtime {
 namespace {
 
-bool is_optional(const Tensor& value) {
-  return value.container == Container::optional || value.container == Container::optional_sequence;
-}
-
 Status run_optional(const KernelCall& call) {
   const Tensor& result = call.output();
   const bool of_sequence = result.container == Container::optional_sequence;
@@ -20,12 +16,12 @@ Status run_optional(const KernelCall& call) {
 }
 
 Status run_optional_has(const KernelCall& call) {
-  return write_scalar(call, !is_optional(call.input(0)) || call.input(0).bytes() > 0);
+  return write_scalar(call, !is_optional(call.input(0).container) || call.input(0).bytes() > 0);
 }
 
 Status run_optional_get(const KernelCall& call) {
   const Tensor& optional = call.input(0);
-  if (!is_optional(optional)) return copy_to_result(call, optional);
+  if (!is_optional(optional.container)) return copy_to_result(call, optional);
   if (optional.bytes() == 0)
     return Status::error(StatusCode::invalid_input, "the optional is empty");
   const std::optional<Tensor> item = RecordReader(optional).next();

@@ -29,8 +29,7 @@ class IndirectionBuffer {
   /// Returns the most positions that `gather` takes.
   int64_t block_rows() const { return block_rows_; }
 
-  /// The block lasts until the worker's next call. It omits sections that lie wholly in the
-  /// padding.
+  /// The block lasts until the worker's next call. It omits sections that are all padding.
   RowBlock gather(const Window& window, Interval positions, size_t worker) const;
   /// Does the same for positions that lie anywhere.
   RowBlock gather(const Window& window, std::span<const int64_t> positions, size_t worker) const;

@@ -1,5 +1,4 @@
 // The faster ways to do some convolutions, each with the condition under which it applies.
-#include <algorithm>
 #include <bit>
 
 #include "runtime_stub/kernels/conv/convolution.h"

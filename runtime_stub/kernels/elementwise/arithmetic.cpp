@@ -93,14 +93,10 @@ Status run_div(const KernelCall& call) {
   return run_vectorized(call, division, simd::div);
 }
 
-Status run_rem(const KernelCall& call) {
+template <const Operation& operation>
+Status run_remainder(const KernelCall& call) {
   PITH_TRY(check_divisors(call.input(1)));
-  return remainder.run(call);
-}
-
-Status run_mod(const KernelCall& call) {
-  PITH_TRY(check_divisors(call.input(1)));
-  return modulo.run(call);
+  return operation.run(call);
 }
 
 void pow_shape(ShapeRule& rule) {
@@ -166,8 +162,8 @@ const Kernel kernels::add{number_shape, run_add};
 const Kernel kernels::sub{number_shape, run_sub};
 const Kernel kernels::mul{number_shape, run_mul};
 const Kernel kernels::div{number_shape, run_div};
-const Kernel kernels::rem{number_shape, run_rem};
-const Kernel kernels::mod{number_shape, run_mod};
+const Kernel kernels::rem{number_shape, run_remainder<remainder>};
+const Kernel kernels::mod{number_shape, run_remainder<modulo>};
 const Kernel kernels::pow{pow_shape, run_pow};
 const Kernel kernels::min{any_shape, run_operation<minimum>};
 const Kernel kernels::max{any_shape, run_operation<maximum>};

@@ -147,8 +147,8 @@ void round_to(ElementType type, float* values, int64_t count) {
 }
 
 /// Matches the usual case, which has microkernels: float32 and bytes, with one scale for all.
-std::optional<Int8Parameters> find_byte_scale(const KernelCall& call, const Tensor& reals,
-                                              const Tensor& bytes) {
+std::optional<Int8Parameters> find_int8_parameters(const KernelCall& call, const Tensor& reals,
+                                                   const Tensor& bytes) {
   const Tensor& scale = call.input(1);
   const Tensor* zero_point = call.optional_input(2);
   if (reals.element != f32 || (bytes.element != u8 && bytes.element != i8) ||
@@ -173,7 +173,7 @@ Status map_bytes(const KernelCall& call, const Int8Parameters& scale,
 }
 
 Status run_quantize(const KernelCall& call) {
-  if (const auto scale = find_byte_scale(call, call.input(0), call.output())) {
+  if (const auto scale = find_int8_parameters(call, call.input(0), call.output())) {
     return map_bytes(call, *scale, simd::quantize[call.context.cpu]);
   }
   const ElementType from = call.input(0).element;
@@ -203,7 +203,7 @@ Status run_quantize(const KernelCall& call) {
 }
 
 Status run_dequantize(const KernelCall& call) {
-  if (const auto scale = find_byte_scale(call, call.output(), call.input(0))) {
+  if (const auto scale = find_int8_parameters(call, call.output(), call.input(0))) {
     return map_bytes(call, *scale, simd::dequantize[call.context.cpu]);
   }
   return map_with_parameters(call, [](const Row& row) {

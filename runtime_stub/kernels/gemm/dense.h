@@ -1,10 +1,16 @@
-// What dense shares with its quantized namesake and with a pointwise convolution.
+// The fully connected layer, and the epilogue that it shares with the convolutions: a bias, a
+// residual and an activation.
 #pragma once
 
-#include "runtime_stub/kernels/gemm/epilogue.h"
 #include "runtime_stub/kernels/gemm/matrix.h"
 
 namespace pith::runtime {
+
+/// Checks the epilogue against the shape of the product, which it then gives the result.
+void finish_with_epilogue(ShapeRule& rule, Sizes product);
+
+/// The call must be in float32.
+Epilogue read_epilogue(const KernelCall& call);
 
 /// Applies the part of the shape rule that is not about element types.
 void dense_sizes(ShapeRule& rule);

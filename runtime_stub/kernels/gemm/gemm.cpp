@@ -81,11 +81,41 @@ void GemmWork::run(KernelContext& context, Task task) const {
 }
 
 Status Gemm::prepare(const Matrix& weights) {
-  if (weights.columns > longest_chain) PITH_TRY(long_sums_.prepare());
+  if (weights.columns > longest_chain && totals_[0] == nullptr &&
+      !totals_.allocate(context_, most_block_rows * group_channels)) {
+    return Status::out_of_memory();
+  }
   const int64_t columns = std::min(weights.columns, columns_copied);
   if (weights.is_float_panels() || columns <= panel_columns_) return {};
   panel_columns_ = columns;
   return panels_.allocate(context_, columns * group_channels) ? Status() : Status::out_of_memory();
+}
+
+void Gemm::sum_by_pieces(std::span<const int64_t> outputs, int64_t depth, Interval channels,
+                         const Epilogue& epilogue, size_t worker, Piece piece) const {
+  if (depth <= longest_chain) return piece({0, depth}, channels, epilogue);
+  const int64_t rows = std::ssize(outputs);
+  const int64_t width = most_block_rows / rows * group_channels;
+  const int64_t length = even_share(depth, longest_chain);
+  for (Interval some{0, channels.first}; some.last < channels.last;) {
+    some = {some.last, std::min(some.last / panel_rows * panel_rows + width, channels.last)};
+    std::fill_n(totals_[worker], rows * some.size(), 0.0);
+    for (int64_t first = 0; first < depth; first += length) {
+      const int64_t last = std::min(first + length, depth);
+      piece({first, last}, some, {epilogue.result, first == 0 ? epilogue.bias : nullptr});
+      for (int64_t row = 0; row < rows; ++row) {
+        simd::add_to_totals[context_.cpu](epilogue.result + outputs[row] + some.first,
+                                          totals_[worker] + row * some.size(), some.size());
+      }
+    }
+  }
+  // A product of no further terms leaves only the epilogue to do.
+  simd::gemm[context_.cpu]({.rows = rows,
+                            .first_channel = channels.first,
+                            .last_channel = channels.last,
+                            .outputs = outputs.data(),
+                            .epilogue = epilogue,
+                            .resumes = true});
 }
 
 void Gemm::multiply(const RowBlock& block, const Matrix& weights, Interval channels,
@@ -94,8 +124,8 @@ void Gemm::multiply(const RowBlock& block, const Matrix& weights, Interval chann
     multiply_piece(block, weights, depth, some_channels, own_epilogue, worker);
   };
   const int64_t depth = std::ssize(block.sections) * block.section_length;
-  long_sums_.add_up({block.outputs, static_cast<size_t>(block.rows)}, depth, channels, epilogue,
-                    worker, piece);
+  sum_by_pieces({block.outputs, static_cast<size_t>(block.rows)}, depth, channels, epilogue, worker,
+                piece);
 }
 
 void Gemm::multiply_piece(const RowBlock& block, const Matrix& weights, Interval depth,
@@ -212,8 +242,8 @@ void Gemm::multiply_few_rows(const Matrix& x, Interval rows, const Matrix& weigh
   };
   std::array<int64_t, most_plain_rows> outputs;
   for (int64_t i = 0; i < rows.size(); ++i) outputs[i] = (rows.first + i) * weights.rows;
-  long_sums_.add_up(std::span(outputs).first(rows.size()), x.columns, channels, epilogue, worker,
-                    piece);
+  sum_by_pieces(std::span(outputs).first(rows.size()), x.columns, channels, epilogue, worker,
+                piece);
 }
 
 void Gemm::multiply_all(const Matrix& x, const Matrix& weights, Interval channels,

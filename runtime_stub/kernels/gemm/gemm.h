@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime_stub/kernels/gemm/long_sums.h"
 #include "runtime_stub/kernels/gemm/matrix.h"
 #include "runtime_stub/kernels/work.h"
 
@@ -59,10 +58,9 @@ struct GemmWork {
 
 class Gemm {
  public:
-  explicit Gemm(KernelContext& context) : context_(context), long_sums_(context) {}
+  explicit Gemm(KernelContext& context) : context_(context) {}
 
-  /// This must be called first, with the weights to come, or others of their kind and as many
-  /// columns.
+  /// Call this first, with the weights to come, or others of their kind and as many columns.
   Status prepare(const Matrix& weights);
 
   /// Runs on the calling thread. The result must not overlap the inputs or the residual.
@@ -78,7 +76,13 @@ class Gemm {
   void multiply_all(const Matrix& x, const Matrix& weights, Interval channels,
                     const Epilogue& epilogue) const;
 
-  const LongSums& long_sums() const { return long_sums_; }
+  /// Writes the sums over a piece of the summed axis, for some of the channels.
+  using Piece = FunctionRef<void(Interval depth, Interval channels, const Epilogue& epilogue)>;
+
+  /// A float32 sum loses a part of each term once it has grown large, so this makes a long one
+  /// piece by piece, and adds the pieces in double precision. `outputs` is as in `RowBlock`.
+  void sum_by_pieces(std::span<const int64_t> outputs, int64_t depth, Interval channels,
+                     const Epilogue& epilogue, size_t worker, Piece piece) const;
 
  private:
   // `depth` counts along the block's sections.
@@ -90,7 +94,7 @@ class Gemm {
                          const Epilogue& epilogue, size_t worker) const;
 
   KernelContext& context_;
-  LongSums long_sums_;
+  PerWorker<double> totals_;
   PerWorker<float> panels_;
   int64_t panel_columns_ = 0;
 };

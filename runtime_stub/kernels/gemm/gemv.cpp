@@ -55,7 +55,7 @@ void Gemv::multiply_halves(const Matrix& x, const Matrix& weights, Interval chan
                                    .epilogue = own_epilogue,
                                    .storage = weights.encoding->storage});
   };
-  gemm_.long_sums().add_up({&output, 1}, x.columns, channels, epilogue, worker, piece);
+  gemm_.sum_by_pieces({&output, 1}, x.columns, channels, epilogue, worker, piece);
 }
 
 }  // namespace pith::runtime

@@ -53,17 +53,13 @@ void Matrix::pack(const KernelContext& context, float* destination) const {
   }
 }
 
-Matrix Matrix::packed_at(const float* panels) const {
-  static constexpr Encoding float_panels;
-  return {.data = panels, .rows = rows, .columns = columns, .encoding = &float_panels};
-}
-
 Status Matrix::make_float_panels(KernelContext& context) {
   if (is_float_panels() || columns == 0) return {};
-  auto* panels = context.scratch<float>(packed_count());
+  auto* panels = context.scratch<float>(panel_count(rows) * panel_rows * columns);
   if (panels == nullptr) return Status::out_of_memory();
   pack(context, panels);
-  *this = packed_at(panels);
+  static constexpr Encoding float_panels;
+  *this = {.data = panels, .rows = rows, .columns = columns, .encoding = &float_panels};
   return {};
 }
 

@@ -27,8 +27,6 @@ struct Matrix {
   bool is_float_panels() const {
     return encoding != nullptr && encoding->storage == ElementType::f32;
   }
-  /// Returns how many floats its panels take.
-  int64_t packed_count() const { return panel_count(rows) * panel_rows * columns; }
 
   /// Returns where some columns of some panels lie, or would. A plain matrix gives nothing.
   Upcoming locate(Interval panels, Interval range) const;
@@ -37,8 +35,6 @@ struct Matrix {
                   float* destination) const;
   /// Writes all of its panels as float32.
   void pack(const KernelContext& context, float* destination) const;
-  /// Returns the view of what `pack` wrote there.
-  Matrix packed_at(const float* panels) const;
   /// Unless it is in float32 panels, makes it a view of such a copy in scratch memory.
   Status make_float_panels(KernelContext& context);
 

@@ -155,8 +155,7 @@ Status run_gather_elements(const KernelCall& call) {
   return take(call, selection);
 }
 
-/// Returns the shape of what gather_nd reads and scatter_nd writes, unless its rank is not yet
-/// known.
+/// Returns the shape of what gather_nd reads and scatter_nd writes, once its rank is known.
 std::optional<Sizes> shape_of_tuples(ShapeRule& rule) {
   require_indices(rule, 1);
   const int64_t batch_axes = rule.attributes().integer("batch_axes");

@@ -55,8 +55,7 @@ Size tamed(Size value) {
   return value.is_constant() ? std::clamp(value.value(), -beyond, beyond) : value;
 }
 
-/// Returns how far an index lies from the end of the axis at which the slice sets out: from 0 to
-/// `most`.
+/// Returns how far an index lies from the end at which the slice sets out: from 0 to `most`.
 Size distance(Size index, Condition forward, Size size, Size most) {
   // -1 - index is the same place on the reversed axis.
   const Size ahead = select(forward, tamed(index), -1 - tamed(index));
@@ -66,14 +65,10 @@ Size distance(Size index, Condition forward, Size size, Size most) {
   return select(less(ahead, 0), max(ahead + size, 0), min(ahead, most));
 }
 
-/// Unlike its end, a backward slice's start is clamped to an element.
-Size start_distance(Size start, Condition forward, Size size) {
-  return distance(start, forward, size, select(forward, size, max(size - 1, 0)));
-}
-
 Size slice_length(Size size, Size start, Size end, Size step) {
   const Condition forward = less(0, step);
-  const Size first = start_distance(start, forward, size);
+  // Unlike its end, a backward slice's start is clamped to an element.
+  const Size first = distance(start, forward, size, select(forward, size, max(size - 1, 0)));
   const Size last = distance(end, forward, size, size);
   const Size span = first == 0 ? last : max(last - first, 0);
   const Size stride = select(forward, tamed(step), 0 - tamed(step));

@@ -2,16 +2,11 @@
 #include <algorithm>
 
 #include "runtime_stub/kernels/gemm/matrix.h"
-#include "runtime_stub/kernels/kernel.h"
+#include "runtime_stub/kernels/walker.h"
 #include "runtime_stub/kernels/work.h"
 
 namespace pith::runtime {
 namespace {
-
-size_t read_axis(const KernelCall& call) {
-  const int64_t axis = call.attributes.integer("axis");
-  return static_cast<size_t>(axis < 0 ? axis + std::ssize(call.input(0).shape) : axis);
-}
 
 void softmax_shape(ShapeRule& rule) {
   rule.require_element(0, {ElementType::f32});
@@ -41,16 +36,14 @@ Status run_along_axis(const KernelCall& call, RowFunction function) {
   const auto* x = input.as<const float>();
   auto* y = call.output().as<float>();
   const CpuFeatures cpu = call.context.cpu;
-  const size_t axis = read_axis(call);
-  const int64_t outer = element_count(input.shape.range(0, axis));
-  const int64_t length = input.shape[axis];
-  const int64_t inner = element_count(input.shape.range(axis + 1, input.rank()));
+  const AroundAxis axis(input.shape, call.attributes.integer("axis"));
+  const int64_t length = axis.size;
+  const int64_t inner = axis.inner;
   if (inner == 1) {
-    call.context.parallel_for(outer, streaming_grain(length),
-                              [&](int64_t row, int64_t end, size_t) {
-                                for (; row < end; ++row)
-                                  function(cpu, x + row * length, y + row * length, length);
-                              });
+    const auto task = [&](int64_t row, int64_t end, size_t) {
+      for (; row < end; ++row) function(cpu, x + row * length, y + row * length, length);
+    };
+    call.context.parallel_for(axis.outer, streaming_grain(length), task);
     return {};
   }
 
@@ -72,7 +65,7 @@ Status run_along_axis(const KernelCall& call, RowFunction function) {
       simd::transpose[cpu](results, length, y + offset, inner, count, length);
     }
   };
-  call.context.parallel_for(outer * bands, streaming_grain(band * length), task);
+  call.context.parallel_for(axis.outer * bands, streaming_grain(band * length), task);
   return {};
 }
 
@@ -99,7 +92,8 @@ Status run_norm(const KernelCall& call, bool centred) {
   const float* scale = floats_or_null(call.optional_input(1));
   const float* bias = floats_or_null(call.optional_input(2));
   const float epsilon = call.attributes.real("epsilon");
-  const int64_t length = element_count(x.shape.range(read_axis(call), x.rank()));
+  const AroundAxis axis(x.shape, call.attributes.integer("axis"));
+  const int64_t length = axis.size * axis.inner;
   const CpuFeatures cpu = call.context.cpu;
   const auto task = [&](int64_t first, int64_t last, size_t) {
     for (int64_t row = first; row < last; ++row) {
@@ -107,7 +101,7 @@ Status run_norm(const KernelCall& call, bool centred) {
                            call.output().as<float>() + row * length, length);
     }
   };
-  call.context.parallel_for(x.count() / length, streaming_grain(length), task);
+  call.context.parallel_for(axis.outer, streaming_grain(length), task);
   return {};
 }
 

@@ -1,13 +1,16 @@
-// quantized_dense and quantized_conv.
+// The operators quantized_dense and quantized_conv.
 //
 // With weights of 8 bits per channel they are an int8 GEMM. An x of float32, which has no scale, is
 // then quantized first: each row of a dense, and each image of a conv, to its own range. With other
 // weights they dequantize x, and run as their float namesakes do.
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
 
 #include "runtime_stub/kernels/conv/convolution.h"
 #include "runtime_stub/kernels/gemm/dense.h"
-#include "runtime_stub/kernels/quantized/int8_inputs.h"
 
 namespace pith::runtime {
 namespace {
@@ -18,7 +21,7 @@ namespace operand {
 enum : size_t { x, weights, bias, residual, scale, zero_point };
 }
 
-Int8Parameters given_scale(const KernelCall& call) {
+Int8Parameters given_parameters(const KernelCall& call) {
   const Tensor* zero_point = call.optional_input(operand::zero_point);
   return {*call.input(operand::scale).as<const float>(),
           zero_point != nullptr ? *zero_point->as<const uint8_t>() : uint8_t{0},
@@ -31,8 +34,8 @@ Status run_in_float(const KernelCall& call, KernelFunction run) {
   if (x.element != f32) {
     wide.data = call.context.scratch<float>(x.count() + 1);
     if (wide.data == nullptr) return Status::out_of_memory();
-    simd::dequantize[call.context.cpu](x.as<const uint8_t>(), given_scale(call), wide.as<float>(),
-                                       x.count());
+    simd::dequantize[call.context.cpu](x.as<const uint8_t>(), given_parameters(call),
+                                       wide.as<float>(), x.count());
   }
   const std::array<const Tensor*, 4> inputs = {&wide, call.inputs[operand::weights],
                                                call.optional_input(operand::bias),
@@ -58,6 +61,92 @@ constexpr Variant in_float{
     [](const Operands& node) { return !suits_int8_gemm(node) && variant.applies(node); },
     [](const KernelCall& call) { return run_in_float(call, variant.run); }};
 
+/// Spans the values and zero. A value that is not finite makes the scale, and so the results, NaN.
+Int8Parameters parameters_for(Bounds bounds) {
+  const float low = std::min(bounds.least, 0.0F);
+  const float high = std::max(bounds.greatest, 0.0F);
+  const float scale = std::max(high / 255 - low / 255, std::numeric_limits<float>::min());
+  if (!std::isfinite(scale)) return {std::numeric_limits<float>::quiet_NaN()};
+  return {scale, static_cast<uint8_t>(std::min(0.5F - low / scale, 255.0F))};
+}
+
+/// Holds x as bytes, and copies them into the blocks of rows that the microkernel takes.
+class Int8Inputs {
+ public:
+  /// Takes bytes as they are.
+  void view(const Tensor& x, const Int8Parameters& scale) {
+    bytes_ = x.as<const uint8_t>();
+    only_scale_ = scale;
+  }
+
+  /// Quantizes floats into scratch memory, as `parts` equal parts that each get their own range.
+  /// `rows` is how many the GEMM has.
+  Status quantize(KernelContext& context, const Tensor& x, int64_t parts, int64_t rows) {
+    auto* bytes = context.scratch<uint8_t>(x.count());
+    auto* scales = context.scratch<Int8Parameters>(parts);
+    if (bytes == nullptr || scales == nullptr) return Status::out_of_memory();
+    const int64_t length = x.count() / parts;
+    context.parallel_for(parts, streaming_grain(length), [&](int64_t part, int64_t end, size_t) {
+      for (; part < end; ++part) {
+        const float* values = x.as<const float>() + part * length;
+        scales[part] = parameters_for(simd::bounds[context.cpu](values, length));
+        simd::quantize[context.cpu](values, scales[part], bytes + part * length, length);
+      }
+    });
+    bytes_ = bytes;
+    scales_ = scales;
+    part_rows_ = rows / parts;
+    return {};
+  }
+
+  /// Writes some rows of a matrix into the block.
+  void copy_rows(Interval rows, int64_t channels, const Int8Gemm& block) const {
+    uint8_t* copy = block.inputs + block.row_step;
+    for (int64_t row = rows.first; row < rows.last; ++row, copy += block.row_step) {
+      std::memcpy(copy, bytes_ + row * block.columns, block.columns);
+      block.rows[row - rows.first] = {scale_of(row), row * channels};
+    }
+  }
+
+  /// Writes the windows at some positions, whose taps each have `depth` channels. `taps` is scratch
+  /// memory.
+  void copy_windows(const Window& window, Interval positions, int64_t depth, Tap* taps,
+                    const Int8Gemm& block) const {
+    window.for_each_run(positions, taps, [&](const Window::Run& run) {
+      const int64_t first = run.position - positions.first;
+      uint8_t* const copies = block.inputs + (first + 1) * block.row_step;
+      for (int64_t i = 0; i < run.count; ++i) {
+        const Int8Parameters& scale = scale_of(run.position + i);
+        block.rows[first + i] = {scale, run.output + i * run.output_step};
+        if (run.tap_count * depth == block.columns) continue;
+        std::memset(copies + i * block.row_step, scale.zero_point, block.columns);
+      }
+      // Taps that are neighbours both in the window and in the input are copied at once.
+      const Tap* const end = run.taps + run.tap_count;
+      for (const Tap *tap = run.taps, *next = tap; tap != end; tap = next) {
+        do {
+          ++next;
+        } while (next != end && next->index == next[-1].index + 1 &&
+                 next->input == next[-1].input + depth);
+        for (int64_t i = 0; i < run.count; ++i) {
+          std::memcpy(copies + i * block.row_step + tap->index * depth,
+                      bytes_ + tap->input + i * run.input_step, (next - tap) * depth);
+        }
+      }
+    });
+  }
+
+ private:
+  const Int8Parameters& scale_of(int64_t row) const {
+    return scales_ != nullptr ? scales_[row / part_rows_] : only_scale_;
+  }
+
+  const uint8_t* bytes_ = nullptr;
+  Int8Parameters only_scale_;
+  const Int8Parameters* scales_ = nullptr;
+  int64_t part_rows_ = 0;
+};
+
 /// Writes some rows of inputs into a block, on a worker.
 using CopyRows = FunctionRef<void(const Int8Inputs&, Interval, const Int8Gemm&, size_t worker)>;
 
@@ -71,7 +160,7 @@ Status multiply(const KernelCall& call, int64_t parts, CopyRows copy_rows) {
   if (x.element == f32) {
     PITH_TRY(inputs.quantize(context, x, parts, rows));
   } else {
-    inputs.view(x, given_scale(call));
+    inputs.view(x, given_parameters(call));
   }
 
   constexpr int64_t block_bytes = (1 << 19) / int8_block_room;

@@ -15,5 +15,4 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "runtime_stub/simd/int8_operands.h"
 #include "runtime_stub/simd/operands.h"
