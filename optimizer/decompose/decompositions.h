@@ -1,5 +1,5 @@
 // Primitives in terms of simpler ones, for formats that lack them. A back end makes rules of those
-// that it needs, as `rule<expand_norm>(...)`. Each declines what it cannot express.
+// that it needs, as `rule(..., expand_norm)`. Each declines what it cannot express.
 #pragma once
 
 #include "optimizer/decompose/match.h"

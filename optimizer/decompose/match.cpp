@@ -20,14 +20,17 @@ Formula Match::on(const Formula& first, const Attributes& changes) const {
   return again(operands, changes);
 }
 
-bool rewrite(Node& node, Rewriter& rewriter, Results (&formulas)(const Match&)) {
-  if (!is_ranked(node)) return false;
-  Values results;
-  for (const Formula& result : formulas({node, node.attributes(), rewriter})) {
-    results.push_back(&result.value());
-  }
-  if (!results.empty()) rewriter.replace(node, results);
-  return !results.empty();
+Rule rule(std::string_view name, std::string_view summary, Roots roots,
+          Results (*formulas)(const Match&)) {
+  return rule(name, summary, std::move(roots), [formulas](Node& node, Rewriter& rewriter) {
+    if (!is_ranked(node)) return false;
+    Values results;
+    for (const Formula& result : formulas({node, node.attributes(), rewriter})) {
+      results.push_back(&result.value());
+    }
+    if (!results.empty()) rewriter.replace(node, results);
+    return !results.empty();
+  });
 }
 
 Formula words(const Formula& x) { return x.cast(ElementType::i32); }

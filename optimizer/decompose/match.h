@@ -33,16 +33,9 @@ struct Match {
 /// A formula for each result, or none to decline.
 using Results = Formula::List;
 
-bool rewrite(Node& node, Rewriter& rewriter, Results (&formulas)(const Match&));
-
-template <Results (&formulas)(const Match&)>
-Rule rule(std::string_view name, std::string_view summary, const Roots& roots) {
-  return {
-      .name = name,
-      .summary = summary,
-      .roots = roots,
-      .apply = [](Node& node, Rewriter& rewriter) { return rewrite(node, rewriter, formulas); }};
-}
+/// Makes a rule that replaces a node's results with their formulas.
+Rule rule(std::string_view name, std::string_view summary, Roots roots,
+          Results (*formulas)(const Match&));
 
 // Formulas that several families use.
 

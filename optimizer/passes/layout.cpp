@@ -250,10 +250,9 @@ int64_t choose_layouts(Module& module, Tier allowed) {
 }  // namespace
 
 std::vector<Rule> layout_rules() {
-  return {{.name = "choose-layouts",
-           .summary = "operators take the layout in which transposes move the fewest bytes",
-           .phase = Phase::layout,
-           .pass = choose_layouts}};
+  return {graph_pass("choose-layouts",
+                     "operators take the layout in which transposes move the fewest bytes",
+                     choose_layouts, Phase::layout)};
 }
 
 }  // namespace pith

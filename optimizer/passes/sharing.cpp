@@ -191,17 +191,15 @@ int64_t tie_transposes(Module& module, Tier /*allowed*/) {
 
 std::vector<Rule> sharing_rules() {
   return {
-      {.name = "dedupe-initializers",
-       .summary = "constants with the same type, shape and bits -> the first of them",
-       .pass = dedupe_initializers},
-      {.name = "common-subexpressions",
-       .summary = "a node like an earlier one, in any scope that it can see -> that one",
-       .pass = common_subexpressions},
-      {.name = "tie-transposes",
-       .summary = "dense(x, W) beside a use of transpose(W) -> matmul on the one matrix",
-       .phase = Phase::finish,
-       .tier = Tier::rounding,
-       .pass = tie_transposes},
+      graph_pass("dedupe-initializers",
+                 "constants with the same type, shape and bits -> the first of them",
+                 dedupe_initializers),
+      graph_pass("common-subexpressions",
+                 "a node like an earlier one, in any scope that it can see -> that one",
+                 common_subexpressions),
+      graph_pass("tie-transposes",
+                 "dense(x, W) beside a use of transpose(W) -> matmul on the one matrix",
+                 tie_transposes, Phase::finish, Tier::rounding),
   };
 }
 

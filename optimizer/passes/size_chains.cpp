@@ -112,11 +112,8 @@ int64_t collapse_size_chains(Module& module, Tier allowed) {
 }  // namespace
 
 std::vector<Rule> size_chain_rules() {
-  return {
-      {.name = "collapse-size-chains",
-       .summary = "concat(gather(shape(x)), ...) -> sizes(x)",
-       .pass = collapse_size_chains},
-  };
+  return {graph_pass("collapse-size-chains", "concat(gather(shape(x)), ...) -> sizes(x)",
+                     collapse_size_chains)};
 }
 
 }  // namespace pith

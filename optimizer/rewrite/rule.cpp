@@ -14,4 +14,14 @@ Roots Roots::all() {
   return roots;
 }
 
+Rule rule(std::string_view name, std::string_view summary, Roots roots, Rule::Apply apply,
+          Phase phase, Tier tier) {
+  return {name, summary, phase, tier, std::move(roots), std::move(apply)};
+}
+
+Rule graph_pass(std::string_view name, std::string_view summary, Rule::Pass pass, Phase phase,
+                Tier tier) {
+  return {.name = name, .summary = summary, .phase = phase, .tier = tier, .pass = pass};
+}
+
 }  // namespace pith

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -40,24 +40,31 @@ struct Roots {
 };
 
 struct Rule {
-  std::string_view name;
-  /// Before and after, in one line.
-  std::string_view summary;
-  Phase phase = Phase::simplify;
-  /// The least it needs. For more it asks `Rewriter::allows`.
-  Tier tier = Tier::exact;
-
-  Roots roots = {};
   /// Returns whether it changed the graph. It may emit nodes and then decline, since the driver
   /// erases what is left unused; but once it has replaced a value, it must return true.
-  bool (*apply)(Node& root, Rewriter& rewriter) = nullptr;
+  using Apply = std::function<bool(Node& root, Rewriter& rewriter)>;
+  /// Runs over the whole graph whenever the local rules have come to rest. It returns how many
+  /// rewrites it made, and must come to rest itself.
+  using Pass = int64_t (*)(Module& module, Tier allowed);
 
-  /// Instead of those two: a pass over the whole graph, which runs whenever the local rules have
-  /// come to rest. It returns how many rewrites it made, and must come to rest itself.
-  int64_t (*pass)(Module& module, Tier allowed) = nullptr;
-
-  /// For `Phase::lower`, whose rules run only on request: the ONNX operators that name it.
+  std::string_view name;
+  /// The graph before and after, in one line.
+  std::string_view summary;
+  Phase phase = Phase::simplify;
+  /// The least tier that it needs. For more it asks `Rewriter::allows`.
+  Tier tier = Tier::exact;
+  /// A rule has either `roots` and `apply`, or `pass`.
+  Roots roots = {};
+  Apply apply = nullptr;
+  Pass pass = nullptr;
+  /// The ONNX operators that name a rule of `Phase::lower`, which runs only on request.
   std::vector<std::string_view> lowers = {};
 };
+
+// These make the rows of a family's table.
+Rule rule(std::string_view name, std::string_view summary, Roots roots, Rule::Apply apply,
+          Phase phase = Phase::simplify, Tier tier = Tier::exact);
+Rule graph_pass(std::string_view name, std::string_view summary, Rule::Pass pass,
+                Phase phase = Phase::simplify, Tier tier = Tier::exact);
 
 }  // namespace pith

@@ -208,23 +208,23 @@ bool square_by_product(Node& pow, Rewriter& rewriter) {
 
 std::vector<Rule> activation_rules() {
   const Roots products{Op::mul, Op::div, Op::neg, Op::reciprocal};
-  constexpr Phase fuse = Phase::fuse;
-  constexpr Tier rounding = Tier::rounding;
   return {
-      {"fuse-gelu", "x * (1 + erf(x / sqrt(2))) / 2, or its tanh form -> gelu(x)", fuse, rounding,
-       products, fuse_gate<gelu_gate>},
-      {"fuse-silu", "x * sigmoid(x) -> silu(x)", fuse, rounding, products, fuse_gate<silu_gate>},
-      {"fuse-hard-swish", "x * clamp(x + 3, 0, 6) / 6 -> hard_swish(x)", fuse, rounding, products,
-       fuse_gate<hard_swish_gate>},
-      {"fuse-sigmoid", "1 / (1 + exp(-x)) -> sigmoid(x)", fuse, rounding, products, fuse_sigmoid},
-      {"fuse-hard-sigmoid", "clamp(a * x + b, 0, c) / c -> hard_sigmoid(x)", fuse, rounding,
-       products, fuse_hard_sigmoid},
-      {"fuse-leaky-relu", "max(x, a * x), or select(x < 0, a * x, x) -> leaky_relu(x)", fuse,
-       rounding, Roots{Op::max, Op::select}, fuse_leaky_relu},
-      {"merge-clamps", "min(max(x, a), b) -> clamp(x)", Phase::simplify, Tier::signed_zero,
-       Roots{Op::min, Op::max, Op::activation}, merge_clamps},
-      {"square-by-product", "pow(x, 2) -> x * x", Phase::simplify, rounding, Roots{Op::pow},
-       square_by_product},
+      rule("fuse-gelu", "x * (1 + erf(x / sqrt(2))) / 2, or its tanh form -> gelu(x)", products,
+           fuse_gate<gelu_gate>, Phase::fuse, Tier::rounding),
+      rule("fuse-silu", "x * sigmoid(x) -> silu(x)", products, fuse_gate<silu_gate>, Phase::fuse,
+           Tier::rounding),
+      rule("fuse-hard-swish", "x * clamp(x + 3, 0, 6) / 6 -> hard_swish(x)", products,
+           fuse_gate<hard_swish_gate>, Phase::fuse, Tier::rounding),
+      rule("fuse-sigmoid", "1 / (1 + exp(-x)) -> sigmoid(x)", products, fuse_sigmoid, Phase::fuse,
+           Tier::rounding),
+      rule("fuse-hard-sigmoid", "clamp(a * x + b, 0, c) / c -> hard_sigmoid(x)", products,
+           fuse_hard_sigmoid, Phase::fuse, Tier::rounding),
+      rule("fuse-leaky-relu", "max(x, a * x), or select(x < 0, a * x, x) -> leaky_relu(x)",
+           {Op::max, Op::select}, fuse_leaky_relu, Phase::fuse, Tier::rounding),
+      rule("merge-clamps", "min(max(x, a), b) -> clamp(x)", {Op::min, Op::max, Op::activation},
+           merge_clamps, Phase::simplify, Tier::signed_zero),
+      rule("square-by-product", "pow(x, 2) -> x * x", {Op::pow}, square_by_product, Phase::simplify,
+           Tier::rounding),
   };
 }
 

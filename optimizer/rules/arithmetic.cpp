@@ -40,14 +40,9 @@ bool drop_operand(Node& node, const std::optional<Operands>& operands, Rewriter&
   return true;
 }
 
-// x * 1 -> x, and x / 1 -> x
-bool mul_one(Node& product, Rewriter& rewriter) {
-  return drop_operand(product, find_splat(product, 1), rewriter);
-}
-
-// pow(x, 1) -> x
-bool pow_one(Node& pow, Rewriter& rewriter) {
-  return drop_operand(pow, find_splat(pow, 1), rewriter);
+// x * 1, x / 1 or pow(x, 1) -> x
+bool drop_one(Node& node, Rewriter& rewriter) {
+  return drop_operand(node, find_splat(node, 1), rewriter);
 }
 
 // x + 0 -> x, and x - 0 -> x
@@ -182,40 +177,20 @@ bool reduce_hoist_add(Node& reduction, Rewriter& rewriter) {
 
 std::vector<Rule> arithmetic_rules() {
   return {
-      {.name = "mul-zero",
-       .summary = "x * 0 -> zeros; for floats only under fast",
-       .roots = Roots{Op::mul},
-       .apply = mul_zero},
-      {.name = "mul-one",
-       .summary = "x * 1 or x / 1 -> x",
-       .roots = Roots{Op::mul, Op::div},
-       .apply = mul_one},
-      {.name = "add-zero",
-       .summary = "x + 0 or x - 0 -> x; under exact only where a zero keeps its sign",
-       .roots = Roots{Op::add, Op::sub},
-       .apply = add_zero},
-      {.name = "pow-one", .summary = "pow(x, 1) -> x", .roots = Roots{Op::pow}, .apply = pow_one},
-      {.name = "logic-identity",
-       .summary = "x and true, or x or false -> x",
-       .roots = Roots{Op::and_, Op::or_},
-       .apply = logic_identity},
-      {.name = "double-negation",
-       .summary = "-(-x) or not(not(x)) -> x",
-       .roots = Roots{Op::neg, Op::not_},
-       .apply = double_negation},
-      {.name = "merge-const-mul",
-       .summary = "(x * a) * b -> x * (a * b); for floats not under exact",
-       .roots = Roots{Op::mul},
-       .apply = merge_const_mul},
-      {.name = "sum-to-mean",
-       .summary = "reduce_sum(x) / n -> reduce_mean(x)",
-       .tier = Tier::rounding,
-       .roots = Roots{Op::mul, Op::div},
-       .apply = sum_to_mean},
-      {.name = "reduce-hoist-add",
-       .summary = "reduce_sum(x + z) -> reduce_sum(x) + n * z; for floats only under fast",
-       .roots = Roots{Op::reduce_sum, Op::reduce_mean},
-       .apply = reduce_hoist_add},
+      rule("mul-zero", "x * 0 -> zeros; for floats only under fast", {Op::mul}, mul_zero),
+      rule("mul-one", "x * 1 or x / 1 -> x", {Op::mul, Op::div}, drop_one),
+      rule("add-zero", "x + 0 or x - 0 -> x; under exact only where a zero keeps its sign",
+           {Op::add, Op::sub}, add_zero),
+      rule("pow-one", "pow(x, 1) -> x", {Op::pow}, drop_one),
+      rule("logic-identity", "x and true, or x or false -> x", {Op::and_, Op::or_}, logic_identity),
+      rule("double-negation", "-(-x) or not(not(x)) -> x", {Op::neg, Op::not_}, double_negation),
+      rule("merge-const-mul", "(x * a) * b -> x * (a * b); for floats not under exact", {Op::mul},
+           merge_const_mul),
+      rule("sum-to-mean", "reduce_sum(x) / n -> reduce_mean(x)", {Op::mul, Op::div}, sum_to_mean,
+           Phase::simplify, Tier::rounding),
+      rule("reduce-hoist-add",
+           "reduce_sum(x + z) -> reduce_sum(x) + n * z; for floats only under fast",
+           {Op::reduce_sum, Op::reduce_mean}, reduce_hoist_add),
   };
 }
 

@@ -307,22 +307,21 @@ bool fuse_rotary(Node& add, Rewriter& rewriter) {
 }  // namespace
 
 std::vector<Rule> attention_rules() {
-  constexpr Phase fuse = Phase::fuse;
   return {
-      {"fuse-attention", "matmul(softmax(matmul(q, k') * scale + mask), v) -> attention", fuse,
-       Tier::rounding, Roots{Op::matmul}, fuse_attention},
-      {"absorb-attention-operands",
-       "attention(transpose(q) * c, k, v, expand(mask)) -> attention(q, k, v, mask)", fuse,
-       Tier::rounding, Roots{Op::attention}, absorb_attention_operands},
-      {"absorb-attention-result", "transpose(attention(q, k, v)) -> attention(q, k, v)", fuse,
-       Tier::exact, Roots{Op::transpose}, absorb_attention_result},
-      {"rotate-before-transpose",
-       "attention(rotary(transpose(q))) -> attention(transpose(rotary(q)))", fuse, Tier::exact,
-       Roots{Op::rotary}, rotate_before_transpose},
-      {"share-attention-heads", "attention(q, repeat(k), repeat(v)) -> attention(q, k, v)", fuse,
-       Tier::rounding, Roots{Op::attention}, share_attention_heads},
-      {"fuse-rotary", "x * cos + concat(-x[half:], x[:half]) * sin -> rotary(x, cos, sin)", fuse,
-       Tier::rounding, Roots{Op::add}, fuse_rotary},
+      rule("fuse-attention", "matmul(softmax(matmul(q, k') * scale + mask), v) -> attention",
+           {Op::matmul}, fuse_attention, Phase::fuse, Tier::rounding),
+      rule("absorb-attention-operands",
+           "attention(transpose(q) * c, k, v, expand(mask)) -> attention(q, k, v, mask)",
+           {Op::attention}, absorb_attention_operands, Phase::fuse, Tier::rounding),
+      rule("absorb-attention-result", "transpose(attention(q, k, v)) -> attention(q, k, v)",
+           {Op::transpose}, absorb_attention_result, Phase::fuse),
+      rule("rotate-before-transpose",
+           "attention(rotary(transpose(q))) -> attention(transpose(rotary(q)))", {Op::rotary},
+           rotate_before_transpose, Phase::fuse),
+      rule("share-attention-heads", "attention(q, repeat(k), repeat(v)) -> attention(q, k, v)",
+           {Op::attention}, share_attention_heads, Phase::fuse, Tier::rounding),
+      rule("fuse-rotary", "x * cos + concat(-x[half:], x[:half]) * sin -> rotary(x, cos, sin)",
+           {Op::add}, fuse_rotary, Phase::fuse, Tier::rounding),
   };
 }
 

@@ -33,16 +33,9 @@ bool drop_identity(Node& identity, Rewriter& rewriter) {
 
 std::vector<Rule> basic_rules() {
   return {
-      {"dead-code", "a node whose results nobody reads -> nothing", Phase::simplify, Tier::exact,
-       Roots::all(), dead_code},
-      {"fold-constants", "op(constants) -> constant", Phase::simplify, Tier::exact, Roots::all(),
-       fold_constants},
-      {"drop-identity",
-       "identity(x) -> x",
-       Phase::simplify,
-       Tier::exact,
-       {Op::identity},
-       drop_identity},
+      rule("dead-code", "a node whose results nobody reads -> nothing", Roots::all(), dead_code),
+      rule("fold-constants", "op(constants) -> constant", Roots::all(), fold_constants),
+      rule("drop-identity", "identity(x) -> x", {Op::identity}, drop_identity),
   };
 }
 

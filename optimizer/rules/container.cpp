@@ -124,22 +124,16 @@ bool read_optional(Node& reader, Rewriter& rewriter) {
 
 std::vector<Rule> container_rules() {
   return {
-      {.name = "read-sequence",
-       .summary = "sequence_at(sequence(a, b), 1) -> b; also its length and its concatenation",
-       .roots = Roots{Op::sequence_at, Op::sequence_length, Op::sequence_concat},
-       .apply = read_sequence},
-      {.name = "edit-sequence",
-       .summary = "sequence_insert(sequence(a), b) -> sequence(a, b); also sequence_erase",
-       .roots = Roots{Op::sequence_insert, Op::sequence_erase},
-       .apply = edit_sequence},
-      {.name = "read-split",
-       .summary = "sequence_at(sequence_split(x), i) -> gather(x, i), or a slice of x",
-       .roots = Roots{Op::sequence_at},
-       .apply = read_split},
-      {.name = "read-optional",
-       .summary = "optional_get(optional(x)) -> x, and optional_has(optional(x)) -> true",
-       .roots = Roots{Op::optional_has, Op::optional_get},
-       .apply = read_optional},
+      rule("read-sequence",
+           "sequence_at(sequence(a, b), 1) -> b; also its length and its concatenation",
+           {Op::sequence_at, Op::sequence_length, Op::sequence_concat}, read_sequence),
+      rule("edit-sequence",
+           "sequence_insert(sequence(a), b) -> sequence(a, b); also sequence_erase",
+           {Op::sequence_insert, Op::sequence_erase}, edit_sequence),
+      rule("read-split", "sequence_at(sequence_split(x), i) -> gather(x, i), or a slice of x",
+           {Op::sequence_at}, read_split),
+      rule("read-optional", "optional_get(optional(x)) -> x, and optional_has(optional(x)) -> true",
+           {Op::optional_has, Op::optional_get}, read_optional),
   };
 }
 

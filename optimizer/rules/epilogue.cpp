@@ -399,29 +399,25 @@ bool fuse_residual(Node& sum, Rewriter& rewriter) {
 // The rules that could take apart another fusion's pattern, or tie a sum to one layout, wait for
 // the layout phase.
 std::vector<Rule> epilogue_rules() {
-  using enum Phase;
-  const auto rule = [](std::string_view name, std::string_view summary, Phase phase, Roots roots,
-                       auto apply) {
-    return Rule{name, summary, phase, Tier::rounding, std::move(roots), apply};
-  };
   const Roots products = Roots::with(trait::epilogue);
   return {
-      rule("matmul-to-dense", "matmul(x, W) -> dense(x, transpose(W))", fuse, {Op::matmul},
-           matmul_to_dense),
-      rule("fold-bias", "product(x, W, b) + c -> product(x, W, b + c)", fuse, {Op::add, Op::sub},
-           fold_bias),
-      {"reduce-sink-add", "reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))",
-       fuse, Tier::fast, Roots{Op::add, Op::sub}, reduce_sink_add},
-      rule("fold-scale", "product(x, W, b) * c -> product(x, W * c, b * c)", fuse,
-           {Op::mul, Op::div}, fold_scale),
-      rule("fold-input-scale", "product(x * c, W) -> product(x, W * c)", layout, products,
-           fold_input_scale),
-      rule("fold-input-offset", "product(x + c, W, b) -> product(x, W, b + W c)", layout, products,
-           fold_input_offset),
-      rule("fuse-activation", "activation(product(x)) -> product(x) {activation}", layout,
-           {Op::activation}, fuse_activation),
-      rule("fuse-residual", "product(x) + y -> product(x, residual = y)", layout, {Op::add},
-           fuse_residual),
+      rule("matmul-to-dense", "matmul(x, W) -> dense(x, transpose(W))", {Op::matmul},
+           matmul_to_dense, Phase::fuse, Tier::rounding),
+      rule("fold-bias", "product(x, W, b) + c -> product(x, W, b + c)", {Op::add, Op::sub},
+           fold_bias, Phase::fuse, Tier::rounding),
+      rule("reduce-sink-add",
+           "reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))",
+           {Op::add, Op::sub}, reduce_sink_add, Phase::fuse, Tier::fast),
+      rule("fold-scale", "product(x, W, b) * c -> product(x, W * c, b * c)", {Op::mul, Op::div},
+           fold_scale, Phase::fuse, Tier::rounding),
+      rule("fold-input-scale", "product(x * c, W) -> product(x, W * c)", products, fold_input_scale,
+           Phase::layout, Tier::rounding),
+      rule("fold-input-offset", "product(x + c, W, b) -> product(x, W, b + W c)", products,
+           fold_input_offset, Phase::layout, Tier::rounding),
+      rule("fuse-activation", "activation(product(x)) -> product(x) {activation}", {Op::activation},
+           fuse_activation, Phase::layout, Tier::rounding),
+      rule("fuse-residual", "product(x) + y -> product(x, residual = y)", {Op::add}, fuse_residual,
+           Phase::layout, Tier::rounding),
   };
 }
 

@@ -107,10 +107,10 @@ bool equalize_inputs(Node& layer, Rewriter& rewriter) {
 }  // namespace
 
 std::vector<Rule> equalization_rules() {
-  return {{"equalize-inputs",
-           "layer(x, W) -> layer(x * c, W / c), for narrow weights that read an input",
-           Phase::finish, Tier::exact,
-           Roots{Op::dense, Op::conv, Op::conv_transpose, Op::lstm, Op::gru}, equalize_inputs}};
+  return {rule("equalize-inputs",
+               "layer(x, W) -> layer(x * c, W / c), for narrow weights that read an input",
+               {Op::dense, Op::conv, Op::conv_transpose, Op::lstm, Op::gru}, equalize_inputs,
+               Phase::finish)};
 }
 
 }  // namespace pith

@@ -160,22 +160,16 @@ bool loop_hoist(Node& node, Rewriter& /*rewriter*/) {
 
 std::vector<Rule> loop_rules() {
   return {
-      {.name = "loop-const-trips",
-       .summary = "a loop that never runs -> its initial state; one that runs once -> its body",
-       .roots = Roots{Op::loop},
-       .apply = loop_const_trips},
-      {.name = "loop-invariant-state",
-       .summary = "state that no iteration changes -> its initial value",
-       .roots = Roots{Op::loop},
-       .apply = loop_invariant_state},
-      {.name = "loop-prune-state",
-       .summary = "state that feeds only itself -> nothing",
-       .roots = Roots{Op::loop},
-       .apply = loop_prune_state},
-      {.name = "loop-hoist",
-       .summary = "work that no iteration changes -> before the loop, unless it may fail there",
-       .roots = Roots::all(),
-       .apply = loop_hoist},
+      rule("loop-const-trips",
+           "a loop that never runs -> its initial state; one that runs once -> its body",
+           {Op::loop}, loop_const_trips),
+      rule("loop-invariant-state", "state that no iteration changes -> its initial value",
+           {Op::loop}, loop_invariant_state),
+      rule("loop-prune-state", "state that feeds only itself -> nothing", {Op::loop},
+           loop_prune_state),
+      rule("loop-hoist",
+           "work that no iteration changes -> before the loop, unless it may fail there",
+           Roots::all(), loop_hoist),
   };
 }
 

@@ -88,30 +88,32 @@ bool lower_to(Node& node, Rewriter& rewriter) {
   return true;
 }
 
+Rule lowering(std::string_view name, std::string_view summary, Roots roots, Rule::Apply apply,
+              std::vector<std::string_view> lowers, Tier tier = Tier::rounding) {
+  Rule row = rule(name, summary, std::move(roots), std::move(apply), Phase::lower, tier);
+  row.lowers = std::move(lowers);
+  return row;
+}
+
 }  // namespace
 
 std::vector<Rule> lowering_rules() {
-  const auto rule = [](std::string_view name, std::string_view summary, Roots roots, auto apply,
-                       std::vector<std::string_view> lowers, Tier tier = Tier::rounding) {
-    return Rule{name,  summary, Phase::lower,     tier, std::move(roots),
-                apply, nullptr, std::move(lowers)};
-  };
   return {
-      rule("split-conv-bias", "conv(x, W, b) -> conv(x, W) + b", {Op::conv, Op::conv_transpose},
-           split_conv_bias, {"Conv", "ConvTranspose", "MultiConv"}),
-      rule("lower-gemm", "dense(x, W, b) -> matmul(x, transpose(W)) + b", {Op::dense}, lower_gemm,
-           {"Gemm"}),
-      rule("lower-mod", "mod(a, b) -> rem(a, b), plus b where that has the other sign", {Op::mod},
-           lower_mod, {"Mod", "Remainder"}, Tier::exact),
-      rule("lower-tan", "tan(x) -> sin(x) / cos(x)", {Op::tan}, lower_to<tangent>, {"Tan"}),
-      rule("lower-acos", "acos(x) -> pi / 2 - asin(x), or a half-angle form near 1", {Op::acos},
-           lower_to<arc_cosine>, {"Acos"}),
-      rule("lower-asinh", "asinh(x) -> log(x + sqrt(x * x + 1)), kept precise", {Op::asinh},
-           lower_to<area_sine>, {"Asinh"}),
-      rule("lower-acosh", "acosh(x) -> log(x + sqrt(x * x - 1)), kept precise", {Op::acosh},
-           lower_to<area_cosine>, {"Acosh"}),
-      rule("lower-atanh", "atanh(x) -> log((1 + x) / (1 - x)) / 2, kept precise", {Op::atanh},
-           lower_to<area_tangent>, {"Atanh"}),
+      lowering("split-conv-bias", "conv(x, W, b) -> conv(x, W) + b", {Op::conv, Op::conv_transpose},
+               split_conv_bias, {"Conv", "ConvTranspose", "MultiConv"}),
+      lowering("lower-gemm", "dense(x, W, b) -> matmul(x, transpose(W)) + b", {Op::dense},
+               lower_gemm, {"Gemm"}),
+      lowering("lower-mod", "mod(a, b) -> rem(a, b), plus b where that has the other sign",
+               {Op::mod}, lower_mod, {"Mod", "Remainder"}, Tier::exact),
+      lowering("lower-tan", "tan(x) -> sin(x) / cos(x)", {Op::tan}, lower_to<tangent>, {"Tan"}),
+      lowering("lower-acos", "acos(x) -> pi / 2 - asin(x), or a half-angle form near 1", {Op::acos},
+               lower_to<arc_cosine>, {"Acos"}),
+      lowering("lower-asinh", "asinh(x) -> log(x + sqrt(x * x + 1)), kept precise", {Op::asinh},
+               lower_to<area_sine>, {"Asinh"}),
+      lowering("lower-acosh", "acosh(x) -> log(x + sqrt(x * x - 1)), kept precise", {Op::acosh},
+               lower_to<area_cosine>, {"Acosh"}),
+      lowering("lower-atanh", "atanh(x) -> log((1 + x) / (1 - x)) / 2, kept precise", {Op::atanh},
+               lower_to<area_tangent>, {"Atanh"}),
   };
 }
 

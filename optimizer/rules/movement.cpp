@@ -196,22 +196,16 @@ bool slice_concat(Node& slice, Rewriter& rewriter) {
 }  // namespace
 
 std::vector<Rule> movement_rules() {
-  using enum Phase;
-  using enum Tier;
-  // clang-format off
   return {
-      {"merge-casts", "cast(widen(x)) -> cast(x), or x itself",
-       simplify, exact, {Op::cast}, merge_casts},
-      {"drop-copy", "a slice, expand or tile that changes nothing -> its operand",
-       simplify, exact, {Op::slice, Op::expand, Op::tile}, drop_copy},
-      {"merge-slices", "slice(slice(x)) -> slice(x)",
-       simplify, exact, {Op::slice}, merge_slices},
-      {"merge-concats", "concat(a, concat(b, c), nothing) -> concat(a, b, c)",
-       simplify, exact, {Op::concat}, merge_concats},
-      {"slice-concat", "slice(concat(a, b)) -> slice(a), where the range lies within a",
-       simplify, exact, {Op::slice}, slice_concat},
+      rule("merge-casts", "cast(widen(x)) -> cast(x), or x itself", {Op::cast}, merge_casts),
+      rule("drop-copy", "a slice, expand or tile that changes nothing -> its operand",
+           {Op::slice, Op::expand, Op::tile}, drop_copy),
+      rule("merge-slices", "slice(slice(x)) -> slice(x)", {Op::slice}, merge_slices),
+      rule("merge-concats", "concat(a, concat(b, c), nothing) -> concat(a, b, c)", {Op::concat},
+           merge_concats),
+      rule("slice-concat", "slice(concat(a, b)) -> slice(a), where the range lies within a",
+           {Op::slice}, slice_concat),
   };
-  // clang-format on
 }
 
 }  // namespace pith

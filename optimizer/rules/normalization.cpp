@@ -179,13 +179,13 @@ bool fuse_norm_parameters(Node& root, Rewriter& rewriter) {
 
 std::vector<Rule> normalization_rules() {
   return {
-      {"fuse-normalization",
-       "d / sqrt(mean(d * d) + epsilon) -> rms_norm(d), or layer_norm(x) for d = x - mean(x)",
-       Phase::fuse, Tier::rounding, Roots{Op::mul, Op::div, Op::neg}, fuse_normalization},
-      {"centre-before-scaling", "x * s + (b - mean(x) * s) -> (x - mean(x)) * s + b", Phase::fuse,
-       Tier::rounding, Roots{Op::add}, centre_before_scaling},
-      {"fuse-norm-parameters", "layer_norm(x) * scale + bias -> layer_norm(x, scale, bias)",
-       Phase::fuse, Tier::rounding, Roots{Op::mul, Op::add}, fuse_norm_parameters},
+      rule("fuse-normalization",
+           "d / sqrt(mean(d * d) + epsilon) -> rms_norm(d), or layer_norm(x) for d = x - mean(x)",
+           {Op::mul, Op::div, Op::neg}, fuse_normalization, Phase::fuse, Tier::rounding),
+      rule("centre-before-scaling", "x * s + (b - mean(x) * s) -> (x - mean(x)) * s + b", {Op::add},
+           centre_before_scaling, Phase::fuse, Tier::rounding),
+      rule("fuse-norm-parameters", "layer_norm(x) * scale + bias -> layer_norm(x, scale, bias)",
+           {Op::mul, Op::add}, fuse_norm_parameters, Phase::fuse, Tier::rounding),
   };
 }
 

@@ -138,20 +138,14 @@ bool fold_pad_into_pool(Node& pool, Rewriter& rewriter) {
 }  // namespace
 
 std::vector<Rule> padding_rules() {
-  using enum Phase;
-  using enum Tier;
-  // clang-format off
   return {
-      {"drop-pad", "pad(x, zeros) -> x",
-       simplify, exact, {Op::pad}, drop_pad},
-      {"merge-pads", "pad(pad(x, a), b) -> pad(x, a + b)",
-       simplify, exact, {Op::pad}, merge_pads},
-      {"fold-pad-into-conv", "conv(pad(x, p)) -> conv(x) {pads = p}",
-       fuse, rounding, {Op::conv}, fold_pad_into_conv},
-      {"fold-pad-into-pool", "pool(pad(x, p)) -> pool(x) {pads = p}",
-       fuse, rounding, {Op::max_pool, Op::average_pool}, fold_pad_into_pool},
+      rule("drop-pad", "pad(x, zeros) -> x", {Op::pad}, drop_pad),
+      rule("merge-pads", "pad(pad(x, a), b) -> pad(x, a + b)", {Op::pad}, merge_pads),
+      rule("fold-pad-into-conv", "conv(pad(x, p)) -> conv(x) {pads = p}", {Op::conv},
+           fold_pad_into_conv, Phase::fuse, Tier::rounding),
+      rule("fold-pad-into-pool", "pool(pad(x, p)) -> pool(x) {pads = p}",
+           {Op::max_pool, Op::average_pool}, fold_pad_into_pool, Phase::fuse, Tier::rounding),
   };
-  // clang-format on
 }
 
 }  // namespace pith

@@ -133,16 +133,12 @@ bool arg_max_of_scores(Node& search, Rewriter& rewriter) {
 }  // namespace
 
 std::vector<Rule> selection_rules() {
-  using enum Phase;
-  using enum Tier;
-  // clang-format off
   return {
-      {"pick-early", "last_row(dense(x)) -> dense(last_row(x)), for any slice or one index",
-       fuse, rounding, {Op::slice, Op::gather}, pick_early},
-      {"arg-max-of-scores", "arg_max(softmax(x)) -> arg_max(x)",
-       fuse, rounding, {Op::arg_max}, arg_max_of_scores},
+      rule("pick-early", "last_row(dense(x)) -> dense(last_row(x)), for any slice or one index",
+           {Op::slice, Op::gather}, pick_early, Phase::fuse, Tier::rounding),
+      rule("arg-max-of-scores", "arg_max(softmax(x)) -> arg_max(x)", {Op::arg_max},
+           arg_max_of_scores, Phase::fuse, Tier::rounding),
   };
-  // clang-format on
 }
 
 }  // namespace pith

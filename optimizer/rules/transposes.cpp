@@ -189,24 +189,21 @@ bool drop_reduced_axes(Node& reshape, Rewriter& rewriter) {
 
 // Those that hide a transpose from the choice of layouts wait until that is made.
 std::vector<Rule> transpose_rules() {
-  using enum Phase;
-  using enum Tier;
-  // clang-format off
   return {
-      {"merge-transposes", "transpose(transpose(x)) -> transpose(x), or x itself",
-       simplify, exact, {Op::transpose}, merge_transposes},
-      {"measure-untransposed", "shape(transpose(x)) -> sizes(x)",
-       simplify, exact, Roots::with(trait::shape_only), measure_untransposed},
-      {"merge-transposes-across-reshape", "transpose(reshape(transpose(x))) -> one transpose at most",
-       layout, exact, {Op::transpose}, merge_transposes_across_reshape},
-      {"transpose-to-reshape", "a transpose that moves only axes of size 1 -> reshape",
-       finish, exact, {Op::transpose}, transpose_to_reshape},
-      {"transpose-into-matmul", "matmul(a, transpose(b)) -> matmul(a, b) {transpose_b}",
-       finish, rounding, {Op::matmul}, transpose_into_matmul},
-      {"drop-reduced-axes", "squeeze(reduce(x) {keep_axes}) -> reduce(x)",
-       finish, exact, {Op::reshape, Op::squeeze}, drop_reduced_axes},
+      rule("merge-transposes", "transpose(transpose(x)) -> transpose(x), or x itself",
+           {Op::transpose}, merge_transposes),
+      rule("measure-untransposed", "shape(transpose(x)) -> sizes(x)",
+           Roots::with(trait::shape_only), measure_untransposed),
+      rule("merge-transposes-across-reshape",
+           "transpose(reshape(transpose(x))) -> one transpose at most", {Op::transpose},
+           merge_transposes_across_reshape, Phase::layout),
+      rule("transpose-to-reshape", "a transpose that moves only axes of size 1 -> reshape",
+           {Op::transpose}, transpose_to_reshape, Phase::finish),
+      rule("transpose-into-matmul", "matmul(a, transpose(b)) -> matmul(a, b) {transpose_b}",
+           {Op::matmul}, transpose_into_matmul, Phase::finish, Tier::rounding),
+      rule("drop-reduced-axes", "squeeze(reduce(x) {keep_axes}) -> reduce(x)",
+           {Op::reshape, Op::squeeze}, drop_reduced_axes, Phase::finish),
   };
-  // clang-format on
 }
 
 }  // namespace pith

@@ -61,17 +61,17 @@ Results expand_activation(const Match& match) {
 
 std::vector<Rule> function_rules() {
   return {
-      rule<expand_activation>("expand-activation", "activation(x) -> its formula",
-                              {Op::activation}),
-      rule<expand_function>(
-          "expand-function", "erf(x), atan(x), ... -> a formula",
-          {Op::reciprocal, Op::erf, Op::atan, Op::asin, Op::cosh, Op::sinh, Op::is_nan}),
-      rule<expand_remainder>("expand-remainder", "rem(a, b) -> mod(|a|, |b|), with the sign of a",
-                             {Op::rem}),
-      rule<expand_power>("expand-power", "pow(x, n) -> x * x * ..., or pow(x, cast(n))", {Op::pow}),
-      rule<expand_on_integers>("expand-on-integers",
-                               "abs, sign, not or prelu on integers -> comparisons and arithmetic",
-                               {Op::abs, Op::sign, Op::not_, Op::prelu}),
+      rule("expand-activation", "activation(x) -> its formula", {Op::activation},
+           expand_activation),
+      rule("expand-function", "erf(x), atan(x), ... -> a formula",
+           {Op::reciprocal, Op::erf, Op::atan, Op::asin, Op::cosh, Op::sinh, Op::is_nan},
+           expand_function),
+      rule("expand-remainder", "rem(a, b) -> mod(|a|, |b|), with the sign of a", {Op::rem},
+           expand_remainder),
+      rule("expand-power", "pow(x, n) -> x * x * ..., or pow(x, cast(n))", {Op::pow}, expand_power),
+      rule("expand-on-integers",
+           "abs, sign, not or prelu on integers -> comparisons and arithmetic",
+           {Op::abs, Op::sign, Op::not_, Op::prelu}, expand_on_integers),
   };
 }
 

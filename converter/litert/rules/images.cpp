@@ -19,14 +19,12 @@ Results fit_resize(const Match& match) {
 
 std::vector<Rule> image_rules() {
   return {
-      rule<fit_resize>("expand-resize",
-                       "resize(x) -> a channels-last resize, or blends of gathered entries",
-                       {Op::resize}),
-      rule<expand_grid_sample>("expand-grid-sample",
-                               "grid_sample(x, grid) -> a blend of gathered pixels",
-                               {Op::grid_sample}),
-      rule<expand_suppression>("expand-suppression", "non_max_suppression -> two nested loops",
-                               {Op::non_max_suppression}),
+      rule("expand-resize", "resize(x) -> a channels-last resize, or blends of gathered entries",
+           {Op::resize}, fit_resize),
+      rule("expand-grid-sample", "grid_sample(x, grid) -> a blend of gathered pixels",
+           {Op::grid_sample}, expand_grid_sample),
+      rule("expand-suppression", "non_max_suppression -> two nested loops",
+           {Op::non_max_suppression}, expand_suppression),
   };
 }
 

@@ -89,24 +89,21 @@ Results expand_dequantize(const Match& match) {
 
 std::vector<Rule> pairing_rules() {
   return {
-      rule<unfuse_dequantize>("unfuse-dequantize",
-                              "quantized_conv(x, W, s, z) -> conv(dequantize(x, s, z), W)",
-                              {Op::quantized_conv, Op::quantized_dense}),
-      rule<dequantize_first>("dequantize-first",
-                             "dequantize(transpose(q)) -> transpose(dequantize(q))",
-                             {Op::dequantize}),
-      rule<gather_integers>("gather-integers",
-                            "gather(a quantized table) -> gather(its bytes) * gather(its scales)",
-                            {Op::gather}),
+      rule("unfuse-dequantize", "quantized_conv(x, W, s, z) -> conv(dequantize(x, s, z), W)",
+           {Op::quantized_conv, Op::quantized_dense}, unfuse_dequantize),
+      rule("dequantize-first", "dequantize(transpose(q)) -> transpose(dequantize(q))",
+           {Op::dequantize}, dequantize_first),
+      rule("gather-integers", "gather(a quantized table) -> gather(its bytes) * gather(its scales)",
+           {Op::gather}, gather_integers),
   };
 }
 
 std::vector<Rule> unpaired_rules() {
   return {
-      rule<expand_quantize>("expand-quantize", "quantize(x, s, z) -> cast(clamp(round(x / s) + z))",
-                            {Op::quantize}),
-      rule<expand_dequantize>("expand-dequantize", "dequantize(x, s, z) -> (cast(x) - z) * s",
-                              {Op::dequantize}),
+      rule("expand-quantize", "quantize(x, s, z) -> cast(clamp(round(x / s) + z))", {Op::quantize},
+           expand_quantize),
+      rule("expand-dequantize", "dequantize(x, s, z) -> (cast(x) - z) * s", {Op::dequantize},
+           expand_dequantize),
   };
 }
 

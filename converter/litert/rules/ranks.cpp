@@ -118,10 +118,9 @@ bool split_by_rank(Node& branch, Rewriter& rewriter) {
 }  // namespace
 
 std::vector<Rule> rank_rules() {
-  return {{.name = "split-by-rank",
-           .summary = "f(if(c) {a} {b}) -> if(c) {f(a)} {f(b)}, where a and b differ in rank",
-           .roots = {Op::if_},
-           .apply = split_by_rank}};
+  return {rule("split-by-rank",
+               "f(if(c) {a} {b}) -> if(c) {f(a)} {f(b)}, where a and b differ in rank", {Op::if_},
+               split_by_rank)};
 }
 
 }  // namespace pith::litert

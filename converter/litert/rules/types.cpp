@@ -151,20 +151,18 @@ Roots typed_roots() {
 
 std::vector<Rule> type_rules() {
   return {
-      rule<drop_empty>("drop-empty", "a tensor that has no elements -> a constant", Roots::all()),
-      rule<widen_type>("widen-type", "op(x) -> cast(op(cast(x))), where LiteRT lacks the type",
-                       typed_roots()),
-      rule<narrow_integers>("narrow-integers", "div or arg_max on i64 -> the same on i32, checked",
-                            {Op::div, Op::arg_min, Op::arg_max}),
-      rule<keep_infinities>("keep-infinities", "a + mask -> select(|mask| = Inf, mask, a + mask)",
-                            {Op::add}),
-      rule<flatten_broadcast>("flatten-broadcast",
-                              "a broadcast over too many axes -> one between flattened operands",
-                              Roots::with(trait::elementwise)),
-      {.name = "convert-result",
-       .summary = "shape, top_k or non_zero -> the result as LiteRT gives it, converted back",
-       .roots = {Op::shape, Op::top_k, Op::non_zero},
-       .apply = convert_result},
+      rule("drop-empty", "a tensor that has no elements -> a constant", Roots::all(), drop_empty),
+      rule("widen-type", "op(x) -> cast(op(cast(x))), where LiteRT lacks the type", typed_roots(),
+           widen_type),
+      rule("narrow-integers", "div or arg_max on i64 -> the same on i32, checked",
+           {Op::div, Op::arg_min, Op::arg_max}, narrow_integers),
+      rule("keep-infinities", "a + mask -> select(|mask| = Inf, mask, a + mask)", {Op::add},
+           keep_infinities),
+      rule("flatten-broadcast", "a broadcast over too many axes -> one between flattened operands",
+           Roots::with(trait::elementwise), flatten_broadcast),
+      rule("convert-result",
+           "shape, top_k or non_zero -> the result as LiteRT gives it, converted back",
+           {Op::shape, Op::top_k, Op::non_zero}, convert_result),
   };
 }
 

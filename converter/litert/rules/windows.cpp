@@ -277,25 +277,22 @@ Results transpose_by_convolution(const Match& match) {
 
 std::vector<Rule> window_rules() {
   return {
-      rule<add_window_axis>("add-window-axis", "conv(x[n,w,c]) -> squeeze(conv(unsqueeze(x)))",
-                            {Op::conv, Op::conv_transpose, Op::max_pool, Op::average_pool}),
-      rule<pad_explicitly>("pad-explicitly", "conv(x) {pads} -> conv(pad(x))",
-                           {Op::conv, Op::max_pool, Op::average_pool}),
-      rule<pool_by_slices>("pool-by-slices",
-                           "a pool with a dilation or three axes -> the maximum or mean of slices",
-                           {Op::max_pool, Op::average_pool}),
-      rule<average_by_lines>("average-by-lines",
-                             "average_pool of a large window -> one across, and one down",
-                             {Op::average_pool}),
-      rule<convolve_by_planes>("convolve-by-planes", "conv of three axes -> a sum of conv of two",
-                               {Op::conv}),
-      rule<crop_explicitly>("crop-explicitly",
-                            "conv_transpose(x) {pads} -> pad(conv_transpose(x), -pads)",
-                            {Op::conv_transpose}),
-      rule<transpose_by_convolution>(
-          "transpose-by-convolution",
-          "conv_transpose(x, W) -> conv(x, reversed(W)), with its phases interleaved",
-          {Op::conv_transpose}),
+      rule("add-window-axis", "conv(x[n,w,c]) -> squeeze(conv(unsqueeze(x)))",
+           {Op::conv, Op::conv_transpose, Op::max_pool, Op::average_pool}, add_window_axis),
+      rule("pad-explicitly", "conv(x) {pads} -> conv(pad(x))",
+           {Op::conv, Op::max_pool, Op::average_pool}, pad_explicitly),
+      rule("pool-by-slices",
+           "a pool with a dilation or three axes -> the maximum or mean of slices",
+           {Op::max_pool, Op::average_pool}, pool_by_slices),
+      rule("average-by-lines", "average_pool of a large window -> one across, and one down",
+           {Op::average_pool}, average_by_lines),
+      rule("convolve-by-planes", "conv of three axes -> a sum of conv of two", {Op::conv},
+           convolve_by_planes),
+      rule("crop-explicitly", "conv_transpose(x) {pads} -> pad(conv_transpose(x), -pads)",
+           {Op::conv_transpose}, crop_explicitly),
+      rule("transpose-by-convolution",
+           "conv_transpose(x, W) -> conv(x, reversed(W)), with its phases interleaved",
+           {Op::conv_transpose}, transpose_by_convolution),
   };
 }
 
