@@ -67,8 +67,6 @@ std::string last_name(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::span<const Backend* const> backends() { return all_backends; }
-
 const Backend& backend_for(const std::filesystem::path& path) {
   for (const Backend* backend : all_backends) {
     if (last_name(path).ends_with(backend->extension)) return *backend;

@@ -1,15 +1,11 @@
-// The list of back ends, and which of them a file's name asks for.
+// Which back end a file's name asks for.
 #pragma once
 
 #include <filesystem>
-#include <span>
 
 #include "converter/pipeline/backend.h"
 
 namespace pith {
-
-/// Pith's own is the first.
-std::span<const Backend* const> backends();
 
 /// Goes by the extension, in any letter case. An unknown one means Pith's own format.
 const Backend& backend_for(const std::filesystem::path& path);

@@ -45,4 +45,11 @@ class Arguments {
 /// Returns the items of comma-separated lists. An empty text has none.
 std::vector<std::string> split_at_commas(std::span<const std::string> lists);
 
+/// Splits a line as a shell would. Knows quotes of both kinds and backslashes, and expands nothing.
+/// Throws a usage error.
+std::vector<std::string> shell_words(std::string_view line);
+
+/// Quotes a text, unless a shell would take it as it is.
+std::string shell_word(const std::string& text);
+
 }  // namespace pith

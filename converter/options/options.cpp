@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "converter/options/shell_words.h"
 #include "converter/options/syntaxes.h"
 
 namespace pith {

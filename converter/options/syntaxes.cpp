@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "converter/ports/names.h"
-#include "converter/weights/quantization_config.h"
 #include "optimizer/errors/suggestions.h"
 
 namespace pith::syntax {
@@ -158,15 +157,15 @@ const Syntax<std::map<std::string, std::string>> settings = {
       return printed;
     }};
 
-const Syntax<Math> math = {[](const Given& given, Math& mode) {
-                             mode =
-                                 static_cast<Math>(choose("--math mode", given.values.back(),
-                                                          {math_names.begin(), math_names.end()}));
-                           },
-                           // Every file says what it was optimized under.
-                           [](const Math& mode, const Math&) {
-                             return Printed{std::string(math_names[static_cast<size_t>(mode)])};
-                           }};
+const Syntax<Math> math = {
+    [](const Given& given, Math& mode) {
+      const std::vector<std::string_view> known(math_names.begin(), math_names.end());
+      mode = static_cast<Math>(choose("--math mode", given.values.back(), known));
+    },
+    // Every file says what it was optimized under.
+    [](const Math& mode, const Math&) {
+      return Printed{std::string(math_names[static_cast<size_t>(mode)])};
+    }};
 
 const Syntax<ImportOptions> shapes = {
     [](const Given& given, ImportOptions& options) {

@@ -1,6 +1,8 @@
 // What a converted model of any format says of itself, and what is worked out from that.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -84,7 +86,10 @@ struct StoredModel {
 };
 
 struct StoredWeight {
-  void add_reader(std::string_view origin, std::string_view op, size_t operand);
+  void add_reader(std::string_view origin, std::string_view op, size_t operand) {
+    readers.push_back(
+        fmt::format("{}{}{} operand {}", origin, origin.empty() ? "" : ", ", op, operand));
+  }
 
   /// It is empty in a format that has no names.
   std::string name;

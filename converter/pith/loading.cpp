@@ -23,15 +23,11 @@ void require(const Result<>& result, std::string_view context) {
 
 Model load_model(const std::filesystem::path& path) {
   check_exists(path);
-  Result<Model> model = Model::load(path.string().c_str());
-  require(model, "cannot load the model");
-  return *std::move(model);
+  return value_or_throw(Model::load(path.string().c_str()), "cannot load the model");
 }
 
 Session create_session(const Model& model, const pith_session_options& options) {
-  Result<Session> session = Session::create(model, options);
-  require(session, "cannot start a session");
-  return *std::move(session);
+  return value_or_throw(Session::create(model, options), "cannot start a session");
 }
 
 std::optional<Labels> copy_of(LabelsView labels) {

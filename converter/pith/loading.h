@@ -14,6 +14,13 @@ namespace pith {
 /// Throws an `Error` of the fitting kind, whose message starts with `context`.
 void require(const Result<>& result, std::string_view context);
 
+/// Returns the result's value, or throws as `require` does.
+template <class T>
+T value_or_throw(Result<T> result, std::string_view context) {
+  require(result, context);
+  return *std::move(result);
+}
+
 Model load_model(const std::filesystem::path& path);
 Session create_session(const Model& model, const pith_session_options& options = {});
 

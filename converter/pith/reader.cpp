@@ -51,17 +51,6 @@ void read_state(const LoadedModel::State& stored, Module& module) {
   module.states.push_back(std::move(state));
 }
 
-void read_interface(const Model& model, const InputSizes& sizes, Module& module) {
-  const LoadedModel& file = *model.get();
-  for (size_t index = 0; index < file.inputs.size(); ++index) {
-    read_input(model, index, sizes.empty() ? std::span<const int64_t>() : sizes[index], module);
-  }
-  for (const LoadedModel::Port& port : file.outputs) module.output_names.emplace_back(port.name);
-  for (const LoadedModel::State& state : file.states) read_state(state, module);
-  for (const auto& [key, value] : file.metadata) module.metadata.emplace_back(key, value);
-  module.math = file.math;
-}
-
 class GraphReader {
  public:
   GraphReader(const LoadedModel& file, StoredGraph& graph) : file_(file), graph_(graph) {}
@@ -161,10 +150,10 @@ class GraphReader {
 
 StoredGraph read_graph(const Model& model, const InputSizes& sizes) {
   const LoadedModel& file = *model.get();
-  StoredGraph graph = {.values = std::vector<Value*>(file.values.size()),
+  StoredGraph graph = {.module = read_interface(model, sizes),
+                       .values = std::vector<Value*>(file.values.size()),
                        .nodes = std::vector<Node*>(file.nodes.size())};
   Module& module = *graph.module;
-  read_interface(model, sizes, module);
   for (size_t index = 0; index < file.constants.size(); ++index) {
     graph.values[index] = &module.constant(read_constant(model, index));
   }
@@ -173,9 +162,16 @@ StoredGraph read_graph(const Model& model, const InputSizes& sizes) {
   return graph;
 }
 
-std::unique_ptr<Module> read_interface(const Model& model) {
+std::unique_ptr<Module> read_interface(const Model& model, const InputSizes& sizes) {
   auto module = std::make_unique<Module>();
-  read_interface(model, {}, *module);
+  const LoadedModel& file = *model.get();
+  for (size_t index = 0; index < file.inputs.size(); ++index) {
+    read_input(model, index, sizes.empty() ? std::span<const int64_t>() : sizes[index], *module);
+  }
+  for (const LoadedModel::Port& port : file.outputs) module->output_names.emplace_back(port.name);
+  for (const LoadedModel::State& state : file.states) read_state(state, *module);
+  for (const auto& [key, value] : file.metadata) module->metadata.emplace_back(key, value);
+  module->math = file.math;
   return module;
 }
 

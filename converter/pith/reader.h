@@ -16,7 +16,7 @@ using InputSizes = std::vector<std::vector<int64_t>>;
 struct StoredGraph {
   /// Its regions are closed, as they were written. A file keeps only its ports' shapes, so the
   /// others are inferred anew. Weights are decoded as they are read, and keep the model alive.
-  std::unique_ptr<Module> module = std::make_unique<Module>();
+  std::unique_ptr<Module> module;
   /// These are indexed by the loaded model's numbers.
   std::vector<Value*> values;
   std::vector<Node*> nodes;
@@ -29,7 +29,7 @@ struct StoredGraph {
 StoredGraph read_graph(const Model& model, const InputSizes& sizes = {});
 
 /// Reads only the inputs, the names of the outputs and the states, and leaves the body empty.
-std::unique_ptr<Module> read_interface(const Model& model);
+std::unique_ptr<Module> read_interface(const Model& model, const InputSizes& sizes = {});
 
 /// Returns one of the model's constants.
 Constant read_constant(const Model& model, size_t index);

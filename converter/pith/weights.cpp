@@ -12,8 +12,6 @@
 namespace pith {
 namespace {
 
-using Sink = FunctionRef<void(std::span<const std::byte>)>;
-
 /// Hashes the type, the shape and the first few elements.
 uint64_t hash_of_start(const Constant& constant) {
   std::array<uint64_t, 32> start = {};
@@ -85,7 +83,7 @@ uint32_t WeightTable::entry(Distinct& distinct, bool packed) {
   return *index;
 }
 
-void WeightTable::stream(Sink sink) const {
+void WeightTable::stream(ByteSink sink) const {
   constexpr std::array<std::byte, format::weight_alignment> zeros = {};
   for (const Entry& entry : entries_) {
     if (entry.panels) {

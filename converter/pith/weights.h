@@ -35,7 +35,7 @@ class WeightTable {
   uint64_t bytes() const { return bytes_; }
 
   /// Gives all `bytes()` of the weights, padding included.
-  void stream(FunctionRef<void(std::span<const std::byte>)> sink) const;
+  void stream(ByteSink sink) const;
 
  private:
   /// A constant that stands for all those that equal it.

@@ -1,9 +1,9 @@
 #include "converter/pith/writer.h"
 
 #include <algorithm>
+#include <future>
 #include <stdexcept>
 
-#include "converter/pith/checksummed_stream.h"
 #include "converter/pith/weights.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/interface.h"
@@ -11,11 +11,13 @@
 #include "schema/file_layout.h"
 #include "schema/pith_generated.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 namespace pith {
 namespace {
 
 using flatbuffers::Offset;
-using Sink = FunctionRef<void(std::span<const std::byte>)>;
 
 format::ValueType stored_type(ElementType element, Container container = Container::tensor) {
   return {static_cast<uint8_t>(element), static_cast<uint8_t>(container)};
@@ -270,9 +272,56 @@ class GraphWriter {
   uint32_t version_ = 1;
 };
 
+/// Ends a stream of bytes with their checksum, and has a second thread sum and deliver them. Its
+/// members throw what the sink threw.
+class ChecksummedStream {
+ public:
+  explicit ChecksummedStream(ByteSink sink) : sink_(sink) { XXH64_reset(&state_, 0); }
+
+  void write(std::span<const std::byte> bytes) {
+    while (filling_.size() + bytes.size() >= piece_bytes) {
+      const auto head = bytes.first(piece_bytes - filling_.size());
+      bytes = bytes.subspan(head.size());
+      filling_.insert(filling_.end(), head.begin(), head.end());
+      wait();
+      filling_.swap(leaving_);
+      filling_.clear();
+      delivery_ = std::async([this] {
+        XXH64_update(&state_, leaving_.data(), leaving_.size());
+        sink_(leaving_);
+      });
+    }
+    filling_.insert(filling_.end(), bytes.begin(), bytes.end());
+  }
+
+  void finish() {
+    wait();
+    XXH64_update(&state_, filling_.data(), filling_.size());
+    const uint64_t checksum = XXH64_digest(&state_);
+    const auto trailer = std::as_bytes(std::span(&checksum, 1));
+    filling_.insert(filling_.end(), trailer.begin(), trailer.end());
+    sink_(filling_);
+  }
+
+ private:
+  /// A piece takes far longer to deliver than a thread does to start, and fits a core's cache.
+  static constexpr size_t piece_bytes = size_t{1} << 20;
+
+  void wait() {
+    if (delivery_.valid()) delivery_.get();
+  }
+
+  ByteSink sink_;
+  XXH64_state_t state_;
+  std::vector<std::byte> filling_;
+  std::vector<std::byte> leaving_;
+  /// It comes last, so that it is waited for while the rest is still there.
+  std::future<void> delivery_;
+};
+
 }  // namespace
 
-void write_pith(const Module& closed, const FileInfo& info, Sink sink,
+void write_pith(const Module& closed, const FileInfo& info, ByteSink sink,
                 const WriteProgress& progress) {
   WeightTable weights(closed);
   GraphWriter writer(closed, weights);

@@ -4,13 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "converter/ports/labels.h"
+#include "converter/system/output_file.h"
 #include "optimizer/ir/graph.h"
-#include "runtime_stub/base/function_ref.h"
 
 namespace pith {
 
@@ -24,10 +23,8 @@ struct FileInfo {
 /// A callback that is told how many bytes of the weights are done, and of how many.
 using WriteProgress = std::function<void(uint64_t done, uint64_t total)>;
 
-/// `closed` has been through `close_regions`. `sink` is given the file's bytes in order, one piece
-/// at a time, on any thread.
-void write_pith(const Module& closed, const FileInfo& info,
-                FunctionRef<void(std::span<const std::byte>)> sink,
+/// `closed` has been through `close_regions`. `sink` may be called on any thread.
+void write_pith(const Module& closed, const FileInfo& info, ByteSink sink,
                 const WriteProgress& progress = {});
 
 std::vector<std::byte> write_pith(const Module& closed, const FileInfo& info = {});

@@ -8,8 +8,7 @@
 
 namespace pith {
 
-/// Each axis has a number, a size of the inputs that are no state, or nothing if no rule settles
-/// it.
+/// Each axis has a number, a size of an input that is no state, or nothing if no rule settles it.
 using FirstShape = std::vector<std::optional<Size>>;
 
 /// Returns a shape for each of the module's states.

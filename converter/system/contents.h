@@ -1,9 +1,10 @@
-// Reads a converted model's bytes, whether it is a file or a folder of files.
+// Reads files: a text, or the bytes of a model that is one file or a folder of them.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "runtime_stub/system/mapped_file.h"
@@ -21,5 +22,9 @@ std::vector<std::filesystem::path> files_in(const std::filesystem::path& path);
 
 uint64_t total_bytes(const std::filesystem::path& path);
 bool have_same_bytes(const std::filesystem::path& first, const std::filesystem::path& second);
+
+/// Reads UTF-8 text of up to 16 MiB as editors save it. Drops a byte order mark, ends the lines in
+/// "\n", and makes no-break spaces plain.
+std::string read_text_file(const std::filesystem::path& path);
 
 }  // namespace pith

@@ -75,7 +75,7 @@ void OutputFile::fail(int error) const {
 
 void write_file(const fs::path& path, std::string_view bytes) {
   OutputFile file(path);
-  file.write(std::as_bytes(std::span(bytes)));
+  file.write(bytes);
   file.commit();
 }
 

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string_view>
 
+#include "runtime_stub/base/function_ref.h"
+
 namespace pith {
+
+/// A callback that is given the bytes of a file in order, one piece at a time.
+using ByteSink = FunctionRef<void(std::span<const std::byte>)>;
 
 /// Until `commit`, whatever is at the path stays as it is. Where the file system allows, the bytes
 /// have no name until then, so that even a killed process leaves nothing behind. All members throw
@@ -20,6 +24,7 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::span<const std::byte> bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
 
   void commit();
 

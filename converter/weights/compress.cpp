@@ -6,10 +6,11 @@
 #include <set>
 #include <unordered_map>
 
-#include "converter/weights/activations.h"
 #include "converter/weights/panels.h"
 #include "converter/weights/uses.h"
 #include "optimizer/errors/error.h"
+#include "optimizer/ir/builder.h"
+#include "optimizer/ir/quantization.h"
 
 namespace pith {
 namespace {
@@ -70,6 +71,42 @@ void give_names(std::vector<WeightTensor>& tensors) {
     for (int copy = 2; !taken.insert(tensor.name).second; ++copy) {
       tensor.name = fmt::format("{}~{}", stem, copy);
     }
+  }
+}
+
+/// A convolution over a picture's own few channels gains the least, and loses the most.
+constexpr int64_t fewest_channels = 8;
+
+bool suits_integer_kernels(const Node& node) {
+  if (node.op() != Op::dense && node.op() != Op::conv) return false;
+  const Constant* weights = node.input(1).constant();
+  if (weights == nullptr || !has_bytes_per_channel(*weights)) return false;
+  return node.op() == Op::dense ||
+         (node.attributes().integer("groups") <= 1 && weights->shape().back() >= fewest_channels);
+}
+
+/// Makes each product with weights of 8 bits per channel quantize its input as it runs, so that it
+/// uses the int8 GEMM. Throws a usage error if the module has no such weights.
+void quantize_activations(Module& module) {
+  bool found = false;
+  walk(module.body(), [&](Node& product) {
+    found |= product.op() == Op::quantized_dense || product.op() == Op::quantized_conv;
+    if (!suits_integer_kernels(product)) return;
+    found = true;
+    Builder builder(product);
+    builder.folding = false;
+    Value& result =
+        builder.emit(product.op() == Op::dense ? Op::quantized_dense : Op::quantized_conv,
+                     product.inputs(), product.attributes());
+    result.name = product.output().name;
+    result.type = product.output().type;
+    product.output().replace_uses_with(result);
+    product.erase();
+  });
+  if (!found) {
+    throw Error(ErrorKind::usage,
+                "--activations int8 needs products whose weights have 8 bits per channel, as "
+                "--weights int8 makes them");
   }
 }
 

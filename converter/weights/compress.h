@@ -1,7 +1,6 @@
 // The step that gives an optimized module's weights the precisions that the user asks for.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>

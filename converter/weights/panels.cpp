@@ -1,7 +1,6 @@
 #include "converter/weights/panels.h"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "converter/weights/half_floats.h"
@@ -13,7 +12,6 @@ namespace pith {
 namespace {
 
 using enum ElementType;
-using Sink = FunctionRef<void(std::span<const std::byte>)>;
 
 /// How many elements are packed at a time.
 constexpr int64_t piece_elements = int64_t{1} << 17;
@@ -102,7 +100,7 @@ void for_each_panel(const Constant& matrix,
   }
 }
 
-void stream_as(ElementType type, std::span<const float> values, Sink sink) {
+void stream_as(ElementType type, std::span<const float> values, ByteSink sink) {
   if (type == f32) return sink(std::as_bytes(values));
   std::vector<uint16_t> halves(values.size());
   if (type == f16)
@@ -112,7 +110,7 @@ void stream_as(ElementType type, std::span<const float> values, Sink sink) {
   sink(std::as_bytes(std::span(halves)));
 }
 
-void stream_reals(const Constant& matrix, ElementType type, Sink sink) {
+void stream_reals(const Constant& matrix, ElementType type, ByteSink sink) {
   const auto transpose = runtime::simd::transpose[runtime::detect_cpu_features()];
   std::vector<float> panel;
   for_each_panel<float>(matrix, [&](const float* plain, int64_t height, int64_t width) {
@@ -127,7 +125,7 @@ void stream_reals(const Constant& matrix, ElementType type, Sink sink) {
 }
 
 template <int bits>
-void stream_integers(const Constant& integers, int shift, Sink sink) {
+void stream_integers(const Constant& integers, int shift, ByteSink sink) {
   constexpr int depth = 32 / bits;
   std::vector<uint8_t> panel;
   for_each_panel<uint8_t>(integers, [&](const uint8_t* plain, int64_t height, int64_t width) {
@@ -206,7 +204,7 @@ void Panels::choose_integer_encoding(const Quantization& quantization) {
   }
 }
 
-void Panels::stream(Sink sink) const {
+void Panels::stream(ByteSink sink) const {
   if (is_real(encoding_.storage)) return stream_reals(matrix_, encoding_.storage, sink);
   const Quantization& quantization = *matrix_.quantization();
   const int shift = quantization.minimums ? 0 : shift_of(quantization);

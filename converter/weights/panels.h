@@ -1,11 +1,10 @@
 // The smallest of the file's encodings that holds a weight matrix exactly, and its bytes.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 
+#include "converter/system/output_file.h"
 #include "optimizer/ir/constant.h"
 #include "schema/encoding.h"
 
@@ -34,7 +33,7 @@ class Panels {
   const Offsets& offsets() const { return offsets_; }
 
   uint64_t bytes() const { return bytes_; }
-  void stream(FunctionRef<void(std::span<const std::byte>)> sink) const;
+  void stream(ByteSink sink) const;
 
  private:
   void choose_integer_encoding(const Quantization& quantization);

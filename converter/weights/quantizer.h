@@ -4,7 +4,6 @@
 // copies no weights: a writer finds the integers behind it, or that its values are all halves.
 #pragma once
 
-#include <cstdint>
 #include <string>
 
 #include "converter/weights/precision.h"

@@ -1,7 +1,5 @@
 #include "tools/calibrate/precision_trials.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "converter/pith/backend.h"

@@ -8,7 +8,6 @@
 #include "converter/system/contents.h"
 #include "runtime_stub/base/printable.h"
 #include "tools/verify/scratch.h"
-#include "tools/verify/verdict_report.h"
 
 namespace pith::check {
 namespace {

@@ -1,4 +1,4 @@
-// Converts one model of a manifest, and holds it to its budgets.
+// Converts a manifest's models, holds them to their budgets, and shows how they fared.
 #pragma once
 
 #include <optional>
@@ -26,5 +26,19 @@ struct Outcome {
 
 /// Whatever goes wrong with the model is a finding. Writes none of the project's files.
 Outcome hold_to_budgets(const Entry& entry);
+
+struct Outcomes {
+  /// Returns a text such as "2 of 3 models pass".
+  std::string tally() const;
+  bool are_kept() const;
+
+  std::vector<Outcome> models;
+};
+
+void print_text(const Outcomes& outcomes);
+void to_json(Json& json, const Outcomes& outcomes);
+/// Writes a test suite for each model, and a test case for each finding.
+std::string junit_xml(const Outcomes& outcomes);
+std::string markdown_summary(const Outcomes& outcomes);
 
 }  // namespace pith::check

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "converter/options/shell_words.h"
 #include "converter/pith/backend.h"
 #include "optimizer/errors/suggestions.h"
 #include "tools/check/typed_json.h"
@@ -14,15 +13,6 @@ namespace pith::check {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Has whatever `read` throws name the value's line.
-auto reading(const TypedJson& value, const auto& read) {
-  try {
-    return read();
-  } catch (const Error& error) {
-    value.refuse(error.what());
-  }
-}
 
 fs::path path_of(const TypedJson& value, const fs::path& folder) {
   std::string text = value.text();
@@ -36,8 +26,8 @@ fs::path path_of(const TypedJson& value, const fs::path& folder) {
 
 ConvertOptions conversion_of(const TypedJson& flags, const fs::path& folder) {
   const std::vector<std::string> words =
-      flags.is_text() ? reading(flags, [&] { return shell_words(flags.text()); }) : flags.texts();
-  return reading(flags, [&] { return parse_options(words, folder); });
+      flags.is_text() ? flags.blame([&] { return shell_words(flags.text()); }) : flags.texts();
+  return flags.blame([&] { return parse_options(words, folder); });
 }
 
 Ports ports_of(const TypedJson& object) {
@@ -81,7 +71,7 @@ void read_budgets(const TypedJson& object, Entry& entry) {
     refuse_if(!entry.verifies, key, "cannot go with \"verify\": false");
   }
   for (const std::string& name : budgets.delegates) {
-    reading(object.at("delegates"), [&] {
+    object.at("delegates").blame([&] {
       return choose("delegate", name, {backend.delegates.begin(), backend.delegates.end()});
     });
   }
@@ -92,7 +82,7 @@ Entry read_entry(const TypedJson& object, const fs::path& folder) {
   Entry entry = {.source = path_of(object.at("source"), folder)};
   if (const auto value = object.find("output")) {
     entry.output = path_of(*value, folder);
-    reading(*value, [&] { check_output_name(entry.output); });
+    value->blame([&] { check_output_name(entry.output); });
   }
   entry.name = (entry.output.empty() ? object.at("source") : object.at("output")).text();
   if (const auto value = object.find("name")) entry.name = value->text();

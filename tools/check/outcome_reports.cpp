@@ -1,4 +1,4 @@
-#include "tools/check/outcome_reports.h"
+// Shows how a manifest's models fared, in each form that a person or a CI service reads.
 
 #include <fmt/format.h>
 
@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "tools/check/budgets.h"
 #include "tools/report/text_layout.h"
-#include "tools/verify/verdict_report.h"
 
 namespace pith::check {
 namespace {

@@ -5,8 +5,7 @@
 
 #include <algorithm>
 
-#include "converter/system/text_file.h"
-#include "optimizer/errors/error.h"
+#include "converter/system/contents.h"
 #include "optimizer/errors/suggestions.h"
 
 namespace pith::check {
@@ -82,13 +81,7 @@ std::vector<std::pair<std::string, TypedJson>> TypedJson::members() const {
 }
 
 void TypedJson::allow_only(const std::vector<std::string_view>& keys) const {
-  for (const auto& [key, value] : members()) {
-    try {
-      choose("key", key, keys);
-    } catch (const Error& error) {
-      value.refuse(error.what());
-    }
-  }
+  for (const auto& [key, value] : members()) value.blame([&] { choose("key", key, keys); });
 }
 
 std::optional<TypedJson> TypedJson::find(std::string_view key) const {

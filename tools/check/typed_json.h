@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "optimizer/errors/error.h"
+
 namespace pith::check {
 
 /// Every member throws an `Error` that names the file and the line.
@@ -17,6 +19,14 @@ class TypedJson {
   static TypedJson read(const std::filesystem::path& path);
 
   [[noreturn]] void refuse(std::string_view cause) const;
+  /// Calls `work`, and has whatever it throws name this value's line.
+  auto blame(const auto& work) const {
+    try {
+      return work();
+    } catch (const Error& error) {
+      refuse(error.what());
+    }
+  }
 
   /// These four take an object. Its members are in the file's order.
   std::vector<std::pair<std::string, TypedJson>> members() const;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "converter/system/output_file.h"
-#include "tools/check/outcome_reports.h"
+#include "tools/check/budgets.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
 #include "tools/cli/progress.h"
-#include "tools/cli/verification_flags.h"
 
 namespace pith::cli {
 namespace {
@@ -27,7 +27,7 @@ class ExtraReport {
 
   void write(const std::string& text) {
     if (!file_) return;
-    file_->write(std::as_bytes(std::span(text)));
+    file_->write(text);
     file_->commit();
   }
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "converter/options/options.h"
 #include "optimizer/errors/suggestions.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/verification_flags.h"
 #include "tools/diff/diff.h"
 
 namespace pith::cli {

@@ -7,19 +7,16 @@
 #include <nlohmann/json.hpp>
 
 #include "converter/system/output_file.h"
-#include "converter/weights/quantization_config.h"
 #include "optimizer/errors/suggestions.h"
 #include "optimizer/ir/text.h"
 #include "tools/calibrate/mixed_precision.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/depfile.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/progress.h"
-#include "tools/cli/verification_flags.h"
 #include "tools/inspect/model_report.h"
 #include "tools/report/text_layout.h"
 #include "tools/verify/scratch.h"
-#include "tools/verify/verdict_report.h"
+#include "tools/verify/verify.h"
 
 namespace pith::cli {
 namespace {
@@ -90,7 +87,7 @@ calibrate::PrecisionBudget precision_budget(const Arguments& arguments,
   return budget;
 }
 
-void save_plan(const ConvertReport& conversion) {
+void save_quantization_config(const ConvertReport& conversion) {
   if (conversion.weights.empty()) {
     throw Error(ErrorKind::usage, "--save-plan has nothing to save, since no weights are rounded");
   }
@@ -99,6 +96,35 @@ void save_plan(const ConvertReport& conversion) {
     precisions.emplace(tensor.name, tensor.precision);
   check_not_overwritten(conversion.source.files, FLAGS_save_plan);
   write_file(FLAGS_save_plan, quantization_config_text(precisions));
+}
+
+std::string make_word(const fs::path& path) {
+  std::string word;
+  for (const char letter : fs::absolute(path).string()) {
+    if (letter == '\n' || letter == '\r' || letter == '\t' || letter == '\\') {
+      throw Error(ErrorKind::usage,
+                  "a depfile cannot name {:?}, for its line break, tab or backslash",
+                  path.string());
+    }
+    if (letter == ' ' || letter == '#') word += '\\';
+    if (letter == '$') word += '$';
+    word += letter;
+  }
+  return word;
+}
+
+/// Tells a build system which files an output was made from, in one rule of Make's syntax.
+void write_depfile(const fs::path& path, const fs::path& output,
+                   std::span<const fs::path> sources) {
+  const auto name = [&](const fs::path& file) {
+    if (std::error_code missing; fs::equivalent(file, path, missing)) {
+      throw Error(ErrorKind::usage, "the depfile would overwrite '{}'", file.string());
+    }
+    return make_word(file);
+  };
+  std::string rule = name(output) + ":";
+  for (const fs::path& source : sources) rule += " \\\n  " + name(source);
+  write_file(path, rule + '\n');
 }
 
 struct Findings {
@@ -172,7 +198,7 @@ Report convert_command(const Arguments& arguments) {
   if (const auto failure = findings.verdict ? failure_of(*findings.verdict) : std::nullopt) {
     return {std::move(findings), failure};
   }
-  if (!FLAGS_save_plan.empty()) save_plan(conversion);
+  if (!FLAGS_save_plan.empty()) save_quantization_config(conversion);
   const std::span plans = arguments.values("plan");
   if (!plans.empty() && !plans.back().empty()) conversion.source.files.emplace_back(plans.back());
   if (!FLAGS_depfile.empty()) write_depfile(FLAGS_depfile, FLAGS_output, conversion.source.files);

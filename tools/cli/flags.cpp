@@ -3,9 +3,12 @@
 #include <gflags/gflags.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 
 #include "converter/options/options.h"
+#include "optimizer/errors/suggestions.h"
+#include "tools/verify/verify.h"
 
 #define PITH_FLAG(type, name, by_default, syntax, help) DEFINE_##type(name, by_default, help);
 #include "tools/cli/flags.def"
@@ -47,6 +50,29 @@ void store_flags(const Arguments& arguments) {
       if (gflags::SetCommandLineOption(name.c_str(), value.c_str()).empty()) flag.refuse(value);
     }
   }
+}
+
+std::vector<Flag> verification_flags() {
+  return flags_named({"inputs", "seed", "tolerance", "min-cosine", "reference", "save-case"});
+}
+
+verify::Options verification_options(const Arguments& arguments) {
+  verify::Options options = {
+      .inputs = FLAGS_inputs, .seed = FLAGS_seed, .case_folder = FLAGS_save_case};
+  if (!std::isfinite(FLAGS_tolerance) || FLAGS_tolerance < 0) {
+    throw Error(ErrorKind::usage, "--tolerance must be a number from 0 up");
+  }
+  if (!(std::abs(FLAGS_min_cosine) <= 1)) {
+    throw Error(ErrorKind::usage, "--min-cosine must be from -1 to 1");
+  }
+  if (arguments.has("tolerance")) options.tolerance = FLAGS_tolerance;
+  if (arguments.has("min-cosine")) options.min_cosine = FLAGS_min_cosine;
+  if (arguments.has("reference")) {
+    options.reference = choose("reference", FLAGS_reference, {"onnxruntime", "unoptimized"}) == 0
+                            ? verify::ReferenceKind::onnx_runtime
+                            : verify::ReferenceKind::unoptimized;
+  }
+  return options;
 }
 
 }  // namespace pith::cli

@@ -13,6 +13,10 @@
 #include "tools/cli/flags.def"
 #undef PITH_FLAG
 
+namespace pith::verify {
+struct Options;
+}
+
 namespace pith::cli {
 
 /// Finds these among the command's flags and the conversion's.
@@ -20,5 +24,11 @@ std::vector<Flag> flags_named(std::initializer_list<std::string_view> names);
 
 /// Sets the variables of those that are given. Throws a usage error.
 void store_flags(const Arguments& arguments);
+
+/// Returns the flags that say how a converted file is verified.
+std::vector<Flag> verification_flags();
+
+/// Fills in all but the conversion's options and the overrides. Throws a usage error.
+verify::Options verification_options(const Arguments& arguments);
 
 }  // namespace pith::cli

@@ -1,7 +1,5 @@
 // `pith ops`.
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 

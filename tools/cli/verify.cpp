@@ -1,10 +1,10 @@
 // `pith verify`.
 
-#include "converter/options/shell_words.h"
+#include "tools/verify/verify.h"
+
 #include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
 #include "tools/cli/progress.h"
-#include "tools/cli/verification_flags.h"
-#include "tools/verify/verdict_report.h"
 
 namespace pith::cli {
 namespace {

@@ -62,9 +62,7 @@ Json json_of(const Change<T>& change) {
 
 template <class T>
 Json json_of(const std::vector<T>& items) {
-  Json list = Json::array();
-  for (const T& item : items) list.push_back(json_of(item));
-  return list;
+  return list_of(items, [](const T& item) { return json_of(item); });
 }
 
 Json json_of(const Differences::Ports& ports) {

@@ -149,34 +149,26 @@ static inline pith_status {model}_get_{name}(
 /// The inputs, or the outputs.
 struct Side {
   std::string_view word;
-  size_t (*count)(const pith_model*);
+  std::vector<runtime::LoadedModel::Port> runtime::LoadedModel::* stored;
   const pith_port* (*port)(const pith_model*, size_t);
-  std::string (*type)(const Model&, size_t);
   std::string (*accessor)(const Binding&);
 };
 
-std::string input_type(const Model& model, size_t index) {
-  return describe(model.get()->inputs[index]);
-}
-std::string output_type(const Model& model, size_t index) {
-  return describe(model.get()->outputs[index]);
-}
-
-constexpr Side inputs = {"input", pith_model_input_count, pith_model_input, input_type, setter};
-constexpr Side outputs = {"output", pith_model_output_count, pith_model_output, output_type,
-                          getter};
+constexpr Side inputs = {"input", &runtime::LoadedModel::inputs, pith_model_input, setter};
+constexpr Side outputs = {"output", &runtime::LoadedModel::outputs, pith_model_output, getter};
 
 std::string declarations(const Model& model, std::string_view model_name, const Side& side) {
   std::string text;
   Scope scope;
-  for (size_t position = 0; position < side.count(model.get()); ++position) {
+  const auto& stored = model.get()->*side.stored;
+  for (size_t position = 0; position < stored.size(); ++position) {
     const pith_port& port = *side.port(model.get(), position);
     const std::string spelled = identifier_from(port.name);
     const std::string name = scope.claim(spelled.empty() ? fmt::to_string(position) : spelled);
     const Binding binding = {port, model_name, name,
                              upper(fmt::format("{}_{}_{}", model_name, side.word, name))};
     text += fmt::format("\n/* The {} \"{}\": {} */\nenum {{ {} = {} }};\n", side.word,
-                        escaped(port.name), escaped(side.type(model, position)), binding.index,
+                        escaped(port.name), escaped(describe(stored[position])), binding.index,
                         position);
     if (binding.is_one_tensor()) text += side.accessor(binding);
   }

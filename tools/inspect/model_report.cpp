@@ -66,7 +66,7 @@ Json json_of(const std::vector<StoredModel::State>& states) {
     return Json{{"output", state.output},
                 {"input", state.input},
                 {"start", state.start},
-                {"growing_axis", state.growing_axis ? Json(*state.growing_axis) : Json()}};
+                {"growing_axis", state.growing_axis}};
   });
 }
 

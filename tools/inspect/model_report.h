@@ -1,9 +1,6 @@
 // Shows a converted model, and what became of its source.
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "converter/convert.h"
 #include "tools/report/report.h"
 

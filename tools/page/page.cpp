@@ -55,9 +55,8 @@ Model write_and_load(const Module& module, const FileInfo& info) {
     length += bytes.size();
   });
   check(std::fflush(file.get()) == 0);
-  Result<Model> model = Model::load(fileno(file.get()), 0, length);
-  require(model, "cannot load the converted model");
-  return *std::move(model);
+  return value_or_throw(Model::load(fileno(file.get()), 0, length),
+                        "cannot load the converted model");
 }
 
 /// Gives a region that was read back the names, the types and all the origins that a file drops.

@@ -10,16 +10,15 @@ void print_lines(std::string_view text, std::FILE* stream) {
 }
 
 void print_table(Table table, std::string_view indent) {
-  std::vector<size_t> precisions;
+  std::vector<size_t> widths;
   for (auto& row : table) {
     for (std::string& cell : row) cell = printable(cell);
-    precisions.resize(std::max(precisions.size(), row.size()));
-    for (size_t i = 0; i + 1 < row.size(); ++i)
-      precisions[i] = std::max(precisions[i], row[i].size());
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
   for (const auto& row : table) {
     std::string line(indent);
-    for (size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}  ", row[i], precisions[i]);
+    for (size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}  ", row[i], widths[i]);
     print_line("{}", line.substr(0, line.find_last_not_of(' ') + 1));
   }
 }

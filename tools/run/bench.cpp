@@ -120,7 +120,6 @@ std::vector<BenchReport::Work> sum_by_operator(const std::vector<BenchReport::No
 BenchReport bench(const BenchRequest& request) {
   BenchReport report = {.threads = request.threads};
   Model model;
-  std::optional<Inputs> inputs;
   Session session;
 
   Cost cost;
@@ -129,9 +128,9 @@ BenchReport bench(const BenchRequest& request) {
     session = create_session(model, {.threads = request.threads});
   });
   report.load_ms = cost.ms;
-  inputs.emplace(model, request.inputs);  // Reading the inputs' files is no cost of the model's.
+  const Inputs inputs(model, request.inputs);  // Reading their files is no cost of the model's.
   cost.add([&] {
-    inputs->set_on(session);
+    inputs.set_on(session);
     run(session);
   });
   report.first_answer_ms = cost.ms;
@@ -139,11 +138,11 @@ BenchReport bench(const BenchRequest& request) {
   report.mapped_mb = cost.mapped.mib;
 
   const std::vector<double> times =
-      time_repeats(session, *inputs, request.seconds, [&] { run(session); });
+      time_repeats(session, inputs, request.seconds, [&] { run(session); });
   report.runs = times.size();
   report.run_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   report.fastest_ms = times.front();
-  if (request.profile) report.nodes = profile_nodes(model, *inputs, request);
+  if (request.profile) report.nodes = profile_nodes(model, inputs, request);
   report.profile = sum_by_operator(report.nodes);
   return report;
 }

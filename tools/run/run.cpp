@@ -54,15 +54,12 @@ std::vector<std::string> file_names(const Model& model, Format format) {
 
 void write_output(const PortValue& output, Format format, const fs::path& path) {
   OutputFile file(path);
-  const auto write_text = [&](std::string_view text) {
-    file.write(std::as_bytes(std::span(text)));
-  };
   if (format == Format::pb) {
-    write_text(serialize(output));
+    file.write(serialize(output));
   } else {
     const Constant& tensor = output.tensors.front();
-    write_text(npy_header(tensor.element(), tensor.shape()));
-    file.write({static_cast<const std::byte*>(tensor.data()), tensor.bytes()});
+    file.write(npy_header(tensor.element(), tensor.shape()));
+    file.write(std::span(static_cast<const std::byte*>(tensor.data()), tensor.bytes()));
   }
   file.commit();
 }

@@ -34,13 +34,9 @@ PortValue read_output(const Session& session, size_t index, const pith_port& por
   };
   if (!output.present) return output;
   if (port.container == PITH_TENSOR || port.container == PITH_OPTIONAL) {
-    const Result<TensorView> tensor = session.get_output(index);
-    require(tensor, port.name);
-    add(*tensor);
+    add(value_or_throw(session.get_output(index), port.name));
   } else {
-    const Result<std::span<const pith_tensor>> items = session.get_sequence(index);
-    require(items, port.name);
-    std::ranges::for_each(*items, add);
+    std::ranges::for_each(value_or_throw(session.get_sequence(index), port.name), add);
   }
   return output;
 }

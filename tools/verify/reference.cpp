@@ -1,7 +1,5 @@
 #include "tools/verify/reference.h"
 
-#include <fmt/format.h>
-
 #include "converter/pith/backend.h"
 
 namespace pith::verify {

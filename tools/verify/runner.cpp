@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <future>
-#include <thread>
 
 #include "converter/pith/writer.h"
 #include "tools/tensors/session_values.h"
@@ -28,9 +27,7 @@ PithRunner::PithRunner(const std::filesystem::path& file)
     : model_(load_model(file)), session_(create_session(model_)) {}
 
 PithRunner::PithRunner(const Module& closed) : bytes_(write_pith(closed)) {
-  Result<Model> model = Model::load(bytes_);
-  require(model, "cannot load the converted model");
-  model_ = *std::move(model);
+  model_ = value_or_throw(Model::load(bytes_), "cannot load the converted model");
   session_ = create_session(model_);
 }
 

@@ -1,7 +1,5 @@
 #include "tools/verify/source_model.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "converter/onnx/string_numbering.h"

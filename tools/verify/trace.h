@@ -36,7 +36,7 @@ struct Culprit {
 };
 
 /// Returns nothing if the case converts right. Throws an `Error` if the reference cannot run a
-/// part.
+/// submodel of it.
 std::optional<Culprit> trace(const Case& whole, const Treatment& treatment, Reference& reference,
                              const Bounds& bounds);
 

@@ -1,4 +1,4 @@
-#include "tools/verify/verdict_report.h"
+// Shows a verdict.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tools/report/text_layout.h"
+#include "tools/verify/verify.h"
 
 namespace pith::verify {
 namespace {
@@ -75,11 +76,6 @@ void print_cause(const Verdict::Cause& cause) {
   print_section("Cause", rows);
 }
 
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json json_of(const Verdict::Output& output) {
   Json json = {
       {"name", output.name}, {"compared", output.worst.has_value()}, {"ok", output.is_right}};
@@ -130,10 +126,10 @@ void to_json(Json& json, const Verdict& verdict) {
           {"reference", references_text(verdict)},
           {"is_weaker", verdict.is_weaker},
           {"is_lossy", verdict.is_lossy},
-          {"tolerance", or_null(verdict.bounds.tolerance)},
-          {"min_cosine", or_null(verdict.bounds.min_cosine)},
+          {"tolerance", verdict.bounds.tolerance},
+          {"min_cosine", verdict.bounds.min_cosine},
           {"runs", Json::array()},
-          {"outputs", Json::array()},
+          {"outputs", list_of(verdict.outputs, json_of)},
           {"unreached", verdict.unreached},
           {"cause", nullptr},
           {"notes", verdict.notes}};
@@ -146,7 +142,6 @@ void to_json(Json& json, const Verdict& verdict) {
                             {"reference", name_of(run.reference)},
                             {"mismatch", text(run.mismatch)}});
   }
-  for (const Verdict::Output& output : verdict.outputs) json["outputs"].push_back(json_of(output));
   if (const auto& cause = verdict.cause) {
     json["cause"] = {{"node", cause->node},
                      {"rule", text(cause->rule)},

@@ -138,14 +138,17 @@ class Verification {
     verdict_.notes.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
   }
 
+  [[noreturn]] void refuse_file(const std::string& unlikeness) const {
+    throw Error(ErrorKind::failed, "'{}' was not converted from '{}': its {}", verdict_.file,
+                verdict_.source, unlikeness);
+  }
+
   void check_interface() const {
     const StoredModel file = describe_file(verdict_.file);
     const auto check = [&](std::string_view kind, const auto& ports, const auto& wanted) {
       std::vector<std::string> names;
       for (const auto& port : ports) names.push_back(port.name);
-      if (names == wanted) return;
-      throw Error(ErrorKind::failed, "'{}' was not converted from '{}': its {} are {}, not {}",
-                  verdict_.file, verdict_.source, kind, names, wanted);
+      if (names != wanted) refuse_file(fmt::format("{} are {}, not {}", kind, names, wanted));
     };
     std::vector<std::string> inputs;
     for (const Module::Input& input : module_.inputs) inputs.push_back(input.name);
@@ -157,9 +160,8 @@ class Verification {
       const Type& wanted = module_.body().results()[i]->type;
       const StoredModel::Port& port = file.outputs[i];
       if (!wanted.is_tensor() || port.element == wanted.element) continue;
-      throw Error(ErrorKind::failed,
-                  "'{}' was not converted from '{}': its output '{}' is {}, not {}", verdict_.file,
-                  verdict_.source, port.name, port.type, to_string(wanted));
+      refuse_file(
+          fmt::format("output '{}' is {}, not {}", port.name, port.type, to_string(wanted)));
     }
   }
 
@@ -169,8 +171,7 @@ class Verification {
     for (const StoredModel::Port& port : ports) {
       const auto labels = wanted.find(port.name);
       if (labels != wanted.end() ? port.labels == labels->second : !port.labels) continue;
-      throw Error(ErrorKind::failed, "'{}' was not converted from '{}': its '{}' has other labels",
-                  verdict_.file, verdict_.source, port.name);
+      refuse_file(fmt::format("'{}' has other labels", port.name));
     }
   }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/report/report.h"
 #include "tools/verify/difference.h"
 #include "tools/verify/reference.h"
 
@@ -77,5 +78,11 @@ struct Verdict {
 /// Throws an `Error` if there can be no verdict.
 Verdict verify(const std::filesystem::path& source, const std::filesystem::path& file,
                const Options& options);
+
+void print_text(const Verdict& verdict);
+void to_json(Json& json, const Verdict& verdict);
+
+/// Returns the mismatch, with its node and rule, in one sentence, or nothing if all is right.
+std::optional<Error> failure_of(const Verdict& verdict);
 
 }  // namespace pith::verify
