@@ -12,80 +12,29 @@ namespace {
 using enum ElementType;
 using enum Builtin;
 
-const std::set<Builtin> on_xnnpack = {abs,
-                                      ceil,
-                                      cos,
-                                      elu,
-                                      exp,
-                                      floor,
-                                      gelu,
-                                      hard_swish,
-                                      leaky_relu,
-                                      log,
-                                      logistic,
-                                      neg,
-                                      relu,
-                                      relu6,
-                                      relu_n1_to_1,
-                                      round,
-                                      rsqrt,
-                                      sin,
-                                      sqrt,
-                                      tanh,
-                                      add,
-                                      sub,
-                                      mul,
-                                      div,
-                                      maximum,
-                                      minimum,
-                                      prelu,
-                                      quantize,
-                                      dequantize,
-                                      reshape,
-                                      expand_dims,
-                                      transpose,
-                                      concatenation,
-                                      slice,
-                                      strided_slice,
-                                      pad,
-                                      sum,
-                                      mean,
-                                      reduce_min,
-                                      reduce_max,
-                                      batch_matmul,
-                                      fully_connected,
-                                      conv_2d,
-                                      depthwise_conv_2d,
-                                      transpose_conv,
-                                      max_pool_2d,
-                                      average_pool_2d,
-                                      softmax,
-                                      resize_bilinear};
+// clang-format off
+const std::set<Builtin> on_xnnpack = {
+    abs, ceil, cos, exp, floor, log, neg, round, rsqrt, sin, sqrt,
+    elu, gelu, hard_swish, leaky_relu, logistic, prelu, relu, relu6, relu_n1_to_1, tanh,
+    add, sub, mul, div, maximum, minimum, quantize, dequantize,
+    reshape, expand_dims, transpose, concatenation, slice, strided_slice, pad,
+    sum, mean, reduce_min, reduce_max, softmax,
+    batch_matmul, fully_connected, conv_2d, depthwise_conv_2d, transpose_conv,
+    max_pool_2d, average_pool_2d, resize_bilinear};
 
-const std::set<Builtin> not_on_gpu = {bitcast,
-                                      shape,
-                                      range,
-                                      squeeze,
-                                      expand_dims,
-                                      broadcast_to,
-                                      unsorted_segment_sum,
-                                      unsorted_segment_prod,
-                                      unsorted_segment_min,
-                                      unsorted_segment_max,
-                                      reduce_all,
-                                      reduce_any,
-                                      arg_min,
-                                      arg_max,
-                                      topk_v2,
-                                      where,
-                                      log_softmax,
-                                      random_uniform,
-                                      random_standard_normal,
-                                      if_,
-                                      while_,
-                                      logical_not,
-                                      logical_or,
-                                      round};
+const std::set<Builtin> not_on_gpu = {
+    round, logical_not, logical_or, log_softmax,
+    bitcast, shape, range, squeeze, expand_dims, broadcast_to,
+    unsorted_segment_sum, unsorted_segment_prod, unsorted_segment_min, unsorted_segment_max,
+    reduce_all, reduce_any, arg_min, arg_max, topk_v2, where,
+    random_uniform, random_standard_normal, if_, while_};
+
+/// A delegate takes these only if every operand after the first is a constant.
+const std::set<Builtin> parameterized = {
+    reshape, expand_dims, slice, strided_slice, pad, padv2, mirror_pad, tile,
+    sum, mean, reduce_min, reduce_max, reduce_prod, cumsum,
+    prelu, conv_2d, depthwise_conv_2d, resize_bilinear, resize_nearest_neighbor};
+// clang-format on
 
 /// Where it is below what Pith may write.
 const std::map<Builtin, int32_t> newest_on_gpu = {
@@ -111,25 +60,6 @@ class Inspector {
 
  private:
   bool has_computed_parameters(const Operator& op) const {
-    static const std::set<Builtin> parameterized = {prelu,
-                                                    reshape,
-                                                    expand_dims,
-                                                    slice,
-                                                    strided_slice,
-                                                    pad,
-                                                    padv2,
-                                                    mirror_pad,
-                                                    tile,
-                                                    sum,
-                                                    mean,
-                                                    reduce_min,
-                                                    reduce_max,
-                                                    reduce_prod,
-                                                    cumsum,
-                                                    conv_2d,
-                                                    depthwise_conv_2d,
-                                                    resize_bilinear,
-                                                    resize_nearest_neighbor};
     if (op.builtin == transpose_conv) return !fixed_[op.inputs[1]];
     return parameterized.contains(op.builtin) &&
            !std::ranges::all_of(std::span(op.inputs).subspan(1),

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "converter/litert/long_sums.h"
 #include "converter/litert/rules/families.h"
 #include "optimizer/ir/formula.h"
 #include "optimizer/passes/close_regions.h"
@@ -84,6 +83,66 @@ void guard_empty_extremes(const Module& module) {
   });
 }
 
+/// LiteRT adds a reduction's terms one by one in float32, so a longer sum would drift.
+constexpr int64_t most_terms = 4096;
+
+/// Whether LiteRT will sum integers for it, which do not drift.
+bool is_quantized(const Node& sum) {
+  const auto quantizes = [](const Use& use) { return use.user->op() == Op::quantize; };
+  return sum.input(0).producer(Op::dequantize) != nullptr &&
+         std::ranges::all_of(sum.output().uses(), quantizes);
+}
+
+/// Sums equal chunks of the axis, and then their sums. The axis stays, with a size of 1.
+Formula reduce_in_chunks(Op op, const Formula& x, int64_t axis) {
+  constexpr int64_t longest_chunk = 1024;
+  const Formula length = x.size(axis);
+  const Formula chunks = length / longest_chunk + 1;
+  const Formula chunk = (length + chunks - 1) / chunks;
+  const Formula before = x.count(0, axis);
+  const Formula after = x.count(axis + 1);
+  const Formula padded =
+      x.reshape({before, length, after}).pad(1, 0, maximum(chunks * chunk - length, 0));
+  const Formula sums = padded.reshape({before, chunks, chunk, after}).sum(2).sum(1);
+  const Formula sum = sums.reshape({x.shape(0, axis), 1, x.shape(axis + 1)});
+  return op == Op::reduce_sum ? sum : sum / length.reshape({}).cast(x.element());
+}
+
+/// Where several axes are open, as a picture's are, each one alone is taken to be short.
+Formula reduce_by_axes(Op op, Formula x, const std::vector<int64_t>& axes) {
+  const Type type = x.type();
+  const auto is_open = [&](int64_t axis) { return !type.size(axis).is_constant(); };
+  const bool is_one_open = std::ranges::count_if(axes, is_open) == 1;
+  for (const int64_t axis : axes) {
+    if (type.size(axis) == 1) continue;
+    const bool is_long = is_open(axis) ? is_one_open : type.size(axis).value() > most_terms;
+    x = is_long ? reduce_in_chunks(op, x, axis) : x.reduce(op, {axis}, true);
+  }
+  return x;
+}
+
+void split_sum(Node& sum) {
+  const Type& type = sum.input(0).type;
+  const bool may_drift = is_real(type.element) && type.element != ElementType::f64;
+  if (!may_drift || !type.ranked() || is_quantized(sum)) return;
+  const auto axes = axes_or_all(sum.optional_input(1), type.rank());
+  const std::optional<Reduced> reduced = Reduced::by(sum);
+  if (!axes || axes->empty() || (reduced && reduced->count <= most_terms)) return;
+  Builder builder(sum);
+  const Formula result =
+      reduce_by_axes(sum.op(), widened(Formula(builder, sum.input(0))), *axes).cast(type.element);
+  sum.output().replace_uses_with(sum.attributes().flag("keep_axes") ? result
+                                                                    : result.squeeze(*axes));
+}
+
+/// Cuts each sum or mean of floats that may have many terms into short ones. No rule could do this,
+/// since along an open axis it would apply to its own result.
+void split_long_sums(const Module& module) {
+  walk(module.body(), [](Node& node) {
+    if (node.op() == Op::reduce_sum || node.op() == Op::reduce_mean) split_sum(node);
+  });
+}
+
 // The rest works on closed regions, and adds nodes that the rules would remove.
 
 Builder unfolding(Builder builder) {
@@ -138,8 +197,7 @@ void defer_preparation(Region& region) {
 /// from no rows to one, LiteRT would take it for a scalar that keeps its size.
 bool cannot_be_prepared(const Region& region) {
   const Node& owner = *region.owner();
-  const auto is_fixed = [](const Value* value) { return value->type.fixed_shape().has_value(); };
-  if (owner.op() == Op::if_) return !std::ranges::all_of(region.arguments(), is_fixed);
+  if (owner.op() == Op::if_) return !std::ranges::all_of(region.arguments(), is_fixed_or_absent);
   const auto keeps_shape = [&](const Value* state) {
     return state->type == owner.input(state->index()).type;
   };

@@ -18,6 +18,8 @@ void add_results(Node& node, std::vector<Inferred> results) {
   }
 }
 
+}  // namespace
+
 std::optional<SizeSource> find_axis(std::span<Value* const> values, Size size) {
   for (Value* value : values) {
     if (!value->type.is_tensor() || !value->type.ranked()) continue;
@@ -28,8 +30,6 @@ std::optional<SizeSource> find_axis(std::span<Value* const> values, Size size) {
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 Builder Builder::nested() const {
   Builder inner(module().make_region(*region_));
@@ -130,10 +130,6 @@ Value& Builder::concat(const Values& parts, int64_t axis) {
 
 Value& Builder::shape_of(Value& x, int64_t start, int64_t end) {
   return emit(Op::shape, {x}, {{"start", start}, {"end", end}});
-}
-
-Value& Builder::size_of(Value& x, int64_t axis) {
-  return shape_of(x, axis, axis == -1 ? INT64_MAX : axis + 1);
 }
 
 Value* Builder::sizes(std::span<const Size> sizes,

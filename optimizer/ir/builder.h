@@ -17,6 +17,9 @@ struct SizeSource {
   size_t axis;
 };
 
+/// Returns the first axis among these values that has this size.
+std::optional<SizeSource> find_axis(std::span<Value* const> values, Size size);
+
 /// Where an operator would surely fail on its operands, these throw a `TypeError` and add nothing.
 class Builder {
  public:
@@ -57,8 +60,6 @@ class Builder {
   Value& concat(const Values& parts, int64_t axis);
   /// The sizes of `x` from `start` up to `end`, as an i64 vector.
   Value& shape_of(Value& x, int64_t start = 0, int64_t end = INT64_MAX);
-  /// The size of one axis, as an i64 vector of one element.
-  Value& size_of(Value& x, int64_t axis);
 
   /// An i64 vector (or scalar) that holds these sizes, worked out from the axes that `find` offers.
   /// Null if those do not suffice.

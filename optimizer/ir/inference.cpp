@@ -195,12 +195,8 @@ std::vector<Inferred> infer(const Node& node) {
 
 std::vector<Alternatives> open_requirements(const Node& node) {
   const runtime::Kernel* kernel = runtime::find_kernel(node.op());
-  const auto is_fixed = [](const Value* value) {
-    return value == nullptr || value->type.fixed_shape();
-  };
   if (kernel == nullptr || node.has(trait::container) || node.op() == Op::identity ||
-      (std::ranges::all_of(node.inputs(), is_fixed) &&
-       std::ranges::all_of(node.outputs(), is_fixed))) {
+      has_fixed_shapes(node)) {
     return {};
   }
   const Operation operation = Operation::of(node);

@@ -14,14 +14,6 @@ double scrambled(uint64_t key) {
   return static_cast<double>(key >> 48) / 0x1p16;
 }
 
-Constant repeated(const Constant& scalar, const Shape& shape) {
-  return Constant::derived(scalar.element(), shape, [=](int64_t, int64_t count, void* destination) {
-    for (int64_t i = 0; i < count; ++i) {
-      scalar.read(0, 1, static_cast<std::byte*>(destination) + i * scalar.bytes());
-    }
-  });
-}
-
 }  // namespace
 
 ElementType LiteralParser::element() {
@@ -131,7 +123,7 @@ Constant LiteralParser::constant() {
   };
   if (!scanner_.accept("[")) {
     read_element();
-    return repeated(Constant::copy(type.element, {}, bytes.data()), *shape);
+    return Constant::copy(type.element, {}, bytes.data()).broadcast(*shape);
   }
   scanner_.list("]", read_element);
   if (bytes.size() != element_count(*shape) * size_of(type.element)) {

@@ -83,6 +83,21 @@ bool is_ranked(const Node& node) {
   return std::ranges::all_of(node.inputs(), ranked) && std::ranges::all_of(node.outputs(), ranked);
 }
 
+bool is_fixed_or_absent(const Value* value) {
+  return value == nullptr || value->type.fixed_shape();
+}
+
+bool has_fixed_shapes(const Node& node) {
+  return std::ranges::all_of(node.inputs(), is_fixed_or_absent) &&
+         std::ranges::all_of(node.outputs(), is_fixed_or_absent);
+}
+
+bool has_constant_operands(const Node& node, size_t first) {
+  return std::ranges::all_of(node.inputs().subspan(first), [](const Value* value) {
+    return value == nullptr || value->constant() != nullptr;
+  });
+}
+
 int64_t axis_of(const Node& node) {
   const int64_t axis = node.attributes().integer("axis");
   return axis < 0 ? axis + std::ssize(*node.input(0).type.shape) : axis;

@@ -36,6 +36,15 @@ std::optional<std::vector<int64_t>> permutation_of(const Node& transpose);
 /// Whether every operand and result is a tensor of known rank.
 bool is_ranked(const Node& node);
 
+/// Whether the value is null, or a tensor whose sizes are all numbers.
+bool is_fixed_or_absent(const Value* value);
+
+/// Whether that holds for every operand and result.
+bool has_fixed_shapes(const Node& node);
+
+/// Whether the operands from `first` on are all constants or absent.
+bool has_constant_operands(const Node& node, size_t first);
+
 /// The attribute `axis`, counted from the front of the first operand.
 int64_t axis_of(const Node& node);
 

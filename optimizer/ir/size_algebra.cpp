@@ -247,4 +247,16 @@ std::optional<SizeOperation> last_operation(Size size) {
   return SizeOperation{SizeStep::mul, {state.intern(rest), factor}};
 }
 
+int64_t guess_size(Size size, SizeGuesses& guesses, int64_t fallback) {
+  if (size.is_constant()) return size.value();
+  if (const auto known = guesses.find(size.expression()); known != guesses.end()) {
+    return known->second;
+  }
+  std::optional<SizeOperation> operation = last_operation(size);
+  if (!operation) return fallback;
+  for (Size& operand : operation->operands) operand = guess_size(operand, guesses, fallback);
+  const Size result = apply_step(operation->step, operation->operands);
+  return guesses[size.expression()] = result.constant().value_or(fallback);
+}
+
 }  // namespace pith

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime_stub/base/size.h"
@@ -54,5 +55,11 @@ struct SizeOperation {
 
 /// Nothing for a constant or a symbol.
 std::optional<SizeOperation> last_operation(Size size);
+
+/// Numbers that stand in for symbolic sizes.
+using SizeGuesses = std::unordered_map<const SizeExpression*, int64_t>;
+
+/// Works a size out from `guesses`, and adds to them. What they leave open counts as `fallback`.
+int64_t guess_size(Size size, SizeGuesses& guesses, int64_t fallback);
 
 }  // namespace pith

@@ -12,8 +12,7 @@ namespace {
 std::optional<size_t> growth_axis(const Value& result, const Value& state) {
   if (const Node* concat = result.producer(Op::concat); concat && &concat->input(0) == &state) {
     if (concat->inputs().size() == 1) return std::nullopt;
-    const int64_t axis = concat->attributes().integer("axis");
-    return axis < 0 ? axis + state.type.rank() : axis;
+    return axis_of(*concat);
   }
   const Node* choice = result.producer(Op::if_);
   if (choice == nullptr) return std::nullopt;

@@ -11,7 +11,6 @@
 #include <map>
 #include <ranges>
 #include <set>
-#include <unordered_map>
 
 #include "optimizer/ir/queries.h"
 #include "optimizer/passes/families.h"
@@ -51,7 +50,9 @@ class Costs {
       return any_operator;
     }
     auto bytes = static_cast<double>(size_of(value.element()));
-    for (const Size size : *value.type.shape) bytes *= std::max<int64_t>(typical(size), 1);
+    for (const Size size : *value.type.shape) {
+      bytes *= std::max<int64_t>(guess_size(size, sizes_, typical_size), 1);
+    }
     for (const Region* region = value.region(); region != nullptr; region = region->outer()) {
       if (region->owner() != nullptr && region->owner()->op() == Op::loop) bytes *= typical_trips;
     }
@@ -63,20 +64,7 @@ class Costs {
   static constexpr int64_t typical_size = 64;
   static constexpr int64_t typical_trips = 8;
 
-  int64_t typical(Size size) {
-    if (size.is_constant()) return size.value();
-    if (const auto known = sizes_.find(size.expression()); known != sizes_.end()) {
-      return known->second;
-    }
-    Size estimate = typical_size;
-    if (std::optional<SizeOperation> operation = last_operation(size)) {
-      for (Size& operand : operation->operands) operand = typical(operand);
-      estimate = apply_step(operation->step, operation->operands);
-    }
-    return sizes_[size.expression()] = estimate.constant().value_or(typical_size);
-  }
-
-  std::unordered_map<const SizeExpression*, int64_t> sizes_;
+  SizeGuesses sizes_;
 };
 
 /// Which sites take one permutation. Those that do end up on the source's side of the cut.

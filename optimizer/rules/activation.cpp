@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "optimizer/ir/formula.h"
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/families.h"
 #include "optimizer/rules/formulas.h"
@@ -10,12 +11,8 @@
 namespace pith {
 namespace {
 
-Value& activate(Builder& builder, Value& x, Activation function, double alpha = 0,
-                double beta = 0) {
-  return builder.emit(Op::activation, {x},
-                      {{"activation", function},
-                       {"alpha", static_cast<float>(alpha)},
-                       {"beta", static_cast<float>(beta)}});
+Value& activate(Builder& builder, Value& x, Activation function, float alpha = 0, float beta = 0) {
+  return Formula(builder, x).activate(function, alpha, beta);
 }
 
 bool is_cubic(const Value& value, const Value& x, const Cubic& wanted) {

@@ -2,10 +2,10 @@
 // over what surrounds it, so they also serve the attention that a model asks for by name.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "optimizer/ir/inference.h"
 #include "optimizer/rewrite/rewriter.h"
+#include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
 #include "optimizer/rules/formulas.h"
 
@@ -94,8 +94,7 @@ Value* behind_nan_guard(const Value& value) {
 }
 
 Value& swap_last_axes(Builder& builder, Value& x, bool swapped) {
-  std::vector<int64_t> permutation(x.type.rank());
-  std::iota(permutation.begin(), permutation.end(), 0);
+  Permutation permutation = identity_permutation(x.type.rank());
   std::iter_swap(permutation.end() - 2, permutation.end() - 1);
   return swapped ? builder.transpose(x, permutation) : x;
 }
@@ -127,8 +126,7 @@ bool fuse_attention(Node& root, Rewriter& rewriter) {
     operands[index] = &swap_last_axes(rewriter, *operands[index], swapped[index]);
   }
 
-  std::vector<int64_t> missing_axes{0, 1};
-  missing_axes.resize(4 - rank);
+  const std::vector<int64_t> missing_axes = identity_permutation(4 - rank);
   for (Value*& operand : operands) operand = &rewriter.unsqueeze(*operand, missing_axes);
   operands.push_back(scores->emit_mask(rewriter));
   Value& attention = rewriter.emit(Op::attention, operands,

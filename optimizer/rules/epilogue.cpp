@@ -6,7 +6,6 @@
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
-#include "optimizer/rules/narrowing.h"
 #include "optimizer/rules/products.h"
 
 namespace pith {
@@ -185,20 +184,30 @@ bool matmul_to_dense(Node& matmul, Rewriter& rewriter) {
   return true;
 }
 
+/// Takes a step of arithmetic out of the graph, once a product does its work.
+void bypass(Node& step, Rewriter& rewriter) {
+  rewriter.replace(step, *ChannelStep::variable(step));
+}
+
+/// Has the product add the offsets of `sum` to its biases, and takes `sum` out.
+bool absorb_sum(Product& product, std::vector<double> biases, Node& sum, const ChannelStep& step,
+                Rewriter& rewriter) {
+  std::ranges::transform(biases, step.offsets, biases.begin(), std::plus());
+  if (!product.set_biases(biases)) return false;
+  bypass(sum, rewriter);
+  product.commit(rewriter);
+  return true;
+}
+
 // product(x, W, b) + c -> product(x, W, b + c)
 bool fold_bias(Node& sum, Rewriter& rewriter) {
   Value* x = ChannelStep::variable(sum);
   if (x == nullptr) return false;
   const Rearranged path(*x);
   std::optional<Product> product = Product::unfinished(path.source());
-  auto biases = product ? product->biases() : std::nullopt;
+  const auto biases = product ? product->biases() : std::nullopt;
   const auto step = biases ? ChannelStep::after(sum, path, biases->size()) : std::nullopt;
-  if (!step) return false;
-  std::ranges::transform(*biases, step->offsets, biases->begin(), std::plus());
-  if (!product->set_biases(*biases)) return false;
-  rewriter.replace(sum, *x);
-  product->commit(rewriter);
-  return true;
+  return step && absorb_sum(*product, *biases, sum, *step, rewriter);
 }
 
 // reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))
@@ -210,7 +219,7 @@ bool reduce_sink_add(Node& sum, Rewriter& rewriter) {
   if (reduction == nullptr || !has_one_reader(reduction->output())) return false;
   const Rearranged before(reduction->input(0));
   std::optional<Product> product = Product::unfinished(before.source());
-  auto biases = product ? product->biases() : std::nullopt;
+  const auto biases = product ? product->biases() : std::nullopt;
   const std::optional<Reduced> reduced = Reduced::by(*reduction);
   if (!biases || !reduced || !before.source().type.ranked()) return false;
 
@@ -218,12 +227,7 @@ bool reduce_sink_add(Node& sum, Rewriter& rewriter) {
   if (axis) axis = reduced->axis_in_result(*axis);
   if (axis) axis = after.axis_at_end(*axis);
   const auto step = ChannelStep::of(sum, axis, biases->size());
-  if (!step) return false;
-  std::ranges::transform(*biases, step->offsets, biases->begin(), std::plus());
-  if (!product->set_biases(*biases)) return false;
-  rewriter.replace(sum, *mean);
-  product->commit(rewriter);
-  return true;
+  return step && absorb_sum(*product, *biases, sum, *step, rewriter);
 }
 
 /// Reads no further than the first piece that has a fraction, as any trained weights do.
@@ -267,11 +271,6 @@ bool fold_scale(Node& scaling, Rewriter& rewriter) {
   rewriter.replace(scaling, *x);
   product->commit(rewriter);
   return true;
-}
-
-/// Takes a step of arithmetic out of the graph, once a product does its work.
-void bypass(Node& step, Rewriter& rewriter) {
-  rewriter.replace(step, *ChannelStep::variable(step));
 }
 
 /// Returns a factor for each output channel, if all the inputs that it reads have the same one.

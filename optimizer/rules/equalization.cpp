@@ -9,7 +9,6 @@
 
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/families.h"
-#include "optimizer/rules/narrowing.h"
 #include "optimizer/rules/products.h"
 
 namespace pith {

@@ -1,8 +1,8 @@
 // Layer and RMS normalization, as exporters spell them out.
 #include <algorithm>
-#include <numeric>
 
 #include "optimizer/rewrite/rewriter.h"
+#include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
 #include "optimizer/rules/formulas.h"
 
@@ -77,12 +77,10 @@ Value& normalize(Builder& builder, const Spread& spread) {
       op = Op::layer_norm;
     }
   }
-  std::vector<int64_t> there(x->type.rank());
-  std::iota(there.begin(), there.end(), 0);
+  Permutation there = identity_permutation(x->type.rank());
   std::ranges::stable_partition(
       there, [&](int64_t axis) { return !std::ranges::binary_search(spread.axes, axis); });
-  std::vector<int64_t> back(there.size());
-  for (int64_t axis = 0; axis < std::ssize(there); ++axis) back[there[axis]] = axis;
+  const Permutation back = inverse(there);
   const Attributes attributes{{"axis", -std::ssize(spread.axes)}, {"epsilon", spread.epsilon}};
   return builder.transpose(builder.emit(op, {builder.transpose(*x, there)}, attributes), back);
 }

@@ -1,4 +1,8 @@
 // What the rules share about convolutions and dense products: their weights and their epilogue.
+//
+// Some folds would make weights harder to round. Integers have a range for each output channel, so
+// a whole row scales freely, and a column does not: the columns that become small would round to
+// zero. Float16 values and ranges also have few exponents, which a row must stay within.
 #pragma once
 
 #include <span>
@@ -7,6 +11,12 @@
 #include "optimizer/ir/builder.h"
 
 namespace pith {
+
+/// Whether the weights came as integers, or are still to be rounded.
+bool are_narrow(const Constant& weights, const Module& module);
+
+/// Whether the weights round as well as before once each row is multiplied by its factor.
+bool can_scale_rows(const Constant& weights, std::span<const float> factors, const Module& module);
 
 int64_t groups_of(const Node& product);
 

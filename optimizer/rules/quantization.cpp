@@ -62,10 +62,7 @@ bool integer_product_in_float(Node& cast, Rewriter& rewriter) {
   const Node& product = *source.node;
   const Node* x = centring_of(product.input(0));
   const Node* weights = centring_of(product.input(1));
-  const auto is_constant = [](const Value* value) { return value->constant() != nullptr; };
-  if (x == nullptr || weights == nullptr || !std::ranges::all_of(weights->inputs(), is_constant)) {
-    return false;
-  }
+  if (x == nullptr || weights == nullptr || !has_constant_operands(*weights, 0)) return false;
   const bool is_layer = product.op() == Op::matmul;
   if (is_layer &&
       (!product.input(1).type.has_rank(2) || product.attributes().flag("transpose_a"))) {

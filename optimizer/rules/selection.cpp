@@ -21,7 +21,7 @@ struct Pick {
     if (node.op() == Op::gather) {
       const Type& indices = node.input(1).type;
       if (!indices.ranked() || indices.rank() > 1 || indices.count() != 1) return std::nullopt;
-      return Pick{node, rank - from_front(node.attributes().integer("axis"), x)};
+      return Pick{node, rank - axis_of(node)};
     }
     const auto axes = constant_axes(node.optional_input(3), rank);
     if (!axes || axes->size() != 1) return std::nullopt;
@@ -122,8 +122,7 @@ bool arg_max_of_scores(Node& search, Rewriter& rewriter) {
   const Node* softmax = chances.producer();
   if (softmax == nullptr || (softmax->op() != Op::softmax && softmax->op() != Op::log_softmax) ||
       !chances.type.ranked() || !has_one_reader(chances) ||
-      from_front(softmax->attributes().integer("axis"), chances) !=
-          from_front(search.attributes().integer("axis"), chances)) {
+      from_front(softmax->attributes().integer("axis"), chances) != axis_of(search)) {
     return false;
   }
   rewriter.replace(search, rewriter.emit(Op::arg_max, {softmax->input(0)}, search.attributes()));

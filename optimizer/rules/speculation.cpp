@@ -9,19 +9,6 @@
 namespace pith {
 namespace {
 
-bool is_constant_or_absent(const Value* value) {
-  return value == nullptr || value->constant() != nullptr;
-}
-
-/// Whether the shape rule has passed, on sizes that are numbers, all that the device would check.
-bool has_fixed_shapes(const Node& node) {
-  const auto is_fixed = [](const Value* value) {
-    return value == nullptr || value->type.fixed_shape().has_value();
-  };
-  return std::ranges::all_of(node.inputs(), is_fixed) &&
-         std::ranges::all_of(node.outputs(), is_fixed);
-}
-
 /// Whether one operand has the result's shape, and the others surely broadcast to it.
 bool surely_broadcasts(const Node& node) {
   const auto holds_all = [&](const Value* widest) {
@@ -47,6 +34,7 @@ bool passes_shape_rule(const Node& node) {
   }
 }
 
+/// Where shapes are fixed, the shape rule has passed all that the device would check of them.
 bool is_harmless(const Node& node) {
   constexpr int unproved = trait::impure | trait::dynamic | trait::container;
   if (!node.regions().empty() || (info(node.op()).traits & unproved) != 0) return false;
@@ -60,7 +48,7 @@ bool is_harmless(const Node& node) {
   }
   const bool rearranges = node.has(trait::moves) && !node.has(trait::checks_integers);
   return (rearranges || node.has(trait::reduction)) && has_fixed_shapes(node) &&
-         std::ranges::all_of(node.inputs().subspan(1), is_constant_or_absent);
+         has_constant_operands(node, 1);
 }
 
 }  // namespace

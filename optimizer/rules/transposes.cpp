@@ -34,17 +34,8 @@ bool measure_untransposed(Node& measure, Rewriter& rewriter) {
   for (Value* source : measure.inputs()) {
     sources.push_back(is_transposed(source) ? &source->producer()->input(0) : source);
   }
-  Value* sizes = rewriter.sizes(
-      *contents,
-      [&](Size size) -> std::optional<SizeSource> {
-        for (Value* source : sources) {
-          for (size_t axis = 0; source->type.ranked() && axis < source->type.rank(); ++axis) {
-            if (source->type.size(axis) == size) return SizeSource{source, axis};
-          }
-        }
-        return std::nullopt;
-      },
-      measure.output().type.has_rank(0));
+  const auto find = [&](Size size) { return find_axis(sources, size); };
+  Value* sizes = rewriter.sizes(*contents, find, measure.output().type.has_rank(0));
   if (sizes == nullptr) return false;
   rewriter.replace(measure, *sizes);
   return true;

@@ -20,15 +20,15 @@ bool is_wrapped_index(const Node& select) {
          select.input(1).producer(Op::add) != nullptr;
 }
 
-/// `timeout` is how many more values may be looked at.
-bool is_natural(const Value& value, int& timeout) {
-  if (--timeout < 0) return false;
+/// `visits_left` is how many more values may be looked at.
+bool is_natural(const Value& value, int& visits_left) {
+  if (--visits_left < 0) return false;
   if (const Constant* constant = value.constant()) {
     return is_integer(constant->element()) &&
            std::ranges::all_of(constant->integers(), [](int64_t x) { return x >= 0; });
   }
   if (value.element() == boolean || is_unsigned(value.element())) return true;
-  const auto natural = [&](const Value* x) { return is_natural(*x, timeout); };
+  const auto natural = [&](const Value* x) { return is_natural(*x, visits_left); };
   const Node* node = value.producer();
   if (node == nullptr) {
     // A loop's counter, or what a closed region captures.
@@ -76,15 +76,9 @@ bool has_exact_ratio(Size input, Size output) {
 
 }  // namespace
 
-bool has_constant_operands(const Node& node, size_t first) {
-  return std::ranges::all_of(node.inputs().subspan(first), [](const Value* value) {
-    return value == nullptr || value->constant() != nullptr;
-  });
-}
-
 bool is_natural(const Value& value) {
-  int timeout = 512;
-  return is_natural(value, timeout);
+  int visits_left = 512;
+  return is_natural(value, visits_left);
 }
 
 std::optional<FusedActivation> fused_activation(const Attributes& attributes) {
@@ -233,7 +227,6 @@ std::vector<WindowAxis> window_of(const Node& node) {
 std::optional<WindowPadding> padding_of(const Node& node) {
   const std::vector<WindowAxis> axes = window_of(node);
   const bool transposed = node.op() == Op::conv_transpose;
-  const auto is_valid = [](const WindowAxis& axis) { return axis.before == 0 && axis.after == 0; };
   const auto is_same = [&](const WindowAxis& axis) {
     const Size total = axis.before + axis.after;
     const bool sized = transposed ? axis.output == axis.input * axis.stride
@@ -243,7 +236,7 @@ std::optional<WindowPadding> padding_of(const Node& node) {
                                    : (axis.output - 1) * axis.stride + axis.extent() - axis.input,
                         0);
   };
-  if (std::ranges::all_of(axes, is_valid)) return WindowPadding::valid;
+  if (std::ranges::all_of(axes, &WindowAxis::is_unpadded)) return WindowPadding::valid;
   const bool says_so = node.attributes().choice<Padding>("padding") == Padding::same_upper;
   // LiteRT's average leaves the padding out.
   if (((says_so && !transposed) || std::ranges::all_of(axes, is_same)) &&
@@ -254,10 +247,9 @@ std::optional<WindowPadding> padding_of(const Node& node) {
 }
 
 bool is_plain_transposed(const Node& node) {
-  const auto is_dilated = [](const WindowAxis& axis) { return axis.dilation > 1; };
   return node.output().type.has_rank(4) && node.output().type.fixed_shape() &&
          node.attributes().integer("groups") == 1 &&
-         std::ranges::none_of(window_of(node), is_dilated);
+         std::ranges::none_of(window_of(node), &WindowAxis::is_dilated);
 }
 
 std::optional<Attributes> resize_options(const Node& resize, size_t first_axis) {

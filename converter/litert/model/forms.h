@@ -10,8 +10,6 @@
 
 namespace pith::litert {
 
-bool has_constant_operands(const Node& node, size_t first);
-
 /// Whether no element can be negative, as far as the way it was computed shows.
 bool is_natural(const Value& value);
 
@@ -55,6 +53,8 @@ Value* result_given_otherwise(const Node& node);
 /// One spatial axis of a convolution or a pool.
 struct WindowAxis {
   Size extent() const { return (taps - 1) * dilation + 1; }
+  bool is_dilated() const { return dilation > 1; }
+  bool is_unpadded() const { return before == 0 && after == 0; }
 
   Size input;
   Size output;

@@ -22,16 +22,9 @@ Formula word_list(const Formula& like, const std::vector<int64_t>& numbers) {
 Formula dimension(const Formula& x, int64_t axis) {
   const Size size = x.type().size(axis);
   if (size.is_constant()) return word_list(x, {size.value()});
-  for (Value* input : x.builder().module().body().arguments()) {
-    for (int64_t own = 0;
-         input->type.is_tensor() && input->type.ranked() && own < std::ssize(*input->type.shape);
-         ++own) {
-      if (input->type.size(own) == size) {
-        return x.with(x.builder().slice(words(x.with(*input).shape()), 0, own, own + 1));
-      }
-    }
-  }
-  return x.with(x.builder().slice(words(x.shape()), 0, axis, axis + 1));
+  const auto [value, own] = find_axis(x.builder().module().body().arguments(), size)
+                                .value_or(SizeSource{&x.value(), static_cast<size_t>(axis)});
+  return x.with(x.builder().slice(words(x.with(*value).shape()), 0, own, own + 1));
 }
 
 // shape(x) {start, end} -> concat of single sizes

@@ -67,8 +67,6 @@ Results add_window_axis(const Match& match) {
   return {match.again(operands, changes).squeeze({1})};
 }
 
-bool is_dilated(const WindowAxis& axis) { return axis.dilation > 1; }
-
 bool is_rectified(const Value& value) {
   const Node* node = value.producer();
   if (node == nullptr) return false;
@@ -95,8 +93,7 @@ std::optional<Formula> counted_share(const Match& match, const Axes& axes) {
     rest[axis].before = axes[axis].before - counted[axis].before;
     rest[axis].after = axes[axis].after - counted[axis].after;
   }
-  const auto is_bare = [](const WindowAxis& axis) { return axis.before == 0 && axis.after == 0; };
-  if (std::ranges::all_of(rest, is_bare)) return std::nullopt;
+  if (std::ranges::all_of(rest, &WindowAxis::is_unpadded)) return std::nullopt;
   const Formula ones = match[0].scalar(1).expand({1, match[0].shape(1, -1), 1});
   return match.on(padded(match, padded(match, ones, counted, 1), rest, 0), unpadded(match));
 }
@@ -105,8 +102,8 @@ std::optional<Formula> counted_share(const Match& match, const Axes& axes) {
 Results pad_explicitly(const Match& match) {
   const Axes axes = window_of(match.node);
   const std::optional<WindowPadding> padding = padding_of(match.node);
-  const bool is_native =
-      axes.size() == 2 && (match.node.op() == Op::conv || std::ranges::none_of(axes, is_dilated));
+  const bool is_native = axes.size() == 2 && (match.node.op() == Op::conv ||
+                                              std::ranges::none_of(axes, &WindowAxis::is_dilated));
   if (padding == WindowPadding::valid || (padding && is_native)) return {};
   // Zeros are what the delegates can pad with.
   const bool below_all = match.node.op() == Op::max_pool && !is_rectified(match[0]);
@@ -126,7 +123,7 @@ bool can_unroll(const WindowAxis& axis) {
 // pool(x) with a dilation or three axes -> the maximum or the mean of slices, axis by axis
 Results pool_by_slices(const Match& match) {
   const Axes axes = window_of(match.node);
-  if ((axes.size() <= 2 && std::ranges::none_of(axes, is_dilated)) ||
+  if ((axes.size() <= 2 && std::ranges::none_of(axes, &WindowAxis::is_dilated)) ||
       !std::ranges::all_of(axes, can_unroll) || padding_of(match.node) != WindowPadding::valid) {
     return {};
   }
@@ -149,14 +146,13 @@ Results pool_by_slices(const Match& match) {
 Results average_by_lines(const Match& match) {
   constexpr int64_t most_taps = 4096;
   const Axes axes = window_of(match.node);
-  if (axes.size() != 2 || std::ranges::any_of(axes, is_dilated) ||
+  if (axes.size() != 2 || std::ranges::any_of(axes, &WindowAxis::is_dilated) ||
       padding_of(match.node) != WindowPadding::valid) {
     return {};
   }
   const int64_t height = axes[0].taps.value();
   const int64_t width = axes[1].taps.value();
   if (height == 1 || width == 1 || height * width <= most_taps) return {};
-  using List = std::vector<int64_t>;
   const auto average = [&](const Formula& x, const List& window, const List& strides) {
     return match.on(x, unpadded(match).with({{"window", window}, {"strides", strides}}));
   };
@@ -222,7 +218,7 @@ Formula by_phases(const Match& match, Axes axes, int64_t index) {
   const WindowAxis window = axes[index];
   const auto stride = static_cast<double>(window.stride);
   const auto groups = static_cast<double>(match.attributes.integer("groups"));
-  const Formula spread = window.dilation > 1 ? spread_taps(match[1], axis, window) : match[1];
+  const Formula spread = window.is_dilated() ? spread_taps(match[1], axis, window) : match[1];
   const Formula extent = spread.size(axis);
   const Formula taps = (extent + (stride - 1)) / stride;
   const Formula share = spread.size(0) / groups;
