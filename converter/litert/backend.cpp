@@ -49,7 +49,7 @@ void refuse_defaults(const Module& module, std::vector<Problem>& problems) {
   }
 }
 
-/// Has the graph take an input [batch, channels, ...] as [batch, ..., channels].
+/// Makes the graph take an input [batch, channels, ...] as [batch, ..., channels]: NCHW as NHWC.
 void take_channels_last(Module& module, const std::string& name) {
   const auto port = std::ranges::find(module.inputs, name, &Module::Input::name);
   if (port == module.inputs.end()) {
@@ -77,7 +77,7 @@ void prepare(Conversion& conversion) {
     take_channels_last(conversion.module, name);
   }
   conversion.rounding.symmetric = true;
-  // LiteRT's hybrid kernels do that themselves.
+  // LiteRT's hybrid kernels quantize their activations themselves.
   conversion.rounding.integer_activations = false;
 }
 

@@ -36,7 +36,7 @@ const std::set<Builtin> parameterized = {
     prelu, conv_2d, depthwise_conv_2d, resize_bilinear, resize_nearest_neighbor};
 // clang-format on
 
-/// Where it is below what Pith may write.
+/// The newest version that the GPU takes, where that is below what Pith may write.
 const std::map<Builtin, int32_t> newest_on_gpu = {
     {fully_connected, 9}, {dequantize, 3}, {transpose, 4}, {slice, 2}, {pad, 2}, {padv2, 2}};
 
@@ -49,7 +49,7 @@ class Inspector {
     }
   }
 
-  /// Empty if the delegate takes it.
+  /// Returns why the delegate refuses the operator, or "" if it takes it.
   std::string reason(const Operator& op, Delegate delegate) const {
     const bool has_kernel = delegate == Delegate::gpu ? !not_on_gpu.contains(op.builtin)
                                                       : on_xnnpack.contains(op.builtin);

@@ -16,12 +16,12 @@ namespace pith::litert {
 
 enum class Delegate : uint8_t { xnnpack, gpu };
 
-/// Indexed by `Delegate`.
+/// The names are indexed by `Delegate`.
 inline constexpr std::array<std::string_view, 2> delegate_names = {"xnnpack", "gpu"};
 
 using Fallback = StoredModel::Fallback;
 
-/// Returns them in order of first appearance.
+/// Returns the operators that the delegate refuses, in order of first appearance.
 std::vector<Fallback> fallbacks(const TfliteModel& model, Delegate delegate);
 
 }  // namespace pith::litert

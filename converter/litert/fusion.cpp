@@ -21,7 +21,7 @@ bool is_product(const Operator& op) {
   return is_among(op.builtin, {B::conv_2d, B::depthwise_conv_2d, B::fully_connected});
 }
 
-/// For each tensor, the operator that alone reads it, or null.
+/// Returns for each tensor the operator that alone reads it, or null.
 std::vector<Operator*> only_readers(Subgraph& graph) {
   std::vector<Operator*> readers(graph.tensors.size());
   std::vector<int> counts(graph.tensors.size());
@@ -38,8 +38,8 @@ void absorb(Operator& op, Operator& reader) {
   reader.has_effect = false;
 }
 
-/// The signed bytes behind a float constant, if they have one scale, or one for each entry of an
-/// axis and no zero points.
+/// Returns the signed bytes behind a float constant, if they have one scale, or one for each entry
+/// of an axis and no zero points.
 std::optional<Tensor> as_bytes(const Tensor& tensor) {
   const Quantization* quantization = tensor.data ? tensor.data->quantization() : nullptr;
   if (quantization == nullptr || quantization->minimums) return std::nullopt;
@@ -70,7 +70,7 @@ std::optional<Tensor> as_bytes(const Tensor& tensor) {
   return bytes;
 }
 
-/// A product's weights as its integer kernels take them: symmetric, and scaled by output channel.
+/// Returns a product's weights as its int8 kernels take them: symmetric, with per-channel scales.
 std::optional<Tensor> integer_weights(const Operator& product, const Subgraph& graph) {
   std::optional<Tensor> bytes = as_bytes(graph.input(product, 1));
   if (!bytes || bytes->scales->zero_points[0] != 0) return std::nullopt;
@@ -90,7 +90,7 @@ bool is_balanced(const Constant& bytes) {
   });
 }
 
-/// In units of the product of the scales. Nothing if it is not a constant, or does not fit.
+/// Returns the bias in units of the product of the scales, if it is a constant and fits.
 std::optional<Tensor> integer_bias(Tensor bias, float input_scale, const Scales& weights) {
   if (!bias.data) return std::nullopt;
   bias.scales = {{}, weights.zero_points};
@@ -188,7 +188,7 @@ class IntegerFuser {
   std::map<TensorId, TensorId> same_as_;
 };
 
-/// A constant that is large enough to be worth a DEQUANTIZE, as halves.
+/// Returns a constant as float16, if that is exact and it is large enough to be worth a DEQUANTIZE.
 std::optional<Tensor> as_halves(const Tensor& tensor) {
   constexpr int64_t fewest = 256;
   const auto are_halves = [](std::span<const std::byte> piece) {

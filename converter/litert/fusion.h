@@ -5,10 +5,10 @@
 
 namespace pith::litert {
 
-/// ADD then RELU -> ADD with an activation, and likewise.
+/// Fuses a clamp, such as RELU, into the product or the arithmetic that it follows.
 void fuse_activations(Subgraph& graph);
 
-/// DEQUANTIZE, an operator and QUANTIZE -> the operator on integers, where it has such a kernel.
+/// Fuses DEQUANTIZE, an operator and QUANTIZE into the operator on integers, if it has that kernel.
 void fuse_quantization(Subgraph& graph);
 
 /// Stores the float constants that stand for 8-bit integers, or that are all halves, as those. With

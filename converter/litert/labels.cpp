@@ -7,11 +7,11 @@
 namespace pith::litert {
 namespace {
 
-/// A port's name follows.
+/// A port's name follows each of these prefixes.
 constexpr std::string_view input_key = "pith.labels.input.";
 constexpr std::string_view output_key = "pith.labels.output.";
 
-/// The kind's name and then the labels, with a zero before each.
+/// Returns the kind's name and then the labels, with a zero before each.
 std::string encoded(const Labels& labels) {
   std::string value(name_of(labels.kind));
   for (const std::string& text : labels.texts) value.append(1, '\0').append(text);

@@ -8,7 +8,7 @@ namespace pith::litert {
 
 void store_labels(const PortLabels& labels, TfliteModel& model);
 
-/// Takes them out of the metadata.
+/// Takes the labels out of the metadata.
 PortLabels take_labels(TfliteModel& model);
 
 }  // namespace pith::litert

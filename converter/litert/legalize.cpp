@@ -155,7 +155,7 @@ Value& late_number(Builder& builder, double number) {
   return builder.cast(builder.scalar(i32, number), i64);
 }
 
-/// A constant, or beyond the folding budget a node that fills it in.
+/// Returns a constant, or beyond the folding budget a node that fills it in.
 Value& zeros(Builder& builder, ElementType element, const std::vector<int64_t>& sizes) {
   Shape shape;
   shape.append(sizes);

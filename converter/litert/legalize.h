@@ -8,10 +8,10 @@
 
 namespace pith::litert {
 
-/// LiteRT's own rules, in the order in which they are tried.
+/// Returns LiteRT's own rules, in the order in which they are tried.
 std::span<const Rule> legalization_rules();
 
-/// Also closes the regions. What no rule can express stays as it is, for selection to refuse.
+/// Applies the rules and closes the regions. What no rule can express is left for selection.
 RuleHits legalize(Module& module, const OptimizeOptions& options);
 
 }  // namespace pith::litert

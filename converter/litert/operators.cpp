@@ -142,7 +142,7 @@ class Chooser {
     return tensor_(value);
   }
   TensorId in_words(size_t index) const { return in_words(node_.input(index)); }
-  /// The result's shape, which that operand holds unless it is fixed.
+  /// Returns the result's shape, which that operand holds unless it is fixed.
   TensorId result_shape(size_t index) const {
     if (const auto fixed = y().fixed_shape()) return words(*fixed);
     require(node_.input(index).constant() == nullptr);

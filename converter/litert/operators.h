@@ -7,8 +7,8 @@
 
 namespace pith::litert {
 
-/// Gives its inputs and options. Constant operands that LiteRT spells otherwise are added to
-/// `graph`. Throws an `Error` that says what to try if there is no such operator.
+/// Returns the operator with its inputs and options. Constants that LiteRT spells otherwise are
+/// added to `graph`. Throws an `Error` that says what to try if there is no such operator.
 Operator operator_for(const Node& node, Subgraph& graph,
                       FunctionRef<TensorId(const Value&)> tensor);
 

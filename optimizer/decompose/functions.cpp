@@ -9,7 +9,7 @@ namespace {
 
 using enum ElementType;
 
-/// The coefficients are from the constant one up.
+/// The coefficients run from the constant one up.
 Formula polynomial(const Formula& x, const std::vector<double>& coefficients) {
   Formula sum = coefficients.back();
   for (size_t power = coefficients.size() - 1; power-- > 0;) sum = x * sum + coefficients[power];
@@ -18,7 +18,7 @@ Formula polynomial(const Formula& x, const std::vector<double>& coefficients) {
 
 Formula magnitude(const Formula& x) { return x.apply(Op::abs); }
 
-/// Taylor's series near 0, and elsewhere formula 7.1.26 of Abramowitz and Stegun.
+/// Uses Taylor's series near 0, and elsewhere formula 7.1.26 of Abramowitz and Stegun.
 Formula error_function(const Formula& x) {
   const Formula square = x * x;
   const Formula small = x *
@@ -42,7 +42,7 @@ Formula hyperbolic_cosine(const Formula& x) {
   return root * 0.5 * root + 0.5 / root / root;
 }
 
-/// By squaring, for an exponent above 0.
+/// Works by squaring. The exponent must be above 0.
 Formula power(const Formula& x, int64_t exponent) {
   if (exponent == 1) return x;
   const Formula root = power(x, exponent / 2);

@@ -17,7 +17,7 @@ struct Tap {
   Formula weight;
 };
 
-/// Keys' filter with the parameter `a`, or a triangle, at a distance that is not negative.
+/// Evaluates Keys' filter with the parameter `a`, or a triangle, at a distance of 0 or more.
 Formula filter(Interpolation interpolation, const Formula& d, double a) {
   if (interpolation == Interpolation::linear) return maximum(1 - d, 0);
   const Formula far = minimum(d, 2);
@@ -39,7 +39,7 @@ std::vector<Tap> taps_around(const Formula& position, Interpolation interpolatio
   return taps;
 }
 
-/// As an index that is surely within an axis of this size.
+/// Makes an entry an index that is surely within an axis of this size.
 Formula index_of(const Formula& entry, const Formula& size) {
   return maximum(words(clamped(entry, 0, size - 1)), 0);
 }
@@ -65,7 +65,7 @@ struct Resizing {
     return match.has(2) ? position / match[2].at(0, axis) : position * before / after;
   }
 
-  /// Where each entry of the result lies in the operand.
+  /// Returns where each entry of the result lies in the operand.
   Formula sources() const {
     const Formula positions = count.iota().cast(f32);
     Formula centred = unscaled(positions + 0.5) - 0.5;
@@ -132,7 +132,7 @@ struct Resizing {
   Formula after = count.cast(f32);
 };
 
-/// Along one axis of a grid_sample, with entries that are indices.
+/// Returns the taps along one axis of a grid_sample, with entries that are indices.
 std::vector<Tap> grid_taps(const Match& match, int64_t axis) {
   const bool corners = match.attributes.flag("align_corners");
   const Formula size = length(match[0], axis, f32);
@@ -155,7 +155,7 @@ std::vector<Tap> grid_taps(const Match& match, int64_t axis) {
   return taps;
 }
 
-/// Which of some boxes [count, 4] overlap the one at `chosen` by more than `threshold`.
+/// Returns which of some boxes [count, 4] overlap the one at `chosen` by more than `threshold`.
 Formula overlapped(const Formula& boxes, const Formula& chosen, const Formula& threshold,
                    bool centred) {
   const Formula a = boxes.slice(1, 0, 2);
@@ -169,7 +169,7 @@ Formula overlapped(const Formula& boxes, const Formula& chosen, const Formula& t
   return (shared > 0) & (shared / (areas + areas.gather(chosen) - shared) > threshold);
 }
 
-/// `found` with a row for each box that one list of scores keeps. `place` is its batch and class.
+/// Adds to `found` a row for each box that a list of scores keeps. `place` is its batch and class.
 Value& suppress(const Match& match, const Formula& found, const Formula& place) {
   const auto setting = [&](size_t operand, ElementType element, double absent) {
     const bool given = match.has(operand) && match[operand].type().count() != 0;

@@ -12,7 +12,7 @@ using enum ElementType;
 /// Longer sequences run as a loop, which GPUs and NPUs do not take.
 constexpr int64_t most_unrolled_steps = 16;
 
-/// The keys that the mask and causality let each query see.
+/// Returns the keys that the mask and causality let each query see.
 std::optional<Formula> seen_keys(const Match& match, const Formula& q, const Formula& k) {
   std::optional<Formula> seen;
   if (match.has(3) && match[3].element() == boolean) {
@@ -35,13 +35,13 @@ Formula sees_any(std::optional<Formula> seen, const std::optional<Formula>& bias
 
 /// One step of an LSTM or a GRU.
 struct Cell {
-  /// `count` gates from `first` on, of something that has all gates along this axis.
+  /// Takes `count` gates from `first` on, out of something that has all gates along this axis.
   Formula gates(const Formula& all, double first, double count = 1, int64_t axis = -1) const {
     const Formula width = all.with(match.node.input(2)).size(1);
     return all.slice(axis, width * first, width * (first + count));
   }
 
-  /// The product with some gates' weights (side 0) or recurrence (side 1), plus their bias.
+  /// Multiplies by some gates' weights (side 0) or recurrence (side 1), and adds their bias.
   Formula product(const Formula& x, size_t side, double first, double count) const {
     const bool is_whole = count == gate_count();
     const Formula matrix = x.with(match.node.input(1 + side));
@@ -77,7 +77,7 @@ struct Cell {
   const Match& match;
 };
 
-/// Every step's output, and then the last states.
+/// Returns every step's output, and then the last states.
 Results run_steps(const Cell& cell, const Formula& inputs, Formula::List states) {
   const std::optional<int64_t> steps = inputs.type().size(0).constant();
   if (steps && *steps > 0 && *steps <= most_unrolled_steps) {

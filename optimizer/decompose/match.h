@@ -22,7 +22,7 @@ struct Match {
   Formula sizes(const std::vector<Size>& sizes) const;
   /// Emits the node's own operator on other operands, with some attributes changed.
   Formula again(const Values& operands, const Attributes& changes = {}) const;
-  /// Likewise, with only the first operand changed.
+  /// Does the same with only the first operand changed.
   Formula on(const Formula& first, const Attributes& changes = {}) const;
 
   Node& node;

@@ -9,7 +9,7 @@
 
 namespace pith {
 
-/// Numbered as the command's exit statuses. `failed` is the verdict of a comparison or a budget.
+/// The numbers are the command's exit statuses. `failed` is the verdict of a comparison or budget.
 enum class ErrorKind : uint8_t { failed = 1, usage = 2, invalid = 3, unsupported = 4, system = 5 };
 
 /// Something the user can act on. A fault in Pith itself is a `std::logic_error`.

@@ -10,7 +10,7 @@
 namespace pith {
 namespace {
 
-/// How many characters must be inserted, dropped or replaced.
+/// Returns how many characters must be inserted, dropped or replaced.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);

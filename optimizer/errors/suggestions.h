@@ -10,7 +10,7 @@ namespace pith {
 [[noreturn]] void throw_unknown(std::string_view kind, std::string_view name,
                                 const std::vector<std::string_view>& known);
 
-/// The position of `name` in `known`, or that error.
+/// Returns the position of `name` in `known`, or throws that error.
 size_t choose(std::string_view kind, std::string_view name,
               const std::vector<std::string_view>& known);
 

@@ -30,10 +30,10 @@ class Builder {
 
   Module& module() const { return region_->module(); }
   Region& region() const { return *region_; }
-  /// A builder for a new region that is to belong to a node added here.
+  /// Returns a builder for a new region that is to belong to a node added here.
   Builder nested() const;
 
-  /// Any operator that has a kernel. The results may be constants, with no node behind them.
+  /// Emits any operator that has a kernel. The results may be constants, with no node behind them.
   Values emit_all(Op op, const Values& operands, Attributes attributes = {});
   Value& emit(Op op, const Values& operands, Attributes attributes = {});
   Values emit_custom(const Values& operands, Attributes attributes, std::span<const Type> results);
@@ -41,11 +41,11 @@ class Builder {
   // Constants.
 
   Value& constant(const Constant& constant) const { return module().constant(constant); }
-  /// Of rank 0. For an integer type the number must be whole.
+  /// Returns a constant of rank 0. For an integer type the number must be whole.
   Value& scalar(ElementType element, double number) const;
-  /// An i64 of rank 0.
+  /// Returns an i64 of rank 0.
   Value& integer(int64_t number) const;
-  /// An i64 vector.
+  /// Returns an i64 vector.
   Value& integers(const std::vector<int64_t>& numbers) const;
 
   // Shorthands, which add nothing where there is nothing to do.
@@ -58,14 +58,14 @@ class Builder {
   Value& unsqueeze(Value& x, const std::vector<int64_t>& axes);
   Value& slice(Value& x, int64_t axis, int64_t start, int64_t end = INT64_MAX, int64_t step = 1);
   Value& concat(const Values& parts, int64_t axis);
-  /// The sizes of `x` from `start` up to `end`, as an i64 vector.
+  /// Returns the sizes of `x` from `start` up to `end`, as an i64 vector.
   Value& shape_of(Value& x, int64_t start = 0, int64_t end = INT64_MAX);
 
-  /// An i64 vector (or scalar) that holds these sizes, worked out from the axes that `find` offers.
-  /// Null if those do not suffice.
+  /// Works these sizes out, as an i64 vector (or scalar), from the axes that `find` offers.
+  /// Returns null if those do not suffice.
   Value* sizes(std::span<const Size> sizes, FunctionRef<std::optional<SizeSource>(Size)> find,
                bool scalar = false);
-  /// Likewise from the axes of `sources` and of the model's inputs.
+  /// Works them out from the axes of `sources` and of the model's inputs.
   Value* sizes(std::span<const Size> sizes, const Values& sources);
 
   // Control flow. A region comes from `nested`, and is ended by one of the first two.
@@ -108,7 +108,7 @@ class Builder {
   /// Adds a node as it stands, whose regions are whole, and gives it its results.
   Node& insert(Node& node);
 
-  /// Given to every new node.
+  /// Every new node is given these.
   std::vector<std::string_view> origins;
   bool folding = true;
 

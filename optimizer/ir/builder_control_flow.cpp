@@ -93,7 +93,7 @@ Values Builder::emit_if(Value& condition, Region& then_branch, Region& else_bran
   return insert(node).outputs();
 }
 
-/// What a loop that never runs has stacked: no rows, of the row's shape as far as that is known.
+/// Returns what a loop that never runs has stacked: no rows, of the row's shape as far as known.
 /// The inputs need not suit the body then, so a row's size may be negative or undefined.
 Value& Builder::no_rows(const Type& row, const Values& sources) {
   Values shape{integers({0})};

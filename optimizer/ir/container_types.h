@@ -5,7 +5,7 @@
 
 namespace pith {
 
-/// For an operator with the trait `container`. Throws a `TypeError` for operands of the wrong kind.
+/// The operator must have the trait `container`. Throws a `TypeError` for ill-suited operands.
 Type infer_container_type(const Operation& operation);
 
 }  // namespace pith

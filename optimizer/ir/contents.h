@@ -11,10 +11,10 @@ namespace pith {
 /// Whether a value of this type is small enough, and of the right kind, to be followed.
 bool can_have_contents(const Type& type);
 
-/// The elements of an operator's only result. Those that cannot be followed are new data symbols.
+/// Returns the elements of an operator's only result, with new data symbols for the unknown ones.
 std::optional<std::vector<Size>> infer_contents(const Operation& operation, const Type& result);
 
-/// A new data symbol for each element, if a shape rule could read that many.
+/// Returns a new data symbol for each element, if a shape rule could read that many.
 std::optional<std::vector<Size>> unknown_contents(const Type& type, SizeAlgebra& sizes);
 
 }  // namespace pith

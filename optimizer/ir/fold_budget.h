@@ -16,7 +16,7 @@ class Value;
 
 /// How far folding may enlarge the model, and how far it has, in bytes.
 struct FoldBudget {
-  /// The growth that a bias counts for. That of an ordinary layer counts for none.
+  /// Returns the growth that a bias counts for, which for an ordinary layer is none.
   static int64_t of_bias(int64_t channels);
 
   bool allows(int64_t growth) const;

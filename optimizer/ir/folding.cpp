@@ -66,7 +66,7 @@ bool dequantizes_weight(const Operation& operation, const Type& result) {
          operation.operands[0]->constant()->count() > weight_elements;
 }
 
-/// A constant that remembers its integers, which are what the writer stores.
+/// Returns a constant that remembers its integers, which are what the writer stores.
 Constants dequantized_weight(const Operation& operation,
                              std::span<const Constant* const> operands) {
   const auto quantization = Quantization::of_operands(

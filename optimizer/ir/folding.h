@@ -10,14 +10,14 @@
 
 namespace pith {
 
-/// Runs a kernel on constants, of which an absent one is null. Nothing if it fails. The results
-/// have the same bits on every machine.
+/// Runs a kernel on constants, of which an absent one is null. Returns nothing if it fails. The
+/// results have the same bits on every machine.
 std::optional<std::vector<Constant>> evaluate(Op op, const Attributes& attributes,
                                               std::span<const Constant* const> operands);
 
-/// The constants that an operator's results surely are. Nothing if they are not known, if it would
-/// fail (it may sit where it never runs), or if they would outgrow the module's budget, which this
-/// charges.
+/// Returns the constants that an operator's results surely are, and charges the module's budget.
+/// Returns nothing if they are not known, if it would fail (it may sit where it never runs), or if
+/// they would outgrow the budget.
 std::optional<Values> fold(const Operation& operation, std::span<const Inferred> results,
                            Module& module);
 

@@ -9,7 +9,7 @@
 namespace pith {
 namespace {
 
-/// A constant target for a reshape, where 0 (copy) and -1 (infer) can stand for every symbol.
+/// Returns a constant target for a reshape, if 0 (copy) and -1 (infer) can stand for every symbol.
 std::optional<std::vector<int64_t>> constant_target(const Type& input,
                                                     std::span<const Size> sizes) {
   std::vector<int64_t> target;
@@ -26,7 +26,7 @@ std::optional<std::vector<int64_t>> constant_target(const Type& input,
   return target;
 }
 
-/// A reshape in whose target 0 is a size like any other, in its simplest form.
+/// Emits a reshape in whose target 0 is a size like any other, in its simplest form.
 Value& reshape_literally(Builder& builder, Value& x, Value& shape) {
   if (const auto sizes = contents_of(shape)) {
     if (x.type.shape == sizes) return x;

@@ -3,7 +3,7 @@
 //   const Formula v = alpha * velocity + (1 - alpha) * gradient;
 //
 // C++ leaves the order of a call's operands open, and the order of nodes decides the file's bytes.
-// So a term is only a recipe: it adds its nodes, operands first and from left to right, when its
+// So a formula is only a recipe: it adds its nodes, operands first and from left to right, when its
 // value is first asked for.
 #pragma once
 
@@ -31,30 +31,30 @@ class Formula {
   const Type& type() const { return value().type; }
   ElementType element() const { return value().element(); }
 
-  /// Another value under this one's builder.
+  /// Returns another value under this one's builder.
   Formula with(Value& value) const { return {builder(), value}; }
-  /// The same value, from which further nodes go to a nested region.
+  /// Returns the same value, from which further nodes go to a nested region.
   Formula within(Builder& nested) const { return {nested, value()}; }
 
-  /// An operator with this as its first operand. Numbers take the type of the last other term.
+  /// Applies an operator to this and `others`. Numbers take the type of the last typed operand.
   Formula apply(Op op, List others = {}, Attributes attributes = {}) const;
   Formula activate(Activation function, float alpha = 0, float beta = 0) const;
   Formula cast(ElementType to) const;
 
-  /// The sizes from `start` up to `end`.
+  /// Returns the sizes from `start` up to `end`.
   Formula shape(int64_t start = 0, int64_t end = INT64_MAX) const;
-  /// As a vector of one element.
+  /// Returns the size of an axis, as a vector of one element.
   Formula size(int64_t axis) const;
-  /// Of a size: the vector 0, 1, ... below it.
+  /// Returns the vector 0, 1, ... below this size.
   Formula iota() const { return apply(Op::iota); }
-  /// The product of the sizes from `start` up to `end`, as a vector of one element.
+  /// Returns the product of the sizes from `start` up to `end`, as a vector of one element.
   Formula count(int64_t start = 0, int64_t end = INT64_MAX) const;
-  /// 0, 1, ... along one axis.
+  /// Returns 0, 1, ... along one axis.
   Formula positions(int64_t axis) const { return size(axis).iota(); }
-  /// The numbers of the axes from `first` on, whether or not the rank is known.
+  /// Returns the numbers of the axes from `first` on, whether or not the rank is known.
   Formula axes(int64_t first = 0) const { return shape().positions(0).slice(0, first); }
 
-  /// To the concatenation of `sizes`.
+  /// Reshapes to the concatenation of `sizes`.
   Formula reshape(List sizes) const;
   Formula flattened() const { return apply(Op::reshape, {integers({-1})}); }
   Formula expand(List sizes) const;
@@ -71,23 +71,23 @@ class Formula {
   /// Negative amounts crop.
   Formula pad(int64_t axis, const Formula& before, const Formula& after, double filler = 0) const;
   Formula gather(const Formula& indices, int64_t axis = 0) const;
-  /// One entry of an axis, without that axis.
+  /// Takes one entry of an axis, without that axis.
   Formula at(int64_t axis, int64_t index) const;
   Formula reduce(Op op, const std::vector<int64_t>& axes, bool keep_axes = false) const;
   Formula sum(int64_t axis, bool keep_axes = false) const;
 
-  // Constants from this term's builder.
+  // Constants from this formula's builder.
 
   Formula constant(const Constant& constant) const;
   Formula integers(const std::vector<int64_t>& numbers) const;
-  /// These two are of this term's element type.
+  /// These two are of this formula's element type.
   Formula scalar(double number) const;
   Formula reals(const std::vector<double>& numbers) const;
 
  private:
   struct Recipe;
   explicit Formula(std::shared_ptr<Recipe> recipe) : recipe_(std::move(recipe)) {}
-  /// The concatenation of a list of sizes.
+  /// Concatenates a list of sizes.
   Formula sizes(List sizes) const;
 
   friend Formula emit(Op op, List operands, Attributes attributes);
@@ -115,12 +115,12 @@ Formula where(const Formula& condition, const Formula& a, const Formula& b);
 Formula concat(Formula::List parts, int64_t axis);
 Formula matmul(const Formula& a, const Formula& b, Attributes attributes = {});
 
-/// As float32, unless it is float64 already.
+/// Casts to float32, unless it is float64 already.
 Formula widened(const Formula& x);
-/// Likewise, but integers stay as they are.
+/// Widens floats in the same way, and leaves integers as they are.
 Formula promoted(const Formula& x);
 
-/// `count` consecutive integers.
+/// Returns `count` consecutive integers.
 std::vector<int64_t> consecutive(int64_t first, int64_t count);
 
 }  // namespace pith

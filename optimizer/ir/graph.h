@@ -43,19 +43,19 @@ class Value {
   Value(const Value&) = delete;
 
   ElementType element() const { return type.element; }
-  /// Null unless this is a result.
+  /// Returns null unless this is a result.
   Node* producer() const { return producer_; }
-  /// Null unless this is a result of that operator.
+  /// Returns null unless this is a result of that operator.
   Node* producer(Op op) const;
-  /// Where it is defined. Null for a constant.
+  /// Returns where it is defined, or null for a constant.
   Region* region() const;
   /// Its position among its node's results or its region's arguments.
   size_t index() const { return index_; }
   const Constant* constant() const { return constant_.get(); }
-  /// Unique in the module, and dense.
+  /// Ids are unique in the module, and dense.
   size_t id() const { return id_; }
 
-  /// In no particular order, and including yields and nested regions.
+  /// The uses are in no particular order, and include yields and nested regions.
   std::span<const Use> uses() const { return uses_; }
   /// The node that has all of its uses, if there is one.
   Node* only_user() const;
@@ -64,7 +64,7 @@ class Value {
   Type type;
   /// The elements of a small integer or boolean tensor that is not a constant. See `contents_of`.
   std::optional<std::vector<Size>> contents;
-  /// Only a label: it may be empty or shared.
+  /// This is only a label, which may be empty or shared.
   std::string name;
 
  private:
@@ -102,7 +102,7 @@ class Node {
 
   Op op() const { return op_; }
   bool has(trait::Trait trait) const { return pith::has(op_, trait); }
-  /// Canonical: see `canonicalize`.
+  /// They are canonical: see `canonicalize`.
   const Attributes& attributes() const { return attributes_; }
 
   std::span<Value* const> inputs() const { return inputs_; }
@@ -112,7 +112,7 @@ class Node {
   }
   std::span<Value* const> outputs() const { return outputs_; }
   Value& output(size_t index = 0) const { return *outputs_[index]; }
-  /// Then and else; a loop's body; or a while's condition and body.
+  /// The regions are then and else; a loop's body; or a while's condition and body.
   std::span<Region* const> regions() const { return regions_; }
   Region& region(size_t index = 0) const { return *regions_[index]; }
 
@@ -121,9 +121,9 @@ class Node {
   Node* previous() const { return previous_; }
   Node* next() const { return next_; }
   bool erased() const { return erased_; }
-  /// Of two nodes in one region.
+  /// Both nodes must be in one region.
   bool is_before(const Node& other) const { return position_ < other.position_; }
-  /// Unique in the module, and dense.
+  /// Ids are unique in the module, and dense.
   size_t id() const { return id_; }
 
   void set_input(size_t index, Value* value);
@@ -174,7 +174,7 @@ class Region {
   Region(const Region&) = delete;
 
   Module& module() const { return *module_; }
-  /// Null for the module's body, and for a region that is still being built.
+  /// Returns null for the module's body, and for a region that is still being built.
   Node* owner() const { return owner_; }
   /// The region that encloses it, also while it is being built.
   Region* outer() const { return owner_ != nullptr ? owner_->parent() : outer_; }
@@ -189,10 +189,10 @@ class Region {
 
   Node* first() const { return first_; }
   Node* last() const { return last_; }
-  /// A snapshot, so the region may change while it is walked.
+  /// Returns a snapshot, so the region may change while it is walked.
   std::vector<Node*> nodes() const;
   bool fails() const { return last_ != nullptr && last_->op() == Op::fail; }
-  /// What it yields: nothing if it fails.
+  /// Returns what it yields, which is nothing if it fails.
   std::span<Value* const> results() const { return last_->inputs(); }
 
   /// Erases every node.
@@ -233,7 +233,7 @@ class Module {
     std::string name;
     /// What the input is when the caller gives none.
     std::optional<Constant> default_value = {};
-    /// By axis, where the device is to hold a size within one.
+    /// The range within which the device is to hold a size, for the axes that have one.
     std::map<size_t, SizeRange> ranges = {};
   };
 
@@ -249,7 +249,7 @@ class Module {
     std::optional<size_t> growing_axis = {};
   };
 
-  /// Is told of each node that a change to the graph may have made dead or open to a rewrite.
+  /// An observer is told of each node that a change may have made dead or open to a rewrite.
   class Observer {
    public:
     virtual void touched(Node& node) = 0;
@@ -268,19 +268,19 @@ class Module {
   Value& add_input(Input input, Type type);
   /// Small constants are interned: equal ones are one value.
   Value& constant(const Constant& constant);
-  /// The constants that are used, in order of creation.
+  /// Returns the constants that are used, in order of creation.
   Values constants() const;
-  /// An empty region that is to belong to a node of `outer`.
+  /// Makes an empty region that is to belong to a node of `outer`.
   Region& make_region(Region& outer);
-  /// A node without results that is in no region yet. Most code wants `Builder` instead.
+  /// Makes a node without results that is in no region yet. Most code wants `Builder` instead.
   Node& make_node(Op op, const Values& inputs, Attributes attributes = {});
-  /// Erased ones included, so every id is below these.
+  /// These count erased ones too, so every id is below these.
   size_t node_count() const { return nodes_.size(); }
   size_t value_count() const { return values_.size(); }
   /// Keeps the text of an origin alive.
   std::string_view intern(std::string text);
 
-  /// An independent graph that shares constants' elements and symbols.
+  /// Returns an independent graph that shares constants' elements and symbols.
   std::unique_ptr<Module> clone() const;
 
   std::vector<Input> inputs;
@@ -291,7 +291,7 @@ class Module {
   Math math = Math::safe;
   FoldBudget fold_budget;
   Provenance provenance;
-  /// By the shape of the weights. Empty where all stay as they are.
+  /// Tells what becomes of weights of a shape. It is empty where all stay as they are.
   std::function<Narrowing(const Shape&)> narrowing;
   Observer* observer = nullptr;
 

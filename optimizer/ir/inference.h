@@ -25,16 +25,16 @@ struct Inferred {
   std::optional<std::vector<Size>> contents = {};
 };
 
-/// For an operator that has a kernel. Throws a `TypeError` if it would surely fail.
+/// The operator must have a kernel. Throws a `TypeError` if it would surely fail.
 std::vector<Inferred> infer(const Operation& operation);
 
-/// For any node. The results of `custom` are as they are.
+/// Takes any node. The results of `custom` keep the types that they have.
 std::vector<Inferred> infer(const Node& node);
 
 /// Truths, of which at least one must be 1.
 using Alternatives = std::vector<Size>;
 
-/// What a node's shape rule requires, as far as only a run can tell whether it holds.
+/// Returns those requirements of a node's shape rule that only a run can check.
 std::vector<Alternatives> open_requirements(const Node& node);
 
 /// Adds to what is known of a value. Sizes that involve a symbol made since `mark` say nothing.

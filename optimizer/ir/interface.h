@@ -11,21 +11,21 @@
 
 namespace pith {
 
-// The body's own types, except that a growing state has its axes back in order.
+// These return the body's own types, except that a growing state has its axes back in order.
 Type input_type(const Module& module, size_t index);
 Type output_type(const Module& module, size_t index);
 
-/// A program that works these sizes out from the inputs' shapes, if they follow from those.
+/// Returns a program that works these sizes out from the inputs' shapes, if they follow from those.
 std::optional<std::vector<int64_t>> program_over_inputs(const Module& module,
                                                         std::span<const Size> sizes);
 
-/// As in pith.fbs.
+/// A requirement on the inputs' sizes, as pith.fbs stores it.
 struct ShapeConstraint {
   std::vector<int64_t> program;
   std::string origin;
 };
 
-/// What the nodes that run every time need of the inputs' sizes.
+/// Returns what the nodes that run every time need of the inputs' sizes.
 std::vector<ShapeConstraint> find_constraints(const Module& module);
 
 }  // namespace pith

@@ -7,7 +7,7 @@
 
 namespace pith {
 
-/// Of constant operands. Nothing where the result is better worked out at once, or has to be.
+/// The operands must be constants. Returns nothing if the result should or must be worked out now.
 std::optional<Constant> fold_lazily(const Operation& operation, const Type& result);
 
 }  // namespace pith

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int deepest_size = 128;
 
-/// A number in [0, 1) that looks unrelated to those of nearby keys.
+/// Returns a number in [0, 1) that looks unrelated to those of nearby keys.
 double scrambled(uint64_t key) {
   for (int round = 0; round < 3; ++round) key = (key ^ (key >> 29)) * 0x9e3779b97f4a7c15;
   return static_cast<double>(key >> 48) / 0x1p16;

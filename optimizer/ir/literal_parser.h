@@ -17,7 +17,7 @@ class LiteralParser {
 
   Type type();
   Constant constant();
-  /// Empty unless the operator has attributes and a list follows.
+  /// Returns none unless the operator has attributes and a list follows.
   Attributes attributes(Op op);
 
  private:

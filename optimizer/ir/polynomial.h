@@ -9,7 +9,7 @@
 namespace pith {
 
 struct Term {
-  /// Variables in descending order, repeated for powers. None in the constant term.
+  /// Variables in descending order, repeated for powers. The constant term has none.
   std::vector<uint32_t> factors;
   int64_t coefficient = 0;
 
@@ -22,7 +22,7 @@ using Polynomial = std::vector<Term>;
 // Each gives nothing if a coefficient overflows.
 std::optional<Polynomial> sum(const Polynomial& a, const Polynomial& b);
 std::optional<Polynomial> product(const Polynomial& a, const Polynomial& b);
-/// Also gives nothing if there would be a remainder.
+/// This one also gives nothing if there would be a remainder.
 std::optional<Polynomial> quotient(Polynomial dividend, const Polynomial& divisor);
 
 }  // namespace pith

@@ -7,7 +7,7 @@
 namespace pith {
 namespace {
 
-/// The same quantization with `change` applied to each of its parameters.
+/// Returns the same quantization with `change` applied to each of its parameters.
 Quantization with_parameters(Quantization result, FunctionRef<Constant(const Constant&)> change) {
   result.scales = change(result.scales);
   if (result.zero_points) result.zero_points = change(*result.zero_points);
@@ -15,7 +15,7 @@ Quantization with_parameters(Quantization result, FunctionRef<Constant(const Con
   return result;
 }
 
-/// A constant of this shape whose element i is the source's element `source_of(i)`.
+/// Returns a constant of this shape whose element i is the source's element `source_of(i)`.
 Constant gathered(const Constant& source, const Shape& shape,
                   FunctionRef<int64_t(int64_t)> source_of) {
   const size_t size = size_of(source.element());

@@ -14,28 +14,27 @@ namespace pith {
 
 /// An element is `scale * (integer - zero point)`, or `scale * integer + minimum`.
 struct Quantization {
-  /// As the operator `dequantize` reads its operands. Nothing unless the integers have at most 8
-  /// bits.
+  /// Reads the operands as `dequantize` does. Returns nothing for integers of over 8 bits.
   static std::optional<Quantization> of_operands(const Constant& x, const Constant& scale,
                                                  const Constant* zero_point, int64_t axis,
                                                  int64_t block);
 
-  /// The row-major index among the parameters of those for the element at `index`.
+  /// Returns the row-major index among the parameters of those for the element at `index`.
   int64_t parameter_of(int64_t index) const;
-  /// A `Constant::Recipe` for the values.
+  /// This is the `Constant::Recipe` for the values.
   void read(int64_t first, int64_t count, float* values) const;
 
   Quantization transposed(std::span<const int64_t> permutation) const;
-  /// Nothing if that splits or merges an axis along which the parameters vary.
+  /// Returns nothing if that splits or merges an axis along which the parameters vary.
   std::optional<Quantization> reshaped(const Shape& shape) const;
-  /// Each entry of axis 0 times its own factor.
+  /// Multiplies each entry of axis 0 by its own factor.
   Quantization scaled_rows(std::span<const float> factors) const;
 
-  /// Of 8 bits or fewer, and not empty.
+  /// They have 8 bits or fewer, and there is at least one.
   Constant integers;
-  /// For each axis, how many consecutive entries share their parameters.
+  /// How many consecutive entries of each axis share their parameters.
   Shape block;
-  /// Float32, with an entry for each block.
+  /// There is one float32 for each block.
   Constant scales;
   /// At most one of these two is present. They are shaped as the scales are, and typed as the
   /// integers and as the scales. Minimums go only with u2, u4 and i8.

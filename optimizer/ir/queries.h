@@ -8,17 +8,17 @@
 
 namespace pith {
 
-/// The elements of a small integer or boolean tensor, constant or not, as far as they are known.
+/// Returns what is known of the elements of a small integer or boolean tensor, constant or not.
 std::optional<std::vector<Size>> contents_of(const Value& value);
 
-/// The elements of an integer or boolean constant. Nothing for any other value, or for null.
+/// Returns the elements of an integer or boolean constant, and nothing for any other value or null.
 std::optional<std::vector<int64_t>> constant_integers(const Value* value);
 
-/// Axes, counted from the front, from a constant operand that has been checked against this rank.
+/// Returns the axes that a constant operand names, counted from the front, if all are within rank.
 std::optional<std::vector<int64_t>> constant_axes(const Value* axes, size_t rank);
 
-/// The scalar whose bits every element has, seen through views and expansions. An empty constant
-/// has none.
+/// Returns the scalar whose bits every element has, seen through views and expansions. An empty
+/// constant has none.
 std::optional<Constant> splat_of(const Value& value);
 
 /// Whether every element is exactly `number`. 0 matches either zero.
@@ -27,10 +27,10 @@ bool is_splat(const Value& value, double number);
 /// Whether broadcasting `other` against `value` surely leaves `value`'s shape as it is.
 bool is_shape_neutral(const Value& other, const Value& value);
 
-/// The permutation that a transpose with these attributes applies to a tensor of this rank.
+/// Returns the permutation that a transpose with these attributes applies at this rank.
 std::vector<int64_t> full_permutation(const Attributes& attributes, size_t rank);
 
-/// The permutation of a transpose whose rank is known.
+/// Returns the permutation of a transpose, if its rank is known.
 std::optional<std::vector<int64_t>> permutation_of(const Node& transpose);
 
 /// Whether every operand and result is a tensor of known rank.
@@ -45,7 +45,7 @@ bool has_fixed_shapes(const Node& node);
 /// Whether the operands from `first` on are all constants or absent.
 bool has_constant_operands(const Node& node, size_t first);
 
-/// The attribute `axis`, counted from the front of the first operand.
+/// Returns the attribute `axis`, counted from the front of the first operand.
 int64_t axis_of(const Node& node);
 
 /// Whether the node may be merged, copied or moved: neither it nor any node within it is impure.
@@ -57,8 +57,8 @@ bool is_dead(const Node& node);
 /// Whether `node` could have `value` as an operand.
 bool is_visible(const Value& value, const Node& node);
 
-/// The values, other than constants, that a region reads at any depth and does not define, in order
-/// of first use.
+/// Returns the values, other than constants, that a region reads at any depth and does not define,
+/// in order of first use.
 Values captures(const Region& region);
 
 }  // namespace pith

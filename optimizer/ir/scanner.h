@@ -14,7 +14,7 @@ class Scanner {
  public:
   explicit Scanner(std::string_view text) : text_(text) {}
 
-  /// The next character, or 0 at the end.
+  /// Returns the next character, or 0 at the end.
   char peek();
   /// Takes the punctuation, or the whole word, if it comes next.
   bool accept(std::string_view token);
@@ -24,9 +24,9 @@ class Scanner {
 
   std::string_view peek_word();
   std::string_view word();
-  /// A word or a quoted string.
+  /// Takes a word or a quoted string.
   std::string name();
-  /// Up to the largest u64, whose bits it keeps.
+  /// Takes numbers up to the largest u64, whose bits it keeps.
   int64_t integer();
   double real();
 

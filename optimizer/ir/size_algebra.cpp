@@ -14,7 +14,7 @@ using State = SizeAlgebra::State;
 
 constexpr Interval truth_range{0, 1};
 
-/// The operands of a commutative step in their one order: expressions by age, then a constant.
+/// Puts the operands of a commutative step in order: expressions by age, then a constant.
 std::vector<Size> ordered(Size a, Size b) {
   return age_of(a) < age_of(b) ? std::vector{a, b} : std::vector{b, a};
 }

@@ -22,12 +22,12 @@ class SizeAlgebra {
   SizeAlgebra();
   ~SizeAlgebra();
 
-  /// A new symbol for the size of an axis. Symbols of one name are distinct, since models reuse
+  /// Makes a symbol for the size of an axis. Symbols of one name are distinct, since models reuse
   /// names carelessly.
   Size dimension(std::string_view name = {}, int64_t least = 0);
-  /// A new symbol for an integer that the data holds. Arithmetic on it might wrap.
+  /// Makes a symbol for an integer that the data holds. Arithmetic on it might wrap.
   Size datum();
-  /// `size` itself, or if it involves data, the one dimension symbol that stands for it.
+  /// Returns `size` itself, or if it involves data, the one dimension symbol that stands for it.
   Size as_dimension(Size size);
 
   Mark mark() const;
@@ -38,13 +38,13 @@ class SizeAlgebra {
   std::unique_ptr<State> state_;
 };
 
-/// Empty unless `size` is a named symbol.
+/// Returns "" unless `size` is a named symbol.
 std::string_view name_of(Size size);
 
 bool involves_data(Size size);
 bool involves_symbol_since(Size size, SizeAlgebra::Mark mark);
 
-/// `dividend / divisor`, if the polynomials divide without a remainder.
+/// Returns `dividend / divisor`, if the polynomials divide without a remainder.
 std::optional<Size> exact_quotient(Size dividend, Size divisor);
 
 /// The last step in computing a size.
@@ -53,7 +53,7 @@ struct SizeOperation {
   std::vector<Size> operands;
 };
 
-/// Nothing for a constant or a symbol.
+/// Returns nothing for a constant or a symbol.
 std::optional<SizeOperation> last_operation(Size size);
 
 /// Numbers that stand in for symbolic sizes.

@@ -8,7 +8,7 @@
 namespace pith {
 namespace {
 
-/// What `size` comes to if all of `ones` are 1. Invalid if that depends on anything else.
+/// Returns what `size` is if all of `ones` are 1, which is invalid if it depends on anything else.
 Size given_ones(Size size, std::span<const Size> ones) {
   if (size.is_constant()) return size;
   if (std::ranges::find(ones, size) != ones.end()) return 1;

@@ -7,11 +7,11 @@
 
 namespace pith {
 
-/// What two sizes broadcast to, given that they do, in a form that does not depend on the order in
-/// which they and earlier ones met. At least one is no constant.
+/// Returns what two sizes broadcast to, given that they do, in a form that does not depend on the
+/// order in which they and earlier ones met. At least one must be no constant.
 Size broadcast_sizes(SizeAlgebra::State& state, Size a, Size b);
 
-/// The sizes that were broadcast to make this one, or else the size itself.
+/// Returns the sizes that were broadcast to make this one, or else the size itself.
 std::vector<Size> broadcast_parts(Size size);
 
 /// Whether `size` is surely 0 whenever `cause` is.

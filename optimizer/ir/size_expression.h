@@ -12,7 +12,7 @@
 
 namespace pith {
 
-/// Inclusive. Bounds that would overflow stay at the ends of int64.
+/// Both ends are included. Bounds that would overflow stay at the ends of int64.
 struct Interval {
   int64_t low = INT64_MIN;
   int64_t high = INT64_MAX;
@@ -33,7 +33,7 @@ struct Atom {
   std::optional<SizeOperation> operation;
   SizeFacts facts;
 
-  // Of a symbol.
+  // Only a symbol has these.
   std::string name = {};
   /// The first symbol of this name.
   Size twin = {};
@@ -41,32 +41,32 @@ struct Atom {
 
 class Expression final : public SizeExpression {
  public:
-  /// Null for a constant or an invalid size.
+  /// Returns null for a constant or an invalid size.
   static const Expression* of(Size size);
 
   Size apply(SizeStep step, std::span<const Size> operands) const override;
   std::string to_string() const override;
-  /// Null unless it is exactly one variable.
+  /// Returns null unless it is exactly one variable.
   Atom* atom() const;
 
   SizeAlgebra::State* state = nullptr;
   const Polynomial* terms = nullptr;
   SizeFacts facts;
-  /// In order of creation, which orders the operands of commutative steps.
+  /// Its place in the order of creation, which orders the operands of commutative steps.
   size_t number = 0;
 
-  // Worked out on first use.
+  // These are worked out on first use.
   mutable std::optional<bool> surely_not_negative;
-  /// With each symbol replaced by the first of its name.
+  /// The size with each symbol replaced by the first of its name.
   mutable std::optional<Size> by_name;
 };
 
 class SizeAlgebra::State {
  public:
   Size symbol(std::string_view name, Interval range, bool is_data);
-  /// An opaque term, or a new symbol if that would be too long to be of use.
+  /// Returns an opaque term, or a new symbol if that would be too long to be of use.
   Size opaque(SizeStep step, std::vector<Size> operands, Interval range);
-  /// Likewise. Invalid if given nothing.
+  /// Returns the polynomial as a size, with the same bound. Nothing gives an invalid size.
   Size intern(const std::optional<Polynomial>& terms);
   Size variable(uint32_t number) { return intern(Polynomial{{{number}, 1}}); }
   SizeFacts facts_of(const Polynomial& terms) const;
@@ -84,14 +84,14 @@ class SizeAlgebra::State {
   std::map<std::string, Size, std::less<>> first_of_name_;
 };
 
-/// Only of a size that is not invalid.
+/// The size must be valid.
 Polynomial terms_of(Size size);
 Interval range_of(Size size);
 Interval hull(Interval a, Interval b);
 
-/// Null unless `size` is exactly one variable.
+/// Returns null unless `size` is exactly one variable.
 Atom* atom_of(Size size);
-/// Empty unless `size` is exactly this step.
+/// Returns none unless `size` is exactly this step.
 std::span<const Size> operands_of(Size size, SizeStep step);
 /// Orders expressions as they were made, and constants after them.
 size_t age_of(Size size);

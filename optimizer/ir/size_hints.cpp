@@ -8,7 +8,7 @@
 namespace pith {
 namespace {
 
-/// The size with each symbol replaced by the first of its name.
+/// Returns the size with each symbol replaced by the first of its name.
 Size by_name(Size size) {
   const Expression* expression = Expression::of(size);
   if (expression == nullptr) return size;

@@ -8,11 +8,11 @@
 
 namespace pith {
 
-/// The name that a size would have if all those of one name were equal. Empty if it has none.
+/// Returns the name that a size would have if all those of one name were equal, or else "".
 std::string_view hinted_name(Size size);
 
-/// Of two sizes that are known to be equal, whether `other` is the one that the rest of the graph
-/// more likely uses: the batch of the new keys, say, rather than that of the cache they join.
+/// Whether the rest of the graph more likely uses `other` than `size`, which is known to be equal:
+/// the batch of the new keys, say, rather than that of the KV cache they join.
 bool is_better_spelling(Size other, Size size);
 
 }  // namespace pith

@@ -17,8 +17,7 @@ struct OperandAxis {
   size_t axis;
 };
 
-/// A program that leaves these sizes, from the axes that `find` offers. Nothing if those do not
-/// suffice.
+/// Returns a program that leaves these sizes, if the axes that `find` offers suffice.
 std::optional<std::vector<int64_t>> compile_sizes(
     std::span<const Size> sizes, FunctionRef<std::optional<OperandAxis>(Size)> find);
 

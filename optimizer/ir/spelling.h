@@ -8,10 +8,10 @@ namespace pith {
 
 bool is_word_character(char character);
 
-/// In double quotes, with `\"`, `\\` and `\xNN` for what would not read back or print.
+/// Adds double quotes, with `\"`, `\\` and `\xNN` for what would not read back or print.
 std::string quoted_text(std::string_view text);
 
-/// As it is if that is a word that starts with no digit, and else quoted.
+/// Quotes the name, unless it is a word that starts with no digit.
 std::string spelled(std::string_view name);
 
 }  // namespace pith

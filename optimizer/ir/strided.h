@@ -7,10 +7,10 @@ namespace pith {
 
 /// The element at some coordinates is the original's at `offset` + coordinates * `strides`.
 struct Strided {
-  /// The constant as it is.
+  /// Returns the layout of the constant as it is.
   static Strided whole(const Constant& original);
 
-  /// As `Constant::read`.
+  /// Reads as `Constant::read` does.
   void read(int64_t first, int64_t count, void* destination) const;
   /// Whether it is all of the original, in the original's order.
   bool is_whole() const;

@@ -16,22 +16,22 @@ struct Type {
 
   bool is_tensor() const { return container == Container::tensor; }
   bool ranked() const { return shape.has_value(); }
-  /// These three only where the rank is known. A negative axis counts from the end.
+  /// These three need a known rank. A negative axis counts from the end.
   size_t rank() const { return shape->size(); }
   Size size(int64_t axis) const { return (*shape)[axis < 0 ? axis + rank() : axis]; }
   Size count() const { return product(*shape); }
   bool has_rank(size_t wanted) const { return ranked() && rank() == wanted; }
-  /// The shape of a tensor whose sizes are all numbers.
+  /// Returns the shape of a tensor whose sizes are all numbers.
   std::optional<Shape> fixed_shape() const;
 
   bool operator==(const Type&) const = default;
 
   ElementType element = ElementType::none;
-  /// Nothing where even the rank is unknown. For a container it describes the items, and a size
-  /// that is not a number says nothing: it may differ from item to item.
+  /// It is absent where even the rank is unknown. For a container it describes the items, and a
+  /// size that is not a number says nothing: it may differ from item to item.
   std::optional<std::vector<Size>> shape = {};
   Container container = Container::tensor;
-  /// A container that surely holds no tensor, and so says nothing against any shape.
+  /// Whether it is a container that surely holds no tensor, and so says nothing against any shape.
   bool vacant = false;
 };
 
@@ -41,10 +41,10 @@ bool same_shape(const Type& a, const Type& b);
 /// Whether one value could have both types.
 bool compatible(const Type& a, const Type& b);
 
-/// The type of a value that has either type. Throws unless their elements and containers agree.
+/// Returns the type that covers both. Throws unless their elements and containers agree.
 Type join(const Type& a, const Type& b, SizeAlgebra& algebra);
 
-/// As "f32[1,n]", "i64[*]" (of unknown rank) or "sequence<f32[2]>".
+/// Spells a type as "f32[1,n]", "i64[*]" (of unknown rank) or "sequence<f32[2]>".
 std::string to_string(const Type& type);
 
 }  // namespace pith

@@ -147,7 +147,7 @@ class Verifier {
     }
   }
 
-  /// By id.
+  /// It is indexed by a value's id.
   std::vector<Met> met_;
 };
 

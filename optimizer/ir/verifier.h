@@ -8,7 +8,7 @@ namespace pith {
 /// Throws a `std::logic_error` that names the first fault.
 void verify(const Module& module);
 
-/// Only that a node has the operands and regions that its operator needs.
+/// Checks only that a node has the operands and regions that its operator needs.
 void verify_signature(const Node& node);
 
 }  // namespace pith

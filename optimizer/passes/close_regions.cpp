@@ -42,7 +42,7 @@ void attach_captures(Node& node) {
   node.set_inputs(operands);
 }
 
-/// `counter < limit && keep_going`, leaving out what is absent.
+/// Builds `counter < limit && keep_going`, leaving out what is absent.
 void build_condition(Builder& condition, const Region& body, Value* limit, bool tests_flag) {
   Values state;
   for (const Value* argument : body.arguments()) {

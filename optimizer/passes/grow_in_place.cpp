@@ -8,7 +8,7 @@
 namespace pith {
 namespace {
 
-/// The axis along which `result` is `state` with more entries, on some way through any branches.
+/// Returns the axis along which `result` extends `state`, on some way through any branches.
 std::optional<size_t> growth_axis(const Value& result, const Value& state) {
   if (const Node* concat = result.producer(Op::concat); concat && &concat->input(0) == &state) {
     if (concat->inputs().size() == 1) return std::nullopt;

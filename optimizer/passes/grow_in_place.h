@@ -1,4 +1,4 @@
-// Has each state that only grows by `concat` appended to in place.
+// Makes each state that only grows by `concat`, such as a KV cache, grow in place.
 #pragma once
 
 #include "optimizer/ir/graph.h"

@@ -24,7 +24,7 @@ using Vertex = MinimumCut::Vertex;
 
 /// A value as a transpose of one that is not itself a transpose.
 struct View {
-  /// Only of a tensor whose rank is known.
+  /// The tensor's rank must be known.
   explicit View(Value& value) : base(&value), order(identity_permutation(value.type.rank())) {
     while (is_transpose(base->producer())) {
       order = permuted(*permutation_of(*base->producer()), order);
@@ -44,7 +44,7 @@ struct View {
 /// Estimates the work of transposes, in bytes moved.
 class Costs {
  public:
-  /// From one layout of a value to another. Both are permutations of its present one.
+  /// `from` and `to` are layouts of the value, as permutations of its present one.
   int64_t of_transposing(const Value& value, const Permutation& from, const Permutation& to) {
     if (keeps_order(permuted(*value.type.shape, from), permuted(inverse(from), to))) {
       return any_operator;
@@ -136,7 +136,7 @@ class Choice {
     if (reader != fixed) readers[permuted(view.order, order_)].taking.push_back(reader);
   }
 
-  /// Of an operand of a lower rank, which needs a reshape and a transpose of its own.
+  /// An operand of a lower rank needs a reshape and a transpose of its own.
   int64_t cost_of_broadcast(const Value& value) {
     const auto missing = static_cast<int64_t>(order_.size() - value.type.rank());
     Permutation order;
@@ -146,7 +146,7 @@ class Choice {
     return costs_.of_transposing(value, identity_permutation(order.size()), order);
   }
 
-  /// The cost of having a tensor in `layout`, which is due unless it is made that way or unread.
+  /// Adds the cost of having a tensor in `layout`, which is due unless it is made so or unread.
   void add_cost(const Value& value, const Permutation& layout, const Readers& readers) {
     const Vertex maker = making_sites_[value.id()];
     const int64_t cost_if_staying =
@@ -190,7 +190,7 @@ class Choice {
   std::vector<std::pair<Vertex, LayoutSite>> sites_;
   std::map<std::pair<size_t, size_t>, Vertex> reading_sites_;
   std::vector<Tensor> tensors_;
-  // By a value's id.
+  // These are indexed by a value's id.
   std::vector<Vertex> making_sites_;
   std::vector<std::optional<size_t>> tensor_numbers_;
 };

@@ -69,7 +69,7 @@ std::optional<AxisRoles> roles_of(const Node& node, size_t rank) {
   }
 }
 
-/// The axes that a node names, counted from the front. Nothing unless they are known.
+/// Returns the axes that a node names, counted from the front, if they are known.
 std::optional<std::vector<int64_t>> named_axes(const Node& node, const AxisRoles& roles,
                                                size_t rank) {
   const auto count = static_cast<int64_t>(rank);

@@ -17,7 +17,7 @@ struct LayoutSite {
   Values results;
 };
 
-/// The sites of a node that can take this permutation.
+/// Returns the sites of a node that can take this permutation.
 std::vector<LayoutSite> layout_sites(Node& node, const Permutation& order, Tier allowed);
 
 /// Puts a transpose before each operand and its inverse after each result, and changes the site to

@@ -16,11 +16,11 @@ class MinimumCut {
   static constexpr int64_t uncuttable = INT64_MAX / 2;
 
   Vertex add_vertex();
-  /// Costs so much if `from` ends up on the source's side and `to` on the sink's.
+  /// The edge costs so much if `from` ends up on the source's side and `to` on the sink's.
   void add_edge(Vertex from, Vertex to, int64_t cost);
 
-  /// For each vertex, whether it is on the source's side. Of equally cheap cuts, this is the one
-  /// with the fewest such vertices.
+  /// Returns for each vertex whether it is on the source's side. Of equally cheap cuts, this is the
+  /// one with the fewest such vertices.
   std::vector<bool> solve();
 
  private:

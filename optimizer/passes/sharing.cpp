@@ -14,7 +14,7 @@
 namespace pith {
 namespace {
 
-/// A node's operands, in one order where their order does not matter.
+/// Returns a node's operands, in one order where their order does not matter.
 Values plain_operands(const Node& node) {
   Values operands = node.inputs();
   if (node.has(trait::commutative)) std::ranges::sort(operands);
@@ -125,7 +125,7 @@ int64_t dedupe_initializers(Module& module, Tier /*allowed*/) {
   return merged;
 }
 
-/// A matrix's sizes and a few of its elements, as it is or as its transpose would have them.
+/// Returns the sizes and a few of the elements of a matrix, or of its transpose.
 std::vector<double> probes(const Constant& matrix, bool transposed) {
   constexpr int64_t count = 8;
   const int64_t rows = matrix.shape()[transposed ? 1 : 0];

@@ -34,7 +34,7 @@ class Driver final : Module::Observer {
   void sweep();
   void retype(Node& node);
   bool try_rule(const Rule& rule, Node& node);
-  /// Unless it has already seen the graph as it is.
+  /// Runs a pass, unless it has already seen the graph as it is.
   void try_pass(const Rule& rule);
   void count(const Rule& rule, int64_t hits);
   bool may_rewrite() const { return total_ < options_.rewrite_limit.value_or(INT64_MAX); }

@@ -24,7 +24,7 @@ struct OptimizeOptions {
   /// Stops after this many rewrites, which is how a wrong result is bisected.
   std::optional<int64_t> rewrite_limit;
   bool verify_each_rewrite = false;
-  /// Is shown the module after each of `stage_names`.
+  /// It is shown the module after each of `stage_names`.
   std::function<void(std::string_view stage, const Module& module)> after_stage;
 };
 

@@ -23,11 +23,11 @@ class Rewriter : public Builder {
   /// Moves the nodes of a region that does not fail to this place, and returns what it yielded.
   Values inline_region(Region& region, const Values& arguments = {});
 
-  /// `value`, expanded to the shape that it has when broadcast against `other`.
+  /// Expands `value` to the shape that it has when broadcast against `other`.
   Value& broadcast_against(Value& value, Value& other);
 
-  /// For the driver, once the rule has returned: erases what it left unused, and credits the
-  /// origins of the nodes that it absorbed to their replacement.
+  /// The driver calls this once the rule has returned. It erases what was left unused, and credits
+  /// the origins of the nodes that it absorbed to their replacement.
   void finish();
 
  private:

@@ -118,7 +118,7 @@ bool fuse_hard_sigmoid(Node& root, Rewriter& rewriter) {
   return true;
 }
 
-/// The positive number that `value` is x times.
+/// Returns the positive number that `value` is x times.
 std::optional<double> slope_of(const Value& value, const Value& x) {
   const Node* mul = value.producer(Op::mul);
   if (mul == nullptr || x.element() != ElementType::f32) return std::nullopt;

@@ -133,7 +133,7 @@ bool sum_to_mean(Node& scaling, Rewriter& rewriter) {
   return true;
 }
 
-/// `term` as it lies against a reduction's result. Null if it varies along a reduced axis.
+/// Aligns `term` with a reduction's result. Returns null if it varies along a reduced axis.
 Value* against_result(Value& term, const Node& reduction, const Reduced& reduced,
                       Builder& builder) {
   const size_t missing = reduction.input(0).type.rank() - term.type.rank();

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> by_token_flags{"q_by_token", "k_by_token", "v_by_token"};
 
-/// `value` without the positive number that it was multiplied by, which goes into `scale`.
+/// Returns `value` without the positive number that it was multiplied by, which goes into `scale`.
 Value& unscaled(Value& value, double& scale) {
   const Affine affine = Affine::of(value);
   if (affine.offset != 0 || affine.factor <= 0 ||
@@ -85,7 +85,7 @@ struct Scores {
   double filling = 0;
 };
 
-/// The x of `select(is_nan(x), 0, x)`, with which PyTorch clears the rows that are wholly masked.
+/// Returns the x of `select(is_nan(x), 0, x)`, with which PyTorch clears wholly masked rows.
 Value* behind_nan_guard(const Value& value) {
   const Node* select = value.producer(Op::select);
   if (select == nullptr || number_operand(*select, 1) != 0) return nullptr;
@@ -145,7 +145,7 @@ Attributes toggled(const Attributes& attributes, std::string_view flag) {
   return attributes.with({{flag, !attributes.flag(flag)}});
 }
 
-/// The mask without its expansion, if the other operands bring the same sizes about.
+/// Returns the mask without its expansion, if the other operands bring the same sizes about.
 Value& unexpanded_mask(const Node& attention) {
   Value& mask = attention.input(3);
   const Node* expand = mask.producer(Op::expand);
@@ -215,7 +215,7 @@ bool rotate_before_transpose(Node& rotary, Rewriter& rewriter) {
   return true;
 }
 
-/// The x of `reshape(expand(x))`, where that only repeats each entry of the axis `heads` in a row.
+/// Returns the x of `reshape(expand(x))`, if that only repeats each entry of `heads` in a row.
 Value* behind_repetition(const Value& value, int64_t heads) {
   const Node* reshape = value.producer(Op::reshape);
   const Node* expand = reshape != nullptr ? reshape->input(0).producer(Op::expand) : nullptr;
@@ -264,7 +264,7 @@ bool is_half(const Value& value, const Value& x, int64_t half) {
          (starts->front() == half * width / 2 || starts->front() == half * width / 2 - width);
 }
 
-/// The x of `concat(-x[half:], x[:half])`.
+/// Returns the x of `concat(-x[half:], x[:half])`.
 Value* behind_turn(const Value& value) {
   const Node* concat = value.producer(Op::concat);
   if (concat == nullptr || concat->inputs().size() != 2 || !value.type.ranked()) return nullptr;

@@ -9,7 +9,7 @@
 namespace pith {
 namespace {
 
-/// The axis of `to` that has the size and the stride of an axis of `from`.
+/// Returns the axis of `to` that has the size and the stride of an axis of `from`.
 std::optional<size_t> axis_after_reshape(std::span<const Size> from, size_t axis,
                                          std::span<const Size> to) {
   const Size stride = product(from.subspan(axis + 1));

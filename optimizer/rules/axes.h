@@ -9,13 +9,13 @@
 
 namespace pith {
 
-/// As a transpose takes it: entry i is the operand's axis that becomes axis i.
+/// As in a transpose, entry i is the operand's axis that becomes axis i.
 using Permutation = std::vector<int64_t>;
 
 Permutation identity_permutation(size_t rank);
 Permutation inverse(const Permutation& permutation);
 
-/// Also composes permutations: `permuted(first, second)` transposes by one and then by the other.
+/// This also composes permutations: `permuted(first, second)` transposes by each in turn.
 template <class T>
 std::vector<T> permuted(const std::vector<T>& entries, const Permutation& permutation) {
   std::vector<T> result;
@@ -40,9 +40,9 @@ class Rearranged {
 
   /// What the run starts from.
   Value& source() const { return *source_; }
-  /// The axis of the end that an axis of the source becomes, unless it is split or merged.
+  /// Returns the axis of the end that one of the source becomes, unless it is split or merged.
   std::optional<size_t> axis_at_end(size_t axis) const;
-  /// The reverse.
+  /// Follows an axis the other way.
   std::optional<size_t> axis_at_source(size_t axis) const;
 
  private:
@@ -51,7 +51,7 @@ class Rearranged {
   std::vector<const Node*> steps_;
 };
 
-/// `x` with a shape of as many elements. Null if the sizes cannot be worked out from `x`.
+/// Gives `x` a shape of as many elements. Returns null if its sizes cannot be worked out.
 Value* reshape_to(Builder& builder, Value& x, const std::vector<Size>& shape);
 
 /// Returns what `constant_axes` does, or every axis if the operand is absent.
@@ -59,10 +59,10 @@ std::optional<std::vector<int64_t>> axes_or_all(const Value* axes, size_t rank);
 
 /// The axes that a reduction works over, and how many elements make each of its results.
 struct Reduced {
-  /// Nothing unless both are known, and there are such elements.
+  /// Returns nothing unless both are known, and there are such elements.
   static std::optional<Reduced> by(const Node& reduction);
 
-  /// Where an axis of the operand is in the result, unless it is reduced.
+  /// Returns where an axis of the operand is in the result, unless it is reduced.
   std::optional<size_t> axis_in_result(size_t axis) const;
 
   std::vector<int64_t> axes;
@@ -72,11 +72,11 @@ struct Reduced {
 
 /// The amounts of a pad, for every axis.
 struct PadAmounts {
-  /// Nothing unless they are constants.
+  /// Returns nothing unless they are constants.
   static std::optional<PadAmounts> of(const Node& pad);
 
   bool crops() const;
-  /// All starts, then all ends.
+  /// Returns all starts, then all ends.
   std::vector<int64_t> joined() const;
 
   std::vector<int64_t> before;

@@ -9,7 +9,7 @@
 namespace pith {
 namespace {
 
-/// The sides that yield something.
+/// Returns the sides that yield something.
 std::vector<Region*> live_sides(const Node& branch) {
   std::vector<Region*> sides(branch.regions().begin(), branch.regions().end());
   std::erase_if(sides, [](const Region* side) { return side->fails(); });
@@ -31,10 +31,10 @@ Value& add_result(Node& branch, const Type& type, FunctionRef<Value&(Builder& en
   return branch.add_output(type);
 }
 
-/// What a side yields for a result of its branch.
+/// Returns what a side yields for a result of its branch.
 Value& yielded(const Region& side, const Value& result) { return *side.results()[result.index()]; }
 
-/// What a node's condition is, if it is a constant or has led to where the node is.
+/// Returns a node's condition, if it is a constant or has led to where the node is.
 std::optional<bool> known_condition(const Node& node) {
   const Value& condition = node.input(0);
   if (const std::optional<Constant> splat = splat_of(condition)) {
@@ -98,7 +98,7 @@ bool if_prune_outputs(Node& branch, Rewriter& /*rewriter*/) {
   return true;
 }
 
-/// The result of `if(condition) {yield a} {yield b}`, where that takes no choosing.
+/// Returns the result of `if(condition) {yield a} {yield b}`, where that takes no choosing.
 Value* without_choice(Value& condition, Value& a, Value& b, Builder& builder) {
   if (&a == &b) return &a;
   const auto is_flag = [](const Value& value) {
@@ -157,7 +157,7 @@ bool if_sink_optional(Node& reader, Rewriter& rewriter) {
   return sink_into_sides(reader, Op::optional, rewriter);
 }
 
-/// The nearest earlier branch on the same condition, if this one reads nothing that came since.
+/// Returns the nearest earlier branch on the same condition, if this one reads nothing made since.
 Node* branch_to_join(const Node& second) {
   constexpr int farthest = 32;
   Node* first = second.previous();

@@ -12,7 +12,7 @@ std::optional<int64_t> constant_position(const Value* position) {
   return numbers && numbers->size() == 1 ? std::optional(numbers->front()) : std::nullopt;
 }
 
-/// A constant position in a list of `length`, counted from the front, if it is below `end`.
+/// Returns a constant position in a list of `length`, counted from the front, if it is below `end`.
 std::optional<int64_t> position_within(const Value* position, int64_t length, int64_t end) {
   std::optional<int64_t> index = constant_position(position);
   if (index && *index < 0) *index += length;
@@ -65,7 +65,7 @@ bool edit_sequence(Node& edit, Rewriter& rewriter) {
   return true;
 }
 
-/// The lengths of the pieces of a `sequence_split` that is given any, if they are known.
+/// Returns the lengths of the pieces of a `sequence_split` that is given any, if they are known.
 std::optional<std::vector<int64_t>> piece_lengths(const Node& split) {
   constexpr int64_t most_pieces = 4096;
   const Type& whole = split.input(0).type;

@@ -21,7 +21,7 @@ struct Product {
         residual(node.optional_input(3)),
         attributes(node.attributes()) {}
 
-  /// The product that makes `value` for one reader, if it has no activation yet.
+  /// Returns the product that makes `value` for one reader, if it has no activation yet.
   static std::optional<Product> unfinished(const Value& value) {
     Node* node = value.producer();
     if (node == nullptr || !node->has(trait::epilogue) || value.element() != ElementType::f32 ||
@@ -34,7 +34,7 @@ struct Product {
 
   int64_t groups() const { return groups_of(node); }
 
-  /// The weights, if they are a constant that a changed copy would not make the file hold twice.
+  /// Returns the weights, if they are a constant that a changed copy would not store twice.
   const Constant* own_weights() const {
     constexpr int64_t small = 1024;
     const Constant* constant = weights->constant();
@@ -45,7 +45,7 @@ struct Product {
 
   FoldBudget& budget() const { return node.module().fold_budget; }
 
-  /// Nothing unless the bias is a constant or absent, and the number of channels is known.
+  /// Returns nothing unless the bias is a constant or absent, and the number of channels is known.
   std::optional<std::vector<double>> biases() const {
     if (bias != nullptr && bias->constant() == nullptr) return std::nullopt;
     const Type& type = bias != nullptr ? bias->type : weights->type;
@@ -98,7 +98,7 @@ struct Product {
 
 /// A step of arithmetic with a constant, as x * factor + offset. Either list is empty.
 struct ChannelStep {
-  /// The operand that is not the constant.
+  /// Returns the operand that is not the constant.
   static Value* variable(const Node& node) {
     const bool swaps = node.has(trait::commutative) && node.input(0).constant() != nullptr;
     const Value& constant = node.input(swaps ? 0 : 1);
@@ -107,7 +107,7 @@ struct ChannelStep {
     return fits && is_shape_neutral(constant, x) ? &x : nullptr;
   }
 
-  /// Nothing unless the constant varies along `axis` at most, which has so many channels.
+  /// Returns nothing unless the constant varies along `axis` at most, which has so many channels.
   static std::optional<ChannelStep> of(const Node& node, std::optional<size_t> axis,
                                        size_t channels) {
     const Value* x = variable(node);
@@ -130,14 +130,14 @@ struct ChannelStep {
     return scales ? ChannelStep{numbers, {}} : ChannelStep{{}, numbers};
   }
 
-  /// Of the node that reads a product's result, at the end of `path`.
+  /// Returns the step of the node that reads a product's result, at the end of `path`.
   static std::optional<ChannelStep> after(const Node& node, const Rearranged& path,
                                           size_t channels) {
     const Type& result = path.source().type;
     return of(node, result.ranked() ? path.axis_at_end(result.rank() - 1) : std::nullopt, channels);
   }
 
-  /// Of the node whose result a product with constant weights reads, at the end of `path`.
+  /// Returns the step whose result a product with constant weights reads, at the end of `path`.
   static std::optional<ChannelStep> before(const Product& product, const Rearranged& path) {
     const Node* node = path.source().producer();
     const auto is = [&](Op op) { return node->op() == op; };

@@ -12,7 +12,7 @@ namespace {
 /// No formula that we look for is deeper, and the bound keeps matching linear in the graph.
 constexpr int most_steps = 6;
 
-/// What one node does to its only operand that is not a number.
+/// Returns what one node does to its only operand that is not a number.
 std::optional<Affine> affine_step(const Node& node) {
   const Op op = node.op();
   if (op == Op::neg) return Affine{&node.input(0), -1};
@@ -30,7 +30,7 @@ std::optional<Affine> affine_step(const Node& node) {
   return Affine{&node.input(1), op == Op::add ? 1.0 : -1.0, *number};
 }
 
-/// Whether all that a node does is to multiply by a number.
+/// Returns the same, if all that the node does is to multiply by a number.
 std::optional<Affine> scaling_step(const Node& node) {
   return node.op() == Op::add || node.op() == Op::sub ? std::nullopt : affine_step(node);
 }

@@ -15,11 +15,10 @@ namespace pith {
 /// been rounded to float32.
 bool is_rounded(double number, double wanted);
 
-/// The finite number that an operand of an elementwise node is, where that does not affect the
-/// shape.
+/// Returns the finite number that an elementwise node's operand is, if it leaves the shape alone.
 std::optional<double> number_operand(const Node& node, size_t index);
 
-/// The node that made this value, if that is this activation.
+/// Returns the node that made this value, if that is this activation.
 Node* activation_of(const Value& value, Activation function);
 
 /// `factor * x + offset`, with x as far back as additions of and products with numbers lead.
@@ -38,12 +37,12 @@ std::optional<Cubic> as_cubic(const Value& value, const Value& x);
 
 /// What a tree of products, quotients and negations comes to, as far back as nothing else reads it.
 struct Product {
-  /// Nothing unless the node is such a tree's root. Of a product with a number, that is the root.
+  /// Returns nothing unless the node is such a tree's root, which takes in any scaling after it.
   static std::optional<Product> of(const Node& root);
 
   /// Takes out one factor that is this value, if there is one.
   bool remove(const Value& factor);
-  /// The product of `first` with all that is left.
+  /// Multiplies `first` by all that is left.
   Value& emit(Builder& builder, Value& first) const;
 
   double coefficient = 1;

@@ -17,10 +17,10 @@ struct Loop {
   Values initial_state() const { return node.inputs().subspan(2); }
   Value& initial(size_t state) const { return node.input(state + 2); }
   Value& current(size_t state) const { return body.argument(state + 1); }
-  /// Only of a body that does not fail.
+  /// The body must not fail.
   Value& next(size_t state) const { return *body.results()[state + 1]; }
 
-  /// Nothing unless it is a constant. No limit is the largest one.
+  /// Returns nothing unless it is a constant. An absent limit counts as the largest one.
   std::optional<int64_t> trip_limit() const {
     if (node.optional_input(0) == nullptr) return INT64_MAX;
     const auto limit = constant_integers(&node.input(0));

@@ -46,12 +46,12 @@ Formula log1p(const Formula& u) {
   return where(equals(w, 1) | equals(u, INFINITY), u, w.apply(Op::log) * (u / (w - 1)));
 }
 
-/// An odd function of `x`, from its value at the magnitude of `x`.
+/// Returns an odd function of `x`, from its value at the magnitude of `x`.
 Formula with_sign(const Formula& x, const Formula& magnitude) {
   return where(equals(x, 0), x, where(x < 0, -magnitude, magnitude));
 }
 
-/// log(2x) where x is so large that x^2 + 1 and x^2 - 1 round to x^2, and else `moderate`.
+/// Returns log(2x) where x is so large that x^2 + 1 and x^2 - 1 round to x^2, and else `moderate`.
 Formula unless_large(const Formula& x, const Formula& moderate) {
   const double large = x.element() == ElementType::f64 ? 0x1p28 : 0x1p12;
   return where(x > large, x.apply(Op::log) + std::numbers::ln2, moderate);

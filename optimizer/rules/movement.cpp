@@ -9,8 +9,8 @@
 namespace pith {
 namespace {
 
-/// The bits of a number that the type holds exactly. Zero for the floats of 8 bits and fewer, whose
-/// casts saturate or lack some special values.
+/// Returns how many bits of a number the type holds exactly, or 0 for the floats of 8 bits and
+/// fewer, whose casts saturate or lack some special values.
 int precision_of(ElementType type) {
   switch (type) {
     case ElementType::boolean: return 1;
@@ -50,7 +50,7 @@ bool merge_casts(Node& cast, Rewriter& rewriter) {
 
 /// What a slice takes along one axis.
 struct Range {
-  /// This range of what `inner` takes, where that is one range whatever the axis's size.
+  /// Returns this range of what `inner` takes, where that is one range whatever the axis's size.
   std::optional<Range> within(const Range& inner) const {
     if (inner.step != 1 || step < 0 || inner.start < 0 || start < 0) return std::nullopt;
     Range range{inner.start + start, inner.end, step};
@@ -65,7 +65,7 @@ struct Range {
     return range;
   }
 
-  /// Past the end of every axis, and small enough to add.
+  /// This is past the end of every axis, and small enough to add.
   static constexpr int64_t beyond = 2 * limits::tensor_bytes;
 
   int64_t start;
@@ -75,7 +75,7 @@ struct Range {
 
 using Ranges = std::map<int64_t, Range>;
 
-/// By axis, if all are constants. Forward ranges on an axis of known size count from its front.
+/// Returns the ranges, if all are constants. Forward ones on a fixed axis count from its front.
 std::optional<Ranges> ranges_of(const Node& slice) {
   const Type& type = slice.input(0).type;
   const auto starts = constant_integers(&slice.input(1));
@@ -144,7 +144,7 @@ bool merge_slices(Node& outer, Rewriter& rewriter) {
   return true;
 }
 
-/// Counted from the front. Only where the rank is known.
+/// Returns the axis, counted from the front. The result's rank must be known.
 int64_t concat_axis(const Node& concat) {
   const int64_t axis = concat.attributes().integer("axis");
   return axis < 0 ? axis + std::ssize(*concat.output().type.shape) : axis;

@@ -32,14 +32,14 @@ struct Mean {
   std::vector<int64_t> axes;
 };
 
-/// The mean that `value` is, if that is one of x.
+/// Returns the mean that `value` is, if that is one of x.
 std::optional<Mean> mean_of(Value& value, const Value& x) {
   const Affine affine = Affine::of(value);
   const std::optional<Mean> mean = Mean::of(affine);
   return mean && mean->x == &x && affine.offset == 0 ? mean : std::nullopt;
 }
 
-/// The base of a power, also where that is written as a square root or a product.
+/// Returns the base of a power, also where that is written as a square root or a product.
 Value* base_of(const Value& power, double exponent) {
   const Node* node = power.producer();
   if (node == nullptr) return nullptr;
@@ -66,7 +66,7 @@ struct Spread {
   float epsilon;
 };
 
-/// x over the root of its spread, with the axes moved to the end and back if they are elsewhere.
+/// Divides x by the root of its spread, moving the axes to the end and back if they are elsewhere.
 Value& normalize(Builder& builder, const Spread& spread) {
   Value* x = spread.x;
   Op op = Op::rms_norm;
@@ -102,14 +102,14 @@ bool fuse_normalization(Node& root, Rewriter& rewriter) {
   return fuse(product->divisors, 0.5) || fuse(product->factors, -0.5);
 }
 
-/// The other operand of a product that has this one.
+/// Returns the other operand of a product that has this one.
 Value* cofactor(const Value& product, const Value& factor) {
   const Node* mul = product.producer(Op::mul);
   if (mul == nullptr || std::ranges::count(mul->inputs(), &factor) != 1) return nullptr;
   return &mul->input(&mul->input(0) == &factor ? 1 : 0);
 }
 
-/// `x - mean`, where the graph has worked that out before `node`.
+/// Returns `x - mean`, if the graph has worked that out before `node`.
 Value* find_deviation(const Value& x, const Value& mean, const Node& node) {
   for (const Use& use : mean.uses()) {
     const Node& sub = *use.user;

@@ -9,7 +9,7 @@
 namespace pith {
 namespace {
 
-/// What a pad fills with, if that is one known number.
+/// Returns what a pad fills with, if that is one known number.
 std::optional<Constant> filling_of(const Node& pad) {
   if (pad.attributes().choice<PadMode>("mode") != PadMode::constant) return std::nullopt;
   if (const Value* value = pad.optional_input(2)) return splat_of(*value);
@@ -72,7 +72,7 @@ struct WindowPad {
   Value* x;
   Permutation order;
   double filling;
-  /// Including the window's own.
+  /// These include the window's own.
   std::vector<int64_t> pads;
 };
 

@@ -34,7 +34,7 @@ struct Source {
     return {sole(producer->input(0)), producer};
   }
   bool is(Op op) const { return node != nullptr && node->op() == op; }
-  /// What the value becomes when the node's result is replaced.
+  /// Returns what the value becomes when the node's result is replaced.
   Value& through(Value& result, Rewriter& rewriter) const {
     if (transpose == nullptr) return result;
     return rewriter.emit(Op::transpose, {result}, transpose->attributes());
@@ -44,7 +44,7 @@ struct Source {
   Node* transpose = nullptr;
 };
 
-/// The `dequantize` of bytes that only takes away their zero point.
+/// Returns the `dequantize` of bytes that only takes away their zero point.
 Node* centring_of(const Value& value) {
   Node* node = value.producer(Op::dequantize);
   const bool centres = node != nullptr && size_of(node->input(0).element()) == 1 &&
@@ -99,7 +99,7 @@ struct Factor {
   }
 
   Value* number;
-  /// One, or one for each channel.
+  /// There is one, or one for each channel.
   const Constant* constants = nullptr;
 };
 

@@ -49,8 +49,8 @@ struct Pick {
   int64_t depth;
 };
 
-/// The operand from which each entry along the picked axis is worked out alone, if all the other
-/// operands are the same for every entry.
+/// Returns the operand from which each entry along the picked axis is worked out alone, if all the
+/// other operands are the same for every entry.
 std::optional<size_t> picked_operand(const Node& node, const Pick& pick) {
   const auto is_ranked = [](const Value* value) {
     return value == nullptr || value->type.ranked();

@@ -8,7 +8,7 @@
 namespace pith {
 namespace {
 
-/// The axes of size 1 without which `longer` is `shorter`.
+/// Returns the axes of size 1 without which `longer` is `shorter`.
 std::optional<std::vector<int64_t>> extra_axes(std::span<const Size> longer,
                                                std::span<const Size> shorter) {
   std::vector<int64_t> extra;
@@ -133,7 +133,7 @@ bool fix_reshape_target(Node& reshape, Rewriter& rewriter) {
   return true;
 }
 
-/// The axes of `fine` that each axis of `coarse` merges, if that is all that sets them apart.
+/// Returns the axes of `fine` that each axis of `coarse` merges, if nothing else sets them apart.
 std::vector<std::vector<int64_t>> merged_axes(const Type& fine, const Type& coarse) {
   std::vector<std::vector<int64_t>> groups;
   int64_t next = 0;

@@ -47,7 +47,7 @@ struct AxisGroup {
   Permutation to;
 };
 
-/// The finest such groups. Axes of size 1 are in none.
+/// Returns the finest such groups. Axes of size 1 are in none.
 std::optional<std::vector<AxisGroup>> group_axes(std::span<const Size> from,
                                                  std::span<const Size> to) {
   std::vector<AxisGroup> groups;
@@ -72,8 +72,8 @@ std::optional<std::vector<AxisGroup>> group_axes(std::span<const Size> from,
   return open.from.empty() && product(to.subspan(next)) == 1 ? std::optional(groups) : std::nullopt;
 }
 
-/// Given an order of the axes of `from` that keeps each group whole, the like order of those of
-/// `to`. Its axes of size 1 keep their places.
+/// Given an order of the axes of `from` that keeps each group whole, returns the like order of
+/// those of `to`. Its axes of size 1 keep their places.
 std::optional<Permutation> order_across(std::span<const Size> from, Permutation order,
                                         std::span<const Size> to) {
   const auto groups = group_axes(from, to);
@@ -97,7 +97,7 @@ std::optional<Permutation> order_across(std::span<const Size> from, Permutation 
   return result;
 }
 
-/// transpose(x), as a reshape where it moves no data.
+/// Emits transpose(x), as a reshape where it moves no data.
 Value* rearrange(Builder& builder, Value& x, const Permutation& order) {
   return keeps_order(*x.type.shape, order) ? reshape_to(builder, x, permuted(*x.type.shape, order))
                                            : &builder.transpose(x, order);

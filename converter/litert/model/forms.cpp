@@ -13,7 +13,7 @@ namespace {
 
 using enum ElementType;
 
-/// select(x < 0, x + size, x), which is negative only for an index that is out of range anyway.
+/// Whether it is select(x < 0, x + size, x), which is negative only for an index out of range.
 bool is_wrapped_index(const Node& select) {
   const Node* test = select.input(0).producer(Op::less);
   return test != nullptr && &test->input(0) == &select.input(2) && is_splat(test->input(1), 0) &&
@@ -31,7 +31,7 @@ bool is_natural(const Value& value, int& visits_left) {
   const auto natural = [&](const Value* x) { return is_natural(*x, visits_left); };
   const Node* node = value.producer();
   if (node == nullptr) {
-    // A loop's counter, or what a closed region captures.
+    // It is a loop's counter, or what a closed region captures.
     const Node* owner = value.region()->owner();
     if (owner == nullptr) return false;
     if (owner->op() == Op::if_) return natural(&owner->input(value.index() + 1));
@@ -268,7 +268,7 @@ std::optional<Attributes> resize_options(const Node& resize, size_t first_axis) 
     if (from == to) continue;
     if (axis != first_axis && axis != first_axis + 1) return std::nullopt;
     if (interpolation == Interpolation::nearest && !has_exact_ratio(from, to)) return std::nullopt;
-    // Of a single entry, PyTorch takes the first and LiteRT the middle.
+    // Where the result has a single entry, PyTorch takes the first and LiteRT the middle.
     if (coordinates == Coordinates::pytorch_half_pixel && !less(1, to).holds() &&
         !less_equal(from, to).holds()) {
       return std::nullopt;

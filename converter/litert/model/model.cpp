@@ -43,7 +43,7 @@ const std::vector<BuiltinInfo>& builtins() {
   return table;
 }
 
-/// Indexed by the file's number. The gaps are types that Pith does not write.
+/// The types are indexed by the file's number. The gaps are types that Pith does not write.
 constexpr std::array elements = {f32, f16, i32,  u8,   i64,  none, boolean, i16, none,
                                  i8,  f64, none, none, none, none, u32,     u16};
 

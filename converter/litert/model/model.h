@@ -31,7 +31,7 @@ struct OptionInfo {
 struct BuiltinInfo {
   bool takes(ElementType element) const { return (types >> static_cast<int>(element) & 1) != 0; }
 
-  /// As LiteRT spells it.
+  /// The name as LiteRT spells it.
   std::string name;
   int32_t code;
   uint32_t types;
@@ -43,7 +43,7 @@ struct BuiltinInfo {
 const BuiltinInfo& info(Builtin builtin);
 std::optional<Builtin> builtin_coded(int32_t code);
 
-/// The file's number for an element type, if LiteRT has it.
+/// Returns the file's number for an element type, if LiteRT has it.
 std::optional<int8_t> type_code(ElementType element);
 std::optional<ElementType> element_coded(int8_t code);
 
@@ -94,7 +94,7 @@ struct Subgraph {
     return tensors[op.inputs.at(index)];
   }
   const Tensor& output(const Operator& op) const { return tensors[op.outputs[0]]; }
-  /// The operand whose type and rank the table speaks of.
+  /// Returns the operand whose type and rank the table speaks of.
   const Tensor& data(const Operator& op) const;
 
   /// Removes the operators whose results are not read, and the tensors that nothing names.
@@ -116,7 +116,7 @@ struct TfliteModel {
   std::vector<std::pair<std::string, std::string>> metadata;
 };
 
-/// The lowest version of the operator that covers this use of it.
+/// Returns the lowest version of the operator that covers this use of it.
 int32_t version_of(const Operator& op, const Subgraph& graph);
 
 }  // namespace pith::litert

@@ -30,7 +30,7 @@ T load(Bytes file, uint64_t place) {
 /// A FlatBuffer table, every read of which is checked.
 class Table {
  public:
-  /// At the place that the offset at `reference` points to.
+  /// The table lies at the place that the offset at `reference` points to.
   Table(Bytes file, uint64_t reference)
       : file_(file), place_(reference + load<uint32_t>(file, reference)) {}
 
@@ -67,7 +67,7 @@ class Table {
   }
 
  private:
-  /// 0 if it is absent.
+  /// Returns the field's place in the file, or 0 if it is absent.
   uint64_t field(size_t slot) const {
     const uint64_t layout = place_ - load<int32_t>(file_, place_);
     const uint64_t entry = 4 + 2 * slot;

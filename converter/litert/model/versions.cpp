@@ -9,7 +9,7 @@ namespace {
 
 using enum ElementType;
 
-/// The last of the versions whose feature is used, or 1.
+/// Returns the last of the versions whose feature is used, or 1.
 int32_t highest(std::initializer_list<std::pair<bool, int32_t>> features) {
   int32_t version = 1;
   for (const auto& [used, since] : features) version = std::max(version, used ? since : 1);

@@ -76,7 +76,7 @@ class Writer {
  private:
   struct Buffer {
     Constant data;
-    /// From the start of the constants.
+    /// The offset from the start of the constants.
     uint64_t offset;
     /// Where the field that is to locate it lies, counted from the end of the tables.
     uint64_t field_from_end = 0;
@@ -232,7 +232,7 @@ class Writer {
   const TfliteModel& model_;
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<Ref> codes_;
-  /// By code and version.
+  /// The index in `codes_` of each code and version.
   std::map<std::pair<int32_t, int32_t>, uint32_t> code_indices_;
   std::vector<Buffer> buffers_;
   std::unordered_multimap<uint64_t, uint32_t> by_hash_;

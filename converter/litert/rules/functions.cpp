@@ -26,7 +26,7 @@ bool is_activation(const Node* node, Activation function) {
          node->attributes().choice<Activation>("activation") == function;
 }
 
-/// The heart of Mish. XNNPACK's tanh loses digits near 0, where this must not.
+/// Whether it is the core of Mish. XNNPACK's tanh loses digits near 0, where this must not.
 bool is_softplus_for_tanh(const Node* node) {
   return is_activation(node, Activation::softplus) &&
          is_activation(node->output().only_user(), Activation::tanh);

@@ -7,7 +7,7 @@ namespace {
 
 using enum ElementType;
 
-/// Indices into an axis of `x`, counted from its front.
+/// Returns indices into an axis of `x`, counted from its front.
 Formula wrapped(const Formula& indices, const Formula& x, int64_t axis) {
   if (is_natural(indices)) return indices;
   if (indices.type().rank() > 4)
@@ -33,7 +33,7 @@ Results fit_gather(const Match& match) {
   return {match.again({match[0], indices})};
 }
 
-/// The row-major offsets into `x` of what `gather_elements` or `scatter_elements` names.
+/// Returns the row-major offsets into `x` of what `gather_elements` or `scatter_elements` names.
 Formula element_offsets(const Match& match) {
   const int64_t indexed = axis_of(match.node);
   std::optional<Formula> offsets;
@@ -46,7 +46,7 @@ Formula element_offsets(const Match& match) {
   return *offsets;
 }
 
-/// The rows that `gather_nd` or `scatter_nd` names, once the first `depth` axes of `x` are one.
+/// Returns the rows that `gather_nd` or `scatter_nd` names, with the first `depth` axes as one.
 Formula row_offsets(const Match& match, int64_t batch_axes, int64_t depth) {
   const int64_t rank = std::ssize(*match[1].type().shape) - 1;
   std::optional<Formula> offsets;
@@ -59,7 +59,7 @@ Formula row_offsets(const Match& match, int64_t batch_axes, int64_t depth) {
   return *offsets;
 }
 
-/// How many axes of `x` the batch and the indices span together. 0 unless that is known.
+/// Returns how many axes of `x` the batch and the indices span together, or 0 if that is unknown.
 int64_t indexed_depth(const Match& match) {
   const int64_t own = match[1].type().size(-1).constant().value_or(0);
   return own > 0 ? match.attributes.integer("batch_axes") + own : 0;
@@ -75,7 +75,7 @@ Results flatten_gather(const Match& match) {
       row_offsets(match, match.attributes.integer("batch_axes"), depth))};
 }
 
-/// A vector of `count` entries, each the combination of the `values` that name it. LiteRT wants at
+/// Returns `count` entries, each the combination of the `values` that name it. LiteRT wants at
 /// least one value, so a neutral one goes first.
 Formula reduce_segments(Combine combine, const Formula& values, const Formula& names,
                         const Formula& count) {
@@ -94,7 +94,7 @@ Formula scatter_rows(Combine combine, const Formula& x, const Formula& rows,
                      const Formula& updates) {
   const int64_t rank = std::ssize(*x.type().shape);
   if (combine == Combine::replace) {
-    // The last update of each row, counted from 1.
+    // This is the last update of each row, counted from 1.
     const Formula last =
         maximum(reduce_segments(Combine::max, words(rows.positions(0)) + 1, rows, x.size(0)), 0);
     return where(along(last > 0, 0, rank), updates.pad(0, 1, 0).gather(last), x);

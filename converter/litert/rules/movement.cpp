@@ -11,14 +11,14 @@ namespace {
 
 using enum ElementType;
 
-/// Far enough to reach past any axis, and near enough that LiteRT's sums do not overflow.
+/// This reaches past any axis, yet is small enough that LiteRT's sums do not overflow.
 constexpr double far = 0x1p30;
 
 Formula word_list(const Formula& like, const std::vector<int64_t>& numbers) {
   return words(like.integers(numbers));
 }
 
-/// From an input of the model where one has that size, so that all who need it share one node.
+/// Reads a size from an input of the model where one has it, so that all its readers share a node.
 Formula dimension(const Formula& x, int64_t axis) {
   const Size size = x.type().size(axis);
   if (size.is_constant()) return word_list(x, {size.value()});
@@ -72,14 +72,13 @@ Results fit_iota(const Match& match) {
   return {maximum(match[0].reshape({}).cast(i64), 0).iota()};
 }
 
-/// A matrix [rank, count] of i32, in whose columns a 1 marks each of the `axes`.
+/// Returns a matrix [rank, count] of i32, in whose columns a 1 marks each of the `axes`.
 Formula marks(const Formula& axes, int64_t rank) {
   const Formula all = axes.integers(consecutive(0, rank)).unsqueeze({1});
   return words(equals(all, axes.flattened().cast(i64).apply(Op::mod, {static_cast<double>(rank)})));
 }
 
-/// A vector over all axes, with `values` for those that the operand names and `rest` for the
-/// others.
+/// Returns a vector over all axes, with `values` for those that the operand names, else `rest`.
 Formula for_all_axes(const Match& match, size_t axes, const Formula& values, double rest) {
   const int64_t count = values.type().count().value();
   if (!match.has(axes) && count == match.rank()) return values;
@@ -89,7 +88,7 @@ Formula for_all_axes(const Match& match, size_t axes, const Formula& values, dou
   return rest == 0 ? spread : spread + (1 - named.sum(1)) * rest;
 }
 
-/// The result's shape, from the sizes that the types show, if those are within reach.
+/// Returns the result's shape, from the sizes that the types show, if those are within reach.
 std::optional<Formula> known_shape(const Match& match) {
   Value* sizes = match.builder.sizes(*match.y().shape, Values{match[0]});
   return sizes != nullptr ? std::optional(match[0].with(*sizes)) : std::nullopt;
@@ -130,7 +129,7 @@ Results fit_squeeze(const Match& match) {
     for (const int64_t axis : *axes) y = y.unsqueeze({axis});
     return {y};
   }
-  // For each axis that both shapes have, its number from 1 on in the shorter; and else 0.
+  // An axis that both shapes have gets its number in the shorter, from 1 on. Any other gets 0.
   const Formula shared = 1 - marks(match[1], rank).sum(1);
   const Formula number = shared.apply(Op::accumulate, {0}, {{"combine", Combine::add}}) * shared;
   const Formula own = words(match[0].shape());
@@ -194,7 +193,7 @@ Results fit_slice(const Match& match) {
   return {match.again({match[0], starts, list(2, far), nullptr, steps})};
 }
 
-/// The entries that a pad other than a constant one repeats.
+/// Returns the entries that a pad other than a constant one repeats.
 Formula repeated_entries(PadMode mode, const Formula& size, const Formula& before,
                          const Formula& after) {
   const Formula places = words((size + before + after).cast(i64).iota()) - before;

@@ -49,7 +49,7 @@ Results gather_integers(const Match& match) {
   return {steps * rows(quantization->scales)};
 }
 
-/// A scale or a zero point, shaped to broadcast against the first operand.
+/// Returns a scale or a zero point, shaped to broadcast against the first operand.
 Formula parameter(const Match& match, size_t operand, ElementType element) {
   const Formula values = match[operand].cast(element);
   if (values.type().count() == 1) return values.reshape({});

@@ -20,7 +20,7 @@ class Replay {
     for (size_t index = 0; index < old.size(); ++index) copies_[old[index]] = fresh[index];
   }
 
-  /// From `first` to the end of its region. Returns what that yields, or throws a `TypeError`.
+  /// Replays a region from `first` on. Returns what it yields, or throws a `TypeError`.
   Values run(Builder& builder, const Node& first) {
     const Node* node = &first;
     for (; node->op() != Op::yield; node = node->next()) {
@@ -34,7 +34,7 @@ class Replay {
     return operands(*node);
   }
 
-  /// A branch on `condition` whose sides yield what `fill` returns for 0 and for 1.
+  /// Emits a branch on `condition` whose sides yield what `fill` returns for 0 and for 1.
   static Values branch(Builder& builder, Value& condition,
                        FunctionRef<Values(Builder&, size_t)> fill) {
     std::array sides = {builder.nested(), builder.nested()};

@@ -9,7 +9,7 @@ namespace {
 
 using enum ElementType;
 
-/// The type in which LiteRT can apply the operator to such elements.
+/// Returns the type in which LiteRT can apply the operator to such elements.
 ElementType computed_in(Op op, ElementType element, bool may_round) {
   const bool copies = op == Op::transpose || op == Op::concat || op == Op::slice ||
                       op == Op::gather || op == Op::expand;

@@ -29,7 +29,7 @@ Attributes unpadded(const Match& match) {
   return changes;
 }
 
-/// `x` with `sign` times the pads of each spatial axis.
+/// Pads `x` by `sign` times the pads of each spatial axis.
 Formula padded(const Match& match, const Formula& x, const Axes& axes, double filler,
                int64_t sign = 1) {
   const size_t rank = axes.size() + 2;
@@ -42,7 +42,7 @@ Formula padded(const Match& match, const Formula& x, const Axes& axes, double fi
   return x.apply(Op::pad, {match.sizes(pads), x.scalar(filler)});
 }
 
-/// The entries of an axis that one tap meets, when nothing is padded.
+/// Returns the entries of an axis that one tap meets, when nothing is padded.
 Formula tapped(const Formula& x, int64_t axis, const WindowAxis& window, int64_t tap) {
   const int64_t later = (window.taps.value() - 1 - tap) * window.dilation;
   return x.with(x.builder().slice(x, axis, tap * window.dilation, later > 0 ? -later : INT64_MAX,
@@ -79,7 +79,7 @@ bool is_rectified(const Value& value) {
   return clamp == FusedActivation::relu || clamp == FusedActivation::relu6;
 }
 
-/// What share of each window an average counts, or nothing if always all of it.
+/// Returns what share of each window an average counts, or nothing if always all of it.
 std::optional<Formula> counted_share(const Match& match, const Axes& axes) {
   Axes counted = axes;
   Axes rest = axes;
@@ -201,7 +201,7 @@ Results crop_explicitly(const Match& match) {
   return {match.has(2) ? y + match[2] : y};
 }
 
-/// Weights [O, window..., I] with zeros between the taps of one axis.
+/// Returns weights [O, window..., I] with zeros between the taps of one axis.
 Formula spread_taps(const Formula& weights, int64_t axis, const WindowAxis& window) {
   const Formula taps = weights.size(axis);
   const Formula positions = ((taps - 1) * static_cast<double>(window.dilation) + 1).iota();
