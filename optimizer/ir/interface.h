@@ -19,7 +19,7 @@ Type output_type(const Module& module, size_t index);
 std::optional<std::vector<int64_t>> program_over_inputs(const Module& module,
                                                         std::span<const Size> sizes);
 
-/// A requirement on the inputs' sizes, as pith.fbs stores it.
+/// A requirement on the inputs' sizes, as the table `Demand` of pith.fbs stores it.
 struct ShapeConstraint {
   std::vector<int64_t> program;
   std::string origin;
