@@ -84,6 +84,7 @@ bool fuse_gate(Node& root, Rewriter& rewriter) {
   return false;
 }
 
+// 1 / (1 + exp(-x)) -> sigmoid(x)
 bool fuse_sigmoid(Node& root, Rewriter& rewriter) {
   std::optional<Product> product = Product::of(root);
   if (!product || product->divisors.size() != 1) return false;
@@ -98,6 +99,7 @@ bool fuse_sigmoid(Node& root, Rewriter& rewriter) {
   return true;
 }
 
+// clamp(a * x + b, 0, c) / c -> hard_sigmoid(x)
 bool fuse_hard_sigmoid(Node& root, Rewriter& rewriter) {
   const std::optional<Product> product = Product::of(root);
   if (!product || product->factors.size() != 1 || !product->divisors.empty()) return false;
@@ -127,6 +129,7 @@ std::optional<double> slope_of(const Value& value, const Value& x) {
   return std::nullopt;
 }
 
+// max(x, a * x), or select(x < 0, a * x, x) -> leaky_relu(x)
 bool fuse_leaky_relu(Node& root, Rewriter& rewriter) {
   const std::span<Value* const> choices = root.inputs().last(2);
   for (const size_t side : {0, 1}) {
@@ -173,6 +176,7 @@ struct Clamp {
   double high = HUGE_VAL;
 };
 
+// min(max(x, a), b) -> clamp(x)
 bool merge_clamps(Node& root, Rewriter& rewriter) {
   std::optional<Clamp> clamp = Clamp::of(&root);
   if (!clamp) return false;
@@ -189,6 +193,7 @@ bool merge_clamps(Node& root, Rewriter& rewriter) {
   return true;
 }
 
+// pow(x, 2) -> x * x
 bool square_by_product(Node& pow, Rewriter& rewriter) {
   Value& x = pow.input(0);
   if (!is_real(x.element()) || number_operand(pow, 1) != 2) return false;

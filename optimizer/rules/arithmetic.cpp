@@ -45,6 +45,7 @@ bool drop_one(Node& node, Rewriter& rewriter) {
   return drop_operand(node, find_splat(node, 1), rewriter);
 }
 
+// x + 0 -> x, and x - 0 -> x
 bool add_zero(Node& sum, Rewriter& rewriter) {
   const std::optional<Operands> operands = find_splat(sum, 0);
   if (operands && is_real(sum.output().element()) && !rewriter.allows(Tier::signed_zero)) {
@@ -56,11 +57,13 @@ bool add_zero(Node& sum, Rewriter& rewriter) {
   return drop_operand(sum, operands, rewriter);
 }
 
+// x and true -> x, and x or false -> x
 bool logic_identity(Node& logic, Rewriter& rewriter) {
   if (logic.output().element() != ElementType::boolean) return false;
   return drop_operand(logic, find_splat(logic, logic.op() == Op::and_ ? 1 : 0), rewriter);
 }
 
+// x * 0 -> zeros
 bool mul_zero(Node& product, Rewriter& rewriter) {
   const ElementType element = product.output().element();
   const std::optional<Operands> operands = find_splat(product, 0);
@@ -93,6 +96,7 @@ bool is_normal(const Constant& constant) {
   });
 }
 
+// (x * a) * b -> x * (a * b)
 bool merge_const_mul(Node& outer, Rewriter& rewriter) {
   const std::optional<Operands> second = find_constant(outer);
   const Node* inner = second ? second->other.producer(Op::mul) : nullptr;

@@ -99,6 +99,7 @@ Value& swap_last_axes(Builder& builder, Value& x, bool swapped) {
   return swapped ? builder.transpose(x, permutation) : x;
 }
 
+// matmul(softmax(matmul(q, k') * scale + mask), v) -> attention(q, k, v, mask)
 bool fuse_attention(Node& root, Rewriter& rewriter) {
   const Type& result = root.output().type;
   if (result.element != ElementType::f32 || !result.ranked()) return false;
@@ -184,6 +185,7 @@ bool absorb_attention_operands(Node& attention, Rewriter& rewriter) {
   return true;
 }
 
+// transpose(attention(q, k, v)) -> attention(q, k, v)
 bool absorb_attention_result(Node& transpose, Rewriter& rewriter) {
   const Node* attention = transpose.input(0).producer(Op::attention);
   if (attention == nullptr || attention->output().only_user() != &transpose ||
@@ -233,6 +235,7 @@ Value* behind_repetition(const Value& value, int64_t heads) {
   return &x;
 }
 
+// attention(q, repeat(k), repeat(v)) -> attention(q, k, v)
 bool share_attention_heads(Node& attention, Rewriter& rewriter) {
   Values operands = attention.inputs();
   std::optional<Size> shared;
@@ -275,6 +278,7 @@ Value* behind_turn(const Value& value) {
   return turns ? &x : nullptr;
 }
 
+// x * cos + concat(-x[half:], x[:half]) * sin -> rotary(x, cos, sin)
 bool fuse_rotary(Node& add, Rewriter& rewriter) {
   if (add.output().element() != ElementType::f32) return false;
   for (const size_t side : {0, 1}) {

@@ -6,12 +6,14 @@
 namespace pith {
 namespace {
 
+// A node whose results nobody reads -> nothing
 bool dead_code(Node& node, Rewriter& /*rewriter*/) {
   if (!is_dead(node)) return false;
   node.erase();
   return true;
 }
 
+// op(constants) -> constant
 bool fold_constants(Node& node, Rewriter& rewriter) {
   if (!node.regions().empty() || node.has(trait::impure)) return false;
   std::vector<Inferred> known;
@@ -21,6 +23,7 @@ bool fold_constants(Node& node, Rewriter& rewriter) {
   return constants.has_value();
 }
 
+// identity(x) -> x
 bool drop_identity(Node& identity, Rewriter& rewriter) {
   rewriter.replace(identity, identity.input(0));
   return true;

@@ -48,6 +48,7 @@ std::optional<bool> known_condition(const Node& node) {
   return std::nullopt;
 }
 
+// if(true) {a} {b} -> a, and select(true, a, b) -> a
 bool if_const_cond(Node& node, Rewriter& rewriter) {
   const std::optional<bool> truth = known_condition(node);
   if (!truth) return false;
@@ -81,6 +82,7 @@ bool if_plain_condition(Node& branch, Rewriter& /*rewriter*/) {
   return true;
 }
 
+// A result of a branch that nobody reads -> nothing
 bool if_prune_outputs(Node& branch, Rewriter& /*rewriter*/) {
   std::vector<bool> unread;
   for (const Value* result : branch.outputs()) unread.push_back(result->uses().empty());
@@ -173,6 +175,7 @@ Node* branch_to_join(const Node& second) {
   return first;
 }
 
+// x = if(c) {a} {b}; if(c) {f(x)} {g(x)} -> if(c) {f(a)} {g(b)}
 bool merge_ifs(Node& second, Rewriter& rewriter) {
   Node* first = branch_to_join(second);
   if (first == nullptr || has_failing_side(*first) || has_failing_side(second) ||
@@ -222,6 +225,7 @@ bool is_worth_speculating(const Region& side) {
          std::ranges::all_of(side.results(), is_small);
 }
 
+// if(c) {a} {b} -> select(c, a, b), where both sides are small and cannot fail
 bool if_to_select(Node& branch, Rewriter& rewriter) {
   const auto is_worth = [](const Region* side) { return is_worth_speculating(*side); };
   if (!std::ranges::all_of(branch.regions(), is_worth) ||

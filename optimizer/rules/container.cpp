@@ -19,6 +19,7 @@ std::optional<int64_t> position_within(const Value* position, int64_t length, in
   return index && 0 <= *index && *index < end ? index : std::nullopt;
 }
 
+// sequence_at(sequence(a, b), 1) -> b, and likewise with its length and its concatenation
 bool read_sequence(Node& reader, Rewriter& rewriter) {
   const Node* sequence = reader.input(0).producer(Op::sequence);
   if (sequence == nullptr) return false;
@@ -41,6 +42,7 @@ bool read_sequence(Node& reader, Rewriter& rewriter) {
   return true;
 }
 
+// sequence_insert(sequence(a), b) -> sequence(a, b), and likewise with sequence_erase
 bool edit_sequence(Node& edit, Rewriter& rewriter) {
   // Each edit copies the list, so a long run of them would take quadratic time.
   constexpr int64_t most_items = 256;
@@ -85,6 +87,7 @@ std::optional<std::vector<int64_t>> piece_lengths(const Node& split) {
   return left == 0 ? lengths : std::nullopt;
 }
 
+// sequence_at(sequence_split(x), i) -> gather(x, i), or a slice of x
 bool read_split(Node& reader, Rewriter& rewriter) {
   const Node* split = reader.input(0).producer(Op::sequence_split);
   if (split == nullptr) return false;
@@ -105,6 +108,7 @@ bool read_split(Node& reader, Rewriter& rewriter) {
   return true;
 }
 
+// optional_get(optional(x)) -> x, and optional_has(optional(x)) -> true
 bool read_optional(Node& reader, Rewriter& rewriter) {
   const Node* optional = reader.input(0).producer(Op::optional);
   if (optional == nullptr) return false;

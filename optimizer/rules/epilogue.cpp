@@ -165,6 +165,7 @@ struct ChannelStep {
   std::vector<double> offsets;
 };
 
+// matmul(x, W) -> dense(x, transpose(W))
 bool matmul_to_dense(Node& matmul, Rewriter& rewriter) {
   Value& x = matmul.input(0);
   Value& matrix = matmul.input(1);
@@ -198,6 +199,7 @@ bool absorb_sum(Product& product, std::vector<double> biases, Node& sum, const C
   return true;
 }
 
+// product(x, W, b) + c -> product(x, W, b + c)
 bool fold_bias(Node& sum, Rewriter& rewriter) {
   Value* x = ChannelStep::variable(sum);
   if (x == nullptr) return false;
@@ -208,6 +210,7 @@ bool fold_bias(Node& sum, Rewriter& rewriter) {
   return step && absorb_sum(*product, *biases, sum, *step, rewriter);
 }
 
+// reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))
 bool reduce_sink_add(Node& sum, Rewriter& rewriter) {
   Value* mean = ChannelStep::variable(sum);
   if (mean == nullptr) return false;
@@ -249,6 +252,7 @@ bool divides_a_count(const Node& scaling, const ChannelStep& step, const Constan
          are_whole(weights);
 }
 
+// product(x, W, b) * c -> product(x, W * c, b * c)
 bool fold_scale(Node& scaling, Rewriter& rewriter) {
   Value* x = ChannelStep::variable(scaling);
   if (x == nullptr) return false;
@@ -282,6 +286,7 @@ std::optional<std::vector<double>> as_row_factors(const Constant& weights, int64
   return factors;
 }
 
+// product(x * c, W) -> product(x, W * c)
 bool fold_input_scale(Node& node, Rewriter& rewriter) {
   Product product(node);
   const Rearranged path(*product.x);
@@ -356,6 +361,7 @@ bool fold_input_offset(Node& node, Rewriter& rewriter) {
   return true;
 }
 
+// activation(product(x)) -> product(x) {activation}
 bool fuse_activation(Node& activation, Rewriter& rewriter) {
   std::optional<Product> product = Product::unfinished(Rearranged(activation.input(0)).source());
   if (!product) return false;
@@ -365,6 +371,7 @@ bool fuse_activation(Node& activation, Rewriter& rewriter) {
   return true;
 }
 
+// product(x) + y -> product(x, residual = y)
 bool fuse_residual(Node& sum, Rewriter& rewriter) {
   // A product that comes after the other term can stay where it is, so that is tried first.
   const Node* second = sum.input(1).producer();

@@ -1,5 +1,4 @@
-// The rows of the rule table, by family. Each family's file ends with its own. A row's summary
-// is the rule's before and after, so its function has a comment only where there is more to say.
+// The rows of the rule table, by family. Each family's file ends with its own.
 #pragma once
 
 #include <vector>

@@ -33,6 +33,7 @@ struct Loop {
   Region& body;
 };
 
+// A loop that never runs -> its initial state, and one that runs once -> its body
 bool loop_const_trips(Node& node, Rewriter& rewriter) {
   const Loop loop(node);
   if (loop.never_runs()) {
@@ -47,6 +48,7 @@ bool loop_const_trips(Node& node, Rewriter& rewriter) {
   return true;
 }
 
+// State that no iteration changes -> its initial value
 bool loop_invariant_state(Node& node, Rewriter& rewriter) {
   const Loop loop(node);
   bool changed = false;

@@ -10,6 +10,7 @@
 namespace pith {
 namespace {
 
+// conv(x, W, b) -> conv(x, W) + b
 bool split_conv_bias(Node& conv, Rewriter& rewriter) {
   if (conv.optional_input(2) == nullptr) return false;
   const Attributes plain =
@@ -19,6 +20,7 @@ bool split_conv_bias(Node& conv, Rewriter& rewriter) {
   return true;
 }
 
+// dense(x, W, b) -> matmul(x, transpose(W)) + b
 bool lower_gemm(Node& dense, Rewriter& rewriter) {
   Value& matrix = rewriter.transpose(dense.input(1), {1, 0});
   Value& sums = rewriter.emit(Op::matmul, {dense.input(0), matrix});

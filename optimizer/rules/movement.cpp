@@ -129,6 +129,7 @@ bool drop_copy(Node& copy, Rewriter& rewriter) {
   return true;
 }
 
+// slice(slice(x)) -> slice(x)
 bool merge_slices(Node& outer, Rewriter& rewriter) {
   const Node* inner = outer.input(0).producer(Op::slice);
   auto ranges = inner != nullptr ? ranges_of(*inner) : std::nullopt;

@@ -85,6 +85,7 @@ Value& normalize(Builder& builder, const Spread& spread) {
   return builder.transpose(builder.emit(op, {builder.transpose(*x, there)}, attributes), back);
 }
 
+// d / sqrt(mean(d * d) + epsilon) -> rms_norm(d), or layer_norm(x) where d = x - mean(x)
 bool fuse_normalization(Node& root, Rewriter& rewriter) {
   std::optional<Product> product = Product::of(root);
   if (!product) return false;
@@ -154,6 +155,7 @@ bool spans_axes(const Value& parameter, const Node& norm) {
   return true;
 }
 
+// layer_norm(x) * scale + bias -> layer_norm(x, scale, bias)
 bool fuse_norm_parameters(Node& root, Rewriter& rewriter) {
   const size_t slot = root.op() == Op::mul ? 1 : 2;
   for (const size_t side : {0, 1}) {

@@ -17,12 +17,14 @@ std::optional<Constant> filling_of(const Node& pad) {
   return Constant::copy(pad.output().element(), {}, &zero);
 }
 
+// pad(x, zeros) -> x
 bool drop_pad(Node& pad, Rewriter& rewriter) {
   if (!is_splat(pad.input(1), 0)) return false;
   rewriter.replace(pad, pad.input(0));
   return true;
 }
 
+// pad(pad(x, a), b) -> pad(x, a + b)
 bool merge_pads(Node& outer, Rewriter& rewriter) {
   const Node* inner = outer.input(0).producer(Op::pad);
   if (inner == nullptr) return false;

@@ -137,6 +137,7 @@ bool scale_into_dequantize(Node& mul, Rewriter& rewriter) {
   return false;
 }
 
+// quantize(dequantize(x, s, z), s, z) -> x
 bool requantize_alike(Node& quantize, Rewriter& rewriter) {
   const Node* dequantize = quantize.input(0).producer(Op::dequantize);
   const ElementType element = quantize.output().element();

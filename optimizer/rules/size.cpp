@@ -61,6 +61,7 @@ Value* reshaped(Builder& builder, Value& x, std::span<const Size> shape) {
                           : nullptr;
 }
 
+// reshape(reshape(x)) -> reshape(x), and likewise with squeeze and unsqueeze
 bool merge_views(Node& view, Rewriter& rewriter) {
   const Node* inner = reshaper_of(view.input(0));
   const Type& result = view.output().type;
@@ -102,6 +103,7 @@ bool has_no_choice(const Node& node) {
          indices->size() == 1 && (indices->front() == 0 || indices->front() == -1);
 }
 
+// A gather from an axis of size 1, or a reduction over one -> reshape
 bool single_to_reshape(Node& node, Rewriter& rewriter) {
   const Type& result = node.output().type;
   if (!result.ranked() || !has_no_choice(node)) return false;
@@ -120,6 +122,7 @@ bool drop_same_shape(Node& node, Rewriter& rewriter) {
   return true;
 }
 
+// reshape(x[n,m,6], sizes(n, m, 2, 3)) -> reshape(x, [0, 0, 2, 3])
 bool fix_reshape_target(Node& reshape, Rewriter& rewriter) {
   const Type& result = reshape.output().type;
   if (reshape.input(1).constant() != nullptr || !result.ranked()) return false;

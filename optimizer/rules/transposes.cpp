@@ -8,6 +8,7 @@
 namespace pith {
 namespace {
 
+// transpose(transpose(x)) -> transpose(x), or x itself
 bool merge_transposes(Node& outer, Rewriter& rewriter) {
   std::optional<Permutation> order = permutation_of(outer);
   if (!order) return false;
@@ -22,6 +23,7 @@ bool merge_transposes(Node& outer, Rewriter& rewriter) {
   return true;
 }
 
+// shape(transpose(x)) -> sizes(x)
 bool measure_untransposed(Node& measure, Rewriter& rewriter) {
   const auto is_transposed = [](const Value* source) {
     return source->producer(Op::transpose) != nullptr && source->producer()->input(0).type.ranked();
@@ -130,6 +132,7 @@ bool merge_transposes_across_reshape(Node& outer, Rewriter& rewriter) {
   return true;
 }
 
+// A transpose that moves only axes of size 1 -> reshape
 bool transpose_to_reshape(Node& transpose, Rewriter& rewriter) {
   Value& x = transpose.input(0);
   if (!x.type.ranked() || !keeps_order(*x.type.shape, *permutation_of(transpose))) return false;

@@ -32,6 +32,7 @@ bool is_softplus_for_tanh(const Node* node) {
          is_activation(node->output().only_user(), Activation::tanh);
 }
 
+// activation(x) -> its formula
 Results expand_activation(const Match& match) {
   const Formula x = match[0];
   if (x.element() != f32 || is_softplus_for_tanh(&match.node)) return {};

@@ -65,6 +65,7 @@ int64_t indexed_depth(const Match& match) {
   return own > 0 ? match.attributes.integer("batch_axes") + own : 0;
 }
 
+// gather_elements(x, i), or gather_nd -> gather(flat(x), offsets)
 Results flatten_gather(const Match& match) {
   if (match.node.op() == Op::gather_elements)
     return {match[0].flattened().gather(element_offsets(match))};
@@ -105,6 +106,7 @@ Formula scatter_rows(Combine combine, const Formula& x, const Formula& rows,
   return x.apply(ops[static_cast<size_t>(combine)], {combined.reshape({x.shape()})});
 }
 
+// scatter_nd(x, i, u), or scatter_elements -> a reduction of segments, combined with x
 Results scatter_by_segments(const Match& match) {
   const auto combine = match.attributes.choice<Combine>("combine");
   const Formula x = match[0];
@@ -180,6 +182,7 @@ Results fit_top_k(const Match& match) {
           swap_axes(match[0].with(*found[1]), axis, last)};
 }
 
+// non_zero(x) -> non_zero(cast<bool>(x))
 Results fit_non_zero(const Match& match) {
   if (match.x().element == boolean) return {};
   return {match.on(match[0].cast(boolean))};

@@ -4,6 +4,7 @@
 namespace pith::litert {
 namespace {
 
+// product(x, W, b, r) {activation} -> activation(product(x, W, b) + r)
 Results unfuse_epilogue(const Match& match) {
   const std::optional<FusedActivation> fused = fused_activation(match.attributes);
   const bool clamps = match.node.op() != Op::conv_transpose;
@@ -49,6 +50,7 @@ Results fit_matmul(const Match& match) {
   return {y.reshape({match.sizes(batch), y.shape(1)})};
 }
 
+// softmax(x) {axis} -> transpose(softmax(transpose(x)))
 Results softmax_last(const Match& match) {
   const int64_t axis = axis_of(match.node);
   const int64_t last = match.rank() - 1;

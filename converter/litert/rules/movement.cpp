@@ -27,6 +27,7 @@ Formula dimension(const Formula& x, int64_t axis) {
   return x.with(x.builder().slice(words(x.with(*value).shape()), 0, own, own + 1));
 }
 
+// shape(x) {start, end} -> concat of single sizes
 Results split_shape(const Match& match) {
   const int64_t count = match.y().size(0).value();
   if (count == match.rank()) return {};
@@ -53,6 +54,7 @@ Formula size_step(SizeStep step, std::span<const Formula> operands) {
   }
 }
 
+// sizes(x) {program} -> the program's steps, on i32
 Results expand_sizes(const Match& match) {
   const auto constant = [&](int64_t number) {
     return word_list(match[0], {std::clamp<int64_t>(number, -INT32_MAX, INT32_MAX)});
@@ -64,6 +66,7 @@ Results expand_sizes(const Match& match) {
   return {(match.attributes.flag("scalar") ? sizes.reshape({}) : sizes).cast(i64)};
 }
 
+// iota(n) -> iota(max(n, 0)), of a scalar
 Results fit_iota(const Match& match) {
   if (match.x() == Type::tensor(i64, {}) && is_natural(match[0])) return {};
   return {maximum(match[0].reshape({}).cast(i64), 0).iota()};
@@ -231,6 +234,7 @@ Results fit_pad(const Match& match) {
   return {y};
 }
 
+// expand(x, shape) -> expand(x, the result's whole shape in i32)
 Results fit_expand(const Match& match) {
   if (match.y().fixed_shape() || match[1].element() == i32) return {};
   std::optional<Formula> shape = known_shape(match);
@@ -257,11 +261,13 @@ Results fit_resize(const Match& match) {
       {match[0], concat({sizes.slice(0, 0, 1), sizes.slice(0, 1, 3), sizes.slice(0, 3)}, 0)})};
 }
 
+// random(shape) -> random(cast<i32>(shape))
 Results fit_random(const Match& match) {
   if (match.y().fixed_shape() || match.x().element == i32) return {};
   return {match.on(words(match[0]))};
 }
 
+// append(rows, row) -> concat(rows, unsqueeze(row))
 Results expand_append(const Match& match) {
   const Formula row = match[1].unsqueeze({0});
   const bool agrees =

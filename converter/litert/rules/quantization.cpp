@@ -59,6 +59,7 @@ Formula parameter(const Match& match, size_t operand, ElementType element) {
   return values.gather(words(match[0].positions(axis)) / static_cast<double>(block), axis);
 }
 
+// quantize(x, s, z) -> cast(clamp(round(x / s) + z))
 Results expand_quantize(const Match& match) {
   const ElementType to = match.y().element;
   const auto is_undone = [](const Use& use) {
@@ -75,6 +76,7 @@ Results expand_quantize(const Match& match) {
   return {clamped(steps, least, least + count - 1).cast(to)};
 }
 
+// dequantize(x, s, z) -> (cast(x) - z) * s
 Results expand_dequantize(const Match& match) {
   if (undoes_quantize(match.node)) return {};
   const ElementType element = is_integer(match.y().element) ? i32 : f32;

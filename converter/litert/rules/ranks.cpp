@@ -97,6 +97,7 @@ bool hides_a_rank(const Node& branch) {
   });
 }
 
+// y = if(c) {a} {b}; f(y) -> if(c) {f(a)} {f(b)}, where a and b differ in rank
 bool split_by_rank(Node& branch, Rewriter& rewriter) {
   if (!hides_a_rank(branch) || branch.module().node_count() > most_nodes) return false;
   bool has_custom = false;

@@ -20,6 +20,7 @@ ElementType computed_in(Op op, ElementType element, bool may_round) {
   return info(element).bits < 32 ? i32 : element;
 }
 
+// op(x) -> cast(op(cast(x))), where LiteRT lacks op for the type of x
 Results widen_type(const Match& match) {
   const Op op = match.node.op();
   const ElementType narrow = match[op == Op::select ? 1 : 0].element();
@@ -52,6 +53,7 @@ Results narrow_integers(const Match& match) {
   return {(checked_words(match[0]) / checked_words(match[1])).cast(i64)};
 }
 
+// shape(x), top_k(x) or non_zero(x) -> the result as LiteRT gives it, converted back
 bool convert_result(Node& node, Rewriter& rewriter) {
   Value& result = *result_given_otherwise(node);
   const auto is_converted = [](const Use& use) { return takes_result_as_given(*use.user); };

@@ -120,6 +120,7 @@ bool can_unroll(const WindowAxis& axis) {
   return axis.taps.is_constant() && axis.taps.value() <= most_taps;
 }
 
+// pool(x) with a dilation or three axes -> the maximum or the mean of slices, axis by axis
 Results pool_by_slices(const Match& match) {
   const Axes axes = window_of(match.node);
   if ((axes.size() <= 2 && std::ranges::none_of(axes, &WindowAxis::is_dilated)) ||
@@ -188,6 +189,7 @@ bool has_only_bias(const Match& match) {
   return !match.has(3) && match.attributes.integer("activation") == 0;
 }
 
+// conv_transpose(x) {pads} -> pad(conv_transpose(x), -pads)
 Results crop_explicitly(const Match& match) {
   const std::optional<WindowPadding> padding = padding_of(match.node);
   if (padding == WindowPadding::valid || (padding && is_plain_transposed(match.node)) ||
@@ -244,6 +246,7 @@ Formula by_phases(const Match& match, Axes axes, int64_t index) {
   return is_splat(surplus, 0) ? y : y.pad(axis, 0, surplus);
 }
 
+// conv_transpose(x, W) -> conv(x, reversed(W)), with the phases of its strides interleaved
 Results transpose_by_convolution(const Match& match) {
   if (is_plain_transposed(match.node) || padding_of(match.node) != WindowPadding::valid ||
       !has_only_bias(match)) {
