@@ -18,7 +18,7 @@ constexpr std::array all_backends = {&pith_backend, &litert::backend};
 
 struct Format {
   std::string_view name;
-  /// Spaces separate them.
+  /// The endings of its files' names, separated by spaces.
   std::string_view endings;
 };
 
@@ -66,8 +66,6 @@ std::string last_name(const std::filesystem::path& path) {
 }
 
 }  // namespace
-
-std::span<const Backend* const> backends() { return all_backends; }
 
 const Backend& backend_for(const std::filesystem::path& path) {
   for (const Backend* backend : all_backends) {

@@ -12,9 +12,7 @@
 namespace pith {
 namespace {
 
-using Sink = FunctionRef<void(std::span<const std::byte>)>;
-
-/// A hash of the type, the shape and the first few elements.
+/// Hashes the type, the shape and the first few elements.
 uint64_t hash_of_start(const Constant& constant) {
   std::array<uint64_t, 32> start = {};
   const int64_t count = std::min<int64_t>(constant.count(), start.size());
@@ -85,7 +83,7 @@ uint32_t WeightTable::entry(Distinct& distinct, bool packed) {
   return *index;
 }
 
-void WeightTable::stream(Sink sink) const {
+void WeightTable::stream(ByteSink sink) const {
   constexpr std::array<std::byte, format::weight_alignment> zeros = {};
   for (const Entry& entry : entries_) {
     if (entry.panels) {

@@ -1,7 +1,6 @@
 #include "converter/weights/panels.h"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "converter/weights/half_floats.h"
@@ -13,7 +12,6 @@ namespace pith {
 namespace {
 
 using enum ElementType;
-using Sink = FunctionRef<void(std::span<const std::byte>)>;
 
 /// How many elements are packed at a time.
 constexpr int64_t piece_elements = int64_t{1} << 17;
@@ -25,7 +23,7 @@ constexpr int64_t good_height = 128;
 int64_t rows_of(const Constant& matrix) { return matrix.shape()[0]; }
 int64_t columns_of(const Constant& matrix) { return matrix.count() / rows_of(matrix); }
 
-/// How many consecutive columns share their parameters, if that is the same throughout.
+/// Returns how many consecutive columns share their parameters, if that is the same throughout.
 std::optional<int64_t> column_block(const Quantization& quantization) {
   const Shape& shape = quantization.integers.shape();
   size_t axis = shape.size() - 1;
@@ -41,14 +39,14 @@ ElementType storage_of(const Quantization& quantization) {
   return info(quantization.integers.element()).bits > 4 ? i8 : u4;
 }
 
-/// What storing adds to each integer and zero point.
+/// Returns what storing adds to each integer and zero point.
 int shift_of(const Quantization& quantization) {
   const ElementType given = quantization.integers.element();
   if (storage_of(quantization) == i8) return is_signed(given) ? 0 : -128;
   return is_signed(given) ? 8 : 0;
 }
 
-/// With no early exit, so that it vectorizes.
+/// Has no early exit, so that it vectorizes.
 template <bool (*test)(float)>
 bool all_are(std::span<const float> values) {
   int32_t misses = 0;
@@ -56,7 +54,7 @@ bool all_are(std::span<const float> values) {
   return misses == 0;
 }
 
-/// The narrowest real type that holds every element.
+/// Returns the narrowest real type that holds every element.
 ElementType narrowest_type(const Constant& given, bool allow_bf16) {
   const Constant constant = given.in_any_order();
   bool f16_holds = true;
@@ -102,7 +100,7 @@ void for_each_panel(const Constant& matrix,
   }
 }
 
-void stream_as(ElementType type, std::span<const float> values, Sink sink) {
+void stream_as(ElementType type, std::span<const float> values, ByteSink sink) {
   if (type == f32) return sink(std::as_bytes(values));
   std::vector<uint16_t> halves(values.size());
   if (type == f16)
@@ -112,7 +110,7 @@ void stream_as(ElementType type, std::span<const float> values, Sink sink) {
   sink(std::as_bytes(std::span(halves)));
 }
 
-void stream_reals(const Constant& matrix, ElementType type, Sink sink) {
+void stream_reals(const Constant& matrix, ElementType type, ByteSink sink) {
   const auto transpose = runtime::simd::transpose[runtime::detect_cpu_features()];
   std::vector<float> panel;
   for_each_panel<float>(matrix, [&](const float* plain, int64_t height, int64_t width) {
@@ -127,7 +125,7 @@ void stream_reals(const Constant& matrix, ElementType type, Sink sink) {
 }
 
 template <int bits>
-void stream_integers(const Constant& integers, int shift, Sink sink) {
+void stream_integers(const Constant& integers, int shift, ByteSink sink) {
   constexpr int depth = 32 / bits;
   std::vector<uint8_t> panel;
   for_each_panel<uint8_t>(integers, [&](const uint8_t* plain, int64_t height, int64_t width) {
@@ -206,7 +204,7 @@ void Panels::choose_integer_encoding(const Quantization& quantization) {
   }
 }
 
-void Panels::stream(Sink sink) const {
+void Panels::stream(ByteSink sink) const {
   if (is_real(encoding_.storage)) return stream_reals(matrix_, encoding_.storage, sink);
   const Quantization& quantization = *matrix_.quantization();
   const int shift = quantization.minimums ? 0 : shift_of(quantization);

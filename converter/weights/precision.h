@@ -1,7 +1,9 @@
-// How many bits a weight tensor is given, and its spelling in flags and plans.
+// How many bits a weight tensor is given, and its spelling in flags and in quantization configs.
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -28,7 +30,13 @@ inline constexpr Precision int8{8};
 inline constexpr Precision int4{4, 32};
 }  // namespace precisions
 
-/// The shortest text that `Precision::parse` reads as this.
+/// Returns the shortest text that `Precision::parse` reads as this.
 std::string to_string(Precision precision);
+
+/// Reads the text file that gives each weight tensor its precision. Each line has a name or a
+/// pattern, then a precision. `#` starts a comment. Throws an `Error` that names the line.
+std::map<std::string, Precision> read_quantization_config(const std::filesystem::path& path);
+
+std::string quantization_config_text(const std::map<std::string, Precision>& precisions);
 
 }  // namespace pith

@@ -22,7 +22,7 @@ struct Match {
   Formula sizes(const std::vector<Size>& sizes) const;
   /// Emits the node's own operator on other operands, with some attributes changed.
   Formula again(const Values& operands, const Attributes& changes = {}) const;
-  /// Likewise, with only the first operand changed.
+  /// Does the same with only the first operand changed.
   Formula on(const Formula& first, const Attributes& changes = {}) const;
 
   Node& node;
@@ -33,16 +33,9 @@ struct Match {
 /// A formula for each result, or none to decline.
 using Results = Formula::List;
 
-bool rewrite(Node& node, Rewriter& rewriter, Results (&formulas)(const Match&));
-
-template <Results (&formulas)(const Match&)>
-Rule rule(std::string_view name, std::string_view summary, const Roots& roots) {
-  return {
-      .name = name,
-      .summary = summary,
-      .roots = roots,
-      .apply = [](Node& node, Rewriter& rewriter) { return rewrite(node, rewriter, formulas); }};
-}
+/// Makes a rule that replaces a node's results with their formulas.
+Rule rule(std::string_view name, std::string_view summary, Roots roots,
+          Results (*formulas)(const Match&));
 
 // Formulas that several families use.
 

@@ -14,7 +14,7 @@ using State = SizeAlgebra::State;
 
 constexpr Interval truth_range{0, 1};
 
-/// The operands of a commutative step in their one order: expressions by age, then a constant.
+/// Puts the operands of a commutative step in order: expressions by age, then a constant.
 std::vector<Size> ordered(Size a, Size b) {
   return age_of(a) < age_of(b) ? std::vector{a, b} : std::vector{b, a};
 }
@@ -245,6 +245,18 @@ std::optional<SizeOperation> last_operation(Size size) {
     term.factors.pop_back();
   }
   return SizeOperation{SizeStep::mul, {state.intern(rest), factor}};
+}
+
+int64_t guess_size(Size size, SizeGuesses& guesses, int64_t fallback) {
+  if (size.is_constant()) return size.value();
+  if (const auto known = guesses.find(size.expression()); known != guesses.end()) {
+    return known->second;
+  }
+  std::optional<SizeOperation> operation = last_operation(size);
+  if (!operation) return fallback;
+  for (Size& operand : operation->operands) operand = guess_size(operand, guesses, fallback);
+  const Size result = apply_step(operation->step, operation->operands);
+  return guesses[size.expression()] = result.constant().value_or(fallback);
 }
 
 }  // namespace pith

@@ -11,7 +11,6 @@
 #include <map>
 #include <ranges>
 #include <set>
-#include <unordered_map>
 
 #include "optimizer/ir/queries.h"
 #include "optimizer/passes/families.h"
@@ -25,7 +24,7 @@ using Vertex = MinimumCut::Vertex;
 
 /// A value as a transpose of one that is not itself a transpose.
 struct View {
-  /// Only of a tensor whose rank is known.
+  /// The tensor's rank must be known.
   explicit View(Value& value) : base(&value), order(identity_permutation(value.type.rank())) {
     while (is_transpose(base->producer())) {
       order = permuted(*permutation_of(*base->producer()), order);
@@ -45,13 +44,15 @@ struct View {
 /// Estimates the work of transposes, in bytes moved.
 class Costs {
  public:
-  /// From one layout of a value to another. Both are permutations of its present one.
+  /// `from` and `to` are layouts of the value, as permutations of its present one.
   int64_t of_transposing(const Value& value, const Permutation& from, const Permutation& to) {
     if (keeps_order(permuted(*value.type.shape, from), permuted(inverse(from), to))) {
       return any_operator;
     }
     auto bytes = static_cast<double>(size_of(value.element()));
-    for (const Size size : *value.type.shape) bytes *= std::max<int64_t>(typical(size), 1);
+    for (const Size size : *value.type.shape) {
+      bytes *= std::max<int64_t>(guess_size(size, sizes_, typical_size), 1);
+    }
     for (const Region* region = value.region(); region != nullptr; region = region->outer()) {
       if (region->owner() != nullptr && region->owner()->op() == Op::loop) bytes *= typical_trips;
     }
@@ -63,20 +64,7 @@ class Costs {
   static constexpr int64_t typical_size = 64;
   static constexpr int64_t typical_trips = 8;
 
-  int64_t typical(Size size) {
-    if (size.is_constant()) return size.value();
-    if (const auto known = sizes_.find(size.expression()); known != sizes_.end()) {
-      return known->second;
-    }
-    Size estimate = typical_size;
-    if (std::optional<SizeOperation> operation = last_operation(size)) {
-      for (Size& operand : operation->operands) operand = typical(operand);
-      estimate = apply_step(operation->step, operation->operands);
-    }
-    return sizes_[size.expression()] = estimate.constant().value_or(typical_size);
-  }
-
-  std::unordered_map<const SizeExpression*, int64_t> sizes_;
+  SizeGuesses sizes_;
 };
 
 /// Which sites take one permutation. Those that do end up on the source's side of the cut.
@@ -148,7 +136,7 @@ class Choice {
     if (reader != fixed) readers[permuted(view.order, order_)].taking.push_back(reader);
   }
 
-  /// Of an operand of a lower rank, which needs a reshape and a transpose of its own.
+  /// An operand of a lower rank needs a reshape and a transpose of its own.
   int64_t cost_of_broadcast(const Value& value) {
     const auto missing = static_cast<int64_t>(order_.size() - value.type.rank());
     Permutation order;
@@ -158,7 +146,7 @@ class Choice {
     return costs_.of_transposing(value, identity_permutation(order.size()), order);
   }
 
-  /// The cost of having a tensor in `layout`, which is due unless it is made that way or unread.
+  /// Adds the cost of having a tensor in `layout`, which is due unless it is made so or unread.
   void add_cost(const Value& value, const Permutation& layout, const Readers& readers) {
     const Vertex maker = making_sites_[value.id()];
     const int64_t cost_if_staying =
@@ -202,7 +190,7 @@ class Choice {
   std::vector<std::pair<Vertex, LayoutSite>> sites_;
   std::map<std::pair<size_t, size_t>, Vertex> reading_sites_;
   std::vector<Tensor> tensors_;
-  // By a value's id.
+  // These are indexed by a value's id.
   std::vector<Vertex> making_sites_;
   std::vector<std::optional<size_t>> tensor_numbers_;
 };
@@ -250,10 +238,9 @@ int64_t choose_layouts(Module& module, Tier allowed) {
 }  // namespace
 
 std::vector<Rule> layout_rules() {
-  return {{.name = "choose-layouts",
-           .summary = "operators take the layout in which transposes move the fewest bytes",
-           .phase = Phase::layout,
-           .pass = choose_layouts}};
+  return {graph_pass("choose-layouts",
+                     "operators take the layout in which transposes move the fewest bytes",
+                     choose_layouts, Phase::layout)};
 }
 
 }  // namespace pith

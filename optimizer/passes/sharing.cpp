@@ -14,7 +14,7 @@
 namespace pith {
 namespace {
 
-/// A node's operands, in one order where their order does not matter.
+/// Returns a node's operands, in one order where their order does not matter.
 Values plain_operands(const Node& node) {
   Values operands = node.inputs();
   if (node.has(trait::commutative)) std::ranges::sort(operands);
@@ -125,7 +125,7 @@ int64_t dedupe_initializers(Module& module, Tier /*allowed*/) {
   return merged;
 }
 
-/// A matrix's sizes and a few of its elements, as it is or as its transpose would have them.
+/// Returns the sizes and a few of the elements of a matrix, or of its transpose.
 std::vector<double> probes(const Constant& matrix, bool transposed) {
   constexpr int64_t count = 8;
   const int64_t rows = matrix.shape()[transposed ? 1 : 0];
@@ -191,17 +191,15 @@ int64_t tie_transposes(Module& module, Tier /*allowed*/) {
 
 std::vector<Rule> sharing_rules() {
   return {
-      {.name = "dedupe-initializers",
-       .summary = "constants with the same type, shape and bits -> the first of them",
-       .pass = dedupe_initializers},
-      {.name = "common-subexpressions",
-       .summary = "a node like an earlier one, in any scope that it can see -> that one",
-       .pass = common_subexpressions},
-      {.name = "tie-transposes",
-       .summary = "dense(x, W) beside a use of transpose(W) -> matmul on the one matrix",
-       .phase = Phase::finish,
-       .tier = Tier::rounding,
-       .pass = tie_transposes},
+      graph_pass("dedupe-initializers",
+                 "constants with the same type, shape and bits -> the first of them",
+                 dedupe_initializers),
+      graph_pass("common-subexpressions",
+                 "a node like an earlier one, in any scope that it can see -> that one",
+                 common_subexpressions),
+      graph_pass("tie-transposes",
+                 "dense(x, W) beside a use of transpose(W) -> matmul on the one matrix",
+                 tie_transposes, Phase::finish, Tier::rounding),
   };
 }
 

@@ -2,10 +2,10 @@
 // over what surrounds it, so they also serve the attention that a model asks for by name.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "optimizer/ir/inference.h"
 #include "optimizer/rewrite/rewriter.h"
+#include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
 #include "optimizer/rules/formulas.h"
 
@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> by_token_flags{"q_by_token", "k_by_token", "v_by_token"};
 
-/// `value` without the positive number that it was multiplied by, which goes into `scale`.
+/// Returns `value` without the positive number that it was multiplied by, which goes into `scale`.
 Value& unscaled(Value& value, double& scale) {
   const Affine affine = Affine::of(value);
   if (affine.offset != 0 || affine.factor <= 0 ||
@@ -85,7 +85,7 @@ struct Scores {
   double filling = 0;
 };
 
-/// The x of `select(is_nan(x), 0, x)`, with which PyTorch clears the rows that are wholly masked.
+/// Returns the x of `select(is_nan(x), 0, x)`, with which PyTorch clears wholly masked rows.
 Value* behind_nan_guard(const Value& value) {
   const Node* select = value.producer(Op::select);
   if (select == nullptr || number_operand(*select, 1) != 0) return nullptr;
@@ -94,8 +94,7 @@ Value* behind_nan_guard(const Value& value) {
 }
 
 Value& swap_last_axes(Builder& builder, Value& x, bool swapped) {
-  std::vector<int64_t> permutation(x.type.rank());
-  std::iota(permutation.begin(), permutation.end(), 0);
+  Permutation permutation = identity_permutation(x.type.rank());
   std::iter_swap(permutation.end() - 2, permutation.end() - 1);
   return swapped ? builder.transpose(x, permutation) : x;
 }
@@ -127,8 +126,7 @@ bool fuse_attention(Node& root, Rewriter& rewriter) {
     operands[index] = &swap_last_axes(rewriter, *operands[index], swapped[index]);
   }
 
-  std::vector<int64_t> missing_axes{0, 1};
-  missing_axes.resize(4 - rank);
+  const std::vector<int64_t> missing_axes = identity_permutation(4 - rank);
   for (Value*& operand : operands) operand = &rewriter.unsqueeze(*operand, missing_axes);
   operands.push_back(scores->emit_mask(rewriter));
   Value& attention = rewriter.emit(Op::attention, operands,
@@ -147,7 +145,7 @@ Attributes toggled(const Attributes& attributes, std::string_view flag) {
   return attributes.with({{flag, !attributes.flag(flag)}});
 }
 
-/// The mask without its expansion, if the other operands bring the same sizes about.
+/// Returns the mask without its expansion, if the other operands bring the same sizes about.
 Value& unexpanded_mask(const Node& attention) {
   Value& mask = attention.input(3);
   const Node* expand = mask.producer(Op::expand);
@@ -217,7 +215,7 @@ bool rotate_before_transpose(Node& rotary, Rewriter& rewriter) {
   return true;
 }
 
-/// The x of `reshape(expand(x))`, where that only repeats each entry of the axis `heads` in a row.
+/// Returns the x of `reshape(expand(x))`, if that only repeats each entry of `heads` in a row.
 Value* behind_repetition(const Value& value, int64_t heads) {
   const Node* reshape = value.producer(Op::reshape);
   const Node* expand = reshape != nullptr ? reshape->input(0).producer(Op::expand) : nullptr;
@@ -266,7 +264,7 @@ bool is_half(const Value& value, const Value& x, int64_t half) {
          (starts->front() == half * width / 2 || starts->front() == half * width / 2 - width);
 }
 
-/// The x of `concat(-x[half:], x[:half])`.
+/// Returns the x of `concat(-x[half:], x[:half])`.
 Value* behind_turn(const Value& value) {
   const Node* concat = value.producer(Op::concat);
   if (concat == nullptr || concat->inputs().size() != 2 || !value.type.ranked()) return nullptr;
@@ -307,22 +305,21 @@ bool fuse_rotary(Node& add, Rewriter& rewriter) {
 }  // namespace
 
 std::vector<Rule> attention_rules() {
-  constexpr Phase fuse = Phase::fuse;
   return {
-      {"fuse-attention", "matmul(softmax(matmul(q, k') * scale + mask), v) -> attention", fuse,
-       Tier::rounding, Roots{Op::matmul}, fuse_attention},
-      {"absorb-attention-operands",
-       "attention(transpose(q) * c, k, v, expand(mask)) -> attention(q, k, v, mask)", fuse,
-       Tier::rounding, Roots{Op::attention}, absorb_attention_operands},
-      {"absorb-attention-result", "transpose(attention(q, k, v)) -> attention(q, k, v)", fuse,
-       Tier::exact, Roots{Op::transpose}, absorb_attention_result},
-      {"rotate-before-transpose",
-       "attention(rotary(transpose(q))) -> attention(transpose(rotary(q)))", fuse, Tier::exact,
-       Roots{Op::rotary}, rotate_before_transpose},
-      {"share-attention-heads", "attention(q, repeat(k), repeat(v)) -> attention(q, k, v)", fuse,
-       Tier::rounding, Roots{Op::attention}, share_attention_heads},
-      {"fuse-rotary", "x * cos + concat(-x[half:], x[:half]) * sin -> rotary(x, cos, sin)", fuse,
-       Tier::rounding, Roots{Op::add}, fuse_rotary},
+      rule("fuse-attention", "matmul(softmax(matmul(q, k') * scale + mask), v) -> attention",
+           {Op::matmul}, fuse_attention, Phase::fuse, Tier::rounding),
+      rule("absorb-attention-operands",
+           "attention(transpose(q) * c, k, v, expand(mask)) -> attention(q, k, v, mask)",
+           {Op::attention}, absorb_attention_operands, Phase::fuse, Tier::rounding),
+      rule("absorb-attention-result", "transpose(attention(q, k, v)) -> attention(q, k, v)",
+           {Op::transpose}, absorb_attention_result, Phase::fuse),
+      rule("rotate-before-transpose",
+           "attention(rotary(transpose(q))) -> attention(transpose(rotary(q)))", {Op::rotary},
+           rotate_before_transpose, Phase::fuse),
+      rule("share-attention-heads", "attention(q, repeat(k), repeat(v)) -> attention(q, k, v)",
+           {Op::attention}, share_attention_heads, Phase::fuse, Tier::rounding),
+      rule("fuse-rotary", "x * cos + concat(-x[half:], x[:half]) * sin -> rotary(x, cos, sin)",
+           {Op::add}, fuse_rotary, Phase::fuse, Tier::rounding),
   };
 }
 

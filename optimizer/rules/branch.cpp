@@ -9,7 +9,7 @@
 namespace pith {
 namespace {
 
-/// The sides that yield something.
+/// Returns the sides that yield something.
 std::vector<Region*> live_sides(const Node& branch) {
   std::vector<Region*> sides(branch.regions().begin(), branch.regions().end());
   std::erase_if(sides, [](const Region* side) { return side->fails(); });
@@ -31,10 +31,10 @@ Value& add_result(Node& branch, const Type& type, FunctionRef<Value&(Builder& en
   return branch.add_output(type);
 }
 
-/// What a side yields for a result of its branch.
+/// Returns what a side yields for a result of its branch.
 Value& yielded(const Region& side, const Value& result) { return *side.results()[result.index()]; }
 
-/// What a node's condition is, if it is a constant or has led to where the node is.
+/// Returns a node's condition, if it is a constant or has led to where the node is.
 std::optional<bool> known_condition(const Node& node) {
   const Value& condition = node.input(0);
   if (const std::optional<Constant> splat = splat_of(condition)) {
@@ -98,7 +98,7 @@ bool if_prune_outputs(Node& branch, Rewriter& /*rewriter*/) {
   return true;
 }
 
-/// The result of `if(condition) {yield a} {yield b}`, where that takes no choosing.
+/// Returns the result of `if(condition) {yield a} {yield b}`, where that takes no choosing.
 Value* without_choice(Value& condition, Value& a, Value& b, Builder& builder) {
   if (&a == &b) return &a;
   const auto is_flag = [](const Value& value) {
@@ -157,7 +157,7 @@ bool if_sink_optional(Node& reader, Rewriter& rewriter) {
   return sink_into_sides(reader, Op::optional, rewriter);
 }
 
-/// The nearest earlier branch on the same condition, if this one reads nothing that came since.
+/// Returns the nearest earlier branch on the same condition, if this one reads nothing made since.
 Node* branch_to_join(const Node& second) {
   constexpr int farthest = 32;
   Node* first = second.previous();
@@ -248,39 +248,23 @@ bool if_to_select(Node& branch, Rewriter& rewriter) {
 
 std::vector<Rule> branch_rules() {
   return {
-      {.name = "if-const-cond",
-       .summary = "if(true) {a} {b}, or select(true, a, b) -> a",
-       .roots = Roots{Op::if_, Op::select},
-       .apply = if_const_cond},
-      {.name = "if-plain-condition",
-       .summary = "if(not(c)) {a} {b} -> if(c) {b} {a}",
-       .roots = Roots{Op::if_},
-       .apply = if_plain_condition},
-      {.name = "if-prune-outputs",
-       .summary = "a result of a branch that nobody reads -> nothing",
-       .roots = Roots{Op::if_},
-       .apply = if_prune_outputs},
-      {.name = "if-same-result",
-       .summary = "if(c) {x, true} {x, false} -> x, c",
-       .roots = Roots{Op::if_},
-       .apply = if_same_result},
-      {.name = "merge-ifs",
-       .summary = "x = if(c) {a} {b}; if(c) {f(x)} {g(x)} -> if(c) {f(a)} {g(b)}",
-       .roots = Roots{Op::if_},
-       .apply = merge_ifs},
-      {.name = "if-sink-index",
-       .summary = "sequence_at or sequence_length of a branch's result -> within both sides",
-       .roots = Roots{Op::sequence_at, Op::sequence_length},
-       .apply = if_sink_index},
-      {.name = "if-sink-optional",
-       .summary = "optional_has or optional_get of a branch's result -> within both sides",
-       .roots = Roots{Op::optional_has, Op::optional_get},
-       .apply = if_sink_optional},
-      {.name = "if-to-select",
-       .summary = "if(c) {a} {b} -> select(c, a, b), where both are small and cannot fail",
-       .phase = Phase::finish,
-       .roots = Roots{Op::if_},
-       .apply = if_to_select},
+      rule("if-const-cond", "if(true) {a} {b}, or select(true, a, b) -> a", {Op::if_, Op::select},
+           if_const_cond),
+      rule("if-plain-condition", "if(not(c)) {a} {b} -> if(c) {b} {a}", {Op::if_},
+           if_plain_condition),
+      rule("if-prune-outputs", "a result of a branch that nobody reads -> nothing", {Op::if_},
+           if_prune_outputs),
+      rule("if-same-result", "if(c) {x, true} {x, false} -> x, c", {Op::if_}, if_same_result),
+      rule("merge-ifs", "x = if(c) {a} {b}; if(c) {f(x)} {g(x)} -> if(c) {f(a)} {g(b)}", {Op::if_},
+           merge_ifs),
+      rule("if-sink-index",
+           "sequence_at or sequence_length of a branch's result -> within both sides",
+           {Op::sequence_at, Op::sequence_length}, if_sink_index),
+      rule("if-sink-optional",
+           "optional_has or optional_get of a branch's result -> within both sides",
+           {Op::optional_has, Op::optional_get}, if_sink_optional),
+      rule("if-to-select", "if(c) {a} {b} -> select(c, a, b), where both are small and cannot fail",
+           {Op::if_}, if_to_select, Phase::finish),
   };
 }
 

@@ -6,7 +6,6 @@
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
-#include "optimizer/rules/narrowing.h"
 #include "optimizer/rules/products.h"
 
 namespace pith {
@@ -22,7 +21,7 @@ struct Product {
         residual(node.optional_input(3)),
         attributes(node.attributes()) {}
 
-  /// The product that makes `value` for one reader, if it has no activation yet.
+  /// Returns the product that makes `value` for one reader, if it has no activation yet.
   static std::optional<Product> unfinished(const Value& value) {
     Node* node = value.producer();
     if (node == nullptr || !node->has(trait::epilogue) || value.element() != ElementType::f32 ||
@@ -35,7 +34,7 @@ struct Product {
 
   int64_t groups() const { return groups_of(node); }
 
-  /// The weights, if they are a constant that a changed copy would not make the file hold twice.
+  /// Returns the weights, if they are a constant that a changed copy would not store twice.
   const Constant* own_weights() const {
     constexpr int64_t small = 1024;
     const Constant* constant = weights->constant();
@@ -46,7 +45,7 @@ struct Product {
 
   FoldBudget& budget() const { return node.module().fold_budget; }
 
-  /// Nothing unless the bias is a constant or absent, and the number of channels is known.
+  /// Returns nothing unless the bias is a constant or absent, and the number of channels is known.
   std::optional<std::vector<double>> biases() const {
     if (bias != nullptr && bias->constant() == nullptr) return std::nullopt;
     const Type& type = bias != nullptr ? bias->type : weights->type;
@@ -99,7 +98,7 @@ struct Product {
 
 /// A step of arithmetic with a constant, as x * factor + offset. Either list is empty.
 struct ChannelStep {
-  /// The operand that is not the constant.
+  /// Returns the operand that is not the constant.
   static Value* variable(const Node& node) {
     const bool swaps = node.has(trait::commutative) && node.input(0).constant() != nullptr;
     const Value& constant = node.input(swaps ? 0 : 1);
@@ -108,7 +107,7 @@ struct ChannelStep {
     return fits && is_shape_neutral(constant, x) ? &x : nullptr;
   }
 
-  /// Nothing unless the constant varies along `axis` at most, which has so many channels.
+  /// Returns nothing unless the constant varies along `axis` at most, which has so many channels.
   static std::optional<ChannelStep> of(const Node& node, std::optional<size_t> axis,
                                        size_t channels) {
     const Value* x = variable(node);
@@ -131,14 +130,14 @@ struct ChannelStep {
     return scales ? ChannelStep{numbers, {}} : ChannelStep{{}, numbers};
   }
 
-  /// Of the node that reads a product's result, at the end of `path`.
+  /// Returns the step of the node that reads a product's result, at the end of `path`.
   static std::optional<ChannelStep> after(const Node& node, const Rearranged& path,
                                           size_t channels) {
     const Type& result = path.source().type;
     return of(node, result.ranked() ? path.axis_at_end(result.rank() - 1) : std::nullopt, channels);
   }
 
-  /// Of the node whose result a product with constant weights reads, at the end of `path`.
+  /// Returns the step whose result a product with constant weights reads, at the end of `path`.
   static std::optional<ChannelStep> before(const Product& product, const Rearranged& path) {
     const Node* node = path.source().producer();
     const auto is = [&](Op op) { return node->op() == op; };
@@ -185,20 +184,30 @@ bool matmul_to_dense(Node& matmul, Rewriter& rewriter) {
   return true;
 }
 
+/// Takes a step of arithmetic out of the graph, once a product does its work.
+void bypass(Node& step, Rewriter& rewriter) {
+  rewriter.replace(step, *ChannelStep::variable(step));
+}
+
+/// Has the product add the offsets of `sum` to its biases, and takes `sum` out.
+bool absorb_sum(Product& product, std::vector<double> biases, Node& sum, const ChannelStep& step,
+                Rewriter& rewriter) {
+  std::ranges::transform(biases, step.offsets, biases.begin(), std::plus());
+  if (!product.set_biases(biases)) return false;
+  bypass(sum, rewriter);
+  product.commit(rewriter);
+  return true;
+}
+
 // product(x, W, b) + c -> product(x, W, b + c)
 bool fold_bias(Node& sum, Rewriter& rewriter) {
   Value* x = ChannelStep::variable(sum);
   if (x == nullptr) return false;
   const Rearranged path(*x);
   std::optional<Product> product = Product::unfinished(path.source());
-  auto biases = product ? product->biases() : std::nullopt;
+  const auto biases = product ? product->biases() : std::nullopt;
   const auto step = biases ? ChannelStep::after(sum, path, biases->size()) : std::nullopt;
-  if (!step) return false;
-  std::ranges::transform(*biases, step->offsets, biases->begin(), std::plus());
-  if (!product->set_biases(*biases)) return false;
-  rewriter.replace(sum, *x);
-  product->commit(rewriter);
-  return true;
+  return step && absorb_sum(*product, *biases, sum, *step, rewriter);
 }
 
 // reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))
@@ -210,7 +219,7 @@ bool reduce_sink_add(Node& sum, Rewriter& rewriter) {
   if (reduction == nullptr || !has_one_reader(reduction->output())) return false;
   const Rearranged before(reduction->input(0));
   std::optional<Product> product = Product::unfinished(before.source());
-  auto biases = product ? product->biases() : std::nullopt;
+  const auto biases = product ? product->biases() : std::nullopt;
   const std::optional<Reduced> reduced = Reduced::by(*reduction);
   if (!biases || !reduced || !before.source().type.ranked()) return false;
 
@@ -218,12 +227,7 @@ bool reduce_sink_add(Node& sum, Rewriter& rewriter) {
   if (axis) axis = reduced->axis_in_result(*axis);
   if (axis) axis = after.axis_at_end(*axis);
   const auto step = ChannelStep::of(sum, axis, biases->size());
-  if (!step) return false;
-  std::ranges::transform(*biases, step->offsets, biases->begin(), std::plus());
-  if (!product->set_biases(*biases)) return false;
-  rewriter.replace(sum, *mean);
-  product->commit(rewriter);
-  return true;
+  return step && absorb_sum(*product, *biases, sum, *step, rewriter);
 }
 
 /// Reads no further than the first piece that has a fraction, as any trained weights do.
@@ -267,11 +271,6 @@ bool fold_scale(Node& scaling, Rewriter& rewriter) {
   rewriter.replace(scaling, *x);
   product->commit(rewriter);
   return true;
-}
-
-/// Takes a step of arithmetic out of the graph, once a product does its work.
-void bypass(Node& step, Rewriter& rewriter) {
-  rewriter.replace(step, *ChannelStep::variable(step));
 }
 
 /// Returns a factor for each output channel, if all the inputs that it reads have the same one.
@@ -399,29 +398,25 @@ bool fuse_residual(Node& sum, Rewriter& rewriter) {
 // The rules that could take apart another fusion's pattern, or tie a sum to one layout, wait for
 // the layout phase.
 std::vector<Rule> epilogue_rules() {
-  using enum Phase;
-  const auto rule = [](std::string_view name, std::string_view summary, Phase phase, Roots roots,
-                       auto apply) {
-    return Rule{name, summary, phase, Tier::rounding, std::move(roots), apply};
-  };
   const Roots products = Roots::with(trait::epilogue);
   return {
-      rule("matmul-to-dense", "matmul(x, W) -> dense(x, transpose(W))", fuse, {Op::matmul},
-           matmul_to_dense),
-      rule("fold-bias", "product(x, W, b) + c -> product(x, W, b + c)", fuse, {Op::add, Op::sub},
-           fold_bias),
-      {"reduce-sink-add", "reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))",
-       fuse, Tier::fast, Roots{Op::add, Op::sub}, reduce_sink_add},
-      rule("fold-scale", "product(x, W, b) * c -> product(x, W * c, b * c)", fuse,
-           {Op::mul, Op::div}, fold_scale),
-      rule("fold-input-scale", "product(x * c, W) -> product(x, W * c)", layout, products,
-           fold_input_scale),
-      rule("fold-input-offset", "product(x + c, W, b) -> product(x, W, b + W c)", layout, products,
-           fold_input_offset),
-      rule("fuse-activation", "activation(product(x)) -> product(x) {activation}", layout,
-           {Op::activation}, fuse_activation),
-      rule("fuse-residual", "product(x) + y -> product(x, residual = y)", layout, {Op::add},
-           fuse_residual),
+      rule("matmul-to-dense", "matmul(x, W) -> dense(x, transpose(W))", {Op::matmul},
+           matmul_to_dense, Phase::fuse, Tier::rounding),
+      rule("fold-bias", "product(x, W, b) + c -> product(x, W, b + c)", {Op::add, Op::sub},
+           fold_bias, Phase::fuse, Tier::rounding),
+      rule("reduce-sink-add",
+           "reduce_mean(product(x, W, b)) + c -> reduce_mean(product(x, W, b + c))",
+           {Op::add, Op::sub}, reduce_sink_add, Phase::fuse, Tier::fast),
+      rule("fold-scale", "product(x, W, b) * c -> product(x, W * c, b * c)", {Op::mul, Op::div},
+           fold_scale, Phase::fuse, Tier::rounding),
+      rule("fold-input-scale", "product(x * c, W) -> product(x, W * c)", products, fold_input_scale,
+           Phase::layout, Tier::rounding),
+      rule("fold-input-offset", "product(x + c, W, b) -> product(x, W, b + W c)", products,
+           fold_input_offset, Phase::layout, Tier::rounding),
+      rule("fuse-activation", "activation(product(x)) -> product(x) {activation}", {Op::activation},
+           fuse_activation, Phase::layout, Tier::rounding),
+      rule("fuse-residual", "product(x) + y -> product(x, residual = y)", {Op::add}, fuse_residual,
+           Phase::layout, Tier::rounding),
   };
 }
 

@@ -1,8 +1,8 @@
 // Layer and RMS normalization, as exporters spell them out.
 #include <algorithm>
-#include <numeric>
 
 #include "optimizer/rewrite/rewriter.h"
+#include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
 #include "optimizer/rules/formulas.h"
 
@@ -32,14 +32,14 @@ struct Mean {
   std::vector<int64_t> axes;
 };
 
-/// The mean that `value` is, if that is one of x.
+/// Returns the mean that `value` is, if that is one of x.
 std::optional<Mean> mean_of(Value& value, const Value& x) {
   const Affine affine = Affine::of(value);
   const std::optional<Mean> mean = Mean::of(affine);
   return mean && mean->x == &x && affine.offset == 0 ? mean : std::nullopt;
 }
 
-/// The base of a power, also where that is written as a square root or a product.
+/// Returns the base of a power, also where that is written as a square root or a product.
 Value* base_of(const Value& power, double exponent) {
   const Node* node = power.producer();
   if (node == nullptr) return nullptr;
@@ -66,7 +66,7 @@ struct Spread {
   float epsilon;
 };
 
-/// x over the root of its spread, with the axes moved to the end and back if they are elsewhere.
+/// Divides x by the root of its spread, moving the axes to the end and back if they are elsewhere.
 Value& normalize(Builder& builder, const Spread& spread) {
   Value* x = spread.x;
   Op op = Op::rms_norm;
@@ -77,12 +77,10 @@ Value& normalize(Builder& builder, const Spread& spread) {
       op = Op::layer_norm;
     }
   }
-  std::vector<int64_t> there(x->type.rank());
-  std::iota(there.begin(), there.end(), 0);
+  Permutation there = identity_permutation(x->type.rank());
   std::ranges::stable_partition(
       there, [&](int64_t axis) { return !std::ranges::binary_search(spread.axes, axis); });
-  std::vector<int64_t> back(there.size());
-  for (int64_t axis = 0; axis < std::ssize(there); ++axis) back[there[axis]] = axis;
+  const Permutation back = inverse(there);
   const Attributes attributes{{"axis", -std::ssize(spread.axes)}, {"epsilon", spread.epsilon}};
   return builder.transpose(builder.emit(op, {builder.transpose(*x, there)}, attributes), back);
 }
@@ -104,14 +102,14 @@ bool fuse_normalization(Node& root, Rewriter& rewriter) {
   return fuse(product->divisors, 0.5) || fuse(product->factors, -0.5);
 }
 
-/// The other operand of a product that has this one.
+/// Returns the other operand of a product that has this one.
 Value* cofactor(const Value& product, const Value& factor) {
   const Node* mul = product.producer(Op::mul);
   if (mul == nullptr || std::ranges::count(mul->inputs(), &factor) != 1) return nullptr;
   return &mul->input(&mul->input(0) == &factor ? 1 : 0);
 }
 
-/// `x - mean`, where the graph has worked that out before `node`.
+/// Returns `x - mean`, if the graph has worked that out before `node`.
 Value* find_deviation(const Value& x, const Value& mean, const Node& node) {
   for (const Use& use : mean.uses()) {
     const Node& sub = *use.user;
@@ -179,13 +177,13 @@ bool fuse_norm_parameters(Node& root, Rewriter& rewriter) {
 
 std::vector<Rule> normalization_rules() {
   return {
-      {"fuse-normalization",
-       "d / sqrt(mean(d * d) + epsilon) -> rms_norm(d), or layer_norm(x) for d = x - mean(x)",
-       Phase::fuse, Tier::rounding, Roots{Op::mul, Op::div, Op::neg}, fuse_normalization},
-      {"centre-before-scaling", "x * s + (b - mean(x) * s) -> (x - mean(x)) * s + b", Phase::fuse,
-       Tier::rounding, Roots{Op::add}, centre_before_scaling},
-      {"fuse-norm-parameters", "layer_norm(x) * scale + bias -> layer_norm(x, scale, bias)",
-       Phase::fuse, Tier::rounding, Roots{Op::mul, Op::add}, fuse_norm_parameters},
+      rule("fuse-normalization",
+           "d / sqrt(mean(d * d) + epsilon) -> rms_norm(d), or layer_norm(x) for d = x - mean(x)",
+           {Op::mul, Op::div, Op::neg}, fuse_normalization, Phase::fuse, Tier::rounding),
+      rule("centre-before-scaling", "x * s + (b - mean(x) * s) -> (x - mean(x)) * s + b", {Op::add},
+           centre_before_scaling, Phase::fuse, Tier::rounding),
+      rule("fuse-norm-parameters", "layer_norm(x) * scale + bias -> layer_norm(x, scale, bias)",
+           {Op::mul, Op::add}, fuse_norm_parameters, Phase::fuse, Tier::rounding),
   };
 }
 

@@ -34,7 +34,7 @@ struct Source {
     return {sole(producer->input(0)), producer};
   }
   bool is(Op op) const { return node != nullptr && node->op() == op; }
-  /// What the value becomes when the node's result is replaced.
+  /// Returns what the value becomes when the node's result is replaced.
   Value& through(Value& result, Rewriter& rewriter) const {
     if (transpose == nullptr) return result;
     return rewriter.emit(Op::transpose, {result}, transpose->attributes());
@@ -44,7 +44,7 @@ struct Source {
   Node* transpose = nullptr;
 };
 
-/// The `dequantize` of bytes that only takes away their zero point.
+/// Returns the `dequantize` of bytes that only takes away their zero point.
 Node* centring_of(const Value& value) {
   Node* node = value.producer(Op::dequantize);
   const bool centres = node != nullptr && size_of(node->input(0).element()) == 1 &&
@@ -62,10 +62,7 @@ bool integer_product_in_float(Node& cast, Rewriter& rewriter) {
   const Node& product = *source.node;
   const Node* x = centring_of(product.input(0));
   const Node* weights = centring_of(product.input(1));
-  const auto is_constant = [](const Value* value) { return value->constant() != nullptr; };
-  if (x == nullptr || weights == nullptr || !std::ranges::all_of(weights->inputs(), is_constant)) {
-    return false;
-  }
+  if (x == nullptr || weights == nullptr || !has_constant_operands(*weights, 0)) return false;
   const bool is_layer = product.op() == Op::matmul;
   if (is_layer &&
       (!product.input(1).type.has_rank(2) || product.attributes().flag("transpose_a"))) {
@@ -102,7 +99,7 @@ struct Factor {
   }
 
   Value* number;
-  /// One, or one for each channel.
+  /// There is one, or one for each channel.
   const Constant* constants = nullptr;
 };
 
@@ -203,36 +200,19 @@ bool quantized_product(Node& product, Rewriter& rewriter) {
 
 std::vector<Rule> quantization_rules() {
   return {
-      {"integer-product-in-float",
-       "cast<f32>(matmul(dequantize<i32>(x), dequantize<i32>(W))) -> dense(dequantize(x), W)",
-       Phase::simplify,
-       Tier::signed_zero,
-       {Op::cast},
-       integer_product_in_float},
-      {"scale-into-dequantize",
-       "dense(dequantize(x, 1), W) * (s * C) -> dense(dequantize(x, s), W * C)",
-       Phase::simplify,
-       Tier::signed_zero,
-       {Op::mul},
-       scale_into_dequantize},
-      {"requantize-alike",
-       "quantize(dequantize(x, s, z), s, z) -> x",
-       Phase::simplify,
-       Tier::exact,
-       {Op::quantize},
-       requantize_alike},
-      {"transpose-after-quantize",
-       "quantize(transpose(x)) -> transpose(quantize(x))",
-       Phase::layout,
-       Tier::exact,
-       {Op::quantize, Op::dequantize},
-       transpose_after_quantize},
-      {"quantized-product",
-       "dense(dequantize(x, s, z), W of 8 bits) -> quantized_dense(x, W, s, z)",
-       Phase::finish,
-       Tier::signed_zero,
-       {Op::dense, Op::conv},
-       quantized_product},
+      rule("integer-product-in-float",
+           "cast<f32>(matmul(dequantize<i32>(x), dequantize<i32>(W))) -> dense(dequantize(x), W)",
+           {Op::cast}, integer_product_in_float, Phase::simplify, Tier::signed_zero),
+      rule("scale-into-dequantize",
+           "dense(dequantize(x, 1), W) * (s * C) -> dense(dequantize(x, s), W * C)", {Op::mul},
+           scale_into_dequantize, Phase::simplify, Tier::signed_zero),
+      rule("requantize-alike", "quantize(dequantize(x, s, z), s, z) -> x", {Op::quantize},
+           requantize_alike),
+      rule("transpose-after-quantize", "quantize(transpose(x)) -> transpose(quantize(x))",
+           {Op::quantize, Op::dequantize}, transpose_after_quantize, Phase::layout),
+      rule("quantized-product",
+           "dense(dequantize(x, s, z), W of 8 bits) -> quantized_dense(x, W, s, z)",
+           {Op::dense, Op::conv}, quantized_product, Phase::finish, Tier::signed_zero),
   };
 }
 

@@ -21,7 +21,7 @@ struct Pick {
     if (node.op() == Op::gather) {
       const Type& indices = node.input(1).type;
       if (!indices.ranked() || indices.rank() > 1 || indices.count() != 1) return std::nullopt;
-      return Pick{node, rank - from_front(node.attributes().integer("axis"), x)};
+      return Pick{node, rank - axis_of(node)};
     }
     const auto axes = constant_axes(node.optional_input(3), rank);
     if (!axes || axes->size() != 1) return std::nullopt;
@@ -49,8 +49,8 @@ struct Pick {
   int64_t depth;
 };
 
-/// The operand from which each entry along the picked axis is worked out alone, if all the other
-/// operands are the same for every entry.
+/// Returns the operand from which each entry along the picked axis is worked out alone, if all the
+/// other operands are the same for every entry.
 std::optional<size_t> picked_operand(const Node& node, const Pick& pick) {
   const auto is_ranked = [](const Value* value) {
     return value == nullptr || value->type.ranked();
@@ -122,8 +122,7 @@ bool arg_max_of_scores(Node& search, Rewriter& rewriter) {
   const Node* softmax = chances.producer();
   if (softmax == nullptr || (softmax->op() != Op::softmax && softmax->op() != Op::log_softmax) ||
       !chances.type.ranked() || !has_one_reader(chances) ||
-      from_front(softmax->attributes().integer("axis"), chances) !=
-          from_front(search.attributes().integer("axis"), chances)) {
+      from_front(softmax->attributes().integer("axis"), chances) != axis_of(search)) {
     return false;
   }
   rewriter.replace(search, rewriter.emit(Op::arg_max, {softmax->input(0)}, search.attributes()));
@@ -133,16 +132,12 @@ bool arg_max_of_scores(Node& search, Rewriter& rewriter) {
 }  // namespace
 
 std::vector<Rule> selection_rules() {
-  using enum Phase;
-  using enum Tier;
-  // clang-format off
   return {
-      {"pick-early", "last_row(dense(x)) -> dense(last_row(x)), for any slice or one index",
-       fuse, rounding, {Op::slice, Op::gather}, pick_early},
-      {"arg-max-of-scores", "arg_max(softmax(x)) -> arg_max(x)",
-       fuse, rounding, {Op::arg_max}, arg_max_of_scores},
+      rule("pick-early", "last_row(dense(x)) -> dense(last_row(x)), for any slice or one index",
+           {Op::slice, Op::gather}, pick_early, Phase::fuse, Tier::rounding),
+      rule("arg-max-of-scores", "arg_max(softmax(x)) -> arg_max(x)", {Op::arg_max},
+           arg_max_of_scores, Phase::fuse, Tier::rounding),
   };
-  // clang-format on
 }
 
 }  // namespace pith

@@ -4,10 +4,62 @@
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/axes.h"
 #include "optimizer/rules/families.h"
-#include "optimizer/rules/reshaping.h"
 
 namespace pith {
 namespace {
+
+/// Returns the axes of size 1 without which `longer` is `shorter`.
+std::optional<std::vector<int64_t>> extra_axes(std::span<const Size> longer,
+                                               std::span<const Size> shorter) {
+  std::vector<int64_t> extra;
+  for (int64_t axis = 0; axis < std::ssize(longer); ++axis) {
+    if (!shorter.empty() && longer[axis] == shorter.front()) {
+      shorter = shorter.subspan(1);
+    } else if (longer[axis] == 1) {
+      extra.push_back(axis);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return shorter.empty() ? std::optional(extra) : std::nullopt;
+}
+
+/// Returns the node that made this value, if that only changes a tensor's shape.
+Node* reshaper_of(const Value& value) {
+  Node* node = value.producer();
+  const bool reshapes =
+      node != nullptr &&
+      (node->op() == Op::reshape || node->op() == Op::squeeze || node->op() == Op::unsqueeze);
+  return reshapes ? node : nullptr;
+}
+
+/// Returns a target that takes the one shape to the other, whatever the symbols stand for.
+std::optional<std::vector<int64_t>> constant_reshape(const Type& from, std::span<const Size> to) {
+  std::vector<int64_t> operand;
+  for (size_t axis = 0; axis < to.size(); ++axis) {
+    const bool copied = from.ranked() && axis < from.rank() && (*from.shape)[axis] == to[axis];
+    operand.push_back(to[axis].value() > 0 ? to[axis].value() : copied ? 0 : -1);
+  }
+  // A size cannot be inferred beside another that may be 0.
+  const auto inferred = std::ranges::count(operand, -1);
+  if (inferred > 1 || (inferred == 1 && std::ranges::count(operand, 0) > 0)) return std::nullopt;
+  return operand;
+}
+
+/// Gives `x` a shape of as many elements, in the plainest way that its symbolic sizes allow.
+/// Returns null if the shape cannot be worked out from the axes of `x` and of the model's inputs.
+Value* reshaped(Builder& builder, Value& x, std::span<const Size> shape) {
+  if (x.type.ranked()) {
+    if (const auto axes = extra_axes(*x.type.shape, shape)) return &builder.squeeze(x, *axes);
+    if (const auto axes = extra_axes(shape, *x.type.shape)) return &builder.unsqueeze(x, *axes);
+  }
+  if (const auto operand = constant_reshape(x.type, shape)) {
+    return &builder.emit(Op::reshape, {x, builder.integers(*operand)});
+  }
+  Value* sizes = builder.sizes(shape, Values{x});
+  return sizes != nullptr ? &builder.emit(Op::reshape, {x, sizes}, {{"allow_zero", true}})
+                          : nullptr;
+}
 
 // reshape(reshape(x)) -> reshape(x), and likewise with squeeze and unsqueeze
 bool merge_views(Node& view, Rewriter& rewriter) {
@@ -81,7 +133,7 @@ bool fix_reshape_target(Node& reshape, Rewriter& rewriter) {
   return true;
 }
 
-/// The axes of `fine` that each axis of `coarse` merges, if that is all that sets them apart.
+/// Returns the axes of `fine` that each axis of `coarse` merges, if nothing else sets them apart.
 std::vector<std::vector<int64_t>> merged_axes(const Type& fine, const Type& coarse) {
   std::vector<std::vector<int64_t>> groups;
   int64_t next = 0;
@@ -145,37 +197,23 @@ bool sink_expand(Node& node, Rewriter& rewriter) {
 
 std::vector<Rule> size_rules() {
   return {
-      {.name = "drop-same-shape",
-       .summary = "reshape, squeeze, expand or tile to the shape that x has -> x",
-       .roots = Roots{Op::reshape, Op::squeeze, Op::unsqueeze, Op::expand, Op::tile},
-       .apply = drop_same_shape},
-      {.name = "merge-views",
-       .summary = "reshape(reshape(x)) -> reshape(x), also with squeeze and unsqueeze",
-       .roots = Roots{Op::reshape, Op::squeeze, Op::unsqueeze},
-       .apply = merge_views},
-      {.name = "merge-views-across",
-       .summary = "reshape(f(reshape(x))) -> f(reshape(x))",
-       .phase = Phase::finish,
-       .roots = Roots{Op::reshape, Op::squeeze, Op::unsqueeze},
-       .apply = merge_views_across},
-      {.name = "single-to-reshape",
-       .summary = "a gather from an axis of size 1, or a reduction over one -> reshape",
-       .phase = Phase::finish,
-       .roots = Roots{Op::gather, Op::reduce_sum, Op::reduce_mean, Op::reduce_prod, Op::reduce_min,
-                      Op::reduce_max},
-       .apply = single_to_reshape},
-      {.name = "fix-reshape-target",
-       .summary = "reshape(x[n,m,6], sizes(n, m, 2, 3)) -> reshape(x, [0, 0, 2, 3])",
-       .roots = Roots{Op::reshape},
-       .apply = fix_reshape_target},
-      {.name = "transpose-unmerged",
-       .summary = "reshape(transpose(reshape(x))) -> transpose(x)",
-       .roots = Roots{Op::reshape, Op::unsqueeze},
-       .apply = transpose_unmerged},
-      {.name = "sink-expand",
-       .summary = "f(expand(x), y) -> f(x, y), or expand(f(x, y))",
-       .roots = Roots::with(trait::elementwise),
-       .apply = sink_expand},
+      rule("drop-same-shape", "reshape, squeeze, expand or tile to the shape that x has -> x",
+           {Op::reshape, Op::squeeze, Op::unsqueeze, Op::expand, Op::tile}, drop_same_shape),
+      rule("merge-views", "reshape(reshape(x)) -> reshape(x), also with squeeze and unsqueeze",
+           {Op::reshape, Op::squeeze, Op::unsqueeze}, merge_views),
+      rule("merge-views-across", "reshape(f(reshape(x))) -> f(reshape(x))",
+           {Op::reshape, Op::squeeze, Op::unsqueeze}, merge_views_across, Phase::finish),
+      rule("single-to-reshape",
+           "a gather from an axis of size 1, or a reduction over one -> reshape",
+           {Op::gather, Op::reduce_sum, Op::reduce_mean, Op::reduce_prod, Op::reduce_min,
+            Op::reduce_max},
+           single_to_reshape, Phase::finish),
+      rule("fix-reshape-target", "reshape(x[n,m,6], sizes(n, m, 2, 3)) -> reshape(x, [0, 0, 2, 3])",
+           {Op::reshape}, fix_reshape_target),
+      rule("transpose-unmerged", "reshape(transpose(reshape(x))) -> transpose(x)",
+           {Op::reshape, Op::unsqueeze}, transpose_unmerged),
+      rule("sink-expand", "f(expand(x), y) -> f(x, y), or expand(f(x, y))",
+           Roots::with(trait::elementwise), sink_expand),
   };
 }
 

@@ -34,17 +34,8 @@ bool measure_untransposed(Node& measure, Rewriter& rewriter) {
   for (Value* source : measure.inputs()) {
     sources.push_back(is_transposed(source) ? &source->producer()->input(0) : source);
   }
-  Value* sizes = rewriter.sizes(
-      *contents,
-      [&](Size size) -> std::optional<SizeSource> {
-        for (Value* source : sources) {
-          for (size_t axis = 0; source->type.ranked() && axis < source->type.rank(); ++axis) {
-            if (source->type.size(axis) == size) return SizeSource{source, axis};
-          }
-        }
-        return std::nullopt;
-      },
-      measure.output().type.has_rank(0));
+  const auto find = [&](Size size) { return find_axis(sources, size); };
+  Value* sizes = rewriter.sizes(*contents, find, measure.output().type.has_rank(0));
   if (sizes == nullptr) return false;
   rewriter.replace(measure, *sizes);
   return true;
@@ -56,7 +47,7 @@ struct AxisGroup {
   Permutation to;
 };
 
-/// The finest such groups. Axes of size 1 are in none.
+/// Returns the finest such groups. Axes of size 1 are in none.
 std::optional<std::vector<AxisGroup>> group_axes(std::span<const Size> from,
                                                  std::span<const Size> to) {
   std::vector<AxisGroup> groups;
@@ -81,8 +72,8 @@ std::optional<std::vector<AxisGroup>> group_axes(std::span<const Size> from,
   return open.from.empty() && product(to.subspan(next)) == 1 ? std::optional(groups) : std::nullopt;
 }
 
-/// Given an order of the axes of `from` that keeps each group whole, the like order of those of
-/// `to`. Its axes of size 1 keep their places.
+/// Given an order of the axes of `from` that keeps each group whole, returns the like order of
+/// those of `to`. Its axes of size 1 keep their places.
 std::optional<Permutation> order_across(std::span<const Size> from, Permutation order,
                                         std::span<const Size> to) {
   const auto groups = group_axes(from, to);
@@ -106,7 +97,7 @@ std::optional<Permutation> order_across(std::span<const Size> from, Permutation 
   return result;
 }
 
-/// transpose(x), as a reshape where it moves no data.
+/// Emits transpose(x), as a reshape where it moves no data.
 Value* rearrange(Builder& builder, Value& x, const Permutation& order) {
   return keeps_order(*x.type.shape, order) ? reshape_to(builder, x, permuted(*x.type.shape, order))
                                            : &builder.transpose(x, order);
@@ -189,24 +180,21 @@ bool drop_reduced_axes(Node& reshape, Rewriter& rewriter) {
 
 // Those that hide a transpose from the choice of layouts wait until that is made.
 std::vector<Rule> transpose_rules() {
-  using enum Phase;
-  using enum Tier;
-  // clang-format off
   return {
-      {"merge-transposes", "transpose(transpose(x)) -> transpose(x), or x itself",
-       simplify, exact, {Op::transpose}, merge_transposes},
-      {"measure-untransposed", "shape(transpose(x)) -> sizes(x)",
-       simplify, exact, Roots::with(trait::shape_only), measure_untransposed},
-      {"merge-transposes-across-reshape", "transpose(reshape(transpose(x))) -> one transpose at most",
-       layout, exact, {Op::transpose}, merge_transposes_across_reshape},
-      {"transpose-to-reshape", "a transpose that moves only axes of size 1 -> reshape",
-       finish, exact, {Op::transpose}, transpose_to_reshape},
-      {"transpose-into-matmul", "matmul(a, transpose(b)) -> matmul(a, b) {transpose_b}",
-       finish, rounding, {Op::matmul}, transpose_into_matmul},
-      {"drop-reduced-axes", "squeeze(reduce(x) {keep_axes}) -> reduce(x)",
-       finish, exact, {Op::reshape, Op::squeeze}, drop_reduced_axes},
+      rule("merge-transposes", "transpose(transpose(x)) -> transpose(x), or x itself",
+           {Op::transpose}, merge_transposes),
+      rule("measure-untransposed", "shape(transpose(x)) -> sizes(x)",
+           Roots::with(trait::shape_only), measure_untransposed),
+      rule("merge-transposes-across-reshape",
+           "transpose(reshape(transpose(x))) -> one transpose at most", {Op::transpose},
+           merge_transposes_across_reshape, Phase::layout),
+      rule("transpose-to-reshape", "a transpose that moves only axes of size 1 -> reshape",
+           {Op::transpose}, transpose_to_reshape, Phase::finish),
+      rule("transpose-into-matmul", "matmul(a, transpose(b)) -> matmul(a, b) {transpose_b}",
+           {Op::matmul}, transpose_into_matmul, Phase::finish, Tier::rounding),
+      rule("drop-reduced-axes", "squeeze(reduce(x) {keep_axes}) -> reduce(x)",
+           {Op::reshape, Op::squeeze}, drop_reduced_axes, Phase::finish),
   };
-  // clang-format on
 }
 
 }  // namespace pith

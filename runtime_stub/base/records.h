@@ -21,11 +21,11 @@ std::byte* write_record(const Tensor& item, std::byte* destination);
 /// Walks the items of a sequence or an optional, as views into it.
 class RecordReader {
  public:
-  explicit RecordReader(const Tensor& container);
+  explicit RecordReader(const Tensor& container) : container_(container) {}
 
-  /// Nothing at the end, or at bytes that are no record.
+  /// Returns nothing at the end, or at bytes that are no record.
   std::optional<Tensor> next();
-  /// How many bytes the items so far have taken.
+  /// Returns how many bytes the items so far have taken.
   size_t position() const { return position_; }
   bool at_end() const { return position_ == container_.bytes(); }
 

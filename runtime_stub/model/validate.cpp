@@ -14,7 +14,7 @@ class Validator {
   explicit Validator(const LoadedModel& model) : model_(model) {}
 
   Status check_all() const {
-    // First, since a node's check reads the results of its subgraphs.
+    // This comes first, since a node's check reads the results of its subgraphs.
     for (const LoadedModel::Subgraph& subgraph : model_.subgraphs) {
       if (!std::ranges::all_of(subgraph.results, [&](ValueId id) { return is_plain(id); })) {
         return damaged("a subgraph's result is missing or encoded");
@@ -128,10 +128,8 @@ class Validator {
         return optional_of(first.element, empty ? node.attributes.flag("of_sequence")
                                                 : first.container == Container::sequence);
       case Op::optional_get:
-        return {first.element, first.container == Container::optional_sequence ||
-                                       first.container == Container::sequence
-                                   ? Container::sequence
-                                   : Container::tensor};
+        return {first.element,
+                is_sequence(first.container) ? Container::sequence : Container::tensor};
       default: return {first.element, Container::sequence};
     }
   }

@@ -7,7 +7,6 @@
 // The file has no sums of weights. They come from a row of ones above the inputs.
 #pragma once
 
-#include "runtime_stub/simd/int8_operands.h"
 #include "runtime_stub/simd/integer_panels.h"
 
 namespace pith::runtime::PITH_TARGET {
@@ -49,8 +48,8 @@ HWY_INLINE Int32Vector add_dots(Int32Vector sum, Int32Vector x, Int32Vector weig
 constexpr int row_parts = HWY_TARGET == HWY_AVX2 ? 2 : 1;
 
 #if HWY_TARGET == HWY_AVX2
-HWY_INLINE Int32Vector part_of(Int32Vector weights, int strip) {
-  return {_mm256_srai_epi16(strip == 0 ? _mm256_slli_epi16(weights.raw, 8) : weights.raw, 8)};
+HWY_INLINE Int32Vector part_of(Int32Vector weights, int part) {
+  return {_mm256_srai_epi16(part == 0 ? _mm256_slli_epi16(weights.raw, 8) : weights.raw, 8)};
 }
 
 HWY_INLINE Int32Vector add_part(Int32Vector sum, Int32Vector x, Int32Vector weights) {
@@ -94,14 +93,14 @@ constexpr int64_t tile_channels = int8_panels * panel_rows;
 
 struct Int8Tile {
   const int32_t* inputs;
-  /// Of each part of a row.
+  /// The words in each part of a row.
   int64_t row_words;
   const int32_t* weights;
   /// How many words of a row, and so lines of a panel, there are.
   int64_t lines;
-  /// Of the lines to fetch meanwhile, in bytes from `weights`.
+  /// How many bytes from `weights` lie the lines to fetch meanwhile.
   int64_t upcoming;
-  /// Rows of `tile_channels`.
+  /// They lie in rows of `tile_channels`.
   int32_t* sums;
 };
 
@@ -119,17 +118,17 @@ void multiply_tile(const Int8Tile& job) {
   do {
     fetch_line(line, job.upcoming);
     PITH_UNROLL
-    for (int strip = 0; strip < row_parts; ++strip) {
+    for (int part = 0; part < row_parts; ++part) {
       Int32Vector weights[vectors];
       PITH_UNROLL
       for (int v = 0; v < vectors; ++v) {
         const int64_t place = v / panel_vectors * panel_words + v % panel_vectors * lanes;
-        weights[v] = part_of(hn::LoadU(int32s, line + place), strip);
+        weights[v] = part_of(hn::LoadU(int32s, line + place), part);
       }
       PITH_UNROLL
       for (int r = 0; r < rows; ++r) {
         int32_t four;
-        __builtin_memcpy(&four, x + (r * row_parts + strip) * job.row_words, sizeof four);
+        __builtin_memcpy(&four, x + (r * row_parts + part) * job.row_words, sizeof four);
         PITH_UNROLL
         for (int v = 0; v < vectors; ++v) {
           sums[r * vectors + v] =
@@ -160,7 +159,7 @@ HWY_INLINE auto find_int8_tile(int64_t wanted_rows, int64_t wanted_panels)
   return multiply_tile<rows, panels>;
 }
 
-/// As the tiles read it.
+/// Returns the zero point as the tiles read it.
 int32_t zero_point_of(const Int8Parameters& scale) {
   const int32_t as_unsigned = scale.zero_point ^ (scale.is_signed ? 0x80 : 0);
   return takes_signed_inputs ? as_unsigned - 128 : as_unsigned;

@@ -1,4 +1,4 @@
-#include "tools/check/outcome_reports.h"
+// Shows how a manifest's models fared, in each form that a person or a CI service reads.
 
 #include <fmt/format.h>
 
@@ -6,13 +6,13 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "tools/check/budgets.h"
 #include "tools/report/text_layout.h"
-#include "tools/verify/verdict_report.h"
 
 namespace pith::check {
 namespace {
 
-/// For XML and for Markdown: valid UTF-8, with a character reference for each of `special`.
+/// Returns valid UTF-8 for XML or Markdown, with a character reference for each of `special`.
 std::string as_text(std::string bytes, std::string_view special) {
   const auto is_lost = [&](char letter) {
     return static_cast<uint8_t>(letter) < ' ' && special.find(letter) == std::string_view::npos;

@@ -3,17 +3,17 @@
 #include <fmt/format.h>
 
 #include "converter/system/output_file.h"
-#include "tools/check/outcome_reports.h"
+#include "tools/check/budgets.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
 #include "tools/cli/progress.h"
-#include "tools/cli/verification_flags.h"
 
 namespace pith::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Is opened before the work, so that a wrong path fails at once.
+/// A report file that is opened before the work, so that a wrong path fails at once.
 class ExtraReport {
  public:
   ExtraReport(const fs::path& path, std::span<const fs::path> kept) {
@@ -27,7 +27,7 @@ class ExtraReport {
 
   void write(const std::string& text) {
     if (!file_) return;
-    file_->write(std::as_bytes(std::span(text)));
+    file_->write(text);
     file_->commit();
   }
 

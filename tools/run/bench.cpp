@@ -19,7 +19,7 @@ double time_ms(FunctionRef<void()> work) {
       .count();
 }
 
-/// One of the process's amounts of memory. Only Linux tells.
+/// Returns one of the process's amounts of memory. Only Linux tells.
 std::optional<double> resident_mib(std::string_view field) {
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word;) {
@@ -53,8 +53,7 @@ struct Cost {
 
 void run(Session& session) { require(session.run(), "the run failed"); }
 
-/// Repeats a step for some seconds, each time from the same state, and gives the sorted
-/// times.
+/// Repeats a step for some seconds, each time from the same state, and returns the sorted times.
 std::vector<double> time_repeats(Session& session, const Inputs& inputs, double seconds,
                                  FunctionRef<void()> step) {
   constexpr size_t least_repeats = 5;
@@ -81,7 +80,7 @@ void record(void* nodes, const pith_profile_event* event) {
   node.ms += static_cast<double>(event->nanoseconds) / 1e6;
 }
 
-/// In a session of its own, since reading the clock around each kernel slows a run.
+/// Uses a session of its own, since reading the clock around each kernel slows a run.
 std::vector<BenchReport::Node> profile_nodes(const Model& model, const Inputs& inputs,
                                              const BenchRequest& request) {
   Nodes latest;
@@ -121,7 +120,6 @@ std::vector<BenchReport::Work> sum_by_operator(const std::vector<BenchReport::No
 BenchReport bench(const BenchRequest& request) {
   BenchReport report = {.threads = request.threads};
   Model model;
-  std::optional<Inputs> inputs;
   Session session;
 
   Cost cost;
@@ -130,9 +128,9 @@ BenchReport bench(const BenchRequest& request) {
     session = create_session(model, {.threads = request.threads});
   });
   report.load_ms = cost.ms;
-  inputs.emplace(model, request.inputs);  // Reading the inputs' files is no cost of the model's.
+  const Inputs inputs(model, request.inputs);  // Reading their files is no cost of the model's.
   cost.add([&] {
-    inputs->set_on(session);
+    inputs.set_on(session);
     run(session);
   });
   report.first_answer_ms = cost.ms;
@@ -140,11 +138,11 @@ BenchReport bench(const BenchRequest& request) {
   report.mapped_mb = cost.mapped.mib;
 
   const std::vector<double> times =
-      time_repeats(session, *inputs, request.seconds, [&] { run(session); });
+      time_repeats(session, inputs, request.seconds, [&] { run(session); });
   report.runs = times.size();
   report.run_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
   report.fastest_ms = times.front();
-  if (request.profile) report.nodes = profile_nodes(model, *inputs, request);
+  if (request.profile) report.nodes = profile_nodes(model, inputs, request);
   report.profile = sum_by_operator(report.nodes);
   return report;
 }

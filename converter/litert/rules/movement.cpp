@@ -11,27 +11,20 @@ namespace {
 
 using enum ElementType;
 
-/// Far enough to reach past any axis, and near enough that LiteRT's sums do not overflow.
+/// This reaches past any axis, yet is small enough that LiteRT's sums do not overflow.
 constexpr double far = 0x1p30;
 
 Formula word_list(const Formula& like, const std::vector<int64_t>& numbers) {
   return words(like.integers(numbers));
 }
 
-/// From an input of the model where one has that size, so that all who need it share one node.
+/// Reads a size from an input of the model where one has it, so that all its readers share a node.
 Formula dimension(const Formula& x, int64_t axis) {
   const Size size = x.type().size(axis);
   if (size.is_constant()) return word_list(x, {size.value()});
-  for (Value* input : x.builder().module().body().arguments()) {
-    for (int64_t own = 0;
-         input->type.is_tensor() && input->type.ranked() && own < std::ssize(*input->type.shape);
-         ++own) {
-      if (input->type.size(own) == size) {
-        return x.with(x.builder().slice(words(x.with(*input).shape()), 0, own, own + 1));
-      }
-    }
-  }
-  return x.with(x.builder().slice(words(x.shape()), 0, axis, axis + 1));
+  const auto [value, own] = find_axis(x.builder().module().body().arguments(), size)
+                                .value_or(SizeSource{&x.value(), static_cast<size_t>(axis)});
+  return x.with(x.builder().slice(words(x.with(*value).shape()), 0, own, own + 1));
 }
 
 // shape(x) {start, end} -> concat of single sizes
@@ -79,14 +72,13 @@ Results fit_iota(const Match& match) {
   return {maximum(match[0].reshape({}).cast(i64), 0).iota()};
 }
 
-/// A matrix [rank, count] of i32, in whose columns a 1 marks each of the `axes`.
+/// Returns a matrix [rank, count] of i32, in whose columns a 1 marks each of the `axes`.
 Formula marks(const Formula& axes, int64_t rank) {
   const Formula all = axes.integers(consecutive(0, rank)).unsqueeze({1});
   return words(equals(all, axes.flattened().cast(i64).apply(Op::mod, {static_cast<double>(rank)})));
 }
 
-/// A vector over all axes, with `values` for those that the operand names and `rest` for the
-/// others.
+/// Returns a vector over all axes, with `values` for those that the operand names, else `rest`.
 Formula for_all_axes(const Match& match, size_t axes, const Formula& values, double rest) {
   const int64_t count = values.type().count().value();
   if (!match.has(axes) && count == match.rank()) return values;
@@ -96,7 +88,7 @@ Formula for_all_axes(const Match& match, size_t axes, const Formula& values, dou
   return rest == 0 ? spread : spread + (1 - named.sum(1)) * rest;
 }
 
-/// The result's shape, from the sizes that the types show, if those are within reach.
+/// Returns the result's shape, from the sizes that the types show, if those are within reach.
 std::optional<Formula> known_shape(const Match& match) {
   Value* sizes = match.builder.sizes(*match.y().shape, Values{match[0]});
   return sizes != nullptr ? std::optional(match[0].with(*sizes)) : std::nullopt;
@@ -137,7 +129,7 @@ Results fit_squeeze(const Match& match) {
     for (const int64_t axis : *axes) y = y.unsqueeze({axis});
     return {y};
   }
-  // For each axis that both shapes have, its number from 1 on in the shorter; and else 0.
+  // An axis that both shapes have gets its number in the shorter, from 1 on. Any other gets 0.
   const Formula shared = 1 - marks(match[1], rank).sum(1);
   const Formula number = shared.apply(Op::accumulate, {0}, {{"combine", Combine::add}}) * shared;
   const Formula own = words(match[0].shape());
@@ -201,7 +193,7 @@ Results fit_slice(const Match& match) {
   return {match.again({match[0], starts, list(2, far), nullptr, steps})};
 }
 
-/// The entries that a pad other than a constant one repeats.
+/// Returns the entries that a pad other than a constant one repeats.
 Formula repeated_entries(PadMode mode, const Formula& size, const Formula& before,
                          const Formula& after) {
   const Formula places = words((size + before + after).cast(i64).iota()) - before;
@@ -288,30 +280,28 @@ Results expand_append(const Match& match) {
 
 std::vector<Rule> movement_rules() {
   return {
-      rule<split_shape>("split-shape", "shape(x) {start, end} -> concat of single sizes",
-                        {Op::shape}),
-      rule<expand_sizes>("expand-sizes", "sizes(x) {program} -> the program's steps, on i32",
-                         {Op::sizes}),
-      rule<fit_iota>("fit-iota", "iota(n) -> iota(max(n, 0)), of a scalar", {Op::iota}),
-      rule<fit_reshape>("fit-reshape", "reshape(x, [0, 0, 4]) -> reshape(x, its sizes in i32)",
-                        {Op::reshape}),
-      rule<fit_squeeze>("fit-squeeze", "unsqueeze(x, axes) -> one for each axis, or a reshape",
-                        {Op::squeeze, Op::unsqueeze}),
-      rule<merge_transposed_axes>("merge-transposed-axes",
-                                  "a transpose of over four axes -> one with neighbours merged",
-                                  {Op::transpose}),
-      rule<fit_slice>("fit-slice", "a slice with computed bounds -> one over all axes, in i32",
-                      {Op::slice}),
-      rule<fit_pad>("fit-pad", "pad(x) -> a slice for what it crops, then a plain pad or gathers",
-                    {Op::pad}),
-      rule<fit_expand>("fit-expand", "expand(x, shape) -> expand(x, the whole shape in i32)",
-                       {Op::expand}),
-      rule<fit_resize>("fit-resize",
-                       "resize(x, sizes) -> one whose height and width are a vector of i32",
-                       {Op::resize}),
-      rule<fit_random>("fit-random", "random(shape) -> random(cast<i32>(shape))", {Op::random}),
-      rule<expand_append>("expand-append", "append(rows, row) -> concat(rows, unsqueeze(row))",
-                          {Op::append}),
+      rule("split-shape", "shape(x) {start, end} -> concat of single sizes", {Op::shape},
+           split_shape),
+      rule("expand-sizes", "sizes(x) {program} -> the program's steps, on i32", {Op::sizes},
+           expand_sizes),
+      rule("fit-iota", "iota(n) -> iota(max(n, 0)), of a scalar", {Op::iota}, fit_iota),
+      rule("fit-reshape", "reshape(x, [0, 0, 4]) -> reshape(x, its sizes in i32)", {Op::reshape},
+           fit_reshape),
+      rule("fit-squeeze", "unsqueeze(x, axes) -> one for each axis, or a reshape",
+           {Op::squeeze, Op::unsqueeze}, fit_squeeze),
+      rule("merge-transposed-axes", "a transpose of over four axes -> one with neighbours merged",
+           {Op::transpose}, merge_transposed_axes),
+      rule("fit-slice", "a slice with computed bounds -> one over all axes, in i32", {Op::slice},
+           fit_slice),
+      rule("fit-pad", "pad(x) -> a slice for what it crops, then a plain pad or gathers", {Op::pad},
+           fit_pad),
+      rule("fit-expand", "expand(x, shape) -> expand(x, the whole shape in i32)", {Op::expand},
+           fit_expand),
+      rule("fit-resize", "resize(x, sizes) -> one whose height and width are a vector of i32",
+           {Op::resize}, fit_resize),
+      rule("fit-random", "random(shape) -> random(cast<i32>(shape))", {Op::random}, fit_random),
+      rule("expand-append", "append(rows, row) -> concat(rows, unsqueeze(row))", {Op::append},
+           expand_append),
   };
 }
 
