@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "converter/options/shell_words.h"
+#include "converter/options/arguments.h"
 
 namespace pith {
 namespace {
