@@ -3,8 +3,6 @@
 A model is NAME/model.onnx with test_data_set_N/{input,output}_K.pb. Needs Linux and a build.
 """
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import json
@@ -17,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 from benchmark import chart, tables
-from benchmark.entrants import Entrant, Peer, Pith
+from benchmark.entrants import Entrant, Peer, Pith, PithInLiteRt
 from benchmark.results import NAMES, PITH, Entry, Results
 from development.environment import ROOT
 
@@ -33,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--skip", nargs="+", default=[], metavar="MODEL", help="leave these out")
     add("--peers", nargs="*", choices=["ort", "mnn", "ncnn"], default=["ort", "mnn", "ncnn"])
     add("--litert", type=Path, metavar="PYTHON", help="add LiteRT; this Python has onnx2tf")
+    add("--tflite", action="store_true", help="Pith writes .tflite files, and LiteRT runs them")
     add("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
     add("--rounds", type=int, default=3, help="turns that each runtime gets (default: 3)")
     add("--seconds", type=float, default=0.5, help="of steady runs in a turn (default: 0.5)")
@@ -72,7 +71,9 @@ def enter(model: Path, work: Path, options: argparse.Namespace) -> dict[str, Ent
         (work / name).mkdir(parents=True, exist_ok=True)
         return work / name
 
-    entrants: dict[str, Entrant] = {PITH: Pith(model, folder(PITH))}
+    ours = folder(PITH)
+    pith = PithInLiteRt("litert", model, ours) if options.tflite else Pith(model, ours)
+    entrants: dict[str, Entrant] = {PITH: pith}
     entrants |= {name: Peer(name, model, folder(name)) for name in options.peers}
     if options.litert:
         entrants["litert"] = Peer("litert", model, folder("litert"), options.litert.absolute())

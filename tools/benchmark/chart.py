@@ -1,7 +1,5 @@
 """The results as an SVG chart: for each figure, a bar for Pith's lead on each model."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from xml.sax.saxutils import escape

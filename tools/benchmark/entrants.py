@@ -1,7 +1,5 @@
 """Pith and its peers behind one interface: convert a model, check its answers, time it."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -30,20 +28,24 @@ class Entrant(Protocol):
         """Converts. Gives `convert_s` and `error`, or else says why it `failed`."""
 
     def measure(self, threads: int, seconds: float) -> Figures:
-        """In a new process."""
+        """Times the model in a new process."""
+
+
+def conversion_seconds(model: Path, output: Path) -> float:
+    start = processor_seconds()
+    driver.convert(model / "model.onnx", output)
+    return processor_seconds() - start
 
 
 class Pith:
     def __init__(self, model: Path, work: Path) -> None:
-        self.source = model / "model.onnx"
+        self.model = model
         self.sets = data_sets(model)
         self.file = work / "model.pith"
 
     def prepare(self) -> Figures:
-        start = processor_seconds()
-        driver.convert(self.source, self.file)
-        seconds = processor_seconds() - start
-        error = worst_error(self.source.parent, self.file)
+        seconds = conversion_seconds(self.model, self.file)
+        error = worst_error(self.model, self.file)
         operators = self.bench("--seconds=0", "--profile")["profile"]
         multiply_adds = sum(row["multiply_adds"] for row in operators)
         return {"convert_s": seconds, "error": error, "multiply_adds": multiply_adds}
@@ -71,7 +73,7 @@ class Peer:
         self.converter = converter or self.python
 
     def prepare(self) -> Figures:
-        """Only once for each folder: a peer's version is fixed."""
+        """Converts only once in each folder: a peer's version is fixed."""
         record = self.work / "prepared.json"
         if not record.exists():
             record.write_text(json.dumps(self.convert_and_check()))
@@ -107,3 +109,12 @@ class Peer:
         if status != 0:
             raise Failure("does not convert" if step == "convert" else "does not run")
         return dict(json.loads(result.read_text()))
+
+
+class PithInLiteRt(Peer):
+    """LiteRT runs a file that Pith wrote, in the place of onnx2tf's."""
+
+    def prepare(self) -> Figures:
+        (self.work / "out").mkdir(exist_ok=True)
+        seconds = conversion_seconds(self.model, self.work / "out" / "model_float32.tflite")
+        return {"convert_s": seconds} | self.step(self.python, "check")

@@ -59,7 +59,7 @@ int main(void) {
   const size_t bytes = (size_t)streams * stream_bytes;
   Vector* values = aligned_alloc(sizeof(Vector), bytes);
   if (values == NULL) return 1;
-  /* Not zeros, which the system need not store. */
+  /* Zeros would not do, since the system need not store them. */
   memset(values, 0x20, bytes);
   printf("{\"gflops\": %.1f, \"gigabytes\": %.1f}\n", billions_per_second(multiply_and_add, values),
          billions_per_second(read_memory, values));

@@ -4,8 +4,6 @@ Each imports its package when it is made, so that no figure includes that. All a
 float32, and no peer is given flags for a particular model.
 """
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 import runpy

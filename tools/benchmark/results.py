@@ -1,7 +1,5 @@
 """What a benchmark found, and the comparisons that follow from it."""
 
-from __future__ import annotations
-
 import statistics
 from dataclasses import dataclass, field
 
@@ -9,10 +7,12 @@ from benchmark.entrants import Figures
 
 PITH = "pith"
 NAMES = {PITH: "Pith", "ort": "ONNX Runtime", "mnn": "MNN", "ncnn": "ncnn", "litert": "LiteRT"}
-# Lenient, so that no peer loses by being left out.
+# This is lenient, so that no peer loses by being left out.
 PEER_TOLERANCE = 0.05
 # A run that fits in memory which the process already had counts as one page.
 LEAST_MIB = 1 / 256
+# Weights that arrive this much faster than memory delivers come from a cache.
+IN_CACHE = 1.1
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Entry:
     """One runtime with one model."""
 
     prepared: Figures
-    # By the number of threads, and then by round.
+    # Each number of threads has the figures of its rounds.
     rounds: dict[int, list[Figures]] = field(default_factory=dict)
 
     @property
@@ -31,7 +31,7 @@ class Entry:
         return None if self.prepared["error"] <= PEER_TOLERANCE else "wrong answers"
 
     def figure(self, name: str, threads: int) -> float:
-        """The best of the rounds: whatever else the machine does only ever adds time."""
+        """Takes the best of the rounds: whatever else the machine does only ever adds time."""
         if name in self.prepared:
             return float(self.prepared[name])
         addends = ["private_mb", "mapped_mb"] if name == "resident_mb" else [name]
@@ -42,12 +42,12 @@ class Entry:
 @dataclass
 class Results:
     processor: str
-    # Of one core, in `gflops` and `gigabytes` a second.
+    # One core's peak rates, in `gflops` and `gigabytes` a second.
     peak: Figures
     threads: list[int]
     # Whether times are the processor's, instead of the wall clock's.
     busy: bool = False
-    # By model, and then by runtime.
+    # The keys are the model and then the runtime.
     models: dict[str, dict[str, Entry]] = field(default_factory=dict)
 
     def pith(self, model: str, figure: str, threads: int) -> float:
@@ -59,7 +59,7 @@ class Results:
         return min((entry.figure(figure, threads) for entry in peers), default=None)
 
     def leads(self, figure: str, threads: int) -> dict[str, float]:
-        """The best peer's figure over Pith's, for each model that any peer runs."""
+        """Divides the best peer's figure by Pith's, for each model that any peer runs."""
         return {
             model: best / self.pith(model, figure, threads)
             for model in self.models
@@ -69,12 +69,15 @@ class Results:
     def mean_lead(self, figure: str, threads: int) -> float:
         return statistics.geometric_mean(self.leads(figure, threads).values())
 
-    def share_of_peak(self, model: str, threads: int) -> tuple[float, str]:
-        """Of arithmetic or of memory, whichever Pith comes closer to. A run reads its weights."""
+    def share_of_peak(self, model: str, threads: int) -> str:
+        """Names arithmetic or memory, whichever Pith comes closer to. A run reads its weights."""
+        if "multiply_adds" not in self.models[model][PITH].prepared:
+            return ""  # Only Pith's own runtime counts them.
         core_seconds = threads * self.pith(model, "run_ms", threads) / 1e3
         flops = 2 * self.pith(model, "multiply_adds", threads) / core_seconds
         reading = self.pith(model, "mapped_mb", threads) * 2**20 / core_seconds
-        return max(
+        share, limit = max(
             (flops / 1e9 / self.peak["gflops"], "arithmetic"),
             (reading / 1e9 / self.peak["gigabytes"], "memory"),
         )
+        return f"{share:.0%} {limit}" if share < IN_CACHE else "in cache"

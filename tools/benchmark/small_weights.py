@@ -3,8 +3,6 @@
 Beyond the development environment this needs scikit-image, for its sample pictures.
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 import tempfile
@@ -31,7 +29,7 @@ def tokenizer(repository: str) -> Tokenizer:
 
 
 def sentences(calibrating: bool) -> Iterator[Feed]:
-    """Of Python's manual, evenly spread. Those to calibrate on lie between those to judge on."""
+    """Samples Python's manual evenly. The calibration sentences lie between the judged ones."""
     encoder = tokenizer("sentence-transformers/all-MiniLM-L6-v2")
     pieces = {piece for text in topics.values() for piece in " ".join(text.split()).split(". ")}
     every = sorted(piece for piece in pieces if 6 <= len(piece.split()) <= 40)
@@ -42,7 +40,7 @@ def sentences(calibrating: bool) -> Iterator[Feed]:
 
 
 def crops(calibrating: bool) -> Iterator[Feed]:
-    """Each picture's centre square, and five squares of 3/4 of its side."""
+    """Yields each picture's centre square, and five squares of 3/4 of its side."""
     from skimage import color, data, transform
 
     judged = (
@@ -92,7 +90,7 @@ def divergence(expected: Array, actual: Array) -> Array:
 class Judge:
     feeds: Callable[[bool], Iterator[Feed]]
     measure: str
-    # Of the first output, the float model's and then Pith's.
+    # This takes the float model's first output, and then Pith's.
     scores: Callable[[Array, Array], Array]
     summary: Callable[[Array], float]
     higher_is_better: bool = True
@@ -131,7 +129,7 @@ class Trial:
             yield f"--samples={path}"
 
     def run(self, flags: list[str]) -> tuple[float, float]:
-        """The megabytes and the score."""
+        """Returns the megabytes and the score."""
         file = self.work / "model.pith"
         driver.convert(self.source, file, *flags, *(self.samples() if "auto" in flags else ()))
         scores = []

@@ -3,36 +3,23 @@
 It runs in the peers' environment, on one thread, with this checkout's package and build.
 """
 
-from __future__ import annotations
-
 import argparse
-import statistics
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
 import pith
-from benchmark.worker import read_tensors
+from benchmark.worker import read_tensors, times_ms
 from development import driver
 from development.reference import Reference
 
 ROUNDS = 5
 
 
-def median_ms(step: Callable[[], object], count: int) -> float:
-    times = []
-    for _ in range(count):
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e3
-
-
 def decoding(model: Path, file: Path, length: int, *flags: str) -> str:
-    """One more token after `length` of them, with the cache as state."""
+    """Times one more token after `length` of them, with the KV cache as state."""
     driver.convert(model / "model.onnx", file, "--state=auto", *flags)
     session, reference = pith.Session(file), Reference(model / "model.onnx", optimized=True)
     tokens = np.random.default_rng(0).integers(0, 10_000, (1, length + 1))
@@ -52,7 +39,7 @@ def decoding(model: Path, file: Path, length: int, *flags: str) -> str:
         return session.run(None, step)
 
     rounds = [
-        (median_ms(ours, 15), median_ms(lambda: reference.run(step | cache), 15))
+        (median(times_ms(ours, 15)), median(times_ms(lambda: reference.run(step | cache), 15)))
         for _ in range(ROUNDS)
     ]
     mine, theirs = map(min, zip(*rounds, strict=True))
@@ -67,7 +54,7 @@ def call_cost(model: Path, file: Path) -> str:
     native, python = [], []
     for _ in range(ROUNDS):
         native.append(driver.report("bench", file, "--inputs", data_set, "--seconds=0.3")["run_ms"])
-        python.append(median_ms(lambda: session.run(None, feed), 5000))
+        python.append(median(times_ms(lambda: session.run(None, feed), 5000)))
     in_c, in_python = min(native) * 1e3, min(python) * 1e3
     return f"A run of `{model.name}` takes {in_c:.0f} µs in C, and {in_python:.0f} µs in Python."
 

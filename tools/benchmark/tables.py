@@ -1,7 +1,5 @@
 """The results as Markdown."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from benchmark.results import NAMES, Results
@@ -13,12 +11,10 @@ FIGURES = {
     "private_mb": "Private memory",
     "convert_s": "Conversion",
 }
-# Weights that arrive this much faster than memory delivers come from a cache.
-IN_CACHE = 1.1
 
 
 def number(value: float | None) -> str:
-    """To three digits, without an exponent."""
+    """Writes three digits, without an exponent."""
     if value is None:
         return ""
     return f"{value:.0f}" if value >= 99.95 else f"{value:#.3g}"
@@ -32,9 +28,17 @@ def on_threads(threads: int) -> str:
     return "1 thread" if threads == 1 else f"{threads} threads"
 
 
+def markdown_row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def markdown_header(*titles: str) -> str:
+    return markdown_row(*titles) + "\n" + markdown_row("---", *["--:"] * (len(titles) - 1))
+
+
 def table(title: str, header: list[str], rows: Iterable[list[str]]) -> str:
-    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    lines = [markdown_header(*header), *(markdown_row(*cells) for cells in rows)]
+    return "\n".join([f"### {title}", "", *lines, ""])
 
 
 def summary(results: Results) -> str:
@@ -54,14 +58,8 @@ def steady_runs(results: Results, threads: int) -> str:
     def row(model: str) -> list[str]:
         entries = results.models[model].values()
         cells = [entry.skip_reason or number(entry.figure("run_ms", threads)) for entry in entries]
-        share, limit = results.share_of_peak(model, threads)
         lead = results.leads("run_ms", threads).get(model)
-        return [
-            f"`{model}`",
-            *cells,
-            times(lead),
-            f"{share:.0%} {limit}" if share < IN_CACHE else "in cache",
-        ]
+        return [f"`{model}`", *cells, times(lead), results.share_of_peak(model, threads)]
 
     runtimes = [NAMES[name] for name in next(iter(results.models.values()))]
     return table(

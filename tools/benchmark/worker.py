@@ -3,21 +3,20 @@
 usage: python -m benchmark.worker PEER MODEL_FOLDER RESULT.json (convert | check | time THREADS S)
 """
 
-from __future__ import annotations
-
 import itertools
 import json
 import resource
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from benchmark import processor_seconds
+from benchmark import processor_seconds, resident_mib
 from benchmark.peers import PEERS, Array, Feed, Peer
 
 # These end a peer that is caught in a loop. The seconds are the processor's, so that a busy machine
@@ -44,13 +43,13 @@ def error(actual: Array, expected: Array) -> float:
     return float(min(gaps, default=np.inf) / max(np.abs(expected).max(), 1e-30))
 
 
-def resident_mib() -> dict[str, float]:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    fields = dict(line.split()[:2] for line in lines if line.startswith("Rss"))
-    return {
-        "private_mb": int(fields["RssAnon:"]) / 1024,
-        "mapped_mb": int(fields["RssFile:"]) / 1024,
-    }
+def times_ms(step: Callable[[], object], least_runs: int, seconds: float = 0) -> list[float]:
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end or len(times) < least_runs:
+        step()
+        times.append((time.perf_counter() - start) * 1e3)
+    return times
 
 
 def convert(peer: Peer, sets: DataSets) -> dict[str, float]:
@@ -66,24 +65,18 @@ def check(peer: Peer, sets: DataSets) -> dict[str, float]:
 
 
 def measure(peer: Peer, sets: DataSets, threads: int, seconds: float) -> dict[str, float]:
-    """The figures of `pith bench`."""
+    """Returns the figures of `pith bench`."""
     feed, expected = sets[0]
-    before, start = resident_mib(), time.perf_counter()
+    private, mapped, start = resident_mib("Anon"), resident_mib("File"), time.perf_counter()
     run = peer.load(list(feed), list(expected), threads)
     run(feed)
-    first_answer = time.perf_counter() - start
-    growth = {name: mib - before[name] for name, mib in resident_mib().items()}
-
-    times: list[float] = []
-    end = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < end or len(times) < LEAST_RUNS:
-        run(feed)
-        times.append(time.perf_counter() - start)
-    return growth | {
-        "first_answer_ms": first_answer * 1e3,
-        "run_ms": statistics.median(times) * 1e3,
-        "fastest_ms": min(times) * 1e3,
+    figures = {
+        "first_answer_ms": (time.perf_counter() - start) * 1e3,
+        "private_mb": resident_mib("Anon") - private,
+        "mapped_mb": resident_mib("File") - mapped,
     }
+    times = times_ms(lambda: run(feed), LEAST_RUNS, seconds)
+    return figures | {"run_ms": statistics.median(times), "fastest_ms": min(times)}
 
 
 def main(name: str, model: str, result: str, step: str, *arguments: str) -> None:

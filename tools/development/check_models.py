@@ -4,8 +4,6 @@ Each model is FOLDER/NAME/model.onnx, with test_data_set_N/{input,output}_K.pb b
 after `--` go to `pith convert`.
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 import tempfile
@@ -24,7 +22,7 @@ def graph_of(folder: Path) -> onnx.GraphProto:
 
 
 def answers(folder: Path, converted: Path) -> Iterator[tuple[Path, Values]]:
-    """For each data set. LiteRT answers twice: with its default delegate, and without."""
+    """Runs each data set. LiteRT answers twice: with its default delegate, and without."""
     sets = data_sets(folder)
     if converted.suffix == ".pith":
         yield from ((data_set, driver.run(converted, data_set)) for data_set in sets)

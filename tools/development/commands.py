@@ -14,7 +14,7 @@ from development.environment import ROOT
 
 
 def run(*command: str | Path, folder: Path = ROOT) -> None:
-    if status := subprocess.run(command, cwd=folder, check=False).returncode:
+    if status := subprocess.call(command, cwd=folder):
         sys.exit(status)
 
 

@@ -1,7 +1,5 @@
 """Compares a model's outputs with the expected ones: names, order, types, shapes and values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -48,7 +46,7 @@ def is_real(array: Array) -> bool:
 def assert_close(
     actual: Mapping[str, Value], expected: Mapping[str, Value], rtol: float, atol: float
 ) -> None:
-    """Element by element. Integers must be equal, and NaNs and infinities in the same places."""
+    """Compares each element. Integers must be equal, and NaNs and infinities in the same places."""
     for name, got, wanted in tensor_pairs(actual, expected):
         if is_real(wanted):
             with np.errstate(invalid="ignore"):
@@ -65,7 +63,7 @@ def assert_close(
 
 
 def relative_error(actual: Mapping[str, Value], expected: Mapping[str, Value]) -> float:
-    """The largest difference over the expected output's largest magnitude, for the worst output.
+    """Returns the worst output's largest difference over its largest expected magnitude.
 
     Raises a Mismatch where integers, NaNs or infinities differ at all.
     """

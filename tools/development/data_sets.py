@@ -1,7 +1,5 @@
 """Values on disk in the layout of ONNX's test data: test_data_set_N/{input,output}_K.pb."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -22,7 +20,7 @@ def data_sets(model_folder: Path) -> list[Path]:
 
 
 def container_of(declared: onnx.TypeProto) -> str:
-    """One of "tensor", "sequence" and "optional"."""
+    """Returns "tensor", "sequence" or "optional"."""
     return (declared.WhichOneof("value") or "tensor_type").removesuffix("_type")
 
 
@@ -41,7 +39,7 @@ def read_value(path: Path, container: str) -> Value:
 
 
 def read_values(data_set: Path, kind: str, ports: Iterable[onnx.ValueInfoProto]) -> Values:
-    """The files of one `kind`, "input" or "output", under the names of as many `ports`."""
+    """Reads the files of one `kind`, "input" or "output", under the names of as many `ports`."""
     return {
         port.name: read_value(path, container_of(port.type))
         for index, port in enumerate(ports)
@@ -50,7 +48,7 @@ def read_values(data_set: Path, kind: str, ports: Iterable[onnx.ValueInfoProto])
 
 
 def fed_inputs(graph: onnx.GraphProto, data_set: Path) -> list[onnx.ValueInfoProto]:
-    """The inputs that a data set has files for: all, or those without a default."""
+    """Returns the inputs that a data set has files for: all, or those without a default."""
     if (data_set / f"input_{len(graph.input) - 1}.pb").exists():
         return list(graph.input)
     defaults = {initializer.name for initializer in graph.initializer}

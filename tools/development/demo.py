@@ -1,9 +1,6 @@
 """Converts a real sentence model, and shows its answer beside ONNX Runtime's."""
 
-from __future__ import annotations
-
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,6 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from development import driver
+from development.commands import run
 from development.comparison import relative_error
 from development.data_sets import Array
 from development.downloads import MINILM, from_hub
@@ -37,7 +35,7 @@ def tokenize(sentences: list[str]) -> dict[str, Array]:
 
 
 def similarities(states: Array, mask: Array) -> list[float]:
-    """The cosine between the first sentence and each other, of their means over tokens."""
+    """Returns the cosine between the first sentence's mean over its tokens and each other's."""
     vectors = (states * mask[..., None]).sum(axis=1)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return [float(vector @ vectors[0]) for vector in vectors[1:]]
@@ -45,8 +43,7 @@ def similarities(states: Array, mask: Array) -> list[float]:
 
 def show_and_call(*arguments: str | Path) -> None:
     print(f"\n$ pith {shlex.join(map(str, arguments))}", flush=True)
-    if status := subprocess.run([driver.PITH, *arguments], check=False).returncode:
-        sys.exit(status)
+    run(driver.PITH, *arguments, folder=Path.cwd())
 
 
 def main() -> None:
@@ -59,8 +56,7 @@ def main() -> None:
     show_and_call("convert", source, "-o", converted)
     show_and_call("run", converted, "--inputs", inputs_file, "-o", FOLDER)
 
-    reference = Reference(source)
-    expected = reference.run(inputs)
+    expected = Reference(source).run(inputs)
     [(name, theirs)] = expected.items()
     ours = np.load(FOLDER / f"{name}.npy")
     columns = [similarities(np.asarray(each), inputs["attention_mask"]) for each in (ours, theirs)]

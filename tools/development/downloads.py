@@ -1,7 +1,5 @@
 """Fetches real models, once, into the user's cache folder."""
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """Drives the `pith` command that this checkout built."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 import tempfile
@@ -13,7 +11,7 @@ from development.environment import ROOT
 
 PITH = ROOT / "build" / "bin" / "pith"
 FAILED, USAGE, INVALID, UNSUPPORTED, SYSTEM = 1, 2, 3, 4, 5
-# Only so that an endless loop ends as a failure.
+# This only makes an endless loop end as a failure.
 TIMEOUT_SECONDS = 300
 
 

@@ -33,7 +33,7 @@ os._exit(0)  # Rattler's threads can crash an interpreter that is shutting down.
 
 
 def listed_packages() -> tuple[list[str], list[str]]:
-    """What environment.yml wants from conda-forge, and what from PyPI."""
+    """Returns what environment.yml wants from conda-forge, and what from PyPI."""
     dependencies = (ROOT / "environment.yml").read_text().partition("dependencies:")[2]
     conda, _, pypi = dependencies.partition("- pip:")
     entry = re.compile(r"^\s*- ([^#\n]*[^#\s])", re.MULTILINE)
@@ -104,7 +104,7 @@ def tool(program: str, *specs: str) -> Path:
 
 
 def java_home() -> Path:
-    """A JDK's folder. Gradle is in the same environment."""
+    """Returns a JDK's folder. Gradle is in the same environment."""
     return install(*JAVA) / "lib" / "jvm"
 
 

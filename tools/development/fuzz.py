@@ -1,7 +1,5 @@
 """Runs the fuzzers of tests/fuzz, each from a corpus that it keeps in build/fuzz."""
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import os

@@ -19,7 +19,7 @@ def sources(paths: tuple[str, ...], suffixes: tuple[str, ...]) -> list[str]:
 
 
 def succeeds(command: list[str], files: list[str]) -> bool:
-    return not files or subprocess.run([*command, *files], cwd=ROOT, check=False).returncode == 0
+    return not files or subprocess.call([*command, *files], cwd=ROOT) == 0
 
 
 def reformat(*paths: str) -> None:

@@ -1,7 +1,5 @@
 """The LiteRT interpreter, as the judge of .tflite files. It is installed on first use."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import multiprocessing
@@ -21,7 +19,7 @@ from development.data_sets import Value, Values
 from development.environment import ROOT, install_wheels
 
 PACKAGES = ["ai-edge-litert==2.4.1", "backports.strenum==1.2.8", "flatbuffers==26.12.11"]
-# Only so that an endless loop ends as a failure.
+# This only makes an endless loop end as a failure.
 TIMEOUT_SECONDS = 300
 
 
@@ -44,7 +42,7 @@ def module(name: str) -> ModuleType:
 
 @functools.cache
 def runner_class() -> Any:
-    """That of the script which `pith verify` carries."""
+    """Returns the `Runner` of the script that `pith verify` carries."""
     install()
     return runpy.run_path(str(ROOT / "converter" / "litert" / "interpreter.py"))["Runner"]
 

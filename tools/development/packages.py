@@ -1,7 +1,5 @@
 """Makes the wheel, the archive of the command with the CMake package, and the source drop."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import platform
@@ -26,7 +24,7 @@ def run(*command: str | Path) -> str:
 
 
 def own_libraries(program: Path) -> dict[str, Path]:
-    """Those that it loads from the environment rather than the system, by the name it asks for."""
+    """Finds the libraries that it loads from the environment, by the names that it asks for."""
     found = re.findall(r"(\S+) => (.+) \(0x", run("ldd", program))
     paths = {name: Path(path).resolve() for name, path in found}
     return {name: path for name, path in paths.items() if path.is_relative_to(install())}
@@ -54,7 +52,7 @@ def make_relocatable(binary: Path, libraries: str) -> None:
 
 
 def stage_command(folder: Path, licences: Path) -> None:
-    """As bin/pith, with the libraries that it needs in lib/pith."""
+    """Copies the command to bin/pith, with the libraries that it needs in lib/pith."""
     command = ROOT / "build" / "bin" / "pith"
     libraries = own_libraries(command)
     for part in "bin", "lib/pith":
@@ -66,7 +64,7 @@ def stage_command(folder: Path, licences: Path) -> None:
 
 
 def platform_tag(folder: Path) -> str:
-    """By the newest version of the C library that any binary in the folder asks for."""
+    """The tag names the newest version of the C library that any binary in the folder asks for."""
     binaries = [folder / "bin" / "pith", *folder.rglob("*.so*")]
     minors = re.findall(r"Name: GLIBC_2\.(\d+)", run("readelf", "--version-info", *binaries))
     return f"manylinux_2_{max(17, *map(int, minors))}_{platform.machine()}"

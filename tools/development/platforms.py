@@ -3,8 +3,6 @@
 It needs Debian's `googletest`, and for Arm its `qemu-user` and cross compilers.
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import shutil
@@ -27,39 +25,35 @@ class Platform:
     tests: str = "*"
 
 
-def arm(processor: str, triple: str) -> Platform:
+def arm(processor: str, triple: str, budgets: dict[str, int], **more: str) -> Platform:
     settings = {
         "SYSTEM_NAME": "Linux",
         "SYSTEM_PROCESSOR": processor,
         "C_COMPILER": f"{triple}-gcc",
         "CXX_COMPILER": f"{triple}-g++",
     }
-    return Platform(settings, [f"qemu-{processor}", "-L", f"/usr/{triple}"])
+    return Platform(settings | more, [f"qemu-{processor}", "-L", f"/usr/{triple}"], budgets)
 
 
 def aarch64() -> Platform:
-    platform = arm("aarch64", "aarch64-linux-gnu")
-    platform.budgets = {"all_kernels": 800_000, "few_kernels": 200_000}
-    return platform
+    return arm("aarch64", "aarch64-linux-gnu", {"all_kernels": 800_000, "few_kernels": 200_000})
 
 
 def arm32() -> Platform:
-    platform = arm("arm", "arm-linux-gnueabihf")
-    platform.settings["CXX_FLAGS"] = "-mfpu=neon -Wno-psabi"
-    return platform
-
-
-def clang(flags: str) -> Platform:
-    return Platform({"C_COMPILER": "clang-22", "CXX_COMPILER": "clang++-22", "CXX_FLAGS": flags})
+    return arm("arm", "arm-linux-gnueabihf", budgets={}, CXX_FLAGS="-mfpu=neon -Wno-psabi")
 
 
 def libcxx() -> Platform:
     prefix = install("libcxx-devel=22")
-    platform = clang(f"-stdlib++-isystem {prefix}/include/c++/v1")
-    for kind in "EXE", "SHARED":
-        flags = f"-stdlib=libc++ -L{prefix}/lib -Wl,-rpath,{prefix}/lib"
-        platform.settings[f"{kind}_LINKER_FLAGS"] = flags
-    return platform
+    linker_flags = f"-stdlib=libc++ -L{prefix}/lib -Wl,-rpath,{prefix}/lib"
+    settings = {
+        "C_COMPILER": "clang-22",
+        "CXX_COMPILER": "clang++-22",
+        "CXX_FLAGS": f"-stdlib++-isystem {prefix}/include/c++/v1",
+        "EXE_LINKER_FLAGS": linker_flags,
+        "SHARED_LINKER_FLAGS": linker_flags,
+    }
+    return Platform(settings)
 
 
 def threads() -> Platform:
@@ -72,7 +66,7 @@ COMPILED_ONLY = {"macos": "aarch64-macos", "windows": "x86_64-windows-gnu"}
 
 
 def only_compile(target: str, build: Path) -> None:
-    """The drop's sources, and the converter's system calls."""
+    """Compiles the drop's sources and the converter's system calls."""
     compiler = [str(tool("zig", "zig=0.15")), "c++", "-target", target, "-std=c++20", "-O0"]
     folders = [f"-I{build}/drop/{folder}" for folder in ("include", "src", "third_party")]
     for source in *ROOT.glob("converter/system/*.cpp"), *build.glob("drop/src/**/*.cpp"):

@@ -1,7 +1,5 @@
 """ONNX Runtime, as the outside judge of answers."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Gathers the runtime's sources with all that they include, for a compiler alone to build."""
 
-from __future__ import annotations
-
 import json
 import re
 import shutil
@@ -18,7 +16,7 @@ def version() -> str:
 
 
 def licences_of(package: str, prefix: Path) -> Path:
-    """The folder that the package's own archive had them in."""
+    """Returns the folder that the package's own archive had them in."""
     for path in prefix.glob(f"conda-meta/{package}-*.json"):
         if json.loads(path.read_text())["name"] == package:
             return CACHE / "packages" / path.stem / "info" / "licenses"
@@ -35,14 +33,8 @@ def write(folder: Path) -> None:
     needless = shutil.ignore_patterns("CMakeLists.txt", "README.md", "*.fbs", ".*", "include")
     for part in "schema", "runtime_stub":
         shutil.copytree(ROOT / part, source / part, ignore=needless)
-    flatc: list[str | Path] = [
-        prefix / "bin" / "flatc",
-        "--cpp",
-        "--scoped-enums",
-        "-o",
-        source / "schema",
-    ]
-    subprocess.run([*flatc, ROOT / "schema" / "pith.fbs"], check=True)
+    flatc = [str(prefix / "bin" / "flatc"), "--cpp", "--scoped-enums"]
+    subprocess.run([*flatc, "-o", source / "schema", ROOT / "schema" / "pith.fbs"], check=True)
     basics = source / "runtime_stub" / "api" / "basics.cpp"
     basics.write_text(basics.read_text().replace("PITH_VERSION", f'"{version()}"'))
     for package, name in HEADER_LIBRARIES.items():

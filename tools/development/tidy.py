@@ -15,7 +15,7 @@ BUILD = ROOT / "build"
 
 
 def build_flags() -> dict[Path, list[str]]:
-    """For each source that the build compiles."""
+    """Returns the flags of each source that the build compiles."""
     flags = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
@@ -24,7 +24,7 @@ def build_flags() -> dict[Path, list[str]]:
 
 
 def plain_flags(source: Path) -> list[str]:
-    """For one that only another build does."""
+    """Returns flags for a source that only another build compiles."""
     java = java_home() / "include"
     standard = "-std=c++20" if source.suffix == ".cpp" else "-std=gnu11"
     folders = [f"-isystem{folder}" for folder in (BUILD / "generated", java, java / "linux")]
@@ -32,7 +32,7 @@ def plain_flags(source: Path) -> list[str]:
 
 
 def split_off_header(flags: list[str]) -> tuple[list[str], str | None]:
-    """The flags for clang without the precompiled header, and that header."""
+    """Returns the flags for clang without the precompiled header, and that header."""
     # The environment's compiler finds the libraries' headers without being told; clang must be.
     libraries = f"-isystem{install() / 'include'}"
     if "-Winvalid-pch" not in flags:

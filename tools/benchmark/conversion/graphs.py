@@ -1,6 +1,4 @@
-"""Graphs of about a given number of nodes, each large in one way. ONNX's text, without a header."""
-
-from __future__ import annotations
+"""Writes graphs of about `count` nodes, each large in one way, as ONNX's text without a header."""
 
 from collections.abc import Callable, Iterable
 

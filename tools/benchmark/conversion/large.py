@@ -1,7 +1,5 @@
 """A model of 5 GB with external data: converted under a cap on private memory, and then run."""
 
-from __future__ import annotations
-
 import tempfile
 from pathlib import Path
 
@@ -22,7 +20,7 @@ class Weights:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "model.onnx.data"
-        # So that no tensor is aligned.
+        # This byte leaves no tensor aligned.
         self.path.write_bytes(b"\0")
         self.tensors: list[onnx.TensorProto] = []
         self.random = np.random.default_rng(0)

@@ -1,15 +1,14 @@
 """Real models, converted by Pith and by its peers, and copied by `cp`."""
 
-from __future__ import annotations
-
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmark.conversion.measure import Command, Cost, measure, print_header, print_row
+from benchmark.conversion.measure import Command, Cost, measure
 from benchmark.entrants import install_peers
+from benchmark.tables import markdown_header, markdown_row
 from development.driver import PITH
 
 SMALLEST_MODEL = 40e6
@@ -27,8 +26,7 @@ def commands(files: list[str], python: Path) -> dict[str, Command]:
 
 
 def costs_of(files: list[Path], python: Path, runs: int) -> dict[str, Cost | None]:
-    """None for a peer that fails. Whether a peer's file gives right answers is not asked."""
-    names = [file.name for file in files]
+    """A peer that fails gets None. Whether a peer's file gives right answers is not asked."""
     costs: dict[str, Cost | None] = {}
     # Peers litter beside their input.
     with tempfile.TemporaryDirectory() as scratch:
@@ -36,15 +34,9 @@ def costs_of(files: list[Path], python: Path, runs: int) -> dict[str, Cost | Non
         for file in files:
             shutil.copy(file, folder)
         (folder / "copies").mkdir()
-
-        def reset() -> None:
-            for path in list(folder.rglob("*")):
-                if path.is_file() and (path.parent != folder or path.name not in names):
-                    path.unlink()
-
-        for tool, command in commands(names, python).items():
+        for tool, command in commands([file.name for file in files], python).items():
             try:
-                costs[tool] = measure(command, folder, runs, reset)
+                costs[tool] = measure(command, folder, runs)
             except subprocess.CalledProcessError:
                 costs[tool] = None
     return costs
@@ -53,7 +45,7 @@ def costs_of(files: list[Path], python: Path, runs: int) -> dict[str, Cost | Non
 def compare(zoo: Path, runs: int) -> bool:
     python = install_peers()
     print("Seconds (of CPU) / peak anonymous MiB\n")
-    print_header("Model", "MiB", *commands([], python))
+    print(markdown_header("Model", "MiB", *commands([], python)))
     speed, cpu, memory = [], [], []
     for source in sorted(zoo.glob("*/model.onnx")):
         files = sorted(source.parent.glob("model.onnx*"))
@@ -64,7 +56,7 @@ def compare(zoo: Path, runs: int) -> bool:
         cells = [
             f"{c.seconds:.2f} ({c.cpu_seconds:.2f}) / {c.mib:.0f}" if c else "fails" for c in costs
         ]
-        print_row(f"`{source.parent.name}`", size >> 20, *cells)
+        print(markdown_row(f"`{source.parent.name}`", size >> 20, *cells), flush=True)
         ours, peers = costs[1], [cost for cost in costs[2:] if cost]
         if ours is None:
             return False

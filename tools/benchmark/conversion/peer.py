@@ -7,11 +7,10 @@ import os
 import sys
 import time
 
-from benchmark import peers
-from benchmark.conversion.measure import anonymous_mib
+from benchmark import peers, resident_mib
 
 if __name__ == "__main__":
-    peer = peers.Mnn() if sys.argv[1] == "mnn" else peers.OnnxRuntime()
-    print("@start", time.monotonic(), time.process_time(), anonymous_mib("self"), flush=True)
+    peer = peers.PEERS[sys.argv[1]]()
+    print("@start", time.monotonic(), time.process_time(), resident_mib("Anon"), flush=True)
     peer.convert([])
     os._exit(0)

@@ -15,4 +15,4 @@ python = virtual_environment(
     "zoo", install(*FROM_CONDA) / "bin" / "python", *FROM_PYPI, shared=True
 )
 os.environ["PYTHONPATH"] = str(ROOT / "tools")
-os.execv(python, [python, "-m", "benchmark.zoo.models", *sys.argv[1:]])
+os.execv(python, [str(python), "-m", "benchmark.zoo.models", *sys.argv[1:]])

@@ -1,7 +1,5 @@
 """Each recipe writes a model, and returns the inputs of its data sets. The first set is timed."""
 
-from __future__ import annotations
-
 import argparse
 import shutil
 import tempfile

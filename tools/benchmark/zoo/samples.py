@@ -1,7 +1,5 @@
 """Pictures, texts and sounds to give the models."""
 
-from __future__ import annotations
-
 import numpy as np
 import transformers
 from skimage import color, data, transform
