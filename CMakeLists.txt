@@ -15,17 +15,17 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 
 if(PITH_RUNTIME_ONLY)
-  # So that a 32-bit process can map a model that lies beyond 2 GiB in an archive.
+  # This lets a 32-bit process map a model that lies beyond 2 GiB in an archive.
   add_compile_definitions(_FILE_OFFSET_BITS=64)
 endif()
 
-# The .cpp files in and below the current folder.
+# Lists the .cpp files in and below the current folder.
 function(pith_sources variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# Most of the compiler's time would go into the libraries' headers. Takes further ones.
+# Precompiles the standard headers and any further ones, which would take most of the build's time.
 function(pith_precompile target)
   target_precompile_headers(${target} PRIVATE
     <algorithm> <array> <chrono> <cmath> <deque> <filesystem> <functional> <map> <memory> <numeric>

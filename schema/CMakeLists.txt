@@ -1,5 +1,5 @@
 pith_sources(sources)
-# Objects, so that they become part of the runtime's one archive.
+# These are objects, so that they become part of the runtime's one archive.
 add_library(pith_schema OBJECT ${sources})
 set_target_properties(pith_schema PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
-# One program from the .cpp files in and below tests/FOLDER. Tests are quicker to build than to run
-# optimized, so they are not.
+# Adds one program from the .cpp files in and below tests/FOLDER. Optimizing a test would take more
+# time than it saves.
 function(pith_test folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})

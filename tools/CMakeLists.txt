@@ -2,10 +2,10 @@ find_package(gflags REQUIRED)
 find_package(jsoncpp REQUIRED)
 find_package(miniz REQUIRED)
 find_package(nlohmann_json REQUIRED)
-# Only its headers: `pith verify` loads the library at run time, where it is installed.
+# Only its headers are used: `pith verify` loads the library at run time, where it is installed.
 find_path(PITH_ONNXRUNTIME_HEADERS onnxruntime/core/session/onnxruntime_cxx_api.h REQUIRED)
 
-# The library pith_FOLDER, which may use the folders that are named after it.
+# Adds the library pith_FOLDER, which may use the folders that are named after it.
 function(pith_tool folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(pith_${folder} STATIC ${sources})

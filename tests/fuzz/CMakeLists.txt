@@ -1,4 +1,4 @@
-# What only the `sanitize` and `fuzz` presets build. See README.md.
+# Only the `sanitize` and `fuzz` presets build this. See README.md.
 
 pith_precompile(pith_runtime)
 
@@ -10,7 +10,7 @@ target_link_libraries(pith_fuzz_run PUBLIC pith_runtime)
 add_library(pith_fuzz_convert OBJECT conversion.cpp)
 target_link_libraries(pith_fuzz_convert PUBLIC pith_converter)
 
-# The program fuzz_NAME, and a test that gives it all that it ever found.
+# Adds the program fuzz_NAME, and a test that gives it all that it ever found.
 function(pith_fuzzer name)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE ${ARGN})

@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# For projects that use `add_subdirectory` instead.
+# This serves projects that use `add_subdirectory` instead.
 include(PithAddModel.cmake)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Pith)

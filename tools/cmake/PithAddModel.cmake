@@ -87,7 +87,7 @@ function(pith_keep_only_kernels target)
   endif()
 endfunction()
 
-# The program that PITH_CONVERTER names, else the one being built, else the host's.
+# Finds the program that PITH_CONVERTER names, else the one being built, else the host's.
 function(_pith_find_converter variable)
   if(NOT PITH_CONVERTER AND TARGET Pith::converter)
     get_target_property(converter Pith::converter ALIASED_TARGET)

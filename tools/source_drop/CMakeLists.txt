@@ -11,7 +11,7 @@ set_target_properties(pith_runtime PROPERTIES
 target_include_directories(pith_runtime PUBLIC include PRIVATE src)
 target_include_directories(pith_runtime SYSTEM PRIVATE third_party)
 target_compile_definitions(pith_runtime PRIVATE NDEBUG _FILE_OFFSET_BITS=64 PITH_FOR_APPS)
-# The same in every build type: small, except for the loops that a run spends its time in.
+# Every build type gets the same code: small, except for the loops that a run spends its time in.
 target_compile_options(pith_runtime PRIVATE -Os -ffp-contract=off -fno-exceptions -fno-rtti
   -fno-asynchronous-unwind-tables -fno-unwind-tables -ffunction-sections -fdata-sections)
 find_package(Threads REQUIRED)

@@ -12,7 +12,7 @@ function showTab(chosen) {
   }
 }
 
-/** A node or a value; or null for what the search found, or else the whole model. */
+/** Shows a node or a value. Null shows what the search found, or else the whole model. */
 function select(subject) {
   app.graph.mark({ selected: subject });
   app.chart.choose(subject?.operator ? subject : subject?.producer);

@@ -83,7 +83,7 @@ function shortened(text, length) {
 const sum = (items, amountOf) => items.reduce((total, item) => total + amountOf(item), 0);
 const largest = (items, amountOf) => items.reduce((most, each) => Math.max(most, amountOf(each)), 0);
 
-/** As [key, total], the largest first. */
+/** Returns [key, total] pairs, the largest first. */
 function totalsBy(items, keyOf, amountOf) {
   const totals = new Map();
   for (const item of items) {

@@ -45,7 +45,7 @@ class GraphView {
     }
   }
 
-  /** The top left corner, in the whole drawing. */
+  /** Returns the item's top left corner in the whole drawing. */
   placeOf(item) {
     const place = { x: 0, y: 0 };
     for (; item.parent; item = item.parent) {
@@ -83,7 +83,7 @@ class GraphView {
     this.centre(this.root.width / 2, this.root.height / 2, Math.max(zoom, LEAST_ZOOM));
   }
 
-  /** About a point of the canvas, which is by default its middle. */
+  /** Zooms about a point of the canvas, which is by default its middle. */
   zoomBy(factor, atX = this.canvas.clientWidth / 2, atY = this.canvas.clientHeight / 2) {
     const { x, y, zoom } = this.camera;
     const ratio = Math.min(MOST_ZOOM, Math.max(LEAST_ZOOM, zoom * factor)) / zoom;

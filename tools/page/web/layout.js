@@ -36,7 +36,7 @@ function makeCell(fields) {
   return { reads: [], makes: [], width: 0, height: 0, row: 0, x: 0, above: [], below: [], ...fields };
 }
 
-/** As late as its readers allow, so that what is made for one node stands beside it. */
+/** Puts each cell as late as its readers allow, so that what is made for one node is beside it. */
 function assignRows(cells, makerOf) {
   const makersOf = (cell) => cell.reads.map((value) => makerOf.get(value));
   for (const cell of cells) {
@@ -175,7 +175,7 @@ function anchor(cell, joint, joints, otherEnd) {
   return cell.x + step * (joints.indexOf(joint) - (joints.length - 1) / 2);
 }
 
-/** As [value, path], with one path for all of a value's links. */
+/** Returns [value, path] pairs, with one path for all of a value's links. */
 function traceEdges(links) {
   const paths = new Map();
   for (const joint of links) {

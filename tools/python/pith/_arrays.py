@@ -1,4 +1,4 @@
-"""Between NumPy's arrays and the runtime's tensors."""
+"""Converts between NumPy's arrays and the runtime's tensors."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from pith._runtime import Tensor
 
 Array = npt.NDArray[Any]
 
-# By ONNX's numbers. Those from 16 on are in the package ml_dtypes.
+# The keys are ONNX's numbers. Those from 16 on are in the package ml_dtypes.
 _NAMES = {
     1: "float32",
     2: "uint8",

@@ -80,7 +80,7 @@ def _run(command: str, operands: list[Path], flags: Mapping[str, object]) -> Rep
         raise _errors.ResourceError(f"pith was ended by signal {-result.returncode}. {rest}")
     report: Report = json.loads(result.stdout or "{}")
     if result.returncode == 0:
-        print(rest, end="")  # What `dump_ir` asks for.
+        print(rest, end="")  # This is what `dump_ir` asks for.
         return report
     error = _ERRORS.get(result.returncode, _errors.ResourceError)
     if "error" in report:

@@ -1,4 +1,4 @@
-"""Between the strings and maps of an ONNX model, and the numbers that its converted file has."""
+"""Converts between the strings and maps of an ONNX model and the numbers of its converted file."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Labels:
         self.are_keys = kind != STRINGS
         self.values: tuple[Any, ...] = tuple(map(int, texts) if kind == INTEGER_KEYS else texts)
         self._strings = np.array(texts, object)
-        # In the order of ONNX Runtime's maps.
+        # These are in the order of ONNX Runtime's maps.
         self._indices = dict(sorted((value, index) for index, value in enumerate(self.values)))
 
     def encode(self, name: str, strings: Any) -> Array:

@@ -35,9 +35,9 @@ class Port:
     """An input or an output. Type and shape are those of each tensor in its container."""
 
     name: str
-    #: As NumPy names it, which for strings is "object".
+    #: NumPy's name for the type, which for strings is "object".
     dtype: str
-    #: For each axis a number, a name or None. None if even the rank is open.
+    #: Each axis has a number, a name or None. The shape is None if even the rank is open.
     shape: list[int | str | None] | None
     #: "tensor", "sequence", "optional", "optional sequence", or "maps" for a ZipMap's rows.
     container: str
@@ -82,7 +82,7 @@ class Session:
         if not 1 <= threads <= _MOST_THREADS or memory_cap < 0:
             raise UsageError(f"threads go from 1 to {_MOST_THREADS}, and memory_cap from 0")
         self._model, self._session = c_void_p(), c_void_p()
-        # Not at exit, when another thread may still be in a run.
+        # It must not run at exit, when another thread may still be in a run.
         finalizer: Any = weakref.finalize(self, _release, self._model, self._session, model)
         finalizer.atexit = False
         if isinstance(model, bytes):
@@ -130,7 +130,7 @@ class Session:
 
     @property
     def metadata(self) -> dict[str, str]:
-        """The ONNX model's."""
+        """The ONNX model's metadata."""
         keys = (library.pith_model_metadata_key(self._model, index) for index in itertools.count())
         return {
             text_of(key): text_of(self._metadata_value(key))
@@ -199,7 +199,7 @@ class Session:
         return [copy_of(items[position]) for position in range(count.value)]
 
     def cancel(self) -> None:
-        """From any thread: ends the run in progress, or else the next, with a `CancelledError`."""
+        """Any thread may end the run in progress, or else the next, with a `CancelledError`."""
         library.pith_session_cancel(self._session)
 
     def trim(self) -> None:

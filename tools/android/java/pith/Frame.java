@@ -16,7 +16,7 @@ public final class Frame {
     return new Frame(new ByteBuffer[] {pixels.slice()}, 0, width, height, rowStride, 4);
   }
 
-  /** YUV_420_888, whose U and V planes share their strides. */
+  /** Takes YUV_420_888, whose U and V planes share their strides. */
   public static Frame yuv420(int width, int height, ByteBuffer y, int yRowStride, ByteBuffer u, ByteBuffer v,
       int uvRowStride, int uvPixelStride) {
     return new Frame(new ByteBuffer[] {y.slice(), u.slice(), v.slice()}, 2, width, height, yRowStride, 1,

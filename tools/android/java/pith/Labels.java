@@ -8,7 +8,7 @@ import java.util.Map;
 
 /** What a port's numbers stand for, where the ONNX model has strings or maps. */
 public final class Labels {
-  /** In the order of pith_label_kind. */
+  /** These are in the order of pith_label_kind. */
   public enum Kind {
     /** Each element is a long: the index of its string. */
     STRINGS,
@@ -38,12 +38,12 @@ public final class Labels {
     return texts.get(Math.toIntExact(index));
   }
 
-  /** Of INTEGER_KEYS. */
+  /** Returns the label as a number. The kind must be INTEGER_KEYS. */
   public long integer(long index) {
     return Long.parseLong(text(index));
   }
 
-  /** For each string its index, or -1, which an input takes for a string that is no label. */
+  /** Returns each string's index, or -1, which an input takes for a string that is no label. */
   public long[] indicesOf(String... strings) {
     long[] found = new long[strings.length];
     for (int i = 0; i < strings.length; ++i) {

@@ -10,10 +10,10 @@ public final class Model implements AutoCloseable {
   /** An input or an output. */
   public static final class Port {
     public final String name;
-    /** As {@link Tensor#type}. */
+    /** The element type, numbered as {@link Tensor#type} is. */
     public final int type;
     public final boolean isState;
-    /** Null unless the ONNX model has strings or maps here. */
+    /** This is null unless the ONNX model has strings or maps here. */
     public final Labels labels;
     private final long[] shape;
 
@@ -25,7 +25,7 @@ public final class Model implements AutoCloseable {
       shape = facts[2] < 0 ? null : Arrays.copyOfRange(facts, 3, facts.length);
     }
 
-    /** With -1 for an open size. Null if even the rank is open. */
+    /** Returns the sizes, with -1 for an open one, or null if even the rank is open. */
     public long[] shape() {
       return shape == null ? null : shape.clone();
     }
@@ -71,7 +71,7 @@ public final class Model implements AutoCloseable {
     }
   }
 
-  /** From the ONNX model. Null for a key that it lacks. */
+  /** Returns the ONNX model's metadata, or null for a key that it lacks. */
   public synchronized String metadata(String key) {
     return Native.text(Native.metadata(handle(), Native.bytes(key)));
   }

@@ -19,7 +19,7 @@ final class Native {
     return bytes == null ? null : new String(bytes, StandardCharsets.UTF_8);
   }
 
-  /** With a zero at its end, and so with none before. */
+  /** Ends the text with a zero, so it must have none of its own. */
   static byte[] bytes(String text) {
     if (text.indexOf('\0') >= 0) throw new IllegalArgumentException("a name cannot hold a NUL character");
     return (text + '\0').getBytes(StandardCharsets.UTF_8);
@@ -30,18 +30,18 @@ final class Native {
 
   static native int load(byte[] path, long[] model);
   static native int loadDescriptor(int descriptor, long offset, long length, long[] model);
-  /** Negative after a failure. */
+  /** Returns a descriptor, which is negative after a failure. */
   static native int open(byte[] path);
   static native void close(int descriptor);
   static native void freeModel(long model);
-  /** Null past the last. */
+  /** Returns null past the last. */
   static native byte[] portName(long model, boolean isInput, int index);
-  /** The type, whether it is state, the rank, and the sizes. */
+  /** Returns the type, whether it is state, the rank, and the sizes. */
   static native long[] portFacts(long model, boolean isInput, int index);
-  /** 0 for a port without any. */
+  /** Returns 0 for a port without any. */
   static native long portLabels(long model, boolean isInput, int index);
   static native int labelsKind(long labels);
-  /** Null past the last. */
+  /** Returns null past the last. */
   static native byte[] labelsText(long labels, int index);
   static native byte[] metadata(long model, byte[] key);
 

@@ -4,7 +4,7 @@ package pith;
 public final class PithException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  /** Those of pith.h, in its order. */
+  /** The statuses of pith.h, in its order. */
   public enum Status {
     INVALID_INPUT,
     INVALID_MODEL,

@@ -23,7 +23,7 @@ public final class Session implements AutoCloseable {
     handle = model.openSession(threads, memoryCap);
   }
 
-  /** It stays set, and each run reads its buffer anew. */
+  /** The input stays set, and each run reads its buffer anew. */
   public synchronized void setInput(String name, Tensor tensor) {
     int index = find(model.inputs, name);
     Native.check(Native.setInput(handle(), index, tensor.type, tensor.shape, tensor.data));
@@ -34,7 +34,7 @@ public final class Session implements AutoCloseable {
     Native.check(Native.run(handle()));
   }
 
-  /** A copy, which is the caller's own. */
+  /** Returns a copy, which is the caller's own. */
   public synchronized Tensor getOutput(String name) {
     Object[] parts = new Object[2];
     Native.check(Native.getOutput(handle(), find(model.outputs, name), parts));
@@ -45,7 +45,7 @@ public final class Session implements AutoCloseable {
     return new Tensor((int) facts[0], copy, Arrays.copyOfRange(facts, 1, facts.length));
   }
 
-  /** From any thread. Ends the run in progress, or else the next, with the status CANCELLED. */
+  /** Any thread may end the run in progress, or else the next, with the status CANCELLED. */
   public void cancel() {
     synchronized (closing) {
       if (handle != 0) Native.cancel(handle);
