@@ -113,7 +113,7 @@ Permutation interleaving(const std::string& name, const Type& type, int64_t chan
   if (!is_image || (type.size(-3) != channels && type.size(-1) != channels)) {
     throw Error(ErrorKind::usage,
                 "--image needs floats with {} channels, before or after the height and the width, "
-                "and {:?} is {}. --shape can pin the channels",
+                "and {:?} is {}. --shape can set the channels",
                 channels, name, to_string(type));
   }
   Permutation order = identity_permutation(type.rank());
@@ -174,8 +174,9 @@ Value& import_input(ModelImport& model, Module& module, const onnx::ValueInfoPro
                 to_string(declared), to_string(fallback_type));
   }
   if (fallback && !compatible(type, fallback_type)) {
-    model.diagnostics.warn(fmt::format("input {:?}", name),
-                           "its default does not have the pinned shape, and is dropped");
+    model.diagnostics.warn(
+        fmt::format("input {:?}", name),
+        "its default does not have the shape that --shape gives, and is dropped");
     fallback.reset();
   }
   Module::Input port = {name, std::move(fallback), ranges_of(name, type, options)};
