@@ -65,8 +65,7 @@ void take_channels_last(Module& module, const std::string& name) {
   std::vector<Size>& shape = *input.type.shape;
   std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
   input.contents.reset();
-  std::vector<int64_t> back = consecutive(0, std::ssize(shape));
-  std::rotate(back.begin() + 1, back.end() - 1, back.end());
+  const std::vector<int64_t> back = moving_axis(shape.size(), shape.size() - 1, 1);
   Value& declared = Builder(*module.body().first()).transpose(input, back);
   for (const Use& use : uses) use.user->set_input(use.operand, &declared);
 }

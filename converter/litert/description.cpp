@@ -9,9 +9,9 @@
 namespace pith::litert {
 namespace {
 
-std::vector<StoredModel::Port> describe(const Subgraph& graph, std::span<const TensorId> ids,
-                                        const std::map<std::string, Labels>& labels) {
-  std::vector<StoredModel::Port> ports;
+std::vector<PortDescription> describe(const Subgraph& graph, std::span<const TensorId> ids,
+                                      const std::map<std::string, Labels>& labels) {
+  std::vector<PortDescription> ports;
   for (const TensorId id : ids) {
     const Tensor& tensor = graph.tensors[id];
     std::vector<std::string> sizes;

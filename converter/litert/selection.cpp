@@ -40,8 +40,6 @@ constexpr int32_t largest_example = 1024;
 /// A first axis is most often a batch, which no window or slice asks to be large.
 int32_t example_for(size_t axis, int32_t number) { return axis == 0 ? 1 : number; }
 
-bool is_empty(const Type& type) { return type.ranked() && type.count() == 0; }
-
 /// Whether the main graph's shape rules accept such inputs, and empty no tensor.
 bool suits(const Module& module, int32_t number) {
   const std::unique_ptr<Module> trial = module.clone();
@@ -56,7 +54,7 @@ bool suits(const Module& module, int32_t number) {
       const std::vector<Inferred> results = infer(*node);
       for (Value* output : node->outputs()) {
         const Inferred& result = results[output->index()];
-        if (is_empty(result.type) && !is_empty(output->type)) return false;
+        if (result.type.is_surely_empty() && !output->type.is_surely_empty()) return false;
         output->type = result.type;
         output->contents = result.contents;
       }

@@ -133,12 +133,8 @@ std::string describe(const onnx::TypeProto& type) {
 
 void write_type(const Type& type, onnx::TypeProto& proto) {
   onnx::TypeProto* item = &proto;
-  if (type.container == Container::optional || type.container == Container::optional_sequence) {
-    item = item->mutable_optional_type()->mutable_elem_type();
-  }
-  if (type.container == Container::sequence || type.container == Container::optional_sequence) {
-    item = item->mutable_sequence_type()->mutable_elem_type();
-  }
+  if (is_optional(type.container)) item = item->mutable_optional_type()->mutable_elem_type();
+  if (is_sequence(type.container)) item = item->mutable_sequence_type()->mutable_elem_type();
   onnx::TypeProto::Tensor& tensor = *item->mutable_tensor_type();
   tensor.set_elem_type(static_cast<int>(type.element));
   if (!type.ranked()) return;

@@ -68,21 +68,18 @@ void refuse_zeros(ImportReport& report, const Module& module) {
         {ErrorKind::unsupported, fmt::format("{} {:?}", kind, owner),
          fmt::format("{} holds a NUL character, at which an app would cut it. Rename it", noun)});
   };
-  const auto check_port = [&](std::string_view kind, const std::string& name,
-                              const Labels* labels) {
-    check(name, "the name", kind, name);
-    if (labels == nullptr) return;
-    for (const std::string& text : labels->texts) {
-      check(text, fmt::format("the label {:?}", text), kind, name);
+  const auto check_port = [&](std::string_view kind, const PortDescription& port) {
+    check(port.name, "the name", kind, port.name);
+    if (!port.labels) return;
+    for (const std::string& text : port.labels->texts) {
+      check(text, fmt::format("the label {:?}", text), kind, port.name);
     }
   };
-  for (const auto& [name, type] : report.inputs) {
-    check_port("input", name, report.labels.of_input(name));
-    check(type, "the name of a size", "input", name);
+  for (const PortDescription& port : report.inputs) {
+    check_port("input", port);
+    check(port.type, "the name of a size", "input", port.name);
   }
-  for (const auto& [name, type] : report.outputs) {
-    check_port("output", name, report.labels.of_output(name));
-  }
+  for (const PortDescription& port : report.outputs) check_port("output", port);
   for (const auto& [key, value] : module.metadata) check(key, "the key", "metadata", key);
 }
 
@@ -254,6 +251,7 @@ class JoinedImport {
       report.inputs.push_back({input->name(), stage.declared.types.at(input)});
       if (const Labels* labels = stage.numbering.labels.of_input(input->name())) {
         report.labels.inputs.emplace(input->name(), *labels);
+        report.inputs.back().labels = *labels;
       }
     }
     for (const auto [stage, index] : composition.outputs) {
@@ -261,6 +259,7 @@ class JoinedImport {
       report.outputs.push_back({output.name(), stages_[stage].declared.types.at(&output)});
       if (const Labels* labels = labels_of({stage, index}, true)) {
         report.labels.outputs.emplace(output.name(), *labels);
+        report.outputs.back().labels = *labels;
       }
     }
     stages_[main_].add_to(report);

@@ -65,14 +65,9 @@ struct Problem {
 
 /// What the source is like, whether or not it converts.
 struct ImportReport {
-  struct Port {
-    std::string name;
-    /// The type as the model declares it.
-    std::string type;
-  };
-
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
+  /// Each has only its name, its labels and the type that the model declares.
+  std::vector<PortDescription> inputs;
+  std::vector<PortDescription> outputs;
   PortLabels labels;
   /// The version of each domain. The default domain is "ai.onnx".
   std::map<std::string, int64_t> opsets;

@@ -3,12 +3,13 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/foreign_format.h"
+#include "converter/system/contents.h"
 #include "optimizer/errors/error.h"
+#include "optimizer/ir/spelling.h"
 
 namespace pith {
 namespace {
@@ -20,7 +21,7 @@ using Bytes = std::vector<std::byte>;
 constexpr size_t largest_sparse_bytes = size_t{1} << 31;
 
 /// `title` names the file in messages.
-std::shared_ptr<const MappedFile> map_file(const fs::path& path, std::string_view title) {
+std::shared_ptr<const MappedFile> map_regular_file(const fs::path& path, std::string_view title) {
   std::error_code ignored;
   const fs::file_type type = fs::status(path, ignored).type();
   if (type == fs::file_type::not_found) throw Error(ErrorKind::invalid, "{} does not exist", title);
@@ -28,11 +29,7 @@ std::shared_ptr<const MappedFile> map_file(const fs::path& path, std::string_vie
     throw Error(ErrorKind::invalid, "{} is {}, not a file", title,
                 type == fs::file_type::directory ? "a folder" : "a pipe or a device");
   }
-  auto file = std::make_shared<MappedFile>();
-  if (const Status status = file->map(path.c_str()); !status.ok()) {
-    throw Error(ErrorKind::system, "{}: {}", title, status.message());
-  }
-  return file;
+  return map_file(path, fmt::format("{}: ", title));
 }
 
 Shape checked_shape(ElementType element, std::span<const int64_t> sizes) {
@@ -50,8 +47,7 @@ Shape checked_shape(ElementType element, std::span<const int64_t> sizes) {
 uint64_t byte_count(const onnx::StringStringEntryProto& entry) {
   const std::string& text = entry.value();
   uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) {
+  if (!read_number(text, count)) {
     throw Error(ErrorKind::invalid, "its external data has the {} {:?}, which is no byte count",
                 entry.key(), text);
   }
@@ -127,7 +123,7 @@ std::vector<int64_t> sparse_positions(const Constant& indices, int64_t count, co
 }  // namespace
 
 TensorReader::TensorReader(const fs::path& path)
-    : path_(path), source_(map_file(path, path.string())) {}
+    : path_(path), source_(map_regular_file(path, path.string())) {}
 
 Constant TensorReader::read(const onnx::TensorProto& tensor) {
   const ElementType element = declared_element(tensor.data_type());
@@ -223,7 +219,7 @@ const std::shared_ptr<const MappedFile>& TensorReader::data_file(const std::stri
   if (known == data_files_.end()) {
     const fs::path path = path_.parent_path() / relative;
     const std::string title = "the external data file " + path.string();
-    const auto file = map_file(path, title);
+    const auto file = map_regular_file(path, title);
     if (const auto verdict = stand_in(file->bytes())) {
       throw Error(ErrorKind::invalid, "{} is {}", title, *verdict);
     }

@@ -1,26 +1,20 @@
 #include "converter/onnx/value_override.h"
 
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 
 #include "optimizer/errors/error.h"
+#include "optimizer/ir/spelling.h"
 #include "schema/number.h"
 
 namespace pith {
 namespace {
 
-template <class Number>
-bool parse_number(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
 /// Fails for an integer that the type cannot hold.
 bool parse_element(std::string_view text, ElementType element, void* destination) {
   if (is_real(element)) {
     double number = 0;
-    if (!parse_number(text, number)) return false;
+    if (!read_number(text, number)) return false;
     store_real(element, number, destination);
     return true;
   }
@@ -29,8 +23,7 @@ bool parse_element(std::string_view text, ElementType element, void* destination
   }
   int64_t number = 0;
   uint64_t natural = 0;
-  if (!(is_signed(element) ? parse_number(text, number) : parse_number(text, natural)))
-    return false;
+  if (!(is_signed(element) ? read_number(text, number) : read_number(text, natural))) return false;
   if (!is_signed(element)) number = static_cast<int64_t>(natural);
   store_integer(element, number, destination);
   return load_integer(element, destination) == number;

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <charconv>
 #include <cmath>
 
 #include "converter/ports/names.h"
 #include "optimizer/errors/suggestions.h"
+#include "optimizer/ir/spelling.h"
 
 namespace pith::syntax {
 namespace {
@@ -100,11 +100,7 @@ std::map<std::string, std::string> Given::settings() const {
 int64_t Given::integer(std::string_view text, int64_t least, int64_t most,
                        std::string_view noun) const {
   int64_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end || number < least || number > most) {
-    flag.refuse(text, noun);
-  }
+  if (!read_number(text, number) || number < least || number > most) flag.refuse(text, noun);
   return number;
 }
 

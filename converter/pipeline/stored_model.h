@@ -19,15 +19,6 @@ namespace pith {
 using OperatorCounts = std::map<std::string_view, int64_t>;
 
 struct StoredModel {
-  struct Port {
-    std::string name;
-    /// The type as people read it, such as "f32[batch,3]".
-    std::string type;
-    ElementType element = ElementType::none;
-    bool has_default = false;
-    std::optional<Labels> labels;
-  };
-
   struct WorkingMemory {
     uint64_t bytes = 0;
     /// Whether control flow or the data decide the rest.
@@ -69,8 +60,8 @@ struct StoredModel {
   std::string_view format;
   std::string path;
   uint64_t bytes = 0;
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
+  std::vector<PortDescription> inputs;
+  std::vector<PortDescription> outputs;
   OperatorCounts operators;
   std::map<std::string, std::string> metadata;
   std::string converter_version;

@@ -13,10 +13,10 @@ namespace {
 
 using runtime::LoadedModel;
 
-std::vector<StoredModel::Port> describe(const std::vector<LoadedModel::Port>& stored,
-                                        const Model& model,
-                                        LabelsView (Model::*labels)(size_t) const) {
-  std::vector<StoredModel::Port> ports;
+std::vector<PortDescription> describe(const std::vector<LoadedModel::Port>& stored,
+                                      const Model& model,
+                                      LabelsView (Model::*labels)(size_t) const) {
+  std::vector<PortDescription> ports;
   for (const LoadedModel::Port& port : stored) {
     ports.push_back({port.name, runtime::describe(port), port.type.element,
                      port.default_constant != runtime::no_value,

@@ -89,10 +89,7 @@ void WeightTable::stream(ByteSink sink) const {
     if (entry.panels) {
       entry.panels->stream(sink);
     } else {
-      entry.constant.all_pieces([&](std::span<const std::byte> piece) {
-        sink(piece);
-        return true;
-      });
+      entry.constant.for_each_piece(sink);
     }
     const uint64_t length = stored_bytes(entry);
     sink(std::span(zeros).first(format::aligned(length) - length));

@@ -1,8 +1,10 @@
-// What a port's numbers stand for, where the ONNX model has strings or maps.
+// A port as reports describe it, and what its numbers stand for where the ONNX model has strings or
+// maps.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,6 +47,15 @@ struct PortLabels {
 
   std::map<std::string, Labels> inputs;
   std::map<std::string, Labels> outputs;
+};
+
+struct PortDescription {
+  std::string name;
+  /// The type as people read it, such as "f32[batch,3]".
+  std::string type;
+  ElementType element = ElementType::none;
+  bool has_default = false;
+  std::optional<Labels> labels;
 };
 
 }  // namespace pith

@@ -83,7 +83,7 @@ class Solver {
       Unknown& unknown = unknowns_.emplace_back(Unknown{state, axis, type.size(axis)});
       state_symbols_.insert(unknown.key());
       for (const Value* form : forms_of(*module_.body().results()[state.output])) {
-        if (form->type.has_rank(type.rank()) && !is_surely_empty(*form)) {
+        if (form->type.has_rank(type.rank()) && !form->type.is_surely_empty()) {
           unknown.next.push_back(form->type.size(axis));
         }
       }

@@ -103,10 +103,9 @@ Values forms_of(Value& value) {
   return forms;
 }
 
-bool is_surely_empty(const Value& value) { return value.type.ranked() && value.type.count() == 0; }
-
 bool has_empty_form(Value& value) {
-  return std::ranges::any_of(forms_of(value), [](auto* form) { return is_surely_empty(*form); });
+  return std::ranges::any_of(forms_of(value),
+                             [](auto* form) { return form->type.is_surely_empty(); });
 }
 
 Tie PortFlow::tie(size_t output, size_t input) {

@@ -12,10 +12,8 @@ namespace pith {
 /// Returns what a value is on each way through any branches that does not fail.
 Values forms_of(Value& value);
 
-bool is_surely_empty(const Value& value);
-
-/// Whether it is sure to be empty on some way, which is how exporters say that a step has nothing
-/// new.
+/// Whether a value is sure to be empty on some way, which is how exporters say that a step has
+/// nothing new.
 bool has_empty_form(Value& value);
 
 /// How an output takes up where an input left off. A later one is the surer sign of state.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "converter/state/flow.h"
 #include "optimizer/ir/inference.h"
 #include "optimizer/ir/queries.h"
 
@@ -62,7 +61,7 @@ class Gatherer {
 
   void link_shapes(const Value& a, const Value& b) {
     if (!a.type.ranked() || !b.type.has_rank(a.type.rank())) return;
-    if (is_surely_empty(a) || is_surely_empty(b)) return;
+    if (a.type.is_surely_empty() || b.type.is_surely_empty()) return;
     for (size_t axis = 0; axis < a.type.rank(); ++axis) {
       link(a.type.size(axis), b.type.size(axis), Bond::region);
     }

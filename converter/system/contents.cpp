@@ -28,10 +28,10 @@ void check_exists(const fs::path& path) {
   }
 }
 
-std::shared_ptr<const MappedFile> map_file(const fs::path& path) {
+std::shared_ptr<const MappedFile> map_file(const fs::path& path, std::string_view prefix) {
   auto file = std::make_shared<MappedFile>();
   if (const Status status = file->map(path.string().c_str()); !status.ok()) {
-    throw Error(ErrorKind::system, "{}", status.message());
+    throw Error(ErrorKind::system, "{}{}", prefix, status.message());
   }
   return file;
 }

@@ -15,7 +15,9 @@ namespace pith {
 
 void check_exists(const std::filesystem::path& path);
 
-std::shared_ptr<const MappedFile> map_file(const std::filesystem::path& path);
+/// A failure's message starts with `prefix`.
+std::shared_ptr<const MappedFile> map_file(const std::filesystem::path& path,
+                                           std::string_view prefix = "");
 
 /// Returns the files at any depth of a folder, in order; or, given a file, that file.
 std::vector<std::filesystem::path> files_in(const std::filesystem::path& path);

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <sstream>
 
 #include "converter/system/contents.h"
 #include "optimizer/errors/error.h"
+#include "optimizer/ir/spelling.h"
 
 namespace pith {
 namespace {
@@ -27,9 +27,7 @@ int64_t parse_block(std::string_view text) {
   if (text == "channel") return 0;
   constexpr int64_t largest = 1 << 16;
   int64_t block = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, block);
-  if (error != std::errc() || stop != end || block < 8 || block > largest || block % 8 != 0) {
+  if (!read_number(text, block) || block < 8 || block > largest || block % 8 != 0) {
     throw Error(ErrorKind::usage,
                 "'{}' is no block of weights; give a multiple of 8 up to {}, or 'channel'", text,
                 largest);

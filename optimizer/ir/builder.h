@@ -20,6 +20,9 @@ struct SizeSource {
 /// Returns the first axis among these values that has this size.
 std::optional<SizeSource> find_axis(std::span<Value* const> values, Size size);
 
+/// Throws a `TypeError` unless the value may be one element of this type. `role` names it.
+void check_scalar(const Value& value, ElementType element, std::string_view role);
+
 /// Where an operator would surely fail on its operands, these throw a `TypeError` and add nothing.
 class Builder {
  public:

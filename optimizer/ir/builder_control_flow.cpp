@@ -8,14 +8,6 @@
 namespace pith {
 namespace {
 
-void check_scalar(const Value& value, ElementType element, const char* what) {
-  const Type& type = value.type;
-  if (!type.is_tensor() || type.element != element ||
-      (type.ranked() && equal(type.count(), 1).fails())) {
-    throw TypeError("{} must be one {}, not {}", what, name_of(element), to_string(type));
-  }
-}
-
 /// Makes `type`, which a loop's state has in the body, also cover `next`. A size that is not the
 /// `initial` one is the body's own symbol, and covers any. Returns whether it had to change.
 bool widen(Type& type, const Type& initial, const Type& next, SizeAlgebra& sizes) {
@@ -67,6 +59,14 @@ bool may_be_undefined(Size size) {
 }
 
 }  // namespace
+
+void check_scalar(const Value& value, ElementType element, std::string_view role) {
+  const Type& type = value.type;
+  if (!type.is_tensor() || type.element != element ||
+      (type.ranked() && equal(type.count(), 1).fails())) {
+    throw TypeError("{} must be one {}, not {}", role, name_of(element), to_string(type));
+  }
+}
 
 void Builder::yield(const Values& results) { insert(module().make_node(Op::yield, results)); }
 

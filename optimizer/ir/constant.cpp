@@ -167,6 +167,13 @@ bool Constant::all_pieces(FunctionRef<bool(std::span<const std::byte>)> visit) c
   return true;
 }
 
+void Constant::for_each_piece(FunctionRef<void(std::span<const std::byte>)> visit) const {
+  all_pieces([&](std::span<const std::byte> piece) {
+    visit(piece);
+    return true;
+  });
+}
+
 double Constant::real(int64_t index) const {
   alignas(8) std::array<std::byte, 8> element{};
   read(index, 1, element.data());

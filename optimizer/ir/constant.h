@@ -58,6 +58,7 @@ class Constant {
   void read(int64_t first, int64_t count, void* destination) const;
   /// Shows the bytes in consecutive pieces of bounded size, until `visit` returns false.
   bool all_pieces(FunctionRef<bool(std::span<const std::byte>)> visit) const;
+  void for_each_piece(FunctionRef<void(std::span<const std::byte>)> visit) const;
   double real(int64_t index) const;
   /// The elements must be integers or booleans.
   int64_t integer(int64_t index) const;

@@ -1,7 +1,7 @@
 #include "optimizer/ir/formula.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 #include <stdexcept>
 
 #include "optimizer/ir/queries.h"
@@ -242,10 +242,9 @@ Formula widened(const Formula& x) {
 
 Formula promoted(const Formula& x) { return is_real(x.element()) ? widened(x) : x; }
 
-std::vector<int64_t> consecutive(int64_t first, int64_t count) {
-  std::vector<int64_t> numbers(std::max<int64_t>(count, 0));
-  std::iota(numbers.begin(), numbers.end(), first);
-  return numbers;
+Formula log1p(const Formula& x) {
+  const Formula sum = x + 1;
+  return where(equals(sum, 1) | equals(x, INFINITY), x, sum.apply(Op::log) * (x / (sum - 1)));
 }
 
 }  // namespace pith

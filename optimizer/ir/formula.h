@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "optimizer/ir/builder.h"
+#include "optimizer/ir/queries.h"
 #include "schema/choices.h"
 
 namespace pith {
@@ -115,12 +116,11 @@ Formula where(const Formula& condition, const Formula& a, const Formula& b);
 Formula concat(Formula::List parts, int64_t axis);
 Formula matmul(const Formula& a, const Formula& b, Attributes attributes = {});
 
+/// Returns log(1 + x). It keeps the precision of a small x, by cancelling the sum's rounding error.
+Formula log1p(const Formula& x);
 /// Casts to float32, unless it is float64 already.
 Formula widened(const Formula& x);
 /// Widens floats in the same way, and leaves integers as they are.
 Formula promoted(const Formula& x);
-
-/// Returns `count` consecutive integers.
-std::vector<int64_t> consecutive(int64_t first, int64_t count);
 
 }  // namespace pith

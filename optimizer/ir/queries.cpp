@@ -61,6 +61,19 @@ bool is_shape_neutral(const Value& other, const Value& value) {
                     [](Size theirs, Size ours) { return theirs == 1 || theirs == ours; });
 }
 
+std::vector<int64_t> consecutive(int64_t first, int64_t count) {
+  std::vector<int64_t> numbers(std::max<int64_t>(count, 0));
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
+}
+
+std::vector<int64_t> moving_axis(int64_t rank, int64_t from, int64_t to) {
+  std::vector<int64_t> permutation = consecutive(0, rank);
+  std::erase(permutation, from);
+  permutation.insert(permutation.begin() + to, from);
+  return permutation;
+}
+
 std::vector<int64_t> full_permutation(const Attributes& attributes, size_t rank) {
   const auto given = attributes.integers("permutation");
   std::vector<int64_t> permutation(rank);
@@ -99,8 +112,7 @@ bool has_constant_operands(const Node& node, size_t first) {
 }
 
 int64_t axis_of(const Node& node) {
-  const int64_t axis = node.attributes().integer("axis");
-  return axis < 0 ? axis + std::ssize(*node.input(0).type.shape) : axis;
+  return node.input(0).type.from_front(node.attributes().integer("axis"));
 }
 
 bool is_pure(const Node& node) {

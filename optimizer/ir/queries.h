@@ -27,6 +27,10 @@ bool is_splat(const Value& value, double number);
 /// Whether broadcasting `other` against `value` surely leaves `value`'s shape as it is.
 bool is_shape_neutral(const Value& other, const Value& value);
 
+/// Returns `count` consecutive integers.
+std::vector<int64_t> consecutive(int64_t first, int64_t count);
+/// Returns the permutation that takes one axis to another place, and keeps the others in order.
+std::vector<int64_t> moving_axis(int64_t rank, int64_t from, int64_t to);
 /// Returns the permutation that a transpose with these attributes applies at this rank.
 std::vector<int64_t> full_permutation(const Attributes& attributes, size_t rank);
 

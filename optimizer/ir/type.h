@@ -16,11 +16,13 @@ struct Type {
 
   bool is_tensor() const { return container == Container::tensor; }
   bool ranked() const { return shape.has_value(); }
-  /// These three need a known rank. A negative axis counts from the end.
+  /// These four need a known rank. A negative axis counts from the end.
   size_t rank() const { return shape->size(); }
-  Size size(int64_t axis) const { return (*shape)[axis < 0 ? axis + rank() : axis]; }
+  int64_t from_front(int64_t axis) const { return axis < 0 ? axis + std::ssize(*shape) : axis; }
+  Size size(int64_t axis) const { return (*shape)[from_front(axis)]; }
   Size count() const { return product(*shape); }
   bool has_rank(size_t wanted) const { return ranked() && rank() == wanted; }
+  bool is_surely_empty() const { return ranked() && count() == 0; }
   /// Returns the shape of a tensor whose sizes are all numbers.
   std::optional<Shape> fixed_shape() const;
 

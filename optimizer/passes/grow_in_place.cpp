@@ -33,8 +33,7 @@ void replace(Node& node, Value& replacement) {
 class Growth {
  public:
   Growth(Value& state, size_t axis) : state_(state), axis_(axis) {
-    to_stored_ = identity_permutation(state.type.rank());
-    std::rotate(to_stored_.begin(), to_stored_.begin() + axis, to_stored_.begin() + axis + 1);
+    to_stored_ = moving_axis(state.type.rank(), axis, 0);
   }
 
   void apply(Node& yield, size_t output) {

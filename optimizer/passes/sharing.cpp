@@ -96,10 +96,9 @@ int64_t common_subexpressions(Module& module, Tier /*allowed*/) {
 
 uint64_t hash_of_all(const Constant& constant) {
   uint64_t hash = 0;
-  constant.all_pieces([&](std::span<const std::byte> piece) {
+  constant.for_each_piece([&](std::span<const std::byte> piece) {
     const std::string_view bytes(reinterpret_cast<const char*>(piece.data()), piece.size());
     hash = hash * 31 + std::hash<std::string_view>()(bytes);
-    return true;
   });
   return hash;
 }

@@ -1,7 +1,6 @@
 #include "optimizer/rules/axes.h"
 
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
 #include "optimizer/ir/queries.h"
@@ -21,11 +20,7 @@ std::optional<size_t> axis_after_reshape(std::span<const Size> from, size_t axis
 
 }  // namespace
 
-Permutation identity_permutation(size_t rank) {
-  Permutation permutation(rank);
-  std::iota(permutation.begin(), permutation.end(), 0);
-  return permutation;
-}
+Permutation identity_permutation(size_t rank) { return consecutive(0, rank); }
 
 Permutation inverse(const Permutation& permutation) {
   Permutation result(permutation.size());

@@ -40,12 +40,6 @@ bool lower_mod(Node& mod, Rewriter& rewriter) {
   return true;
 }
 
-/// Keeps the precision of a small `u`, by cancelling the error of rounding 1 + u.
-Formula log1p(const Formula& u) {
-  const Formula w = u + 1;
-  return where(equals(w, 1) | equals(u, INFINITY), u, w.apply(Op::log) * (u / (w - 1)));
-}
-
 /// Returns an odd function of `x`, from its value at the magnitude of `x`.
 Formula with_sign(const Formula& x, const Formula& magnitude) {
   return where(equals(x, 0), x, where(x < 0, -magnitude, magnitude));

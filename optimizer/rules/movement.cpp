@@ -146,8 +146,7 @@ bool merge_slices(Node& outer, Rewriter& rewriter) {
 
 /// Returns the axis, counted from the front. The result's rank must be known.
 int64_t concat_axis(const Node& concat) {
-  const int64_t axis = concat.attributes().integer("axis");
-  return axis < 0 ? axis + std::ssize(*concat.output().type.shape) : axis;
+  return concat.output().type.from_front(concat.attributes().integer("axis"));
 }
 
 // concat(a, concat(b, c), nothing) -> concat(a, b, c);  concat(x) -> x

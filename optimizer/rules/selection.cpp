@@ -8,10 +8,6 @@
 namespace pith {
 namespace {
 
-int64_t from_front(int64_t axis, const Value& value) {
-  return axis < 0 ? axis + std::ssize(*value.type.shape) : axis;
-}
-
 /// A slice along one axis, or a gather of one entry.
 struct Pick {
   static std::optional<Pick> of(const Node& node) {
@@ -38,7 +34,7 @@ struct Pick {
   Value& from(Value& x, Builder& builder) const {
     Values operands = node.inputs();
     operands[0] = &x;
-    const int64_t axis = from_front(-depth, x);
+    const int64_t axis = x.type.from_front(-depth);
     if (node.op() == Op::gather) return builder.emit(Op::gather, operands, {{"axis", axis}});
     operands[3] = &builder.integers({axis});
     return builder.emit(Op::slice, operands);
@@ -57,7 +53,7 @@ std::optional<size_t> picked_operand(const Node& node, const Pick& pick) {
   };
   if (!std::ranges::all_of(node.inputs(), is_ranked)) return std::nullopt;
   const auto is_ahead_of = [&](int64_t axis) {
-    return from_front(-pick.depth, node.output()) < from_front(axis, node.output());
+    return node.output().type.from_front(-pick.depth) < node.output().type.from_front(axis);
   };
   switch (node.op()) {
     case Op::dense:
@@ -122,7 +118,7 @@ bool arg_max_of_scores(Node& search, Rewriter& rewriter) {
   const Node* softmax = chances.producer();
   if (softmax == nullptr || (softmax->op() != Op::softmax && softmax->op() != Op::log_softmax) ||
       !chances.type.ranked() || !has_one_reader(chances) ||
-      from_front(softmax->attributes().integer("axis"), chances) != axis_of(search)) {
+      chances.type.from_front(softmax->attributes().integer("axis")) != axis_of(search)) {
     return false;
   }
   rewriter.replace(search, rewriter.emit(Op::arg_max, {softmax->input(0)}, search.attributes()));

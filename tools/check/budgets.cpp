@@ -43,7 +43,7 @@ Finding operators(const StoredModel& model, const std::vector<std::string>& allo
   return {"operators", false, fmt::format("not allowed: {}", fmt::join(others, ", "))};
 }
 
-Finding ports(std::string_view subject, const std::vector<StoredModel::Port>& actual,
+Finding ports(std::string_view subject, const std::vector<PortDescription>& actual,
               const Ports& wanted) {
   const auto unspaced = [](std::string type) {
     std::erase(type, ' ');

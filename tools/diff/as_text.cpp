@@ -67,16 +67,15 @@ Table rows_of(const std::vector<Change<T>>& changes, auto describe) {
   return rows;
 }
 
-Table port_rows(const Differences::Ports& ports, const std::vector<StoredModel::Port>& before,
-                const std::vector<StoredModel::Port>& after) {
+Table port_rows(const Differences::Ports& ports, const std::vector<PortDescription>& before,
+                const std::vector<PortDescription>& after) {
   Table rows = rows_of(ports.changes, [](const Differences::Port& port) {
     return port.type + (port.has_default ? " with a default" : "") +
            (port.labels ? fmt::format(" ({})", labels_text(*port.labels)) : "");
   });
   for (size_t position = 0; ports.reordered && position < after.size(); ++position) {
     const std::string& name = after[position].name;
-    const size_t earlier =
-        std::ranges::find(before, name, &StoredModel::Port::name) - before.begin();
+    const size_t earlier = std::ranges::find(before, name, &PortDescription::name) - before.begin();
     if (earlier == before.size() || earlier == position) continue;
     rows.push_back({"~", name, fmt::format("position {} -> {}", earlier, position)});
   }

@@ -52,9 +52,9 @@ std::vector<Change<T>> changes_between(const Named<T>& before, const Named<T>& a
   return changes;
 }
 
-Differences::Ports compare_ports(const std::vector<StoredModel::Port>& before,
-                                 const std::vector<StoredModel::Port>& after) {
-  const auto by_name = [](const std::vector<StoredModel::Port>& ports) {
+Differences::Ports compare_ports(const std::vector<PortDescription>& before,
+                                 const std::vector<PortDescription>& after) {
+  const auto by_name = [](const std::vector<PortDescription>& ports) {
     Named<Differences::Port> named;
     for (size_t i = 0; i < ports.size(); ++i) {
       named[ports[i].name] = {i, ports[i].type, ports[i].has_default, ports[i].labels};

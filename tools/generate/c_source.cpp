@@ -80,10 +80,6 @@ std::string size_parameter(const pith_port& port, int axis) {
 
 /// An input or an output, with what C calls it.
 struct Binding {
-  bool is_one_tensor() const {
-    return port.container == PITH_TENSOR || port.container == PITH_OPTIONAL;
-  }
-
   const pith_port& port;
   std::string_view model;
   std::string name;
@@ -170,7 +166,7 @@ std::string declarations(const Model& model, std::string_view model_name, const 
     text += fmt::format("\n/* The {} \"{}\": {} */\nenum {{ {} = {} }};\n", side.word,
                         escaped(port.name), escaped(describe(stored[position])), binding.index,
                         position);
-    if (binding.is_one_tensor()) text += side.accessor(binding);
+    if (!is_sequence(stored[position].type.container)) text += side.accessor(binding);
   }
   return text;
 }

@@ -15,16 +15,6 @@ int64_t total(const Counts& counts) {
   return sum;
 }
 
-PortList ports_of(const std::vector<ImportReport::Port>& ports,
-                  const std::map<std::string, Labels>& labels) {
-  PortList list;
-  for (const auto& [name, type] : ports) {
-    list.push_back({name, type});
-    if (labels.contains(name)) list.back().labels = labels.at(name);
-  }
-  return list;
-}
-
 void print_counts(std::string_view title, Counts counts) {
   std::ranges::stable_sort(counts, std::greater(), &Counts::value_type::second);
   Table table;
@@ -34,7 +24,7 @@ void print_counts(std::string_view title, Counts counts) {
 
 void print_ports(std::string_view title, const PortList& ports) {
   Table table;
-  for (const StoredModel::Port& port : ports) {
+  for (const PortDescription& port : ports) {
     std::vector<std::string> notes;
     if (port.has_default) notes.emplace_back("has a default");
     if (port.labels) notes.push_back(labels_text(*port.labels));
@@ -81,7 +71,7 @@ void add_labels(Json& port, const std::optional<Labels>& labels) {
 }
 
 Json json_of(const PortList& ports, bool tells_defaults) {
-  return list_of(ports, [&](const StoredModel::Port& port) {
+  return list_of(ports, [&](const PortDescription& port) {
     Json json = {{"name", port.name}, {"type", port.type}};
     if (tells_defaults) json["has_default"] = port.has_default;
     add_labels(json, port.labels);
@@ -100,8 +90,8 @@ Json json_of(const ImportReport& source) {
       {"format", "onnx"},
       {"bytes", source.bytes},
       {"opsets", source.opsets},
-      {"inputs", json_of(ports_of(source.inputs, source.labels.inputs))},
-      {"outputs", json_of(ports_of(source.outputs, source.labels.outputs))},
+      {"inputs", json_of(source.inputs)},
+      {"outputs", json_of(source.outputs)},
       {"operators", source.operators},
       {"warnings", source.warnings},
   };

@@ -11,16 +11,12 @@
 
 namespace pith {
 
-using PortList = std::vector<StoredModel::Port>;
+using PortList = std::vector<PortDescription>;
 using Constraints = std::vector<StoredModel::Constraint>;
 using Counts = std::vector<std::pair<std::string, int64_t>>;
 
 Counts counts_of(const auto& map) { return {map.begin(), map.end()}; }
 int64_t total(const Counts& counts);
-
-/// Returns an ONNX model's inputs, or its outputs.
-PortList ports_of(const std::vector<ImportReport::Port>& ports,
-                  const std::map<std::string, Labels>& labels);
 
 /// Prints the most frequent first.
 void print_counts(std::string_view title, Counts counts);

@@ -37,8 +37,8 @@ void print_text(const SourceReport& model) {
   print_line("{}", model.path);
   print_table(
       {{"size", bytes_text(source.bytes)}, {"opsets", fmt::to_string(fmt::join(opsets, ", "))}});
-  print_ports("Inputs", ports_of(source.inputs, source.labels.inputs));
-  print_ports("Outputs", ports_of(source.outputs, source.labels.outputs));
+  print_ports("Inputs", source.inputs);
+  print_ports("Outputs", source.outputs);
   print_constraints(model.constraints);
   Table states;
   for (const auto& [output, input] : model.likely_states) states.push_back({output, "-> " + input});

@@ -9,10 +9,9 @@ Inputs::Inputs(const Model& model, const std::filesystem::path& path) {
   for (size_t i = 0; i < model.input_count(); ++i) {
     const pith_port& port = model.input(i);
     const bool has_default = port.default_value != nullptr;
-    const bool is_optional = port.container != PITH_TENSOR && port.container != PITH_SEQUENCE;
-    ports_.push_back({port.name, describe(model.get()->inputs[i]),
-                      static_cast<Container>(port.container), has_default,
-                      !has_default && !is_optional && !port.is_state,
+    const auto container = static_cast<Container>(port.container);
+    ports_.push_back({port.name, describe(model.get()->inputs[i]), container, has_default,
+                      !has_default && !is_optional(container) && !port.is_state,
                       copy_of(model.input_labels(i))});
   }
   given_ = read_inputs(ports_, path);

@@ -52,18 +52,6 @@ std::vector<std::string> file_names(const Model& model, Format format) {
   return names;
 }
 
-void write_output(const PortValue& output, Format format, const fs::path& path) {
-  OutputFile file(path);
-  if (format == Format::pb) {
-    file.write(serialize(output));
-  } else {
-    const Constant& tensor = output.tensors.front();
-    file.write(npy_header(tensor.element(), tensor.shape()));
-    file.write(std::span(static_cast<const std::byte*>(tensor.data()), tensor.bytes()));
-  }
-  file.commit();
-}
-
 RunReport::Output describe(const PortValue& output, const std::string& declared_type,
                            const fs::path& path) {
   if (output.container != Container::tensor) {
@@ -94,7 +82,11 @@ RunReport run_once(const RunRequest& request) {
   RunReport report;
   for (size_t i = 0; i < names.size(); ++i) {
     const PortValue output = read_output(session, i, model.output(i));
-    write_output(output, format, folder / names[i]);
+    if (format == Format::pb) {
+      write_file(folder / names[i], serialize(output));
+    } else {
+      write_npy(folder / names[i], output.tensors.front());
+    }
     report.outputs.push_back(
         describe(output, runtime::describe(model.get()->outputs[i]), folder / names[i]));
   }

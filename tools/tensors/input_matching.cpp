@@ -96,7 +96,7 @@ std::map<size_t, GivenInput> read_inputs(Ports ports, const std::filesystem::pat
   for (const auto& [index, source] : matching.sources) {
     const InputPort& port = ports[index];
     PortValue value = source->read(port.container, port.labels ? &*port.labels : nullptr);
-    if (holds_sequence(port.container) && value.container == Container::tensor) {
+    if (is_sequence(port.container) && value.container == Container::tensor) {
       throw Error(ErrorKind::invalid, "{} is one array, but '{}' is a {}; give it as input_{}.pb",
                   source->origin, port.name, port.type, index);
     }

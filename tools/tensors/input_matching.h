@@ -37,8 +37,4 @@ std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
 /// Returns an error that gives the cause, and then lists the ports.
 Error input_error(ErrorKind kind, std::string_view cause, std::span<const InputPort> ports);
 
-inline bool holds_sequence(Container container) {
-  return container == Container::sequence || container == Container::optional_sequence;
-}
-
 }  // namespace pith

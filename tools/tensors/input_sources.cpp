@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <memory>
 
 #include "converter/system/contents.h"
 #include "optimizer/errors/error.h"
+#include "optimizer/ir/spelling.h"
 #include "tools/tensors/npy.h"
 #include "tools/tensors/npz.h"
 
@@ -93,9 +93,7 @@ std::vector<InputSource> sources_in_folder(const fs::path& folder) {
 std::optional<size_t> number_after(std::string_view prefix, std::string_view stem) {
   if (!stem.starts_with(prefix)) return std::nullopt;
   size_t number = 0;
-  const char* const end = stem.data() + stem.size();
-  const auto [stop, error] = std::from_chars(stem.data() + prefix.size(), end, number);
-  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+  return read_number(stem.substr(prefix.size()), number) ? std::optional(number) : std::nullopt;
 }
 
 std::vector<InputSource> find_input_sources(const fs::path& path) {

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "converter/system/output_file.h"
 #include "optimizer/errors/error.h"
 
 namespace pith {
@@ -224,6 +225,20 @@ Constant take_elements(std::string_view& rest, const Header& header, const Shape
   return labels->indices_of(take_strings(rest, header), shape);
 }
 
+/// Returns what precedes the dense, row-major elements.
+std::string npy_header(ElementType element, std::span<const int64_t> shape) {
+  std::string dictionary =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  size_of(element) == 1 ? '|' : '<', code_of(element)->code, fmt::join(shape, ", "),
+                  shape.size() == 1 ? "," : "");
+  // Spaces and a newline bring the elements to a multiple of 64 bytes.
+  constexpr size_t preamble = magic.size() + 4;
+  dictionary.append(63 - (preamble + dictionary.size()) % 64, ' ').push_back('\n');
+  const std::string version_and_length = {1, 0, static_cast<char>(dictionary.size() & 0xff),
+                                          static_cast<char>(dictionary.size() >> 8)};
+  return std::string(magic) + version_and_length + dictionary;
+}
+
 }  // namespace
 
 Constant parse_npy(std::span<const std::byte> bytes, const std::shared_ptr<const void>& owner,
@@ -245,17 +260,11 @@ Constant parse_npy(std::span<const std::byte> bytes, const std::shared_ptr<const
 
 bool numpy_has(ElementType element) { return code_of(element) != nullptr; }
 
-std::string npy_header(ElementType element, std::span<const int64_t> shape) {
-  std::string dictionary =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  size_of(element) == 1 ? '|' : '<', code_of(element)->code, fmt::join(shape, ", "),
-                  shape.size() == 1 ? "," : "");
-  // Spaces and a newline bring the elements to a multiple of 64 bytes.
-  constexpr size_t preamble = magic.size() + 4;
-  dictionary.append(63 - (preamble + dictionary.size()) % 64, ' ').push_back('\n');
-  const std::string version_and_length = {1, 0, static_cast<char>(dictionary.size() & 0xff),
-                                          static_cast<char>(dictionary.size() >> 8)};
-  return std::string(magic) + version_and_length + dictionary;
+void write_npy(const std::filesystem::path& path, const Constant& tensor) {
+  OutputFile file(path);
+  file.write(npy_header(tensor.element(), tensor.shape()));
+  file.write(std::span(static_cast<const std::byte*>(tensor.data()), tensor.bytes()));
+  file.commit();
 }
 
 }  // namespace pith

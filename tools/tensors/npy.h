@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,7 +20,7 @@ Constant parse_npy(std::span<const std::byte> bytes, const std::shared_ptr<const
 
 bool numpy_has(ElementType element);
 
-/// Returns what precedes the dense, row-major elements of a type that NumPy has.
-std::string npy_header(ElementType element, std::span<const int64_t> shape);
+/// NumPy must have the tensor's type. Throws an `Error`.
+void write_npy(const std::filesystem::path& path, const Constant& tensor);
 
 }  // namespace pith

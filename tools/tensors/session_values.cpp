@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "converter/pith/loading.h"
-#include "tools/tensors/input_matching.h"
 
 namespace pith {
 namespace {
@@ -16,7 +15,7 @@ TensorView view_of(const Constant& tensor) {
 
 Result<> set_input(Session& session, size_t index, const PortValue& value) {
   if (!value.present) return session.unset_input(index);
-  if (!holds_sequence(value.container)) {
+  if (!is_sequence(value.container)) {
     return session.set_input(index, view_of(value.tensors.front()));
   }
   std::vector<pith_tensor> items;
@@ -33,7 +32,7 @@ PortValue read_output(const Session& session, size_t index, const pith_port& por
                                             Shape(tensor.sizes()), tensor.data, nullptr));
   };
   if (!output.present) return output;
-  if (port.container == PITH_TENSOR || port.container == PITH_OPTIONAL) {
+  if (!is_sequence(output.container)) {
     add(value_or_throw(session.get_output(index), port.name));
   } else {
     std::ranges::for_each(value_or_throw(session.get_sequence(index), port.name), add);

@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "runtime_stub/base/size.h"
-#include "tools/tensors/input_matching.h"
 
 namespace pith::verify {
 namespace {
@@ -158,9 +157,7 @@ bool Bounds::admit(const Difference& difference) const {
 
 std::string describe(const PortValue& value) {
   if (!value.present) return "an empty optional";
-  if (holds_sequence(value.container)) {
-    return fmt::format("a sequence of {}", value.tensors.size());
-  }
+  if (is_sequence(value.container)) return fmt::format("a sequence of {}", value.tensors.size());
   return type_of(value.tensors.front());
 }
 

@@ -17,8 +17,8 @@ namespace fs = std::filesystem;
 std::vector<InputPort> ports_of(const SourceModel& model) {
   const Module& module = *model.module;
   std::vector<InputPort> ports;
-  for (const auto& [name, type] : model.report.inputs) {
-    ports.push_back({.name = name, .type = type, .is_required = false});
+  for (const PortDescription& port : model.report.inputs) {
+    ports.push_back({.name = port.name, .type = port.type, .is_required = false});
   }
   for (const Value* input : module.body().arguments()) {
     const Module::Input& declared = module.inputs[input->index()];
@@ -118,10 +118,8 @@ std::vector<std::string> missing_inputs(const NamedValues& inputs, const Module&
   std::vector<std::string> missing;
   for (const Value* input : module.body().arguments()) {
     const auto& port = module.inputs[input->index()];
-    const Container container = input->type.container;
-    const bool is_needed = container == Container::tensor || container == Container::sequence;
-    if (is_needed && !port.default_value && !inputs.contains(port.name))
-      missing.push_back(port.name);
+    const bool is_needed = !is_optional(input->type.container) && !port.default_value;
+    if (is_needed && !inputs.contains(port.name)) missing.push_back(port.name);
   }
   return missing;
 }

@@ -10,7 +10,6 @@
 #include <ranges>
 
 #include "converter/ports/names.h"
-#include "tools/tensors/input_matching.h"
 #include "tools/verify/runner.h"
 
 namespace pith::verify {
@@ -246,10 +245,9 @@ NamedValues InputGenerator::next(size_t set, size_t candidate, NamedValues given
       throw RunFailure(fmt::format("'{}' would have more than 2^26 elements", name));
     }
     const Container container = input->type.container;
-    const bool is_optional = container != Container::tensor && container != Container::sequence;
-    PortValue& value = given[name] = {name, container, {}, !is_optional || set % 2 == 0};
+    PortValue& value = given[name] = {name, container, {}, !is_optional(container) || set % 2 == 0};
     ValueChoice values(name, roles_[input->index()], style, sizes, seed_);
-    const size_t items = !value.present ? 0 : holds_sequence(container) ? 2 + set % 2 : 1;
+    const size_t items = !value.present ? 0 : is_sequence(container) ? 2 + set % 2 : 1;
     while (value.tensors.size() < items) {
       value.tensors.push_back(values.tensor(input->element(), shape));
     }

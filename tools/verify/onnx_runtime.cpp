@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "converter/system/system.h"
-#include "tools/tensors/input_matching.h"
 #include "tools/verify/runner.h"
 #include "tools/verify/scratch.h"
 
@@ -97,7 +96,7 @@ Ort::Value strings_of(const Constant& indices, const Labels& labels) {
 
 Ort::Value value_of(const PortValue& given, const Labels* labels) {
   if (labels != nullptr) return strings_of(given.tensors.front(), *labels);
-  if (!holds_sequence(given.container)) return value_of(given.tensors.front());
+  if (!is_sequence(given.container)) return value_of(given.tensors.front());
   std::vector<Ort::Value> items;
   for (const Constant& item : given.tensors) items.push_back(value_of(item));
   return Ort::Value::CreateSequence(items);

@@ -3,9 +3,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <numeric>
-
+#include "optimizer/ir/queries.h"
 #include "tools/tensors/input_sources.h"
 #include "tools/tensors/npy.h"
 #include "tools/verify/runner.h"
@@ -17,10 +15,8 @@ namespace {
 constexpr int not_installed = 3;
 
 Constant with_channels_last(const Constant& tensor) {
-  std::vector<int64_t> order(tensor.shape().size());
-  std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  return tensor.transposed(order);
+  const int64_t rank = std::ssize(tensor.shape());
+  return tensor.transposed(moving_axis(rank, 1, rank - 1));
 }
 
 class ScriptRunner final : public Runner {
@@ -36,9 +32,7 @@ class ScriptRunner final : public Runner {
         throw RunFailure(fmt::format("'{}' is not given", model_.inputs[i].name));
       Constant tensor = value->second.tensors.front();
       if (channels_last_.contains(model_.inputs[i].name)) tensor = with_channels_last(tensor);
-      write_file(folder / fmt::format("input_{}.npy", i),
-                 npy_header(tensor.element(), tensor.shape())
-                     .append(static_cast<const char*>(tensor.data()), tensor.bytes()));
+      write_npy(folder / fmt::format("input_{}.npy", i), tensor);
     }
     const auto& [runtime, package, script] = *mode_.backend->interpreter;
     const ScriptResult result =

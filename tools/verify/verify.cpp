@@ -158,7 +158,7 @@ class Verification {
     check_labels(file.outputs, model_.report.labels.outputs);
     for (size_t i = 0; i < file.outputs.size(); ++i) {
       const Type& wanted = module_.body().results()[i]->type;
-      const StoredModel::Port& port = file.outputs[i];
+      const PortDescription& port = file.outputs[i];
       if (!wanted.is_tensor() || port.element == wanted.element) continue;
       refuse_file(
           fmt::format("output '{}' is {}, not {}", port.name, port.type, to_string(wanted)));
@@ -166,9 +166,9 @@ class Verification {
   }
 
   /// Equal indices would else pass for equal strings.
-  void check_labels(const std::vector<StoredModel::Port>& ports,
+  void check_labels(const std::vector<PortDescription>& ports,
                     const std::map<std::string, Labels>& wanted) const {
-    for (const StoredModel::Port& port : ports) {
+    for (const PortDescription& port : ports) {
       const auto labels = wanted.find(port.name);
       if (labels != wanted.end() ? port.labels == labels->second : !port.labels) continue;
       refuse_file(fmt::format("'{}' has other labels", port.name));

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "converter/litert/model/slots.h"
+#include "converter/system/contents.h"
 #include "optimizer/errors/error.h"
-#include "runtime_stub/system/mapped_file.h"
 
 namespace pith::litert {
 namespace {
@@ -187,10 +187,7 @@ class Reader {
 }  // namespace
 
 TfliteModel read(const std::filesystem::path& path) {
-  const auto file = std::make_shared<MappedFile>();
-  if (const Status mapped = file->map(path.c_str()); !mapped.ok()) {
-    throw Error(ErrorKind::system, "cannot read '{}': {}", path.string(), mapped.message());
-  }
+  const auto file = map_file(path, fmt::format("cannot read '{}': ", path.string()));
   try {
     if (std::memcmp(part(file->bytes(), 4, 4).data(), file_identifier, 4) != 0) throw Damaged();
     const Reader reader(file);

@@ -63,10 +63,7 @@ class Writer {
       const auto length = static_cast<uint32_t>(buffer.data.bytes());
       sink(std::span(zeros).first(start + buffer.offset - sizeof length - written));
       sink(std::as_bytes(std::span(&length, 1)));
-      buffer.data.all_pieces([&](std::span<const std::byte> piece) {
-        sink(piece);
-        return true;
-      });
+      buffer.data.for_each_piece(sink);
       written = start + buffer.offset + buffer.data.bytes();
     }
     // XNNPACK reads a little past the end of a tensor.

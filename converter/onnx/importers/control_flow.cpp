@@ -21,11 +21,7 @@ Values part_of(const Values& values, size_t first, size_t last = SIZE_MAX) {
 
 /// Conditions and trip counts come in any shape of one element.
 Value& as_scalar(Builder& builder, Value& value, ElementType element, std::string_view role) {
-  const Type& type = value.type;
-  if (!type.is_tensor() || type.element != element ||
-      (type.ranked() && equal(type.count(), 1).fails())) {
-    throw TypeError("{} must be one {}, not {}", role, name_of(element), to_string(type));
-  }
+  check_scalar(value, element, role);
   return builder.reshape(value, {});
 }
 
@@ -310,10 +306,8 @@ Values emit_scan(NodeImport& node, Builder& builder, const Scan& scan, const Val
 
 Value& move_first_axis(NodeImport& node, Value& rows, int64_t axis) {
   if (axis == 0) return rows;
-  std::vector<int64_t> permutation = consecutive(0, node.rank_of(rows));
-  const auto place = static_cast<ptrdiff_t>(node.axis_in(axis, permutation.size()));
-  std::rotate(permutation.begin(), permutation.begin() + 1, permutation.begin() + place + 1);
-  return node.builder().transpose(rows, permutation);
+  const size_t rank = node.rank_of(rows);
+  return node.builder().transpose(rows, moving_axis(rank, 0, node.axis_in(axis, rank)));
 }
 
 void import_scan(NodeImport& node) {

@@ -47,13 +47,7 @@ Formula exp_minus_one(NodeImport& /*node*/, const Formula& x) {
   return where(is_small, near_zero, power - 1);
 }
 
-// The factor x / (sum - 1) makes up for the rounding of the sum.
-Formula log_of_one_plus(NodeImport& /*node*/, const Formula& x) {
-  const Formula sum = x + 1;
-  const Formula corrected = sum.apply(Op::log) * (x / (sum - 1));
-  const Formula is_own_result = equals(sum, 1) | equals(x, INFINITY);
-  return where(is_own_result, x, corrected);
-}
+Formula log_of_one_plus(NodeImport& /*node*/, const Formula& x) { return log1p(x); }
 
 }  // namespace
 

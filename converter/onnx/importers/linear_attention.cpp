@@ -258,8 +258,7 @@ void import_microsoft_causal_conv(NodeImport& node) {
   const Formula starts = (tokens.iota() + 1).slice(0, -window).unsqueeze({1});
   const Formula states =
       outer(history).gather(starts + (history.size(2) - tokens).iota(), token_axis);
-  std::vector<int64_t> order = consecutive(0, node.rank_of(states));
-  std::rotate(order.begin(), order.begin() + token_axis, order.begin() + token_axis + 1);
+  const std::vector<int64_t> order = moving_axis(node.rank_of(states), token_axis, 0);
   node.set_output(1, last_states(states.transpose(order), window));
 }
 

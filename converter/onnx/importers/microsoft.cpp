@@ -205,8 +205,7 @@ void import_unfold_tensor(NodeImport& node) {
   const Formula width = x.integers({size});
   const Formula stride = x.integers({step});
   const Formula starts = ((x.size(axis) - width) / stride + 1).iota() * stride;
-  std::vector<int64_t> order = consecutive(0, rank + 1);
-  std::rotate(order.begin() + axis + 1, order.begin() + axis + 2, order.end());
+  const std::vector<int64_t> order = moving_axis(rank + 1, axis + 1, rank);
   node.set_output(x.gather(starts.unsqueeze({1}) + width.iota(), axis).transpose(order));
 }
 

@@ -32,7 +32,7 @@ Value& second_input(NodeImport& node) {
 Value* list_input(NodeImport& node, size_t index, std::string_view attribute) {
   Value* list = node.has(attribute) ? &node.builder().integers(node.integers(attribute))
                                     : node.optional_input(index);
-  return list != nullptr && list->type.ranked() && list->type.count() == 0 ? nullptr : list;
+  return list != nullptr && list->type.is_surely_empty() ? nullptr : list;
 }
 
 bool may_be_empty(const Value& list) {

@@ -31,10 +31,7 @@ Constant vector_of(const std::vector<T>& values) {
   return Constant::of({std::ssize(values)}, values);
 }
 
-inline bool is_optional(const Value& value) {
-  const Container container = value.type.container;
-  return container == Container::optional || container == Container::optional_sequence;
-}
+inline bool is_optional(const Value& value) { return is_optional(value.type.container); }
 
 /// Imports a function of the first operand that is computed in float32, unless it is float64.
 template <Formula (*function)(NodeImport& node, const Formula& x)>

@@ -171,7 +171,7 @@ Formula blocked_product(NodeImport& node, const Formula& x, const BlockedMatrix&
     const Value* operand = node.optional_input(index);
     is_constant &= operand == nullptr || operand->constant() != nullptr;
   }
-  if (const Type& packed = node.input(1).type; packed.ranked() && packed.count() == 0) {
+  if (node.input(1).type.is_surely_empty()) {
     return x.scalar(0).expand({x.shape(0, -1), x.integers({layout.rows})});
   }
   return is_constant ? product_with_constant(node, x, layout)

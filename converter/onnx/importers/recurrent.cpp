@@ -1,10 +1,10 @@
 // RNN, GRU and LSTM: for each direction a primitive, or where none fits a loop over the steps.
 #include <algorithm>
-#include <cctype>
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/activation.h"
 #include "converter/onnx/importers/operands.h"
+#include "converter/ports/names.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith {
@@ -88,7 +88,7 @@ std::vector<GateFunction> read_gate_functions(NodeImport& node,
   ParameterQueue betas{node.reals("activation_beta", {})};
   std::vector<GateFunction> functions;
   for (std::string& name : names) {
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    name = lower_case(name);
     const KnownFunction& known = known_function(name);
     functions.push_back({name, alphas.take(known.alpha), betas.take(known.beta)});
   }

@@ -189,7 +189,7 @@ Attributes read_sampling(NodeImport& node) {
 /// An empty tensor stands for an omitted one.
 std::optional<Formula> given(NodeImport& node, size_t index) {
   const std::optional<Formula> list = optional_term(node, index);
-  return list && list->type().ranked() && list->type().count() == 0 ? std::nullopt : list;
+  return list && list->type().is_surely_empty() ? std::nullopt : list;
 }
 
 void import_resize(NodeImport& node) {

@@ -39,15 +39,11 @@ std::vector<int64_t> window_list(NodeImport& node, std::string_view name, size_t
 }
 
 Formula to_channels_last(const Formula& x, size_t spatial_axes) {
-  std::vector<int64_t> permutation = consecutive(0, spatial_axes + 2);
-  std::ranges::rotate(permutation.begin() + 1, permutation.begin() + 2, permutation.end());
-  return x.transpose(permutation);
+  return x.transpose(moving_axis(spatial_axes + 2, 1, spatial_axes + 1));
 }
 
 Formula to_channels_first(const Formula& x, size_t spatial_axes) {
-  std::vector<int64_t> permutation = consecutive(0, spatial_axes + 2);
-  std::ranges::rotate(permutation.begin() + 1, permutation.end() - 1, permutation.end());
-  return x.transpose(permutation);
+  return x.transpose(moving_axis(spatial_axes + 2, spatial_axes + 1, 1));
 }
 
 }  // namespace pith
