@@ -39,10 +39,6 @@ std::span<const int64_t> Attributes::integers(std::string_view name) const {
   return value_or_zero<std::vector<int64_t>, std::span<const int64_t>>(find(name));
 }
 
-std::span<const float> Attributes::reals(std::string_view name) const {
-  return value_or_zero<std::vector<float>, std::span<const float>>(find(name));
-}
-
 std::string_view Attributes::text(std::string_view name) const {
   const auto* stored = std::get_if<std::string>(find(name));
   return stored != nullptr ? std::string_view(*stored) : "";

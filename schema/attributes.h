@@ -47,7 +47,6 @@ class Attributes {
   }
   float real(std::string_view name) const;
   std::span<const int64_t> integers(std::string_view name) const;
-  std::span<const float> reals(std::string_view name) const;
   /// A zero byte follows it.
   std::string_view text(std::string_view name) const;
 

@@ -137,7 +137,6 @@ bool AttributeInfo::accepts(const AttributeValue& value) const {
       return number != nullptr && (*number == 0 || element_type_numbered(*number));
     case AttributeKind::real: return std::holds_alternative<float>(value);
     case AttributeKind::integers: return std::holds_alternative<std::vector<int64_t>>(value);
-    case AttributeKind::reals: return std::holds_alternative<std::vector<float>>(value);
     case AttributeKind::text: return std::holds_alternative<std::string>(value);
   }
   return false;

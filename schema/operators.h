@@ -62,7 +62,7 @@ enum Trait : uint16_t {
 };
 }  // namespace trait
 
-enum class AttributeKind : uint8_t { integer, flag, choice, element, real, integers, reals, text };
+enum class AttributeKind : uint8_t { integer, flag, choice, element, real, integers, text };
 
 /// A piece of the table's text, or of its list of attributes. The table holds no pointers, since a
 /// shared library pays for each with a relocation and with writable memory.

@@ -1,6 +1,5 @@
 #include "converter/litert/labels.h"
 
-#include <algorithm>
 #include <optional>
 #include <ranges>
 

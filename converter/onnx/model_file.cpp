@@ -6,7 +6,6 @@
 #include <climits>
 #include <fstream>
 #include <optional>
-#include <string_view>
 
 #include "converter/onnx/foreign_format.h"
 #include "converter/onnx/wire_format.h"

@@ -39,6 +39,7 @@ struct Option {
 
 /// Flags are parsed, listed and recorded in this order.
 std::span<const Option> table() {
+  static const std::string weights_form = precision_names() + "|auto";
   // clang-format off
   static const Option rows[] = {
       {"math", "exact|safe|fast", syntax::math, FIELD(optimize.math),
@@ -84,7 +85,7 @@ std::span<const Option> table() {
        "Stops optimizing after N rewrites, to bisect a wrong result."},
       Option{"verify-rewrites", "", syntax::on_or_off, FIELD(optimize.verify_each_rewrite),
        "Checks the IR after every rewrite, which is slow."}.unrecorded(),
-      {"weights", "f32|f16|int8|int4|auto", syntax::weights, FIELD(weights),
+      {"weights", weights_form, syntax::weights, FIELD(weights),
        "The weights' precision. int4/64 sets the block, and `auto` mixes precisions by "
        "calibration. Default: f32."},
       {"activations", "f32|int8", syntax::activations, FIELD(weights.integer_activations),

@@ -64,7 +64,7 @@ void add_state(Module& module, const std::string& output, const std::string& inp
   if (!can_carry(module, {state.output, state.input})) {
     throw Error(ErrorKind::usage,
                 "the output '{}', a {}, cannot become the input '{}', a {}. A state is a tensor of "
-                "a known rank, and an axis that grows must not be pinned",
+                "a known rank, and an axis that grows must stay open",
                 output, to_string(module.body().results()[state.output]->type), input,
                 to_string(module.body().argument(state.input).type));
   }
@@ -113,7 +113,7 @@ void add_likely_states(Module& module) {
   const std::string_view name = name_of(type.size(axis));
   throw Error(ErrorKind::usage,
               "the graph does not settle how long axis {} of the state '{}', a {}, is at first. "
-              "Pin it with {}, or give a range that starts there. Or add --state {}={}, and have "
+              "Set it with {}, or give a range that starts there. Or add --state {}={}, and have "
               "the app set the state before the first run",
               axis, input, to_string(type),
               name.empty() ? fmt::format("--shape {}=...", input) : fmt::format("--dim {}=N", name),

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 
 #include "converter/weights/panels.h"
 #include "converter/weights/uses.h"

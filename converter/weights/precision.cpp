@@ -1,9 +1,9 @@
 #include "converter/weights/precision.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
+#include <ranges>
 #include <sstream>
 
 #include "converter/system/contents.h"
@@ -18,10 +18,10 @@ struct Named {
   Precision precision;
 };
 
-constexpr std::array<Named, 4> named{{{"f32", precisions::f32},
-                                      {"f16", precisions::f16},
-                                      {"int8", precisions::int8},
-                                      {"int4", precisions::int4}}};
+constexpr Named named[] = {{"f32", precisions::f32},
+                           {"f16", precisions::f16},
+                           {"int8", precisions::int8},
+                           {"int4", precisions::int4}};
 
 int64_t parse_block(std::string_view text) {
   if (text == "channel") return 0;
@@ -54,14 +54,16 @@ Precision Precision::parse(std::string_view text) {
   const size_t slash = text.find('/');
   const bool has_block = slash != std::string_view::npos;
   const auto* found = std::ranges::find(named, text.substr(0, slash), &Named::name);
-  if (found == named.end() || (has_block && !found->precision.is_integer())) {
-    throw Error(
-        ErrorKind::usage,
-        "'{}' is no precision; there are f32, f16, int8 and int4, or with a block as int4/64",
-        text);
+  if (found == std::end(named) || (has_block && !found->precision.is_integer())) {
+    throw Error(ErrorKind::usage, "'{}' is no precision; give {}, or a block too, as in int4/64",
+                text, precision_names());
   }
   return has_block ? Precision{found->precision.bits, parse_block(text.substr(slash + 1))}
                    : found->precision;
+}
+
+std::string precision_names() {
+  return fmt::to_string(fmt::join(named | std::views::transform(&Named::name), "|"));
 }
 
 std::string to_string(Precision precision) {

@@ -10,8 +10,8 @@
 namespace pith {
 
 struct Precision {
-  /// Reads "f32", "f16", "int8" or "int4", where the last two may be followed by "/" and a block or
-  /// "channel". Throws a usage error.
+  /// Reads a name, which for integers may be followed by "/" and a block or "channel".
+  /// Throws a usage error.
   static Precision parse(std::string_view text);
 
   bool is_integer() const { return bits <= 8; }
@@ -29,6 +29,9 @@ inline constexpr Precision f16{16};
 inline constexpr Precision int8{8};
 inline constexpr Precision int4{4, 32};
 }  // namespace precisions
+
+/// Returns the names that `Precision::parse` knows, as "f32|f16".
+std::string precision_names();
 
 /// Returns the shortest text that `Precision::parse` reads as this.
 std::string to_string(Precision precision);

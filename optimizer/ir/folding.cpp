@@ -1,7 +1,6 @@
 #include "optimizer/ir/folding.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <deque>
 

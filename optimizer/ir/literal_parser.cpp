@@ -141,7 +141,6 @@ int64_t LiteralParser::number_among(std::string_view list, std::string_view word
 
 AttributeValue LiteralParser::attribute_value(const AttributeInfo& attribute) {
   std::vector<int64_t> integers;
-  std::vector<float> reals;
   switch (attribute.kind) {
     case AttributeKind::integer: return scanner_.integer();
     case AttributeKind::flag: return number_among("false, true", scanner_.word());
@@ -152,10 +151,6 @@ AttributeValue LiteralParser::attribute_value(const AttributeInfo& attribute) {
       scanner_.expect("[");
       scanner_.list("]", [&] { integers.push_back(scanner_.integer()); });
       return integers;
-    case AttributeKind::reals:
-      scanner_.expect("[");
-      scanner_.list("]", [&] { reals.push_back(static_cast<float>(scanner_.real())); });
-      return reals;
     case AttributeKind::text: break;
   }
   return scanner_.name();

@@ -48,7 +48,6 @@ std::string attribute_text(const AttributeInfo& attribute, const Attributes& att
     case AttributeKind::real: return fmt::to_string(attributes.real(name));
     case AttributeKind::integers:
       return fmt::format("[{}]", fmt::join(attributes.integers(name), ","));
-    case AttributeKind::reals: return fmt::format("[{}]", fmt::join(attributes.reals(name), ","));
     case AttributeKind::text: return quoted_text(attributes.text(name));
   }
   return {};

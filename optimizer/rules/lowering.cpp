@@ -1,5 +1,4 @@
 // Operators spelled in simpler ones, on request. A native kernel is faster and more accurate.
-#include <cmath>
 #include <numbers>
 
 #include "optimizer/ir/formula.h"

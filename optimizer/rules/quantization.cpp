@@ -6,7 +6,6 @@
 #include "optimizer/ir/quantization.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/families.h"

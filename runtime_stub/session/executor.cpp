@@ -1,7 +1,6 @@
 #include "runtime_stub/session/executor.h"
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 
 #include "runtime_stub/model/validate.h"

@@ -33,6 +33,8 @@ def test_pith_is_compared_with_the_best_peer_that_answers_rightly() -> None:
     }
     assert results.leads("run_ms", 1) == {"a&b": 8, "close": 0.5}
     assert results.mean_lead("run_ms", 1) == pytest.approx(2)
+    results.models["brief"] = {"pith": entry(0.01), "ort": entry(0.1), "mnn": failed}
+    assert results.mean_lead("run_ms", 1) == pytest.approx(2)
     markdown = tables.markdown(results)
     assert "| Steady run | **2.00×** (0.500× `close`) |" in markdown
     assert "| `a&b` | 1.00 | 8.00 | wrong answers | 8.00× | 50% arithmetic |" in markdown

@@ -73,7 +73,7 @@ def test_a_conversion_gives_the_recorded_bytes(row: list[str]) -> None:
 @pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*/*.pith")), ids=lambda path: path.stem)
 def test_a_fixture_reads_back_into_the_ir(fixture: Path) -> None:
     report = driver.report("inspect", fixture, "--ir")
-    printed = Counter(re.findall(r'^ *%.*? = (\w++)(?!\[)', report["ir"], re.M))
+    printed = Counter(re.findall(r"^ *%.*? = (\w++)(?!\[)", report["ir"], re.M))
     assert printed == report["operators"]
     for port in report["inputs"]:
         assert f"%{port['name']}: " in report["ir"]

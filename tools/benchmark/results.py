@@ -67,7 +67,10 @@ class Results:
         }
 
     def mean_lead(self, figure: str, threads: int) -> float:
-        return statistics.geometric_mean(self.leads(figure, threads).values())
+        """A steady run counts only if it is so long that the peers' call from Python does not."""
+        leads = self.leads(figure, threads)
+        long = [lead for model, lead in leads.items() if self.pith(model, figure, threads) >= 1]
+        return statistics.geometric_mean(long if figure == "run_ms" and long else leads.values())
 
     def share_of_peak(self, model: str, threads: int) -> str:
         """Names arithmetic or memory, whichever Pith comes closer to. A run reads its weights."""

@@ -266,14 +266,14 @@ class Verification {
       }
       if (trial.expected.empty()) continue;
       if (const std::string why = misfit(trial.feed, module_, model_.constants); !why.empty()) {
-        throw Error(ErrorKind::usage, "the pins do not fit: {}", why);
+        throw Error(ErrorKind::usage, "the overrides do not fit: {}", why);
       }
       take(trial);
     }
     runner.timeout = timeout;
     if (verdict_.runs.size() > runs_before) return;
     throw Error(ErrorKind::usage,
-                "{} took none of the generated inputs. Pin them with --shape, --dim and --set, or "
+                "{} took none of the generated inputs. Set them with --shape, --dim and --set, or "
                 "give some with --inputs. Of the first it said: {}",
                 verdict_.reference, refusal);
   }

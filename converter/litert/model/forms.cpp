@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cfloat>
-#include <cmath>
 
 #include "optimizer/ir/queries.h"
 #include "optimizer/rules/axes.h"

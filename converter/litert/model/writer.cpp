@@ -8,7 +8,6 @@
 #include <array>
 #include <functional>
 #include <map>
-#include <unordered_map>
 
 #include "converter/litert/model/slots.h"
 

@@ -1,5 +1,4 @@
 // Arithmetic and elementary functions.
-#include <cmath>
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"

@@ -1,9 +1,7 @@
 """The time and the private memory of one command, on Linux."""
 
 import os
-import re
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,35 +20,18 @@ class Cost:
 
 
 def run_once(command: Command, folder: Path, watch_memory: bool) -> Cost:
-    """A command may leave out its own start, by printing `@start SECONDS CPU_SECONDS MIB`."""
-    with tempfile.TemporaryFile() as log:
-        start, peak = time.monotonic(), 0.0
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        while not (ended := os.wait4(process.pid, os.WNOHANG if watch_memory else 0))[0]:
-            peak = max(peak, resident_mib("Anon", process.pid))
-            time.sleep(0.0005)
-        end = time.monotonic()
-        process.returncode = os.waitstatus_to_exitcode(ended[1])
-        log.seek(0)
-        said = log.read().decode(errors="replace")
+    start, peak = time.monotonic(), 0.0
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    while not (ended := os.wait4(process.pid, os.WNOHANG if watch_memory else 0))[0]:
+        peak = max(peak, resident_mib("Anon", process.pid))
+        time.sleep(0.0005)
+    process.returncode = os.waitstatus_to_exitcode(ended[1])
     if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, command, said)
-    mark = re.search(r"@start (\S+) (\S+) (\S+)", said)
-    start, cpu, mib = map(float, mark.groups()) if mark else (start, 0, 0)
-    return Cost(end - start, ended[2].ru_utime + ended[2].ru_stime - cpu, peak - mib)
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(time.monotonic() - start, ended[2].ru_utime + ended[2].ru_stime, peak)
 
 
 def measure(command: Command, folder: Path, runs: int) -> Cost:
-    """Takes the best times of `runs` runs, and deletes the files that each leaves in the folder.
-
-    Watching the memory takes time, so it has a run of its own.
-    """
-    given, costs = set(folder.rglob("*")), []
-    for run in range(1 + runs):
-        try:
-            costs.append(run_once(command, folder, watch_memory=run == 0))
-        finally:
-            for path in filter(Path.is_file, set(folder.rglob("*")) - given):
-                path.unlink()
-    watched, *timed = costs
+    """Takes the best times of `runs` runs. Watching memory takes time, so it has its own run."""
+    watched, *timed = (run_once(command, folder, run == 0) for run in range(1 + runs))
     return Cost(min(c.seconds for c in timed), min(c.cpu_seconds for c in timed), watched.mib)

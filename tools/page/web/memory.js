@@ -51,7 +51,7 @@ function memoryStrip(chart) {
 
 function memoryNotes() {
   const { planned, unsized, failure } = model.memory;
-  const how = model.conversion ? "pins them" : "chooses others";
+  const how = model.conversion ? "sets them" : "chooses others";
   return [
     exampleText() && ["For the example sizes ", code(exampleText()), ". ", code("--dim"), " or ", code("--shape"), ` ${how}.`],
     failure && `A node cannot take these sizes: ${failure}`,
