@@ -1,6 +1,7 @@
 // Pads that are merged, dropped, or left to the window that reads them.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/axes.h"
@@ -80,7 +81,9 @@ bool is_finite_constant(const Value& value) {
   if (!is_real(value.element())) return true;
   return value.element() == ElementType::f32 && value.constant() != nullptr &&
          value.constant()->all_pieces([](std::span<const std::byte> piece) {
-           const std::span numbers(reinterpret_cast<const float*>(piece.data()), piece.size() / 4);
+           // A view of the source file may be at any alignment.
+           std::vector<float> numbers(piece.size() / sizeof(float));
+           std::memcpy(numbers.data(), piece.data(), piece.size());
            return std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); });
          });
 }

@@ -17,14 +17,8 @@ struct RulesReport {
 };
 
 std::string_view name_of(Phase phase) {
-  switch (phase) {
-    case Phase::simplify: return "simplify";
-    case Phase::fuse: return "fuse";
-    case Phase::layout: return "layout";
-    case Phase::lower: return "lower";
-    case Phase::finish: break;
-  }
-  return "finish";
+  constexpr std::array names = {"simplify", "fuse", "layout", "lower", "finish"};
+  return names.at(static_cast<size_t>(phase));
 }
 
 /// Returns a tier's letter, and the strictest mode that allows it.
