@@ -18,7 +18,7 @@ dependencies:
   - fmt=12
   - xxhash=0.8
   - nlohmann_json=3.12
-  - jsoncpp=1.9  # reads what people type: comments, trailing commas, and the line of each value
+  - rapidjson >=1.1.0.post20240409  # reads what people type: comments and trailing commas
   - miniz=3
   - onnxruntime-cpp 1.24.* *cpu*  # for its header: `pith verify` loads the library at run time
   # Tests and lint

@@ -50,7 +50,12 @@ void Output::commit() {
   // A rename cannot replace a folder that holds anything, so the old one first steps aside.
   const fs::path old = unused_name_beside(path_);
   if (fs::exists(path_)) fs::rename(path_, old);
-  fs::rename(staging_, path_);
+  try {
+    fs::rename(staging_, path_);
+  } catch (const fs::filesystem_error&) {
+    if (fs::exists(old)) fs::rename(old, path_);
+    throw;
+  }
   staging_ = old;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime_stub/model/size_set.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "runtime_stub/base/size.h"
 #include "schema/size_program.h"
@@ -14,11 +15,14 @@ constexpr int64_t most_pieces = 1 << 14;
 struct Line {
   Size slope;
   Size offset;
+  /// If it is 1 or -1, the value is the line's only at k = 0, and may then rise above or fall
+  /// below.
+  int bend = 0;
 };
 
 /// Runs a program for the sizes `first + k * step`, as far as its comparisons fall as at k = 0.
 struct Piece {
-  /// Returns whether the constraint is met, or nothing if the piece is not linear.
+  /// Returns whether the constraint is met, or nothing if the program fails or needs a longer step.
   std::optional<bool> run(std::span<const int64_t> program, SizeSet::Given given) {
     const auto constant = [](int64_t number) { return valid({0, number}); };
     const auto dimension = [&](size_t input, size_t axis) {
@@ -42,6 +46,7 @@ struct Piece {
   bool is_less(Line a, Line b) {
     const int64_t slope = (a.slope - b.slope).value();
     const int64_t offset = (a.offset - b.offset).value();
+    if (offset < 0 ? a.bend > 0 || b.bend < 0 : a.bend < 0 || b.bend > 0) last_k = 0;
     if (offset < 0 && slope > 0) last_k = std::min(last_k, (-offset - 1) / slope);
     if (offset >= 0 && slope < 0) last_k = std::min(last_k, offset / -slope);
     return offset < 0;
@@ -49,22 +54,46 @@ struct Piece {
 
   bool is_equal(Line a, Line b) { return !is_less(a, b) && !is_less(b, a); }
 
+  /// Ends the piece at its first size, where the value is known.
+  Line only_here(Size value) {
+    last_k = 0;
+    return {0, value};
+  }
+
+  Line sum(Line a, Line b) {
+    if (a.bend * b.bend < 0) return only_here(a.offset + b.offset);
+    return {a.slope + b.slope, a.offset + b.offset, a.bend | b.bend};
+  }
+
+  Line product(Line a, Line b) {
+    const auto is_fixed = [](Line x) { return x.slope == 0 && x.bend == 0; };
+    const auto grows = [](Line x) {
+      return std::min(x.slope.value(), x.offset.value()) >= 0 && x.bend >= 0;
+    };
+    if (is_fixed(a)) std::swap(a, b);
+    const Line tangent = {a.slope * b.offset + b.slope * a.offset, a.offset * b.offset,
+                          is_fixed(b) ? (b.offset.value() < 0 ? -a.bend : a.bend) : 1};
+    return is_fixed(b) || (grows(a) && grows(b)) ? tangent : only_here(tangent.offset);
+  }
+
+  Line quotient(Line a, Line b) {
+    if (b.offset.value() <= 0) return {Size::invalid()};
+    const Line line = {floor_div(a.slope, b.offset), floor_div(a.offset, b.offset), a.bend};
+    if (b.slope != 0 || b.bend != 0 || a.bend < 0) return only_here(line.offset);
+    const int64_t needed = b.offset.value() / std::gcd(a.slope.value(), b.offset.value());
+    if (a.bend > 0 || needed == 1) return line;
+    if (needed >= most_pieces / step) return only_here(line.offset);
+    refinement = needed;
+    return {Size::invalid()};
+  }
+
   Line apply(SizeStep operation, std::span<const Line> operands) {
     const Line a = operands[0];
     const Line b = operands[1];
-    const Line not_linear = {Size::invalid()};
     switch (operation) {
-      case SizeStep::add: return {a.slope + b.slope, a.offset + b.offset};
-      case SizeStep::mul:
-        if (a.slope != 0 && b.slope != 0) return not_linear;
-        return {a.slope * b.offset + b.slope * a.offset, a.offset * b.offset};
-      case SizeStep::floor_div:
-        if (b.slope != 0 || b.offset.value() <= 0) return not_linear;
-        while (refinement < most_pieces && floor_mod(a.slope * refinement, b.offset) != 0) {
-          ++refinement;
-        }
-        return refinement > 1 ? not_linear
-                              : Line{floor_div(a.slope, b.offset), floor_div(a.offset, b.offset)};
+      case SizeStep::add: return sum(a, b);
+      case SizeStep::mul: return product(a, b);
+      case SizeStep::floor_div: return quotient(a, b);
       case SizeStep::min: return is_less(a, b) ? a : b;
       case SizeStep::max: return is_less(a, b) ? b : a;
       case SizeStep::broadcast: return is_equal(a, {0, 1}) ? b : a;
@@ -100,8 +129,7 @@ bool SizeSet::restrict_to(std::span<const int64_t> program, Given given) {
           Piece piece{first, step, (last - first) / step};
           const std::optional<bool> is_met = piece.run(program, given);
           refinement = piece.refinement;
-          if (++pieces > 4 * most_pieces || step * refinement >= most_pieces) return false;
-          if (!is_met && refinement == 1) return false;
+          if (++pieces > 4 * most_pieces || (!is_met && refinement == 1)) return false;
           const int64_t end = first + piece.last_k * step;
           if (is_met.value_or(false)) kept.push_back({first, end});
           first = end + step;

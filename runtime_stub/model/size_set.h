@@ -3,7 +3,9 @@
 // A constraint is made of sums, products, comparisons and divisions by numbers. Along sizes that
 // are a suitable step apart, each value in it is therefore linear, piece by piece. The solver runs
 // the constraint's program on such lines. A comparison ends the piece where its outcome would
-// change, and a division that would leave a remainder lengthens the step.
+// change, and a division that would leave a remainder lengthens the step. A product of two growing
+// values, such as a square image's area, is bounded by its tangent. A piece about which nothing
+// more is known holds one size.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +26,7 @@ class SizeSet {
   SizeSet(int64_t least, int64_t most);
 
   /// Keeps the sizes that meet a constraint. Returns false, and changes nothing, if its program is
-  /// malformed or not linear in the unknown, or if the solution has thousands of pieces.
+  /// malformed or overflows, or if the solution has thousands of pieces.
   bool restrict_to(std::span<const int64_t> program, Given given);
 
   /// These two return the nearest member from a size up, and from it down.

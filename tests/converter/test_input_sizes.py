@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from development import driver
-from support import check, converted, floats, outputs, refusal, save
+from support import check, converted, floats, outputs, refusal, save, with_weights
 
 # As in a feature pyramid, a quarter of the picture is doubled and added to a half.
 PYRAMID = """
@@ -83,3 +83,17 @@ def test_a_range_is_held_and_gives_the_worst_case() -> None:
 @pytest.mark.parametrize("flag", ["--dim=n=8..2", "--dim=n=1..", "--dim=k=1..2", "--shape=x=1..2"])
 def test_a_wrong_range(flag: str) -> None:
     assert refusal(WIDE, driver.USAGE, [flag])
+
+
+def test_the_side_of_a_square_is_solved_for() -> None:
+    model = with_weights(
+        """g (float[1, 1, s, s] x) => (y) {
+          small = MaxPool <kernel_shape = [4, 4], strides = [4, 4]> (x)
+          flat = Flatten(small)  y = MatMul(flat, w)
+        }""",
+        w=floats(49, 2),
+    )
+    with converted(model, ["--dim=s=1..256"]) as path:
+        report = driver.report("inspect", path)
+    assert "x[2] is 28..31" in [demand["condition"] for demand in report["demands"]]
+    assert report["working_memory"] is not None

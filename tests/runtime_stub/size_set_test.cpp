@@ -37,7 +37,8 @@ Program random_value(std::mt19937& dice, int depth) {
   if (depth == 0) return small(3) == 0 ? number(small(60)) : unknown;
   const Program a = random_value(dice, depth - 1);
   const Program b = random_value(dice, small(depth));
-  switch (small(6)) {
+  switch (small(7)) {
+    case 6: return of(mul, {a, depth < 3 ? b : number(2)});
     case 0: return of(mul, {a, number(small(9) - 3)});
     case 1:
     case 2: return of(SizeStep::floor_div, {a, number(small(6) + 1)});
@@ -52,7 +53,7 @@ TEST(SizeSet, HasJustTheSizesThatMeetRandomConstraints) {
   constexpr int64_t most = 400;
   std::mt19937 dice(1);
   int mixed = 0;
-  for (int trial = 0; trial < 300; ++trial) {
+  for (int trial = 0; trial < 600; ++trial) {
     SizeSet sizes(1, most);
     std::vector<Program> programs;
     for (const SizeStep test :
@@ -86,9 +87,16 @@ TEST(SizeSet, FindsAUnitAndBoundsOfAnySize) {
   EXPECT_EQ(sizes.at_most(limits::tensor_bytes), 3'000'000'000 - 1280);
 }
 
-TEST(SizeSet, DeclinesWhatIsNotLinearOrIsMalformed) {
+TEST(SizeSet, SolvesForTheSideOfASquare) {
+  SizeSet sizes(1, limits::tensor_bytes);
+  const Program side = of(SizeStep::floor_div, {unknown, number(16)});
+  ASSERT_TRUE(restrict(sizes, of(SizeStep::equal, {of(mul, {side, side}), number(14 * 14)})));
+  EXPECT_EQ(sizes.at_least(1), 224);
+  EXPECT_EQ(sizes.at_most(limits::tensor_bytes), 239);
+}
+
+TEST(SizeSet, DeclinesWhatIsMalformed) {
   SizeSet sizes(1, 100);
-  EXPECT_FALSE(restrict(sizes, of(SizeStep::less, {of(mul, {unknown, unknown}), number(50)})));
   EXPECT_FALSE(restrict(sizes, of(SizeStep::floor_div, {unknown, number(0)})));
   EXPECT_FALSE(restrict(sizes, of(mul, {unknown, number(INT64_MAX)})));
   EXPECT_FALSE(restrict(sizes, of(add, {unknown})));

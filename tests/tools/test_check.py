@@ -111,22 +111,30 @@ def test_a_manifest_as_people_type_it(text: str) -> None:
     assert driver.report("check", "pith.json")["ok"]
 
 
+def test_the_last_model_may_be_commented_out() -> None:
+    text = '{"models" /* all */ : [\n{"source": "affine.onnx"},\n// {"source": "b.onnx"}\n]}'
+    Path("pith.json").write_text(text)
+    assert len(driver.report("check", "pith.json")["models"]) == 1
+
+
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
         ('"budget": {}', "did you mean 'budgets'?"),
         ('"budgets": {"max_size": 1}', "unknown key 'max_size'"),
         ('"budgets": {"max_file_mb": "1"}', "without quotes"),
-        ('"budgets": {"max_file_mb": 1e999}', "a number from 0 to"),
+        ('"budgets": {"max_file_mb": 1e999}', "too big"),
         ('"budgets": {"up_to_date": true}', 'needs the model\'s "output"'),
         ('"budgets": {"delegates": ["gpu"]}', ".tflite"),
         ('"verify": false, "budgets": {"max_error": 1}', "cannot go with"),
         ('"flags": "--shap x=1"', "did you mean '--shape'?"),
         ('"flags": [1]', 'each of "flags" must be a text'),
-        ('"source": "b.onnx"', "Duplicate key: 'source'"),
+        ('"source": "b.onnx"', "given twice"),
         ('"output": "assets\\new.pith"', "between folders"),
         ("\u201cname\u201d: 1", "straight double quotes"),
-        ('"name" "a"', "Missing ':'"),
+        ('"name" "a"', "syntax error"),
+        ('"verify": False', 'at "False"'),
+        ('"budgets": {"min_cosine": -}', "syntax error"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(entry: str, message: str, fails: Fails) -> None:
@@ -141,7 +149,9 @@ def test_a_mistake_is_named_with_its_line(entry: str, message: str, fails: Fails
         (b"", "empty"),
         (b'{"models": []}', "no model"),
         (TYPED.encode("utf-16"), "save it as UTF-8"),
-        (b"[" * 50, "nests deeper than the limit"),
+        (b"// nothing yet", "empty"),
+        (b'{"models": [{"source": "caf\xe9.onnx"}]}', "encoding"),
+        pytest.param(b"[" * 10**6 + b"]" * 10**6, "must be an object", id="deep"),
     ],
 )
 def test_a_manifest_that_checks_nothing(data: bytes, message: str, fails: Fails) -> None:

@@ -253,6 +253,7 @@ def test_litert_files_run_in_its_interpreter(fails: Fails) -> None:
     record("set", {}, {"y": floats(2, 2, 1, 1)})
     assert call("verify", *arguments, env=installed).returncode == FAILED
     assert "pip install ai-edge-litert" in fails(SYSTEM, "verify", *arguments)
+    assert call("verify", *arguments, env=installed | {"PITH_PYTHON": "false"}).returncode == SYSTEM
 
 
 def mixed_up(source: str, other: str, *flags: str, convert: tuple[str, ...] = ()) -> Any:

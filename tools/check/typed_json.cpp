@@ -1,9 +1,11 @@
 #include "tools/check/typed_json.h"
 
 #include <fmt/format.h>
-#include <json/reader.h>
+#include <rapidjson/document.h>
+#include <rapidjson/error/en.h>
 
 #include <algorithm>
+#include <set>
 
 #include "converter/system/contents.h"
 #include "optimizer/errors/suggestions.h"
@@ -11,7 +13,11 @@
 namespace pith::check {
 namespace {
 
-constexpr int deepest_nesting = 16;
+/// Parsing in place leaves each string where it stands in the file. Iteration takes any depth.
+constexpr unsigned parse_flags =
+    rapidjson::kParseCommentsFlag | rapidjson::kParseTrailingCommasFlag |
+    rapidjson::kParseInsituFlag | rapidjson::kParseIterativeFlag |
+    rapidjson::kParseValidateEncodingFlag | rapidjson::kParseFullPrecisionFlag;
 
 struct Document {
   [[noreturn]] void refuse(size_t position, std::string_view cause) const {
@@ -19,16 +25,24 @@ struct Document {
     throw Error(ErrorKind::invalid, "{}:{}: {}", path, line, cause);
   }
 
+  /// Only strings know their positions, so other values go by their first key or by `otherwise`.
+  size_t position_of(const rapidjson::Value& value, size_t otherwise) const {
+    if (value.IsObject() && !value.ObjectEmpty()) return position_of(value.MemberBegin()->name, 0);
+    return value.IsString() ? value.GetString() - parsed.data() : otherwise;
+  }
+
   std::string path;
   std::string text;
-  Json::Value root;
+  std::string parsed = text;
+  rapidjson::Document root;
 };
 
 }  // namespace
 
 struct TypedJson::Place {
   std::shared_ptr<const Document> document;
-  const Json::Value& value;
+  const rapidjson::Value& value;
+  size_t position;
   /// What messages call the value.
   std::string title;
 };
@@ -36,32 +50,22 @@ struct TypedJson::Place {
 TypedJson::TypedJson(Place place) : place_(std::make_shared<const Place>(std::move(place))) {}
 
 TypedJson TypedJson::read(const std::filesystem::path& path) {
-  const auto document = std::make_shared<Document>(Document{path.string(), read_text_file(path)});
-  const std::string& text = document->text;
-  if (text.find_first_not_of(" \t\n") == std::string::npos)
+  const auto document = std::make_shared<Document>(path.string(), read_text_file(path));
+  const rapidjson::ParseResult result =
+      document->root.ParseInsitu<parse_flags>(document->parsed.data());
+  if (result) return TypedJson({document, document->root, 0, "the manifest"});
+  if (result.Code() == rapidjson::kParseErrorDocumentEmpty)
     document->refuse(0, "the file is empty");
-  Json::CharReaderBuilder settings;
-  settings["allowComments"] = settings["allowTrailingCommas"] = true;
-  settings["rejectDupKeys"] = settings["failIfExtra"] = true;
-  settings["stackLimit"] = deepest_nesting;
-  const std::unique_ptr<Json::CharReader> reader(settings.newCharReader());
-  try {
-    reader->parse(text.data(), text.data() + text.size(), &document->root, nullptr);
-  } catch (const Json::RuntimeError&) {
-    throw Error(ErrorKind::invalid, "{}: it nests deeper than the limit of {}", document->path,
-                deepest_nesting);
-  }
-  for (const Json::CharReader::StructuredError& error : reader->getStructuredErrors()) {
-    const std::string_view rest = std::string_view(text).substr(error.offset_start);
-    const bool is_other_quote = rest.starts_with('\'') || rest.starts_with("\xe2\x80");
-    document->refuse(error.offset_start,
-                     is_other_quote ? "JSON takes only straight double quotes" : error.message);
-  }
-  return TypedJson({document, document->root, "the manifest"});
+  const std::string rest = document->text.substr(result.Offset(), 20);
+  const bool is_other_quote = rest.starts_with('\'') || rest.starts_with("\xe2\x80");
+  document->refuse(result.Offset(),
+                   fmt::format("syntax error at {:?}. {}", rest.substr(0, rest.find('\n')),
+                               is_other_quote ? "JSON takes only straight double quotes."
+                                              : GetParseError_En(result.Code())));
 }
 
 void TypedJson::refuse(std::string_view cause) const {
-  place_->document->refuse(place_->value.getOffsetStart(), cause);
+  place_->document->refuse(place_->position, cause);
 }
 
 void TypedJson::expect(bool holds, std::string_view kind) const {
@@ -69,14 +73,15 @@ void TypedJson::expect(bool holds, std::string_view kind) const {
 }
 
 std::vector<std::pair<std::string, TypedJson>> TypedJson::members() const {
-  expect(place_->value.isObject(), "an object");
+  expect(place_->value.IsObject(), "an object");
   std::vector<std::pair<std::string, TypedJson>> all;
-  for (const std::string& key : place_->value.getMemberNames()) {
-    const Place place = {place_->document, place_->value[key], fmt::format("\"{}\"", key)};
-    all.emplace_back(key, TypedJson(place));
+  std::set<std::string> keys;
+  for (const auto& [name, value] : place_->value.GetObject()) {
+    const std::string key(name.GetString(), name.GetStringLength());
+    const size_t position = place_->document->position_of(name, 0);
+    all.emplace_back(key, TypedJson({place_->document, value, position, fmt::format("{:?}", key)}));
+    if (!keys.insert(key).second) all.back().second.refuse(fmt::format("{:?} is given twice", key));
   }
-  std::ranges::sort(all, {},
-                    [](const auto& each) { return each.second.place_->value.getOffsetStart(); });
   return all;
 }
 
@@ -97,20 +102,21 @@ TypedJson TypedJson::at(std::string_view key) const {
   return *value;
 }
 
-bool TypedJson::is_text() const { return place_->value.isString(); }
+bool TypedJson::is_text() const { return place_->value.IsString(); }
 
 std::vector<TypedJson> TypedJson::items() const {
-  expect(place_->value.isArray(), "a list");
+  expect(place_->value.IsArray(), "a list");
   std::vector<TypedJson> all;
-  for (const Json::Value& item : place_->value) {
-    all.push_back(TypedJson({place_->document, item, "each of " + place_->title}));
+  for (const rapidjson::Value& item : place_->value.GetArray()) {
+    const size_t position = place_->document->position_of(item, place_->position);
+    all.push_back(TypedJson({place_->document, item, position, "each of " + place_->title}));
   }
   return all;
 }
 
 std::string TypedJson::text() const {
   expect(is_text(), "a text in quotes");
-  return place_->value.asString();
+  return {place_->value.GetString(), place_->value.GetStringLength()};
 }
 
 std::vector<std::string> TypedJson::texts() const {
@@ -120,15 +126,15 @@ std::vector<std::string> TypedJson::texts() const {
 }
 
 double TypedJson::number(double least, double most) const {
-  const Json::Value& value = place_->value;
-  expect(value.isNumeric() && value.asDouble() >= least && value.asDouble() <= most,
+  const rapidjson::Value& value = place_->value;
+  expect(value.IsNumber() && value.GetDouble() >= least && value.GetDouble() <= most,
          fmt::format("a number from {:g} to {:g}, without quotes", least, most));
-  return value.asDouble();
+  return value.GetDouble();
 }
 
 bool TypedJson::flag() const {
-  expect(place_->value.isBool(), "true or false");
-  return place_->value.asBool();
+  expect(place_->value.IsBool(), "true or false");
+  return place_->value.GetBool();
 }
 
 }  // namespace pith::check

@@ -18,12 +18,19 @@ def run(*command: str | Path, folder: Path = ROOT) -> None:
         sys.exit(status)
 
 
+def build_preset(name: str, *targets: str) -> None:
+    """Configures afresh if the folder was set up in another environment."""
+    cache = ROOT / "build" / name.removeprefix("default") / "CMakeCache.txt"
+    ninja = f"CMAKE_MAKE_PROGRAM:FILEPATH={environment.install()}"
+    if not cache.with_name("build.ninja").exists() or ninja not in cache.read_text():
+        run("cmake", "--preset", name, "--fresh")
+    jobs = str(os.cpu_count())
+    run("cmake", "--build", "--preset", name, "-j", jobs, "--target", *(targets or ["all"]))
+
+
 def build(*targets: str) -> None:
     """Builds build/bin/pith and the tests, or only the given CMake targets."""
-    if not (ROOT / "build" / "build.ninja").exists():
-        run("cmake", "--preset", "default")
-    jobs = str(os.cpu_count())
-    run("cmake", "--build", "--preset", "default", "-j", jobs, "--target", *(targets or ["all"]))
+    build_preset("default", *targets)
 
 
 def test() -> None:
@@ -42,11 +49,6 @@ def module(summary: str, *words: str) -> Callable[..., None]:
 
     command.__doc__ = summary
     return command
-
-
-def build_preset(name: str) -> None:
-    run("cmake", "--preset", name)
-    run("cmake", "--build", "--preset", name, "-j", str(os.cpu_count()))
 
 
 def sanitize() -> None:

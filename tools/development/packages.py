@@ -16,7 +16,14 @@ from development.environment import ROOT, install, tool
 
 RUNTIME_LIBRARY = ROOT / "build" / "tools" / "python" / "libpith.so"
 # These are compiled into the command, so no shared library tells of them.
-HEADER_PACKAGES = ["flatbuffers", "libhwy", "nlohmann_json", "onnxruntime-cpp", "xxhash"]
+HEADER_PACKAGES = [
+    "flatbuffers",
+    "libhwy",
+    "nlohmann_json",
+    "onnxruntime-cpp",
+    "rapidjson",
+    "xxhash",
+]
 
 
 def run(*command: str | Path) -> str:

@@ -38,7 +38,8 @@ class ScriptRunner final : public Runner {
     const ScriptResult result =
         run_python(script, {model_.path, (folder / "").string(), mode_.delegates ? "on" : "off",
                             std::to_string(timeout.count())});
-    if (result.status.value_or(not_installed) == not_installed) {
+    // The script prints a line as soon as it has its packages.
+    if (result.status == not_installed || (result.status != 0 && result.last_line.empty())) {
       throw Error(ErrorKind::system,
                   "a {} file is run by {}'s own interpreter: `pip install {}`, or name a Python "
                   "that has it in PITH_PYTHON",
