@@ -58,7 +58,7 @@ def test_answers_are_checked_before_anything_is_timed(affine_onnx: Path) -> None
 
     record("input_0.pb", "x", [1, 1, 1])
     record("output_0.pb", "y", [0, 22])
-    assert "| `affine` | " in benchmark("--keep=work", "--rounds=2", "--busy").stdout
+    assert "| `affine` | " in benchmark("--keep=work", "--rounds=2", "--threads=1").stdout
     pith = json.loads(Path("work/figures.json").read_text())["models"]["affine"]["pith"]
     assert (pith["prepared"]["multiply_adds"], len(pith["rounds"]["1"])) == (6, 2)
 

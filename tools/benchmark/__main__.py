@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 from benchmark import chart, tables
-from benchmark.entrants import Entrant, Peer, Pith, PithInLiteRt
+from benchmark.entrants import Entrant, Figures, Peer, Pith, PithInLiteRt
 from benchmark.results import NAMES, PITH, Entry, Results
 from development.environment import ROOT
 
@@ -36,14 +36,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=3, help="turns that each runtime gets (default: 3)")
     add("--seconds", type=float, default=0.5, help="of steady runs in a turn (default: 0.5)")
     add("--tolerance", type=float, default=1e-3, help="of Pith's answers (default: 0.001)")
-    add("--busy", action="store_true", help="on a busy machine: processor time, and one thread")
     add("--keep", type=Path, metavar="FOLDER", help="for logs, figures and conversions to reuse")
     add("--publish", action="store_true", help="rewrite the manual's tables and its chart")
     options = parser.parse_args()
     if min(options.rounds, *options.threads) < 1:
         parser.error("--rounds and --threads must be at least 1")
-    if options.busy:
-        options.threads = [1]
     present = sorted(path.parent.name for path in options.zoo.glob("*/model.onnx"))
     if missing := [name for name in options.models + options.skip if name not in present]:
         parser.error(f"{options.zoo} has no {missing[0]}/model.onnx")
@@ -60,10 +57,10 @@ def processor() -> str:
     return (named[1] if named else platform.machine()) + vectors
 
 
-def compile_c(name: str, work: Path, *flags: str) -> Path:
-    source = Path(__file__).with_name(f"{name}.c")
-    subprocess.run([os.environ["CC"], "-O2", *flags, source, "-o", work / name], check=True)
-    return work / name
+def measure_peak(work: Path) -> Figures:
+    source, program = Path(__file__).with_name("peak.c"), work / "peak"
+    subprocess.run([os.environ["CC"], "-O2", "-march=native", source, "-o", program], check=True)
+    return dict(json.loads(subprocess.check_output(program)))
 
 
 def enter(model: Path, work: Path, options: argparse.Namespace) -> dict[str, Entrant]:
@@ -107,11 +104,7 @@ def main() -> None:
         work.mkdir(parents=True, exist_ok=True)
         # NumPy's own threads would spin beside the runtime's.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        peak = compile_c("peak", work, "-march=native")
-        if options.busy:
-            os.environ["LD_PRELOAD"] = str(compile_c("processor_clock", work, "-shared", "-fPIC"))
-        rates = json.loads(subprocess.check_output(peak))
-        results = Results(processor(), rates, options.threads, options.busy)
+        results = Results(processor(), measure_peak(work), options.threads)
         for model in options.models:
             entrants = enter(options.zoo.resolve() / model, work / model, options)
             print(f"{model}: {', '.join(NAMES[name] for name in entrants)}", file=sys.stderr)

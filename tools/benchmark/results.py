@@ -45,8 +45,6 @@ class Results:
     # One core's peak rates, in `gflops` and `gigabytes` a second.
     peak: Figures
     threads: list[int]
-    # Whether times are the processor's, instead of the wall clock's.
-    busy: bool = False
     # The keys are the model and then the runtime.
     models: dict[str, dict[str, Entry]] = field(default_factory=dict)
 

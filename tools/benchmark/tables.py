@@ -85,9 +85,8 @@ def start_and_memory(results: Results, threads: int) -> str:
 
 
 def markdown(results: Results) -> str:
-    clock = "in processor time on a busy" if results.busy else "by the wall clock on"
     machine = (
-        f"Measured {clock} {results.processor}."
+        f"Measured by the wall clock on {results.processor}."
         f" One core peaks at {results.peak['gflops']:.0f} GFLOP/s,"
         f" and reads memory at {results.peak['gigabytes']:.0f} GB/s.\n"
     )

@@ -24,8 +24,8 @@ def build_preset(name: str, *targets: str) -> None:
     ninja = f"CMAKE_MAKE_PROGRAM:FILEPATH={environment.install()}"
     if not cache.with_name("build.ninja").exists() or ninja not in cache.read_text():
         run("cmake", "--preset", name, "--fresh")
-    jobs = str(os.cpu_count())
-    run("cmake", "--build", "--preset", name, "-j", jobs, "--target", *(targets or ["all"]))
+    chosen = ["--target", *targets] if targets else []
+    run("cmake", "--build", "--preset", name, "-j", str(os.cpu_count()), *chosen)
 
 
 def build(*targets: str) -> None:
