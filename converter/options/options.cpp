@@ -35,7 +35,7 @@ struct Option {
   std::function<syntax::Printed(const ConvertOptions&)> print;
 };
 
-#define FIELD(path) [](auto& options) -> auto& { return options.path; }
+#define FIELD(path) ([](auto& options) -> auto& { return options.path; })
 
 /// Flags are parsed, listed and recorded in this order.
 std::span<const Option> table() {

@@ -65,7 +65,8 @@ Printed unless(bool is_default, const auto& value) {
 Printed as_settings(const auto& map, const auto& spell) {
   Printed printed;
   for (const auto& [name, value] : map) {
-    if (const std::string text = spell(value); !text.empty()) printed.push_back(name + "=" + text);
+    const std::string text = spell(value);
+    if (!text.empty()) printed.push_back(fmt::format("{}={}", name, text));
   }
   return printed;
 }
