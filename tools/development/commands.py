@@ -22,8 +22,8 @@ def build_preset(name: str, *targets: str) -> None:
     """Configures afresh if the folder was set up in another environment."""
     cache = ROOT / "build" / name.removeprefix("default") / "CMakeCache.txt"
     ninja = f"CMAKE_MAKE_PROGRAM:FILEPATH={environment.install()}"
-    if not cache.with_name("build.ninja").exists() or ninja not in cache.read_text():
-        run("cmake", "--preset", name, "--fresh")
+    is_ours = cache.exists() and ninja in cache.read_text()
+    run("cmake", "--preset", name, "--log-level=WARNING", *([] if is_ours else ["--fresh"]))
     chosen = ["--target", *targets] if targets else []
     run("cmake", "--build", "--preset", name, "-j", str(os.cpu_count()), *chosen)
 
