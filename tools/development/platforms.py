@@ -69,8 +69,9 @@ def only_compile(target: str, build: Path) -> None:
     """Compiles the drop's sources and the converter's system calls."""
     compiler = [str(tool("zig", "zig=0.15")), "c++", "-target", target, "-std=c++20", "-O0"]
     folders = [f"-I{build}/drop/{folder}" for folder in ("include", "src", "third_party")]
+    folders += ["-I.", f"-idirafter{install()}/include"]
     for source in *ROOT.glob("converter/system/*.cpp"), *build.glob("drop/src/**/*.cpp"):
-        run(*compiler, *folders, "-I.", "-c", source, "-o", build / "latest.o")
+        run(*compiler, *folders, "-c", source, "-o", build / "latest.o")
     print(f"All compiles for {target}. Nothing was linked or run.")
 
 
