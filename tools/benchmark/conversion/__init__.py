@@ -1,1 +1,1 @@
-"""What a conversion costs: beside other converters, as graphs grow, and for a 5 GB model."""
+"""What a conversion costs: as graphs grow, and for a 5 GB model."""
