@@ -20,6 +20,7 @@ dependencies:
   - nlohmann_json=3.12
   - rapidjson >=1.1.0.post20240409  # reads what people type: comments and trailing commas
   - miniz=3
+  - reproc-cpp=14
   - onnxruntime-cpp 1.24.* *cpu*  # for its header: `pith verify` loads the library at run time
   # Tests and lint
   - gtest=1.18
