@@ -21,7 +21,7 @@ dependencies:
   - rapidjson >=1.1.0.post20240409  # reads what people type: comments and trailing commas
   - miniz=3
   - reproc-cpp=14
-  - onnxruntime-cpp 1.24.* *cpu*  # for its header: `pith verify` loads the library at run time
+  - onnxruntime-cpp 1.24.* *cpu*  # for its header. The library that Pith brings is the one below
   # Tests and lint
   - gtest=1.18
   - clang-tools=22
@@ -38,4 +38,4 @@ dependencies:
   - ruff=0.16
   - mypy=2.3
   - pip:
-      - onnxruntime==1.32.0  # the tests' judge, which conda-forge has only in older versions
+      - onnxruntime==1.32.0  # the judge of the tests and of `pith verify`; conda-forge's is older

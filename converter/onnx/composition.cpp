@@ -12,13 +12,13 @@ Composition::Composition(std::span<const Stage> stages, size_t main) {
   std::map<std::string, Port> given;
   for (size_t stage = 0; stage < stages.size(); ++stage) {
     const auto& [label, wanted, results] = stages[stage];
-    const auto namesake = [&](const onnx::ValueInfoProto* input) {
-      return std::ranges::find(outputs, input->name(), name_of);
+    const auto namesake = [&](const std::string& input) {
+      return std::ranges::find(outputs, input, name_of);
     };
-    const bool by_position =
-        stage >= main && !outputs.empty() && std::ranges::all_of(wanted, [&](const auto* input) {
-          return namesake(input) == outputs.end();
-        });
+    const bool by_position = stage >= main && !outputs.empty() &&
+                             std::ranges::all_of(wanted, [&](const std::string& input) {
+                               return namesake(input) == outputs.end();
+                             });
     if (by_position && wanted.empty()) {
       throw Error(ErrorKind::usage, "'{}' has no input to join to", label);
     }
@@ -29,11 +29,11 @@ Composition::Composition(std::span<const Stage> stages, size_t main) {
       const auto source = by_position && index == 0 ? outputs.begin() : namesake(wanted[index]);
       if (source != outputs.end()) {
         links.push_back({input, taken.emplace_back(*source), true});
-      } else if (const Port first = given.emplace(wanted[index]->name(), input).first->second;
+      } else if (const Port first = given.emplace(wanted[index], input).first->second;
                  first.stage != stage) {
         links.push_back({input, first, false});
       } else {
-        inputs.push_back(wanted[index]);
+        inputs.push_back(input);
       }
     }
 

@@ -1,8 +1,6 @@
 // How models that run one after another are joined, which their names alone decide.
 #pragma once
 
-#include <onnx/onnx_pb.h>
-
 #include <span>
 #include <string>
 #include <vector>
@@ -13,7 +11,7 @@ struct Composition {
   struct Stage {
     /// The name that messages use.
     std::string name;
-    std::vector<const onnx::ValueInfoProto*> inputs;
+    std::vector<std::string> inputs;
     std::vector<std::string> outputs;
   };
 
@@ -39,7 +37,7 @@ struct Composition {
 
   std::vector<Link> links;
   /// The inputs of the joined model.
-  std::vector<const onnx::ValueInfoProto*> inputs;
+  std::vector<Port> inputs;
   /// The outputs that no later stage takes. A stage's own replace the first one that it took.
   std::vector<Port> outputs;
 };

@@ -111,8 +111,8 @@ struct Stage {
   const onnx::GraphProto& graph() const { return model.file.proto().graph(); }
 
   Composition::Stage ports() const {
-    Composition::Stage ports = {model.file.tensors().files().front().filename().string(),
-                                true_inputs(model.file.proto())};
+    Composition::Stage ports = {model.file.tensors().files().front().filename().string()};
+    for (const auto* input : inputs) ports.inputs.push_back(input->name());
     for (const auto& output : graph().output()) ports.outputs.push_back(output.name());
     return ports;
   }
@@ -154,6 +154,7 @@ struct Stage {
   const Frame frame;
   ModelImport model;
   ConverterScope scope;
+  const std::vector<const onnx::ValueInfoProto*> inputs = true_inputs(model.file.proto());
   Values results;
   bool has_poisoned_input = false;
 };
@@ -173,7 +174,10 @@ class JoinedImport {
 
   Imported run() && {
     const Composition composition(ports_, main_);
-    check_overrides(composition.inputs, stages_[main_].model.options);
+    std::vector<const onnx::ValueInfoProto*> inputs;
+    for (const auto [stage, index] : composition.inputs)
+      inputs.push_back(stages_[stage].inputs[index]);
+    check_overrides(inputs, stages_[main_].model.options);
     for (size_t stage = 0; stage < stages_.size(); ++stage) {
       for (const Composition::Link& link : composition.links) {
         if (link.input.stage == stage) connect(link);
@@ -198,8 +202,7 @@ class JoinedImport {
   /// Returns null after a problem.
   Value* source_of(const Composition::Link& link) const {
     const auto [stage, index] = link.source;
-    if (!link.is_output)
-      return stages_[stage].scope.find(ports_[stage].inputs[index]->name())->value;
+    if (!link.is_output) return stages_[stage].scope.find(ports_[stage].inputs[index])->value;
     return stages_[stage].results.empty() ? nullptr : stages_[stage].results[index];
   }
 
@@ -207,7 +210,7 @@ class JoinedImport {
     const PortLabels& labels = stages_[port.stage].numbering.labels;
     const Composition::Stage& ports = ports_[port.stage];
     return is_output ? labels.of_output(ports.outputs[port.index])
-                     : labels.of_input(ports.inputs[port.index]->name());
+                     : labels.of_input(ports.inputs[port.index]);
   }
 
   /// Each stage numbers its strings in its own way.
@@ -218,10 +221,10 @@ class JoinedImport {
     const bool are_strings = given != nullptr && wanted != nullptr && given->kind == wanted->kind;
     if (are_strings && *given == *wanted) return value;
     if (!are_strings || !link.is_output) {
-      throw Error(
-          ErrorKind::usage, "the input {:?} of '{}' does not take the {} that '{}' gives it",
-          ports_[link.input.stage].inputs[link.input.index]->name(), ports_[link.input.stage].name,
-          given != nullptr ? "labels" : "numbers", ports_[link.source.stage].name);
+      throw Error(ErrorKind::usage,
+                  "the input {:?} of '{}' does not take the {} that '{}' gives it",
+                  ports_[link.input.stage].inputs[link.input.index], ports_[link.input.stage].name,
+                  given != nullptr ? "labels" : "numbers", ports_[link.source.stage].name);
     }
     Builder builder(module_->body());
     const Formula indices(builder, *value);
@@ -230,7 +233,7 @@ class JoinedImport {
   }
 
   void connect(const Composition::Link& link) {
-    const onnx::ValueInfoProto& input = *ports_[link.input.stage].inputs[link.input.index];
+    const onnx::ValueInfoProto& input = *stages_[link.input.stage].inputs[link.input.index];
     Value* const value = renumbered(source_of(link), link);
     const std::optional<Type> wanted = hinted_type(input.type(), module_->sizes());
     if (value != nullptr && wanted && !compatible(*wanted, value->type)) {
@@ -245,9 +248,9 @@ class JoinedImport {
 
   ImportReport describe_source(const Composition& composition) const {
     ImportReport report;
-    for (const onnx::ValueInfoProto* input : composition.inputs) {
-      const Stage& stage = *std::ranges::find_if(
-          stages_, [&](const Stage& each) { return each.declared.types.contains(input); });
+    for (const Composition::Port port : composition.inputs) {
+      const Stage& stage = stages_[port.stage];
+      const onnx::ValueInfoProto* input = stage.inputs[port.index];
       report.inputs.push_back({input->name(), stage.declared.types.at(input)});
       if (const Labels* labels = stage.numbering.labels.of_input(input->name())) {
         report.labels.inputs.emplace(input->name(), *labels);

@@ -3,14 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <climits>
 #include <ranges>
 
 #include "converter/onnx/declared_type.h"
 #include "converter/onnx/model_file.h"
 #include "converter/onnx/model_inputs.h"
+#include "converter/onnx/opset_stamps.h"
 #include "converter/onnx/string_numbering.h"
 #include "converter/onnx/topology.h"
+#include "converter/system/output_file.h"
 
 namespace pith {
 namespace {
@@ -64,11 +65,31 @@ void store(const std::string& name, const Constant& values, onnx::TensorProto& t
   }
 }
 
-/// Inlines the data of every tensor in a message, at any depth.
-void take_in_data(google::protobuf::Message& message, TensorReader& reader) {
+/// Moves a tensor's bytes to the end of a data file, which has `length` bytes so far.
+void store_outside(onnx::TensorProto& tensor, const std::filesystem::path& path, OutputFile& file,
+                   uint64_t& length) {
+  constexpr uint64_t alignment = 1 << 16;
+  std::string bytes = std::move(*tensor.mutable_raw_data());
+  tensor.clear_raw_data();
+  tensor.set_data_location(onnx::TensorProto::EXTERNAL);
+  for (const auto& [key, value] : {std::pair("location", path.filename().string()),
+                                   std::pair("offset", std::to_string(length)),
+                                   std::pair("length", std::to_string(bytes.size()))}) {
+    onnx::StringStringEntryProto& entry = *tensor.add_external_data();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  bytes.resize((bytes.size() + alignment - 1) / alignment * alignment);
+  file.write(bytes);
+  length += bytes.size();
+}
+
+/// Visits the tensors of a message, at any depth, whose data is still in the source's files.
+void for_each_mapped(google::protobuf::Message& message,
+                     FunctionRef<void(onnx::TensorProto&)> visit) {
   if (auto* tensor = dynamic_cast<onnx::TensorProto*>(&message)) {
     if (tensor->has_segment() || tensor->data_location() == onnx::TensorProto::EXTERNAL) {
-      store(std::string(tensor->name()), reader.read(*tensor), *tensor);
+      visit(*tensor);
     }
     return;
   }
@@ -77,9 +98,9 @@ void take_in_data(google::protobuf::Message& message, TensorReader& reader) {
   fields.ListFields(message, &present);
   for (const auto* field : present) {
     if (field->message_type() == nullptr) continue;
-    if (!field->is_repeated()) take_in_data(*fields.MutableMessage(&message, field), reader);
+    if (!field->is_repeated()) for_each_mapped(*fields.MutableMessage(&message, field), visit);
     for (int i = 0; field->is_repeated() && i < fields.FieldSize(message, field); ++i) {
-      take_in_data(*fields.MutableRepeatedMessage(&message, field, i), reader);
+      for_each_mapped(*fields.MutableRepeatedMessage(&message, field, i), visit);
     }
   }
 }
@@ -220,6 +241,41 @@ Submodel Submodel::with_strings(const Names& inputs) const {
   return Submodel(std::move(draft));
 }
 
+Submodel Submodel::taking(const std::map<std::string, std::vector<int64_t>>& shapes) const {
+  Draft draft = contents_->edited();
+  bool contradicts = false;
+  for (onnx::ValueInfoProto& input : *draft.graph().mutable_input()) {
+    const auto given = shapes.find(input.name());
+    if (given == shapes.end() || !input.type().tensor_type().has_shape()) continue;
+    auto& sizes = *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim();
+    for (int axis = 0; axis < std::min<int64_t>(sizes.size(), given->second.size()); ++axis) {
+      const int64_t declared = sizes[axis].dim_value();
+      if (declared <= 0 || given->second[axis] == declared) continue;
+      sizes[axis].Clear();
+      contradicts = true;
+    }
+  }
+  if (!contradicts) return *this;
+  draft.graph().clear_value_info();
+  for (onnx::ValueInfoProto& output : *draft.graph().mutable_output()) output.clear_type();
+  return Submodel(std::move(draft));
+}
+
+Submodel Submodel::with_older_stamps() const {
+  Draft draft = contents_->edited();
+  lower_opset_stamps(draft.model);
+  return Submodel(std::move(draft));
+}
+
+Submodel Submodel::altered(const Alteration& alteration) const {
+  onnx::ModelProto model = contents_->model;
+  alter(model, alteration);
+  Draft draft = {source(), model, {}, false};
+  draft.graph().clear_node();
+  draft.add_nodes(model.graph(), "");
+  return Submodel(std::move(draft));
+}
+
 Submodel Submodel::overridden(const Module& module, const NamedValues& constants) const {
   Draft draft = contents_->edited();
   draft.remove_inputs(constants);
@@ -230,7 +286,9 @@ Submodel Submodel::overridden(const Module& module, const NamedValues& constants
     const auto port = std::ranges::find(module.inputs, input.name(), &Module::Input::name);
     if (port == module.inputs.end()) continue;
     const Type& type = module.body().argument(port - module.inputs.begin()).type;
-    if (!type.is_tensor() || !type.ranked()) continue;
+    // The module may take pixels in its place.
+    const bool is_same = static_cast<int>(type.element) == input.type().tensor_type().elem_type();
+    if (!type.is_tensor() || !type.ranked() || !is_same) continue;
     auto& sizes = *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim();
     for (int axis = 0; axis < std::ssize(*type.shape); ++axis) {
       auto& size = axis < sizes.size() ? sizes[axis] : *sizes.Add();
@@ -270,14 +328,23 @@ Imported Submodel::import(const ImportOptions& options) const {
   return import_onnx(file, options);
 }
 
-std::string Submodel::serialize() const {
+void Submodel::save(const std::filesystem::path& path) const {
+  constexpr uint64_t most_inside = uint64_t{1} << 30;
+  const std::filesystem::path data_path = path.string() + ".data";
+  OutputFile data(data_path);
   TensorReader reader(source());
   onnx::ModelProto model = contents_->model;
-  take_in_data(model, reader);
-  if (model.ByteSizeLong() > INT_MAX) {
-    throw Error(ErrorKind::unsupported, "the weights are more than the 2 GiB that one file holds");
-  }
-  return model.SerializeAsString();
+  uint64_t inside = 0;
+  uint64_t outside = 0;
+  for_each_mapped(model, [&](onnx::TensorProto& tensor) {
+    store(std::string(tensor.name()), reader.read(tensor), tensor);
+    inside += tensor.raw_data().size();
+    if (inside > most_inside && tensor.raw_data().size() > 1024) {
+      store_outside(tensor, data_path, data, outside);
+    }
+  });
+  write_file(path, model.SerializeAsString());
+  if (outside > 0) data.commit();
 }
 
 }  // namespace pith

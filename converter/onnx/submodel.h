@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "converter/onnx/alteration.h"
 #include "converter/onnx/import.h"
 #include "converter/onnx/port_value.h"
 
@@ -56,6 +57,11 @@ class Submodel {
   Submodel numbered() const;
   /// Declares these inputs as strings.
   Submodel with_strings(const Names& inputs) const;
+  /// Leaves the sizes of those inputs open whose declarations `shapes` contradicts.
+  Submodel taking(const std::map<std::string, std::vector<int64_t>>& shapes) const;
+  /// Has the oldest opsets in which its operators are the same.
+  Submodel with_older_stamps() const;
+  Submodel altered(const Alteration& alteration) const;
   /// Takes over the sizes that the module's inputs fix, and makes constants of these inputs.
   Submodel overridden(const Module& module, const NamedValues& constants) const;
   /// Extracts what computes `outputs`, where values like the `given` ones are inputs too.
@@ -64,8 +70,8 @@ class Submodel {
   Submodel subgraph(size_t node, const std::string& attribute, const NamedValues& given) const;
 
   Imported import(const ImportOptions& options) const;
-  /// Returns a file that holds its weights itself. Throws an `Error` beyond 2 GiB.
-  std::string serialize() const;
+  /// Writes it with its weights. Those beyond the first GiB go into a data file beside it.
+  void save(const std::filesystem::path& path) const;
 
  private:
   struct Draft;

@@ -19,4 +19,18 @@ bool mentions(std::string_view name, std::initializer_list<std::string_view> wor
                              [&](auto word) { return text.find(word) != std::string::npos; });
 }
 
+bool matches(std::string_view pattern, std::string_view name) {
+  size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == name;
+  if (!name.starts_with(pattern.substr(0, star))) return false;
+  for (name.remove_prefix(star);; name.remove_prefix(star)) {
+    pattern.remove_prefix(star + 1);
+    star = pattern.find('*');
+    if (star == std::string_view::npos) return name.ends_with(pattern);
+    const size_t found = name.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) return false;
+    name.remove_prefix(found);
+  }
+}
+
 }  // namespace pith

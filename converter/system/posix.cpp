@@ -1,16 +1,15 @@
 #ifndef _WIN32
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
 
-#include <cerrno>
+#include <climits>
 #include <cstdlib>
 
 #include "converter/system/system.h"
-
-extern "C" char** environ;
 
 namespace pith::system {
 
@@ -45,33 +44,24 @@ void* load_symbol(const std::filesystem::path& library, const char* symbol) {
   return handle != nullptr ? dlsym(handle, symbol) : nullptr;
 }
 
-std::optional<int> run_program(const std::vector<std::string>& arguments,
-                               const std::filesystem::path& log) {
-  std::vector<char*> words;
-  for (const std::string& argument : arguments)
-    words.push_back(const_cast<char*>(argument.c_str()));
-  words.push_back(nullptr);
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, 1, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&files, 1, 2);
-  pid_t child = 0;
-  int status = posix_spawnp(&child, words[0], &files, nullptr, words.data(), environ);
-  posix_spawn_file_actions_destroy(&files);
-  if (status != 0) return std::nullopt;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) return std::nullopt;
-  }
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128;
+std::filesystem::path own_program() {
+#ifdef __APPLE__
+  char path[PATH_MAX] = {};
+  uint32_t room = sizeof path;
+  _NSGetExecutablePath(path, &room);
+  return std::filesystem::canonical(path);
+#else
+  return std::filesystem::read_symlink("/proc/self/exe");
+#endif
 }
 
 void default_environment(const char* name, const char* value) { setenv(name, value, 0); }
 
 const char* const python_program = "python3";
 #ifdef __APPLE__
-const char* const onnx_runtime_library = "libonnxruntime.1.dylib";
+const char* const onnx_runtime_library = "libonnxruntime.dylib";
 #else
-const char* const onnx_runtime_library = "libonnxruntime.so.1";
+const char* const onnx_runtime_library = "libonnxruntime.so";
 #endif
 
 }  // namespace pith::system

@@ -5,10 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
 namespace pith::system {
 
@@ -27,15 +24,13 @@ bool errors_go_to_terminal();
 /// Returns a symbol of a shared library, which stays loaded, or null if either is missing.
 void* load_symbol(const std::filesystem::path& library, const char* symbol);
 
-/// Runs a program, found on the path, without a shell, and writes all its output to `log`. Returns
-/// its exit status, 128 if a signal ended it, or nothing if it did not start.
-std::optional<int> run_program(const std::vector<std::string>& arguments,
-                               const std::filesystem::path& log);
+/// Returns the file of the running program.
+std::filesystem::path own_program();
 
 /// Sets an environment variable, unless it is set already.
 void default_environment(const char* name, const char* value);
 
-/// The usual names of Python, and of ONNX Runtime's library.
+/// The usual name of Python, and the one under which Pith brings ONNX Runtime's library.
 extern const char* const python_program;
 extern const char* const onnx_runtime_library;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "converter/ports/names.h"
 #include "converter/weights/panels.h"
 #include "converter/weights/uses.h"
 #include "optimizer/errors/error.h"
@@ -25,20 +26,6 @@ Precision suited_to(const Shape& shape, Precision wanted) {
     wanted = precisions::f16;
   }
   return wanted == precisions::f16 && count < fewest_halved ? precisions::f32 : wanted;
-}
-
-bool matches(std::string_view pattern, std::string_view name) {
-  size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == name;
-  if (!name.starts_with(pattern.substr(0, star))) return false;
-  for (name.remove_prefix(star);; name.remove_prefix(star)) {
-    pattern.remove_prefix(star + 1);
-    star = pattern.find('*');
-    if (star == std::string_view::npos) return name.ends_with(pattern);
-    const size_t found = name.find(pattern.substr(0, star));
-    if (found == std::string_view::npos) return false;
-    name.remove_prefix(found);
-  }
 }
 
 bool is_read_by(const WeightTensor& tensor, Op op) {

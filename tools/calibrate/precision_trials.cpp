@@ -4,12 +4,21 @@
 
 #include "converter/pith/backend.h"
 #include "converter/pith/writer.h"
-#include "tools/verify/given_sets.h"
-#include "tools/verify/runner.h"
+#include "tools/verify/inputs/given_sets.h"
+#include "tools/verify/runtimes/runner.h"
 
 namespace pith::calibrate {
 
 using namespace verify;
+
+namespace {
+
+bool has_scores_in(const OutputFacts& output) {
+  return output.reading.meaning == Meaning::logits ||
+         output.reading.meaning == Meaning::probabilities;
+}
+
+}  // namespace
 
 PrecisionTrials::PrecisionTrials(const std::filesystem::path& source, const ConvertOptions& options,
                                  std::span<const std::filesystem::path> samples)
@@ -33,7 +42,7 @@ PrecisionTrials::PrecisionTrials(const std::filesystem::path& source, const Conv
     std::erase_if(judged_, [&](const auto& output) {
       const Difference own =
           compare(again.at(output.first), samples_.back().second.at(output.first));
-      return !Bounds{.tolerance = 0}.admit(own);
+      return own.distance() > 0;
     });
   }
   if (judged_.empty()) {
@@ -51,8 +60,8 @@ std::unique_ptr<Module> PrecisionTrials::rounded(const Roundings& roundings) con
 }
 
 PrecisionTrials::Loss PrecisionTrials::loss(const Roundings& roundings) const {
-  const bool has_scores = std::ranges::any_of(
-      judged_, [](const auto& output) { return output.second.meaning != Meaning::plain; });
+  const bool has_scores =
+      std::ranges::any_of(judged_, [](const auto& output) { return has_scores_in(output.second); });
   PithRunner runner(*rounded(roundings));
   Loss loss;
   for (const auto& [inputs, expected] : samples_) {
@@ -63,10 +72,10 @@ PrecisionTrials::Loss PrecisionTrials::loss(const Roundings& roundings) const {
       return {1, 0};
     }
     for (const auto& [name, facts] : judged_) {
-      const Difference difference = compare(answer.at(name), expected.at(name), facts.meaning);
+      const Difference difference = compare(answer.at(name), expected.at(name), facts.reading);
       const double alike = difference.fault.empty() ? difference.equal_share.value_or(1) : 0;
       loss.worst_cosine = std::min({loss.worst_cosine, alike, difference.cosine.value_or(1)});
-      if (has_scores && facts.meaning == Meaning::plain) continue;
+      if (has_scores && !has_scores_in(facts)) continue;
       loss.energy += (difference.energy + 1 - alike) / samples_.size();
     }
   }

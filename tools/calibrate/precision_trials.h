@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "converter/convert.h"
-#include "tools/verify/output_facts.h"
-#include "tools/verify/source_model.h"
+#include "tools/verify/judging/output_facts.h"
+#include "tools/verify/source/source_model.h"
 
 namespace pith::calibrate {
 

@@ -7,7 +7,7 @@
 
 #include "converter/system/contents.h"
 #include "runtime_stub/base/printable.h"
-#include "tools/verify/scratch.h"
+#include "tools/verify/runtimes/scratch.h"
 
 namespace pith::check {
 namespace {
@@ -84,19 +84,11 @@ Finding up_to_date(const Entry& entry, const fs::path& fresh) {
 Finding answers(const verify::Verdict& verdict) {
   if (const std::optional<Error> failure = failure_of(verdict))
     return {"answers", false, failure->what()};
-  std::optional<verify::Difference> worst;
-  for (const auto& output : verdict.outputs) {
-    if (output.worst) (worst ? *worst : worst.emplace()).merge(*output.worst);
-  }
-  if (!worst)
-    return {"answers", false,
-            "no output could be compared; give \"test_data\" with recorded outputs"};
-  std::string detail = fmt::format("error {:.1e}", worst->error);
-  if (verdict.bounds.min_cosine && worst->cosine)
-    detail += fmt::format(", cosine {:.5f}", *worst->cosine);
-  if (verdict.is_lossy && worst->rows > 0) {
-    detail += fmt::format(", top-1 {:.1f}%, KL {:.2g}", 100 * worst->top_1, worst->kl);
-  }
+  // The figures are those of the output that is furthest off.
+  const auto error_of = [](const verify::Verdict::Output& each) { return each.worst->error; };
+  const auto& furthest = *std::ranges::max_element(verdict.outputs, {}, error_of);
+  std::string detail = figures_of(furthest);
+  if (verdict.outputs.size() > 1) detail += printable(fmt::format(" in '{}'", furthest.name));
   detail += fmt::format(" against {}",
                         verdict.reference.empty() ? "the recorded outputs" : verdict.reference);
   if (verdict.is_weaker) detail += ", which is the weaker check";

@@ -45,8 +45,8 @@ void read_budgets(const TypedJson& object, Entry& entry) {
                      "inputs", "outputs", "delegates", "up_to_date"});
   Budgets& budgets = entry.budgets;
   for (const auto& [key, value] : object.members()) {
-    if (key == "max_error") entry.verification.tolerance = value.number(0, 1e9);
-    if (key == "min_cosine") entry.verification.min_cosine = value.number(-1, 1);
+    if (key == "max_error") entry.verification.budgets.common.max_error = value.number(0, 1e9);
+    if (key == "min_cosine") entry.verification.budgets.common.min_cosine = value.number(-1, 1);
     if (key == "max_file_mb") budgets.max_file_bytes = bytes_of(value);
     if (key == "max_working_mb") budgets.max_working_bytes = bytes_of(value);
     if (key == "operators") budgets.operators = value.texts();

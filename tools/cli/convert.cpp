@@ -15,7 +15,7 @@
 #include "tools/cli/progress.h"
 #include "tools/inspect/model_report.h"
 #include "tools/report/text_layout.h"
-#include "tools/verify/scratch.h"
+#include "tools/verify/runtimes/scratch.h"
 #include "tools/verify/verify.h"
 
 namespace pith::cli {
@@ -178,8 +178,8 @@ ConvertReport convert_as_asked(const Arguments& arguments, Findings& findings) {
 
   if (options.weights.automatic) {
     findings.precisions = calibrate::choose_precisions(
-        arguments.operands[0], options, precision_budget(arguments, checks.min_cosine),
-        checks.progress);
+        arguments.operands[0], options,
+        precision_budget(arguments, checks.budgets.common.min_cosine), checks.progress);
     shown.weights = options.weights;
   }
   return FLAGS_verify ? convert_verified(arguments.operands[0], shown, checks, findings)

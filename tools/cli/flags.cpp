@@ -53,7 +53,8 @@ void store_flags(const Arguments& arguments) {
 }
 
 std::vector<Flag> verification_flags() {
-  return flags_named({"inputs", "seed", "tolerance", "min-cosine", "reference", "save-case"});
+  return flags_named(
+      {"inputs", "seed", "tolerance", "min-cosine", "budget", "reference", "save-case"});
 }
 
 verify::Options verification_options(const Arguments& arguments) {
@@ -65,8 +66,12 @@ verify::Options verification_options(const Arguments& arguments) {
   if (!(std::abs(FLAGS_min_cosine) <= 1)) {
     throw Error(ErrorKind::usage, "--min-cosine must be from -1 to 1");
   }
-  if (arguments.has("tolerance")) options.tolerance = FLAGS_tolerance;
-  if (arguments.has("min-cosine")) options.min_cosine = FLAGS_min_cosine;
+  if (arguments.has("tolerance")) options.budgets.common.max_error = FLAGS_tolerance;
+  if (arguments.has("min-cosine")) options.budgets.common.min_cosine = FLAGS_min_cosine;
+  for (const std::string& text : arguments.values("budget")) {
+    const auto [output, budget] = verify::parse_budget(text);
+    for (const auto& [key, bound] : budget.bounds()) options.budgets.named[output].set(key, bound);
+  }
   if (arguments.has("reference")) {
     options.reference = choose("reference", FLAGS_reference, {"onnxruntime", "unoptimized"}) == 0
                             ? verify::ReferenceKind::onnx_runtime

@@ -18,6 +18,7 @@
 #include "runtime_stub/base/printable.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
+#include "tools/verify/runtimes/onnx_runtime.h"
 
 namespace pith::cli {
 namespace {
@@ -90,5 +91,7 @@ int main(int argc, char** argv) {
   mallopt(M_MXFAST, 0);
 #endif
   const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  if (words.size() == 2 && words[0] == pith::verify::worker::flag)
+    pith::verify::worker::serve(words[1]);
   return pith::cli::execute(words);
 }

@@ -127,6 +127,7 @@ def activate() -> Path:
         ASAN_OPTIONS="detect_container_overflow=0:allow_addr2line=1",
         UBSAN_OPTIONS="print_stacktrace=1",
         PYTHONPATH=f"{ROOT / 'tools'}{os.pathsep}{wheels}",
+        PITH_ONNXRUNTIME_LIBRARY=str(next(wheels.glob("onnxruntime/capi/libonnxruntime.so.*"))),
         ORT_DISABLE_TELEMETRY="1",
         HF_HUB_DISABLE_TELEMETRY="1",
     )

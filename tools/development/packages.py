@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import platform
 import re
 import shutil
@@ -59,7 +60,7 @@ def make_relocatable(binary: Path, libraries: str) -> None:
 
 
 def stage_command(folder: Path, licences: Path) -> None:
-    """Copies the command to bin/pith, with the libraries that it needs in lib/pith."""
+    """Copies the command to bin/pith, with the libraries that it needs and ONNX Runtime in lib/pith."""
     command = ROOT / "build" / "bin" / "pith"
     libraries = own_libraries(command)
     for part in "bin", "lib/pith":
@@ -68,6 +69,12 @@ def stage_command(folder: Path, licences: Path) -> None:
     for name, path in libraries.items():
         make_relocatable(Path(shutil.copy(path, folder / "lib" / "pith" / name)), "$ORIGIN")
     copy_licences(libraries.values(), licences)
+
+    reference = Path(os.environ["PITH_ONNXRUNTIME_LIBRARY"])
+    shutil.copy(reference, folder / "lib" / "pith" / "libonnxruntime.so")
+    (licences / "onnxruntime").mkdir()
+    for name in "LICENSE", "ThirdPartyNotices.txt":
+        shutil.copy(reference.parents[1] / name, licences / "onnxruntime")
 
 
 def platform_tag(folder: Path) -> str:

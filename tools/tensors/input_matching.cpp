@@ -7,7 +7,6 @@
 
 #include "runtime_stub/base/printable.h"
 #include "tools/report/report.h"
-#include "tools/tensors/input_sources.h"
 
 namespace pith {
 namespace {
@@ -84,7 +83,12 @@ void check_complete(Ports ports, const Matching& matching, const std::filesystem
 }  // namespace
 
 std::map<size_t, GivenInput> read_inputs(Ports ports, const std::filesystem::path& path) {
-  const auto sources = path.empty() ? std::vector<InputSource>() : find_input_sources(path);
+  return read_inputs(ports, path.empty() ? std::vector<InputSource>() : find_input_sources(path),
+                     path);
+}
+
+std::map<size_t, GivenInput> read_inputs(Ports ports, std::span<const InputSource> sources,
+                                         const std::filesystem::path& path) {
   const Matching matching = match(ports, sources);
   check_complete(ports, matching, path);
   // Such a file may be a misspelt input, whose default would otherwise be taken in silence.

@@ -9,6 +9,7 @@
 
 #include "converter/onnx/port_value.h"
 #include "optimizer/errors/error.h"
+#include "tools/tensors/input_sources.h"
 
 namespace pith {
 
@@ -32,6 +33,11 @@ struct GivenInput {
 /// Returns the inputs by their ports' indices. An empty path gives none. Warns of arrays and
 /// tensors that are for no input, and throws an `Error` that says what the model expects.
 std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
+                                         const std::filesystem::path& path);
+
+/// Does the same with some of the sources that `path` has.
+std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
+                                         std::span<const InputSource> sources,
                                          const std::filesystem::path& path);
 
 /// Returns an error that gives the cause, and then lists the ports.

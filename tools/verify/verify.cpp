@@ -1,417 +1,311 @@
 #include "tools/verify/verify.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "runtime_stub/base/printable.h"
-#include "tools/verify/categories.h"
-#include "tools/verify/coverage.h"
-#include "tools/verify/given_sets.h"
-#include "tools/verify/input_generator.h"
-#include "tools/verify/output_facts.h"
-#include "tools/verify/scratch.h"
-#include "tools/verify/source_model.h"
-#include "tools/verify/trace.h"
+#include "tools/verify/alterations.h"
+#include "tools/verify/guesses.h"
+#include "tools/verify/inputs/given_sets.h"
+#include "tools/verify/interface_check.h"
+#include "tools/verify/record.h"
+#include "tools/verify/state_steps.h"
+#include "tools/verify/tracing/trace.h"
 
 namespace pith::verify {
 namespace {
 
 namespace fs = std::filesystem;
+using Outlook = Guesses::Outlook;
 
-constexpr double usual_tolerance = 1e-3;
-constexpr double tolerance_of_halves = 1e-2;
-constexpr double tolerance_of_bytes = 5e-2;
-constexpr double usual_min_cosine = 0.99;
-/// Runtimes approximate saturating functions no better, which shows where a whole output is tiny.
-constexpr double gap_between_runtimes = 1e-6;
-/// Made-up inputs may well keep a loop from ending.
-constexpr std::chrono::seconds timeout_for_guesses{30};
-
-/// One set of inputs with its right answer.
-struct Trial {
-  std::string origin;
-  NamedValues feed;
-  NamedValues recorded;
-  NamedValues expected;
-  bool is_generated = false;
-};
-
-/// One way of running the file.
-struct Subject {
-  std::unique_ptr<Runner> runner;
-  RunMode mode;
-};
-
-std::string explanation(const Difference& difference, const Bounds& bounds) {
-  if (!difference.fault.empty()) return difference.fault;
-  if (!difference.first_unequal.empty()) return difference.first_unequal;
-  if (bounds.tolerance && difference.error > *bounds.tolerance) {
-    return fmt::format("its error is {:.1e}, and the tolerance {:g}", difference.error,
-                       *bounds.tolerance);
-  }
-  if (*difference.cosine >= *bounds.min_cosine) {
-    return fmt::format("its scale is off: the errors' norm is {:.2g} of its own",
-                       std::sqrt(difference.energy));
-  }
-  return fmt::format("its cosine is {:.5f}, and the least allowed {:g}", *difference.cosine,
-                     *bounds.min_cosine);
-}
-
-/// Moves each float by a few units in its last place.
-NamedValues nudged(NamedValues feed, const NamedValues& constants) {
-  for (auto& [name, value] : feed) {
-    for (Constant& tensor : value.tensors) {
-      if (!is_real(tensor.element()) || constants.contains(name)) continue;
-      std::vector<double> reals = tensor.reals();
-      for (size_t i = 0; i < reals.size(); ++i) reals[i] *= 1 + (i % 3 == 0 ? 0x1p-22 : -0x1p-22);
-      tensor = Constant::of_reals(tensor.element(), tensor.shape(), reals);
-    }
-  }
-  return feed;
-}
+constexpr std::string_view other_references =
+    "Give recorded outputs beside the --inputs, or take the weaker check, --reference unoptimized";
 
 bool has_overrides(const ImportOptions& options) {
   return !options.shapes.empty() || !options.dimensions.empty() || !options.ranges.empty() ||
          !options.values.empty();
 }
 
-ConvertOptions with_overrides(ConvertOptions options, const ImportOptions& overrides) {
-  for (const auto& [name, shape] : overrides.shapes) {
-    options.import.shapes[name] = shape;
-    options.import.axis_ranges.erase(name);
-  }
-  for (const auto& [name, ranges] : overrides.axis_ranges)
-    options.import.axis_ranges[name] = ranges;
-  for (const auto& [name, range] : overrides.ranges) options.import.ranges[name] = range;
-  for (const auto& [name, size] : overrides.dimensions) {
-    options.import.ranges.erase(name);
-    options.import.dimensions[name] = size;
-  }
-  for (const auto& [name, value] : overrides.values) options.import.values[name] = value;
-  return options;
+bool has_random_outputs(const Comparison& comparison) {
+  return std::ranges::any_of(comparison.standard.facts(),
+                             [](const auto& each) { return each.second.depends_on_random; });
 }
 
 class Verification {
  public:
   Verification(const fs::path& source, const fs::path& file, const Options& options)
       : options_(options),
-        model_(source, options.conversion),
-        module_(*model_.module),
-        facts_(output_facts(module_)),
-        reference_(model_, options.reference),
-        verdict_{.source = source.string(), .file = file.string()} {
-    check_interface();
-    choose_bounds();
-    for (const std::string& name : module_.output_names) {
-      if (std::ranges::count(verdict_.outputs, name, &Verdict::Output::name) == 0) {
-        verdict_.outputs.push_back({name});
-      }
-    }
-    for (const RunMode mode : run_modes(backend_for(file))) {
-      subjects_.push_back({runner_for(file, mode, options.conversion.channels_last), mode});
-    }
+        file_(file),
+        kind_(options.reference.value_or(ReferenceKind::onnx_runtime)),
+        plain_(source, options.conversion, kind_, options.budgets),
+        module_(*plain_.source.module),
+        alterations_(plain_.source, file, options.conversion, options.budgets),
+        record_(plain_, file, options) {
+    check_interface(file, plain_.source);
+    plain_.subjects = subjects_for(file, options.conversion);
   }
 
   Verdict run() && {
-    Coverage coverage(module_);
-    const auto take = [&](const Trial& trial) {
-      options_.progress(fmt::format("running {}", trial.origin));
-      judge(trial);
-      if (verdict_.mismatch().empty()) coverage.run(trial.feed);
-    };
-    if (options_.inputs.empty()) generate({}, take);
-    if (!options_.inputs.empty()) take_given(take);
-    if (verdict_.mismatch().empty()) verdict_.unreached = coverage.unreached();
-    if (wrong_) explain();
-    if (!reference_.fallback_reason().empty()) note("{}.", reference_.fallback_reason());
-    return std::move(verdict_);
+    try {
+      options_.inputs.empty() ? take_generated({}) : take_given();
+      probe();
+    } catch (const NoReference& absence) {
+      if (options_.reference) throw;
+      record_.verdict.obstacle = fmt::format("{}. {}", absence.what(), other_references);
+    }
+    if (record_.verdict.obstacle.empty() && !record_.is_wrong()) look_inside();
+    return std::move(record_).close();
   }
 
  private:
-  using Consumer = FunctionRef<void(const Trial&)>;
-
-  template <class... Arguments>
-  void note(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
-    verdict_.notes.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
+  Guesses& guesses() {
+    if (!guesses_)
+      guesses_.emplace(plain_.source, options_.conversion, options_.overrides, options_.seed);
+    return *guesses_;
   }
 
-  [[noreturn]] void refuse_file(const std::string& unlikeness) const {
-    throw Error(ErrorKind::failed, "'{}' was not converted from '{}': its {}", verdict_.file,
-                verdict_.source, unlikeness);
-  }
-
-  void check_interface() const {
-    const StoredModel file = describe_file(verdict_.file);
-    const auto check = [&](std::string_view kind, const auto& ports, const auto& wanted) {
-      std::vector<std::string> names;
-      for (const auto& port : ports) names.push_back(port.name);
-      if (names != wanted) refuse_file(fmt::format("{} are {}, not {}", kind, names, wanted));
-    };
-    std::vector<std::string> inputs;
-    for (const Module::Input& input : module_.inputs) inputs.push_back(input.name);
-    check("inputs", file.inputs, inputs);
-    check("outputs", file.outputs, module_.output_names);
-    check_labels(file.inputs, model_.report.labels.inputs);
-    check_labels(file.outputs, model_.report.labels.outputs);
-    for (size_t i = 0; i < file.outputs.size(); ++i) {
-      const Type& wanted = module_.body().results()[i]->type;
-      const PortDescription& port = file.outputs[i];
-      if (!wanted.is_tensor() || port.element == wanted.element) continue;
-      refuse_file(
-          fmt::format("output '{}' is {}, not {}", port.name, port.type, to_string(wanted)));
-    }
-  }
-
-  /// Equal indices would else pass for equal strings.
-  void check_labels(const std::vector<PortDescription>& ports,
-                    const std::map<std::string, Labels>& wanted) const {
-    for (const PortDescription& port : ports) {
-      const auto labels = wanted.find(port.name);
-      if (labels != wanted.end() ? port.labels == labels->second : !port.labels) continue;
-      refuse_file(fmt::format("'{}' has other labels", port.name));
-    }
-  }
-
-  void choose_bounds() {
-    verdict_.is_lossy = options_.conversion.weights.is_lossy();
-    Bounds& bounds = verdict_.bounds = {options_.tolerance, options_.min_cosine};
-    if (bounds.tolerance || bounds.min_cosine) return;
-    if (verdict_.is_lossy) {
-      bounds.min_cosine = usual_min_cosine;
-      return;
-    }
-    bounds.tolerance = usual_tolerance;
-    const auto any = [&](bool OutputFacts::* fact) {
-      return std::ranges::any_of(facts_, [&](const auto& each) { return each.second.*fact; });
-    };
-    if (!any(&OutputFacts::is_rounded_to_16)) return;
-    const bool has_bytes = any(&OutputFacts::is_rounded_to_8);
-    bounds.tolerance = has_bytes ? tolerance_of_bytes : tolerance_of_halves;
-    note(
-        "The model rounds its activations to {} bits, so what depends on them has the tolerance "
-        "{:g}.",
-        has_bytes ? 8 : 16, *bounds.tolerance);
-  }
-
-  Bounds bounds_for(const OutputFacts& facts, bool is_recorded) const {
-    if (options_.tolerance || options_.min_cosine || verdict_.is_lossy) return verdict_.bounds;
-    return {.tolerance = facts.is_rounded_to_8    ? tolerance_of_bytes
-                         : facts.is_rounded_to_16 ? tolerance_of_halves
-                                                  : usual_tolerance,
-            .negligible_gap = is_recorded ? 0 : gap_between_runtimes};
-  }
-
-  Runner& reference() {
-    verdict_.reference = reference_.name();
-    verdict_.is_weaker = reference_.kind() == ReferenceKind::unoptimized;
-    return reference_.runner();
-  }
-
-  void take_given(Consumer take) {
-    for (DataSet& set : read_data_sets(options_.inputs, model_)) {
-      if (const std::string why = misfit(set.inputs, module_, model_.constants); !why.empty()) {
-        // Only an override can be a reason to leave a set out.
-        if (!has_overrides(model_.options))
-          throw Error(ErrorKind::invalid, "{} does not fit: {}", set.origin, why);
-        note("{} does not fit: {}.", set.origin, why);
-      } else if (!missing_inputs(set.inputs, module_).empty()) {
-        generate(set.inputs, take);
-      } else {
-        take(given_trial(std::move(set)));
-      }
-    }
-    if (verdict_.runs.empty())
-      throw Error(ErrorKind::invalid, "{}", printable(verdict_.notes.back()));
-  }
-
-  Trial given_trial(DataSet set) {
-    if (options_.reference) set.recorded.clear();
-    Trial trial = {set.origin, std::move(set.inputs), set.recorded, set.recorded};
-    trial.feed.insert(model_.constants.begin(), model_.constants.end());
-    if (trial.recorded.size() == verdict_.outputs.size()) return trial;
+  /// Returns the comparison in which both sides draw the same random numbers, if that can be had.
+  Comparison& steady() {
+    if (!has_random_outputs(plain_) || cannot_fix_draws_) return plain_;
     try {
-      trial.expected.merge(reference().run(trial.feed));
-    } catch (const RunFailure& failure) {
-      throw Error(ErrorKind::invalid, "{} cannot run {}: {}", verdict_.reference, trial.origin,
-                  failure.what());
+      if (steady_ == nullptr) steady_ = alterations_.compare({.fixes_draws = true}, kind_);
+      return *steady_;
+    } catch (const Error& error) {
+      cannot_fix_draws_ = true;
+      record_.note("The random numbers could not be fixed: {}.", error.what());
+      return plain_;
     }
-    return trial;
   }
 
-  void generate(NamedValues given, Consumer take) {
-    const SourceModel overridden(verdict_.source,
-                                 with_overrides(options_.conversion, options_.overrides));
-    given.insert(overridden.constants.begin(), overridden.constants.end());
-    InputGenerator generator(*overridden.module, options_.seed);
-    CategoryChoice categories(model_, options_.seed);
-    Runner& runner = reference();
-    const auto timeout = std::exchange(runner.timeout, timeout_for_guesses);
-    const size_t runs_before = verdict_.runs.size();
-    std::string refusal;
-    for (size_t set = 0; set < generator.set_count(); ++set) {
-      Trial trial = {.origin = fmt::format("generated set {}", verdict_.runs.size() + 1),
-                     .is_generated = true};
-      options_.progress(fmt::format("looking for {}", trial.origin));
-      for (size_t i = 0; i < generator.candidates_per_set() && trial.expected.empty(); ++i) {
-        try {
-          trial.feed = categories.fill(generator.next(set, i, given), given, i == 0);
-          trial.expected = runner.run(trial.feed);
-        } catch (const RunFailure& failure) {
-          if (refusal.empty()) refusal = failure.what();
-          if (dynamic_cast<const Timeout*>(&failure) != nullptr) break;
-        }
+  void take(Comparison& comparison, const Trial& trial) {
+    options_.progress(fmt::format("running {}", trial.origin));
+    record_.add(comparison, trial, comparison.judge(trial));
+    if (feeds_.size() < InputGenerator::usual_sets) feeds_.push_back(trial.feed);
+    if (record_.is_wrong() || comparison.coverage.unreached(reached_).empty()) return;
+    reached_.merge(comparison.coverage.entered(trial.feed).value_or(Names()));
+  }
+
+  void take_given() {
+    const SourceModel& source = plain_.source;
+    for (DataSet& set : read_data_sets(options_.inputs, source)) {
+      if (const std::string why = misfit(set.inputs, module_, source.constants); !why.empty()) {
+        // Only an override can be a reason to leave a set out.
+        if (!has_overrides(source.options))
+          throw Error(ErrorKind::invalid, "{} does not fit: {}", set.origin, why);
+        record_.note("{} does not fit: {}.", set.origin, why);
+      } else if (!missing_inputs(set.inputs, module_).empty()) {
+        take_generated(std::move(set.inputs));
+      } else {
+        take_whole(std::move(set));
       }
-      if (trial.expected.empty()) continue;
-      if (const std::string why = misfit(trial.feed, module_, model_.constants); !why.empty()) {
-        throw Error(ErrorKind::usage, "the overrides do not fit: {}", why);
-      }
-      take(trial);
     }
-    runner.timeout = timeout;
-    if (verdict_.runs.size() > runs_before) return;
+    if (record_.verdict.runs.empty())
+      throw Error(ErrorKind::invalid, "{}", printable(record_.verdict.notes.back()));
+  }
+
+  void take_whole(DataSet set) {
+    Trial trial = {.origin = set.origin, .feed = std::move(set.inputs)};
+    trial.feed.insert(plain_.source.constants.begin(), plain_.source.constants.end());
+    if (!options_.reference) trial.expected = without_random(std::move(set.recorded), trial.feed);
+    for (const auto& [name, value] : trial.expected) trial.recorded.insert(name);
+    if (trial.recorded.size() == record_.verdict.outputs.size()) return take(plain_, trial);
+    Reference& reference = steady().reference;
+    try {
+      trial.expected.merge(reference.run(trial.feed));
+    } catch (const RunFailure& failure) {
+      throw Error(ErrorKind::invalid, "{} cannot run {}: {}. If the inputs are right: {}",
+                  reference.name(), trial.origin, failure.what(), other_references);
+    }
+    take(steady(), trial);
+  }
+
+  /// Leaves out the outputs that differ from run to run. The inputs may scale noise to nothing.
+  NamedValues without_random(NamedValues recorded, const NamedValues& feed) {
+    if (recorded.empty() || !has_random_outputs(plain_)) return recorded;
+    try {
+      const NamedValues first = plain_.subjects.front().runner->run(feed);
+      const NamedValues second = plain_.subjects.front().runner->run(feed);
+      std::erase_if(recorded, [&](const auto& each) {
+        return plain_.standard.facts().at(each.first).depends_on_random &&
+               compare(first.at(each.first), second.at(each.first)).distance() > 0;
+      });
+    } catch (const RunFailure&) {  // NOLINT(bugprone-empty-catch)
+      // The trial will fail in the same way, and say so.
+    }
+    return recorded;
+  }
+
+  void take_guess(Trial trial) {
+    trial.origin = fmt::format("generated set {}", ++generated_count_);
+    take(steady(), trial);
+  }
+
+  void take_generated(NamedValues given) {
+    given_ = std::move(given);
+    const size_t before = generated_count_;
+    for (size_t set = 0; set < InputGenerator::usual_sets; ++set) {
+      if (record_.is_wrong()) return;
+      options_.progress("looking for inputs");
+      if (auto trial = guesses().find(set, given_, steady().reference))
+        take_guess(std::move(*trial));
+    }
+    if (generated_count_ > before) return;
     throw Error(ErrorKind::usage,
                 "{} took none of the generated inputs. Set them with --shape, --dim and --set, or "
                 "give some with --inputs. Of the first it said: {}",
-                verdict_.reference, refusal);
+                steady().reference.name(), guesses().first_refusal());
   }
 
-  /// Whether the reference itself moves as far when its inputs are merely rounded otherwise.
-  bool is_unstable(const Trial& trial, const std::string& name, const Difference& ours) {
-    if (!trial.is_generated || verdict_.is_lossy) return false;
-    const NamedValues again = reference().run(nudged(trial.feed, model_.constants));
-    const Difference own = compare(again.at(name), trial.expected.at(name));
-    if (!own.fault.empty() || (!own.first_unequal.empty() && ours.fault.empty())) return true;
-    return ours.fault.empty() && ours.first_unequal.empty() && ours.error <= 4 * own.error;
-  }
-
-  /// Nonsense takes few of the steps that real inputs span, so each flipped rounding weighs more.
-  bool is_rounding_noise(const Trial& trial, const Difference& ours) const {
-    constexpr Bounds roughly_alike = {.min_cosine = 0.95};
-    return trial.is_generated && !options_.tolerance && !options_.min_cosine &&
-           !verdict_.is_lossy && roughly_alike.admit(ours);
-  }
-
-  /// Returns the first mismatch.
-  std::string judge_outputs(const Trial& trial, const NamedValues& answer) {
-    std::string mismatch;
-    for (Verdict::Output& output : verdict_.outputs) {
-      const OutputFacts& facts = facts_.at(output.name);
-      const bool is_recorded = trial.recorded.contains(output.name);
-      if (facts.depends_on_random && !is_recorded) {
-        output.skip_reason = "it depends on random numbers";
-        continue;
-      }
-      const Difference difference =
-          compare(answer.at(output.name), trial.expected.at(output.name), facts.meaning);
-      const Bounds bounds = bounds_for(facts, is_recorded);
-      const bool is_right = bounds.admit(difference);
-      if (!is_right && is_unstable(trial, output.name, difference)) {
-        output.skip_reason = "the reference itself is unstable on a generated set";
-        continue;
-      }
-      if (!is_right && facts.is_rounded_to_8 && is_rounding_noise(trial, difference)) {
-        output.skip_reason = "rounding to 8 bits is unstable on a generated set";
-        continue;
-      }
-      if (!output.worst) output.worst.emplace();
-      output.worst->merge(difference);
-      output.is_right &= is_right;
-      if (is_right || !mismatch.empty()) continue;
-      mismatch = fmt::format("'{}' is wrong: {}", output.name, explanation(difference, bounds));
+  /// Tries further inputs, for outputs that have shown nothing and for branches that none reached.
+  void probe() {
+    const bool is_generating = generated_count_ > 0;
+    // An output that rounding alone changes would take up every set.
+    size_t tries_for_outputs = 8;
+    const auto lacking = [&] {
+      return tries_for_outputs > 0 ? record_.unchecked(is_generating) : Names();
+    };
+    const auto has_unreached = [&] {
+      return is_generating && !steady().coverage.unreached(reached_).empty();
+    };
+    for (size_t set = is_generating ? InputGenerator::usual_sets : 0;
+         !record_.is_wrong() && (!lacking().empty() || has_unreached()) &&
+         set < guesses().set_count();
+         ++set) {
+      options_.progress("looking for inputs that show more");
+      bool reaches_more = false;
+      const auto screen = [&](const NamedValues& feed) {
+        const std::optional<Names> entered =
+            has_unreached() ? steady().coverage.entered(feed) : Names();
+        reaches_more = entered && !std::ranges::includes(reached_, *entered);
+        if (reaches_more || !lacking().empty()) return Outlook::promising;
+        return entered ? Outlook::hopeless : Outlook::unfit;
+      };
+      std::optional<Trial> trial = guesses().find(set, given_, steady().reference, screen);
+      const auto shows = [&](const std::string& name) {
+        const Difference own = compare(trial->expected.at(name), trial->expected.at(name));
+        return own.nonzeros > 0 || (own.numbers > 0 && record_.unchecked(false).contains(name));
+      };
+      if (!trial || (!reaches_more && std::ranges::none_of(lacking(), shows))) continue;
+      if (!reaches_more) --tries_for_outputs;
+      trial->inputs = Inputs::contrived;
+      take_guess(std::move(*trial));
     }
-    return mismatch;
   }
 
-  void judge(const Trial& trial) {
-    Verdict::Run run = {.origin = trial.origin};
-    if (trial.recorded.size() < verdict_.outputs.size()) run.reference = reference_.kind();
-    for (const Module::Input& input : module_.inputs) {
-      const auto value = trial.feed.find(input.name);
-      if (value != trial.feed.end()) run.inputs.emplace_back(input.name, describe(value->second));
-    }
-    for (const auto& [runner, mode] : subjects_) {
-      std::optional<NamedValues> answer;
-      try {
-        answer = runner->run(trial.feed);
-      } catch (const RunFailure& failure) {
-        run.mismatch = fmt::format("the run fails: {}", failure.what());
-      }
-      if (answer) run.mismatch = judge_outputs(trial, *answer);
-      if (run.mismatch.empty()) continue;
-      if (!mode.delegates) {
-        run.mismatch +=
-            fmt::format(", but only without {}'s delegate", mode.backend->interpreter->runtime);
-      }
-      if (!wrong_) wrong_ = {trial, mode};
-      break;
-    }
-    verdict_.runs.push_back(std::move(run));
-  }
-
-  void explain() {
-    if (verdict_.is_lossy) {
-      note("The file's weights are rounded. Wider ones, or --weights auto, lose less.");
-      return;
-    }
-    options_.progress("looking for the first wrong node");
+  /// Checks what single runs cannot show. Where ONNX Runtime has not been needed and cannot serve,
+  /// the unoptimized graph does.
+  void look_inside() {
+    record_.verdict.unreached = plain_.coverage.unreached(reached_);
+    if (record_.verdict.unreached.empty() && module_.states.empty()) return;
     try {
-      trace_mismatch();
+      steady().reference.run(feeds_.front());
     } catch (const Error& error) {
-      note("The first wrong node was not found: {}.", error.what());
+      record_.note("Forced branches and states were held only to Pith's unoptimized graph: {}.",
+                   error.what());
+      kind_ = ReferenceKind::unoptimized;
+      counts_ = false;
+      steady_ = std::make_unique<Comparison>(plain_.source.path, options_.conversion, kind_,
+                                             options_.budgets);
+      steady_->subjects = subjects_for(file_, options_.conversion);
+    }
+    force_unreached({.fixes_draws = has_random_outputs(plain_)}, plain_.coverage);
+    if (!module_.states.empty() && !record_.is_wrong())
+      take_steps(steady_ != nullptr ? *steady_ : plain_);
+  }
+
+  void force_unreached(const Alteration& so_far, const Coverage& coverage) {
+    for (const std::string& path : coverage.unreached(reached_)) {
+      if (record_.is_wrong() || !tried_.insert(path).second) continue;
+      Alteration alteration = so_far;
+      alteration.forced.emplace(node_key(std::string_view(path).substr(0, path.rfind(" > "))));
+      options_.progress(fmt::format("forcing {}", path));
+      std::unique_ptr<Comparison> forced;
+      try {
+        forced = alterations_.compare(alteration, kind_);
+        if (!take_forced(path, alteration, *forced)) continue;
+      } catch (const Error&) {
+        // Most often the branch is for other shapes than the rest of the model takes.
+        continue;
+      }
+      force_unreached(alteration, forced->coverage);
     }
   }
 
-  void trace_mismatch() {
-    const auto& [trial, mode] = *wrong_;
-    const Treatment treatment = {
-        {without_overrides(options_.conversion.import), options_.conversion.optimize}, mode};
-    const Case whole = {model_.as_onnx(trial.feed).numbered().overridden(module_, model_.constants),
-                        trial.feed};
-    const Bounds bounds = {.tolerance = verdict_.bounds.tolerance.value_or(usual_tolerance),
-                           .negligible_gap = gap_between_runtimes};
-    const std::optional<Culprit> culprit = trace(whole, treatment, reference_, bounds);
-    if (!culprit && !options_.conversion.states.empty()) {
-      note("A new conversion without --state agrees with {}.", reference_.name());
-      return;
+  /// Returns whether the subgraph ran.
+  bool take_forced(const std::string& path, const Alteration& alteration, Comparison& forced) {
+    Names entered;
+    const auto screen = [&](const NamedValues& feed) {
+      const std::optional<Names> found = forced.coverage.entered(feed);
+      entered = found.value_or(Names());
+      return entered.contains(path) ? Outlook::promising
+             : found                ? Outlook::hopeless
+                                    : Outlook::unfit;
+    };
+    std::optional<Trial> trial;
+    for (const NamedValues& feed : feeds_) {
+      if (!trial && screen(feed) == Outlook::promising)
+        trial = {.feed = feed, .expected = forced.reference.run(feed)};
     }
-    if (!culprit) {
-      note("A new conversion agrees with {}. So the file{} may come from another model or version.",
-           reference_.name(), trial.recorded.empty() ? "" : " or the recorded outputs");
-      return;
-    }
-    verdict_.cause = {culprit->node, culprit->rule};
-    const fs::path folder =
-        options_.case_folder.empty() ? make_temporary_folder() : options_.case_folder;
-    try {
-      save_case(*culprit, folder);
-      verdict_.cause->case_folder = folder;
-    } catch (const std::runtime_error& error) {
-      note("The small case was not saved: {}.", error.what());
-    }
+    if (!trial) trial = guesses().find(0, {}, forced.reference, screen);
+    if (!trial) return false;
+    trial->origin = fmt::format("forced {}", path);
+    trial->inputs = Inputs::contrived;
+    const Comparison::Outcome outcome = forced.judge(*trial);
+    if (!outcome.mismatch.empty() && alterations_.misleads(alteration, forced, *trial))
+      return false;
+    record_.add(forced, *trial, outcome, counts_);
+    record_.verdict.forced.push_back(path);
+    reached_.merge(entered);
+    return true;
+  }
+
+  void take_steps(Comparison& comparison) {
+    options_.progress("stepping through the states");
+    const auto find = [&](size_t step, NamedValues states) {
+      std::optional<Trial> trial = guesses().find_step(step, states, comparison.reference);
+      if (trial) return trial;
+      NamedValues known = feeds_[step % feeds_.size()];
+      for (const Module::State& state : module_.states)
+        known.erase(module_.inputs[state.input].name);
+      states.merge(known);
+      return guesses().find_step(step, states, comparison.reference);
+    };
+    const auto take = [&](const Trial& trial, const Comparison::Outcome& outcome) {
+      record_.add(comparison, trial, outcome, counts_);
+      return outcome.mismatch.empty();
+    };
+    if (step_through_states(comparison, find, take)) return;
+    record_.verdict.obstacle = fmt::format(
+        "the states were not checked, since {} took no inputs for two steps. Set them with "
+        "--shape, "
+        "--dim and --set. Of the first it said: {}",
+        comparison.reference.name(), guesses().first_refusal());
   }
 
   const Options& options_;
-  SourceModel model_;
+  const fs::path& file_;
+  ReferenceKind kind_;
+  Comparison plain_;
   const Module& module_;
-  std::map<std::string, OutputFacts> facts_;
-  Reference reference_;
-  Verdict verdict_;
-  std::vector<Subject> subjects_;
-  /// The first trial that went wrong, and how the file was run.
-  std::optional<std::pair<Trial, RunMode>> wrong_;
+  Alterations alterations_;
+  Record record_;
+  std::unique_ptr<Comparison> steady_;
+  bool cannot_fix_draws_ = false;
+  /// Whether the reference is the one that was asked for.
+  bool counts_ = true;
+  std::optional<Guesses> guesses_;
+  /// What the user gave of the inputs that were last generated.
+  NamedValues given_;
+  size_t generated_count_ = 0;
+  /// The first few feeds that ran.
+  std::vector<NamedValues> feeds_;
+  /// The paths of the subgraphs that have run, and of those that forcing was tried on.
+  Names reached_;
+  Names tried_;
 };
 
 }  // namespace
-
-std::string Verdict::mismatch() const {
-  for (const Run& run : runs) {
-    if (!run.mismatch.empty()) return fmt::format("on {}, {}", run.origin, run.mismatch);
-  }
-  return "";
-}
 
 Verdict verify(const fs::path& source, const fs::path& file, const Options& options) {
   check_case_folder(options.case_folder);

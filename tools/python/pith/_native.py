@@ -9,5 +9,5 @@ LIBRARY = os.path.join(_FOLDER, "lib", "libpith.so")
 
 
 def environment() -> dict[str, str]:
-    """Lets the command find ONNX Runtime and LiteRT through this interpreter."""
+    """Lets the command find LiteRT through this interpreter."""
     return {"PITH_PYTHON": sys.executable, **os.environ}

@@ -1,0 +1,79 @@
+#include "tools/verify/comparison.h"
+
+#include <fmt/format.h>
+
+namespace pith::verify {
+
+std::vector<Subject> subjects_for(const std::filesystem::path& file,
+                                  const ConvertOptions& conversion) {
+  std::vector<Subject> subjects;
+  for (const RunMode mode : run_modes(backend_for(file))) {
+    subjects.push_back({runner_for(file, mode, conversion.channels_last), mode});
+  }
+  return subjects;
+}
+
+NamedValues states_after(const Module& module, const NamedValues& feed, const NamedValues& answer) {
+  NamedValues states;
+  for (const Module::State& state : module.states) {
+    const std::string& input = module.inputs[state.input].name;
+    const PortValue& output = answer.at(module.output_names[state.output]);
+    if (!state.ignores_empty || output.tensors.front().count() > 0) {
+      states[input] = output;
+    } else if (feed.contains(input)) {
+      states[input] = feed.at(input);
+    }
+  }
+  return states;
+}
+
+Comparison::Comparison(const std::filesystem::path& path, const ConvertOptions& conversion,
+                       ReferenceKind kind, const Budgets& budgets)
+    : source(path, conversion),
+      reference(source, kind),
+      standard(*source.module, budgets, Grade::of(conversion.weights)),
+      coverage(*source.module) {}
+
+Comparison::Outcome Comparison::judge(const Trial& trial) {
+  Outcome outcome;
+  for (const Subject& subject : subjects) {
+    outcome = judge(trial, subject.mode, [&] { return subject.runner->run(trial.feed); });
+    if (outcome.mismatch.empty()) continue;
+    if (!subject.mode.delegates) {
+      outcome.mismatch += fmt::format(", but only without {}'s delegate",
+                                      subject.mode.backend->interpreter->runtime);
+    }
+    break;
+  }
+  return outcome;
+}
+
+Comparison::Outcome Comparison::judge(const Trial& trial, RunMode mode,
+                                      FunctionRef<NamedValues()> run) {
+  NamedValues answer;
+  try {
+    answer = run();
+  } catch (const RunFailure& failure) {
+    return {fmt::format("the run fails: {}", failure.what()), {}, mode};
+  }
+  // Each runtime carries its own states, and so its own errors in them.
+  const auto repeat = [&](Runner& runner) {
+    NamedValues feed;
+    for (const NamedValues& each : trial.earlier) {
+      feed.insert(each.begin(), each.end());
+      feed = states_after(*source.module, feed, runner.run(feed));
+    }
+    feed.insert(trial.feed.begin(), trial.feed.end());
+    return runner.run(feed);
+  };
+  Outcome outcome = {
+      "", standard.judge({answer, trial.expected, trial.inputs, repeat, trial.recorded}), mode};
+  for (const std::string& name : source.module->output_names) {
+    const Judgement& judgement = outcome.outputs.at(name);
+    if (judgement.ruling != Judgement::wrong || !outcome.mismatch.empty()) continue;
+    outcome.mismatch = fmt::format("'{}' is wrong: {}", name, judgement.reason);
+  }
+  return outcome;
+}
+
+}  // namespace pith::verify

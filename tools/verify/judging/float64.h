@@ -1,0 +1,12 @@
+// A model in double precision, to tell which of two float32 answers is the more exact.
+#pragma once
+
+#include "optimizer/ir/graph.h"
+
+namespace pith::verify {
+
+/// Makes each node that can compute in float64 do so, on its operands as they were before rounding.
+/// The ports, and what enters or leaves a branch or a loop, stay float32.
+void widen_to_float64(Module& imported);
+
+}  // namespace pith::verify

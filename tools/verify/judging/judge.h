@@ -1,0 +1,68 @@
+// Decides whether a file's answer is right.
+//
+// Unless users chose a budget, each value must lie within its own scale, which a `NoisyModel`
+// shows, and the whole output within the default budget. Where rounding alone breaks that budget,
+// float64 settles whether the file is as exact as its reference.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "tools/verify/judging/noisy_model.h"
+#include "tools/verify/judging/standard.h"
+
+namespace pith::verify {
+
+/// Where a run's inputs came from.
+enum class Inputs : uint8_t {
+  given,
+  generated,
+  /// They reach a corner of the model, and say nothing of its fidelity.
+  contrived,
+};
+
+struct Evidence {
+  const NamedValues& actual;
+  const NamedValues& expected;
+  Inputs inputs;
+  /// Repeats the run in another runtime.
+  FunctionRef<NamedValues(Runner&)> repeat;
+  /// The outputs that are known to owe nothing to random numbers in this run.
+  Names steady = {};
+};
+
+struct Judgement {
+  enum Ruling : uint8_t { right, wrong, not_compared };
+
+  Ruling ruling = right;
+  /// Why it is wrong or was not compared. Of a right one, it is a remark or empty.
+  std::string reason;
+  Difference difference;
+};
+
+class Judge {
+ public:
+  /// The module must be as it was imported, and outlive this. `grade` is null for an exact file.
+  /// Throws a usage error for a budget that names no output.
+  Judge(const Module& source, Budgets budgets, const Grade* grade);
+
+  std::map<std::string, Judgement> judge(const Evidence& evidence);
+
+  const std::map<std::string, OutputFacts>& facts() const { return facts_; }
+  Budget budget_for(const std::string& output) const;
+
+ private:
+  class Hearing;
+
+  const Module& source_;
+  Budgets budgets_;
+  const Grade* grade_;
+  std::map<std::string, OutputFacts> facts_;
+  // These are made when they are first needed.
+  std::unique_ptr<NoisyModel> noisy_;
+  std::unique_ptr<Runner> float64_;
+};
+
+}  // namespace pith::verify

@@ -1,0 +1,166 @@
+#include "tools/verify/judging/noisy_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "optimizer/ir/builder.h"
+#include "tools/verify/judging/dependence.h"
+
+namespace pith::verify {
+namespace {
+
+constexpr const char* noise_domain = "pith.verify";
+constexpr const char* noise_name = "Noise";
+
+bool is_computed_real(const Value* value) {
+  return value != nullptr && value->constant() == nullptr && value->type.is_tensor() &&
+         is_real(value->element());
+}
+
+bool is_any_of(Op op, std::initializer_list<Op> ops) { return std::ranges::count(ops, op) > 0; }
+
+bool activates(const Node& node, std::initializer_list<Activation> functions) {
+  return node.op() == Op::activation &&
+         std::ranges::count(functions, node.attributes().choice<Activation>("activation")) > 0;
+}
+
+/// Whether each result is one of the operands' elements, so that a test for equality must hold.
+bool only_chooses(const Node& node) {
+  return node.has(trait::moves) || node.has(trait::control) ||
+         activates(node, {Activation::relu, Activation::clamp}) ||
+         is_any_of(node.op(), {Op::abs, Op::neg, Op::min, Op::max, Op::reduce_min, Op::reduce_max,
+                               Op::max_pool, Op::top_k, Op::unique});
+}
+
+/// Runtimes work these out from a curve between 0 and 1, whose tails they do not follow.
+bool saturates(const Node& node) {
+  return is_any_of(node.op(), {Op::erf, Op::lstm, Op::gru}) ||
+         activates(node, {Activation::sigmoid, Activation::silu, Activation::gelu,
+                          Activation::gelu_tanh, Activation::softplus, Activation::elu,
+                          Activation::hard_sigmoid, Activation::hard_swish});
+}
+
+bool is_product(const Node& node) {
+  return is_any_of(node.op(),
+                   {Op::matmul, Op::dense, Op::conv, Op::conv_transpose, Op::quantized_dense,
+                    Op::quantized_conv, Op::attention, Op::lstm, Op::gru, Op::dft});
+}
+
+bool reads_weights(const Node& node) {
+  return (is_product(node) || node.op() == Op::gather) &&
+         std::ranges::any_of(node.inputs(), [](const Value* operand) {
+           return operand != nullptr && operand->constant() != nullptr &&
+                  is_real(operand->element()) && operand->type.rank() > 1;
+         });
+}
+
+bool samples(const Node& node) {
+  return is_any_of(node.op(), {Op::resize, Op::grid_sample, Op::roi_align});
+}
+
+/// Sampling is as exact as a float32 position, a thousand elements along an axis.
+constexpr double error_of_positions = 0x1p-14;
+
+}  // namespace
+
+NoisyModel::NoisyModel(const Module& imported, double weight_noise) {
+  const std::unique_ptr<Module> module = imported.clone();
+  const auto inputs = module->body().arguments();
+  const ValueSet data =
+      dependents(*module, [](const Node&) { return false; }, {inputs.begin(), inputs.end()});
+  // A few floats that follow from shapes alone are on their way to becoming sizes.
+  const auto is_size = [&](const Value* value) {
+    return !data.contains(value) && value->type.ranked() &&
+           value->type.count().constant().value_or(INT64_MAX) <= int64_t{limits::rank};
+  };
+  walk(module->body(), [&](Node& node) {
+    if (std::ranges::none_of(node.outputs(), is_size)) disturb(node, weight_noise);
+  });
+
+  runner_ = unoptimized_runner(*module);
+  const pith_operator add = [](void* self, pith_call* call) {
+    NoisyModel& model = *static_cast<NoisyModel*>(self);
+    const TensorView x = call->inputs[0];
+    const Site& site = model.sites_[call->version];
+    void* results = nullptr;
+    const pith_status status = pith_call_allocate(call, 0, x.type, x.rank, x.shape, &results);
+    if (status != PITH_OK) return status;
+    model.add_noise(site, x.values<float>(), static_cast<float*>(results));
+    model.add_noise(site, x.values<double>(), static_cast<double*>(results));
+    return PITH_OK;
+  };
+  if (sites_.empty()) return;
+  require(runner_->session().bind(noise_domain, noise_name, add, this), "cannot add noise");
+}
+
+NamedValues NoisyModel::run(const NamedValues& feed) {
+  runner_->timeout = timeout;
+  return runner_->run(feed);
+}
+
+void NoisyModel::disturb(Node& node, double weight_noise) {
+  if (!reads_weights(node)) weight_noise = 0;
+  // A sum's error follows its terms, however small the total.
+  const bool sums = is_product(node) || samples(node) || node.op() == Op::accumulate ||
+                    (node.has(trait::approximate) && !node.has(trait::elementwise));
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    Value* operand = node.inputs()[i];
+    if (!is_computed_real(operand) || (i > 0 && !is_product(node))) continue;
+    if (sums) {
+      const Site terms = {.spares_round_numbers = !is_product(node) && !samples(node),
+                          .of_typical = samples(node) ? error_of_positions : weight_noise};
+      node.set_input(i, &disturbed(*operand, node, terms));
+    } else if (node.op() == Op::quantize && operand->producer() != nullptr) {
+      // Each value that an earlier layer rounded the other way has moved this one.
+      node.set_input(i, &disturbed(*operand, node, {.of_typical = 0x1p-6}));
+    }
+  }
+
+  // These apply their weights to what is no operand.
+  if (!is_any_of(node.op(), {Op::gather, Op::lstm, Op::gru})) weight_noise = 0;
+  if (only_chooses(node) && weight_noise == 0) return;
+  for (Value* result : node.outputs()) {
+    if (!is_computed_real(result)) continue;
+    const std::vector<Use> uses(result->uses().begin(), result->uses().end());
+    const Site site = {.spares_round_numbers = weight_noise == 0 && !saturates(node),
+                       .of_typical = weight_noise,
+                       .absolute = saturates(node) ? 0x1p-23 : 0};
+    Value& noisy = disturbed(*result, *node.next(), site);
+    for (const Use use : uses) use.user->set_input(use.operand, &noisy);
+  }
+}
+
+Value& NoisyModel::disturbed(Value& value, Node& before, Site site) {
+  const ElementType element = value.element();
+  const bool is_narrow = info(element).bits < 32;
+  if (is_narrow) site.relative += element == ElementType::f16 ? 0x1p-9 : 0x1p-6;
+  const Attributes attributes = {{"domain", std::string(noise_domain)},
+                                 {"name", std::string(noise_name)},
+                                 {"version", std::ssize(sites_)}};
+  sites_.push_back(site);
+  Builder builder(before);
+  Value& wide = is_narrow ? builder.cast(value, ElementType::f32) : value;
+  return builder.cast(*builder.emit_custom({wide}, attributes, {&wide.type, 1}).front(), element);
+}
+
+template <class Real>
+void NoisyModel::add_noise(const Site& site, std::span<const Real> values, Real* results) {
+  double squares = 0;
+  if (site.of_typical > 0) {
+    for (const double each : values) squares += std::isfinite(each) ? each * each : 0;
+  }
+  const auto relative = static_cast<Real>(level + site.relative);
+  const auto absolute = static_cast<Real>(
+      site.absolute + site.of_typical * std::sqrt(squares / std::max<size_t>(values.size(), 1)));
+  uint64_t random = random_;
+  for (const Real each : values) {
+    random = random * 6364136223846793005U + 1442695040888963407U;
+    const Real share = static_cast<Real>(static_cast<int32_t>(random >> 32)) * Real{0x1p-31};
+    const bool stays = !(std::abs(each) < Real{0x1p+100}) ||
+                       (site.spares_round_numbers && 4 * each == std::rint(4 * each));
+    *results++ = stays ? each : each + share * (relative * std::abs(each) + absolute);
+  }
+  random_ = random;
+}
+
+}  // namespace pith::verify

@@ -1,0 +1,46 @@
+// A model whose every rounding is exaggerated at random, as in Monte Carlo arithmetic.
+//
+// How far a value moves from run to run is its own scale: it is large after a cancellation, a steep
+// function or a near tie, and owes nothing to larger values that merely share the tensor.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "tools/verify/runtimes/runner.h"
+
+namespace pith::verify {
+
+class NoisyModel final : public Runner {
+ public:
+  /// `weight_noise` is the error of rounded weights, as a share of their typical magnitude.
+  NoisyModel(const Module& imported, double weight_noise);
+
+  NamedValues run(const NamedValues& feed) override;
+
+  /// The largest relative error of one float32 operation.
+  double level = 0;
+
+ private:
+  /// How one value is disturbed.
+  struct Site {
+    /// Whether a number that rounding has plainly not touched, such as a mask's, stays as it is.
+    bool spares_round_numbers = true;
+    /// Errors beyond `level`: a share of each element, of their root mean square, and of 1.
+    double relative = 0;
+    double of_typical = 0;
+    double absolute = 0;
+  };
+
+  void disturb(Node& node, double weight_noise);
+  Value& disturbed(Value& value, Node& before, Site site);
+  template <class Real>
+  void add_noise(const Site& site, std::span<const Real> values, Real* results);
+
+  std::vector<Site> sites_;
+  uint64_t random_ = 0;
+  std::unique_ptr<PithRunner> runner_;
+};
+
+}  // namespace pith::verify

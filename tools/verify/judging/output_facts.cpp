@@ -1,0 +1,141 @@
+#include "tools/verify/judging/output_facts.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "converter/ports/names.h"
+#include "converter/state/states.h"
+#include "optimizer/ir/queries.h"
+#include "tools/verify/judging/dependence.h"
+
+namespace pith::verify {
+namespace {
+
+Meaning meaning_of(const Value& value) {
+  const Node* node = value.producer();
+  if (node == nullptr || !value.type.ranked() || value.type.rank() > 3) return Meaning::plain;
+  switch (node->op()) {
+    case Op::softmax:
+    case Op::log_softmax: {
+      const int64_t axis = node->attributes().integer("axis");
+      if (axis != -1 && axis != std::ssize(*value.type.shape) - 1) return Meaning::plain;
+      return node->op() == Op::softmax ? Meaning::probabilities : Meaning::logits;
+    }
+    case Op::dense:
+    case Op::quantized_dense:
+      return node->attributes().integer("activation") == 0 ? Meaning::logits : Meaning::plain;
+    case Op::matmul: return Meaning::logits;
+    case Op::identity:
+    case Op::cast: return meaning_of(node->input(0));
+    case Op::add:
+      if (node->input(0).constant() != nullptr) return meaning_of(node->input(1));
+      return node->input(1).constant() != nullptr ? meaning_of(node->input(0)) : Meaning::plain;
+    case Op::if_:
+      return meaning_of(*node->region(node->region(0).fails() ? 1 : 0).results()[value.index()]);
+    default: return Meaning::plain;
+  }
+}
+
+/// Returns the node that computed the elements, before any that only moved them.
+const Node* maker_of(const Value& value) {
+  const Node* node = value.producer();
+  const bool moves = node != nullptr && node->has(trait::moves) && !node->inputs().empty();
+  return moves ? maker_of(node->input(node->op() == Op::select ? 1 : 0)) : node;
+}
+
+bool is_rounded_real(const Value& value) {
+  const Node* maker = maker_of(value);
+  return maker != nullptr && info(value.element()).bits <= 16 && is_integer(value.element()) &&
+         (maker->op() == Op::quantize || maker->op() == Op::cast) &&
+         is_real(maker->input(0).element());
+}
+
+/// Sound is long, and has a channel or two.
+bool has_shape_of_sound(const Type& type) {
+  if (!type.is_tensor() || !is_real(type.element) || !type.ranked() || type.rank() == 0)
+    return false;
+  for (int64_t axis = 1; axis + 1 < std::ssize(*type.shape); ++axis) {
+    if (type.size(axis).constant().value_or(3) > 2) return false;
+  }
+  return type.size(-1).constant().value_or(INT64_MAX) >= 4000;
+}
+
+/// Vocoders end in a transposed convolution along one axis, or in an inverse Fourier transform.
+bool makes_sound(const Node& node) {
+  return (node.op() == Op::conv_transpose && node.output().type.has_rank(3)) ||
+         (node.op() == Op::dft && node.attributes().flag("inverse"));
+}
+
+bool ranks(const Node& node) {
+  return node.op() == Op::top_k || node.op() == Op::non_max_suppression;
+}
+
+/// Rows lie along the first axis whose size data decided, or that has the k of a TopK. A leading
+/// axis of one is a batch.
+std::optional<size_t> row_axis_of(const Type& type, std::span<const Size> kept) {
+  if (!type.is_tensor() || !type.ranked()) return std::nullopt;
+  for (size_t axis = 0; axis < type.rank(); ++axis) {
+    const Size size = type.size(axis);
+    if (involves_data(size) || (size != 1 && std::ranges::count(kept, size) > 0)) return axis;
+  }
+  return std::nullopt;
+}
+
+/// Returns the bits to which the node rounds a real, from 8 to 32.
+int rounded_bits(const Node& node) {
+  if (node.outputs().empty() || node.has(trait::moves)) return 32;
+  const ElementType element = node.output().element();
+  if (node.op() != Op::quantize && !is_real(element)) return 32;
+  return std::clamp<int>(info(element).bits, 8, 32);
+}
+
+}  // namespace
+
+std::map<std::string, OutputFacts> output_facts(const Module& module) {
+  const auto after = [&](auto is_source) { return dependents(module, is_source); };
+  const ValueSet random = after([](const Node& node) { return node.op() == Op::random; });
+  const ValueSet halves = after([](const Node& node) { return rounded_bits(node) == 16; });
+  const ValueSet bytes = after([](const Node& node) { return rounded_bits(node) == 8; });
+  const ValueSet sound = after([](const Node& node) { return makes_sound(node); });
+  const ValueSet ranked = after([](const Node& node) { return ranks(node); });
+  std::vector<Size> kept;
+  walk(module.body(), [&](const Node& node) {
+    if (node.op() == Op::top_k && is_ranked(node))
+      kept.push_back(node.output().type.size(axis_of(node)));
+  });
+  const auto likely = likely_states(module);
+
+  std::map<std::string, OutputFacts> all;
+  for (size_t i = 0; i < module.output_names.size(); ++i) {
+    const Value* value = module.body().results()[i];
+    const std::string& name = module.output_names[i];
+    OutputFacts& facts = all[name] = {
+        .reading = {meaning_of(*value), is_rounded_real(*value)},
+        .row_axis = ranked.contains(value) ? row_axis_of(value->type, kept) : std::nullopt,
+        .is_state = std::ranges::count(module.states, i, &Module::State::output) > 0 ||
+                    std::ranges::count(likely | std::views::keys, name) > 0,
+        .is_always_empty = value->type.is_surely_empty() || value->type.vacant,
+        .depends_on_random = random.contains(value),
+        .activation_bits = bytes.contains(value)    ? 8
+                           : halves.contains(value) ? 16
+                                                    : 32};
+    Meaning& meaning = facts.reading.meaning;
+    const bool is_named_so = mentions(name, {"logit"}) && is_real(value->element());
+    if (is_named_so && meaning == Meaning::plain && !facts.row_axis) meaning = Meaning::logits;
+    const bool has_choice =
+        value->type.ranked() && value->type.rank() > 0 && value->type.size(-1).constant() > 1;
+    facts.has_classes = has_choice && meaning != Meaning::plain &&
+                        (is_named_so || meaning == Meaning::probabilities ||
+                         value->producer(Op::log_softmax) != nullptr);
+    const bool is_heard = sound.contains(value) || mentions(name, {"audio", "wav"});
+    if (is_heard && !facts.has_classes && has_shape_of_sound(value->type))
+      meaning = Meaning::waveform;
+    // It counts the rows.
+    if (ranked.contains(value) && mentions(name, {"num", "count"}))
+      facts.reading.has_amounts = true;
+    facts.has_labels = !is_real(value->element()) && !facts.reading.has_amounts;
+  }
+  return all;
+}
+
+}  // namespace pith::verify

@@ -1,0 +1,33 @@
+// What a graph says about how its outputs should be judged.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "optimizer/ir/graph.h"
+#include "tools/verify/judging/difference.h"
+
+namespace pith::verify {
+
+struct OutputFacts {
+  Reading reading;
+  /// Whether its logits or probabilities surely rate classes. Any product may be taken for logits.
+  bool has_classes = false;
+  /// Whether it holds integers or truths that can only be equal or not.
+  bool has_labels = false;
+  /// The axis along which TopK or NonMaxSuppression chose and ordered its entries.
+  std::optional<size_t> row_axis;
+  /// Whether only the model's next run is to read it.
+  bool is_state = false;
+  bool is_always_empty = false;
+  bool depends_on_random = false;
+  /// The fewest bits to which the graph rounds a computed real that it depends on: 32, 16 or 8. A
+  /// value beside a rounding step falls either way, in any two runtimes.
+  int activation_bits = 32;
+};
+
+/// Returns the facts by the outputs' names. The module must be as it was imported.
+std::map<std::string, OutputFacts> output_facts(const Module& module);
+
+}  // namespace pith::verify

@@ -1,0 +1,88 @@
+#include "tools/verify/judging/spread.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tools/verify/judging/difference.h"
+
+namespace pith::verify {
+namespace {
+
+/// A few runs seldom show how far a value can move.
+constexpr double margin = 8;
+
+/// Some kernels take what is subnormal for 0.
+double least_normal(ElementType element) {
+  return !is_real(element) ? 0 : element == ElementType::f16 ? 0x1p-14 : 0x1p-125;
+}
+
+}  // namespace
+
+void Spread::add(const NamedValues& noisy) {
+  ++runs_;
+  for (const auto& [name, value] : noisy) {
+    Output& output = outputs_[name];
+    if (!output.latest) {
+      output.latest = value;
+      continue;
+    }
+    output.changes_form |= !are_alike(value, *output.latest);
+    const PortValue& expected = expected_.at(name);
+    if (are_alike(value, expected) && are_alike(*output.latest, expected)) output.measure(value);
+    if (are_alike(value, expected)) output.latest = value;
+  }
+}
+
+void Spread::Output::measure(const PortValue& value) {
+  distances.resize(value.tensors.size());
+  for (size_t t = 0; t < value.tensors.size(); ++t) {
+    const std::vector<double> a = value.tensors[t].reals();
+    const std::vector<double> b = latest->tensors[t].reals();
+    distances[t].resize(a.size());
+    for (size_t i = 0; i < a.size(); ++i) {
+      changes_form |= std::isfinite(a[i]) != std::isfinite(b[i]);
+      distances[t][i] = std::max(distances[t][i], static_cast<float>(std::abs(a[i] - b[i])));
+    }
+  }
+}
+
+void Spread::add_failure() {
+  ++runs_;
+  for (const auto& [name, value] : expected_) outputs_[name].changes_form = true;
+}
+
+bool Spread::covers(const std::string& name) const {
+  return runs_ > 0 && !outputs_.at(name).distances.empty();
+}
+
+bool Spread::changes_form(const std::string& name) const {
+  return runs_ > 0 && outputs_.at(name).changes_form;
+}
+
+Spread::Outliers Spread::outliers(const std::string& name, const PortValue& actual,
+                                  double tolerance) const {
+  Outliers found = {.is_swamped = covers(name)};
+  double worst = 1;
+  for (size_t t = 0; t < actual.tensors.size(); ++t) {
+    const Constant& expected = expected_.at(name).tensors[t];
+    const std::vector<double> a = actual.tensors[t].reals();
+    const std::vector<double> b = expected.reals();
+    const float* distances = covers(name) ? outputs_.at(name).distances[t].data() : nullptr;
+    const double floor = least_normal(expected.element());
+    std::optional<int64_t> where;
+    for (int64_t i = 0; i < std::ssize(b); ++i) {
+      const double noise = distances != nullptr ? margin * distances[i] : 0;
+      found.is_swamped &= !(std::abs(b[i]) > noise);
+      const double gap = std::abs(a[i] - b[i]);
+      const double allowance = tolerance * std::abs(b[i]) + noise + floor;
+      if (!(gap > allowance)) continue;
+      ++found.count;
+      if (found.count == 1 || gap > worst * allowance)
+        std::tie(worst, where) = std::pair(gap / allowance, i);
+    }
+    if (where) found.worst = inequality(actual.tensors[t], expected, *where);
+  }
+  return found;
+}
+
+}  // namespace pith::verify

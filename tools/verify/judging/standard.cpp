@@ -1,0 +1,52 @@
+#include "tools/verify/judging/standard.h"
+
+#include <algorithm>
+
+#include "converter/ports/names.h"
+
+namespace pith::verify {
+namespace {
+
+// clang-format off
+//                       noise     rows  cosine lesser KL    top-1 matched spectral
+constexpr Grade halves = {0x1p-9,  0.01, 0.99,  0.99,  0.01, 0.95, 0.9,    0.1};
+constexpr Grade bytes  = {0x1p-4,  0.05, 0.99,  0.95,  0.1,  0.9,  0.8,    0.3};
+constexpr Grade fewer  = {0x1p-2,  0.1,  0.95,  0.9,   0.5,  0.7,  0.6,    0.5};
+// clang-format on
+
+}  // namespace
+
+std::optional<Budget> Budgets::chosen_for(const std::string& output) const {
+  if (named.contains(output)) return named.at(output);
+  const std::string* longest = nullptr;
+  for (const auto& [pattern, budget] : named) {
+    if (matches(pattern, output) && (longest == nullptr || pattern.size() > longest->size())) {
+      longest = &pattern;
+    }
+  }
+  if (longest != nullptr) return named.at(*longest);
+  return common.bounds().empty() ? std::nullopt : std::optional(common);
+}
+
+const Grade* Grade::of(const WeightOptions& weights) {
+  int bits = std::min(weights.precision.bits, weights.integer_activations ? 8 : 32);
+  for (const auto& [name, precision] : weights.named) bits = std::min(bits, precision.bits);
+  return bits < 8 ? &fewer : bits < 16 ? &bytes : bits < 32 ? &halves : nullptr;
+}
+
+const Grade& Grade::of_bytes() { return bytes; }
+
+Budget Grade::budget_for(const OutputFacts& facts) const {
+  if (facts.row_axis) return {.min_matched = matched};
+  if (facts.reading.meaning == Meaning::waveform)
+    return {.max_spectral_distance = spectral_distance};
+  if (facts.has_classes) return {.min_cosine = lesser_cosine, .max_kl = kl};
+  if (facts.has_labels) return {.min_top_1 = top_1};
+  return {.min_cosine = facts.is_state ? lesser_cosine : cosine};
+}
+
+double tolerance_for(const OutputFacts& facts) {
+  return facts.activation_bits == 8 ? 5e-2 : facts.activation_bits == 16 ? 1e-2 : 1e-3;
+}
+
+}  // namespace pith::verify

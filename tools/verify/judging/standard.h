@@ -1,0 +1,51 @@
+// Which budget each output is held to.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "converter/weights/compress.h"
+#include "tools/verify/judging/budget.h"
+#include "tools/verify/judging/output_facts.h"
+
+namespace pith::verify {
+
+/// What users ask for.
+struct Budgets {
+  /// Returns the budget for an output, if they chose one.
+  std::optional<Budget> chosen_for(const std::string& output) const;
+
+  /// The key is a name, or a pattern with `*`. A name counts first, and then the longest pattern.
+  std::map<std::string, Budget> named;
+  /// It is for the other outputs, unless it is empty.
+  Budget common;
+};
+
+/// What rounding a file's weights is expected to cost.
+struct Grade {
+  /// Returns the grade of the narrowest precision, or null if nothing is rounded.
+  static const Grade* of(const WeightOptions& weights);
+  /// It is also what a float32 file is held to, where rounding alone moves its answers far.
+  static const Grade& of_bytes();
+
+  /// Returns the default budget.
+  Budget budget_for(const OutputFacts& facts) const;
+
+  /// See `NoisyModel`.
+  double weight_noise;
+  /// See `pair_rows`.
+  double row_tolerance;
+  double cosine;
+  /// Classes are judged by KL, and states by the answers that they lead to, so these need less.
+  double lesser_cosine;
+  double kl;
+  double top_1;
+  double matched;
+  double spectral_distance;
+};
+
+/// Returns the default tolerance, for a file whose weights are not rounded.
+double tolerance_for(const OutputFacts& facts);
+
+}  // namespace pith::verify

@@ -1,0 +1,122 @@
+#include "tools/verify/record.h"
+
+#include <algorithm>
+
+#include "tools/verify/tracing/trace.h"
+
+namespace pith::verify {
+
+Record::Record(const Comparison& comparison, const std::filesystem::path& file,
+               const Options& options)
+    : verdict{.source = comparison.source.path.string(), .file = file.string()}, options_(options) {
+  for (const std::string& name : comparison.source.module->output_names) {
+    if (std::ranges::count(verdict.outputs, name, &Verdict::Output::name) > 0) continue;
+    verdict.outputs.push_back({name, comparison.standard.budget_for(name)});
+  }
+  const Grade* grade = Grade::of(options.conversion.weights);
+  verdict.is_lossy = grade != nullptr;
+  verdict.common = options.budgets.common;
+  if (!verdict.common.bounds().empty()) return;
+  if (verdict.is_lossy) {
+    verdict.common.min_cosine = grade->cosine;
+    return;
+  }
+  OutputFacts coarsest;
+  for (const auto& [name, facts] : comparison.standard.facts()) {
+    coarsest.activation_bits = std::min(coarsest.activation_bits, facts.activation_bits);
+  }
+  verdict.common.max_error = tolerance_for(coarsest);
+  if (coarsest.activation_bits == 32) return;
+  note(
+      "The model rounds its activations to {} bits, so what depends on them has the tolerance "
+      "{:g}.",
+      coarsest.activation_bits, tolerance_for(coarsest));
+}
+
+void Record::add(Comparison& comparison, const Trial& trial, const Comparison::Outcome& outcome,
+                 bool counts) {
+  const bool is_first_mismatch = !outcome.mismatch.empty() && !is_wrong();
+  Verdict::Run run = {.origin = trial.origin, .mismatch = outcome.mismatch};
+  if (trial.recorded.size() < verdict.outputs.size()) {
+    run.reference = comparison.reference.kind();
+    if (counts) verdict.reference = comparison.reference.name();
+    verdict.is_weaker |= counts && run.reference == ReferenceKind::unoptimized;
+  }
+  for (const Module::Input& input : comparison.source.module->inputs) {
+    const auto value = trial.feed.find(input.name);
+    if (value != trial.feed.end()) run.inputs.emplace_back(input.name, describe(value->second));
+  }
+  verdict.runs.push_back(std::move(run));
+
+  const bool is_rough = verdict.is_lossy && trial.inputs == Inputs::contrived;
+  for (Verdict::Output& output : verdict.outputs) {
+    if (outcome.outputs.empty()) break;
+    const auto& [ruling, reason, difference] = outcome.outputs.at(output.name);
+    if (ruling == Judgement::not_compared && counts) output.skip_reason = reason;
+    if (ruling == Judgement::not_compared) continue;
+    if (ruling == Judgement::right && (!counts || (is_rough && output.worst))) continue;
+    if (ruling == Judgement::right && !reason.empty()) output.remark = reason;
+    output.is_right &= ruling == Judgement::right;
+    (output.worst ? *output.worst : output.worst.emplace()).merge(difference);
+    if (!is_rough) measured_.insert(output.name);
+  }
+  if (is_first_mismatch && !verdict.is_lossy) explain(comparison, trial, outcome.mode);
+}
+
+Names Record::unchecked(bool or_only_zeros) const {
+  Names names;
+  for (const Verdict::Output& output : verdict.outputs) {
+    if (!output.worst ||
+        (or_only_zeros && output.worst->numbers > 0 && output.worst->nonzeros == 0))
+      names.insert(output.name);
+  }
+  return names;
+}
+
+Verdict Record::close() && {
+  for (Verdict::Output& output : verdict.outputs) {
+    if (!output.is_right || !measured_.contains(output.name)) continue;
+    output.breach = output.budget.breach_of_means(*output.worst);
+    output.is_right = output.breach.empty();
+  }
+  if (verdict.is_lossy && is_wrong()) {
+    note("The file's weights are rounded. Wider ones, or --weights auto, lose less.{}",
+         options_.inputs.empty() ? " Real inputs, given with --inputs, show best what is lost."
+                                 : "");
+  }
+  return std::move(verdict);
+}
+
+void Record::explain(Comparison& comparison, const Trial& trial, RunMode mode) {
+  options_.progress("looking for the first wrong node");
+  const ConvertOptions& conversion = options_.conversion;
+  const Treatment treatment = {{without_overrides(conversion.import), conversion.optimize},
+                               mode,
+                               options_.budgets.common.max_error};
+  std::optional<Culprit> culprit;
+  try {
+    culprit = trace(comparison.source, trial.feed, treatment, comparison.reference);
+  } catch (const Error& error) {
+    return note("The first wrong node was not found: {}.", error.what());
+  }
+  const std::string reference = comparison.reference.name();
+  if (!culprit && !conversion.states.empty()) {
+    return note("A new conversion without --state agrees with {}.", reference);
+  }
+  if (!culprit) {
+    return note(
+        "A new conversion agrees with {}. So the file{} may come from another model or version.",
+        reference, trial.recorded.empty() ? "" : " or the recorded outputs");
+  }
+  verdict.cause = {culprit->node, culprit->rule};
+  const std::filesystem::path folder =
+      options_.case_folder.empty() ? make_temporary_folder() : options_.case_folder;
+  try {
+    save_case(*culprit, folder);
+    verdict.cause->case_folder = folder;
+  } catch (const std::runtime_error& error) {
+    note("The small case was not saved: {}.", error.what());
+  }
+}
+
+}  // namespace pith::verify

@@ -1,0 +1,43 @@
+// Gathers the outcomes of runs into a verdict.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <optional>
+
+#include "tools/verify/comparison.h"
+#include "tools/verify/verify.h"
+
+namespace pith::verify {
+
+class Record {
+ public:
+  /// `options` must outlive this.
+  Record(const Comparison& comparison, const std::filesystem::path& file, const Options& options);
+
+  /// Traces the first mismatch to its cause. A run that does not `count` can show an output to be
+  /// wrong, but not to be right.
+  void add(Comparison& comparison, const Trial& trial, const Comparison::Outcome& outcome,
+           bool counts = true);
+  template <class... Arguments>
+  void note(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+    verdict.notes.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
+  }
+
+  bool is_wrong() const { return !verdict.mismatch().empty(); }
+  /// Returns the outputs that no run has compared, or if `or_only_zeros` none but on zeros.
+  Names unchecked(bool or_only_zeros) const;
+  /// Holds the means to their budgets.
+  Verdict close() &&;
+
+  Verdict verdict;
+
+ private:
+  void explain(Comparison& comparison, const Trial& trial, RunMode mode);
+
+  const Options& options_;
+  /// The outputs whose `worst` tells their fidelity, and not only that they are roughly right.
+  Names measured_;
+};
+
+}  // namespace pith::verify
