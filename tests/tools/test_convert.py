@@ -17,7 +17,18 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from development.driver import INVALID, PITH, SYSTEM, UNSUPPORTED, USAGE, call, convert, report
+from development.data_sets import encode
+from development.driver import (
+    FAILED,
+    INVALID,
+    PITH,
+    SYSTEM,
+    UNSUPPORTED,
+    USAGE,
+    call,
+    convert,
+    report,
+)
 from development.environment import ROOT
 from support import check, f32, floats, operators, parse, save
 
@@ -47,6 +58,22 @@ def heavy_model() -> onnx.ModelProto:
 def test_a_truncated_model(affine_onnx: Path, earlier_output: Path, fails: Fails) -> None:
     affine_onnx.write_bytes(affine_onnx.read_bytes()[:100])
     assert "truncated" in fails(INVALID, "convert", affine_onnx, "-o", earlier_output)
+    assert_untouched(earlier_output)
+
+
+def test_a_failed_verification_says_that_it_wrote_no_file(
+    affine_onnx: Path, earlier_output: Path, fails: Fails
+) -> None:
+    Path("set").mkdir()
+    Path("set/input_0.pb").write_bytes(encode("x", f32([[1, 2, 3]]), "tensor"))
+    Path("set/output_0.pb").write_bytes(encode("y", f32([[0, 0]]), "tensor"))
+    for status, inputs in (FAILED, "set"), (INVALID, "absent"):
+        command = ["convert", affine_onnx, "--verify", f"--inputs={inputs}", "--depfile=m.d", "-o"]
+        assert fails(status, *command, "new.pith").endswith("\nNo file was written.")
+        ending = f"No file was written, and the earlier '{earlier_output}' is untouched."
+        assert fails(status, *command, earlier_output).endswith(ending)
+        assert call(*command, earlier_output).stderr.endswith(ending + "\n")
+    assert not Path("new.pith").exists() and not Path("m.d").exists()
     assert_untouched(earlier_output)
 
 

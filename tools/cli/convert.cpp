@@ -11,8 +11,10 @@
 #include "optimizer/ir/text.h"
 #include "tools/calibrate/mixed_precision.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/depfile.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/sources.h"
 #include "tools/inspect/model_report.h"
 #include "tools/report/text_layout.h"
 #include "tools/verify/scratch.h"
@@ -98,40 +100,12 @@ void save_quantization_config(const ConvertReport& conversion) {
   write_file(FLAGS_save_plan, quantization_config_text(precisions));
 }
 
-std::string make_word(const fs::path& path) {
-  std::string word;
-  for (const char letter : fs::absolute(path).string()) {
-    if (letter == '\n' || letter == '\r' || letter == '\t' || letter == '\\') {
-      throw Error(ErrorKind::usage,
-                  "a depfile cannot name {:?}, for its line break, tab or backslash",
-                  path.string());
-    }
-    if (letter == ' ' || letter == '#') word += '\\';
-    if (letter == '$') word += '$';
-    word += letter;
-  }
-  return word;
-}
-
-/// Tells a build system which files an output was made from, in one rule of Make's syntax.
-void write_depfile(const fs::path& path, const fs::path& output,
-                   std::span<const fs::path> sources) {
-  const auto name = [&](const fs::path& file) {
-    if (std::error_code missing; fs::equivalent(file, path, missing)) {
-      throw Error(ErrorKind::usage, "the depfile would overwrite '{}'", file.string());
-    }
-    return make_word(file);
-  };
-  std::string rule = name(output) + ":";
-  for (const fs::path& source : sources) rule += " \\\n  " + name(source);
-  write_file(path, rule + '\n');
-}
-
 struct Findings {
   /// It is absent if the file was wrong, and so was not written.
   std::optional<ConversionReport> written;
   std::optional<calibrate::PrecisionChoice> precisions;
   std::optional<verify::Verdict> verdict;
+  std::optional<Error> failure;
 };
 
 void print_text(const Findings& findings) {
@@ -145,6 +119,18 @@ void to_json(Json& json, const Findings& findings) {
   if (findings.written) json = *findings.written;
   if (findings.precisions) json["automatic_weights"] = *findings.precisions;
   if (findings.verdict) json["verification"] = *findings.verdict;
+  if (const auto& failure = findings.failure) {
+    json["error"] = {{"kind", name_of(failure->kind())}, {"message", failure->what()}};
+  }
+}
+
+/// Adds to a failed verification what became of the output.
+Error with_nothing_written(const Error& failure) {
+  std::string message = fmt::format("{}\nNo file was written", failure.what());
+  if (fs::exists(FLAGS_output)) {
+    message += fmt::format(", and the earlier '{}' is untouched", FLAGS_output);
+  }
+  return Error(failure.kind(), "{}", message + '.');
 }
 
 /// The output appears only once a scratch copy has proved right.
@@ -157,9 +143,13 @@ ConvertReport convert_verified(const fs::path& source, const ConvertOptions& sho
   const fs::path trial = folder / fmt::format("model{}", backend.extension);
   ConvertReport conversion = convert(source, trial, shown);
   output.check_not_over(conversion.source.files);
-  findings.verdict = verify::verify(source, trial, checks);
+  try {
+    findings.verdict = verify::verify(source, trial, checks);
+  } catch (const Error& failure) {
+    throw with_nothing_written(failure);
+  }
   findings.verdict->file = FLAGS_output;
-  if (findings.verdict->mismatch().empty()) {
+  if (!failure_of(*findings.verdict)) {
     output.copy(trial);
     output.commit();
   }
@@ -189,6 +179,9 @@ ConvertReport convert_as_asked(const Arguments& arguments, Findings& findings) {
 }  // namespace
 
 Report convert_command(const Arguments& arguments) {
+  // An output without its depfile would pass for up to date, so a bad path must fail first.
+  std::optional<Depfile> depfile;
+  if (!FLAGS_depfile.empty()) depfile.emplace(FLAGS_depfile, FLAGS_output);
   Findings findings;
   ConvertReport conversion = convert_as_asked(arguments, findings);
   for (const std::string& warning : conversion.source.warnings) warn(warning);
@@ -196,12 +189,11 @@ Report convert_command(const Arguments& arguments) {
     if (!tensor.note.empty()) warn(fmt::format("'{}' stays float32: {}", tensor.name, tensor.note));
   }
   if (const auto failure = findings.verdict ? failure_of(*findings.verdict) : std::nullopt) {
-    return {std::move(findings), failure};
+    findings.failure = with_nothing_written(*failure);
+    return {findings, findings.failure};
   }
   if (!FLAGS_save_plan.empty()) save_quantization_config(conversion);
-  const std::span plans = arguments.values("plan");
-  if (!plans.empty() && !plans.back().empty()) conversion.source.files.emplace_back(plans.back());
-  if (!FLAGS_depfile.empty()) write_depfile(FLAGS_depfile, FLAGS_output, conversion.source.files);
+  if (depfile) depfile->commit(sources_of(arguments, conversion));
   findings.written = {std::move(conversion), describe_file(FLAGS_output), FLAGS_hits};
   return findings;
 }

@@ -83,7 +83,7 @@ def _run(command: str, operands: list[Path], flags: Mapping[str, object]) -> Rep
         print(rest, end="")  # This is what `dump_ir` asks for.
         return report
     error = _ERRORS.get(result.returncode, _errors.ResourceError)
-    if "error" in report:
+    if report.keys() == {"error"}:
         raise error(report["error"]["message"])
     failure = error(rest.removeprefix("pith: ").strip())
     failure.report = report

@@ -1,0 +1,17 @@
+// Lists what the outcome of `pith convert` depends on, other than the words of its command.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "converter/convert.h"
+#include "converter/options/arguments.h"
+
+namespace pith::cli {
+
+/// Returns the files that a finished conversion read, the folders that it searched, and the program
+/// itself where the system tells its path.
+std::vector<std::filesystem::path> sources_of(const Arguments& arguments,
+                                              const ConvertReport& conversion);
+
+}  // namespace pith::cli
