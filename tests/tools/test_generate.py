@@ -1,4 +1,4 @@
-"""`pith generate` and `--depfile`, which a build system calls."""
+"""`pith generate`, which a build system calls."""
 
 import os
 import re
@@ -83,10 +83,14 @@ def test_a_name_must_suit_c(name: str, affine_pith: Path, fails: Fails) -> None:
     assert not Path("out").exists()
 
 
-def test_a_depfile_overwrites_no_model(affine_onnx: Path, fails: Fails) -> None:
-    source = affine_onnx.read_bytes()
-    for path in affine_onnx, "out.pith":
-        arguments = (affine_onnx, "-o", "out.pith", "--depfile", path)
-        assert "would overwrite" in fails(USAGE, "convert", *arguments)
-    assert affine_onnx.read_bytes() == source
-    assert report("inspect", "out.pith")["format"] == "pith"
+def test_the_embedding_source_changes_with_the_weights() -> None:
+    """Or a build that goes by contents would keep the old ones."""
+
+    def preprocessed(factor: int) -> bytes:
+        text = f"g (float[1] x) => (float[1] y) <float[1] w = {{{factor}}}> {{ y = Mul(x, w) }}"
+        convert(save(text, Path("m.onnx")), Path("m.pith"))
+        report("generate", "m.pith", "-o", ".", "--embed")
+        compile_with("CC", "-E", "m.c", "-o", "m.i")
+        return Path("m.i").read_bytes()
+
+    assert preprocessed(3) == preprocessed(3) != preprocessed(5)

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "converter/pith/loading.h"
+#include "converter/system/contents.h"
 #include "schema/file_layout.h"
 
 namespace pith {
@@ -246,6 +247,13 @@ extern "C" {{
 }
 
 std::string c_embedding(const std::filesystem::path& file, std::string_view name) {
+  // Builds that go by a source's contents do not see what the assembler reads. With the file's
+  // checksum in it, the source changes whenever the file does, even after preprocessing.
+  const auto mapped = map_file(file);
+  std::string checksum;
+  for (const std::byte each : mapped->bytes().last(format::checksum_bytes)) {
+    checksum += fmt::format("{:02x}", std::to_integer<int>(each));
+  }
   return fmt::format(R"(/* {notice} */
 #include "{name}.h"
 
@@ -264,6 +272,7 @@ __asm__(".pushsection " SECTION "\n"
         ".globl " SYMBOL "\n"
         HIDDEN SYMBOL "\n"
         SYMBOL ":\n"
+        "/* checksum {checksum} */\n"
         ".incbin \"{path}\"\n"
         ".popsection");
 
@@ -271,7 +280,7 @@ const size_t {name}_length = {length};
 )",
                      "notice"_a = notice, "name"_a = name, "alignment"_a = format::weight_alignment,
                      "path"_a = escaped(escaped(std::filesystem::absolute(file).string())),
-                     "length"_a = std::filesystem::file_size(file));
+                     "checksum"_a = checksum, "length"_a = mapped->bytes().size());
 }
 
 }  // namespace pith
