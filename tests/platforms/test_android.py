@@ -1,16 +1,20 @@
 """The Java API and the Gradle task, on the desktop's JVM."""
 
 import os
+import re
 import shutil
 import subprocess
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
 
 from development import driver
 from development.environment import JAVA, ROOT, java_home, tool
+from support import floats, with_weights
 
 ANDROID = ROOT / "tools" / "android"
 MODEL = ROOT / "tests" / "fixtures" / "version1" / "cache.pith"
@@ -107,22 +111,75 @@ def test_an_archive_that_will_not_do_is_explained(java: Callable[..., str], tmp_
     assert "no ZIP archive" in java(MODEL, "assets/m.pith")
 
 
-def test_the_gradle_task(tmp_path: Path) -> None:
-    shutil.copy(ROOT / "examples" / "models" / "classifier.onnx", tmp_path)
-    (tmp_path / "settings.gradle").touch()
-    (tmp_path / "build.gradle").write_text(f"""
-        apply from: "{ANDROID}/pith.gradle"
-        tasks.register("convert", PithConvert) {{
-          model = file("classifier.onnx")
-          flags = ["--dim", "batch=2"]
-          converter = "{driver.PITH}"
-        }}""")
+def save_product(path: Path) -> None:
+    path.parent.mkdir(exist_ok=True)
+    text = "g (float[n,64] x) => (float[n,64] y) { y = MatMul(x, w) }"
+    model = with_weights(text, w=floats(64, 64))
+    onnx.save(model, path, save_as_external_data=True, location="the #1 $data")
+
+
+def test_the_gradle_task(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Gradle is slow to start, so each case is a task of one build."""
+    monkeypatch.chdir(tmp_path)
+    auto = ["--weights=auto", "--max-mb=1", "--samples"]
+    flags = {
+        "touched": ["--dim", "n=2"],
+        "data": [],
+        "joined": ["--append", "lr=0.1/m.onnx"],
+        "added": [*auto, "added/set"],
+        "edited": [*auto, "edited/set"],
+        "program": [],
+        "renamed": [],
+        "shared": [],
+    }
+    for name in *flags, "lr=0.1":
+        save_product(Path(name, "m.onnx"))
+    for name in "added", "edited":
+        Path(name, "set/test_data_set_0").mkdir(parents=True)
+        np.save(f"{name}/set/test_data_set_0/x.npy", floats(2, 64))
+    Path("assets").mkdir()
+    Path("assets/other.pith").touch()
+    program = Path(shutil.copy(driver.PITH, "pith")).resolve()
+    tasks = "".join(
+        f"""
+        tasks.register("{name}", PithConvert) {{
+          model = fileTree("{name}") {{ include "*.onnx" }}.singleFile
+          flags = {words}
+          converter = "{program if name == "program" else driver.PITH}"
+        }}"""
+        for name, words in flags.items()
+    )
+    Path("settings.gradle").touch()
+    Path("build.gradle").write_text(f"""
+        apply from: "{ANDROID}/pith.gradle" {tasks}
+        tasks.named("shared") {{ outputFolder = file("assets") }}""")
     variables = os.environ | {
         "JAVA_HOME": str(java_home()),
         "GRADLE_USER_HOME": str(tmp_path / "home"),
     }
-    gradle = [tool("gradle", *JAVA), "--offline", "--no-daemon", "convert"]
-    assert "1 executed" in run(*gradle, cwd=tmp_path, env=variables)
-    assert "1 up-to-date" in run(*gradle, cwd=tmp_path, env=variables)
-    report = driver.report("inspect", tmp_path / "build/generated/pith/convert/classifier.pith")
-    assert report["inputs"][0]["type"] == "f32[2,3]"
+
+    def executed() -> set[str]:
+        options = ["--offline", "--no-daemon", "--build-cache", "--configuration-cache"]
+        log = run(tool("gradle", *JAVA), *options, *flags, env=variables)
+        return set(re.findall(r"^> Task :(\w+)$", log, re.MULTILINE))
+
+    assert executed() == set(flags)
+    report = driver.report("inspect", "build/generated/pith/touched/m.pith")
+    assert report["inputs"][0]["type"] == "f32[2,64]"
+    earlier = Path("build/generated/pith/data/m.pith").read_bytes()
+
+    for file in Path("touched").iterdir():
+        file.touch()
+    for name in "data", "lr=0.1":
+        Path(name, "the #1 $data").write_bytes(floats(64, 64, seed=1).tobytes())
+    shutil.copytree("added/set/test_data_set_0", "added/set/test_data_set_1")
+    np.save("edited/set/test_data_set_0/x.npy", floats(2, 64, seed=1))
+    program.write_bytes(program.read_bytes() + b"another build")
+    for name in "renamed", "shared":
+        Path(name, "m.onnx").rename(f"{name}/v2.onnx")
+    Path("build/generated/pith/renamed/older.pith").touch()
+    assert executed() == set(flags) - {"touched"}
+    assert Path("build/generated/pith/data/m.pith").read_bytes() != earlier
+    assert os.listdir("build/generated/pith/renamed") == ["v2.pith"]
+    assert sorted(os.listdir("assets")) == ["other.pith", "v2.pith"]
+    assert executed() == set()
