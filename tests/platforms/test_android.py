@@ -115,7 +115,7 @@ def save_product(path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
     text = "g (float[n,64] x) => (float[n,64] y) { y = MatMul(x, w) }"
     model = with_weights(text, w=floats(64, 64))
-    onnx.save(model, path, save_as_external_data=True, location="the #1 $data")
+    onnx.save(model, path, save_as_external_data=True, location="the data")
 
 
 def test_the_gradle_task(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
@@ -171,7 +171,7 @@ def test_the_gradle_task(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Non
     for file in Path("touched").iterdir():
         file.touch()
     for name in "data", "lr=0.1":
-        Path(name, "the #1 $data").write_bytes(floats(64, 64, seed=1).tobytes())
+        Path(name, "the data").write_bytes(floats(64, 64, seed=1).tobytes())
     shutil.copytree("added/set/test_data_set_0", "added/set/test_data_set_1")
     np.save("edited/set/test_data_set_0/x.npy", floats(2, 64, seed=1))
     program.write_bytes(program.read_bytes() + b"another build")

@@ -31,10 +31,11 @@ std::string escaped(const fs::path& path, const Escapes& further = {}) {
   return word;
 }
 
-/// Tells whether every reader takes the path, once escaped, for that file.
+/// Tells whether every reader takes the path, once escaped, for that file. CMake 3.25 hands `#` and
+/// `$` on to Ninja without their escapes.
 bool is_portable(const fs::path& path) {
   const auto is_safe = [](unsigned char letter) {
-    constexpr std::string_view marks = " !#$()+,-./@_{}~";
+    constexpr std::string_view marks = " !()+,-./@_{}~";
     return letter >= 0x80 || std::isalnum(letter) != 0 || marks.find(letter) != marks.npos;
   };
   // To Make, `~a` is a home folder and `a(b)` a member of an archive.
