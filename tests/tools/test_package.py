@@ -4,15 +4,17 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 
-from development.driver import PITH
+from development.driver import PITH, report
 from development.environment import ROOT
-from support import f32, parse
+from support import f32, floats, parse, save, with_weights
 
 PROJECT = """
 cmake_minimum_required(VERSION 3.25)
@@ -121,6 +123,65 @@ def test_only_a_change_converts_again(generator: str, models: Path) -> None:
     (prefix / "bin" / "pith").touch()
     assert build() == (["asset", "scale"], "32")
     assert build() == ([], "32")
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_the_files_that_flags_name(generator: str) -> None:
+    if generator != "Ninja" and not shutil.which("make"):
+        pytest.skip("needs make")
+
+    def converts() -> bool:
+        log = run("cmake", "--build", "out=1%")
+        time.sleep(0.01)  # Files' times move in ticks.
+        return "Converting the model" in log
+
+    def converts_once() -> bool:
+        return converts() and not converts()
+
+    def add_sample(number: int) -> None:
+        (samples / f"test_data_set_{number}").mkdir(parents=True)
+        np.save(samples / f"test_data_set_{number}/x.npy", floats(2, 64, seed=number))
+
+    samples = Path("app/sub/lr=1: 5%; #$ [a]*")
+    add_sample(0)
+    product = "g (float[n,64] x) => (float[n,64] y) { y = MatMul(x, w) }"
+    save(with_weights(product, w=floats(64, 64)), Path("app/sub/m.onnx"))
+    save("g (float[n,64] x) => (float[n,64] y) { y = Neg(x) }", Path("app/sub/after.onnx"))
+    Path("app/sub/plan.in").write_text("w int8\n")
+    Path("app/CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(App LANGUAGES NONE)
+        add_library(Pith::runtime INTERFACE IMPORTED)
+        include("{ROOT}/tools/cmake/PithAddModel.cmake")
+        add_subdirectory(sub)""")
+    Path("app/sub/CMakeLists.txt").write_text(f"""
+        set(plan "${{CMAKE_CURRENT_SOURCE_DIR}}/plan.in")
+        add_custom_command(OUTPUT made.plan DEPENDS "${{plan}}"
+                           COMMAND "${{CMAKE_COMMAND}}" -E copy "${{plan}}" made.plan)
+        pith_add_model(m MODEL m.onnx FLAGS --append=after.onnx --plan made.plan --weights auto
+                       --max-mb 1 --samples "{samples.name}" --samples late.npz
+                       --save-plan saved.plan)""")
+    run("cmake", "-Sapp", "-Bout=1%", "-G", generator, f"-DPITH_CONVERTER={PITH}")
+    with pytest.raises(AssertionError, match=r"late\.npz"):
+        converts()
+    np.savez("app/sub/late.npz", x=floats(3, 64))
+    assert converts_once()
+    assert Path("out=1%/sub/saved.plan").exists()
+    for file in Path("app/sub/after.onnx"), Path("app/sub/plan.in"), *Path().rglob("*.np?"):
+        file.touch()
+        assert converts_once(), file
+    add_sample(1)
+    assert converts_once()
+    shutil.rmtree(samples / "test_data_set_0")
+    assert converts_once()
+
+
+def test_cmake_knows_each_flag_that_reads_a_path() -> None:
+    usages = "\n".join(flag["usage"] for flag in report("help", "convert")["flags"])
+    paths = set(re.findall(r"--(\S+) PATH", usages))
+    script = (ROOT / "tools/cmake/PithAddModel.cmake").read_text()
+    (known,) = re.findall(r'set\(reading "--\?\((.*)\)"', script)
+    assert set(known.split("|")) == paths - {"output", "depfile", "save-plan"}
 
 
 @pytest.mark.usefixtures("models")

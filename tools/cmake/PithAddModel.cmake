@@ -4,7 +4,8 @@ cmake_policy(VERSION 3.25)
 #
 # Makes a library <name> that converts the model at build time. Linking to it gives the header
 # <name>.h and Pith::runtime, and with EMBED the model's bytes. The converted file's path is the
-# target's property PITH_FILE. FLAGS are those of `pith convert`.
+# target's property PITH_FILE. FLAGS are those of `pith convert`. The files that they read are
+# looked for in the source folder, and then in the build folder.
 function(pith_add_model name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "EMBED" "MODEL;OUTPUT" "FLAGS")
   if(NOT DEFINED arg_MODEL OR DEFINED arg_UNPARSED_ARGUMENTS)
@@ -12,6 +13,7 @@ function(pith_add_model name)
                         "[OUTPUT <file.pith>] [FLAGS <flag>...])")
   endif()
   _pith_find_converter(converter)
+  _pith_locate_inputs(flags inputs "${arg_FLAGS}")
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/pith_models/${name}")
   if(NOT DEFINED arg_OUTPUT)
@@ -20,6 +22,12 @@ function(pith_add_model name)
   cmake_path(ABSOLUTE_PATH arg_MODEL)
   cmake_path(ABSOLUTE_PATH arg_OUTPUT BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE)
   cmake_path(GET arg_OUTPUT PARENT_PATH output_folder)
+  # The depfile spells its target as -o does, so this keeps the build folder's name out of it.
+  set(output "${arg_OUTPUT}")
+  cmake_path(IS_PREFIX CMAKE_CURRENT_BINARY_DIR "${output}" is_inside)
+  if(is_inside)
+    cmake_path(RELATIVE_PATH output BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  endif()
 
   set(sources "${folder}/${name}.h")
   set(embed "")
@@ -31,10 +39,12 @@ function(pith_add_model name)
   add_custom_command(
     OUTPUT "${arg_OUTPUT}" ${sources}
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}" "${output_folder}"
-    COMMAND "${converter}" convert "${arg_MODEL}" -o "${arg_OUTPUT}"
-            --depfile "${folder}/${name}.d" ${arg_FLAGS}
+    COMMAND "${converter}" convert "${arg_MODEL}" ${flags}
+            --depfile "${folder}/${name}.d" -o "${output}"
+    # Older Makefile generators only add to this list, so a source that had gone would stay in it.
+    COMMAND "${CMAKE_COMMAND}" -E rm -f "CMakeFiles/${name}.dir/compiler_depend.internal"
     COMMAND "${converter}" generate "${arg_OUTPUT}" -o "${folder}" --name "${name}" ${embed}
-    DEPENDS "${arg_MODEL}" "${converter}"
+    DEPENDS "${arg_MODEL}" "${converter}" ${inputs}
     DEPFILE "${folder}/${name}.d"
     COMMENT "Converting the model ${name}"
     VERBATIM)
@@ -85,6 +95,54 @@ function(pith_keep_only_kernels target)
   else()
     target_link_options(${target} PRIVATE LINKER:--gc-sections,--exclude-libs,libpith.a)
   endif()
+endfunction()
+
+# Makes the paths absolute that these flags read. Also lists those that the build makes, which must
+# be made first; the depfile has the others.
+function(_pith_locate_inputs flags_variable generated_variable words)
+  set(reading "--?(prepend|append|plan|samples|inputs)")
+  set(flags "")
+  set(generated "")
+  set(previous "")
+  foreach(word IN LISTS words)
+    set(path "")
+    if(previous MATCHES "^${reading}$")
+      set(prefix "")
+      set(path "${word}")
+    elseif(word MATCHES "^(${reading}=)(.*)")
+      set(prefix "${CMAKE_MATCH_1}")
+      set(path "${CMAKE_MATCH_3}")
+    endif()
+    set(previous "${word}")
+    if(NOT path STREQUAL "" AND NOT path MATCHES "^(\\$<|--)")
+      _pith_locate(path)
+      set(word "${prefix}${path}")
+      get_source_file_property(is_generated "${path}" GENERATED)
+      if(is_generated)
+        list(APPEND generated "${path}")
+      endif()
+    endif()
+    string(REPLACE ";" "\\;" word "${word}")
+    list(APPEND flags "${word}")
+  endforeach()
+  set(${flags_variable} "${flags}" PARENT_SCOPE)
+  set(${generated_variable} "${generated}" PARENT_SCOPE)
+endfunction()
+
+# Takes a relative path from the source folder if it is there, and else from the build folder.
+function(_pith_locate variable)
+  if(IS_ABSOLUTE "${${variable}}")
+    return()
+  endif()
+  set(located "${CMAKE_CURRENT_SOURCE_DIR}/${${variable}}")
+  if(NOT EXISTS "${located}")
+    # Should it turn up later, this has CMake look again.
+    string(REGEX REPLACE "/+$" "" pattern "${located}")
+    string(REGEX REPLACE "[[*?]" "[\\0]" pattern "${pattern}")
+    file(GLOB found CONFIGURE_DEPENDS "${pattern}")
+    set(located "${CMAKE_CURRENT_BINARY_DIR}/${${variable}}")
+  endif()
+  set(${variable} "${located}" PARENT_SCOPE)
 endfunction()
 
 # Finds the program that PITH_CONVERTER names, else the one being built, else the host's.
