@@ -154,6 +154,16 @@ def test_the_output_may_lie_among_the_samples(build: Build) -> None:
     assert build.converts_once()
 
 
+def test_the_working_folder_may_hold_the_samples(build: Build) -> None:
+    save_sample("test_data_set_0/x.npy")
+    build.define("m.onnx", "--weights=auto", "--max-mb=1", "--samples=.")
+    assert build.converts()
+    # Ninja itself writes there during every build.
+    assert build.tool == "ninja" or not build.converts()
+    save_sample("test_data_set_1/x.npy")
+    assert build.converts()
+
+
 def test_a_source_that_is_gone_fails_only_while_it_is_needed(build: Build) -> None:
     build.define("m.onnx")
     assert build.converts_once()

@@ -98,8 +98,8 @@ std::string Depfile::word_for(const fs::path& source) const {
   // shows that the reader works in this folder.
   fs::path path = output_.is_absolute() ? fs::absolute(source) : source;
   if (!is_portable(path)) path = link_to(path);
-  // The slash keeps a folder apart from a phony target of its name, such as `test`.
-  return escaped(fs::is_directory(source) ? path / "" : path);
+  // The dot keeps a folder apart from a phony target of its name, such as `test`.
+  return escaped(fs::is_directory(source) ? path / "." : path);
 }
 
 /// The link's name follows from where it leads, so conversions can share a folder of them.
