@@ -1,5 +1,7 @@
 #include "tools/cli/sources.h"
 
+#include "converter/system/system.h"
+
 namespace pith::cli {
 namespace {
 
@@ -29,8 +31,7 @@ std::vector<fs::path> sources_of(const Arguments& arguments, const ConvertReport
   sources.emplace_back(last_value(arguments, "plan"));
   for (const std::string& samples : arguments.values("samples")) add_data_sets(samples, sources);
   add_data_sets(last_value(arguments, "inputs"), sources);
-  std::error_code unknown;
-  sources.push_back(fs::read_symlink("/proc/self/exe", unknown));
+  sources.push_back(system::own_program());
   std::erase(sources, fs::path());
   return sources;
 }

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "converter/ports/names.h"
+#include "optimizer/ir/size_program.h"
 
 namespace pith::verify {
 
@@ -40,8 +41,17 @@ Shape SizeChoice::shape_for(const Type& type) {
 }
 
 int64_t SizeChoice::value_of(Size size) const {
-  const auto known = symbols_.find(size.expression());
-  return size.constant().value_or(known != symbols_.end() ? known->second : 1);
+  std::vector<int64_t> operands;
+  const auto program = compile_sizes({&size, 1}, [&](Size part) -> std::optional<OperandAxis> {
+    const auto known = symbols_.find(part.expression());
+    if (known == symbols_.end() || part.is_constant()) return std::nullopt;
+    operands.push_back(known->second);
+    return OperandAxis{operands.size() - 1, 0};
+  });
+  Sizes values;
+  const auto operand = [&](size_t index, size_t) { return std::optional<Size>(operands[index]); };
+  return program && run_size_program(*program, operand, values) ? values[0].constant().value_or(1)
+                                                                : 1;
 }
 
 int64_t SizeChoice::size_for(const Type& type, size_t axis) {

@@ -20,7 +20,7 @@ class SizeChoice {
   void learn_cache(Size axis, int64_t length);
   Shape shape_for(const Type& type);
 
-  /// Returns 1 for a size that is computed.
+  /// Returns 1 for a size that does not follow from those which were chosen.
   int64_t value_of(Size size) const;
   /// Returns how many entries the caches hold.
   int64_t past() const { return past_.value_or(0); }
