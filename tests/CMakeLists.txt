@@ -23,7 +23,8 @@ if(NOT PITH_RUNTIME_ONLY AND NOT PITH_SANITIZE AND LINUX)
   add_executable(pith_with_faults planted/faults.cpp)
   target_link_libraries(pith_with_faults PRIVATE pith_cli)
   target_link_options(pith_with_faults PRIVATE
-    LINKER:--wrap=_ZN4pith10rule_tableEv
+    LINKER:--wrap=pith_session_restore_state,--wrap=pith_session_truncate_state
+    LINKER:--wrap=pith_session_reset_state,--wrap=_ZN4pith10rule_tableEv
     LINKER:--wrap=_ZN4pith7runtime11function_ofENS_2OpEPKNS0_7Catalog5EntryE)
 endif()
 if(PITH_SANITIZE)

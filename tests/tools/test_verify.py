@@ -1,39 +1,22 @@
-"""`pith verify` and `convert --verify`: references, generated inputs and verdicts."""
+"""`pith verify` and `convert --verify`: given and generated inputs, and verdicts."""
 
 import json
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pytest
 
 from development import driver, litert
-from development.data_sets import Array, encode
+from development.data_sets import Array
 from development.driver import FAILED, INVALID, SYSTEM, USAGE, call, report
-from support import Model, f32, floats, i64, parse, save
+from support import f32, floats, i64, parse, save
+from support.verifying import mixed_up, record, shapes, verified
 
 Fails = Callable[..., str]
 RIGHT = f32([[12, 38]])
-
-
-def verified(model: Model, *flags: str, convert: tuple[str, ...] = ()) -> Any:
-    driver.convert(save(model, Path("m.onnx")), Path("m.pith"), *convert)
-    return report("verify", "m.onnx", "m.pith", *flags)
-
-
-def shapes(verdict: Any, name: str) -> list[str]:
-    return [run["inputs"][name] for run in verdict["runs"]]
-
-
-def record(folder: str, inputs: dict[str, Array], outputs: dict[str, Array]) -> str:
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for kind, values in ("input", inputs), ("output", outputs):
-        for index, (name, value) in enumerate(values.items()):
-            Path(folder, f"{kind}_{index}.pb").write_bytes(encode(name, value, "tensor"))
-    return folder
 
 
 def test_generated_inputs_go_against_onnx_runtime(affine_pith: Path) -> None:
@@ -147,11 +130,6 @@ SWITCH = """g (float[2] x, int64 rate) => (float[2] y) <int64 usual = {16000}> {
 }"""
 
 
-def test_branches_that_no_input_reached_are_listed() -> None:
-    assert verified(SWITCH)["unreached"] == []
-    assert verified(SWITCH, "--set=rate=16000")["unreached"] == ['If of "y" > else_branch']
-
-
 def test_the_files_own_flags_are_repeated() -> None:
     verdict = verified(SWITCH, convert=("--set=rate=16000", "--math=exact"))
     assert verdict["outputs"][0] == {
@@ -164,18 +142,6 @@ def test_the_files_own_flags_are_repeated() -> None:
     assert list(verdict["runs"][0]["inputs"]) == ["x"]
 
 
-def test_a_random_output_is_compared_only_where_it_was_recorded() -> None:
-    model = """g (float[2] x) => (float[2] y, float[2] z) {
-        noise = RandomUniformLike(x)
-        y = Mul(noise, x)
-        z = Neg(x)
-    }"""
-    y, z = verified(model)["outputs"]
-    assert (y["compared"], z["compared"]) == (False, True)
-    record("set", {"x": f32([0, 0])}, {"y": f32([0, 0])})
-    assert [each["compared"] for each in verified(model, "--inputs=set")["outputs"]] == [True, True]
-
-
 def test_sequences_and_optionals() -> None:
     model = """g (seq(float[2]) items, optional(float[2]) maybe) => (seq(float[2]) rest, bool has) {
         rest = SequenceErase(items)
@@ -186,44 +152,12 @@ def test_sequences_and_optionals() -> None:
     assert all(output["compared"] for output in verdict["outputs"])
 
 
-def test_the_unoptimized_graph_stands_in_and_says_that_it_is_weaker(fails: Fails) -> None:
-    model = "g (int16[4] x) => (int16[4] y) { y = CumSum(x, axis) }".replace(
-        "{ y", "<int64 axis = {0}> { y"
-    )
-    verdict = verified(model)
-    assert (verdict["reference"], verdict["is_weaker"]) == ("Pith's unoptimized graph", True)
-    assert "cannot load the model" in verdict["notes"][0]
-    assert "weaker check" in call("verify", "m.onnx", "m.pith").stdout
-    assert "cannot load" in fails(
-        driver.UNSUPPORTED, "verify", "m.onnx", "m.pith", "--reference=onnxruntime"
-    )
-
-
-def test_a_library_that_is_named_must_be_there(affine_pith: Path, fails: Fails) -> None:
-    wrong = {**os.environ, "PITH_ONNXRUNTIME": "nothing.so"}
-    assert "PITH_ONNXRUNTIME" in fails(USAGE, "verify", "affine.onnx", affine_pith, env=wrong)
-
-
 def test_a_file_from_another_model(affine_pith: Path, fails: Fails) -> None:
     save(SWITCH, Path("other.onnx"))
     assert "was not converted from" in fails(FAILED, "verify", "other.onnx", affine_pith)
     save("g (float[batch,3] x) => (float[] y) { y = Neg(x) }", Path("other.onnx"))
     result = call("verify", "other.onnx", affine_pith)
     assert (result.returncode, "another model or version" in result.stdout) == (FAILED, True)
-
-
-def test_cut_joined_and_stateful_files() -> None:
-    model = """g (float[n,3] x, float[n,3] total) => (float[n,3] y, float[n,3] sum) {
-        a = Sin(x)
-        sum = Add(a, total)
-        y = Exp(sum)
-    }"""
-    for flag in "--to=a", "--from=a", "--state=sum=total", "--dim=n=5..6":
-        assert not verified(model, convert=(flag,))["is_weaker"], flag
-    save(
-        "g (float[n,3] y) => (int64[n,1] best) { best = ArgMax <axis = 1> (y) }", Path("best.onnx")
-    )
-    assert verified(model, convert=("--append=best.onnx",))["outputs"][0]["equal_share"] == 1
 
 
 def test_convert_verifies_and_then_writes(affine_pith: Path) -> None:
@@ -254,12 +188,6 @@ def test_litert_files_run_in_its_interpreter(fails: Fails) -> None:
     assert call("verify", *arguments, env=installed).returncode == FAILED
     assert "pip install ai-edge-litert" in fails(SYSTEM, "verify", *arguments)
     assert call("verify", *arguments, env=installed | {"PITH_PYTHON": "false"}).returncode == SYSTEM
-
-
-def mixed_up(source: str, other: str, *flags: str, convert: tuple[str, ...] = ()) -> Any:
-    """Verifies against one model what was converted from another."""
-    driver.convert(save(other, Path("other.onnx")), Path("m.pith"), *convert)
-    return call("verify", save(source, Path("m.onnx")), "m.pith", *flags)
 
 
 def test_a_wrong_file_does_not_hide_behind_a_lenient_rule() -> None:

@@ -75,7 +75,10 @@ Names Record::unchecked(bool or_only_zeros) const {
 
 Verdict Record::close() && {
   for (Verdict::Output& output : verdict.outputs) {
-    if (!output.is_right || !measured_.contains(output.name)) continue;
+    // Zeros show little, unless the output is never anything else.
+    const bool was_blank = output.worst && output.worst->numbers > 0 && output.worst->nonzeros == 0;
+    if (output.is_right && was_blank && !output.skip_reason.empty()) output.worst.reset();
+    if (!output.worst || !output.is_right || !measured_.contains(output.name)) continue;
     output.breach = output.budget.breach_of_means(*output.worst);
     output.is_right = output.breach.empty();
   }

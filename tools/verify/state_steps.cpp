@@ -8,7 +8,9 @@ namespace {
 /// Where a series of runs has got to.
 struct History {
   std::vector<NamedValues> feeds;
+  /// What the reference has been left with, and what the file has.
   NamedValues states;
+  NamedValues own_states;
 };
 
 class Stepper {
@@ -17,25 +19,24 @@ class Stepper {
       : comparison_(comparison),
         module_(*comparison.source.module),
         file_(dynamic_cast<PithRunner&>(*comparison.subjects.front().runner)),
+        session_(create_session(file_.model())),
         find_(find),
         take_(take) {}
 
   bool run() {
-    Session& session = file_.session();
-    session.reset_state();
     const std::optional<History> first = step({}, "");
     if (!first) return is_over_;
-    const int64_t first_length = session.state_length();
+    const int64_t first_length = session_.state_length();
     const std::optional<History> second = step(*first, "");
     if (!second) return is_over_;
     const std::vector<std::byte> saved =
-        value_or_throw(session.save_state(), "cannot save the state");
+        value_or_throw(session_.save_state(), "cannot save the state");
 
     step(*second, "");
-    step(*second, ", after a restore", [&] { return session.restore_state(saved); });
-    if (first_length >= 0 && session.truncate_state(first_length).ok())
+    step(*second, ", after a restore", [&] { return session_.restore_state(saved); });
+    if (first_length >= 0 && session_.truncate_state(first_length).ok())
       step(*first, ", after a cut");
-    session.reset_state();
+    session_.reset_state();
     step({}, ", after a reset");
     return true;
   }
@@ -49,16 +50,9 @@ class Stepper {
     if (!trial) return std::nullopt;
     trial->origin = fmt::format("step {}{}", history.feeds.size() + 1, occasion);
     trial->earlier = history.feeds;
-    NamedValues own = trial->feed;
-    for (const Module::State& state : module_.states) {
-      const Module::Input& input = module_.inputs[state.input];
-      const bool starts_itself =
-          module_.body().argument(state.input).type.has_rank(state.initial_shape.size());
-      if (starts_itself || !history.feeds.empty()) own.erase(input.name);
-    }
     const auto run = [&] {
       if (const Result<> prepared = prepare(); !prepared) throw RunFailure(prepared.message());
-      return file_.step(own);
+      return run_file(trial->feed, history);
     };
     is_over_ = !take_(*trial, comparison_.judge(*trial, comparison_.subjects.front().mode, run));
     history.feeds.push_back(trial->feed);
@@ -66,9 +60,31 @@ class Stepper {
     return history;
   }
 
+  /// Rounded weights put the reference too far off to show a slight fault, so the file must also
+  /// give what it gives when it is fed its own states by hand.
+  NamedValues run_file(NamedValues feed, History& history) {
+    NamedValues by_hand = history.own_states;
+    by_hand.insert(feed.begin(), feed.end());
+    for (const Module::State& state : module_.states) {
+      const bool starts_itself =
+          module_.body().argument(state.input).type.has_rank(state.initial_shape.size());
+      if (starts_itself || !history.feeds.empty()) feed.erase(module_.inputs[state.input].name);
+    }
+    NamedValues answer = file_.step(session_, feed);
+    for (const auto& [name, expected] : file_.run(by_hand)) {
+      const bool is_random = comparison_.standard.facts().at(name).depends_on_random;
+      if (is_random || compare(answer.at(name), expected).distance() <= 1e-3) continue;
+      throw RunFailure(
+          fmt::format("'{}' is not what the file gives when it is fed its states", name));
+    }
+    history.own_states = states_after(module_, by_hand, answer);
+    return answer;
+  }
+
   Comparison& comparison_;
   const Module& module_;
   PithRunner& file_;
+  Session session_;
   FindStep find_;
   TakeStep take_;
   size_t count_ = 0;

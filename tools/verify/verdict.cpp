@@ -69,14 +69,12 @@ void print_cause(const Verdict::Cause& cause) {
 Json json_of(const Verdict::Output& output) {
   Json json = {{"name", output.name},
                {"compared", output.worst.has_value()},
-               {"ok", output.is_right && output.worst},
-               {"budget", Json::object()}};
-  for (const auto& [key, bound] : output.budget.bounds()) json["budget"][key] = bound;
+               {"ok", output.is_right && output.worst}};
   if (!output.skip_reason.empty()) json["not_compared_because"] = output.skip_reason;
   if (!output.remark.empty()) json["remark"] = output.remark;
   if (!output.worst) return json;
   const Difference& worst = *output.worst;
-  if (!worst.fault.empty()) json["fault"] = worst.fault;
+  if (!worst.fault.empty() && !output.is_right) json["fault"] = worst.fault;
   if (worst.cosine) json["error"] = worst.error;
   for (const auto& [key, figure] :
        {std::pair("cosine", worst.cosine), std::pair("equal_share", worst.equal_share),
@@ -118,7 +116,7 @@ std::string figures_of(const Verdict::Output& output) {
                        double factor = 1) {
     if (figure) figures.push_back(fmt::format(text, factor * *figure));
   };
-  if (!worst.fault.empty()) figures.push_back(worst.fault);
+  if (!worst.fault.empty() && !output.is_right) figures.push_back(worst.fault);
   if (worst.cosine) add("error {:.1e}", worst.error);
   add("{:.4g}% equal", budget.min_top_1 ? worst.labels.value() : worst.equal_share, 100);
   if (!budget.max_error || budget.bounds().size() > 1 || !output.remark.empty()) {
@@ -180,6 +178,10 @@ void to_json(Json& json, const Verdict& verdict) {
           {"not_verified_because", text(verdict.mismatch().empty() ? verdict.gap() : "")},
           {"cause", nullptr},
           {"notes", verdict.notes}};
+  for (const Verdict::Output& output : verdict.outputs) {
+    for (const auto& [key, bound] : output.budget.bounds())
+      json["budgets"][output.name][key] = bound;
+  }
   for (const Verdict::Run& run : verdict.runs) {
     Json inputs = Json::object();
     for (const auto& [name, type] : run.inputs) inputs[name] = type;

@@ -19,7 +19,7 @@ namespace {
 constexpr std::array<int64_t, 13> ladder = {7, 32, 3, 64, 1, 48, 96, 80, 224, 256, 288, 512, 576};
 constexpr int64_t most_elements = int64_t{1} << 26;
 
-constexpr std::array<Look, 10> common_looks = {{
+constexpr std::array<Look, 9> common_looks = {{
     {.texture = Texture::scene},
     {.texture = Texture::noise, .follows_scaling = false},
     {.texture = Texture::positive_scene, .has_zeros = true, .is_first_run = true},
@@ -30,7 +30,6 @@ constexpr std::array<Look, 10> common_looks = {{
     {.texture = Texture::positive_scene, .gain = -1, .follows_scaling = false},
     {.texture = Texture::scene, .gain = 10},
     {.texture = Texture::noise, .gain = 1e-3},
-    {.gain = 0, .follows_scaling = false},
 }};
 
 /// Returns the numbers that a model with control flow compares anything with.

@@ -96,7 +96,7 @@ Difference compare_reals(const Constant& actual, const Constant& expected, Meani
       // Softmax gives none of these any weight.
       a[i] = b[i] = -std::numeric_limits<float>::max();
     } else {
-      return {.fault = inequality(actual, expected, i)};
+      return {.fault = inequality(actual, expected, i), .has_number_for_nan = std::isnan(b[i])};
     }
   }
   constexpr double tiny = 1e-100;
@@ -131,6 +131,7 @@ void take_least(std::optional<double>& figure, std::optional<double> other) {
 void Difference::merge(const Difference& other) {
   if (fault.empty()) fault = other.fault;
   if (first_unequal.empty()) first_unequal = other.first_unequal;
+  has_number_for_nan |= other.has_number_for_nan;
   numbers += other.numbers;
   nonzeros += other.nonzeros;
   error = std::max(error, other.error);

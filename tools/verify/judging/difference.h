@@ -37,6 +37,8 @@ struct Difference {
 
   /// What no tolerance excuses: another type or shape, or NaN and Inf in other places.
   std::string fault;
+  /// Whether that is a NaN which the answer lacks.
+  bool has_number_for_nan = false;
   /// How many of the expected values are finite, and how many of those are not 0.
   int64_t numbers = 0;
   int64_t nonzeros = 0;

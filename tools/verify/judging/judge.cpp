@@ -21,13 +21,16 @@ constexpr double honest_noise = 0x1p-22;
 constexpr size_t most_noisy_runs = 16;
 /// Where anything is rounded coarsely, noise has long tails.
 constexpr double share_of_outliers = 0.01;
-constexpr double cosine_when_contrived = 0.8;
 
 Judgement wrong(std::string reason, const Difference& difference) {
   return {Judgement::wrong, std::move(reason), difference};
 }
 
 Judgement not_compared(std::string reason) { return {Judgement::not_compared, std::move(reason)}; }
+
+bool keeps(const Budget& budget, const Difference& difference) {
+  return budget.breach(difference).empty() && budget.breach_of_means(difference).empty();
+}
 
 /// A measure that users chose tells what the output is.
 void follow_budget(const Budget& budget, const Type& type, OutputFacts& facts) {
@@ -97,25 +100,24 @@ class Judge::Hearing {
   Judgement by_grade(const std::string& name, const Difference& difference) {
     const std::optional<Difference> rows = by_rows(name, judge_.grade_->row_tolerance);
     Judgement judgement = within(judge_.budget_for(name), rows.value_or(difference));
-    if (judgement.ruling == Judgement::wrong || rows || !difference.fault.empty()) return judgement;
+    if (judgement.ruling == Judgement::wrong || rows || difference.spectral_distance)
+      return judgement;
     const Spread::Outliers beyond = outliers(name, difference);
     return beyond.count > 0 ? off_its_scale(beyond, difference) : judgement;
   }
 
+  /// Rounded weights may do badly on contrived inputs, but no worse than noise does.
   Judgement roughly(const std::string& name, const Difference& difference) {
     const OutputFacts& facts = judge_.facts_.at(name);
-    const bool is_fickle =
-        facts.row_axis || facts.has_labels || facts.reading.meaning == Meaning::waveform;
-    if (is_fickle && (facts.row_axis || !difference.fault.empty())) {
-      return difference.distance() <= judge_.grade_->row_tolerance
-                 ? Judgement{.difference = difference}
-                 : unstable();
+    const bool may_change_shape = facts.row_axis || facts.reading.meaning == Meaning::waveform;
+    if (!may_change_shape) {
+      if (!difference.fault.empty()) return wrong(difference.fault, difference);
+      const Spread::Outliers beyond = outliers(name, difference);
+      if (beyond.count > 0) return off_its_scale(beyond, difference);
     }
-    Judgement judgement =
-        within({.min_cosine = is_fickle ? -1 : cosine_when_contrived}, difference);
-    if (judgement.ruling == Judgement::wrong) return judgement;
-    const Spread::Outliers beyond = outliers(name, difference);
-    return beyond.count > 0 ? off_its_scale(beyond, difference) : judgement;
+    const Grade& grade = *judge_.grade_;
+    const Difference shown = by_rows(name, grade.row_tolerance).value_or(difference);
+    return keeps(judge_.budget_for(name), shown) ? Judgement{.difference = shown} : unstable();
   }
 
   Judgement exactly(const std::string& name, const Difference& difference) {
@@ -125,6 +127,13 @@ class Judge::Hearing {
     if (const PairedRows* rows = paired(name, *budget.max_error);
         rows != nullptr && rows->is_sorted && rows->matched.value() == 1) {
       return {.difference = *by_rows(name, *budget.max_error)};
+    }
+    if (difference.has_number_for_nan && evidence_.inputs != Inputs::given) {
+      // Runtimes differ on what lies outside an operator's domain. But no rule may lose a NaN.
+      const PortValue* imported = in_float64(name);
+      if (imported != nullptr && compare(actual(name), *imported).fault.empty()) {
+        return not_compared("the reference gives NaN");
+      }
     }
     if (!difference.fault.empty()) {
       while (!spread_.changes_form(name) && spread_.runs() < most_noisy_runs / 2) add_noisy_run();
@@ -157,17 +166,24 @@ class Judge::Hearing {
       allowed = std::max(allowed, noisy ? 2 * error_of(noisy->at(name)) : HUGE_VAL);
     }
 
-    const Grade& grade = Grade::of_bytes();
-    const Difference difference = by_rows(name, grade.row_tolerance).value_or(breach.difference);
-    Budget roughly_alike = grade.budget_for(facts);
-    if (roughly_alike.min_cosine) roughly_alike.min_cosine = grade.cosine;
-    if (!(roughly_alike.breach(difference) + roughly_alike.breach_of_means(difference)).empty())
-      return unstable();
+    const Difference difference =
+        by_rows(name, Grade::of_bytes().row_tolerance).value_or(breach.difference);
+    if (!shows_enough(name, difference)) return unstable();
     return {Judgement::right,
             fmt::format("rounding alone moves it beyond the tolerance: the file is {:.1e} from "
                         "float64, and the reference {:.1e}",
                         ours, theirs),
             difference};
+  }
+
+  /// Whether an answer that rounding has moved far is still near enough to tell a right file by.
+  bool shows_enough(const std::string& name, const Difference& difference) const {
+    const OutputFacts& facts = judge_.facts_.at(name);
+    if (keeps(Grade::of_bytes().budget_for(facts), difference)) return true;
+    // Or a few values lie at a step of their function, as phases of pi do, and all others agree.
+    return are_alike(actual(name), expected(name)) &&
+           Spread(evidence_.expected).outliers(name, actual(name), tolerance_for(facts)).count <
+               difference.nonzeros / 4;
   }
 
   static Judgement unstable() { return not_compared("rounding alone changes it"); }
@@ -193,8 +209,9 @@ class Judge::Hearing {
       const bool is_hopeless =
           spread_.runs() >= 4 && found.count > std::max<double>(100, 0.9 * before);
       if (is_hopeless || spread_.runs() >= most_noisy_runs) {
-        return spread_.covers(name) || difference.distance() > tolerance ? found
-                                                                         : Spread::Outliers();
+        // Without a spread nothing is known of the scales, and the budget alone decides.
+        const bool breaks_budget = judge_.grade_ == nullptr && difference.distance() > tolerance;
+        return spread_.covers(name) || breaks_budget ? found : Spread::Outliers();
       }
       before = found.count;
     }

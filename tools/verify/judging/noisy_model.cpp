@@ -58,9 +58,6 @@ bool samples(const Node& node) {
   return is_any_of(node.op(), {Op::resize, Op::grid_sample, Op::roi_align});
 }
 
-/// Sampling is as exact as a float32 position, a thousand elements along an axis.
-constexpr double error_of_positions = 0x1p-14;
-
 }  // namespace
 
 NoisyModel::NoisyModel(const Module& imported, double weight_noise) {
@@ -107,8 +104,10 @@ void NoisyModel::disturb(Node& node, double weight_noise) {
     Value* operand = node.inputs()[i];
     if (!is_computed_real(operand) || (i > 0 && !is_product(node))) continue;
     if (sums) {
+      // A float32 position, a thousand elements along an axis, is off by a part of their distance.
       const Site terms = {.spares_round_numbers = !is_product(node) && !samples(node),
-                          .of_typical = samples(node) ? error_of_positions : weight_noise};
+                          .of_typical = weight_noise,
+                          .typical_levels = samples(node) ? 8.0 : 0.0};
       node.set_input(i, &disturbed(*operand, node, terms));
     } else if (node.op() == Op::quantize && operand->producer() != nullptr) {
       // Each value that an earlier layer rounded the other way has moved this one.
@@ -119,12 +118,15 @@ void NoisyModel::disturb(Node& node, double weight_noise) {
   // These apply their weights to what is no operand.
   if (!is_any_of(node.op(), {Op::gather, Op::lstm, Op::gru})) weight_noise = 0;
   if (only_chooses(node) && weight_noise == 0) return;
+  // A fast Fourier transform spreads its errors over all frequencies.
+  const bool spreads = node.op() == Op::dft;
+  const Site site = {.spares_round_numbers = weight_noise == 0 && !spreads && !saturates(node),
+                     .of_typical = weight_noise,
+                     .typical_levels = spreads ? 1.0 : 0.0,
+                     .absolute_levels = saturates(node) ? 0x1p-6 : 0};
   for (Value* result : node.outputs()) {
     if (!is_computed_real(result)) continue;
     const std::vector<Use> uses(result->uses().begin(), result->uses().end());
-    const Site site = {.spares_round_numbers = weight_noise == 0 && !saturates(node),
-                       .of_typical = weight_noise,
-                       .absolute = saturates(node) ? 0x1p-23 : 0};
     Value& noisy = disturbed(*result, *node.next(), site);
     for (const Use use : uses) use.user->set_input(use.operand, &noisy);
   }
@@ -145,13 +147,15 @@ Value& NoisyModel::disturbed(Value& value, Node& before, Site site) {
 
 template <class Real>
 void NoisyModel::add_noise(const Site& site, std::span<const Real> values, Real* results) {
+  const double of_typical = site.of_typical + level * site.typical_levels;
   double squares = 0;
-  if (site.of_typical > 0) {
+  if (of_typical > 0) {
     for (const double each : values) squares += std::isfinite(each) ? each * each : 0;
   }
   const auto relative = static_cast<Real>(level + site.relative);
-  const auto absolute = static_cast<Real>(
-      site.absolute + site.of_typical * std::sqrt(squares / std::max<size_t>(values.size(), 1)));
+  const auto absolute =
+      static_cast<Real>(level * site.absolute_levels +
+                        of_typical * std::sqrt(squares / std::max<size_t>(values.size(), 1)));
   uint64_t random = random_;
   for (const Real each : values) {
     random = random * 6364136223846793005U + 1442695040888963407U;

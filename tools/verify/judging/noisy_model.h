@@ -27,10 +27,13 @@ class NoisyModel final : public Runner {
   struct Site {
     /// Whether a number that rounding has plainly not touched, such as a mask's, stays as it is.
     bool spares_round_numbers = true;
-    /// Errors beyond `level`: a share of each element, of their root mean square, and of 1.
+    /// The error of a narrow float, as a share of each element.
     double relative = 0;
+    /// The error of rounded weights or steps, as a share of the elements' root mean square.
     double of_typical = 0;
-    double absolute = 0;
+    /// Errors that grow with `level`: in units of that root mean square, and absolute ones.
+    double typical_levels = 0;
+    double absolute_levels = 0;
   };
 
   void disturb(Node& node, double weight_noise);

@@ -5,6 +5,7 @@
 
 #include "converter/ports/names.h"
 #include "converter/state/states.h"
+#include "optimizer/ir/interface.h"
 #include "optimizer/ir/queries.h"
 #include "tools/verify/judging/dependence.h"
 
@@ -72,11 +73,11 @@ bool ranks(const Node& node) {
 
 /// Rows lie along the first axis whose size data decided, or that has the k of a TopK. A leading
 /// axis of one is a batch.
-std::optional<size_t> row_axis_of(const Type& type, std::span<const Size> kept) {
+std::optional<size_t> row_axis_of(const Module& module, const Type& type, std::span<const Size> kept) {
   if (!type.is_tensor() || !type.ranked()) return std::nullopt;
   for (size_t axis = 0; axis < type.rank(); ++axis) {
     const Size size = type.size(axis);
-    if (involves_data(size) || (size != 1 && std::ranges::count(kept, size) > 0)) return axis;
+    if (!program_over_inputs(module, {&size, 1}) || (size != 1 && std::ranges::count(kept, size) > 0)) return axis;
   }
   return std::nullopt;
 }
@@ -111,7 +112,7 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
     const std::string& name = module.output_names[i];
     OutputFacts& facts = all[name] = {
         .reading = {meaning_of(*value), is_rounded_real(*value)},
-        .row_axis = ranked.contains(value) ? row_axis_of(value->type, kept) : std::nullopt,
+        .row_axis = ranked.contains(value) ? row_axis_of(module, value->type, kept) : std::nullopt,
         .is_state = std::ranges::count(module.states, i, &Module::State::output) > 0 ||
                     std::ranges::count(likely | std::views::keys, name) > 0,
         .is_always_empty = value->type.is_surely_empty() || value->type.vacant,

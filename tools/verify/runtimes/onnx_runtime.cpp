@@ -65,6 +65,10 @@ OnnxRuntimeRunner::OnnxRuntimeRunner(const Submodel& model) : signature_(model.s
   if ((model.is_whole() && loads(model, true)) || loads(model, false)) return;
   refusal.clear();
   if (loads(model.with_older_stamps(), false)) return;
+  // The scratch file's name would only puzzle.
+  constexpr std::string_view lead = " failed:";
+  if (refusal.starts_with("Load model from")) refusal.erase(0, refusal.find(lead) + lead.size());
+  if (refusal.ends_with('.')) refusal.pop_back();
   throw Error(ErrorKind::unsupported, "{} cannot load the model: {}", name_, refusal);
 }
 

@@ -25,10 +25,10 @@ PithRunner::PithRunner(const Module& closed) : bytes_(write_pith(closed)) {
 
 NamedValues PithRunner::run(const NamedValues& feed) {
   session_.reset_state();
-  return step(feed);
+  return step(session_, feed);
 }
 
-NamedValues PithRunner::step(const NamedValues& feed) {
+NamedValues PithRunner::step(Session& session, const NamedValues& feed) const {
   const auto check = [](const Result<>& result) {
     if (result.status() == PITH_INVALID_INPUT) throw RunFailure(result.message());
     require(result, "the model cannot run");
@@ -36,14 +36,14 @@ NamedValues PithRunner::step(const NamedValues& feed) {
   for (size_t i = 0; i < model_.input_count(); ++i) {
     const auto value = feed.find(model_.input(i).name);
     if (value != feed.end()) {
-      check(set_input(session_, i, value->second));
+      check(set_input(session, i, value->second));
     } else if (!model_.input(i).is_state) {
-      check(session_.unset_input(i));
+      check(session.unset_input(i));
     }
   }
-  std::future<void> done = std::async(std::launch::async, [&] { check(session_.run()); });
+  std::future<void> done = std::async(std::launch::async, [&] { check(session.run()); });
   if (done.wait_for(timeout) != std::future_status::ready) {
-    session_.cancel();
+    session.cancel();
     done.wait();
     throw Timeout(timeout);
   }
@@ -51,7 +51,7 @@ NamedValues PithRunner::step(const NamedValues& feed) {
 
   NamedValues answer;
   for (size_t i = 0; i < model_.output_count(); ++i) {
-    PortValue output = read_output(session_, i, model_.output(i));
+    PortValue output = read_output(session, i, model_.output(i));
     for (Constant& view : output.tensors) {
       view = Constant::copy(view.element(), view.shape(), view.data());
     }

@@ -48,9 +48,10 @@ class PithRunner final : public Runner {
   explicit PithRunner(const Module& closed);
 
   NamedValues run(const NamedValues& feed) override;
-  /// Runs on from the session's state.
-  NamedValues step(const NamedValues& feed);
+  /// Runs on from the state of any session of this model.
+  NamedValues step(Session& session, const NamedValues& feed) const;
   Session& session() { return session_; }
+  const Model& model() const { return model_; }
 
  private:
   std::vector<std::byte> bytes_;

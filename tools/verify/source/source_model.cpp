@@ -33,8 +33,10 @@ NamedValues set_inputs(const std::filesystem::path& path, const ImportOptions& o
 }  // namespace
 
 SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions& conversion)
-    : Imported(import_source(
-          path, {conversion.import, {.math = conversion.optimize.math}, conversion.weights})),
+    : Imported(import_source(path, {.import = conversion.import,
+                                    .optimize = {.math = conversion.optimize.math},
+                                    .weights = conversion.weights,
+                                    .states = conversion.states})),
       path(path),
       options(conversion.import) {
   throw_if_problems(report);
