@@ -1,5 +1,7 @@
 #include "converter/convert.h"
 
+#include "converter/pith/backend.h"
+#include "converter/pith/costs.h"
 #include "converter/system/contents.h"
 
 namespace pith {
@@ -38,6 +40,12 @@ StoredModel describe_file(const fs::path& path) {
   model.format = backend.name();
   model.path = path.string();
   model.bytes = total_bytes(path);
+  return model;
+}
+
+StoredModel describe_with_costs(const fs::path& path, size_t threads) {
+  StoredModel model = describe_file(path);
+  if (&backend_for(path) == &pith_backend) model.costs = find_costs(load_model(path), threads);
   return model;
 }
 

@@ -30,5 +30,7 @@ void check_request(const std::filesystem::path& source, const std::filesystem::p
 
 /// Reads a converted model of any format. Throws an `Error`.
 StoredModel describe_file(const std::filesystem::path& path);
+/// Also says what a run on this many threads takes, if Pith's own runtime runs the file.
+StoredModel describe_with_costs(const std::filesystem::path& path, size_t threads);
 
 }  // namespace pith

@@ -19,12 +19,26 @@ namespace pith {
 using OperatorCounts = std::map<std::string_view, int64_t>;
 
 struct StoredModel {
-  struct WorkingMemory {
-    uint64_t bytes = 0;
-    /// Whether control flow or the data decide the rest.
-    bool is_lower_bound = false;
-    /// Whether inputs have ranges, whose upper ends it was worked out for.
-    bool is_at_largest_sizes = false;
+  /// The most that a run takes.
+  struct Costs {
+    /// A cap under which a session runs. Each of these two is absent where it has no bound.
+    std::optional<uint64_t> working_bytes;
+    std::optional<uint64_t> multiply_adds;
+    size_t threads = 1;
+    /// Whether they hold for whole ranges of the inputs' sizes.
+    bool covers_ranges = false;
+
+    // Why there is no bound.
+
+    /// Each is a size's name, "x[2]" for one that has none, or an input that has no shape.
+    std::vector<std::string> sizes_without_range;
+    /// The node at which the data decide.
+    std::string decided_at;
+
+    // Where the data decide, a figure may come from runs instead.
+
+    bool is_memory_measured = false;
+    bool is_work_measured = false;
   };
 
   struct Constraint {
@@ -69,8 +83,8 @@ struct StoredModel {
 
   // A format has only some of these.
 
-  /// It is also absent where it depends on the inputs' shapes.
-  std::optional<WorkingMemory> working_memory;
+  /// `describe_file` leaves them out, since they depend on the threads.
+  std::optional<Costs> costs;
   std::vector<Constraint> constraints;
   std::vector<State> states;
   std::vector<Delegate> delegates;

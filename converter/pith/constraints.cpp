@@ -98,8 +98,7 @@ struct Solution {
     SizeSet sizes;
   };
 
-  Solution(const std::map<Axis, Size>& sizes, std::span<const ShapeConstraint> constraints,
-           int64_t most = limits::tensor_bytes) {
+  Solution(const std::map<Axis, Size>& sizes, std::span<const ShapeConstraint> constraints) {
     for (const ShapeConstraint& constraint : constraints) {
       std::set<Axis> axes;
       if (run(constraint.program, sizes, &axes).empty() || axes.empty()) continue;
@@ -107,13 +106,14 @@ struct Solution {
       const auto is_namesake = [&](Axis axis) { return name_of(sizes.at(axis)) == name; };
       const bool has_one =
           axes.size() == 1 || (!name.empty() && std::ranges::all_of(axes, is_namesake));
-      if (!has_one || !solve(axes, constraint, most)) others.push_back(&constraint);
+      if (!has_one || !solve(axes, constraint)) others.push_back(&constraint);
     }
   }
 
-  bool solve(const std::set<Axis>& axes, const ShapeConstraint& constraint, int64_t most) {
+  bool solve(const std::set<Axis>& axes, const ShapeConstraint& constraint) {
     auto unknown = std::ranges::find(unknowns, axes, &Unknown::axes);
-    if (unknown == unknowns.end()) unknown = unknowns.insert(unknown, {axes, "", {1, most}});
+    if (unknown == unknowns.end())
+      unknown = unknowns.insert(unknown, {axes, "", {1, limits::tensor_bytes}});
     const int64_t before = unknown->sizes.count(1, largest_described);
     const auto none_given = [](size_t, size_t) { return std::optional<int64_t>(); };
     if (!unknown->sizes.restrict_to(constraint.program, none_given)) return false;
@@ -220,34 +220,6 @@ std::vector<StoredModel::State> describe_states(const Module& module) {
     states.push_back({module.output_names[state.output], input.name, start, state.growing_axis});
   }
   return states;
-}
-
-std::optional<std::vector<Shape>> largest_shapes(const Module& module,
-                                                 std::span<const ShapeConstraint> constraints) {
-  std::vector<Shape> shapes(module.inputs.size());
-  int64_t largest = 1;
-  for (size_t input = 0; input < shapes.size(); ++input) {
-    const Type type = input_type(module, input);
-    const std::map<size_t, SizeRange>& ranges = module.inputs[input].ranges;
-    if (!type.is_tensor() || !type.ranked()) return std::nullopt;
-    for (size_t axis = 0; axis < type.rank(); ++axis) {
-      if (!type.size(axis).is_constant() && !ranges.contains(axis)) return std::nullopt;
-      shapes[input].push_back(ranges.contains(axis) ? ranges.at(axis).most
-                                                    : type.size(axis).value());
-      largest = std::max(largest, shapes[input].back());
-    }
-  }
-  // Single axes go first, so that their namesakes can follow them down.
-  std::vector<Solution::Unknown> unknowns =
-      Solution(input_sizes(module), constraints, largest).unknowns;
-  std::ranges::stable_partition(unknowns, [](const auto& each) { return each.axes.size() == 1; });
-  for (const Solution::Unknown& unknown : unknowns) {
-    int64_t most = limits::tensor_bytes;
-    for (const auto& [input, axis] : unknown.axes) most = std::min(most, shapes[input][axis]);
-    most = unknown.sizes.at_most(most).value_or(0);
-    for (const auto& [input, axis] : unknown.axes) shapes[input][axis] = most;
-  }
-  return shapes;
 }
 
 }  // namespace pith

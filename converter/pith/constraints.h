@@ -3,7 +3,6 @@
 // Axes of one name are most often equal, and are described as if they were.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,10 +19,5 @@ std::vector<StoredModel::Constraint> describe_constraints(
     const Module& module, std::span<const ShapeConstraint> constraints);
 
 std::vector<StoredModel::State> describe_states(const Module& module);
-
-/// Returns the largest shapes that the inputs' ranges and the constraints allow, or nothing if any
-/// size has no bound.
-std::optional<std::vector<Shape>> largest_shapes(const Module& module,
-                                                 std::span<const ShapeConstraint> constraints);
 
 }  // namespace pith

@@ -2,11 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "converter/pith/constraints.h"
 #include "converter/pith/reader.h"
-#include "runtime_stub/session/memory_estimate.h"
 
 namespace pith {
 namespace {
@@ -51,16 +48,9 @@ StoredModel describe(const Model& model) {
   for (const LoadedModel::Node& node : file.nodes) ++stored.operators[name_of(node.op)];
   for (const auto& [key, value] : file.metadata) stored.metadata[key] = value;
 
-  std::optional<std::vector<Shape>> shapes = largest_shapes(*interface, constraints);
   for (const auto& [a, b] : file.equal_axes) {
     stored.constraints.push_back({fmt::format("{}[{}] = {}[{}]", file.inputs[a.input].name, a.axis,
                                               file.inputs[b.input].name, b.axis)});
-    if (shapes) (*shapes)[b.input][b.axis] = (*shapes)[a.input][a.axis];
-  }
-  if (shapes) stored.working_memory = working_memory(model, *shapes);
-  if (stored.working_memory) {
-    stored.working_memory->is_at_largest_sizes = std::ranges::any_of(
-        interface->inputs, [](const Module::Input& input) { return !input.ranges.empty(); });
   }
   return stored;
 }
@@ -90,13 +80,6 @@ std::vector<StoredWeight> read_weights(const Model& model) {
     }
   }
   return weights;
-}
-
-std::optional<StoredModel::WorkingMemory> working_memory(const Model& model,
-                                                         std::span<const Shape> shapes) {
-  runtime::MemoryEstimate estimate;
-  if (!estimate_memory(*model.get(), shapes, estimate).ok()) return std::nullopt;
-  return {{estimate.working_bytes, !estimate.complete}};
 }
 
 }  // namespace pith

@@ -1,8 +1,6 @@
 // What a .pith file says of itself and of its weights.
 #pragma once
 
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "converter/pipeline/stored_model.h"
@@ -14,9 +12,5 @@ StoredModel describe(const Model& model);
 
 /// Returns the weights in the order of the model's constants.
 std::vector<StoredWeight> read_weights(const Model& model);
-
-/// Returns the runtime's own estimate, or nothing if the model cannot take inputs of these shapes.
-std::optional<StoredModel::WorkingMemory> working_memory(const Model& model,
-                                                         std::span<const Shape> shapes);
 
 }  // namespace pith

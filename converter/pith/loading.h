@@ -11,6 +11,9 @@
 
 namespace pith {
 
+/// The most that a command lets a run use.
+inline constexpr int most_threads = 256;
+
 /// Throws an `Error` of the fitting kind, whose message starts with `context`.
 void require(const Result<>& result, std::string_view context);
 

@@ -150,17 +150,26 @@ Results expand_attention(const Match& match) {
   if (const float cap = match.attributes.real("softcap"); cap != 0) {
     scores = (scores / cap).activate(Activation::tanh) * cap;
   }
+  const auto fill = [&](bool is_first) {
+    if (!match.has(4) || match.attributes.flag("fills_first") != is_first) return;
+    const double filling = match.attributes.real("fill");
+    scores = match.attributes.flag("keep_inverted") ? where(match[4], filling, scores)
+                                                    : where(match[4], scores, filling);
+  };
+  fill(true);
   std::optional<Formula> bias;
   if (match.has(3) && match[3].element() != boolean) bias = match[3];
   if (bias) scores = scores + *bias;
   // Adding -Inf would not hide a score that is NaN or Inf.
   const std::optional<Formula> seen = seen_keys(match, q, k);
   if (seen) scores = where(*seen, scores, -INFINITY);
+  fill(false);
 
   Formula weights = scores.apply(Op::softmax, {}, {{"axis", -1}});
   const bool zero_nan_weights = match.attributes.flag("zero_nan_weights");
   if (zero_nan_weights) weights = where(weights.apply(Op::is_nan), 0, weights);
-  if ((seen || bias) && (zero_nan_weights || match.attributes.flag("zero_masked_rows"))) {
+  if ((seen || bias) && !match.has(4) &&
+      (zero_nan_weights || match.attributes.flag("zero_masked_rows"))) {
     weights = where(sees_any(seen, bias), weights, 0);
   }
   const Formula y = product(weights, v, {});

@@ -27,32 +27,56 @@ Value& unscaled(Value& value, double& scale) {
 
 /// What softmax is applied to: `softcap(scale * product)`, with masks.
 struct Scores {
-  static std::optional<Scores> of(Value& value, const Rewriter& rewriter, int masks_left = 2) {
+  /// Where the scores stay, and are not replaced by the filling.
+  struct Kept {
+    Value& emit(Builder& builder) const {
+      return is_inverted ? builder.emit(Op::not_, {condition}) : *condition;
+    }
+
+    Value* condition;
+    bool is_inverted;
+  };
+
+  static std::optional<Scores> of(Value& value, int masks_left = 2) {
     const Node* node = value.producer();
     if (node == nullptr || value.uses().size() != 1) return std::nullopt;
-    if (node->op() != Op::add && node->op() != Op::select) return unmasked(value);
+    if (node->op() != Op::add && node->op() != Op::select) {
+      std::optional<Scores> scores = unmasked(value);
+      return scores ? scores : scaled_after_filling(value, masks_left);
+    }
     for (size_t side = 0; side < 2 && masks_left > 0; ++side) {
       const std::span<Value* const> parts = node->inputs().last(2);
-      std::optional<Scores> scores = of(*parts[side], rewriter, masks_left - 1);
-      if (!scores || scores->condition != nullptr) continue;
+      std::optional<Scores> scores = of(*parts[side], masks_left - 1);
+      if (!scores) continue;
       Value& other = *parts[1 - side];
       if (node->op() == Op::add) {
         scores->addends.push_back(&other);
+        scores->fills_first = !scores->kept.empty();
         return scores;
       }
-      // A finite filling swallows any finite score that is added to it, but not NaN or Inf.
       const std::optional<Constant> filling = splat_of(other);
-      const double most = rewriter.allows(Tier::fast) ? -1e30 : -HUGE_VAL;
-      if (!filling || !(filling->real(0) <= most) || !scores->addends.empty()) continue;
+      if (!filling || !(filling->real(0) < HUGE_VAL)) continue;
       const bool widens =
           !is_shape_neutral(other, *parts[side]) && !is_shape_neutral(other, node->input(0));
-      if (widens) continue;
-      scores->condition = &node->input(0);
-      scores->keeps_where_true = side == 0;
-      scores->filling = filling->real(0);
+      if (widens || (!scores->kept.empty() && scores->filling != filling->real(0))) continue;
+      scores->kept.push_back({&node->input(0), side == 1});
+      scores->filling = static_cast<float>(filling->real(0));
       return scores;
     }
     return std::nullopt;
+  }
+
+  static std::optional<Scores> scaled_after_filling(Value& value, int masks_left) {
+    double factor = 1;
+    Value& inner = unscaled(value, factor);
+    if (inner.producer(Op::select) == nullptr) return std::nullopt;
+    std::optional<Scores> scores = of(inner, masks_left);
+    if (!scores || !scores->addends.empty() || scores->softcap != 0) return std::nullopt;
+    scores->scale *= factor;
+    scores->filling *= static_cast<float>(factor);
+    const bool fits =
+        std::isnormal(static_cast<float>(scores->scale)) && scores->filling < HUGE_VAL;
+    return fits ? scores : std::nullopt;
   }
 
   static std::optional<Scores> unmasked(Value& value) {
@@ -67,22 +91,31 @@ struct Scores {
     return scores;
   }
 
-  Value* emit_mask(Builder& builder) const {
-    if (addends.size() > 1) return &builder.emit(Op::add, addends);
-    if (condition == nullptr) return addends.empty() ? nullptr : addends[0];
-    Value& kept = keeps_where_true ? *condition : builder.emit(Op::not_, {condition});
-    if (std::isinf(filling)) return &kept;
-    return &builder.emit(Op::select, {kept, builder.scalar(ElementType::f32, 0),
-                                      builder.scalar(ElementType::f32, filling)});
+  /// Adds the operands `mask` and `keep`, with their attributes.
+  void emit_masks(Builder& builder, Values& operands, Attributes& attributes) const {
+    Value* sum = addends.empty() ? nullptr : addends[0];
+    if (addends.size() > 1) sum = &builder.emit(Op::add, addends);
+    if (kept.empty()) return operands.push_back(sum);
+
+    Kept all = kept[0];
+    if (kept.size() > 1) {
+      all = {&builder.emit(Op::and_, {kept[0].emit(builder), kept[1].emit(builder)}), false};
+    }
+    if (sum == nullptr && std::isinf(filling)) return operands.push_back(&all.emit(builder));
+    operands.push_back(sum);
+    operands.push_back(all.condition);
+    attributes = attributes.with(
+        {{"fill", filling}, {"keep_inverted", all.is_inverted}, {"fills_first", fills_first}});
   }
 
   const Node* product = nullptr;
   double scale = 1;
   double softcap = 0;
+  /// These two have at most two entries together.
   Values addends;
-  Value* condition = nullptr;
-  bool keeps_where_true = true;
-  double filling = 0;
+  std::vector<Kept> kept;
+  float filling = 0;
+  bool fills_first = false;
 };
 
 /// Returns the x of `select(is_nan(x), 0, x)`, with which PyTorch clears wholly masked rows.
@@ -112,7 +145,7 @@ bool fuse_attention(Node& root, Rewriter& rewriter) {
     return false;
   }
   const int64_t axis = softmax->attributes().integer("axis");
-  std::optional<Scores> scores = Scores::of(softmax->input(0), rewriter);
+  std::optional<Scores> scores = Scores::of(softmax->input(0));
   if (!scores || (axis != -1 && axis != rank - 1)) return false;
 
   const Node& product = *scores->product;
@@ -128,11 +161,11 @@ bool fuse_attention(Node& root, Rewriter& rewriter) {
 
   const std::vector<int64_t> missing_axes = identity_permutation(4 - rank);
   for (Value*& operand : operands) operand = &rewriter.unsqueeze(*operand, missing_axes);
-  operands.push_back(scores->emit_mask(rewriter));
-  Value& attention = rewriter.emit(Op::attention, operands,
-                                   {{"scale", static_cast<float>(scores->scale)},
-                                    {"softcap", static_cast<float>(scores->softcap)},
-                                    {"zero_nan_weights", guarded != nullptr}});
+  Attributes attributes = {{"scale", static_cast<float>(scores->scale)},
+                           {"softcap", static_cast<float>(scores->softcap)},
+                           {"zero_nan_weights", guarded != nullptr}};
+  scores->emit_masks(rewriter, operands, attributes);
+  Value& attention = rewriter.emit(Op::attention, operands, attributes);
   rewriter.replace(root, rewriter.squeeze(attention, missing_axes));
   return true;
 }
@@ -145,24 +178,27 @@ Attributes toggled(const Attributes& attributes, std::string_view flag) {
   return attributes.with({{flag, !attributes.flag(flag)}});
 }
 
-/// Returns the mask without its expansion, if the other operands bring the same sizes about.
-Value& unexpanded_mask(const Node& attention) {
-  Value& mask = attention.input(3);
+/// Returns a mask without its expansion, if the other operands bring the same sizes about.
+Value& unexpanded_mask(const Node& attention, size_t operand) {
+  Value& mask = attention.input(operand);
   const Node* expand = mask.producer(Op::expand);
-  const auto is_ranked = [](const Value* value) { return value->type.ranked(); };
+  const auto is_ranked = [](const Value* value) {
+    return value == nullptr || value->type.ranked();
+  };
   if (expand == nullptr || !std::ranges::all_of(attention.inputs(), is_ranked)) return mask;
   Values operands = attention.inputs();
-  operands[3] = &expand->input(0);
-  if (!is_ranked(operands[3])) return mask;
+  operands[operand] = &expand->input(0);
+  if (!is_ranked(operands[operand])) return mask;
   // The values' length must come about too, and the result does not show it.
   const auto last_size = [](const Type& type) { return type.rank() > 0 ? type.size(-1) : 1; };
   const auto length = [&](size_t index) {
     return operands[index]->type.size(attention.attributes().flag(by_token_flags[index]) ? 1 : 2);
   };
-  if (last_size(operands[3]->type) != last_size(mask.type) && length(1) != length(2)) return mask;
+  if (last_size(operands[operand]->type) != last_size(mask.type) && length(1) != length(2))
+    return mask;
   const Operation without{Op::attention, attention.attributes(), operands,
                           attention.module().sizes()};
-  return same_shape(infer(without)[0].type, attention.output().type) ? *operands[3] : mask;
+  return same_shape(infer(without)[0].type, attention.output().type) ? *operands[operand] : mask;
 }
 
 // attention(transpose(q) * c, k, v, expand(mask)) -> attention(q, k, v, mask), for each operand
@@ -178,7 +214,12 @@ bool absorb_attention_operands(Node& attention, Rewriter& rewriter) {
       attributes = toggled(attributes, by_token_flags[index]);
     }
   }
-  if (operands.size() > 3) operands[3] = &unexpanded_mask(attention);
+  for (size_t index = 3; index < operands.size(); ++index) {
+    if (operands[index] == nullptr) continue;
+    operands[index] = &unexpanded_mask(attention, index);
+    // One mask may be what brings about the sizes that the other drops.
+    if (operands[index] != &attention.input(index)) break;
+  }
   if (std::ranges::equal(operands, attention.inputs())) return false;
   attributes.set({"scale", static_cast<float>(scale)});
   rewriter.replace(attention, rewriter.emit(Op::attention, operands, attributes));

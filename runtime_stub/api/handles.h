@@ -8,7 +8,6 @@
 #include <cstring>
 #include <vector>
 
-#include "runtime_stub/session/memory_estimate.h"
 #include "runtime_stub/session/session.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -33,7 +32,7 @@ struct pith_model : pith::runtime::LoadedModel {
 struct pith_session : pith::runtime::Session {
   using Session::Session;
 
-  pith::runtime::MemoryEstimate forecast;
+  std::vector<pith::Shape> forecast_shapes;
   std::vector<pith_tensor> forecast_outputs;
   pith_forecast published_forecast = {};
 };

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "runtime_stub/api/handles.h"
+#include "runtime_stub/forecast/forecaster.h"
 
 using namespace pith;
 using namespace pith::runtime;
@@ -33,15 +34,17 @@ Status publish_forecast(pith_session& session) {
   const LoadedModel& model = session.model();
   std::span<const Shape> shapes;
   PITH_TRY(session.prepare_inputs(shapes));
-  PITH_TRY(estimate_memory(model, shapes, session.forecast));
-  const auto& [working_bytes, complete, output_shapes] = session.forecast;
+  Forecast forecast;
+  PITH_TRY(Forecaster(model, session.threads()).forecast(shapes, session.arguments(), forecast));
+  session.forecast_shapes = std::move(forecast.output_shapes);
   std::vector<pith_tensor>& outputs = session.forecast_outputs;
   outputs.clear();
-  for (const Shape& shape : output_shapes) {
+  for (const Shape& shape : session.forecast_shapes) {
     const auto type = static_cast<pith_type>(model.outputs[outputs.size()].type.element);
     outputs.push_back({type, shape.size(), shape.data(), nullptr});
   }
-  session.published_forecast = {working_bytes, complete ? outputs.data() : nullptr};
+  session.published_forecast = {
+      forecast.memory.total(), !outputs.empty() ? outputs.data() : nullptr, !forecast.is_bounded()};
   return {};
 }
 

@@ -34,6 +34,13 @@ class KernelContext {
   const CpuFeatures cpu;
   const Math math;
 
+  /// While this is set, a kernel only asks for the most scratch memory that any data could make it
+  /// need, and a dynamic one for its largest results. It touches none of that memory, an operand
+  /// that is not known yet has no data, and `parallel_for` does nothing.
+  bool only_measures = false;
+  /// Is set when a run has not fitted under the cap. A method that needs less is then the better.
+  bool saves_memory = false;
+
   /// Returns uninitialized memory, aligned to 64 bytes, that lasts until the kernel returns, or
   /// null if memory has run out.
   template <class T>
@@ -83,10 +90,14 @@ using KernelFunction = Status (*)(const KernelCall&);
 
 /// An operator's shape rule, and its general kernel, which runs any node.
 struct Kernel {
+  enum Scratch : bool { takes_none, takes_scratch };
+
   /// Is null for container operators, whose kernels check their own operands.
   void (*shape)(ShapeRule&);
   /// Is null for views.
   KernelFunction run;
+  /// One that takes scratch memory heeds `only_measures`, and so do its variants.
+  Scratch scratch = takes_none;
 };
 
 /// What is known of a node when its model loads. No shape rule has checked it yet, and an operand

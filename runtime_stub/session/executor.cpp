@@ -40,7 +40,7 @@ Status Slot::allocate(Memory& memory) {
 Status Slot::own_copy(Memory& memory) {
   const auto* source = as<const std::byte>();
   PITH_TRY(allocate(memory));
-  std::copy_n(source, bytes(), as<std::byte>());
+  if (data != nullptr) std::copy_n(source, bytes(), as<std::byte>());
   return {};
 }
 
@@ -117,6 +117,24 @@ Status Executor::call(NodeId id, const KernelCall& call) {
   return status.ok() ? Status() : within(model_.nodes[id], std::move(status));
 }
 
+uint64_t Executor::measure(NodeId id, const KernelCall& call) {
+  const Kernel* kernel = find_kernel(model_.nodes[id].op);
+  if (kernel == nullptr || kernel->scratch == Kernel::takes_none) return 0;
+  running_ = id;
+  only_measures = true;
+  const auto wanted_by = [&](KernelFunction run) {
+    scratch_wanted_ = 0;
+    // The call itself will report a failure.
+    static_cast<void>(run(call));
+    return scratch_wanted_;
+  };
+  uint64_t bytes = wanted_by(kernel->run);
+  // A build may lack the variant, so the general kernel always counts.
+  if (calls_[id].run != kernel->run) bytes = std::max(bytes, wanted_by(calls_[id].run));
+  only_measures = false;
+  return bytes;
+}
+
 Status Executor::dispatch(const KernelCall& call) {
   const KernelFunction run = calls_[running_].run;
   if (run == nullptr) return call_custom(call);
@@ -166,12 +184,12 @@ Status Executor::call_custom(const KernelCall& call) {
 
 void Executor::release_buffers() {
   for (ValueId id = 0; id < slots_.size(); ++id) {
-    if (schedule_.values[id].storage == Schedule::Storage::buffer) slots_[id].buffer.reset();
+    if (schedule_.values[id].storage != Schedule::Storage::planned) slots_[id].buffer.reset();
   }
 }
 
 void Executor::parallel_for(int64_t count, int64_t grain, Task task) {
-  if (count <= 0) return;
+  if (count <= 0 || only_measures) return;
   grain = std::max<int64_t>(grain, 1);
   if (workers() == 1 || count <= grain) return task(0, count, 0);
 
@@ -205,7 +223,7 @@ void Executor::parallel_for(int64_t count, int64_t grain, Task task) {
 
 Status Executor::allocate(Tensor& result, const Shape& shape) {
   PITH_TRY(set_shape(result, shape));
-  return static_cast<Slot&>(result).allocate(memory_);
+  return only_measures ? Status() : static_cast<Slot&>(result).allocate(memory_);
 }
 
 Status Executor::extend(Tensor& result, const Shape& shape, const Tensor& prefix) {
@@ -229,6 +247,8 @@ void* Executor::scratch_bytes(size_t bytes) {
   const uint64_t offset = scratch_wanted_;
   const uint64_t padded = (uint64_t{std::max<size_t>(bytes, 1)} + 63) / 64 * 64;
   scratch_wanted_ += padded;
+  // Any aligned address serves a kernel that will not touch it.
+  if (only_measures) return shares_.data();
   if (scratch_wanted_ <= scratch_.size()) return scratch_.data() + offset;
   Buffer& extra = extra_scratch_.emplace_back();
   if (Status status = memory_.reserve(padded, extra); !status.ok())

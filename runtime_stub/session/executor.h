@@ -49,6 +49,10 @@ class Executor final : public KernelContext {
   Status call(NodeId id) { return call(id, whole_call(id)); }
   /// Runs it on other tensors than the node's own, such as some of their rows.
   Status call(NodeId id, const KernelCall& call);
+  /// Returns the most scratch memory that such a call may take, on any processor and in any build.
+  /// Gives a dynamic operator's results their largest shapes.
+  uint64_t measure(NodeId id, const KernelCall& call);
+  Status reserve_scratch(uint64_t bytes) { return memory_.reserve(bytes, scratch_); }
   const KernelCall& whole_call(NodeId id) const { return calls_[id].call; }
 
   /// Lets go of every buffer that a value has outside of a plan, as is due after a failure.
@@ -101,8 +105,8 @@ class Executor final : public KernelContext {
   std::vector<PreparedCall> calls_;
   NodeId running_ = 0;
 
-  /// What a kernel wants beyond `scratch_` comes from buffers of its own, and `scratch_` then
-  /// grows.
+  /// What a kernel wants beyond `scratch_`, as one that was not measured may, comes from buffers of
+  /// its own, and `scratch_` then grows.
   Buffer scratch_;
   uint64_t scratch_wanted_ = 0;
   std::vector<Buffer> extra_scratch_;

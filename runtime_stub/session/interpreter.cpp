@@ -15,13 +15,11 @@ Interpreter::Interpreter(const LoadedModel& model, Memory& memory,
       executor_(model, schedule_, memory, options),
       planner_(model, schedule_, memory, executor_) {}
 
-void Interpreter::release(const auto& values, NodeId death) {
-  for (const ValueId value : values) {
-    if (value == no_value) continue;
-    const Schedule::Value& owner = schedule_.owner_of(value);
-    if (owner.death == death && owner.storage == Storage::buffer) {
-      executor_.slot(owner.owner).buffer.reset();
-    }
+void Interpreter::release_if_dead(ValueId value, NodeId death) {
+  if (value == no_value) return;
+  const Schedule::Value& owner = schedule_.owner_of(value);
+  if (owner.death == death && owner.storage != Storage::planned) {
+    executor_.slot(owner.owner).buffer.reset();
   }
 }
 
@@ -35,6 +33,19 @@ void Interpreter::trim() {
   arena_.reset();
   executor_.release_scratch();
   planner_.forget();
+}
+
+bool Interpreter::economize() {
+  trim();
+  if (economy_ == Economy::utmost) return false;
+  economy_ = static_cast<Economy>(static_cast<int>(economy_) + 1);
+  executor_.saves_memory = economy_ == Economy::utmost;
+  return true;
+}
+
+void Interpreter::stop_economizing() {
+  economy_ = Economy::none;
+  if (std::exchange(executor_.saves_memory, false)) planner_.forget();
 }
 
 Status Interpreter::check_cancelled() {
@@ -71,7 +82,8 @@ Status Interpreter::run_nodes(const LoadedModel::Subgraph& subgraph) {
 
 Status Interpreter::run_segment(uint32_t segment) {
   PITH_TRY(planner_.prepare(segment));
-  PITH_TRY(memory_.reserve(planner_.arena_bytes(segment), arena_));
+  if (has_arena()) PITH_TRY(memory_.reserve(planner_.arena_bytes(segment), arena_));
+  PITH_TRY(executor_.reserve_scratch(planner_.scratch_bytes(segment)));
   Pipelines& pipelines = planner_.pipelines(segment);
   const IdRange nodes = schedule_.segments[segment].nodes;
   NodeId next = nodes.front();
@@ -105,7 +117,7 @@ Status Interpreter::run_pipeline(Pipelines& pipelines, const Pipelines::Pipeline
   for (const NodeId id : pipeline.nodes) {
     if (schedule_.nodes[id].role == Role::kernel) PITH_TRY(provide_results(id, empty));
   }
-  for (int64_t step = 0; step < pipeline.steps; ++step) {
+  for (int64_t step = 0; step < pipeline.steps(); ++step) {
     PITH_TRY(check_cancelled());
     PITH_TRY(pipelines.run_step(pipeline, step));
   }
@@ -114,26 +126,33 @@ Status Interpreter::run_pipeline(Pipelines& pipelines, const Pipelines::Pipeline
 }
 
 void Interpreter::release_after(NodeId id) {
-  if (!schedule_.nodes[id].frees_buffers) return;
+  if (!schedule_.nodes[id].frees_buffers && has_arena()) return;
   release(model_.nodes[id].operands, id);
   release(model_.nodes[id].results, id);
 }
 
 Status Interpreter::provide_results(NodeId id, bool& empty) {
   for (const ValueId result : model_.nodes[id].results) {
-    const Planner::Placement& placement = planner_.placement(result);
-    Slot& slot = executor_.slot(result);
-    empty &= placement.bytes == 0;
-    if (schedule_.values[result].storage == Storage::arena) {
-      slot.data = arena_.data() + placement.offset;
-    } else if (placement.donor != no_value && executor_.slot(placement.donor).buffer.is_unique()) {
-      slot.buffer = executor_.slot(placement.donor).buffer;
-      slot.data = executor_.slot(placement.donor).data;
-    } else if (Status status = memory_.acquire(placement.bytes, slot.buffer); status.ok()) {
-      slot.data = slot.buffer.data();
-    } else {
+    empty &= planner_.placement(result).bytes == 0;
+    if (Status status = provide(result); !status.ok())
       return within(model_.nodes[id], std::move(status));
-    }
+  }
+  return {};
+}
+
+Status Interpreter::provide(ValueId result) {
+  const Planner::Placement& placement = planner_.placement(result);
+  const bool is_local = schedule_.values[result].storage == Storage::arena;
+  Slot& slot = executor_.slot(result);
+  if (is_local && has_arena()) {
+    slot.data = arena_.data() + placement.offset;
+  } else if (placement.donor != no_value && executor_.slot(placement.donor).buffer.is_unique()) {
+    slot.buffer = executor_.slot(placement.donor).buffer;
+    slot.data = executor_.slot(placement.donor).data;
+  } else {
+    PITH_TRY(is_local ? memory_.reserve(placement.bytes, slot.buffer)
+                      : memory_.acquire(placement.bytes, slot.buffer));
+    slot.data = slot.buffer.data();
   }
   return {};
 }
@@ -148,12 +167,17 @@ Status Interpreter::run_boundary(NodeId id) {
                                         node.attributes.text("message").data()));
     default:
       PITH_TRY(check_cancelled());
-      PITH_TRY(executor_.infer(id));
-      PITH_TRY(executor_.call(id));
+      PITH_TRY(run_dynamic(id));
       release(node.operands, id);
   }
   release(node.results, id);
   return {};
+}
+
+Status Interpreter::run_dynamic(NodeId id) {
+  PITH_TRY(executor_.infer(id));
+  PITH_TRY(executor_.reserve_scratch(executor_.measure(id, executor_.whole_call(id))));
+  return executor_.call(id);
 }
 
 Status Interpreter::run_if(NodeId id) {
@@ -169,40 +193,59 @@ Status Interpreter::run_if(NodeId id) {
   return take_results(branch, node.results);
 }
 
-// Between iterations, the state is in the node's own results.
 Status Interpreter::run_while(NodeId id) {
   const LoadedModel::Node& node = model_.nodes[id];
   const LoadedModel::Subgraph& condition = model_.subgraphs[node.subgraphs[0]];
-  const LoadedModel::Subgraph& body = model_.subgraphs[node.subgraphs[1]];
-  const IdRange state = node.results;
-  for (size_t i = 0; i < node.operands.size(); ++i) {
-    if (i < state.size()) {
-      PITH_TRY(share(node.operands[i], executor_.slot(state[i])));
-    } else {
-      PITH_TRY(pass(node.operands[i], condition.arguments[i]));
-      PITH_TRY(pass(node.operands[i], body.arguments[i]));
-    }
-  }
-  release(node.operands, id);
-
+  PITH_TRY(enter_loop(id));
   while (true) {
-    for (size_t i = 0; i < state.size(); ++i) PITH_TRY(pass(state[i], condition.arguments[i]));
-    PITH_TRY(run_nodes(condition));
+    PITH_TRY(run_condition(node));
     bool truth = false;
     PITH_TRY(decide(node, condition.results[0], truth));
     release(condition.results, Schedule::at_exit);
     if (!truth) break;
-
-    for (size_t i = 0; i < state.size(); ++i) {
-      PITH_TRY(pass(state[i], body.arguments[i]));
-      executor_.slot(state[i]).buffer.reset();
-    }
-    PITH_TRY(run_nodes(body));
-    PITH_TRY(take_results(body, state));
+    PITH_TRY(run_body(node));
   }
-  release(condition.arguments, Schedule::after_loop);
-  release(body.arguments, Schedule::after_loop);
+  leave_loop(node);
   return {};
+}
+
+Status Interpreter::enter_loop(NodeId id) {
+  const LoadedModel::Node& node = model_.nodes[id];
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    if (i < node.results.size()) {
+      PITH_TRY(share(node.operands[i], executor_.slot(node.results[i])));
+      continue;
+    }
+    for (const uint32_t subgraph : node.subgraphs) {
+      PITH_TRY(pass(node.operands[i], model_.subgraphs[subgraph].arguments[i]));
+    }
+  }
+  release(node.operands, id);
+  return {};
+}
+
+Status Interpreter::run_condition(const LoadedModel::Node& loop) {
+  const LoadedModel::Subgraph& condition = model_.subgraphs[loop.subgraphs[0]];
+  for (size_t i = 0; i < loop.results.size(); ++i) {
+    PITH_TRY(pass(loop.results[i], condition.arguments[i]));
+  }
+  return run_nodes(condition);
+}
+
+Status Interpreter::run_body(const LoadedModel::Node& loop) {
+  const LoadedModel::Subgraph& body = model_.subgraphs[loop.subgraphs[1]];
+  for (size_t i = 0; i < loop.results.size(); ++i) {
+    PITH_TRY(pass(loop.results[i], body.arguments[i]));
+    executor_.slot(loop.results[i]).buffer.reset();
+  }
+  PITH_TRY(run_nodes(body));
+  return take_results(body, loop.results);
+}
+
+void Interpreter::leave_loop(const LoadedModel::Node& loop) {
+  for (const uint32_t subgraph : loop.subgraphs) {
+    release(model_.subgraphs[subgraph].arguments, Schedule::after_loop);
+  }
 }
 
 Status Interpreter::decide(const LoadedModel::Node& node, ValueId condition, bool& truth) {

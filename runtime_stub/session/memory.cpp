@@ -1,5 +1,6 @@
 #include "runtime_stub/session/memory.h"
 
+#include <algorithm>
 #include <bit>
 #include <cinttypes>
 #include <new>
@@ -39,12 +40,13 @@ void Buffer::recycle() {
   if (header_->size_class == Memory::unpooled) {
     memory.free(header_);
   } else {
+    memory.in_use_ -= class_bytes(header_->size_class);
     Memory::push(memory.released_[header_->size_class], header_);
   }
 }
 
 Memory::Memory(const pith_session_options& options)
-    : cap_(options.memory_cap != 0 ? options.memory_cap : PTRDIFF_MAX),
+    : cap_(options.memory_cap != 0 ? std::min(options.memory_cap, uncapped) : uncapped),
       allocate_(options.allocate != nullptr ? options.allocate : allocate_from_system),
       release_(options.release != nullptr ? options.release : release_to_system),
       user_data_(options.user_data) {}
@@ -67,11 +69,14 @@ Status Memory::acquire(uint64_t bytes, Buffer& buffer) {
   header->references = 1;
   header->size_class = size_class;
   buffer.header_ = header;
+  in_use_ += class_bytes(size_class);
+  peak_in_use_ = std::max(peak_in_use_, in_use_);
   return {};
 }
 
 Status Memory::find_spare(size_t size_class, Header*& header) {
-  for (size_t larger = size_class; larger < class_count; ++larger) {
+  const size_t end = is_capped() ? size_class + 1 : class_count;
+  for (size_t larger = size_class; larger < end; ++larger) {
     header = pop(spare_[larger]);
     if (header != nullptr) return {};
   }
@@ -81,30 +86,32 @@ Status Memory::find_spare(size_t size_class, Header*& header) {
       break;
     }
   }
-  return allocate(class_bytes(size_class), header);
+  const uint64_t capacity = class_bytes(size_class);
+  return allocate(capacity, !only_counts_ || capacity <= Counting::most_bytes, header);
 }
 
 Status Memory::replace(uint64_t bytes, Buffer& buffer) {
   // What has grown once tends to grow again.
-  const uint64_t roomy = buffer ? bytes + bytes / 8 : bytes;
+  const uint64_t roomy = buffer && !is_capped() ? bytes + bytes / 8 : bytes;
   buffer.reset();
-  return allocate(roomy <= cap_ - held_ ? roomy : bytes, buffer.header_);
+  return allocate(roomy <= cap_ - held_ ? roomy : bytes, true, buffer.header_);
 }
 
-Status Memory::allocate(uint64_t capacity, Header*& header) {
+Status Memory::allocate(uint64_t capacity, bool has_bytes, Header*& header) {
   if (capacity > cap_ - held_) trim();
   if (capacity > cap_ - held_) {
     return Status::error(StatusCode::out_of_memory,
                          "%" PRIu64 " more bytes would pass the memory cap of %zu", capacity, cap_);
   }
-  const auto bytes = static_cast<size_t>(capacity);
+  const auto bytes = static_cast<size_t>(has_bytes ? capacity : 0);
   void* const address = allocate_(user_data_, sizeof(Header) + bytes);
   if (address == nullptr) return Status::out_of_memory();
   if (reinterpret_cast<uintptr_t>(address) % alignof(Header) != 0) {
     release_(user_data_, address, sizeof(Header) + bytes);
     return Status::error(StatusCode::invalid_input, "the allocator must align to 64 bytes");
   }
-  header = new (address) Header{this, bytes, bytes, 1, unpooled, nullptr};
+  std::byte* const start = has_bytes ? static_cast<std::byte*>(address) + sizeof(Header) : nullptr;
+  header = new (address) Header{this, start, bytes, bytes, 1, unpooled, nullptr};
   held_ += bytes;
   return {};
 }
@@ -116,7 +123,9 @@ void Memory::free(Header* header) {
 
 void Memory::begin_run() {
   for (Header*& list : released_) {
-    while (Header* header = pop(list)) push(spare_[class_of(header->capacity)], header);
+    while (Header* header = pop(list)) {
+      push(spare_[is_capped() ? header->size_class : class_of(header->capacity)], header);
+    }
   }
 }
 

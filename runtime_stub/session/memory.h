@@ -6,6 +6,9 @@
 // every request whenever that is possible. If none fits, a new buffer takes the place of a smaller
 // one. So a run that needs no more than an earlier one allocates nothing, and growing inputs leave
 // no trail of outgrown buffers.
+//
+// Under a cap, a buffer never serves a smaller class and nothing is given room to grow, so that
+// what a run needs does not depend on the runs before it.
 #pragma once
 
 #include <pith/pith.h>
@@ -41,8 +44,9 @@ class Buffer {
   }
 
   explicit operator bool() const { return header_ != nullptr; }
+  bool operator==(const Buffer&) const = default;
   bool is_unique() const { return header_ != nullptr && header_->references == 1; }
-  std::byte* data() const { return header_ != nullptr ? bytes_of(header_) : nullptr; }
+  std::byte* data() const { return header_ != nullptr ? header_->bytes : nullptr; }
   /// Returns how many bytes have been claimed.
   size_t size() const { return header_ != nullptr ? header_->claimed : 0; }
   bool contains(const void* address) const {
@@ -56,6 +60,8 @@ class Buffer {
 
   struct alignas(64) Header {
     Memory* owner;
+    /// They follow the header, or in a `Memory` that only counts, may be left out.
+    std::byte* bytes;
     size_t capacity;
     size_t claimed;
     size_t references;
@@ -64,7 +70,6 @@ class Buffer {
     Header* next_idle;
   };
 
-  static std::byte* bytes_of(Header* header) { return reinterpret_cast<std::byte*>(header + 1); }
   void recycle();
 
   Header* header_ = nullptr;
@@ -73,8 +78,16 @@ class Buffer {
 /// Must outlive its buffers.
 class Memory {
  public:
+  /// Selects a memory for forecasts, whose pooled buffers have bytes only up to this size.
+  struct Counting {
+    static constexpr size_t most_bytes = 4096;
+  };
+
   /// Takes the cap and the allocator.
   explicit Memory(const pith_session_options& options = {});
+  explicit Memory(Counting) : Memory(pith_session_options{.memory_cap = uncapped - 1}) {
+    only_counts_ = true;
+  }
   Memory(const Memory&) = delete;
   ~Memory() { trim(); }
 
@@ -89,11 +102,15 @@ class Memory {
   /// Frees the buffers that nothing refers to.
   void trim();
   size_t bytes_held() const { return held_; }
+  bool is_capped() const { return cap_ != uncapped; }
+  /// Returns the most bytes of pooled buffers that were in use at once, since the last call.
+  uint64_t take_peak() { return std::exchange(peak_in_use_, in_use_); }
 
  private:
   friend Buffer;
   using Header = Buffer::Header;
 
+  static constexpr size_t uncapped = PTRDIFF_MAX;
   static constexpr size_t class_count = 72;
   static constexpr size_t unpooled = class_count;
   using IdleLists = std::array<Header*, class_count>;
@@ -103,14 +120,17 @@ class Memory {
 
   Status replace(uint64_t bytes, Buffer& buffer);
   Status find_spare(size_t size_class, Header*& header);
-  Status allocate(uint64_t capacity, Header*& header);
+  Status allocate(uint64_t capacity, bool has_bytes, Header*& header);
   void free(Header* header);
 
   size_t cap_;
   pith_allocate allocate_;
   pith_release release_;
   void* user_data_;
+  bool only_counts_ = false;
   size_t held_ = 0;
+  uint64_t in_use_ = 0;
+  uint64_t peak_in_use_ = 0;
   /// Those released in this run, by the class that they served.
   IdleLists released_ = {};
   /// Those not yet used in this run, by the class of their capacity.

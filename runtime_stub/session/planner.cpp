@@ -10,8 +10,11 @@ using Storage = Schedule::Storage;
 /// A segment that watches a larger value is planned for every run instead.
 constexpr size_t most_watched_bytes = 4096;
 
-std::string_view contents_of(const Tensor& tensor) {
-  return {tensor.as<const char>(), tensor.bytes()};
+/// Returns nothing for a value that is too large to watch, or that a forecast does not know.
+std::optional<std::string_view> contents_of(const Tensor& tensor) {
+  const size_t bytes = tensor.bytes();
+  if (bytes > most_watched_bytes || (bytes > 0 && tensor.data == nullptr)) return std::nullopt;
+  return std::string_view(tensor.as<const char>(), bytes);
 }
 
 }  // namespace
@@ -25,19 +28,27 @@ Planner::Planner(const LoadedModel& model, const Schedule& schedule, Memory& mem
       plans_(schedule.segments.size()),
       placements_(model.values.size()) {}
 
-Status Planner::prepare(uint32_t index) {
+Status Planner::prepare(uint32_t index, FunctionRef<Status(NodeId)> infer) {
   const Schedule::Segment& segment = schedule_.segments[index];
   Plan& plan = plans_[index];
   if (plan.valid && still_holds(segment, plan)) return {};
 
   plan.valid = false;
   buffers_.clear();
-  for (const NodeId id : segment.nodes) PITH_TRY(find_shapes(id));
+  plan.scratch_bytes = 0;
+  for (const NodeId id : segment.nodes) {
+    PITH_TRY(infer(id));
+    PITH_TRY(find_data(id, plan));
+  }
   if (!plan.pipelines) plan.pipelines.emplace(model_, schedule_, executor_);
   plan.pipelines->find(segment.nodes);
+  plan.scratch_bytes = std::max(plan.scratch_bytes, plan.pipelines->scratch_bytes());
   for (const NodeId id : segment.nodes) {
     if (schedule_.nodes[id].role != Schedule::Role::kernel) continue;
     for (const ValueId result : model_.nodes[id].results) place(id, result, *plan.pipelines);
+    if (plan.pipelines->containing(id) != nullptr || !has_elements(id)) continue;
+    plan.scratch_bytes =
+        std::max(plan.scratch_bytes, executor_.measure(id, executor_.whole_call(id)));
   }
   plan.arena_bytes = layout_.arrange(buffers_);
   for (const NodeId id : segment.nodes) {
@@ -56,9 +67,9 @@ bool Planner::still_holds(const Schedule::Segment& segment, const Plan& plan) co
   }
   std::string_view rest = plan.contents;
   for (const ValueId value : segment.watched) {
-    const std::string_view contents = contents_of(executor_.slot(value));
-    if (!rest.starts_with(contents)) return false;
-    rest.remove_prefix(contents.size());
+    const std::optional<std::string_view> contents = contents_of(executor_.slot(value));
+    if (!contents || !rest.starts_with(*contents)) return false;
+    rest.remove_prefix(contents->size());
   }
   return true;
 }
@@ -70,34 +81,41 @@ void Planner::remember(const Schedule::Segment& segment, Plan& plan) const {
   }
   plan.contents.clear();
   for (const ValueId value : segment.watched) {
-    const std::string_view contents = contents_of(executor_.slot(value));
-    if (contents.size() > most_watched_bytes) return;
-    plan.contents += contents;
+    const std::optional<std::string_view> contents = contents_of(executor_.slot(value));
+    if (!contents) return;
+    plan.contents += *contents;
   }
   plan.valid = true;
 }
 
-Status Planner::find_shapes(NodeId id) {
+/// Leaves a kernel's results without data, so that nothing reads what an earlier run left there.
+Status Planner::find_data(NodeId id, Plan& plan) {
   const LoadedModel::Node& node = model_.nodes[id];
-  PITH_TRY(executor_.infer(id));
-  switch (schedule_.nodes[id].role) {
-    case Schedule::Role::planned: return evaluate(id);
-    case Schedule::Role::view:
-      executor_.slot(node.results[0]).data = executor_.slot(node.operands[0]).data;
-      return {};
-    default: return {};
+  const Schedule::Role role = schedule_.nodes[id].role;
+  if (role == Schedule::Role::planned) return evaluate(id, plan);
+  for (const ValueId result : node.results) {
+    executor_.slot(result).data =
+        role == Schedule::Role::view ? executor_.slot(node.operands[0]).data : nullptr;
   }
+  return {};
 }
 
-Status Planner::evaluate(NodeId id) {
-  bool empty = true;
+Status Planner::evaluate(NodeId id, Plan& plan) {
   for (const ValueId result : model_.nodes[id].results) {
     Slot& slot = executor_.slot(result);
     PITH_TRY(memory_.reserve(slot.bytes(), slot.buffer));
     slot.data = slot.buffer.data();
-    empty &= slot.count() == 0;
   }
-  return empty ? Status() : executor_.call(id);
+  if (!has_elements(id)) return {};
+  plan.scratch_bytes =
+      std::max(plan.scratch_bytes, executor_.measure(id, executor_.whole_call(id)));
+  PITH_TRY(executor_.reserve_scratch(plan.scratch_bytes));
+  return executor_.call(id);
+}
+
+bool Planner::has_elements(NodeId id) const {
+  return std::ranges::any_of(model_.nodes[id].results,
+                             [&](ValueId result) { return executor_.slot(result).count() > 0; });
 }
 
 // A pipeline's nodes take turns, so whatever one of them touches lives as long as all of them do.

@@ -29,10 +29,15 @@ class Planner {
 
   /// Gives the segment's results their shapes and placements, and its planned values their data.
   /// Costs one comparison for each of its inputs where those are as they last were.
-  Status prepare(uint32_t segment);
+  /// `infer` sets the shapes of a node's results.
+  Status prepare(uint32_t segment, FunctionRef<Status(NodeId)> infer);
+  Status prepare(uint32_t segment) {
+    return prepare(segment, [this](NodeId id) { return executor_.infer(id); });
+  }
 
   const Placement& placement(ValueId value) const { return placements_[value]; }
   uint64_t arena_bytes(uint32_t segment) const { return plans_[segment].arena_bytes; }
+  uint64_t scratch_bytes(uint32_t segment) const { return plans_[segment].scratch_bytes; }
 
   Pipelines& pipelines(uint32_t segment) { return *plans_[segment].pipelines; }
 
@@ -49,12 +54,15 @@ class Planner {
     /// The bytes of the values that it watches.
     std::string contents = {};
     uint64_t arena_bytes = 0;
+    /// The most that any one kernel takes.
+    uint64_t scratch_bytes = 0;
   };
 
   bool still_holds(const Schedule::Segment& segment, const Plan& plan) const;
   void remember(const Schedule::Segment& segment, Plan& plan) const;
-  Status find_shapes(NodeId id);
-  Status evaluate(NodeId id);
+  Status find_data(NodeId id, Plan& plan);
+  Status evaluate(NodeId id, Plan& plan);
+  bool has_elements(NodeId id) const;
   void place(NodeId id, ValueId result, Pipelines& pipelines);
   ValueId find_donor(NodeId id, ValueId result) const;
 

@@ -51,7 +51,7 @@ RowAccess of_convolution(const KernelCall& call, bool transposed) {
     access.grain = access.stride;
     access.least_rows = std::min(access.least_rows, y[1]) * access.stride;
   } else if (Winograd::applies({call.attributes, call.inputs}) &&
-             Winograd::pays(call.context.cpu, call.context.math,
+             Winograd::pays(call.context.math,
                             Window(WindowAttributes(call), call.input(0).shape, window, y),
                             weights.back(), y.back())) {
     access.grain = patch_size;
@@ -65,6 +65,7 @@ std::optional<RowAccess> of_elementwise(const KernelCall& call) {
   RowAccess access{.row_operands = 0};
   for (size_t operand = 0; operand < call.inputs.size(); ++operand) {
     const Shape& x = call.input(operand).shape;
+    if (x.size() == y.size()) access.image_operands |= 1U << operand;
     if (x.size() + 1 < y.size() || x[x.size() + 1 - y.size()] == 1) continue;
     if (x.size() < y.size()) return std::nullopt;
     access.row_operands |= 1U << operand;
@@ -84,7 +85,7 @@ std::optional<RowAccess> within_rows(const KernelCall& call, uint32_t row_operan
 std::optional<RowAccess> RowAccess::find(Op op, const KernelCall& call) {
   if (call.outputs.size() != 1 || call.inputs.size() > most_operands) return std::nullopt;
   const Tensor& y = call.output();
-  if (y.element != ElementType::f32 || y.rank() < 3 || y.shape[0] != 1 || y.count() == 0) {
+  if (y.element != ElementType::f32 || y.rank() < 3 || y.count() == 0) {
     return std::nullopt;
   }
   switch (op) {

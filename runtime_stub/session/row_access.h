@@ -1,6 +1,7 @@
 // Which operators can make some rows of their result from some rows of their operands, and how.
 //
-// Rows lie along axis 1 of a batch of one: the lines of an image, or the steps of a sequence.
+// Rows lie along axis 1: the lines of an image, or the steps of a sequence. Such an operator also
+// makes each image of the batch, along axis 0, from that image alone.
 #pragma once
 
 #include <cstdint>
@@ -19,12 +20,17 @@ struct RowAccess {
 
   /// The other operands are read whole.
   bool reads_rows(size_t operand) const { return (row_operands >> operand & 1) != 0; }
-  /// Returns the rows of such an operand that these rows of the result need.
+  /// Whether an operand's axis 0 is the batch, or is broadcast against it.
+  bool reads_images(size_t operand) const {
+    return ((row_operands | image_operands) >> operand & 1) != 0;
+  }
+  /// Returns the rows of an operand that these rows of the result need.
   Interval source_rows(size_t operand, Interval rows) const;
   /// Returns the pad before a window's source rows that makes these rows of the result.
   int64_t leading_pad(Interval rows) const;
 
   uint32_t row_operands = 1;
+  uint32_t image_operands = 0;
   /// The kernel wastes work unless it gets a multiple of `grain` rows, and at least `least_rows`.
   int64_t grain = 1;
   int64_t least_rows = 1;

@@ -169,16 +169,20 @@ Status Session::prepare_inputs(std::span<const Shape>& shapes) {
   PITH_TRY(check_input_sizes(model_, shapes_));
   std::ranges::copy(shapes_, accepted_shapes_.begin());
   has_accepted_ = true;
+  interpreter_.stop_economizing();
   return {};
 }
 
 Status Session::run() {
   drop_outputs();
-  memory_.begin_run();
-  Status status = run_and_carry();
-  has_run_ = status.ok();
-  if (!has_run_) drop_outputs();
-  return status;
+  while (true) {
+    memory_.begin_run();
+    Status status = run_and_carry();
+    has_run_ = status.ok();
+    if (!has_run_) drop_outputs();
+    const bool is_over_cap = status.code() == StatusCode::out_of_memory && memory_.is_capped();
+    if (!is_over_cap || !interpreter_.economize()) return status;
+  }
 }
 
 Status Session::run_and_carry() {

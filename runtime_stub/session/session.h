@@ -31,6 +31,9 @@ class Session {
 
   /// Checks the model's file and the inputs as a run would, and gives their shapes.
   Status prepare_inputs(std::span<const Shape>& shapes);
+  /// Returns the inputs of the coming run, once they are prepared.
+  std::span<const Slot* const> arguments() const { return arguments_; }
+  size_t threads() { return interpreter_.executor().workers(); }
   Status run();
 
   bool has_output(size_t index) const {

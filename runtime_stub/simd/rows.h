@@ -143,13 +143,14 @@ void add_to_totals(float* x, double* totals, int64_t count) {
   for (; i < count; ++i) x[i] = static_cast<float>(totals[i] += x[i]);
 }
 
-void mask(const uint8_t* seen, float* x, int64_t count) {
+void fill_where(const uint8_t* flags, bool truth, float value, float* x, int64_t count) {
   int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    const auto hidden = load_widened<uint8_t>(int32s, seen, i) == hn::Zero(int32s);
-    store(hn::IfThenElse(hn::RebindMask(floats, hidden), splat(-infinity), load(x + i)), x + i);
+    const auto is_false =
+        hn::RebindMask(floats, load_widened<uint8_t>(int32s, flags, i) == hn::Zero(int32s));
+    store(hn::IfThenElse(truth ? hn::Not(is_false) : is_false, splat(value), load(x + i)), x + i);
   }
-  for (; i < count; ++i) x[i] = seen[i] != 0 ? x[i] : -infinity;
+  for (; i < count; ++i) x[i] = (flags[i] != 0) == truth ? value : x[i];
 }
 
 float largest(const float* x, int64_t count) {

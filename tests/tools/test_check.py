@@ -1,6 +1,7 @@
 """`pith check`: each budget kept and broken, the reports, and manifests as people write them."""
 
 import json
+import re
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -11,8 +12,8 @@ import pytest
 
 from development import driver, environment
 from development.data_sets import encode
-from development.driver import FAILED, INVALID, call
-from support import f32, save
+from development.driver import FAILED, INVALID, call, convert
+from support import f32, i64, save
 
 Fails = Callable[..., str]
 pytestmark = pytest.mark.usefixtures("affine_pith")
@@ -33,6 +34,7 @@ def findings(budgets: dict[str, Any], **entry: Any) -> dict[str, Any]:
     [
         ("max_file_mb", 0.01, 0.0001, "bytes over 0.0001 MB"),
         ("max_working_mb", 0.01, 0.001, "bytes over 0.001 MB"),
+        ("max_multiply_adds", 1200, 1199, "1200 is 1 over 1199"),
         ("operators", ["dense", "conv"], ["conv"], "not allowed: dense (1)"),
         ("inputs", {"x": "f32[200, 3]"}, {"x": "f32[1,3]"}, 'they are {"x": "f32[200,3]"}'),
         ("outputs", {"y": "f32[200,2]"}, {"z": "f32[200,2]"}, 'they are {"y": "f32[200,2]"}'),
@@ -45,7 +47,36 @@ def test_a_budget(key: str, kept: Any, broken: Any, message: str) -> None:
 
 
 def test_working_memory_must_be_known() -> None:
-    assert "bound them" in findings({"max_working_mb": 1})["max_working_mb"]["detail"]
+    detail = findings({"max_working_mb": 1})["max_working_mb"]["detail"]
+    assert "no range for batch; bound them" in detail
+
+
+def test_working_memory_is_for_the_stated_threads() -> None:
+    save("g (float[1,64,64] x) => (y) { y = MatMul(x, x) }", Path("square.onnx"))
+    cap = convert(Path("square.onnx"), Path("square.pith"))["working_memory"]["bytes"]
+    budgets = {"max_working_mb": cap / 1e6}
+    assert findings(budgets, source="square.onnx")["max_working_mb"]["ok"]
+    finding = findings(budgets, source="square.onnx", threads=4)["max_working_mb"]
+    assert not finding["ok"]
+    assert finding["detail"].endswith("on 4 threads")
+
+
+def test_what_the_data_decide_is_measured() -> None:
+    save("g (int64[1] shape) => (y) { y = ConstantOfShape(shape) }", Path("open.onnx"))
+    for index, size in enumerate([250_000, 10]):
+        folder = Path("sets", f"test_data_set_{index}")
+        folder.mkdir(parents=True)
+        (folder / "input_0.pb").write_bytes(encode("shape", i64([size]), "tensor"))
+
+    def finding(megabytes: float, **entry: Any) -> Any:
+        return findings({"max_working_mb": megabytes}, source="open.onnx", **entry)[
+            "max_working_mb"
+        ]
+
+    assert re.search('depends on the data, at ConstantOfShape.*"test_data"', finding(9)["detail"])
+    assert "measured on the given inputs" in finding(1.1, test_data="sets")["detail"]
+    assert finding(1.1, test_data="sets")["ok"]
+    assert not finding(0.9, test_data="sets")["ok"]
 
 
 @pytest.mark.parametrize(

@@ -167,6 +167,15 @@ def test_files_of_two_formats() -> None:
     assert found["new"]["working_memory"] is None
 
 
+def test_multiply_adds_are_compared() -> None:
+    for name, rows in ("old", 100), ("new", 150):
+        model = f"g (float[{rows},20] a, float[20,30] b) => (y) {{ y = MatMul(a, b) }}"
+        convert(save(model, Path(f"{name}.onnx")), Path(f"{name}.pith"))
+    found = report("diff", "old.pith", "new.pith")
+    assert (found["old"]["multiply_adds"], found["new"]["multiply_adds"]) == (60_000, 90_000)
+    assert "60 k -> 90 k (+30 k, +50.0%)" in call("diff", "old.pith", "new.pith").stdout
+
+
 def test_working_memory_is_told_for_example_sizes() -> None:
     text = "g (float[1, n] x) => (float[1, m] y) {{ y = Concat<axis=1>({}) }}"
     found, shown = diff(text.format("x, x"), text.format("x, x, x, x"))

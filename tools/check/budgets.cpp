@@ -5,8 +5,11 @@
 
 #include <algorithm>
 
+#include "converter/pith/costs.h"
 #include "converter/system/contents.h"
 #include "runtime_stub/base/printable.h"
+#include "tools/report/costs_text.h"
+#include "tools/tensors/measured_costs.h"
 #include "tools/verify/scratch.h"
 
 namespace pith::check {
@@ -21,16 +24,42 @@ Finding within(std::string_view subject, uint64_t bytes, uint64_t most) {
           fmt::format("{:.4g} MB is {} bytes over {:g} MB", bytes / 1e6, bytes - most, most / 1e6)};
 }
 
-Finding working_memory(const StoredModel& model, uint64_t most) {
+Finding unknown(std::string_view subject, const StoredModel::Costs& costs) {
+  std::string detail = "it " + why_unknown(costs);
+  if (!costs.sizes_without_range.empty()) detail += "; bound them with --shape or --dim";
+  if (!costs.decided_at.empty()) detail += "; give \"test_data\" to measure it on";
+  return {subject, false, printable(detail)};
+}
+
+Finding working_memory(const StoredModel::Costs& costs, uint64_t most) {
   constexpr std::string_view subject = "max_working_mb";
-  if (!model.working_memory) {
-    return {subject, false, "it depends on the inputs' shapes; bound them with --shape or --dim"};
-  }
-  Finding finding = within(subject, model.working_memory->bytes, most);
-  if (model.working_memory->is_lower_bound && finding.is_kept) {
-    return {subject, false, "it depends on control flow or on the data, so it has no bound"};
-  }
+  if (!costs.working_bytes) return unknown(subject, costs);
+  Finding finding = within(subject, *costs.working_bytes, most);
+  finding.detail += printable(scope_of_memory(costs));
   return finding;
+}
+
+Finding multiply_adds(const StoredModel::Costs& costs, uint64_t most) {
+  constexpr std::string_view subject = "max_multiply_adds";
+  if (!costs.multiply_adds) return unknown(subject, costs);
+  const uint64_t count = *costs.multiply_adds;
+  const std::string relation = count <= most ? "of" : fmt::format("is {} over", count - most);
+  return {subject, count <= most,
+          fmt::format("{} {} {}{}", multiply_adds_text(count), relation, multiply_adds_text(most),
+                      printable(scope_of_work(costs)))};
+}
+
+void check_costs(const Entry& entry, const fs::path& file, std::vector<Finding>& findings) {
+  const Budgets& budgets = entry.budgets;
+  if (!budgets.max_working_bytes && !budgets.max_multiply_adds) return;
+  StoredModel::Costs costs = find_costs(load_model(file), entry.threads);
+  if (!costs.working_bytes || budgets.max_multiply_adds) {
+    measure_open_costs(file, entry.verification.inputs, costs);
+  }
+  if (budgets.max_working_bytes)
+    findings.push_back(working_memory(costs, *budgets.max_working_bytes));
+  if (budgets.max_multiply_adds)
+    findings.push_back(multiply_adds(costs, *budgets.max_multiply_adds));
 }
 
 Finding operators(const StoredModel& model, const std::vector<std::string>& allowed) {
@@ -111,8 +140,7 @@ void check_file(const Entry& entry, const fs::path& file, std::vector<Finding>& 
   findings.push_back({"converts", true, fmt::format("{:.4g} MB", model.bytes / 1e6)});
   if (budgets.max_file_bytes)
     findings.push_back(within("max_file_mb", model.bytes, *budgets.max_file_bytes));
-  if (budgets.max_working_bytes)
-    findings.push_back(working_memory(model, *budgets.max_working_bytes));
+  check_costs(entry, file, findings);
   if (budgets.operators) findings.push_back(operators(model, *budgets.operators));
   if (budgets.inputs) findings.push_back(ports("inputs", model.inputs, *budgets.inputs));
   if (budgets.outputs) findings.push_back(ports("outputs", model.outputs, *budgets.outputs));

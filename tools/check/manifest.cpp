@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "converter/pith/backend.h"
+#include "converter/pith/loading.h"
 #include "optimizer/errors/suggestions.h"
 #include "tools/check/typed_json.h"
 
@@ -40,15 +41,23 @@ uint64_t bytes_of(const TypedJson& megabytes) {
   return std::llround(megabytes.number(0, 1e9) * 1e6);
 }
 
+size_t threads_of(const TypedJson& count) {
+  const double number = count.number(1, most_threads);
+  if (number != std::floor(number)) count.refuse("the number of threads must be whole");
+  return static_cast<size_t>(number);
+}
+
 void read_budgets(const TypedJson& object, Entry& entry) {
-  object.allow_only({"max_error", "min_cosine", "max_file_mb", "max_working_mb", "operators",
-                     "inputs", "outputs", "delegates", "up_to_date"});
+  object.allow_only({"max_error", "min_cosine", "max_file_mb", "max_working_mb",
+                     "max_multiply_adds", "operators", "inputs", "outputs", "delegates",
+                     "up_to_date"});
   Budgets& budgets = entry.budgets;
   for (const auto& [key, value] : object.members()) {
     if (key == "max_error") entry.verification.tolerance = value.number(0, 1e9);
     if (key == "min_cosine") entry.verification.min_cosine = value.number(-1, 1);
     if (key == "max_file_mb") budgets.max_file_bytes = bytes_of(value);
     if (key == "max_working_mb") budgets.max_working_bytes = bytes_of(value);
+    if (key == "max_multiply_adds") budgets.max_multiply_adds = std::llround(value.number(0, 1e18));
     if (key == "operators") budgets.operators = value.texts();
     if (key == "inputs") budgets.inputs = ports_of(value);
     if (key == "outputs") budgets.outputs = ports_of(value);
@@ -66,7 +75,9 @@ void read_budgets(const TypedJson& object, Entry& entry) {
             "needs the model's \"output\"");
   refuse_if(backend.delegates.empty(), "delegates",
             "needs an \"output\" in a format that has any, such as .tflite");
-  refuse_if(&backend != &pith_backend, "max_working_mb", "is only known of a .pith file");
+  for (const std::string_view key : {"max_working_mb", "max_multiply_adds"}) {
+    refuse_if(&backend != &pith_backend, key, "is only known of a .pith file");
+  }
   for (const std::string_view key : {"max_error", "min_cosine"}) {
     refuse_if(!entry.verifies, key, "cannot go with \"verify\": false");
   }
@@ -77,9 +88,10 @@ void read_budgets(const TypedJson& object, Entry& entry) {
   }
 }
 
-Entry read_entry(const TypedJson& object, const fs::path& folder) {
-  object.allow_only({"name", "source", "output", "flags", "test_data", "verify", "budgets"});
-  Entry entry = {.source = path_of(object.at("source"), folder)};
+Entry read_entry(const TypedJson& object, const fs::path& folder, size_t threads) {
+  object.allow_only(
+      {"name", "source", "output", "flags", "test_data", "verify", "threads", "budgets"});
+  Entry entry = {.source = path_of(object.at("source"), folder), .threads = threads};
   if (const auto value = object.find("output")) {
     entry.output = path_of(*value, folder);
     value->blame([&] { check_output_name(entry.output); });
@@ -91,18 +103,19 @@ Entry read_entry(const TypedJson& object, const fs::path& folder) {
   if (const auto value = object.find("test_data"))
     entry.verification.inputs = path_of(*value, folder);
   if (const auto value = object.find("verify")) entry.verifies = value->flag();
+  if (const auto value = object.find("threads")) entry.threads = threads_of(*value);
   if (const auto value = object.find("budgets")) read_budgets(*value, entry);
   return entry;
 }
 
 }  // namespace
 
-std::vector<Entry> read_manifest(const fs::path& path) {
+std::vector<Entry> read_manifest(const fs::path& path, size_t threads) {
   const TypedJson manifest = TypedJson::read(path);
   manifest.allow_only({"models"});
   std::vector<Entry> entries;
   for (const TypedJson& object : manifest.at("models").items()) {
-    Entry entry = read_entry(object, path.parent_path());
+    Entry entry = read_entry(object, path.parent_path(), threads);
     if (std::ranges::count(entries, entry.name, &Entry::name) > 0) {
       object.refuse(
           fmt::format("two models are called '{}'; give each its own \"name\"", entry.name));

@@ -17,6 +17,7 @@ using Ports = std::vector<std::pair<std::string, std::string>>;
 struct Budgets {
   std::optional<uint64_t> max_file_bytes;
   std::optional<uint64_t> max_working_bytes;
+  std::optional<uint64_t> max_multiply_adds;
   std::optional<std::vector<std::string>> operators;
   std::optional<Ports> inputs;
   std::optional<Ports> outputs;
@@ -33,10 +34,12 @@ struct Entry {
   /// It has the conversion's options, and the budgets for the error.
   verify::Options verification;
   bool verifies = true;
+  /// How many the app runs it on, which its memory depends on.
+  size_t threads = 1;
   Budgets budgets;
 };
 
-/// Throws an `Error` that names the line.
-std::vector<Entry> read_manifest(const std::filesystem::path& path);
+/// `threads` is for the models that name no number. Throws an `Error` that names the line.
+std::vector<Entry> read_manifest(const std::filesystem::path& path, size_t threads);
 
 }  // namespace pith::check

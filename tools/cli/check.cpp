@@ -39,7 +39,7 @@ class ExtraReport {
 
 Report check_command(const Arguments& arguments) {
   const verify::Options common = verification_options(arguments);
-  std::vector<check::Entry> entries = check::read_manifest(arguments.operands[0]);
+  std::vector<check::Entry> entries = check::read_manifest(arguments.operands[0], thread_count());
   std::vector<fs::path> kept = {arguments.operands[0]};
   for (const check::Entry& entry : entries) kept.insert(kept.end(), {entry.source, entry.output});
   ExtraReport junit(FLAGS_junit, kept);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "converter/options/options.h"
+#include "converter/pith/loading.h"
 #include "optimizer/errors/suggestions.h"
 #include "tools/cli/flags.h"
 #include "tools/diff/diff.h"
@@ -13,7 +14,7 @@ namespace pith::cli {
 namespace {
 
 Report diff_command(const Arguments& arguments) {
-  return diff(arguments.operands[0], arguments.operands[1]);
+  return diff(arguments.operands[0], arguments.operands[1], thread_count());
 }
 
 std::vector<Flag> with_json(std::initializer_list<std::vector<Flag>> lists) {
@@ -25,6 +26,11 @@ std::vector<Flag> with_json(std::initializer_list<std::vector<Flag>> lists) {
 
 }  // namespace
 
+size_t thread_count() {
+  if (FLAGS_threads >= 1 && FLAGS_threads <= most_threads) return FLAGS_threads;
+  throw Error(ErrorKind::usage, "--threads must be from 1 to {}", most_threads);
+}
+
 std::span<const Command> commands() {
   static const Command table[] = {
       {.name = "convert",
@@ -34,7 +40,8 @@ std::span<const Command> commands() {
        .example = "pith convert model.onnx -o model.pith --dim batch=1",
        .flags = with_json({flags_named({"output"}), conversion_flags(),
                            flags_named({"samples", "max-mb", "save-plan", "verify"}),
-                           verification_flags(), flags_named({"depfile", "dump-ir", "hits"})}),
+                           verification_flags(),
+                           flags_named({"threads", "depfile", "dump-ir", "hits"})}),
        .run = convert_command},
       {.name = "verify",
        .operands = {"MODEL.onnx", "MODEL.pith"},
@@ -47,7 +54,7 @@ std::span<const Command> commands() {
        .operands = {"MANIFEST.json"},
        .summary = "Converts and verifies a project's models, and holds them to their budgets.",
        .example = "pith check pith.json --junit report.xml",
-       .flags = with_json({flags_named({"junit", "summary", "reference"})}),
+       .flags = with_json({flags_named({"junit", "summary", "reference", "threads"})}),
        .run = check_command},
       {.name = "run",
        .operands = {"MODEL.pith"},
@@ -68,13 +75,13 @@ std::span<const Command> commands() {
        .summary =
            "Describes a converted or an ONNX file, and says whether the latter will convert.",
        .example = "pith inspect model.onnx --ir",
-       .flags = with_json({flags_named({"ir", "html"}), conversion_flags()}),
+       .flags = with_json({flags_named({"ir", "html", "threads", "inputs"}), conversion_flags()}),
        .run = inspect_command},
       {.name = "diff",
        .operands = {"OLD", "NEW"},
        .summary = "Shows what changed between two converted files.",
        .example = "pith diff released.pith model.pith",
-       .flags = with_json({}),
+       .flags = with_json({flags_named({"threads"})}),
        .run = diff_command},
       {.name = "generate",
        .operands = {"MODEL.pith"},

@@ -47,4 +47,7 @@ Report version_command(const Arguments& arguments);
 void print_text(const Command& command);
 void to_json(Json& json, const Command& command);
 
+/// Returns what --threads says, or throws a usage error.
+size_t thread_count();
+
 }  // namespace pith::cli

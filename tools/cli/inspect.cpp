@@ -11,6 +11,7 @@
 #include "tools/inspect/model_report.h"
 #include "tools/page/page.h"
 #include "tools/report/text_layout.h"
+#include "tools/tensors/measured_costs.h"
 
 namespace pith::cli {
 namespace {
@@ -50,21 +51,24 @@ Report inspect_converted(const fs::path& path, const Arguments& arguments) {
       throw Error(ErrorKind::usage, "--{} is only for ONNX files", flag.name);
     }
   }
-  for (const std::string_view flag : {"ir", "html"}) {
+  for (const std::string_view flag : {"ir", "html", "inputs"}) {
     if (arguments.has(flag) && &backend_for(path) != &pith_backend) {
-      throw Error(ErrorKind::usage, "--{} is only for ONNX and .pith files", flag);
+      throw Error(ErrorKind::usage, "--{} is only for {}.pith files", flag,
+                  flag != "inputs" ? "ONNX and " : "");
     }
   }
-  Findings findings = {describe_file(path)};
+  Findings findings = {describe_with_costs(path, thread_count())};
+  if (findings.model.costs) measure_open_costs(path, FLAGS_inputs, *findings.model.costs);
   if (FLAGS_ir) findings.ir = print(*read_graph(load_model(path)).module);
   if (arguments.has("html")) {
     check_not_overwritten({&path, 1}, FLAGS_html, "page");
-    write_file(FLAGS_html, page_of_file(path, parse_options(arguments).import));
+    write_file(FLAGS_html, page_of_file(path, parse_options(arguments).import, thread_count()));
   }
   return findings;
 }
 
 Report inspect_onnx(const fs::path& path, const Arguments& arguments) {
+  if (arguments.has("inputs")) throw Error(ErrorKind::usage, "--inputs is only for .pith files");
   const ConvertOptions options = parse_options(arguments);
   SourceReport report = inspect_source(path, options);
   for (const std::string& warning : report.source.warnings) warn(warning);
@@ -76,7 +80,7 @@ Report inspect_onnx(const fs::path& path, const Arguments& arguments) {
   if (FLAGS_ir) report.ir = print(*report.module);
   if (arguments.has("html")) {
     check_not_overwritten(report.source.files, FLAGS_html, "page");
-    write_file(FLAGS_html, page_of_source(report, options));
+    write_file(FLAGS_html, page_of_source(report, options, thread_count()));
   }
   return report;
 }

@@ -9,28 +9,19 @@
 #include "tools/run/bench.h"
 
 namespace pith::cli {
-namespace {
-
-size_t threads() {
-  constexpr int most = 256;
-  if (FLAGS_threads >= 1 && FLAGS_threads <= most) return FLAGS_threads;
-  throw Error(ErrorKind::usage, "--threads must be from 1 to {}", most);
-}
-
-}  // namespace
 
 Report run_command(const Arguments& arguments) {
   const auto format =
       static_cast<RunRequest::Format>(choose("format", FLAGS_format, {"npy", "pb"}));
   if (FLAGS_output.empty()) throw Error(ErrorKind::usage, "name the outputs' folder with -o DIR");
-  return run_once({arguments.operands[0], FLAGS_inputs, FLAGS_output, format, threads()});
+  return run_once({arguments.operands[0], FLAGS_inputs, FLAGS_output, format, thread_count()});
 }
 
 Report bench_command(const Arguments& arguments) {
   if (!std::isfinite(FLAGS_seconds) || FLAGS_seconds < 0) {
     throw Error(ErrorKind::usage, "--seconds must be a number that is not negative");
   }
-  return bench({arguments.operands[0], FLAGS_inputs, threads(), FLAGS_seconds, FLAGS_profile});
+  return bench({arguments.operands[0], FLAGS_inputs, thread_count(), FLAGS_seconds, FLAGS_profile});
 }
 
 }  // namespace pith::cli

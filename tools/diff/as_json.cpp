@@ -19,11 +19,8 @@ Json json_of(const Differences::Port& port) {
 
 Json json_of(const Differences::File& file) {
   Json json = file.model;
-  if (file.memory) {
-    json["working_memory"] = {{"bytes", file.memory->bytes},
-                              {"is_lower_bound", file.memory->is_lower_bound},
-                              {"example_sizes", file.example_sizes}};
-  }
+  if (Json& memory = json["working_memory"]; !memory.is_null())
+    memory["example_sizes"] = file.example_sizes;
   return json;
 }
 

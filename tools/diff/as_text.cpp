@@ -7,6 +7,7 @@
 
 #include "tools/diff/diff.h"
 #include "tools/inspect/sections.h"
+#include "tools/report/costs_text.h"
 
 namespace pith {
 namespace {
@@ -19,16 +20,20 @@ std::string from_to(const std::string& before, const std::string& after) {
   return before == after ? before : fmt::format("{} -> {}", before, after);
 }
 
-std::string growth(uint64_t before, uint64_t after) {
+using AmountText = std::string (*)(uint64_t);
+
+std::string growth(uint64_t before, uint64_t after, AmountText text) {
   if (before == after || before == 0) return "";
   const double percent = 100.0 * after / before - 100;
   return fmt::format(" ({}{}, {:+.1f}%)", after > before ? '+' : '-',
-                     bytes_text(std::max(before, after) - std::min(before, after)), percent);
+                     text(std::max(before, after) - std::min(before, after)), percent);
 }
 
-std::string memory_text(const Differences::File& file) {
-  if (!file.memory) return "not known";
-  return (file.memory->is_lower_bound ? "at least " : "") + bytes_text(file.memory->bytes);
+std::string change_text(std::optional<uint64_t> before, std::optional<uint64_t> after,
+                        AmountText text, bool are_comparable = true) {
+  const std::string both =
+      from_to(before ? text(*before) : "not known", after ? text(*after) : "not known");
+  return before && after && are_comparable ? both + growth(*before, *after, text) : both;
 }
 
 std::string sizes_text(const Differences::File& file) {
@@ -38,13 +43,15 @@ std::string sizes_text(const Differences::File& file) {
 Table totals(const Differences::File& before, const Differences::File& after) {
   const StoredModel& a = before.model;
   const StoredModel& b = after.model;
-  Table rows = {
-      {"size", from_to(bytes_text(a.bytes), bytes_text(b.bytes)) + growth(a.bytes, b.bytes)}};
-  if (before.memory || after.memory) {
-    rows.push_back({"working memory", from_to(memory_text(before), memory_text(after))});
-    if (before.memory && after.memory && before.example_sizes == after.example_sizes) {
-      rows.back().back() += growth(before.memory->bytes, after.memory->bytes);
-    }
+  Table rows = {{"size", change_text(a.bytes, b.bytes, bytes_text)}};
+  if (a.costs || b.costs) {
+    const StoredModel::Costs first = a.costs.value_or(StoredModel::Costs());
+    const StoredModel::Costs second = b.costs.value_or(StoredModel::Costs());
+    const bool same_sizes = before.example_sizes == after.example_sizes;
+    rows.push_back({"working memory", change_text(first.working_bytes, second.working_bytes,
+                                                  bytes_text, same_sizes)});
+    rows.push_back({"multiply-adds", change_text(first.multiply_adds, second.multiply_adds,
+                                                 multiply_adds_text, same_sizes)});
     if (!before.example_sizes.empty() || !after.example_sizes.empty()) {
       rows.push_back({"at example sizes", from_to(sizes_text(before), sizes_text(after))});
     }

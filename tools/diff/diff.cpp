@@ -24,7 +24,7 @@ struct OpenFile {
   std::unique_ptr<Module> module;
 };
 
-OpenFile open_file(const std::filesystem::path& path) {
+OpenFile open_file(const std::filesystem::path& path, size_t threads) {
   if (path.extension() == ".onnx") {
     throw Error(ErrorKind::usage, "`pith diff` compares converted files, so convert '{}' first",
                 path.string());
@@ -32,9 +32,9 @@ OpenFile open_file(const std::filesystem::path& path) {
   const Backend& backend = backend_for(path);
   OpenFile file = {{describe_file(path)}, backend.read_weights(path)};
   if (&backend != &pith_backend) return file;
-  Example example = choose_example(load_model(path));
-  file.facts.memory = example.memory;
-  file.facts.example_sizes = std::move(example.choices);
+  Example example = choose_example(load_model(path), threads);
+  file.facts.model.costs = example.costs;
+  if (!example.costs.covers_ranges) file.facts.example_sizes = std::move(example.choices);
   file.module = std::move(example.graph.module);
   return file;
 }
@@ -92,9 +92,10 @@ Named<int64_t> attribute_counts(const Module& module,
 
 }  // namespace
 
-Differences diff(const std::filesystem::path& old_path, const std::filesystem::path& new_path) {
-  const OpenFile before = open_file(old_path);
-  const OpenFile after = open_file(new_path);
+Differences diff(const std::filesystem::path& old_path, const std::filesystem::path& new_path,
+                 size_t threads) {
+  const OpenFile before = open_file(old_path, threads);
+  const OpenFile after = open_file(new_path, threads);
   const StoredModel& old_model = before.facts.model;
   const StoredModel& new_model = after.facts.model;
   Differences found = {

@@ -23,8 +23,7 @@ struct Change {
 struct Differences {
   struct File {
     StoredModel model;
-    /// Only a .pith file has an estimate, which holds at these example sizes.
-    std::optional<StoredModel::WorkingMemory> memory;
+    /// The sizes at which its costs hold, if any size lacks a range.
     std::vector<std::string> example_sizes;
   };
 
@@ -63,7 +62,8 @@ struct Differences {
 };
 
 /// Compares two converted models of any formats. Throws an `Error`.
-Differences diff(const std::filesystem::path& old_path, const std::filesystem::path& new_path);
+Differences diff(const std::filesystem::path& old_path, const std::filesystem::path& new_path,
+                 size_t threads);
 
 void print_text(const Differences& differences);
 void to_json(Json& json, const Differences& differences);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "converter/pith/description.h"
+#include "converter/pith/costs.h"
 #include "optimizer/errors/suggestions.h"
 #include "optimizer/ir/interface.h"
 
@@ -111,20 +111,25 @@ std::vector<Numbers> candidates(const std::vector<OpenSize>& open) {
   return all;
 }
 
-/// Returns nothing if an input is no tensor, or its rank is open.
-std::optional<StoredModel::WorkingMemory> memory_of(const Model& model, const Module& module) {
+/// Gives the model's own figures, unless its sizes were chosen for want of a range, or by the user.
+StoredModel::Costs costs_of(const Model& model, const Module& example, size_t threads,
+                            bool is_overridden) {
+  const StoredModel::Costs own = find_costs(model, threads);
+  if (own.sizes_without_range.empty() && !is_overridden) return own;
   std::vector<Shape> shapes;
-  for (size_t input = 0; input < module.inputs.size(); ++input) {
-    const Type type = input_type(module, input);
-    if (!type.is_tensor() || !type.fixed_shape()) return std::nullopt;
+  for (size_t input = 0; input < example.inputs.size(); ++input) {
+    const Type type = input_type(example, input);
+    if (!type.is_tensor() || !type.fixed_shape()) return own;
     shapes.push_back(*type.fixed_shape());
   }
-  return working_memory(model, shapes);
+  StoredModel::Costs costs = find_costs(model, threads, shapes);
+  costs.sizes_without_range = own.sizes_without_range;
+  return costs;
 }
 
 }  // namespace
 
-Example choose_example(const Model& model, const ImportOptions& overrides) {
+Example choose_example(const Model& model, size_t threads, const ImportOptions& overrides) {
   InputSizes sizes = overridden_shapes(*model.get(), overrides);
   const std::vector<OpenSize> open = open_sizes(*model.get(), sizes, overrides);
   Example best;
@@ -143,7 +148,8 @@ Example choose_example(const Model& model, const ImportOptions& overrides) {
     if (runs) break;
     most_known = std::max(most_known, known);
   }
-  best.memory = memory_of(model, *best.graph.module);
+  best.costs = costs_of(model, *best.graph.module, threads,
+                        !overrides.shapes.empty() || !overrides.dimensions.empty());
   return best;
 }
 

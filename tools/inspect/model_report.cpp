@@ -3,15 +3,21 @@
 #include <nlohmann/json.hpp>
 
 #include "tools/inspect/sections.h"
+#include "tools/report/costs_text.h"
 
 namespace pith {
 namespace {
 
-std::string working_memory_text(const StoredModel& model) {
-  if (!model.working_memory) return "depends on the inputs' shapes";
-  const auto [bytes, is_lower_bound, is_at_largest_sizes] = *model.working_memory;
-  return (is_lower_bound ? "at least " : "") + bytes_text(bytes) +
-         (is_at_largest_sizes ? " at the largest sizes" : "");
+void add_rows(Table& rows, const StoredModel::Costs& costs) {
+  rows.push_back({"working memory", costs.working_bytes
+                                        ? bytes_text(*costs.working_bytes) + scope_of_memory(costs)
+                                        : why_unknown(costs)});
+  if (costs.multiply_adds) {
+    rows.push_back(
+        {"multiply-adds", multiply_adds_text(*costs.multiply_adds) + scope_of_work(costs)});
+  } else if (costs.working_bytes) {
+    rows.push_back({"multiply-adds", "their number " + why_unknown(costs)});
+  }
 }
 
 void print_states(const std::vector<StoredModel::State>& states) {
@@ -29,9 +35,9 @@ void print_precisions(const std::vector<WeightReport>& weights) {
   print_counts("Weight tensors", counts_of(counts));
 }
 
-/// Adds what it takes to run: operators outside the delegates, or else memory.
+/// Adds what it takes to run: operators outside the delegates, or else memory and multiply-adds.
 Table with_costs(Table rows, const StoredModel& model) {
-  if (model.delegates.empty()) rows.push_back({"working memory", working_memory_text(model)});
+  if (model.costs) add_rows(rows, *model.costs);
   const int64_t all = total(counts_of(model.operators));
   for (const auto& [name, is_predicted, fallbacks] : model.delegates) {
     int64_t taken = all;
@@ -55,10 +61,13 @@ void print_fallbacks(const StoredModel& model) {
   }
 }
 
-Json json_of(const StoredModel::WorkingMemory& memory) {
-  return {{"bytes", memory.bytes},
-          {"is_lower_bound", memory.is_lower_bound},
-          {"is_at_largest_sizes", memory.is_at_largest_sizes}};
+Json memory_of(const StoredModel::Costs& costs) {
+  if (!costs.working_bytes) return {};
+  return {{"bytes", *costs.working_bytes},
+          {"threads", costs.threads},
+          {"is_measured", costs.is_memory_measured},
+          {"is_lower_bound", costs.is_memory_measured},
+          {"is_at_largest_sizes", costs.covers_ranges && !costs.is_memory_measured}};
 }
 
 Json json_of(const std::vector<StoredModel::State>& states) {
@@ -106,6 +115,7 @@ void print_text(const ConversionReport& report) {
 }
 
 void to_json(Json& json, const StoredModel& model) {
+  const StoredModel::Costs costs = model.costs.value_or(StoredModel::Costs());
   json = {
       {"format", model.format},
       {"path", model.path},
@@ -113,7 +123,10 @@ void to_json(Json& json, const StoredModel& model) {
       {"inputs", json_of(model.inputs, true)},
       {"outputs", json_of(model.outputs)},
       {"operators", model.operators},
-      {"working_memory", model.working_memory ? json_of(*model.working_memory) : Json()},
+      {"working_memory", memory_of(costs)},
+      {"multiply_adds", costs.multiply_adds ? Json(*costs.multiply_adds) : Json()},
+      {"sizes_without_range", costs.sizes_without_range},
+      {"data_decide_at", costs.decided_at.empty() ? Json() : Json(costs.decided_at)},
       {"demands", json_of(model.constraints)},
       {"states", json_of(model.states)},
       {"metadata", model.metadata},

@@ -19,11 +19,11 @@ using Subgraph = runtime::LoadedModel::Subgraph;
 
 class Tracer {
  public:
-  Tracer(const runtime::LoadedModel& model, const StoredGraph& typed)
+  Tracer(const runtime::LoadedModel& model, const StoredGraph& typed, size_t threads)
       : model_(model),
         typed_(typed),
         schedule_(model),
-        executor_(model, schedule_, memory_, {}),
+        executor_(model, schedule_, memory_, {.threads = threads}),
         planner_(model, schedule_, memory_, executor_),
         step_of_(model.nodes.size()),
         planned_(model.nodes.size()) {}
@@ -120,8 +120,9 @@ class Tracer {
 
 }  // namespace
 
-Lifetimes find_lifetimes(const runtime::LoadedModel& model, const StoredGraph& typed) {
-  return Tracer(model, typed).trace();
+Lifetimes find_lifetimes(const runtime::LoadedModel& model, const StoredGraph& typed,
+                         size_t threads) {
+  return Tracer(model, typed, threads).trace();
 }
 
 }  // namespace pith

@@ -27,6 +27,7 @@ struct Lifetimes {
 };
 
 /// The graph must have been read for inputs of fixed sizes.
-Lifetimes find_lifetimes(const runtime::LoadedModel& model, const StoredGraph& typed);
+Lifetimes find_lifetimes(const runtime::LoadedModel& model, const StoredGraph& typed,
+                         size_t threads);
 
 }  // namespace pith

@@ -82,17 +82,19 @@ void annotate(const Region& read, const Region& written) {
 
 }  // namespace
 
-std::string page_of_file(const std::filesystem::path& path, const ImportOptions& overrides) {
+std::string page_of_file(const std::filesystem::path& path, const ImportOptions& overrides,
+                         size_t threads) {
   const Model model = load_model(path);
-  return page_text(
-      {path.filename().string(), model, read_graph(model), choose_example(model, overrides)});
+  return page_text({path.filename().string(), model, read_graph(model),
+                    choose_example(model, threads, overrides)});
 }
 
-std::string page_of_source(const SourceReport& report, const ConvertOptions& options) {
+std::string page_of_source(const SourceReport& report, const ConvertOptions& options,
+                           size_t threads) {
   const Model model =
       write_and_load(*report.module, {canonical_text(options), report.source.labels});
   const PageSubject subject = {std::filesystem::path(report.path).filename().string(), model,
-                               read_graph(model), choose_example(model), &report};
+                               read_graph(model), choose_example(model, threads), &report};
   annotate(subject.graph.module->body(), report.module->body());
   return page_text(subject);
 }

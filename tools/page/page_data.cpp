@@ -9,6 +9,7 @@
 #include "converter/pith/description.h"
 #include "optimizer/ir/text.h"
 #include "tools/page/lifetimes.h"
+#include "tools/report/costs_text.h"
 
 namespace pith {
 namespace {
@@ -75,15 +76,17 @@ Json nodes_of(const PageSubject& subject) {
 }
 
 Json memory_of(const PageSubject& subject) {
-  const Lifetimes lifetimes = find_lifetimes(*subject.model.get(), subject.example.graph);
-  const std::optional<StoredModel::WorkingMemory>& estimate = subject.example.memory;
+  const StoredModel::Costs& costs = subject.example.costs;
+  const Lifetimes lifetimes =
+      find_lifetimes(*subject.model.get(), subject.example.graph, costs.threads);
   const auto tensor = [](const Lifetimes::Tensor& each) {
     return Json{
         {"value", each.value}, {"bytes", each.bytes}, {"first", each.first}, {"last", each.last}};
   };
   return {{"example_sizes", subject.example.choices},
           {"failure", subject.example.graph.failure},
-          {"planned", estimate && !estimate->is_lower_bound ? Json(estimate->bytes) : Json()},
+          {"planned", costs.working_bytes ? Json(*costs.working_bytes) : Json()},
+          {"scope", costs.working_bytes ? scope_of_memory(costs) : why_unknown(costs)},
           {"steps", lifetimes.steps},
           {"tensors", list_of(lifetimes.tensors, tensor)},
           {"unsized", lifetimes.unsized}};

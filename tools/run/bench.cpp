@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "converter/pith/loading.h"
-#include "tools/run/inputs.h"
+#include "tools/tensors/inputs.h"
 
 namespace pith {
 namespace {

@@ -7,7 +7,7 @@
 #include "converter/pith/loading.h"
 #include "converter/system/output_file.h"
 #include "tools/report/text_layout.h"
-#include "tools/run/inputs.h"
+#include "tools/tensors/inputs.h"
 #include "tools/tensors/npy.h"
 #include "tools/tensors/session_values.h"
 

@@ -264,11 +264,12 @@ PITH_API pith_status pith_session_set_sequence(pith_session* session, size_t ind
 
 /* What the next run will take and give. */
 typedef struct pith_forecast {
-  /* The most bytes of tensors that are alive at once, without the kernels' scratch memory. */
+  /* A `memory_cap` under which a session with as many threads runs inputs of these shapes. */
   uint64_t working_bytes;
-  /* For each output its type and shape, without data. NULL where control flow or the data decide,
-   * and the bytes are then a lower bound. */
+  /* For each output its type and shape, without data. NULL where the data decide any. */
   const pith_tensor* outputs;
+  /* Is true where the data decide a size that has no bound. A run may then need more. */
+  bool is_lower_bound;
 } pith_forecast;
 
 /* Checks the inputs as a run would, and reads only their shapes. Valid until the next forecast. */

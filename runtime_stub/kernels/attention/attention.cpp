@@ -32,6 +32,7 @@ List by_head(List list, Layout layout) {
 void attention_shape(ShapeRule& rule) {
   for (size_t operand = 0; operand < 3; ++operand) rule.require_element(operand, {f32});
   rule.require_element(3, {f32, boolean});
+  rule.require_element(4, {boolean});
   const Attributes& attributes = rule.attributes();
   const Sizes q = by_head(rule.shape(0, 4), layout_of(attributes, "q_by_token"));
   const Sizes k = by_head(rule.shape(1, 4), layout_of(attributes, "k_by_token", "k_cached"));
@@ -41,8 +42,10 @@ void attention_shape(ShapeRule& rule) {
   const Size key_heads = pairs[1];
   const Size heads = select(equal(q[1], 1), key_heads, q[1]);
   Sizes scores = rule.broadcast({q[0], heads, q[2], k[2]}, {pairs[0], 1, 1, 1});
-  if (rule.has(3))
-    scores = rule.broadcast(scores, rule.has_rank(3) ? rule.shape(3) : rule.shape(3, 4));
+  for (const size_t mask : {3, 4}) {
+    if (!rule.has(mask)) continue;
+    scores = rule.broadcast(scores, rule.has_rank(mask) ? rule.shape(mask) : rule.shape(mask, 4));
+  }
   if (!rule.require(scores.size() == 4, "the mask has more than four axes")) return;
   rule.require(equal(floor_div(scores[1], max(key_heads, 1)) * key_heads, scores[1]),
                "{} heads of queries cannot share {} of keys", {scores[1], key_heads});
@@ -116,6 +119,9 @@ Attention::Heads::Heads(const Tensor& tensor, Layout layout)
       sizes(by_head(tensor.shape, layout)),
       steps(by_head(broadcast_strides(tensor.shape, 4), layout)) {}
 
+Attention::Mask::Mask(const Tensor* tensor)
+    : tensor(tensor), steps(tensor != nullptr ? broadcast_strides(tensor->shape, 4) : Shape()) {}
+
 Attention::Attention(const KernelCall& call)
     : context(call.context),
       q(call.input(0), layout_of(call.attributes, "q_by_token")),
@@ -123,7 +129,10 @@ Attention::Attention(const KernelCall& call)
       v(call.input(2), layout_of(call.attributes, "v_by_token", "v_cached")),
       y(call.output(), layout_of(call.attributes, "result_by_token")),
       mask(call.optional_input(3)),
-      mask_steps(mask != nullptr ? broadcast_strides(mask->shape, 4) : Shape()),
+      keep(call.optional_input(4)),
+      fill(call.attributes.real("fill")),
+      keep_inverted(call.attributes.flag("keep_inverted")),
+      fills_first(call.attributes.flag("fills_first")),
       scale(call.attributes.real("scale")),
       softcap(call.attributes.real("softcap")),
       causal(call.attributes.flag("causal")),
@@ -162,21 +171,27 @@ void Attention::cap(float* scores, int64_t count) const {
   simd::mul[context.cpu](scores, 1, &softcap, 0, scores, count);
 }
 
-void Attention::apply_mask(const Query& query, Interval keys, float* scores) const {
-  const int64_t step = mask_steps[3];
-  const int64_t offset = query.batch * mask_steps[0] + query.head * mask_steps[1] +
-                         query.token * mask_steps[2] + keys.first * step;
-  if (mask->element == f32) {
-    const float* terms = mask->as<const float>() + offset;
+void Attention::apply_masks(const Query& query, Interval keys, float* scores) const {
+  const auto replace = [&](const Mask& flags, bool where, float score) {
+    const uint8_t* row = flags.tensor->as<const uint8_t>() + flags.offset(query, keys.first);
+    if (flags.steps[3] != 0) {
+      simd::fill_where[context.cpu](row, where, score, scores, keys.size());
+    } else if ((*row != 0) == where) {
+      std::fill_n(scores, keys.size(), score);
+    }
+  };
+  if (keep.tensor != nullptr && fills_first) replace(keep, keep_inverted, fill);
+  if (mask.tensor != nullptr && mask.tensor->element == f32) {
+    const int64_t step = mask.steps[3];
+    const float* terms = mask.tensor->as<const float>() + mask.offset(query, keys.first);
     simd::add[context.cpu](scores, 1, terms, step, scores, keys.size());
     for (int64_t i = 0; mask_hides && i < keys.size(); ++i) {
       if (terms[i * step] == hidden) scores[i] = hidden;
     }
-  } else if (const uint8_t* seen = mask->as<const uint8_t>() + offset; step != 0) {
-    simd::mask[context.cpu](seen, scores, keys.size());
-  } else if (*seen == 0) {
-    std::fill_n(scores, keys.size(), hidden);
+  } else if (mask.tensor != nullptr) {
+    replace(mask, false, hidden);
   }
+  if (keep.tensor != nullptr && !fills_first) replace(keep, keep_inverted, fill);
 }
 
 void Attention::store_result(const Query& query, const float* weighted, float sum) const {
@@ -199,7 +214,7 @@ void Attention::store_result(const Query& query, const float* weighted, float su
   }
 }
 
-const Kernel kernels::attention{attention_shape, run_attention};
+const Kernel kernels::attention{attention_shape, run_attention, Kernel::takes_scratch};
 const Kernel kernels::rotary{rotary_shape, run_rotary};
 
 }  // namespace pith::runtime

@@ -44,6 +44,18 @@ struct Attention {
     Shape steps;
   };
 
+  /// An operand that broadcasts against the scores. It may be absent.
+  struct Mask {
+    explicit Mask(const Tensor* tensor);
+
+    int64_t offset(const Query& at, int64_t key) const {
+      return at.batch * steps[0] + at.head * steps[1] + at.token * steps[2] + key * steps[3];
+    }
+
+    const Tensor* tensor;
+    Shape steps;
+  };
+
   explicit Attention(const KernelCall& call);
 
   /// Finds some of the queries of a head of keys, which go token by token, and scales them.
@@ -51,8 +63,9 @@ struct Attention {
   int64_t visible_keys(const Query& query) const;
   /// Applies the softcap, if there is one.
   void cap(float* scores, int64_t count) const;
-  /// Applies the mask to a query's scores for some keys. There must be a mask.
-  void apply_mask(const Query& query, Interval keys, float* scores) const;
+  bool is_masked() const { return mask.tensor != nullptr || keep.tensor != nullptr; }
+  /// Applies `mask` and `keep` to a query's scores for some keys.
+  void apply_masks(const Query& query, Interval keys, float* scores) const;
   /// Takes the weighted sum of the values, and that of the weights, which is 0 if all are masked.
   void store_result(const Query& query, const float* weighted, float sum) const;
 
@@ -61,8 +74,11 @@ struct Attention {
   Heads k;
   Heads v;
   Heads y;
-  const Tensor* mask;
-  Shape mask_steps;
+  Mask mask;
+  Mask keep;
+  float fill;
+  bool keep_inverted;
+  bool fills_first;
   float scale;
   float softcap;
   bool causal;

@@ -16,7 +16,7 @@ float weigh_row(const Attention& attention, const Query& query, float* scores, i
   const int64_t count = attention.visible_keys(query);
   std::fill(scores + count, scores + length, 0.0F);
   attention.cap(scores, count);
-  if (attention.mask != nullptr) attention.apply_mask(query, {0, count}, scores);
+  if (attention.is_masked()) attention.apply_masks(query, {0, count}, scores);
   const float largest = simd::largest[attention.context.cpu](scores, count);
   return simd::softmax_terms[attention.context.cpu](
       scores, largest == Attention::hidden ? 0 : largest, scores, count);
@@ -60,7 +60,7 @@ class QueryBlock {
       const Interval some{first, std::min(first + most_keys, visible)};
       multiply(keys.slice(some), queries_, {scores_});
       attention_.cap(scores_, some.size() * columns_);
-      if (attention_.mask != nullptr) apply_mask(some);
+      if (attention_.is_masked()) apply_masks(some);
       if (attention_.causal) hide_later_keys(some);
       simd::online_softmax[cpu_]({columns_, largest_.data(), sums_.data(), results_, width},
                                  scores_, some.size(), by_query_);
@@ -95,12 +95,12 @@ class QueryBlock {
     }
   }
 
-  /// The mask has a row for each query, so the scores are turned to meet it.
-  void apply_mask(Interval keys) const {
+  /// A mask has a row for each query, so the scores are turned to meet it.
+  void apply_masks(Interval keys) const {
     const int64_t length = keys.size();
     simd::transpose[cpu_](scores_, columns_, by_query_, length, length, columns_);
     for (int64_t i = 0; i < count_; ++i) {
-      attention_.apply_mask(places_[i], keys, by_query_ + i * length);
+      attention_.apply_masks(places_[i], keys, by_query_ + i * length);
     }
     simd::transpose[cpu_](by_query_, length, scores_, columns_, columns_, length);
   }
@@ -146,6 +146,7 @@ class HeadCopies {
         !held_.allocate(context, 1)) {
       return false;
     }
+    if (context.only_measures) return true;
     for (size_t worker = 0; worker < context.workers(); ++worker) *held_[worker] = -1;
     return true;
   }

@@ -46,6 +46,7 @@ Status run_determinant(const KernelCall& call) {
   const int64_t size = x.shape.back();
   auto* const matrix = call.context.scratch<double>(size * size + 1);
   if (matrix == nullptr) return Status::out_of_memory();
+  if (call.context.only_measures) return {};
   for (int64_t index = 0; index < call.output().count(); ++index) {
     const int64_t offset = index * x.element_size();
     if (size > 0) {
@@ -59,6 +60,6 @@ Status run_determinant(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::determinant{determinant_shape, run_determinant};
+const Kernel kernels::determinant{determinant_shape, run_determinant, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

@@ -65,6 +65,7 @@ class Transform {
   bool prepare(KernelContext& context, Complex* work) {
     roots_ = context.scratch<Complex>(padded_ == length_ ? length_ : 2 * padded_ + length_);
     if (roots_ == nullptr) return false;
+    if (context.only_measures) return true;
     for (int64_t i = 0; i < padded_; ++i) roots_[i] = turn(i, padded_);
     if (padded_ == length_) return true;
     filter_ = roots_ + padded_;
@@ -167,6 +168,6 @@ Status run_dft(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::dft{dft_shape, run_dft};
+const Kernel kernels::dft{dft_shape, run_dft, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

@@ -120,6 +120,7 @@ Status run_sequence_concat(const KernelCall& call) {
   auto* items = call.context.scratch<Tensor>(count);
   auto* parts = call.context.scratch<const Tensor*>(count);
   if (items == nullptr || parts == nullptr) return Status::out_of_memory();
+  if (call.context.only_measures) return {};
 
   const int64_t axis = call.attributes.integer("axis");
   const bool stacks = call.attributes.flag("new_axis");
@@ -188,6 +189,7 @@ Status run_sequence_split(const KernelCall& call) {
   PITH_TRY(pieces.check());
   auto* gathered = call.context.scratch<std::byte>(x.bytes() + 1);
   if (gathered == nullptr) return Status::out_of_memory();
+  if (call.context.only_measures) return {};
 
   const bool drops_axis = pieces.lengths == nullptr && !call.attributes.flag("keep_axes");
   const auto item = [&](int64_t piece) {
@@ -221,7 +223,7 @@ const Kernel kernels::sequence_length{nullptr, run_sequence_length};
 const Kernel kernels::sequence_at{nullptr, run_sequence_at};
 const Kernel kernels::sequence_insert{nullptr, run_sequence_insert};
 const Kernel kernels::sequence_erase{nullptr, run_sequence_erase};
-const Kernel kernels::sequence_concat{nullptr, run_sequence_concat};
-const Kernel kernels::sequence_split{nullptr, run_sequence_split};
+const Kernel kernels::sequence_concat{nullptr, run_sequence_concat, Kernel::takes_scratch};
+const Kernel kernels::sequence_split{nullptr, run_sequence_split, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

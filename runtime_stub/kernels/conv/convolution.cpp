@@ -201,7 +201,8 @@ Status Convolution::run_plainly() const {
   });
 }
 
-const Kernel kernels::conv{conv_shape, run_convolution<false>};
-const Kernel kernels::conv_transpose{conv_transpose_shape, run_convolution<true>};
+const Kernel kernels::conv{conv_shape, run_convolution<false>, Kernel::takes_scratch};
+const Kernel kernels::conv_transpose{conv_transpose_shape, run_convolution<true>,
+                                     Kernel::takes_scratch};
 
 }  // namespace pith::runtime

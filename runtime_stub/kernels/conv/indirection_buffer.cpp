@@ -26,7 +26,7 @@ Status IndirectionBuffer::prepare(KernelContext& context, int64_t positions) {
       !copies_.allocate(context, copied * block_rows_)) {
     return Status::out_of_memory();
   }
-  std::fill_n(zeros_, zero_count, 0.0F);
+  if (!context.only_measures) std::fill_n(zeros_, zero_count, 0.0F);
   return {};
 }
 

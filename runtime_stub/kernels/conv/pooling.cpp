@@ -152,8 +152,9 @@ Status run_average_pool(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::max_pool{pool_shape, run_max_pool};
-const Kernel kernels::average_pool{pool_shape, run_average_pool};
-const Kernel kernels::max_pool_indices{pool_indices_shape, run_max_pool_indices};
+const Kernel kernels::max_pool{pool_shape, run_max_pool, Kernel::takes_scratch};
+const Kernel kernels::average_pool{pool_shape, run_average_pool, Kernel::takes_scratch};
+const Kernel kernels::max_pool_indices{pool_indices_shape, run_max_pool_indices,
+                                       Kernel::takes_scratch};
 
 }  // namespace pith::runtime

@@ -57,7 +57,7 @@ bool has_small_groups(const Operands& node) {
 template <bool transposed>
 Status run_small_groups(const KernelCall& call) {
   Convolution conv(call, transposed);
-  if (call.context.cpu.is_scalar()) return conv.run();
+  if (call.context.cpu.is_scalar() && !call.context.only_measures) return conv.run();
   Matrix& weights = conv.weights;
   PITH_TRY(weights.make_float_panels(call.context));
   const Groups groups{weights.rows / conv.group_outputs, conv.group_inputs, conv.group_outputs};
@@ -103,8 +103,10 @@ Status redo_directly(const Convolution& conv, std::span<const int64_t> positions
 Status run_winograd(const KernelCall& call) {
   const Convolution conv(call, false);
   const Window window = conv.window();
-  if (!Winograd::pays(call.context.cpu, call.context.math, window, conv.group_inputs,
-                      conv.group_outputs)) {
+  // The converter folds constants with no vectors, where the last bits matter more than time.
+  const bool is_plain = call.context.cpu.is_scalar() && !call.context.only_measures;
+  if (is_plain || call.context.saves_memory ||
+      !Winograd::pays(call.context.math, window, conv.group_inputs, conv.group_outputs)) {
     return conv.run_indirect_gemm();
   }
   WinogradGuard guard(call.context, window, conv.x, conv.weights);

@@ -40,10 +40,8 @@ bool Winograd::applies(const Operands& node) {
   return filter->taps == taps && filter->group_inputs <= longest_chain;
 }
 
-bool Winograd::pays(CpuFeatures cpu, Math math, const Window& window, int64_t inputs,
-                    int64_t outputs) {
-  // The converter folds constants with no vectors, where the last bits matter more than time.
-  if (cpu.is_scalar() || math == Math::exact) return false;
+bool Winograd::pays(Math math, const Window& window, int64_t inputs, int64_t outputs) {
+  if (math == Math::exact) return false;
   const std::span axes = window.axes();
   if (axes.size() != 3) return false;
   // Costs are in multiply-adds of a panel's width.
@@ -90,6 +88,7 @@ Status Winograd::run() {
       !widened_.allocate(context_, taps * most_depth * panel_rows) || !held.allocate(context_, 1)) {
     return Status::out_of_memory();
   }
+  if (context_.only_measures) return {};
   for (size_t worker = 0; worker < context_.workers(); ++worker) *held[worker] = -1;
 
   const auto task = [&](int64_t item, int64_t end, size_t worker) {

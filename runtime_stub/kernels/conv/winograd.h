@@ -19,8 +19,7 @@ class Winograd {
 
   static bool applies(const Operands& node);
   /// Where it applies, returns whether it saves more at these sizes than its transforms cost.
-  static bool pays(CpuFeatures cpu, Math math, const Window& window, int64_t inputs,
-                   int64_t outputs);
+  static bool pays(Math math, const Window& window, int64_t inputs, int64_t outputs);
 
   Winograd(KernelContext& context, const Window& window, const Tensor& x, const Matrix& weights,
            const Epilogue& epilogue);

@@ -42,12 +42,18 @@ WinogradGuard::WinogradGuard(KernelContext& context, const Window& window, const
 Status WinogradGuard::inspect() {
   // Only constants lie in panels.
   std::vector<float>& gains = context_.node_state().table;
-  if (gains.empty() || weights_.encoding == nullptr) PITH_TRY(find_gains(gains));
-  if (*std::max_element(gains.begin() + channels_, gains.end()) == 0) return {};
+  const bool measures = context_.only_measures;
+  if (measures || gains.empty() || weights_.encoding == nullptr) PITH_TRY(find_gains(gains));
+  if (!measures && *std::max_element(gains.begin() + channels_, gains.end()) == 0) return {};
 
   masses_ = context_.scratch<Mass>(x_.count() / channels_);
   doubtful_ = context_.scratch<int64_t>(most_doubtful_ + patch_size * patch_size);
   if (masses_ == nullptr || doubtful_ == nullptr) return Status::out_of_memory();
+  if (measures) {
+    count_ = most_doubtful_;
+    rejects_all_ = false;
+    return {};
+  }
   weigh_pixels(gains.data());
   for (int64_t image = 0; image < batch_.outputs; ++image) {
     for (int64_t top = 0; top < down_.outputs; top += patch_size) {
@@ -67,6 +73,7 @@ Status WinogradGuard::find_gains(std::vector<float>& gains) const {
   float* widened = context_.scratch<float>(weights_.is_float_panels() ? 0 : panel_floats);
   float* sums = context_.scratch<float>(panel_floats);
   if (widened == nullptr || sums == nullptr) return Status::out_of_memory();
+  if (context_.only_measures) return {};
   std::fill_n(sums, panel_floats, 0.0F);
 
   gains = std::vector<float>(2 * channels_);

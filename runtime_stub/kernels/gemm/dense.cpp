@@ -50,7 +50,7 @@ void dense_sizes(ShapeRule& rule) {
   finish_with_epilogue(rule, shape);
 }
 
-const Kernel kernels::dense{dense_shape, run_dense<Gemm>};
+const Kernel kernels::dense{dense_shape, run_dense<Gemm>, Kernel::takes_scratch};
 const Variant variants::dense::narrow_weights{has_narrow_weights, run_dense<Gemv>};
 
 }  // namespace pith::runtime

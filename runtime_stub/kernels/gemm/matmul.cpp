@@ -131,10 +131,12 @@ struct Matmul {
 Status run_matmul(const KernelCall& call) {
   const Matmul matmul(call);
   const Tensor& y = call.output();
+  if (y.element == f32 && matmul.a.depth > 0) {
+    return matmul.multiply_floats(call.context, y.as<float>());
+  }
+  if (call.context.only_measures) return {};
   if (matmul.a.depth == 0) {
     std::fill_n(y.as<std::byte>(), y.bytes(), std::byte{0});
-  } else if (y.element == f32) {
-    return matmul.multiply_floats(call.context, y.as<float>());
   } else if (y.element == f64) {
     matmul.multiply_wide(y.as<double>());
   } else if (y.element_size() == 4) {
@@ -147,6 +149,6 @@ Status run_matmul(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::matmul{matmul_shape, run_matmul};
+const Kernel kernels::matmul{matmul_shape, run_matmul, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

@@ -57,7 +57,7 @@ Status Matrix::make_float_panels(KernelContext& context) {
   if (is_float_panels() || columns == 0) return {};
   auto* panels = context.scratch<float>(panel_count(rows) * panel_rows * columns);
   if (panels == nullptr) return Status::out_of_memory();
-  pack(context, panels);
+  if (!context.only_measures) pack(context, panels);
   static constexpr Encoding float_panels;
   *this = {.data = panels, .rows = rows, .columns = columns, .encoding = &float_panels};
   return {};

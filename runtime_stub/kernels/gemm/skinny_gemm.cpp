@@ -11,6 +11,7 @@ Status SkinnyGemm::prepare(const Matrix& weights, int64_t sections) {
   PITH_TRY(weights_.make_float_panels(context_));
   auto* rows = context_.scratch<float>(weights.rows * weights.columns);
   if (rows == nullptr) return Status::out_of_memory();
+  if (context_.only_measures) return {};
   simd::transpose[context_.cpu](weights_.data, panel_rows, rows, weights.columns, weights.columns,
                                 weights.rows);
   weights_ = Matrix::row_major(rows, weights.rows, weights.columns);

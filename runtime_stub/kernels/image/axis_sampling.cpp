@@ -106,6 +106,8 @@ Status place_filters(const KernelCall& call, size_t axis, const CoordinateMap& m
   auto* const exact = call.context.scratch<double>(filter.taps);
   auto* const weights = call.context.scratch<std::byte>(count * row_bytes);
   if (exact == nullptr || weights == nullptr) return Status::out_of_memory();
+  sampling = {filter.taps, first, weights};
+  if (call.context.only_measures) return {};
   for (int64_t index = 0; index < count; ++index) {
     const double source = map(index);
     first[index] = AxisSampling::outside;
@@ -113,7 +115,6 @@ Status place_filters(const KernelCall& call, size_t axis, const CoordinateMap& m
     first[index] = filter.place(source, exact);
     convert_row(ElementType::f64, exact, x.element, weights + index * row_bytes, filter.taps);
   }
-  sampling = {filter.taps, first, weights};
   return {};
 }
 
@@ -124,8 +125,13 @@ Status sample_axis(const KernelCall& call, size_t axis, AxisSampling& sampling) 
   const int64_t count = call.output().shape[axis];
   CoordinateMap map{call.attributes.choice<Coordinates>("coordinates"),
                     static_cast<double>(x.shape[axis]), static_cast<double>(count)};
-  if (const Tensor* scales = call.optional_input(2)) map.given_scale = scales->as<float>() + axis;
-  if (const Tensor* region = call.optional_input(3)) {
+  const Tensor* scales = call.optional_input(2);
+  const Tensor* region = call.optional_input(3);
+  // While measuring, these may not be there yet, and then could change any axis.
+  const bool is_known = (scales == nullptr || scales->data != nullptr) &&
+                        (region == nullptr || region->data != nullptr);
+  if (scales != nullptr && is_known) map.given_scale = scales->as<float>() + axis;
+  if (region != nullptr && is_known) {
     map.start = region->as<float>()[axis];
     map.end = region->as<float>()[axis + x.rank()];
   }
@@ -134,20 +140,22 @@ Status sample_axis(const KernelCall& call, size_t axis, AxisSampling& sampling) 
                          map.scale(), axis);
   }
   sampling = {};
-  if (map.after == map.before && map.scale() == 1 && map.start == 0 && map.end == 1) return {};
+  const bool stays = map.after == map.before && map.scale() == 1 && map.start == 0 && map.end == 1;
+  if (stays && is_known) return {};
 
   auto* const first = call.context.scratch<int64_t>(count);
   if (first == nullptr) return Status::out_of_memory();
   if (call.attributes.choice<Interpolation>("interpolation") != Interpolation::nearest) {
     return place_filters(call, axis, map, first, sampling);
   }
+  sampling.first = first;
+  if (call.context.only_measures) return {};
   const auto mode = call.attributes.choice<NearestMode>("nearest");
   for (int64_t index = 0; index < count; ++index) {
     const double source = map(index);
     const double entry = std::clamp(nearest_entry(mode, source), 0.0, map.before - 1);
     first[index] = map.is_outside(source) ? AxisSampling::outside : static_cast<int64_t>(entry);
   }
-  sampling.first = first;
   return {};
 }
 

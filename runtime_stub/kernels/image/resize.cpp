@@ -203,14 +203,15 @@ Status run_resize(const KernelCall& call) {
       call.attributes.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize};
   PITH_TRY(plan(call, resizer));
   if (resizer.axes.empty()) {
-    std::memcpy(result.data, x.data, x.bytes());
+    if (!call.context.only_measures) std::memcpy(result.data, x.data, x.bytes());
     return {};
   }
   const auto workers = static_cast<int64_t>(call.context.workers());
   auto* const resizers = call.context.scratch<Resizer>(workers);
   if (resizers == nullptr) return Status::out_of_memory();
   for (int64_t worker = 0; worker < workers; ++worker) {
-    PITH_TRY(std::construct_at(resizers + worker, resizer)->add_rings(call.context));
+    PITH_TRY(resizer.add_rings(call.context));
+    if (!call.context.only_measures) std::construct_at(resizers + worker, resizer);
   }
 
   const Axis& top = resizer.axes[0];
@@ -231,6 +232,6 @@ Status run_resize(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::resize{resize_shape, run_resize};
+const Kernel kernels::resize{resize_shape, run_resize, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

@@ -127,6 +127,9 @@ template <class T>
 Status align_regions(const KernelCall& call) {
   const Tensor& x = call.input(0);
   const Shape& shape = call.output().shape;
+  PerWorker<double> sums;
+  if (!sums.allocate(call.context, shape[3])) return Status::out_of_memory();
+  if (call.context.only_measures) return {};
   for (int64_t index = 0; index < shape[0]; ++index) {
     const int64_t image = integer_at(call.input(2), index);
     if (image < 0 || image >= x.shape[0]) return index_out_of_range(image, x.shape[0]);
@@ -138,8 +141,6 @@ Status align_regions(const KernelCall& call) {
     }
   }
   const int64_t bins = shape[1] * shape[2];
-  PerWorker<double> sums;
-  if (!sums.allocate(call.context, shape[3])) return Status::out_of_memory();
   const auto task = [&](int64_t begin, int64_t end, size_t worker) {
     for (int64_t index = begin; index < end; ++index) {
       const Region<T> region(call, index);
@@ -167,6 +168,6 @@ Status run_roi_align(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::roi_align{roi_align_shape, run_roi_align};
+const Kernel kernels::roi_align{roi_align_shape, run_roi_align, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

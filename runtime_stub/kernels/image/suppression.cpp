@@ -25,7 +25,7 @@ void suppression_shape(ShapeRule& rule) {
   rule.set_shape(0, {rule.unknown(), 3});
 }
 
-/// Returns null if the operand is absent or empty.
+/// Returns null if the operand is absent or empty, or while measuring, if it is not known.
 template <class T>
 const T* setting(const KernelCall& call, Operand operand) {
   const Tensor* tensor = call.optional_input(operand);
@@ -75,7 +75,8 @@ Status run_suppression(const KernelCall& call) {
   const auto* const wanted = setting<int64_t>(call, limit);
   const auto* const overlap = setting<float>(call, iou_threshold);
   const auto* const least_score = setting<float>(call, score_threshold);
-  const int64_t most = wanted != nullptr ? std::clamp<int64_t>(*wanted, 0, count) : 0;
+  const int64_t unlimited = call.context.only_measures && call.optional_input(limit) ? count : 0;
+  const int64_t most = wanted != nullptr ? std::clamp<int64_t>(*wanted, 0, count) : unlimited;
   const float most_overlap = overlap != nullptr ? *overlap : 0;
   const bool centred = call.attributes.flag("centred");
 
@@ -84,6 +85,9 @@ Status run_suppression(const KernelCall& call) {
   // These are indices into the scores.
   auto* const chosen = call.context.scratch<int64_t>(shape[0] * shape[1] * most + 1);
   if (heap == nullptr || kept == nullptr || chosen == nullptr) return Status::out_of_memory();
+  if (call.context.only_measures) {
+    return call.context.allocate(call.output(), {shape[0] * shape[1] * most, 3});
+  }
 
   int64_t total = 0;
   for (int64_t list = 0; most > 0 && list < shape[0] * shape[1]; ++list) {
@@ -116,6 +120,7 @@ Status run_suppression(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::non_max_suppression{suppression_shape, run_suppression};
+const Kernel kernels::non_max_suppression{suppression_shape, run_suppression,
+                                          Kernel::takes_scratch};
 
 }  // namespace pith::runtime

@@ -11,10 +11,11 @@ namespace {
 
 /// The items of the first operand that the indices select. An item is `item_size` elements.
 struct Selection {
+  /// Leaves `positions` empty while measuring.
   Status reserve(KernelContext& context, int64_t count) {
     auto* memory = context.scratch<int64_t>(std::max<int64_t>(count, 1));
     if (memory == nullptr) return Status::out_of_memory();
-    positions = {memory, static_cast<size_t>(count)};
+    if (!context.only_measures) positions = {memory, static_cast<size_t>(count)};
     return {};
   }
 
@@ -36,6 +37,7 @@ Status select_elements(const KernelCall& call, Selection& selection) {
   const Tensor& x = call.input(0);
   const AroundAxis indexed(x.shape, call.attributes.integer("axis"));
   PITH_TRY(select_along_axis(call, indexed.size, selection));
+  if (call.context.only_measures) return {};
   const Shape strides = strides_of(x.shape);
   Walker walker;
   for (size_t axis = 0; axis < x.rank(); ++axis) {
@@ -74,6 +76,7 @@ Status select_by_tuples(const KernelCall& call, size_t batch_axes, Selection& se
 }
 
 Status take(const KernelCall& call, const Selection& selection) {
+  if (call.context.only_measures) return {};
   const Tensor& x = call.input(0);
   if (x.encoding != nullptr) {
     return Status::error(StatusCode::invalid_model, "panels are only read by rows");
@@ -109,6 +112,7 @@ Status run_gather(const KernelCall& call) {
   const AroundAxis axis(x.shape, call.attributes.integer("axis"));
   Selection selection;
   PITH_TRY(select_along_axis(call, axis.size, selection));
+  if (call.context.only_measures) return {};
   const int64_t count = std::ssize(selection.positions);
   if (x.encoding != nullptr) {
     if (axis.index != 0 || x.element != ElementType::f32) {
@@ -204,10 +208,12 @@ void scatter_shape(ShapeRule& rule, const std::optional<Sizes>& selected) {
 void scatter_elements_shape(ShapeRule& rule) { scatter_shape(rule, shape_of_elements(rule)); }
 void scatter_nd_shape(ShapeRule& rule) { scatter_shape(rule, shape_of_tuples(rule)); }
 
-/// Whether an item gets so many updates that their sum would drift in the type of x. `counts` has
-/// room for a byte for each item.
+/// Returns how many updates of one item add up without drifting in the type of x.
+int most_updates(const Tensor& x) { return x.element == ElementType::f32 ? UINT8_MAX - 1 : 1; }
+
+/// Whether any item gets more. `counts` has room for a byte for each item.
 bool would_drift(const Tensor& x, const Selection& selection, uint8_t* counts) {
-  const int most = x.element == ElementType::f32 ? UINT8_MAX - 1 : 1;
+  const int most = most_updates(x);
   std::fill_n(counts, x.count() / selection.item_size, 0);
   return std::ranges::any_of(selection.positions,
                              [&](int64_t position) { return ++counts[position] > most; });
@@ -220,6 +226,7 @@ Status add_widened(const KernelCall& call, const Selection& selection) {
   auto* sums = call.context.scratch<double>(x.count());
   auto* item = call.context.scratch<double>(size);
   if (sums == nullptr || item == nullptr) return Status::out_of_memory();
+  if (call.context.only_measures) return {};
   convert_row(x.element, x.data, ElementType::f64, sums, x.count());
   const auto* updates = call.input(2).as<const std::byte>();
   for (const int64_t position : selection.positions) {
@@ -237,11 +244,15 @@ Status put(const KernelCall& call, const Selection& selection) {
   const auto* updates = call.input(2).as<const std::byte>();
   const int64_t bytes = selection.item_size * x.element_size();
   const auto combine = call.attributes.choice<Combine>("combine");
-  if (combine == Combine::add && is_real(x.element)) {
+  if (combine == Combine::add && is_real(x.element) &&
+      call.input(2).count() / selection.item_size > most_updates(x)) {
     auto* counts = call.context.scratch<uint8_t>(x.count() / selection.item_size);
     if (counts == nullptr) return Status::out_of_memory();
-    if (would_drift(x, selection, counts)) return add_widened(call, selection);
+    if (call.context.only_measures || would_drift(x, selection, counts)) {
+      return add_widened(call, selection);
+    }
   }
+  if (call.context.only_measures) return {};
   std::copy_n(x.as<const std::byte>(), x.bytes(), result.as<std::byte>());
   if (combine == Combine::replace) {
     put_items(result.data, updates, bytes, selection.positions);
@@ -269,10 +280,12 @@ Status run_scatter_nd(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::gather{gather_shape, run_gather};
-const Kernel kernels::gather_elements{gather_elements_shape, run_gather_elements};
-const Kernel kernels::gather_nd{gather_nd_shape, run_gather_nd};
-const Kernel kernels::scatter_elements{scatter_elements_shape, run_scatter_elements};
-const Kernel kernels::scatter_nd{scatter_nd_shape, run_scatter_nd};
+const Kernel kernels::gather{gather_shape, run_gather, Kernel::takes_scratch};
+const Kernel kernels::gather_elements{gather_elements_shape, run_gather_elements,
+                                      Kernel::takes_scratch};
+const Kernel kernels::gather_nd{gather_nd_shape, run_gather_nd, Kernel::takes_scratch};
+const Kernel kernels::scatter_elements{scatter_elements_shape, run_scatter_elements,
+                                       Kernel::takes_scratch};
+const Kernel kernels::scatter_nd{scatter_nd_shape, run_scatter_nd, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

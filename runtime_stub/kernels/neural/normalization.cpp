@@ -110,8 +110,8 @@ Status run_rms_norm(const KernelCall& call) { return run_norm(call, false); }
 
 }  // namespace
 
-const Kernel kernels::softmax{softmax_shape, run_softmax};
-const Kernel kernels::log_softmax{softmax_shape, run_log_softmax};
+const Kernel kernels::softmax{softmax_shape, run_softmax, Kernel::takes_scratch};
+const Kernel kernels::log_softmax{softmax_shape, run_log_softmax, Kernel::takes_scratch};
 const Kernel kernels::layer_norm{norm_shape, run_layer_norm};
 const Kernel kernels::rms_norm{norm_shape, run_rms_norm};
 

@@ -68,6 +68,7 @@ class Recurrence {
     }
     PITH_TRY(gemm_.prepare(weights_));
     PITH_TRY(gemm_.prepare(recurrence_));
+    if (call_.context.only_measures) return {};
     start_states();
 
     const bool reverse = call_.attributes.flag("reverse");
@@ -180,7 +181,7 @@ Status run_gru(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::lstm{lstm_shape, run_lstm};
-const Kernel kernels::gru{gru_shape, run_gru};
+const Kernel kernels::lstm{lstm_shape, run_lstm, Kernel::takes_scratch};
+const Kernel kernels::gru{gru_shape, run_gru, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

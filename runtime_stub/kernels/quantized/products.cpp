@@ -34,8 +34,10 @@ Status run_in_float(const KernelCall& call, KernelFunction run) {
   if (x.element != f32) {
     wide.data = call.context.scratch<float>(x.count() + 1);
     if (wide.data == nullptr) return Status::out_of_memory();
-    simd::dequantize[call.context.cpu](x.as<const uint8_t>(), given_parameters(call),
-                                       wide.as<float>(), x.count());
+    if (!call.context.only_measures) {
+      simd::dequantize[call.context.cpu](x.as<const uint8_t>(), given_parameters(call),
+                                         wide.as<float>(), x.count());
+    }
   }
   const std::array<const Tensor*, 4> inputs = {&wide, call.inputs[operand::weights],
                                                call.optional_input(operand::bias),
@@ -159,7 +161,7 @@ Status multiply(const KernelCall& call, int64_t parts, CopyRows copy_rows) {
   Int8Inputs inputs;
   if (x.element == f32) {
     PITH_TRY(inputs.quantize(context, x, parts, rows));
-  } else {
+  } else if (!context.only_measures) {
     inputs.view(x, given_parameters(call));
   }
 
@@ -241,10 +243,12 @@ Status run_quantized_conv(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::quantized_dense{quantized_dense_shape, run_quantized_dense};
+const Kernel kernels::quantized_dense{quantized_dense_shape, run_quantized_dense,
+                                      Kernel::takes_scratch};
 const Variant variants::quantized_dense::narrow_weights = in_float<dense::narrow_weights>;
 
-const Kernel kernels::quantized_conv{quantized_conv_shape, run_quantized_conv};
+const Kernel kernels::quantized_conv{quantized_conv_shape, run_quantized_conv,
+                                     Kernel::takes_scratch};
 const Variant variants::quantized_conv::few_channels = in_float<conv::few_channels>;
 const Variant variants::quantized_conv::small_groups = in_float<conv::small_groups>;
 const Variant variants::quantized_conv::wide_depthwise = in_float<conv::wide_depthwise>;

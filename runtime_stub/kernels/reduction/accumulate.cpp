@@ -68,18 +68,23 @@ struct Accumulation {
 
 Status run_accumulate(const KernelCall& call) {
   const Tensor& x = call.input(0);
+  const ElementType wide = compute_type(x.element);
+  std::byte* terms = nullptr;
+  std::byte* totals = nullptr;
+  if (wide != x.element) {
+    terms = call.context.scratch<std::byte>(x.count() * size_of(wide));
+    totals = call.context.scratch<std::byte>(x.count() * size_of(wide));
+    if (terms == nullptr || totals == nullptr) return Status::out_of_memory();
+  }
+  if (call.context.only_measures) return {};
   const Accumulation accumulation{{x.shape, integer_at(call.input(1), 0)},
                                   call.attributes.choice<Combine>("combine") == Combine::mul,
                                   call.attributes.flag("exclusive"),
                                   call.attributes.flag("reverse")};
-  const ElementType wide = compute_type(x.element);
   if (wide == x.element) {
     accumulation.run(wide, x.data, call.output().data);
     return {};
   }
-  auto* terms = call.context.scratch<std::byte>(x.count() * size_of(wide));
-  auto* totals = call.context.scratch<std::byte>(x.count() * size_of(wide));
-  if (terms == nullptr || totals == nullptr) return Status::out_of_memory();
   convert_row(x.element, x.data, wide, terms, x.count());
   accumulation.run(wide, terms, totals);
   convert_row(wide, totals, x.element, call.output().data, x.count());
@@ -88,6 +93,6 @@ Status run_accumulate(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::accumulate{accumulate_shape, run_accumulate};
+const Kernel kernels::accumulate{accumulate_shape, run_accumulate, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

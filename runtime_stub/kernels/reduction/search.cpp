@@ -142,24 +142,57 @@ struct Ranked {
   int64_t index;
 };
 
-/// NaN counts as the largest.
+/// The least k of the elements that it is offered, which come in the order of their indices.
+struct Leaders {
+  void offer(Ranked element) const {
+    if (element.index < k) {
+      heap[element.index] = element;
+      if (element.index == k - 1) std::make_heap(heap, heap + k);
+    } else if (element.key < heap->key) {
+      std::pop_heap(heap, heap + k);
+      heap[k - 1] = element;
+      std::push_heap(heap, heap + k);
+    }
+  }
+
+  Ranked* heap;
+  int64_t k;
+};
+
+/// NaN counts as the largest. Where the axis is not the last, a few columns are ranked together.
 Status run_top_k(const KernelCall& call) {
   const Tensor& x = call.input(0);
   const AroundAxis axis(x.shape, call.attributes.integer("axis"));
   const int64_t k = call.output().shape[axis.index];
-  const int64_t slab = axis.size * axis.inner;
+  const int64_t band = std::min<int64_t>(axis.inner, 16);
+  auto* heaps = call.context.scratch<Ranked>(band * k);
+  if (heaps == nullptr) return Status::out_of_memory();
+  if (call.context.only_measures) return {};
+
   const uint64_t flip = call.attributes.flag("smallest") ? 0 : UINT64_MAX;
+  // Whole rows lie together, so a chunk of them gets its keys at once.
+  const int64_t rows_at_once = band == axis.inner ? chunk_size / band : 1;
+  const auto rank = [&](int64_t first, int64_t columns) {
+    std::array<uint64_t, chunk_size> keys;
+    for (int64_t row = 0; row < axis.size; row += rows_at_once) {
+      const int64_t rows = std::min(rows_at_once, axis.size - row);
+      order_keys(x, first + row * axis.inner, rows * columns, keys.data());
+      for (int64_t column = 0; column < columns; ++column) {
+        const Leaders leaders{heaps + column * k, k};
+        for (int64_t i = 0; i < rows; ++i)
+          leaders.offer({keys[i * columns + column] ^ flip, row + i});
+      }
+    }
+  };
   const size_t bytes = x.element_size();
-  auto* keys = call.context.scratch<uint64_t>(slab);
-  auto* line = call.context.scratch<Ranked>(axis.size);
-  if (keys == nullptr || line == nullptr) return Status::out_of_memory();
   for (int64_t outer = 0; outer < axis.outer; ++outer) {
-    order_keys(x, outer * slab, slab, keys);
     for (int64_t inner = 0; inner < axis.inner; ++inner) {
-      for (int64_t i = 0; i < axis.size; ++i) line[i] = {keys[i * axis.inner + inner] ^ flip, i};
-      std::partial_sort(line, line + k, line + axis.size);
+      const int64_t first = outer * axis.size * axis.inner + inner;
+      if (inner % band == 0) rank(first, std::min(band, axis.inner - inner));
+      Ranked* const line = heaps + inner % band * k;
+      std::sort_heap(line, line + k);
       for (int64_t i = 0; i < k; ++i) {
-        const int64_t from = outer * slab + line[i].index * axis.inner + inner;
+        const int64_t from = first + line[i].index * axis.inner;
         const int64_t to = (outer * k + i) * axis.inner + inner;
         std::memcpy(call.output(0).as<std::byte>() + to * bytes,
                     x.as<const std::byte>() + from * bytes, bytes);
@@ -174,6 +207,6 @@ Status run_top_k(const KernelCall& call) {
 
 const Kernel kernels::arg_min{arg_shape, run_arg_min};
 const Kernel kernels::arg_max{arg_shape, run_arg_max};
-const Kernel kernels::top_k{top_k_shape, run_top_k};
+const Kernel kernels::top_k{top_k_shape, run_top_k, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

@@ -20,6 +20,9 @@ Status run_non_zero(const KernelCall& call) {
   const int64_t total = x.count();
   auto* flags = call.context.scratch<uint8_t>(total + 1);
   if (flags == nullptr) return Status::out_of_memory();
+  if (call.context.only_measures) {
+    return call.context.allocate(call.output(), {std::ssize(x.shape), total});
+  }
   if (total > 0) convert_row(x.element, x.data, ElementType::boolean, flags, total);
   const int64_t count = total - std::count(flags, flags + total, 0);
   PITH_TRY(call.context.allocate(call.output(), {std::ssize(x.shape), count}));
@@ -76,23 +79,28 @@ std::span<int64_t> find_leaders(const uint64_t* keys, const AroundAxis& axis, bo
   return {order, std::remove_if(order, end, [&](int64_t slice) { return leader[slice] != slice; })};
 }
 
+Status allocate_unique(const KernelCall& call, const AroundAxis& axis, int64_t count) {
+  Shape shape = call.input(0).shape;
+  shape[axis.index] = count;
+  PITH_TRY(call.context.allocate(call.output(0), shape));
+  PITH_TRY(call.context.allocate(call.output(1), {count}));
+  PITH_TRY(call.context.allocate(call.output(2), {axis.size}));
+  return call.context.allocate(call.output(3), {count});
+}
+
 Status run_unique(const KernelCall& call) {
   const Tensor& x = call.input(0);
   const AroundAxis axis(x.shape, call.attributes.integer("axis"));
   auto* keys = call.context.scratch<uint64_t>(x.count() + 1);
   auto* order = call.context.scratch<int64_t>(2 * axis.size + 1);
   if (keys == nullptr || order == nullptr) return Status::out_of_memory();
+  if (call.context.only_measures) return allocate_unique(call, axis, axis.size);
   if (x.count() > 0) order_keys(x, 0, x.count(), keys);
   int64_t* const leader = order + axis.size;
   const auto leaders = find_leaders(keys, axis, call.attributes.flag("sorted"), order, leader);
 
   const int64_t count = std::ssize(leaders);
-  Shape shape = x.shape;
-  shape[axis.index] = count;
-  PITH_TRY(call.context.allocate(call.output(0), shape));
-  PITH_TRY(call.context.allocate(call.output(1), {count}));
-  PITH_TRY(call.context.allocate(call.output(2), {axis.size}));
-  PITH_TRY(call.context.allocate(call.output(3), {count}));
+  PITH_TRY(allocate_unique(call, axis, count));
   const int64_t bytes = axis.inner * x.element_size();
   for (int64_t outer = 0; outer < axis.outer && bytes > 0; ++outer) {
     take_items(call.output(0).as<std::byte>() + outer * count * bytes,
@@ -112,7 +120,7 @@ Status run_unique(const KernelCall& call) {
 
 }  // namespace
 
-const Kernel kernels::non_zero{non_zero_shape, run_non_zero};
-const Kernel kernels::unique{unique_shape, run_unique};
+const Kernel kernels::non_zero{non_zero_shape, run_non_zero, Kernel::takes_scratch};
+const Kernel kernels::unique{unique_shape, run_unique, Kernel::takes_scratch};
 
 }  // namespace pith::runtime

@@ -34,8 +34,8 @@ class MemoryChart {
 }
 
 function peakText() {
-  const { peak, unsized } = model.memory;
-  return (unsized > 0 ? "at least " : "") + bytesText(peak);
+  const { planned, peak } = model.memory;
+  return planned !== null ? bytesText(planned) : `at least ${bytesText(peak)}`;
 }
 
 function exampleText(most = Infinity) {
@@ -50,15 +50,15 @@ function memoryStrip(chart) {
 }
 
 function memoryNotes() {
-  const { planned, unsized, failure } = model.memory;
+  const { planned, scope, unsized, failure } = model.memory;
   const how = model.conversion ? "sets them" : "chooses others";
   return [
     exampleText() && ["For the example sizes ", code(exampleText()), ". ", code("--dim"), " or ", code("--shape"), ` ${how}.`],
     failure && `A node cannot take these sizes: ${failure}`,
     unsized > 0 && `Left out: ${countText(unsized, "tensor")} whose size only a run can tell.`,
     model.subgraphs.length > 1 && "Both branches of an if are shown, one after the other, and one iteration of a loop.",
-    planned !== null && `With the gaps between tensors, the runtime sets aside ${bytesText(planned)}.`,
-    "Inputs, weights and the kernels' scratch memory are not counted.",
+    planned !== null ? `A session runs under a cap of ${bytesText(planned)}${scope}.` : `The working memory ${scope}.`,
+    "The chart shows tensors alone, without gaps, rounding and the kernels' scratch memory. Inputs and weights never count.",
   ].filter(Boolean).map((text) => note(text));
 }
 

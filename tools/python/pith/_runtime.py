@@ -11,6 +11,7 @@ from ctypes import (
     c_int32,
     c_int64,
     c_size_t,
+    c_uint64,
     c_void_p,
 )
 from typing import Any
@@ -57,6 +58,14 @@ class SessionOptions(Structure):
     )
 
 
+class Forecast(Structure):
+    _fields_ = (
+        ("working_bytes", c_uint64),
+        ("outputs", POINTER(Tensor)),
+        ("is_lower_bound", c_bool),
+    )
+
+
 # Each function's result, and then its parameters.
 _SIGNATURES: dict[str, list[Any]] = {
     "version": [c_char_p],
@@ -84,6 +93,8 @@ _SIGNATURES: dict[str, list[Any]] = {
     "session_has_output": [c_bool, c_void_p, c_size_t],
     "session_get_output": [c_int, c_void_p, c_size_t, c_void_p],
     "session_get_sequence": [c_int, c_void_p, c_size_t, c_void_p, c_void_p],
+    "session_forecast": [c_int, c_void_p, c_void_p],
+    "session_memory": [c_size_t, c_void_p],
     "session_cancel": [None, c_void_p],
     "session_trim": [None, c_void_p],
     "session_reset_state": [None, c_void_p],

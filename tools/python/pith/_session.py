@@ -154,20 +154,30 @@ class Session:
         except KeyError as error:
             raise _unknown("output", error.args[0], self._outputs) from None
         with self._lock:
-            if input_feed.keys() != self._fed:
-                self._change_names(input_feed)
-            session = self._session
-            for name, value in input_feed.items():
-                index, element, container, view = self._inputs[name]
-                if container == TENSOR and value is not None:
-                    labels = self._input_labels[index]
-                    numbers = labels.encode(name, value) if labels else value
-                    pointer = view.show(numbers, element).pointer
-                    require(library.pith_session_set_input(session, index, pointer))
-                else:
-                    self._set_container(name, value)
-            require(run_unlocked(session))
+            self._feed(input_feed)
+            require(run_unlocked(self._session))
             return [self._read(index, container) for index, container in wanted]
+
+    def forecast_memory(self, input_feed: Mapping[str, Any]) -> int | None:
+        """Returns a `memory_cap` for inputs of these shapes, or None if the data leave no bound."""
+        forecast = POINTER(_runtime.Forecast)()
+        with self._lock:
+            self._feed(input_feed)
+            require(library.pith_session_forecast(self._session, byref(forecast)))
+            return None if forecast[0].is_lower_bound else int(forecast[0].working_bytes)
+
+    def _feed(self, input_feed: Mapping[str, Any]) -> None:
+        if input_feed.keys() != self._fed:
+            self._change_names(input_feed)
+        for name, value in input_feed.items():
+            index, element, container, view = self._inputs[name]
+            if container == TENSOR and value is not None:
+                labels = self._input_labels[index]
+                numbers = labels.encode(name, value) if labels else value
+                pointer = view.show(numbers, element).pointer
+                require(library.pith_session_set_input(self._session, index, pointer))
+            else:
+                self._set_container(name, value)
 
     def _change_names(self, names: Mapping[str, object]) -> None:
         for name in names.keys() - self._inputs.keys():
@@ -201,6 +211,12 @@ class Session:
     def cancel(self) -> None:
         """Any thread may end the run in progress, or else the next, with a `CancelledError`."""
         library.pith_session_cancel(self._session)
+
+    @property
+    def memory(self) -> int:
+        """How many bytes count against `memory_cap` now."""
+        with self._lock:
+            return int(library.pith_session_memory(self._session))
 
     def trim(self) -> None:
         """Gives the working memory back to the system."""

@@ -125,6 +125,22 @@ TEST(Search, TopKAlongAnOuterAxis) {
   EXPECT_THAT(attempt(Op::arg_max, {integers({})}).error, HasSubstr("empty axis"));
 }
 
+TEST(Search, TopKOfManyRowsAndColumns) {
+  constexpr int64_t rows = 700;
+  for (const int64_t columns : {1, 3, 37}) {
+    // Each column repeats after 100 rows, and has its largest where row + column is 99.
+    std::vector<double> values;
+    for (int64_t i = 0; i < rows * columns; ++i)
+      values.push_back((i / columns + i % columns) % 100);
+    const Outcome top = attempt(Op::top_k, {typed(f32, {rows, columns}, values), integers({8})});
+    const auto indices = numbers(top.results[1]);
+    for (int64_t i = 0; i < 8 * columns; ++i) {
+      const int64_t place = i / columns;
+      EXPECT_EQ(indices[i], (place < 7 ? 99 + 100 * place : 98) - i % columns);
+    }
+  }
+}
+
 TEST(Search, NonZeroAndUnique) {
   EXPECT_THAT(numbers(run(Op::non_zero, {typed(f32, {2, 2}, {-0.0, NAN, 3, 0})})),
               ElementsAre(0, 1, 1, 0));

@@ -1,4 +1,4 @@
-#include "tools/run/inputs.h"
+#include "tools/tensors/inputs.h"
 
 #include "converter/pith/loading.h"
 #include "tools/tensors/session_values.h"
