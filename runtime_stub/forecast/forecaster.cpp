@@ -41,6 +41,11 @@ Status Forecaster::forecast(std::span<const Shape> shapes, std::span<const Slot*
   forecast_ = &forecast;
   assumed_at_ = nullptr;
   containers_ = {};
+  for (ValueId id = 0; id < model_.constants.size(); ++id) {
+    const Tensor& constant = model_.constants[id].tensor;
+    if (constant.container != Container::tensor)
+      containers_.set(executor_.slot(id), Items::of(constant));
+  }
   Status status = run_with_ports(shapes, given);
 
   forecast.memory.pooled = memory_.take_peak();
@@ -128,8 +133,10 @@ Status Forecaster::infer(NodeId id) {
   if (has_sizes) return executor_.infer(id);
 
   // These give no more than their first operand has, whatever the sizes say.
-  if (node.op != Op::slice && node.op != Op::top_k && node.op != Op::accumulate)
+  const bool keeps_axes = has(node.op, trait::reduction) && node.attributes.flag("keep_axes");
+  if (!keeps_axes && node.op != Op::slice && node.op != Op::top_k && node.op != Op::accumulate) {
     return give_up(node);
+  }
   assume_largest(node);
   for (const ValueId result : node.results) {
     executor_.slot(result).shape = executor_.slot(node.operands[0]).shape;

@@ -153,6 +153,20 @@ void fill_where(const uint8_t* flags, bool truth, float value, float* x, int64_t
   for (; i < count; ++i) x[i] = (flags[i] != 0) == truth ? value : x[i];
 }
 
+void fill_by_bits(const uint32_t* words, float value, float* x, int64_t rows, int64_t columns) {
+  const hn::RebindToUnsigned<decltype(int32s)> uint32s;
+  for (int64_t column = 0; column < columns; column += lanes) {
+    const auto bits = hn::LoadU(uint32s, words + column);
+    if (hn::AllTrue(uint32s, bits == hn::Zero(uint32s))) continue;
+    auto bit = hn::Set(uint32s, 1);
+    for (int64_t row = 0; row < rows; ++row, bit = hn::ShiftLeft<1>(bit)) {
+      float* const place = x + row * columns + column;
+      const auto is_set = hn::RebindMask(floats, hn::TestBit(bits, bit));
+      store(hn::IfThenElse(is_set, splat(value), load(place)), place);
+    }
+  }
+}
+
 float largest(const float* x, int64_t count) {
   const auto term = [&](auto strip) { return strip.load(x); };
   return hn::ReduceMax(floats, fold<at_least>(0, count, -infinity, term));

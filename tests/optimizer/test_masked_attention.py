@@ -55,6 +55,13 @@ def test_whole_rows_and_odd_scores(masking, filling) -> None:
 
 
 @pytest.mark.parametrize("masking", MASKINGS)
+def test_whole_blocks_are_filled(masking) -> None:
+    inputs = feed(200, 250)
+    inputs["keep"] = np.tri(200, 250, -70, dtype=bool)
+    check(attention(masking, LOWEST), inputs)
+
+
+@pytest.mark.parametrize("masking", MASKINGS)
 def test_litert_gets_the_plain_operators(masking) -> None:
     model, inputs = attention(masking, -1e4), feed(4)
     for found in litert_outputs(model, [inputs], ["--dim=n=4", "--dim=t=110"]):

@@ -215,6 +215,16 @@ def test_what_the_data_decide_is_bounded(model: str, feeds: list[Feed]) -> None:
     assert_tight(model, feeds)
 
 
+def test_a_sequence_that_is_an_input_is_forecast() -> None:
+    model = "g (seq(float[n]) items) => (y) { y = ConcatFromSequence<axis = 0>(items) }"
+    feed = {"items": [floats(3000), floats(2500)]}
+    with converted(model) as path:
+        assert driver.report("inspect", path)["sizes_without_range"] == ["items"]
+        cap = pith.Session(path).forecast_memory(feed)
+        assert cap is not None
+        assert pith.Session(path, memory_cap=cap).run(None, feed)[0].shape == (5500,)
+
+
 def test_what_has_no_bound_is_not_forecast() -> None:
     model = "g (int64[1] shape) => (y) { y = ConstantOfShape(shape) }"
     with converted(model) as path:

@@ -182,6 +182,7 @@ Report convert_command(const Arguments& arguments) {
   // An output without its depfile would pass for up to date, so a bad path must fail first.
   std::optional<Depfile> depfile;
   if (!FLAGS_depfile.empty()) depfile.emplace(FLAGS_depfile, FLAGS_output);
+  const size_t threads = thread_count();
   Findings findings;
   ConvertReport conversion = convert_as_asked(arguments, findings);
   for (const std::string& warning : conversion.source.warnings) warn(warning);
@@ -194,7 +195,7 @@ Report convert_command(const Arguments& arguments) {
   }
   if (!FLAGS_save_plan.empty()) save_quantization_config(conversion);
   if (depfile) depfile->commit(sources_of(arguments, conversion));
-  findings.written = {std::move(conversion), describe_file(FLAGS_output), FLAGS_hits};
+  findings.written = {std::move(conversion), describe_with_costs(FLAGS_output, threads), FLAGS_hits};
   return findings;
 }
 

@@ -50,8 +50,10 @@ Table totals(const Differences::File& before, const Differences::File& after) {
     const bool same_sizes = before.example_sizes == after.example_sizes;
     rows.push_back({"working memory", change_text(first.working_bytes, second.working_bytes,
                                                   bytes_text, same_sizes)});
-    rows.push_back({"multiply-adds", change_text(first.multiply_adds, second.multiply_adds,
-                                                 multiply_adds_text, same_sizes)});
+    if (first.multiply_adds > 0U || second.multiply_adds > 0U) {
+      rows.push_back({"multiply-adds", change_text(first.multiply_adds, second.multiply_adds,
+                                                   multiply_adds_text, same_sizes)});
+    }
     if (!before.example_sizes.empty() || !after.example_sizes.empty()) {
       rows.push_back({"at example sizes", from_to(sizes_text(before), sizes_text(after))});
     }

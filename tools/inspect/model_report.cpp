@@ -8,16 +8,16 @@
 namespace pith {
 namespace {
 
-void add_rows(Table& rows, const StoredModel::Costs& costs) {
-  rows.push_back({"working memory", costs.working_bytes
-                                        ? bytes_text(*costs.working_bytes) + scope_of_memory(costs)
-                                        : why_unknown(costs)});
-  if (costs.multiply_adds) {
-    rows.push_back(
-        {"multiply-adds", multiply_adds_text(*costs.multiply_adds) + scope_of_work(costs)});
-  } else if (costs.working_bytes) {
-    rows.push_back({"multiply-adds", "their number " + why_unknown(costs)});
-  }
+Table::value_type memory_row(const StoredModel::Costs& costs) {
+  return {"working memory", costs.working_bytes
+                                ? bytes_text(*costs.working_bytes) + scope_of_memory(costs)
+                                : why_unknown(costs)};
+}
+
+Table::value_type work_row(const StoredModel::Costs& costs) {
+  return {"multiply-adds", costs.multiply_adds
+                               ? multiply_adds_text(*costs.multiply_adds) + scope_of_work(costs)
+                               : "their number " + why_unknown(costs)};
 }
 
 void print_states(const std::vector<StoredModel::State>& states) {
@@ -35,9 +35,9 @@ void print_precisions(const std::vector<WeightReport>& weights) {
   print_counts("Weight tensors", counts_of(counts));
 }
 
-/// Adds what it takes to run: operators outside the delegates, or else memory and multiply-adds.
+/// Adds what it takes to run: operators outside the delegates, or else memory.
 Table with_costs(Table rows, const StoredModel& model) {
-  if (model.costs) add_rows(rows, *model.costs);
+  if (model.costs) rows.push_back(memory_row(*model.costs));
   const int64_t all = total(counts_of(model.operators));
   for (const auto& [name, is_predicted, fallbacks] : model.delegates) {
     int64_t taken = all;
@@ -84,6 +84,8 @@ Json json_of(const std::vector<StoredModel::State>& states) {
 void print_text(const StoredModel& model) {
   print_line("{}", model.path);
   Table facts = with_costs({{"size", bytes_text(model.bytes)}}, model);
+  // Without a figure for the memory, its row has said why.
+  if (model.costs && model.costs->working_bytes) facts.push_back(work_row(*model.costs));
   facts.push_back({"converted by",
                    fmt::format("pith {} {}", model.converter_version, model.converter_options)});
   print_table(facts);

@@ -171,27 +171,18 @@ void Attention::cap(float* scores, int64_t count) const {
   simd::mul[context.cpu](scores, 1, &softcap, 0, scores, count);
 }
 
-void Attention::apply_masks(const Query& query, Interval keys, float* scores) const {
-  const auto replace = [&](const Mask& flags, bool where, float score) {
-    const uint8_t* row = flags.tensor->as<const uint8_t>() + flags.offset(query, keys.first);
-    if (flags.steps[3] != 0) {
-      simd::fill_where[context.cpu](row, where, score, scores, keys.size());
-    } else if ((*row != 0) == where) {
-      std::fill_n(scores, keys.size(), score);
-    }
-  };
+void Attention::apply_masks(FunctionRef<void()> add,
+                            FunctionRef<void(const Mask&, bool, float)> replace) const {
   if (keep.tensor != nullptr && fills_first) replace(keep, keep_inverted, fill);
-  if (mask.tensor != nullptr && mask.tensor->element == f32) {
-    const int64_t step = mask.steps[3];
-    const float* terms = mask.tensor->as<const float>() + mask.offset(query, keys.first);
-    simd::add[context.cpu](scores, 1, terms, step, scores, keys.size());
-    for (int64_t i = 0; mask_hides && i < keys.size(); ++i) {
-      if (terms[i * step] == hidden) scores[i] = hidden;
-    }
-  } else if (mask.tensor != nullptr) {
-    replace(mask, false, hidden);
-  }
+  if (mask.tensor != nullptr) mask.tensor->element == f32 ? add() : replace(mask, false, hidden);
   if (keep.tensor != nullptr && !fills_first) replace(keep, keep_inverted, fill);
+}
+
+void Attention::add_terms(const float* terms, int64_t step, float* scores, int64_t count) const {
+  simd::add[context.cpu](scores, 1, terms, step, scores, count);
+  for (int64_t i = 0; mask_hides && i < count; ++i) {
+    if (terms[i * step] == hidden) scores[i] = hidden;
+  }
 }
 
 void Attention::store_result(const Query& query, const float* weighted, float sum) const {

@@ -48,8 +48,10 @@ struct Attention {
   struct Mask {
     explicit Mask(const Tensor* tensor);
 
-    int64_t offset(const Query& at, int64_t key) const {
-      return at.batch * steps[0] + at.head * steps[1] + at.token * steps[2] + key * steps[3];
+    template <class T>
+    const T* find(const Query& at, int64_t key) const {
+      return tensor->as<const T>() + at.batch * steps[0] + at.head * steps[1] +
+             at.token * steps[2] + key * steps[3];
     }
 
     const Tensor* tensor;
@@ -63,9 +65,12 @@ struct Attention {
   int64_t visible_keys(const Query& query) const;
   /// Applies the softcap, if there is one.
   void cap(float* scores, int64_t count) const;
-  bool is_masked() const { return mask.tensor != nullptr || keep.tensor != nullptr; }
-  /// Applies `mask` and `keep` to a query's scores for some keys.
-  void apply_masks(const Query& query, Interval keys, float* scores) const;
+  /// Takes `mask` and `keep` in their order. `add` applies a mask of floats, and `replace` puts a
+  /// score wherever flags have some truth.
+  void apply_masks(FunctionRef<void()> add,
+                   FunctionRef<void(const Mask& flags, bool truth, float score)> replace) const;
+  /// Adds a mask of floats to scores, for which its terms are `step` apart.
+  void add_terms(const float* terms, int64_t step, float* scores, int64_t count) const;
   /// Takes the weighted sum of the values, and that of the weights, which is 0 if all are masked.
   void store_result(const Query& query, const float* weighted, float sum) const;
 

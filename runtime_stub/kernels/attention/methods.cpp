@@ -1,6 +1,7 @@
 // The two ways to compute attention.
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include "runtime_stub/kernels/attention/attention.h"
@@ -9,14 +10,42 @@
 namespace pith::runtime {
 namespace {
 
+using Mask = Attention::Mask;
 using Query = Attention::Query;
+
+/// Returns a bit for each of up to 32 flags that are `step` apart, which is 0 or 1.
+uint32_t bits_of(const uint8_t* flags, int64_t step, int64_t count) {
+  if (step == 0) return *flags != 0 ? UINT32_MAX : 0;
+  constexpr uint64_t low_bits = 0x7f7f'7f7f'7f7f'7f7f;
+  uint32_t bits = 0;
+  int64_t i = 0;
+  for (uint64_t eight = 0; i + 8 <= count; i += 8) {
+    std::memcpy(&eight, flags + i, sizeof eight);
+    // Each byte that is not zero gets its top bit, and the product moves those eight together.
+    const uint64_t tops = (((eight & low_bits) + low_bits) | eight) & ~low_bits;
+    bits |= static_cast<uint32_t>(tops * 0x0002'0408'1020'4081 >> 56) << i;
+  }
+  for (; i < count; ++i) bits |= static_cast<uint32_t>(flags[i] != 0) << i;
+  return bits;
+}
 
 /// Turns a query's scores into weights, and returns their sum.
 float weigh_row(const Attention& attention, const Query& query, float* scores, int64_t length) {
   const int64_t count = attention.visible_keys(query);
   std::fill(scores + count, scores + length, 0.0F);
   attention.cap(scores, count);
-  if (attention.is_masked()) attention.apply_masks(query, {0, count}, scores);
+  const auto add = [&] {
+    attention.add_terms(attention.mask.find<float>(query, 0), attention.mask.steps[3], scores,
+                        count);
+  };
+  attention.apply_masks(add, [&](const Mask& mask, bool truth, float score) {
+    const uint8_t* flags = mask.find<uint8_t>(query, 0);
+    if (mask.steps[3] != 0) {
+      simd::fill_where[attention.context.cpu](flags, truth, score, scores, count);
+    } else if ((*flags != 0) == truth) {
+      std::fill_n(scores, count, score);
+    }
+  });
   const float largest = simd::largest[attention.context.cpu](scores, count);
   return simd::softmax_terms[attention.context.cpu](
       scores, largest == Attention::hidden ? 0 : largest, scores, count);
@@ -58,9 +87,7 @@ class QueryBlock {
     const int64_t visible = attention_.visible_keys(places_[count_ - 1]);
     for (int64_t first = 0; first < visible; first += most_keys) {
       const Interval some{first, std::min(first + most_keys, visible)};
-      multiply(keys.slice(some), queries_, {scores_});
-      attention_.cap(scores_, some.size() * columns_);
-      if (attention_.is_masked()) apply_masks(some);
+      find_scores(keys, some);
       if (attention_.causal) hide_later_keys(some);
       simd::online_softmax[cpu_]({columns_, largest_.data(), sums_.data(), results_, width},
                                  scores_, some.size(), by_query_);
@@ -95,14 +122,71 @@ class QueryBlock {
     }
   }
 
-  /// A mask has a row for each query, so the scores are turned to meet it.
-  void apply_masks(Interval keys) const {
+  void find_scores(const Matrix& keys, Interval some) const {
+    if (is_all_filled(some)) {
+      std::fill_n(scores_, some.size() * columns_, attention_.fill);
+      return;
+    }
+    multiply(keys.slice(some), queries_, {scores_});
+    attention_.cap(scores_, some.size() * columns_);
+    attention_.apply_masks(
+        [&] { add_mask(some); },
+        [&](const Mask& mask, bool truth, float score) { replace(some, mask, truth, score); });
+  }
+
+  /// Whether the filling has the last word on every score, as in half of a causal mask.
+  bool is_all_filled(Interval keys) const {
+    const Mask& keep = attention_.keep;
+    if (keep.tensor == nullptr || attention_.fills_first) return false;
+    const auto length = static_cast<size_t>(keep.steps[3] != 0 ? keys.size() : 1);
+    static constexpr std::array<uint8_t, most_keys> none = {};
+    return std::ranges::all_of(std::span(places_).first(count_), [&](const Query& query) {
+      const uint8_t* flags = keep.find<uint8_t>(query, keys.first);
+      return attention_.keep_inverted ? std::memchr(flags, 0, length) == nullptr
+                                      : std::memcmp(flags, none.data(), length) == 0;
+    });
+  }
+
+  void add_mask(Interval keys) const {
+    const Mask& mask = attention_.mask;
     const int64_t length = keys.size();
+    if (mask.steps[2] == 0 && (mask.steps[1] == 0 || attention_.sharing == 1)) {
+      for (int64_t i = 0; i < length; ++i) {
+        attention_.add_terms(mask.find<float>(places_[0], keys.first + i), 0,
+                             scores_ + i * columns_, columns_);
+      }
+      return;
+    }
+    // The mask has a row for each query, so the scores are turned to meet it.
     simd::transpose[cpu_](scores_, columns_, by_query_, length, length, columns_);
     for (int64_t i = 0; i < count_; ++i) {
-      attention_.apply_masks(places_[i], keys, by_query_ + i * length);
+      attention_.add_terms(mask.find<float>(places_[i], keys.first), mask.steps[3],
+                           by_query_ + i * length, length);
     }
     simd::transpose[cpu_](by_query_, length, scores_, columns_, columns_, length);
+  }
+
+  /// Each query's flags become the bits of a word, which has a lane as its scores do.
+  void replace(Interval keys, const Mask& mask, bool truth, float score) const {
+    constexpr int64_t word_bits = 32;
+    alignas(64) std::array<std::array<uint32_t, most_queries>, most_keys / word_bits> words = {};
+    const int64_t step = mask.steps[3];
+    for (int64_t i = 0; i < count_; ++i) {
+      const uint8_t* flags = mask.find<uint8_t>(places_[i], keys.first);
+      if (keys.last + most_keys <= attention_.k.length()) {
+        __builtin_prefetch(flags + (most_keys + most_keys / 2) * step);
+        __builtin_prefetch(flags + (2 * most_keys - 1) * step);
+      }
+      for (int64_t key = 0; key < keys.size(); key += word_bits) {
+        const uint32_t bits =
+            bits_of(flags + key * step, step, std::min(keys.size() - key, word_bits));
+        words[key / word_bits][i] = truth ? bits : ~bits;
+      }
+    }
+    for (int64_t key = 0; key < keys.size(); key += word_bits) {
+      simd::fill_by_bits[cpu_](words[key / word_bits].data(), score, scores_ + key * columns_,
+                               std::min(keys.size() - key, word_bits), columns_);
+    }
   }
 
   void hide_later_keys(Interval keys) const {
