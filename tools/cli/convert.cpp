@@ -195,7 +195,8 @@ Report convert_command(const Arguments& arguments) {
   }
   if (!FLAGS_save_plan.empty()) save_quantization_config(conversion);
   if (depfile) depfile->commit(sources_of(arguments, conversion));
-  findings.written = {std::move(conversion), describe_with_costs(FLAGS_output, threads), FLAGS_hits};
+  findings.written = {std::move(conversion), describe_with_costs(FLAGS_output, threads),
+                      FLAGS_hits};
   return findings;
 }
 

@@ -114,7 +114,7 @@ std::vector<Numbers> candidates(const std::vector<OpenSize>& open) {
 /// Gives the model's own figures, unless its sizes were chosen for want of a range, or by the user.
 StoredModel::Costs costs_of(const Model& model, const Module& example, size_t threads,
                             bool is_overridden) {
-  const StoredModel::Costs own = find_costs(model, threads);
+  StoredModel::Costs own = find_costs(model, threads);
   if (own.sizes_without_range.empty() && !is_overridden) return own;
   std::vector<Shape> shapes;
   for (size_t input = 0; input < example.inputs.size(); ++input) {

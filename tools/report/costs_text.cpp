@@ -24,7 +24,10 @@ std::string multiply_adds_text(uint64_t count) {
   if (count < 10'000) return std::to_string(count);
   double amount = static_cast<double>(count) / 1000;
   std::string_view prefixes = "kMGTPE";
-  for (; amount >= 999.5; amount /= 1000) prefixes.remove_prefix(1);
+  while (amount >= 999.5) {
+    amount /= 1000;
+    prefixes.remove_prefix(1);
+  }
   return fmt::format("{:.3g} {}", amount, prefixes.front());
 }
 
