@@ -32,7 +32,7 @@ CONVERT = "convert affine.onnx -o out.pith"
         (f"{CONVERT} other.onnx", "unexpected 'other.onnx'"),
         (f"{CONVERT} --shap x=1,3", "did you mean '--shape'?"),
         (f"{CONVERT} --flagfile=x", "unknown flag '--flagfile'"),
-        (f"{CONVERT} --threads 2", "a flag of `pith run`"),
+        (f"{CONVERT} --format pb", "a flag of `pith run`"),
         (f"{CONVERT} --math sloppy", "exact, safe, fast"),
         (f"{CONVERT} --disable fold-constant", "did you mean 'fold-constants'?"),
         (f"{CONVERT} --lower Nothing", "Nothing"),
