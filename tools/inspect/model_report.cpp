@@ -3,15 +3,21 @@
 #include <nlohmann/json.hpp>
 
 #include "tools/inspect/sections.h"
+#include "tools/report/costs_text.h"
 
 namespace pith {
 namespace {
 
-std::string working_memory_text(const StoredModel& model) {
-  if (!model.working_memory) return "depends on the inputs' shapes";
-  const auto [bytes, is_lower_bound, is_at_largest_sizes] = *model.working_memory;
-  return (is_lower_bound ? "at least " : "") + bytes_text(bytes) +
-         (is_at_largest_sizes ? " at the largest sizes" : "");
+Table::value_type memory_row(const StoredModel::Costs& costs) {
+  return {"working memory", costs.working_bytes
+                                ? bytes_text(*costs.working_bytes) + scope_of_memory(costs)
+                                : why_unknown(costs)};
+}
+
+Table::value_type work_row(const StoredModel::Costs& costs) {
+  return {"multiply-adds", costs.multiply_adds
+                               ? multiply_adds_text(*costs.multiply_adds) + scope_of_work(costs)
+                               : "their number " + why_unknown(costs)};
 }
 
 void print_states(const std::vector<StoredModel::State>& states) {
@@ -31,7 +37,7 @@ void print_precisions(const std::vector<WeightReport>& weights) {
 
 /// Adds what it takes to run: operators outside the delegates, or else memory.
 Table with_costs(Table rows, const StoredModel& model) {
-  if (model.delegates.empty()) rows.push_back({"working memory", working_memory_text(model)});
+  if (model.costs) rows.push_back(memory_row(*model.costs));
   const int64_t all = total(counts_of(model.operators));
   for (const auto& [name, is_predicted, fallbacks] : model.delegates) {
     int64_t taken = all;
@@ -55,10 +61,13 @@ void print_fallbacks(const StoredModel& model) {
   }
 }
 
-Json json_of(const StoredModel::WorkingMemory& memory) {
-  return {{"bytes", memory.bytes},
-          {"is_lower_bound", memory.is_lower_bound},
-          {"is_at_largest_sizes", memory.is_at_largest_sizes}};
+Json memory_of(const StoredModel::Costs& costs) {
+  if (!costs.working_bytes) return {};
+  return {{"bytes", *costs.working_bytes},
+          {"threads", costs.threads},
+          {"is_measured", costs.is_memory_measured},
+          {"is_lower_bound", costs.is_memory_measured},
+          {"is_at_largest_sizes", costs.covers_ranges && !costs.is_memory_measured}};
 }
 
 Json json_of(const std::vector<StoredModel::State>& states) {
@@ -75,6 +84,8 @@ Json json_of(const std::vector<StoredModel::State>& states) {
 void print_text(const StoredModel& model) {
   print_line("{}", model.path);
   Table facts = with_costs({{"size", bytes_text(model.bytes)}}, model);
+  // Without a figure for the memory, its row has said why.
+  if (model.costs && model.costs->working_bytes) facts.push_back(work_row(*model.costs));
   facts.push_back({"converted by",
                    fmt::format("pith {} {}", model.converter_version, model.converter_options)});
   print_table(facts);
@@ -106,6 +117,7 @@ void print_text(const ConversionReport& report) {
 }
 
 void to_json(Json& json, const StoredModel& model) {
+  const StoredModel::Costs costs = model.costs.value_or(StoredModel::Costs());
   json = {
       {"format", model.format},
       {"path", model.path},
@@ -113,7 +125,10 @@ void to_json(Json& json, const StoredModel& model) {
       {"inputs", json_of(model.inputs, true)},
       {"outputs", json_of(model.outputs)},
       {"operators", model.operators},
-      {"working_memory", model.working_memory ? json_of(*model.working_memory) : Json()},
+      {"working_memory", memory_of(costs)},
+      {"multiply_adds", costs.multiply_adds ? Json(*costs.multiply_adds) : Json()},
+      {"sizes_without_range", costs.sizes_without_range},
+      {"data_decide_at", costs.decided_at.empty() ? Json() : Json(costs.decided_at)},
       {"demands", json_of(model.constraints)},
       {"states", json_of(model.states)},
       {"metadata", model.metadata},

@@ -44,6 +44,20 @@ struct Attention {
     Shape steps;
   };
 
+  /// An operand that broadcasts against the scores. It may be absent.
+  struct Mask {
+    explicit Mask(const Tensor* tensor);
+
+    template <class T>
+    const T* find(const Query& at, int64_t key) const {
+      return tensor->as<const T>() + at.batch * steps[0] + at.head * steps[1] +
+             at.token * steps[2] + key * steps[3];
+    }
+
+    const Tensor* tensor;
+    Shape steps;
+  };
+
   explicit Attention(const KernelCall& call);
 
   /// Finds some of the queries of a head of keys, which go token by token, and scales them.
@@ -51,8 +65,12 @@ struct Attention {
   int64_t visible_keys(const Query& query) const;
   /// Applies the softcap, if there is one.
   void cap(float* scores, int64_t count) const;
-  /// Applies the mask to a query's scores for some keys. There must be a mask.
-  void apply_mask(const Query& query, Interval keys, float* scores) const;
+  /// Takes `mask` and `keep` in their order. `add` applies a mask of floats, and `replace` puts a
+  /// score wherever flags have some truth.
+  void apply_masks(FunctionRef<void()> add,
+                   FunctionRef<void(const Mask& flags, bool truth, float score)> replace) const;
+  /// Adds a mask of floats to scores, for which its terms are `step` apart.
+  void add_terms(const float* terms, int64_t step, float* scores, int64_t count) const;
   /// Takes the weighted sum of the values, and that of the weights, which is 0 if all are masked.
   void store_result(const Query& query, const float* weighted, float sum) const;
 
@@ -61,8 +79,11 @@ struct Attention {
   Heads k;
   Heads v;
   Heads y;
-  const Tensor* mask;
-  Shape mask_steps;
+  Mask mask;
+  Mask keep;
+  float fill;
+  bool keep_inverted;
+  bool fills_first;
   float scale;
   float softcap;
   bool causal;
