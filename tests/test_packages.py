@@ -27,9 +27,9 @@ def assert_stands_alone(binary: Path) -> None:
 
 def test_the_wheel_is_small_and_has_its_licences(packages: Path, installed_wheel: Path) -> None:
     (wheel,) = packages.glob("pith-*-py3-none-manylinux*.whl")
-    assert wheel.stat().st_size <= 15e6
+    assert wheel.stat().st_size <= 20e6
     names = "\n".join(zipfile.ZipFile(wheel).namelist())
-    for licence in "LICENSE", "libonnx/", "libprotobuf/", "libhwy/", "flatbuffers/":
+    for licence in "LICENSE", "libonnx/", "libprotobuf/", "libhwy/", "flatbuffers/", "onnxruntime/":
         assert f"licenses/{licence}" in names
     for binary in "bin/pith", "lib/libpith.so":
         assert_stands_alone(installed_wheel / "pith" / "native" / binary)
@@ -42,6 +42,12 @@ def test_it_imports_beside_others(order: str, installed_wheel: Path, tmp_path: P
     # PyPI's onnxruntime would load the system's libstdc++, which may be too old for conda's onnx.
     variables["LD_LIBRARY_PATH"] = f"{sys.prefix}/lib"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=variables, check=True)
+
+
+def test_the_wheel_brings_its_reference(installed_wheel: Path, tmp_path: Path) -> None:
+    command = [installed_wheel / "pith" / "native" / "bin" / "pith", "convert", MODEL, "--verify"]
+    printed = subprocess.check_output([*command, "-o", tmp_path / "a.pith"], env={}, text=True)
+    assert "agrees with ONNX Runtime" in printed
 
 
 def test_the_archive(packages: Path, tmp_path: Path) -> None:

@@ -14,10 +14,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install "git+$PITH_GIT_URL" onnxruntime
+      - run: pip install "git+$PITH_GIT_URL"
         env:
           PITH_GIT_URL: ${{ vars.PITH_GIT_URL }}
-      - run: pith check pith.json --reference onnxruntime --junit pith.xml --summary pith.md
+      - run: pith check pith.json --junit pith.xml --summary pith.md
       - if: always()
         run: cat pith.md >> "$GITHUB_STEP_SUMMARY"
       - if: always()

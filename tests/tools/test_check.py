@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from development import driver, environment
@@ -90,6 +91,18 @@ def test_the_error(key: str, kept: float, broken: float) -> None:
     assert not findings({key: broken}, verify=True, test_data="set")["answers"]["ok"]
 
 
+def test_an_output_has_its_own_measure() -> None:
+    Path("set").mkdir()
+    np.savez("set/arrays.npz", x=f32([[1, 2, 3]]), y=f32([[38, 37]]))
+
+    def answers(bounds: Any) -> Any:
+        budgets = {"max_error": 1e-3, "answers": {"y": bounds}}
+        return findings(budgets, verify=True, test_data="set")["answers"]
+
+    assert answers({"max_error": 1})["ok"]
+    assert "top-1 agreement is 0.0" in answers({"max_error": 1, "min_top_1": 0.5})["detail"]
+
+
 def test_the_committed_file_is_up_to_date() -> None:
     def finding(**entry: Any) -> Any:
         return findings({"up_to_date": True}, **entry)["up_to_date"]
@@ -159,6 +172,9 @@ def test_the_last_model_may_be_commented_out() -> None:
         ('"budgets": {"delegates": ["gpu"]}', ".tflite"),
         ('"verify": false, "budgets": {"max_error": 1}', "cannot go with"),
         ('"flags": "--shap x=1"', "did you mean '--shape'?"),
+        ('"budgets": {"answers": {"y": {"max_k": 1}}}', "did you mean 'max_kl'?"),
+        ('"budgets": {"answers": {"y": {"min_top_1": 90}}}', "from 0 to 1"),
+        ('"budgets": {"answers": {"y": {}}}', "has no measure"),
         ('"flags": [1]', 'each of "flags" must be a text'),
         ('"source": "b.onnx"', "given twice"),
         ('"output": "assets\\new.pith"', "between folders"),

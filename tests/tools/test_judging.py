@@ -47,9 +47,7 @@ def test_masked_logits_do_not_hide_the_others(count, flags):
 
 
 def test_one_small_value_among_large_ones():
-    model = (
-        "g (float[5] x) => (float[5] y) <float[5] k = {9e3, 9e3, 9e3, 9e3, %g}> { t = Tanh(x)  y = Mul(t, k) }"
-    )
+    model = "g (float[5] x) => (float[5] y) <float[5] k = {9e3, 9e3, 9e3, 9e3, %g}> { t = Tanh(x)  y = Mul(t, k) }"
     assert "at [4] it is" in mismatch(model % 1, model % 1.01)
 
 

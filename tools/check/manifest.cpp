@@ -47,14 +47,25 @@ size_t threads_of(const TypedJson& count) {
   return static_cast<size_t>(number);
 }
 
+void read_answers(const TypedJson& outputs, verify::Budgets& budgets) {
+  for (const auto& [output, bounds] : outputs.members()) {
+    if (bounds.members().empty()) bounds.refuse(fmt::format("\"{}\" has no measure", output));
+    for (const auto& [key, bound] : bounds.members()) {
+      const double number = bound.number(-1, 1e9);
+      bound.blame([&] { budgets.named[output].set(key, number); });
+    }
+  }
+}
+
 void read_budgets(const TypedJson& object, Entry& entry) {
-  object.allow_only({"max_error", "min_cosine", "max_file_mb", "max_working_mb",
+  object.allow_only({"max_error", "min_cosine", "answers", "max_file_mb", "max_working_mb",
                      "max_multiply_adds", "operators", "inputs", "outputs", "delegates",
                      "up_to_date"});
   Budgets& budgets = entry.budgets;
   for (const auto& [key, value] : object.members()) {
     if (key == "max_error") entry.verification.budgets.common.max_error = value.number(0, 1e9);
     if (key == "min_cosine") entry.verification.budgets.common.min_cosine = value.number(-1, 1);
+    if (key == "answers") read_answers(value, entry.verification.budgets);
     if (key == "max_file_mb") budgets.max_file_bytes = bytes_of(value);
     if (key == "max_working_mb") budgets.max_working_bytes = bytes_of(value);
     if (key == "max_multiply_adds") budgets.max_multiply_adds = std::llround(value.number(0, 1e18));
@@ -78,7 +89,7 @@ void read_budgets(const TypedJson& object, Entry& entry) {
   for (const std::string_view key : {"max_working_mb", "max_multiply_adds"}) {
     refuse_if(&backend != &pith_backend, key, "is only known of a .pith file");
   }
-  for (const std::string_view key : {"max_error", "min_cosine"}) {
+  for (const std::string_view key : {"max_error", "min_cosine", "answers"}) {
     refuse_if(!entry.verifies, key, "cannot go with \"verify\": false");
   }
   for (const std::string& name : budgets.delegates) {

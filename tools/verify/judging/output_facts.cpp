@@ -73,11 +73,14 @@ bool ranks(const Node& node) {
 
 /// Rows lie along the first axis whose size data decided, or that has the k of a TopK. A leading
 /// axis of one is a batch.
-std::optional<size_t> row_axis_of(const Module& module, const Type& type, std::span<const Size> kept) {
+std::optional<size_t> row_axis_of(const Module& module, const Type& type,
+                                  std::span<const Size> kept) {
   if (!type.is_tensor() || !type.ranked()) return std::nullopt;
   for (size_t axis = 0; axis < type.rank(); ++axis) {
     const Size size = type.size(axis);
-    if (!program_over_inputs(module, {&size, 1}) || (size != 1 && std::ranges::count(kept, size) > 0)) return axis;
+    if (!program_over_inputs(module, {&size, 1}) ||
+        (size != 1 && std::ranges::count(kept, size) > 0))
+      return axis;
   }
   return std::nullopt;
 }
