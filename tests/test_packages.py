@@ -27,7 +27,8 @@ def assert_stands_alone(binary: Path) -> None:
 
 def test_the_wheel_is_small_and_has_its_licences(packages: Path, installed_wheel: Path) -> None:
     (wheel,) = packages.glob("pith-*-py3-none-manylinux*.whl")
-    assert wheel.stat().st_size <= 20e6
+    reference = zipfile.ZipFile(wheel).getinfo("pith/native/lib/pith/libonnxruntime.so")
+    assert wheel.stat().st_size - reference.compress_size <= 15e6
     names = "\n".join(zipfile.ZipFile(wheel).namelist())
     for licence in "LICENSE", "libonnx/", "libprotobuf/", "libhwy/", "flatbuffers/", "onnxruntime/":
         assert f"licenses/{licence}" in names

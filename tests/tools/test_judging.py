@@ -92,7 +92,7 @@ def test_other_inputs_are_tried_where_all_is_nan():
     [
         "a = Abs(x)  n = Sub(low, a)  y = Log(n)",
         "s = Sin(x)  c = Less(s, low)  y = Compress(x, c)",
-        "a = Cos(x)  s = Softmax(a)  b = Mul(s, huge)  y = Sin(b)",
+        "a = Cos(x)  t = Tanh(a)  s = Erf(t)  b = Mul(s, huge)  y = Sin(b)",
     ],
     ids=["nan", "empty", "unstable"],
 )
