@@ -90,7 +90,8 @@ def test_a_fault_that_shows_only_on_an_empty_cache():
     model = """g (float[1,t,4] x, float[1,p,4] past_k) => (float[] y, float[1,q,4] present_k)
     <int64 least = {%d}> {
         present_k = Concat <axis = 1> (past_k, x)
-        size = Size(past_k)  held = Max(size, least)  count = Cast <to = 1> (held)  y = Add(x, count)
+        size = Size(past_k)  held = Max(size, least)  count = Cast <to = 1> (held)
+        y = Add(x, count)
     }"""
     mismatch(model % 1, model % 2)
 

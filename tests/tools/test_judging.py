@@ -47,7 +47,8 @@ def test_masked_logits_do_not_hide_the_others(count, flags):
 
 
 def test_one_small_value_among_large_ones():
-    model = "g (float[5] x) => (float[5] y) <float[5] k = {9e3, 9e3, 9e3, 9e3, %g}> { t = Tanh(x)  y = Mul(t, k) }"
+    model = """g (float[5] x) => (float[5] y) <float[5] k = {9e3, 9e3, 9e3, 9e3, %g}> {
+        t = Tanh(x)  y = Mul(t, k) }"""
     assert "at [4] it is" in mismatch(model % 1, model % 1.01)
 
 
@@ -97,8 +98,8 @@ def test_other_inputs_are_tried_where_all_is_nan():
     ids=["nan", "empty", "unstable"],
 )
 def test_an_output_that_shows_nothing_is_a_failure(nodes):
-    model = f"""g (float[64] x) => (float[] y, float[64] z) <float low = {{-3}}, float huge = {{1e10}}>
-        {{ {nodes}  z = Neg(x) }}"""
+    model = f"""g (float[64] x) => (float[] y, float[64] z)
+        <float low = {{-3}}, float huge = {{1e10}}> {{ {nodes}  z = Neg(x) }}"""
     result = call("convert", save(model, Path("m.onnx")), "-o", "m.pith", "--verify", "--json")
     verdict = json.loads(result.stdout)["verification"]
     assert (result.returncode, verdict["ok"], Path("m.pith").exists()) == (FAILED, False, False)
@@ -253,3 +254,17 @@ def test_recorded_arrays():
     for inputs in "set", "set.npz":
         with pytest.raises(driver.PithError, match="'z' is wrong"):
             verified(model, f"--inputs={inputs}")
+
+
+def test_flipped_roundings_do_not_excuse_a_file_that_always_differs():
+    def model(factor):
+        layers = "".join(
+            f"""q{i}, s{i}, z{i} = DynamicQuantizeLinear(x{i})
+            d{i} = DequantizeLinear(q{i}, s{i}, z{i})
+            m{i} = MatMul(d{i}, w)  x{i + 1} = Sin(m{i}) """
+            for i in range(6)
+        )
+        text = f"g (float[n,64] x0) => (float[n,64] y) {{ {layers}  y = Mul(x6, k) }}"
+        return with_weights(text, w=floats(64, 64) / 3, k=f32(factor))
+
+    assert "leaves the reference exact" in mismatch(model(1), model(1.04))

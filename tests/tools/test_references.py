@@ -98,7 +98,8 @@ def test_cut_and_resized_models_go_against_onnx_runtime():
 DRAWS = {
     "normal": "r = RandomNormalLike <mean = %s, scale = 2.0> (x)",
     "uniform": "r = RandomUniform <low = %s, high = 3.0, shape = [4, 50]> ()",
-    "bernoulli": "k = Constant <value_float = %s> ()  s = Mul(x, k)  p = Sigmoid(s)  r = Bernoulli(p)",
+    "bernoulli": """k = Constant <value_float = %s> ()  s = Mul(x, k)
+        p = Sigmoid(s)  r = Bernoulli(p)""",
     "dropout": """k = Constant <value_float = %s> ()  on = Constant <value = bool {1}> ()
         r = Dropout(x, k, on)""",
     "multinomial": """k = Constant <value_float = %s> ()  s = Mul(x, k)

@@ -82,7 +82,8 @@ def test_the_weaker_check_finds_a_wrong_rule() -> None:
 
 def test_the_node_that_made_an_error_is_named_and_not_the_one_that_shows_it() -> None:
     model = f"""g (float[n] x) => (float[n] y) <float k = {{300}}> {{
-        {BEFORE}  e = Tanh(d)  made = Sinh(e)  phase = Mul(made, k)  shown = Cos(phase)  y = Exp(shown)
+        {BEFORE}  e = Tanh(d)  made = Sinh(e)
+        phase = Mul(made, k)  shown = Cos(phase)  y = Exp(shown)
     }}"""
     flags = ["--verify", "--save-case=case"]
     report = with_fault(

@@ -60,7 +60,7 @@ def make_relocatable(binary: Path, libraries: str) -> None:
 
 
 def stage_command(folder: Path, licences: Path) -> None:
-    """Copies the command to bin/pith, with the libraries that it needs and ONNX Runtime in lib/pith."""
+    """Copies the command to bin/pith, with its libraries and ONNX Runtime in lib/pith."""
     command = ROOT / "build" / "bin" / "pith"
     libraries = own_libraries(command)
     for part in "bin", "lib/pith":

@@ -5,6 +5,16 @@
 #include "tools/verify/tracing/trace.h"
 
 namespace pith::verify {
+namespace {
+
+/// Where no rounding flips between two runtimes, one seldom does in a third.
+constexpr int suspicions_beyond_chance = 8;
+
+bool is_blank(const Verdict::Output& output) {
+  return output.worst && output.worst->numbers > 0 && output.worst->nonzeros == 0;
+}
+
+}  // namespace
 
 Record::Record(const Comparison& comparison, const std::filesystem::path& file,
                const Options& options)
@@ -51,7 +61,11 @@ void Record::add(Comparison& comparison, const Trial& trial, const Comparison::O
   const bool is_rough = verdict.is_lossy && trial.inputs == Inputs::contrived;
   for (Verdict::Output& output : verdict.outputs) {
     if (outcome.outputs.empty()) break;
-    const auto& [ruling, reason, difference] = outcome.outputs.at(output.name);
+    const auto& [ruling, reason, difference, is_suspect] = outcome.outputs.at(output.name);
+    // Other runtimes' integer kernels round in their own ways.
+    if (is_suspect && !outcome.mode.backend->interpreter) ++suspicions_[output.name];
+    if (ruling == Judgement::right && difference.distance() <= tolerance_for({}))
+      cleared_.insert(output.name);
     if (ruling == Judgement::not_compared && counts) output.skip_reason = reason;
     if (ruling == Judgement::not_compared) continue;
     if (ruling == Judgement::right && (!counts || (is_rough && output.worst))) continue;
@@ -66,8 +80,8 @@ void Record::add(Comparison& comparison, const Trial& trial, const Comparison::O
 Names Record::unchecked(bool or_only_zeros) const {
   Names names;
   for (const Verdict::Output& output : verdict.outputs) {
-    if (!output.worst ||
-        (or_only_zeros && output.worst->numbers > 0 && output.worst->nonzeros == 0))
+    const bool is_suspect = suspicions_.contains(output.name) && !cleared_.contains(output.name);
+    if (!output.worst || is_suspect || (or_only_zeros && is_blank(output)))
       names.insert(output.name);
   }
   return names;
@@ -75,9 +89,14 @@ Names Record::unchecked(bool or_only_zeros) const {
 
 Verdict Record::close() && {
   for (Verdict::Output& output : verdict.outputs) {
+    if (suspicions_[output.name] >= suspicions_beyond_chance && !cleared_.contains(output.name)) {
+      output.breach =
+          fmt::format("it differs on all {} inputs on which rounding leaves the reference exact",
+                      suspicions_[output.name]);
+      output.is_right = false;
+    }
     // Zeros show little, unless the output is never anything else.
-    const bool was_blank = output.worst && output.worst->numbers > 0 && output.worst->nonzeros == 0;
-    if (output.is_right && was_blank && !output.skip_reason.empty()) output.worst.reset();
+    if (output.is_right && is_blank(output) && !output.skip_reason.empty()) output.worst.reset();
     if (!output.worst || !output.is_right || !measured_.contains(output.name)) continue;
     output.breach = output.budget.breach_of_means(*output.worst);
     output.is_right = output.breach.empty();

@@ -25,7 +25,8 @@ class Record {
   }
 
   bool is_wrong() const { return !verdict.mismatch().empty(); }
-  /// Returns the outputs that no run has compared, or if `or_only_zeros` none but on zeros.
+  /// Returns the outputs that no run has compared or cleared, and if `or_only_zeros` those that
+  /// were only ever zeros.
   Names unchecked(bool or_only_zeros) const;
   /// Holds the means to their budgets.
   Verdict close() &&;
@@ -38,6 +39,9 @@ class Record {
   const Options& options_;
   /// The outputs whose `worst` tells their fidelity, and not only that they are roughly right.
   Names measured_;
+  /// How often each output was suspect. One run without any flipped rounding clears it.
+  std::map<std::string, int> suspicions_;
+  Names cleared_;
 };
 
 }  // namespace pith::verify

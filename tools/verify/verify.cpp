@@ -161,7 +161,7 @@ class Verification {
   void probe() {
     const bool is_generating = generated_count_ > 0;
     // An output that rounding alone changes would take up every set.
-    size_t tries_for_outputs = 8;
+    size_t tries_for_outputs = 12;
     const auto lacking = [&] {
       return tries_for_outputs > 0 ? record_.unchecked(is_generating) : Names();
     };

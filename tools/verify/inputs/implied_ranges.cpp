@@ -27,11 +27,10 @@ class Follower {
       std::optional<Constant> next;
       if (node->op() == Op::tree_leaves) {
         note_thresholds(*node, elements);
-      } else if (node->op() == Op::cast && is_real(node->output().element())) {
-        next = elements;
       } else if (node->has(trait::moves) && !node->has(trait::container)) {
         next = moved(*node, operand, elements);
-      } else if (has_one_reader && scale(*node, operand, elements)) {
+      } else if ((node->op() == Op::cast && is_real(node->output().element())) ||
+                 (has_one_reader && scale(*node, operand, elements))) {
         next = elements;
       }
       if (next && steps < most_steps) follow(node->output(), *next, steps + 1);

@@ -72,7 +72,9 @@ InputGenerator::InputGenerator(const Module& module, uint64_t seed)
       seed_(seed),
       looks_(common_looks.begin(), common_looks.end()),
       first_shapes_(first_shapes_of(module)) {
+  bool quantizes = false;
   walk(module.body(), [&](const Node& node) {
+    quantizes |= node.op() == Op::quantize;
     pools_ |= node.op() == Op::max_pool || node.op() == Op::average_pool;
     has_trees_ |= node.op() == Op::tree_leaves;
   });
@@ -80,6 +82,8 @@ InputGenerator::InputGenerator(const Module& module, uint64_t seed)
     roles_.push_back(role_of(*input));
     has_open_sizes_ |= !module.inputs[input->index()].default_value && !input->type.fixed_shape();
   }
+  // The fewer values are rounded, the likelier it is that all runtimes round them alike.
+  if (quantizes && has_open_sizes_) looks_.insert(looks_.begin() + usual_sets, 12, {.extent = 2});
   for (const double landmark : landmarks_of(module)) {
     const double step = std::max(std::abs(landmark), 1.0);
     looks_.push_back({Texture::positive_scene, step, landmark + step / 100, false});

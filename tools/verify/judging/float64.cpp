@@ -19,6 +19,7 @@ class Widening {
         std::ranges::none_of(node.inputs(), is_float32)) {
       return;
     }
+    if (node.op() == Op::conv || node.op() == Op::conv_transpose) return;
     // Some operands, such as a resizing's scales, are float32 whatever the data is.
     if (!widen(node, node.inputs().size())) widen(node, 1);
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "converter/ports/names.h"
@@ -21,12 +22,16 @@ constexpr double honest_noise = 0x1p-22;
 constexpr size_t most_noisy_runs = 16;
 /// Where anything is rounded coarsely, noise has long tails.
 constexpr double share_of_outliers = 0.01;
+/// Integer kernels may differ by a step, which is about this share of a typical value.
+constexpr double error_of_a_byte = 0.02;
 
 Judgement wrong(std::string reason, const Difference& difference) {
   return {Judgement::wrong, std::move(reason), difference};
 }
 
 Judgement not_compared(std::string reason) { return {Judgement::not_compared, std::move(reason)}; }
+
+double norm_of(const Difference& difference) { return std::sqrt(difference.energy); }
 
 bool keeps(const Budget& budget, const Difference& difference) {
   return budget.breach(difference).empty() && budget.breach_of_means(difference).empty();
@@ -146,33 +151,55 @@ class Judge::Hearing {
     if (beyond.is_swamped && facts.activation_bits == 32 && !facts.has_labels) {
       return not_compared("it is no larger than the rounding errors in it");
     }
-    return judgement.ruling == Judgement::wrong ? settled(name, judgement) : judgement;
+    if (judgement.ruling == Judgement::wrong) judgement = settled(name, judgement);
+    const bool has_flipped = facts.activation_bits == 8 && norm_of(difference) > error_of_a_byte;
+    if (judgement.ruling == Judgement::wrong || !has_flipped) return judgement;
+    // The tolerance for bytes is wide, to let a few values flip. All of them together show more.
+    if (!is_as_exact(name, [](const Difference& each) { return norm_of(each); }, error_of_a_byte)) {
+      return wrong(
+          fmt::format("its errors' norm is {:.2g} of its own, which is more than rounding explains",
+                      norm_of(difference)),
+          difference);
+    }
+    judgement.is_suspect = in_float64(name) != nullptr &&
+                           from_truth(name, expected(name)).distance() <= tolerance_for({});
+    return judgement;
+  }
+
+  /// Returns how far a value is from the output in float64, which must have run.
+  Difference from_truth(const std::string& name, const PortValue& value) {
+    return compare(value, *in_float64(name), judge_.facts_.at(name).reading);
+  }
+
+  /// Whether the file is no further from float64 than `floor`, or than twice the reference or any
+  /// honest run.
+  bool is_as_exact(const std::string& name, FunctionRef<double(const Difference&)> measure,
+                   double floor) {
+    if (in_float64(name) == nullptr) return true;
+    const double ours = measure(from_truth(name, actual(name)));
+    double allowed = std::max(floor, 2 * measure(from_truth(name, expected(name))));
+    for (size_t run = 0; ours > allowed && run < most_noisy_runs / 2; ++run) {
+      const std::optional<NamedValues>& noisy = honest_run(run);
+      allowed =
+          std::max(allowed, noisy ? 2 * measure(from_truth(name, noisy->at(name))) : HUGE_VAL);
+    }
+    return ours <= allowed;
   }
 
   /// Takes a breach that rounding may explain, and holds the file to what float64 gives.
   Judgement settled(const std::string& name, Judgement breach) {
     const OutputFacts& facts = judge_.facts_.at(name);
-    const PortValue* truth = in_float64(name);
-    if (truth == nullptr) return unstable();
-    const auto error_of = [&](const PortValue& value) {
-      return compare(value, *truth, {.has_amounts = facts.reading.has_amounts}).distance();
-    };
-    const double ours = error_of(actual(name));
-    const double theirs = error_of(expected(name));
-    double allowed = std::max(facts.has_labels ? 0 : tolerance_for(facts), 2 * theirs);
-    for (size_t run = 0; ours > allowed; ++run) {
-      if (run == most_noisy_runs / 2) return breach;
-      const std::optional<NamedValues>& noisy = honest_run(run);
-      allowed = std::max(allowed, noisy ? 2 * error_of(noisy->at(name)) : HUGE_VAL);
-    }
-
+    if (in_float64(name) == nullptr) return unstable();
+    const auto distance = [](const Difference& each) { return each.distance(); };
+    if (!is_as_exact(name, distance, facts.has_labels ? 0 : tolerance_for(facts))) return breach;
     const Difference difference =
         by_rows(name, Grade::of_bytes().row_tolerance).value_or(breach.difference);
     if (!shows_enough(name, difference)) return unstable();
     return {Judgement::right,
             fmt::format("rounding alone moves it beyond the tolerance: the file is {:.1e} from "
                         "float64, and the reference {:.1e}",
-                        ours, theirs),
+                        from_truth(name, actual(name)).distance(),
+                        from_truth(name, expected(name)).distance()),
             difference};
   }
 

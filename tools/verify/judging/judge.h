@@ -40,6 +40,9 @@ struct Judgement {
   /// Why it is wrong or was not compared. Of a right one, it is a remark or empty.
   std::string reason;
   Difference difference;
+  /// Whether only a rounding to 8 bits that fell the other way can explain it, although none did
+  /// between the reference and float64. That happens to a right file now and then.
+  bool is_suspect = false;
 };
 
 class Judge {

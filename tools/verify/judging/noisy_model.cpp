@@ -111,7 +111,7 @@ void NoisyModel::disturb(Node& node, double weight_noise) {
       node.set_input(i, &disturbed(*operand, node, terms));
     } else if (node.op() == Op::quantize && operand->producer() != nullptr) {
       // Each value that an earlier layer rounded the other way has moved this one.
-      node.set_input(i, &disturbed(*operand, node, {.of_typical = 0x1p-6}));
+      node.set_input(i, &disturbed(*operand, node, {.typical_levels = 0x1p11}));
     }
   }
 

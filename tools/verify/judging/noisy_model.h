@@ -29,7 +29,7 @@ class NoisyModel final : public Runner {
     bool spares_round_numbers = true;
     /// The error of a narrow float, as a share of each element.
     double relative = 0;
-    /// The error of rounded weights or steps, as a share of the elements' root mean square.
+    /// The error of rounded weights, as a share of the elements' root mean square.
     double of_typical = 0;
     /// Errors that grow with `level`: in units of that root mean square, and absolute ones.
     double typical_levels = 0;

@@ -15,7 +15,7 @@
 #include "tools/verify/runtimes/scratch.h"
 
 namespace reproc {
-class process;
+class process;  // NOLINT(readability-identifier-naming)
 }  // namespace reproc
 
 namespace pith::verify {

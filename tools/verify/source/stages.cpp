@@ -34,7 +34,7 @@ Constant floats_of(const Constant& pixels, const ImageOptions& image, const Valu
   }
   Shape shape = pixels.shape();
   shape.back() = std::ssize(channels);
-  const Constant floats = Constant::of_reals(wanted.element(), shape, values);
+  Constant floats = Constant::of_reals(wanted.element(), shape, values);
   if (wanted.producer(Op::transpose) == nullptr) return floats;
   const int64_t rank = std::ssize(shape);
   return floats.transposed(moving_axis(rank, rank - 1, rank - 3));
