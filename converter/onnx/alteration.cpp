@@ -1,16 +1,16 @@
 #include "converter/onnx/alteration.h"
 
 #include <fmt/format.h>
-#include <onnx/defs/parser.h>
+#include <onnx/shape_inference/implementation.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <random>
 
+#include "converter/onnx/expansion.h"
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/node_editing.h"
-#include "converter/onnx/port_value.h"
 #include "converter/onnx/topology.h"
 
 namespace pith {
@@ -67,54 +67,36 @@ constexpr std::string_view dropout = R"(
     kept = Cast <to = 1> (out1)
     factors = Div (kept, kept_share) )";
 
-/// The nodes that take one node's place, written in ONNX's text syntax. `inK` and `outK` stand for
-/// that node's operands and results.
-class Expansion {
- public:
-  Expansion(const onnx::NodeProto& node, std::string prefix, onnx::NodeList& nodes)
-      : node_(node), prefix_(std::move(prefix)), nodes_(nodes) {}
+using ElementTypes = std::map<std::string, int64_t>;
 
-  void add(std::string_view text) {
-    onnx::NodeList parsed;
-    if (!onnx::OnnxParser::Parse(parsed, fmt::format("{{ {} }}", text).c_str()).IsOK()) {
-      throw std::logic_error("an expansion does not parse");
-    }
-    for (onnx::NodeProto& node : parsed) {
-      for (std::string& name : *node.mutable_input()) name = name_for(name);
-      for (std::string& name : *node.mutable_output()) name = name_for(name);
-      *nodes_.Add() = std::move(node);
-    }
+void collect_types(const onnx::GraphProto& graph, ElementTypes& types) {
+  for (const auto* values : {&graph.input(), &graph.value_info(), &graph.output()}) {
+    for (const onnx::ValueInfoProto& value : *values)
+      types[value.name()] = value.type().tensor_type().elem_type();
   }
-
-  void add(std::string_view name, const Constant& values) {
-    add(fmt::format("{} = Constant <value = float {{0}}> ()", name));
-    onnx::TensorProto& tensor = *nodes_.rbegin()->mutable_attribute(0)->mutable_t();
-    std::ignore = tensor.ParseFromString(serialize(PortValue{.tensors = {values}}));
+  for (const onnx::NodeProto& node : graph.node()) {
+    for (const auto& [attribute, inner] : subgraphs_of(node)) collect_types(*inner, types);
   }
+}
 
-  void add(std::string_view name, float number) { add(name, Constant::of<float>({}, {number})); }
-
-  std::string name_for(const std::string& local) const {
-    for (int i = 0; i < node_.input_size(); ++i) {
-      if (local == fmt::format("in{}", i)) return node_.input(i);
-    }
-    for (int i = 0; i < node_.output_size(); ++i) {
-      if (local == fmt::format("out{}", i) && !node_.output(i).empty()) return node_.output(i);
-    }
-    return prefix_ + local;
+/// Before opset 15 a graph cannot cast to the type of another value, so that must be known.
+ElementTypes inferred_types(onnx::ModelProto model) {
+  try {
+    onnx::shape_inference::InferShapes(model);
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+    // What it has found so far still serves.
   }
-
- private:
-  const onnx::NodeProto& node_;
-  std::string prefix_;
-  onnx::NodeList& nodes_;
-};
+  ElementTypes types;
+  collect_types(model.graph(), types);
+  return types;
+}
 
 class Alterer {
  public:
-  Alterer(const Alteration& alteration, int64_t opset) : opset(opset), alteration_(alteration) {}
+  Alterer(const Alteration& alteration, int64_t opset, const ElementTypes& types)
+      : opset(opset), alteration_(alteration), types_(types) {}
 
-  void alter(onnx::NodeList& nodes) {
+  void alter(Nodes& nodes) {
     for (onnx::NodeProto& node : std::exchange(nodes, {})) {
       for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
         if (attribute.has_g()) alter(*attribute.mutable_g()->mutable_node());
@@ -202,10 +184,13 @@ class Alterer {
     if (element == 0 && node.input_size() > 0 && opset >= 15) {
       return fmt::format("{} = CastLike ({}, in0)", to, from);
     }
+    if (element == 0 && node.input_size() > 0 && types_.contains(node.input(0)))
+      element = types_.at(node.input(0));
     return fmt::format("{} = Cast <to = {}> ({})", to, std::max<int64_t>(element, 1), from);
   }
 
   const Alteration& alteration_;
+  const ElementTypes& types_;
   size_t count_ = 0;
 };
 
@@ -235,11 +220,12 @@ Constant fixed_draws(Distribution distribution, std::string_view key) {
 }
 
 void alter(onnx::ModelProto& model, const Alteration& alteration) {
-  const auto alter_nodes = [&](onnx::NodeList& nodes, auto& imports) {
+  const ElementTypes types = alteration.fixes_draws ? inferred_types(model) : ElementTypes();
+  const auto alter_nodes = [&](Nodes& nodes, auto& imports) {
     const auto standard = std::ranges::find_if(
         imports, [](const auto& each) { return canonical_domain(each.domain()) == domain::onnx; });
     if (standard == imports.end()) return;
-    Alterer alterer(alteration, standard->version());
+    Alterer alterer(alteration, standard->version(), types);
     alterer.alter(nodes);
     standard->set_version(alterer.opset);
   };

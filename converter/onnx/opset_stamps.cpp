@@ -4,13 +4,12 @@
 
 #include <algorithm>
 
+#include "converter/onnx/expansion.h"
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/topology.h"
 
 namespace pith {
 namespace {
-
-using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
 /// Returns the latest version up to `stamp` in which one of the nodes' operators changed. Pith's
 /// importers know of opsets that libonnx does not.

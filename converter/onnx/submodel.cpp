@@ -11,6 +11,7 @@
 #include "converter/onnx/opset_stamps.h"
 #include "converter/onnx/string_numbering.h"
 #include "converter/onnx/topology.h"
+#include "converter/onnx/unsigned_products.h"
 #include "converter/system/output_file.h"
 
 namespace pith {
@@ -129,6 +130,14 @@ struct Submodel::Draft {
       *graph().add_node() = *node;
       nodes.push_back(summary_of(*node, path + label_of(*node), topologies));
     }
+  }
+
+  /// Follows an edit that has added nodes.
+  void take_nodes_anew() {
+    const onnx::GraphProto edited = graph();
+    graph().clear_node();
+    nodes.clear();
+    add_nodes(edited, "");
   }
 
   void remove_inputs(const NamedValues& values) {
@@ -267,12 +276,17 @@ Submodel Submodel::with_older_stamps() const {
   return Submodel(std::move(draft));
 }
 
+std::optional<Submodel> Submodel::with_unsigned_products() const {
+  Draft draft = contents_->edited();
+  if (!make_products_unsigned(draft.model)) return std::nullopt;
+  draft.take_nodes_anew();
+  return Submodel(std::move(draft));
+}
+
 Submodel Submodel::altered(const Alteration& alteration) const {
-  onnx::ModelProto model = contents_->model;
-  alter(model, alteration);
-  Draft draft = {source(), model, {}, false};
-  draft.graph().clear_node();
-  draft.add_nodes(model.graph(), "");
+  Draft draft = contents_->edited();
+  alter(draft.model, alteration);
+  draft.take_nodes_anew();
   return Submodel(std::move(draft));
 }
 

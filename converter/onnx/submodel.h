@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -61,6 +62,8 @@ class Submodel {
   Submodel taking(const std::map<std::string, std::vector<int64_t>>& shapes) const;
   /// Has the oldest opsets in which its operators are the same.
   Submodel with_older_stamps() const;
+  /// See unsigned_products.h. Returns nothing if it has no signed ones.
+  std::optional<Submodel> with_unsigned_products() const;
   Submodel altered(const Alteration& alteration) const;
   /// Takes over the sizes that the module's inputs fix, and makes constants of these inputs.
   Submodel overridden(const Module& module, const NamedValues& constants) const;

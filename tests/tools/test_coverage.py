@@ -39,6 +39,7 @@ def test_inputs_are_steered_into_a_branch(condition):
     assert "on generated set" in mismatch(branching(condition, 2), branching(condition, 3))
 
 
+POSITIVE = "l = Log(x)  s = ReduceSum(l)  m = Mul(s, k)  u = Add(m, x)"
 NEVER = "sum = ReduceSum <keepdims = 0> (x)  wave = Sin(sum)  c = Equal(wave, magic)"
 
 
@@ -47,6 +48,27 @@ def test_a_branch_that_no_input_reaches_is_forced(flags):
     verdict = verified(branching(NEVER, 2), convert=flags)
     assert verdict["unreached"] == verdict["forced"] == ['If of "y" > then_branch']
     assert "on forced If" in mismatch(branching(NEVER, 2), branching(NEVER, 3), convert=flags)
+
+
+@pytest.mark.parametrize("flags", [("--weights=f16",), ("--weights=int8",)], ids=str)
+def test_rows_from_a_forced_branch_are_judged(flags):
+    def model(seed):
+        return with_weights(
+            """g (float[1,64] x) => (float[1,20] best, int64[1,20] at)
+            <float magic = {0.123}, int64[1] k = {20}> { NEVER
+            s = If(c) <then_branch = t () => (float[1,200] u) { u = MatMul(x, a) },
+                       else_branch = e () => (float[1,200] v) { v = MatMul(x, b) }>
+            best, at = TopK(s, k) }""".replace("NEVER", NEVER),
+            a=floats(64, 200, seed=seed),
+            b=floats(64, 200),
+        )
+
+    assert "on forced If" in mismatch(model(1), model(2), convert=flags)
+
+
+def test_a_forced_branch_gets_inputs_on_which_it_shows_something():
+    models = [branching(NEVER, k).replace("u = Mul(x, k)", POSITIVE) for k in (2, 3)]
+    assert "on forced If" in mismatch(*models, convert=("--shape=x=64",))
 
 
 def test_branches_are_forced_on_given_inputs_too():

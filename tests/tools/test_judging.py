@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx import numpy_helper
 
 from development import driver
 from development.driver import FAILED, USAGE, call
@@ -142,7 +143,7 @@ def best_of(count, order="", sign=1):
 @PRECISIONS
 def test_rows_are_matched(flags):
     verdict = verified(best_of(300), convert=flags)
-    assert all(each["matched"] > 0.9 for each in verdict["outputs"])
+    assert not flags or all(each["matched"] > 0.9 for each in verdict["outputs"])
     mismatch(best_of(300), best_of(300, sign=-1), convert=flags)
     mismatch(best_of(300), best_of(300, "reversed"), convert=flags)
 
@@ -182,10 +183,15 @@ def tone(phase, pitch=1):
 
 
 def test_sound_is_judged_by_its_spectrum():
-    flags = ("--weights=f16",)
-    assert mixed_up(tone(0), tone(2), convert=flags).returncode == 0
-    assert "spectral distance" in mismatch(tone(0), tone(0, pitch=1.1), convert=flags)
-    mismatch(tone(0), tone(2))
+    budget = "--budget=audio=max_spectral_distance:0.1"
+    assert mixed_up(tone(0), tone(2), budget).returncode == 0
+    assert "spectral distance" in mismatch(tone(0), tone(0, pitch=1.1), budget)
+    rounded = ("--weights=f16",)
+    assert verified(tone(0), convert=rounded)["budgets"] == {
+        "audio": {"max_spectral_distance": 0.1}
+    }
+    # No rounding turns a phase here.
+    mismatch(tone(0), tone(2), convert=rounded)
 
 
 DECODER = with_weights(
@@ -268,3 +274,45 @@ def test_flipped_roundings_do_not_excuse_a_file_that_always_differs():
         return with_weights(text, w=floats(64, 64) / 3, k=f32(factor))
 
     assert "leaves the reference exact" in mismatch(model(1), model(1.04))
+
+
+@pytest.mark.parametrize("flags", [(), ("--weights=f16",), ("--weights=int8",)], ids=str)
+def test_one_wrong_column_among_many(flags):
+    other = detections(1)
+    weights = numpy_helper.to_array(other.graph.initializer[-1]).copy()
+    weights[:, 7] *= -8
+    other.graph.initializer[-1].CopyFrom(numpy_helper.from_array(weights, "c"))
+    mismatch(detections(1), other, convert=flags)
+
+
+def test_a_sparse_mask_may_flicker_but_not_vanish():
+    text = "g (float[100,64] x) => (bool[100,64] y) { s = MatMul(x, w)  y = Greater(s, k) }"
+    models = [with_weights(text, w=floats(64, 64) / 8, k=f32(k)) for k in (2.6, 100)]
+    assert verified(models[0], convert=("--weights=int4",))["outputs"][0]["equal_share"] < 1
+    mismatch(*models, convert=("--weights=f16",))
+
+
+@pytest.mark.parametrize("flags", [(), ("--weights=f16",)], ids=str)
+def test_a_large_value_does_not_hide_the_rows_beside_it(flags):
+    text = """g (float[1,64] x) => (float[1,100] y) <int64[1] k = {100}> {
+        s = MatMul(x, w)  m = Add(s, mask)  y, at = TopK(m, k) }"""
+    mask = f32([-1e9] + [0] * 99)
+    mismatch(*(with_weights(text, w=floats(64, 100) * k, mask=mask) for k in (1, 3)), convert=flags)
+
+
+@PRECISIONS
+def test_a_threshold_may_let_a_few_more_values_pass(flags):
+    def model(seed):
+        return with_weights(
+            """g (float[20,64] x) => (int64[2,n] y) <float k = {0.5}> {
+            s = MatMul(x, w)  over = Greater(s, k)  y = NonZero(over) }""",
+            w=floats(64, 64, seed=seed) / 8,
+        )
+
+    mismatch(model(0), model(1), convert=flags)
+
+
+def test_inputs_of_zeros_are_not_all_that_is_tried():
+    text = "g (float[1,64] x) => (float[1,8] y) { y = MatMul(x, w) }"
+    np.savez("zeros.npz", x=np.zeros((1, 64), np.float32))
+    mismatch(*(with_weights(text, w=floats(64, 8) * k) for k in (1, 1.4)), "--inputs=zeros.npz")

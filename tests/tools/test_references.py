@@ -10,7 +10,7 @@ import pytest
 
 from development import driver
 from development.driver import FAILED, UNSUPPORTED, USAGE, call, report
-from support import f32, parse, save
+from support import f32, parse, save, with_weights
 from support.verifying import mismatch, record, verified
 
 SINE = "g (float[n,3] x) => (float[n,3] y) { y = Sin(x) }"
@@ -125,6 +125,33 @@ def test_draws_of_an_old_opset_and_in_a_loop():
 def test_a_recorded_output_counts_only_where_no_draw_shows_in_it():
     model = "g (float[2] x) => (float[2] y) { r = RandomUniformLike(x)  y = Mul(r, x) }"
     record("set", {"x": f32([0, 0])}, {"y": f32([0, 0])})
-    assert verified(model, "--inputs=set")["reference"] == "the recorded outputs"
+    assert verified(model, "--inputs=set")["runs"][0]["reference"] == "recorded"
     record("set", {"x": f32([1, 1])}, {"y": f32([0.5, 0.5])})
     assert report("verify", "m.onnx", "m.pith", "--inputs=set")["reference"].startswith("ONNX")
+
+
+def test_draws_have_the_type_of_their_operand_in_any_opset():
+    model = """g (float16[9] x) => (float16[9] y) {
+        a = Neg(x)  r = RandomNormalLike <scale = %s> (a)  y = Add(r, x) }"""
+    mismatch(parse(model % "1.0", opset=13), parse(model % "2.0", opset=13))
+
+
+@pytest.mark.parametrize("kind", ["uint8", "int8"])
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "s = MatMulInteger(x, w)  y = Cast <to = 1> (s)",
+        "q = QLinearMatMul(x, one, z, w, one, wz, step, z)  y = DequantizeLinear(q, step, z)",
+    ],
+)
+def test_products_of_large_bytes_do_not_saturate_in_the_reference(nodes, kind):
+    model = with_weights(
+        f"g ({kind}[8,64] x) => (float[8,16] y) {{ {nodes} }}",
+        w=np.full((64, 16), 127, np.int8),
+        z=np.zeros((), kind),
+        wz=np.int8(0),
+        one=f32(1),
+        step=f32(10000),
+    )
+    np.savez("large.npz", x=np.full((8, 64), np.iinfo(kind).max, kind))
+    assert verified(model, "--inputs=large.npz", "--tolerance=1e-6")["ok"]

@@ -61,9 +61,7 @@ std::unique_ptr<Comparison> Alterations::compare(const Alteration& alteration, R
   // No rule touches a random node, so there the file itself can be judged.
   const bool alters_file =
       is_pith && ((alteration.forced.empty() && !multiplies_integers(file_)) || !is_new());
-  if (!alters_file && !is_new()) {
-    throw Error(ErrorKind::unsupported, "the file is not what the model now converts to");
-  }
+  if (!alters_file && !is_new()) throw Unalterable();
 
   auto folder = std::make_unique<ScratchFolder>();
   size_t count = 0;
@@ -91,8 +89,8 @@ std::unique_ptr<Comparison> Alterations::compare(const Alteration& alteration, R
   return comparison;
 }
 
-bool Alterations::misleads(const Alteration& alteration, Comparison& comparison,
-                           const Trial& trial) {
+bool Alterations::is_to_blame(const Alteration& alteration, Comparison& comparison,
+                              const Trial& trial) {
   if (is_new()) return false;
   const auto run = [&] { return altered_runner(new_conversion(), alteration)->run(trial.feed); };
   return !comparison.judge(trial, {&pith_backend}, run).mismatch.empty();

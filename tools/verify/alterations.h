@@ -12,6 +12,11 @@
 
 namespace pith::verify {
 
+/// The file is of another format than Pith's, and not what its source converts to.
+struct Unalterable : Error {
+  Unalterable() : Error(ErrorKind::unsupported, "the file is not what the model now converts to") {}
+};
+
 class Alterations {
  public:
   /// All of these must outlive it.
@@ -24,7 +29,7 @@ class Alterations {
 
   /// Rules may have merged or removed the nodes that an alteration names. Returns whether that is
   /// why a trial went wrong: whether it does so with a new conversion in the file's place too.
-  bool misleads(const Alteration& alteration, Comparison& comparison, const Trial& trial);
+  bool is_to_blame(const Alteration& alteration, Comparison& comparison, const Trial& trial);
 
  private:
   const std::filesystem::path& new_conversion();

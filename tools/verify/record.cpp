@@ -44,13 +44,13 @@ Record::Record(const Comparison& comparison, const std::filesystem::path& file,
 }
 
 void Record::add(Comparison& comparison, const Trial& trial, const Comparison::Outcome& outcome,
-                 bool counts) {
+                 bool is_conclusive) {
   const bool is_first_mismatch = !outcome.mismatch.empty() && !is_wrong();
   Verdict::Run run = {.origin = trial.origin, .mismatch = outcome.mismatch};
   if (trial.recorded.size() < verdict.outputs.size()) {
     run.reference = comparison.reference.kind();
-    if (counts) verdict.reference = comparison.reference.name();
-    verdict.is_weaker |= counts && run.reference == ReferenceKind::unoptimized;
+    if (is_conclusive) verdict.reference = comparison.reference.name();
+    verdict.is_weaker |= is_conclusive && run.reference == ReferenceKind::unoptimized;
   }
   for (const Module::Input& input : comparison.source.module->inputs) {
     const auto value = trial.feed.find(input.name);
@@ -66,9 +66,9 @@ void Record::add(Comparison& comparison, const Trial& trial, const Comparison::O
     if (is_suspect && !outcome.mode.backend->interpreter) ++suspicions_[output.name];
     if (ruling == Judgement::right && difference.distance() <= tolerance_for({}))
       cleared_.insert(output.name);
-    if (ruling == Judgement::not_compared && counts) output.skip_reason = reason;
+    if (ruling == Judgement::not_compared && is_conclusive) output.skip_reason = reason;
     if (ruling == Judgement::not_compared) continue;
-    if (ruling == Judgement::right && (!counts || (is_rough && output.worst))) continue;
+    if (ruling == Judgement::right && (!is_conclusive || (is_rough && output.worst))) continue;
     if (ruling == Judgement::right && !reason.empty()) output.remark = reason;
     output.is_right &= ruling == Judgement::right;
     (output.worst ? *output.worst : output.worst.emplace()).merge(difference);
@@ -97,6 +97,7 @@ Verdict Record::close() && {
     }
     // Zeros show little, unless the output is never anything else.
     if (output.is_right && is_blank(output) && !output.skip_reason.empty()) output.worst.reset();
+    if (is_blank(output)) output.remark = "it was all zeros on every input that was tried";
     if (!output.worst || !output.is_right || !measured_.contains(output.name)) continue;
     output.breach = output.budget.breach_of_means(*output.worst);
     output.is_right = output.breach.empty();

@@ -15,10 +15,10 @@ class Record {
   /// `options` must outlive this.
   Record(const Comparison& comparison, const std::filesystem::path& file, const Options& options);
 
-  /// Traces the first mismatch to its cause. A run that does not `count` can show an output to be
+  /// Traces the first mismatch to its cause. A run that is not conclusive can show an output to be
   /// wrong, but not to be right.
   void add(Comparison& comparison, const Trial& trial, const Comparison::Outcome& outcome,
-           bool counts = true);
+           bool is_conclusive = true);
   template <class... Arguments>
   void note(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
     verdict.notes.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));

@@ -103,8 +103,8 @@ std::string Verdict::gap() const {
       std::ranges::find_if(outputs, [](const Output& each) { return !each.worst; });
   if (!obstacle.empty() || unchecked == outputs.end()) return obstacle;
   return fmt::format(
-      "'{}' was never compared, since on every input that was tried {}. Give real inputs on which "
-      "it shows something, with --inputs",
+      "'{}' was never compared, since on the inputs that were tried {}. Give real ones on which it "
+      "shows something, with --inputs",
       unchecked->name, unchecked->skip_reason);
 }
 
@@ -147,7 +147,8 @@ void print_text(const Verdict& verdict) {
   print_section("Outputs", std::exchange(rows, {}));
   for (const std::string& path : verdict.unreached) {
     const bool is_forced = std::ranges::count(verdict.forced, path) > 0;
-    rows.push_back({path, is_forced ? "forced to run, and compared" : "cannot be forced to run"});
+    rows.push_back({path, is_forced ? "forced to run, and compared"
+                                    : "not compared: forced, it fails or shows nothing"});
   }
   print_section("Never reached", rows);
   if (verdict.cause) print_cause(*verdict.cause);

@@ -32,6 +32,15 @@ bool has_random_outputs(const Comparison& comparison) {
                              [](const auto& each) { return each.second.depends_on_random; });
 }
 
+/// Whether each output was compared, but for those that a branch leaves empty.
+bool shows_all(const Trial& trial, const Comparison::Outcome& outcome) {
+  return std::ranges::all_of(outcome.outputs, [&](const auto& output) {
+    const auto is_empty = [](const Constant& tensor) { return tensor.count() == 0; };
+    return output.second.ruling == Judgement::right ||
+           std::ranges::all_of(trial.expected.at(output.first).tensors, is_empty);
+  });
+}
+
 class Verification {
  public:
   Verification(const fs::path& source, const fs::path& file, const Options& options)
@@ -47,12 +56,15 @@ class Verification {
   }
 
   Verdict run() && {
+    bool has_run_all = false;
     try {
       options_.inputs.empty() ? take_generated({}) : take_given();
+      has_run_all = true;
       probe();
     } catch (const NoReference& absence) {
       if (options_.reference) throw;
-      record_.verdict.obstacle = fmt::format("{}. {}", absence.what(), other_references);
+      if (!has_run_all || !record_.unchecked(false).empty())
+        record_.verdict.obstacle = fmt::format("{}. {}", absence.what(), other_references);
     }
     if (record_.verdict.obstacle.empty() && !record_.is_wrong()) look_inside();
     return std::move(record_).close();
@@ -66,14 +78,16 @@ class Verification {
   }
 
   /// Returns the comparison in which both sides draw the same random numbers, if that can be had.
-  Comparison& steady() {
+  Comparison& with_same_draws() {
     if (!has_random_outputs(plain_) || cannot_fix_draws_) return plain_;
     try {
-      if (steady_ == nullptr) steady_ = alterations_.compare({.fixes_draws = true}, kind_);
-      return *steady_;
+      if (with_same_draws_ == nullptr)
+        with_same_draws_ = alterations_.compare({.fixes_draws = true}, kind_);
+      return *with_same_draws_;
     } catch (const Error& error) {
       cannot_fix_draws_ = true;
-      record_.note("The random numbers could not be fixed: {}.", error.what());
+      const std::string_view cause = error.what();
+      record_.note("The random numbers could not be fixed: {}.", cause.substr(0, cause.find('\n')));
       return plain_;
     }
   }
@@ -110,14 +124,14 @@ class Verification {
     if (!options_.reference) trial.expected = without_random(std::move(set.recorded), trial.feed);
     for (const auto& [name, value] : trial.expected) trial.recorded.insert(name);
     if (trial.recorded.size() == record_.verdict.outputs.size()) return take(plain_, trial);
-    Reference& reference = steady().reference;
+    Reference& reference = with_same_draws().reference;
     try {
       trial.expected.merge(reference.run(trial.feed));
     } catch (const RunFailure& failure) {
       throw Error(ErrorKind::invalid, "{} cannot run {}: {}. If the inputs are right: {}",
                   reference.name(), trial.origin, failure.what(), other_references);
     }
-    take(steady(), trial);
+    take(with_same_draws(), trial);
   }
 
   /// Leaves out the outputs that differ from run to run. The inputs may scale noise to nothing.
@@ -138,7 +152,7 @@ class Verification {
 
   void take_guess(Trial trial) {
     trial.origin = fmt::format("generated set {}", ++generated_count_);
-    take(steady(), trial);
+    take(with_same_draws(), trial);
   }
 
   void take_generated(NamedValues given) {
@@ -147,14 +161,14 @@ class Verification {
     for (size_t set = 0; set < InputGenerator::usual_sets; ++set) {
       if (record_.is_wrong()) return;
       options_.progress("looking for inputs");
-      if (auto trial = guesses().find(set, given_, steady().reference))
+      if (auto trial = guesses().find(set, given_, with_same_draws().reference))
         take_guess(std::move(*trial));
     }
     if (generated_count_ > before) return;
     throw Error(ErrorKind::usage,
                 "{} took none of the generated inputs. Set them with --shape, --dim and --set, or "
                 "give some with --inputs. Of the first it said: {}",
-                steady().reference.name(), guesses().first_refusal());
+                with_same_draws().reference.name(), guesses().first_refusal());
   }
 
   /// Tries further inputs, for outputs that have shown nothing and for branches that none reached.
@@ -162,11 +176,9 @@ class Verification {
     const bool is_generating = generated_count_ > 0;
     // An output that rounding alone changes would take up every set.
     size_t tries_for_outputs = 12;
-    const auto lacking = [&] {
-      return tries_for_outputs > 0 ? record_.unchecked(is_generating) : Names();
-    };
+    const auto lacking = [&] { return tries_for_outputs > 0 ? record_.unchecked(true) : Names(); };
     const auto has_unreached = [&] {
-      return is_generating && !steady().coverage.unreached(reached_).empty();
+      return is_generating && !with_same_draws().coverage.unreached(reached_).empty();
     };
     for (size_t set = is_generating ? InputGenerator::usual_sets : 0;
          !record_.is_wrong() && (!lacking().empty() || has_unreached()) &&
@@ -176,12 +188,12 @@ class Verification {
       bool reaches_more = false;
       const auto screen = [&](const NamedValues& feed) {
         const std::optional<Names> entered =
-            has_unreached() ? steady().coverage.entered(feed) : Names();
+            has_unreached() ? with_same_draws().coverage.entered(feed) : Names();
         reaches_more = entered && !std::ranges::includes(reached_, *entered);
         if (reaches_more || !lacking().empty()) return Outlook::promising;
         return entered ? Outlook::hopeless : Outlook::unfit;
       };
-      std::optional<Trial> trial = guesses().find(set, given_, steady().reference, screen);
+      std::optional<Trial> trial = guesses().find(set, given_, with_same_draws().reference, screen);
       const auto shows = [&](const std::string& name) {
         const Difference own = compare(trial->expected.at(name), trial->expected.at(name));
         return own.nonzeros > 0 || (own.numbers > 0 && record_.unchecked(false).contains(name));
@@ -199,19 +211,19 @@ class Verification {
     record_.verdict.unreached = plain_.coverage.unreached(reached_);
     if (record_.verdict.unreached.empty() && module_.states.empty()) return;
     try {
-      steady().reference.run(feeds_.front());
+      with_same_draws().reference.run(feeds_.front());
     } catch (const Error& error) {
       record_.note("Forced branches and states were held only to Pith's unoptimized graph: {}.",
                    error.what());
       kind_ = ReferenceKind::unoptimized;
-      counts_ = false;
-      steady_ = std::make_unique<Comparison>(plain_.source.path, options_.conversion, kind_,
-                                             options_.budgets);
-      steady_->subjects = subjects_for(file_, options_.conversion);
+      is_conclusive_ = false;
+      with_same_draws_ = std::make_unique<Comparison>(plain_.source.path, options_.conversion,
+                                                      kind_, options_.budgets);
+      with_same_draws_->subjects = subjects_for(file_, options_.conversion);
     }
     force_unreached({.fixes_draws = has_random_outputs(plain_)}, plain_.coverage);
     if (!module_.states.empty() && !record_.is_wrong())
-      take_steps(steady_ != nullptr ? *steady_ : plain_);
+      take_steps(with_same_draws_ != nullptr ? *with_same_draws_ : plain_);
   }
 
   void force_unreached(const Alteration& so_far, const Coverage& coverage) {
@@ -224,6 +236,11 @@ class Verification {
       try {
         forced = alterations_.compare(alteration, kind_);
         if (!take_forced(path, alteration, *forced)) continue;
+      } catch (const Unalterable& reason) {
+        record_.verdict.obstacle =
+            fmt::format("no input reaches {}, and it cannot be forced, since {}. Convert it again",
+                        path, reason.what());
+        return;
       } catch (const Error&) {
         // Most often the branch is for other shapes than the rest of the model takes.
         continue;
@@ -232,7 +249,7 @@ class Verification {
     }
   }
 
-  /// Returns whether the subgraph ran.
+  /// Returns whether the subgraph ran, and its results were compared.
   bool take_forced(const std::string& path, const Alteration& alteration, Comparison& forced) {
     Names entered;
     const auto screen = [&](const NamedValues& feed) {
@@ -242,22 +259,28 @@ class Verification {
              : found                ? Outlook::hopeless
                                     : Outlook::unfit;
     };
-    std::optional<Trial> trial;
-    for (const NamedValues& feed : feeds_) {
-      if (!trial && screen(feed) == Outlook::promising)
-        trial = {.feed = feed, .expected = forced.reference.run(feed)};
+    const auto attempt = [&](size_t index) -> std::optional<Trial> {
+      if (index >= feeds_.size())
+        return guesses().find(index - feeds_.size(), {}, forced.reference, screen);
+      if (screen(feeds_[index]) != Outlook::promising) return std::nullopt;
+      return Trial{.feed = feeds_[index], .expected = forced.reference.run(feeds_[index])};
+    };
+    for (size_t index = 0; index < feeds_.size() + guesses().set_count(); ++index) {
+      std::optional<Trial> trial = attempt(index);
+      if (!trial && index >= feeds_.size()) return false;
+      if (!trial) continue;
+      trial->origin = fmt::format("forced {}", path);
+      trial->inputs = Inputs::contrived;
+      const Comparison::Outcome outcome = forced.judge(*trial);
+      if (outcome.mismatch.empty() && !shows_all(*trial, outcome)) continue;
+      if (!outcome.mismatch.empty() && alterations_.is_to_blame(alteration, forced, *trial))
+        return false;
+      record_.add(forced, *trial, outcome, is_conclusive_);
+      record_.verdict.forced.push_back(path);
+      reached_.merge(entered);
+      return true;
     }
-    if (!trial) trial = guesses().find(0, {}, forced.reference, screen);
-    if (!trial) return false;
-    trial->origin = fmt::format("forced {}", path);
-    trial->inputs = Inputs::contrived;
-    const Comparison::Outcome outcome = forced.judge(*trial);
-    if (!outcome.mismatch.empty() && alterations_.misleads(alteration, forced, *trial))
-      return false;
-    record_.add(forced, *trial, outcome, counts_);
-    record_.verdict.forced.push_back(path);
-    reached_.merge(entered);
-    return true;
+    return false;
   }
 
   void take_steps(Comparison& comparison) {
@@ -272,14 +295,13 @@ class Verification {
       return guesses().find_step(step, states, comparison.reference);
     };
     const auto take = [&](const Trial& trial, const Comparison::Outcome& outcome) {
-      record_.add(comparison, trial, outcome, counts_);
+      record_.add(comparison, trial, outcome, is_conclusive_);
       return outcome.mismatch.empty();
     };
     if (step_through_states(comparison, find, take)) return;
     record_.verdict.obstacle = fmt::format(
         "the states were not checked, since {} took no inputs for two steps. Set them with "
-        "--shape, "
-        "--dim and --set. Of the first it said: {}",
+        "--shape, --dim and --set. Of the first it said: {}",
         comparison.reference.name(), guesses().first_refusal());
   }
 
@@ -290,10 +312,10 @@ class Verification {
   const Module& module_;
   Alterations alterations_;
   Record record_;
-  std::unique_ptr<Comparison> steady_;
+  std::unique_ptr<Comparison> with_same_draws_;
   bool cannot_fix_draws_ = false;
   /// Whether the reference is the one that was asked for.
-  bool counts_ = true;
+  bool is_conclusive_ = true;
   std::optional<Guesses> guesses_;
   /// What the user gave of the inputs that were last generated.
   NamedValues given_;

@@ -21,7 +21,7 @@ constexpr int64_t most_elements = int64_t{1} << 26;
 
 constexpr std::array<Look, 9> common_looks = {{
     {.texture = Texture::scene},
-    {.texture = Texture::noise, .follows_scaling = false},
+    {.texture = Texture::noise, .gain = 3, .follows_scaling = false},
     {.texture = Texture::positive_scene, .has_zeros = true, .is_first_run = true},
     {.texture = Texture::scene, .gain = 0.2, .has_zeros = true},
 

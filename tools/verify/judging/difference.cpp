@@ -67,7 +67,7 @@ void compare_rows(Reals a, Reals b, size_t width, Meaning meaning, Difference& d
     double kl = 0;
     for (size_t i = 0; i < width; ++i) kl += std::exp(p[i]) * (p[i] - q[i]);
     difference.top_1.merge({agree ? 1.0 : 0.0, 1});
-    difference.kl.merge({kl, 1});
+    difference.kl.merge({std::max(kl, 0.0), 1});
   }
 }
 

@@ -8,313 +8,296 @@
 
 #include "converter/ports/names.h"
 #include "optimizer/errors/suggestions.h"
-#include "tools/verify/judging/float64.h"
 #include "tools/verify/judging/rows.h"
-#include "tools/verify/judging/spread.h"
 
 namespace pith::verify {
 namespace {
 
-/// Noise that covers the longest sums and the loosest functions of any runtime.
-constexpr double generous_noise = 0x1p-17;
-/// Noise that is no more than good kernels have.
-constexpr double honest_noise = 0x1p-22;
-constexpr size_t most_noisy_runs = 16;
+constexpr size_t most_generous_runs = 16;
+constexpr size_t most_ordinary_runs = 8;
 /// Where anything is rounded coarsely, noise has long tails.
-constexpr double share_of_outliers = 0.01;
+constexpr double share_of_outliers = 1e-3;
 /// Integer kernels may differ by a step, which is about this share of a typical value.
 constexpr double error_of_a_byte = 0.02;
+/// Fewer values than this may all lie near 0 by chance, where no cosine means anything.
+constexpr int64_t least_for_a_cosine = 8;
 
-Judgement wrong(std::string reason, const Difference& difference) {
-  return {Judgement::wrong, std::move(reason), difference};
-}
+using Measure = double (*)(const Difference&);
 
-Judgement not_compared(std::string reason) { return {Judgement::not_compared, std::move(reason)}; }
-
+double distance_of(const Difference& difference) { return difference.distance(); }
 double norm_of(const Difference& difference) { return std::sqrt(difference.energy); }
+
+/// Returns the figure that suits the output, which is 0 for equal answers.
+double loss_of(const Difference& difference) {
+  if (difference.spectral_distance) return *difference.spectral_distance;
+  if (!difference.fault.empty()) return HUGE_VAL;
+  if (const std::optional<double> matched = difference.matched.value()) return 1 - *matched;
+  return std::max(norm_of(difference), 1 - difference.equal_share.value_or(1));
+}
 
 bool keeps(const Budget& budget, const Difference& difference) {
   return budget.breach(difference).empty() && budget.breach_of_means(difference).empty();
 }
 
+Judgement wrong(std::string reason, const Difference& difference) {
+  return {Judgement::wrong, std::move(reason), difference};
+}
+
+Judgement within(const Budget& budget, const Difference& difference) {
+  std::string breach = budget.breach(difference);
+  return {breach.empty() ? Judgement::right : Judgement::wrong, std::move(breach), difference};
+}
+
+Judgement not_compared(std::string reason) { return {Judgement::not_compared, std::move(reason)}; }
+Judgement unstable() { return not_compared("rounding alone changes it"); }
+
 /// A measure that users chose tells what the output is.
-void follow_budget(const Budget& budget, const Type& type, OutputFacts& facts) {
+void follow_budget(const Budget& budget, const std::string& name, const Type& type,
+                   OutputFacts& facts) {
+  if (facts.has_labels && (budget.max_kl || budget.max_spectral_distance)) {
+    throw Error(ErrorKind::usage, "'{}' is {}, which has no KL divergence or spectrum", name,
+                to_string(type));
+  }
   Meaning& meaning = facts.reading.meaning;
   const bool wants_classes = budget.max_kl || budget.min_top_1;
   if (wants_classes && meaning != Meaning::probabilities) meaning = Meaning::logits;
   if (budget.max_spectral_distance) meaning = Meaning::waveform;
   if (budget.min_matched && !facts.row_axis) {
-    facts.row_axis = type.ranked() && type.rank() > 1 && type.size(0) == 1 ? 1 : 0;
+    facts.row_axis = {type.ranked() && type.rank() > 1 && type.size(0) == 1 ? 1U : 0U, true};
   }
 }
 
 }  // namespace
 
-/// The judging of one run, whose outputs share the further runs that any of them needs.
-class Judge::Hearing {
+/// Judges one output of one run.
+class Judge::OfOutput {
  public:
-  Hearing(Judge& judge, const Evidence& evidence)
-      : judge_(judge), evidence_(evidence), spread_(evidence.expected) {}
+  OfOutput(const Judge& judge, const Answers& answers, Reruns& reruns, const std::string& name)
+      : judge_(judge),
+        answers_(answers),
+        reruns_(reruns),
+        name_(name),
+        facts_(judge.facts_.at(name)),
+        grade_(judge.grade_),
+        actual_(answers.actual.at(name)),
+        expected_(answers.expected.at(name)),
+        difference_(compare(actual_, expected_, facts_.reading)) {}
 
-  Judgement judge(const std::string& name) {
-    const OutputFacts& facts = judge_.facts_.at(name);
-    if (facts.depends_on_random && !evidence_.steady.contains(name)) {
+  Judgement judge() {
+    if (facts_.depends_on_random && !answers_.recorded.contains(name_)) {
       return not_compared("it depends on random numbers");
     }
-    const Difference difference = compare(actual(name), expected(name), facts.reading);
-    const std::optional<Budget> chosen = judge_.budgets_.chosen_for(name);
-    const bool is_lossy = judge_.grade_ != nullptr;
-    Judgement judgement = is_lossy && evidence_.inputs == Inputs::contrived
-                              ? roughly(name, difference)
-                          : chosen   ? by_choice(name, difference, *chosen)
-                          : is_lossy ? by_grade(name, difference)
-                                     : exactly(name, difference);
+    const std::optional<Budget> chosen = judge_.budgets_.chosen_for(name_);
+    const bool says_little =
+        answers_.inputs == Inputs::contrived ||
+        (!chosen && facts_.reading.meaning != Meaning::probabilities && !facts_.has_labels &&
+         !facts_.row_axis && difference_.numbers < least_for_a_cosine);
+    Judgement judgement = grade_ != nullptr && says_little ? by_noise()
+                          : chosen                         ? by_choice(*chosen)
+                          : grade_ != nullptr              ? by_grade()
+                                                           : by_tolerance();
     // Rows of zeros are padding.
-    const bool is_void = difference.fault.empty() && !facts.is_always_empty &&
-                         (difference.numbers == 0 ||
-                          (facts.row_axis && difference.nonzeros == 0 && !facts.has_labels));
-    if (judgement.ruling == Judgement::right && is_void)
+    const bool is_padding = facts_.row_axis && !facts_.has_labels && difference_.nonzeros == 0;
+    const bool is_void = difference_.fault.empty() && (difference_.numbers == 0 || is_padding);
+    if (judgement.ruling == Judgement::right && is_void && !facts_.is_always_empty) {
       return not_compared("it is empty, or has no finite value");
+    }
     return judgement;
   }
 
  private:
-  const PortValue& actual(const std::string& name) const { return evidence_.actual.at(name); }
-  const PortValue& expected(const std::string& name) const { return evidence_.expected.at(name); }
-
-  static Judgement within(const Budget& budget, const Difference& difference) {
-    std::string breach = budget.breach(difference);
-    return {breach.empty() ? Judgement::right : Judgement::wrong, std::move(breach), difference};
-  }
-
-  Judgement by_choice(const std::string& name, const Difference& difference, const Budget& budget) {
-    Judgement judgement = within(budget, difference);
+  Judgement by_choice(const Budget& budget) {
+    Judgement judgement = within(budget, difference_);
     if (judgement.ruling == Judgement::wrong || budget.min_matched) {
-      const double tolerance = judge_.grade_ != nullptr ? judge_.grade_->row_tolerance : 1e-2;
-      judgement = within(budget, by_rows(name, tolerance).value_or(difference));
+      judgement = within(budget, by_rows(answers_.actual));
     }
-    const bool may_be_unstable = judge_.grade_ == nullptr && evidence_.inputs != Inputs::given;
-    if (judgement.ruling == Judgement::wrong && may_be_unstable &&
-        difference.distance() > tolerance_for(judge_.facts_.at(name)) &&
-        exactly(name, difference).ruling != Judgement::wrong) {
-      return unstable();
-    }
-    return judgement;
+    const bool may_be_unstable = grade_ == nullptr && answers_.inputs != Inputs::given &&
+                                 difference_.distance() > tolerance_for(facts_);
+    if (judgement.ruling != Judgement::wrong || !may_be_unstable) return judgement;
+    return by_tolerance().ruling == Judgement::wrong ? judgement : unstable();
   }
 
-  Judgement by_grade(const std::string& name, const Difference& difference) {
-    const std::optional<Difference> rows = by_rows(name, judge_.grade_->row_tolerance);
-    Judgement judgement = within(judge_.budget_for(name), rows.value_or(difference));
-    if (judgement.ruling == Judgement::wrong || rows || difference.spectral_distance)
+  Judgement by_grade() {
+    Judgement judgement = within(judge_.budget_for(name_), by_rows(answers_.actual));
+    if (judgement.ruling == Judgement::wrong) return judgement;
+    return off_own_scale().value_or(judgement);
+  }
+
+  /// Rounded weights may break their budget on some inputs, but do no worse than noise.
+  Judgement by_noise() {
+    if (std::optional<Judgement> off = off_own_scale()) return *off;
+    const Budget budget = judge_.budget_for(name_);
+    const Difference shown = by_rows(answers_.actual);
+    if (keeps(budget, shown)) return {.difference = shown};
+    for (size_t run = 0; run < most_ordinary_runs; ++run) {
+      const std::optional<NamedValues>& noisy = reruns_.ordinary(run);
+      if (!noisy || loss_of(shown) <= 2 * loss_of(by_rows(*noisy))) return unstable();
+    }
+    const std::string breach = budget.breach(shown);
+    return wrong(breach.empty() ? budget.breach_of_means(shown) : breach, shown);
+  }
+
+  Judgement by_tolerance() {
+    Judgement judgement = within({.max_error = tolerance_for(facts_)}, difference_);
+    if (const std::optional<PairedRows> rows = paired(answers_.actual, tolerance_for(facts_));
+        rows && rows->has_moved && rows->is_sorted && rows->matched.value() == 1) {
+      return {.difference = rows->difference()};
+    }
+    if (!difference_.fault.empty()) return of_other_form(judgement);
+    if (std::optional<Judgement> off = off_own_scale()) {
+      return judgement.ruling == Judgement::wrong ? judgement : *off;
+    }
+    if (is_swamped_) return not_compared("it is no larger than the rounding errors in it");
+    if (judgement.ruling == Judgement::wrong) judgement = by_float64(judgement);
+    const bool has_flipped = facts_.activation_bits == 8 && norm_of(difference_) > error_of_a_byte;
+    if (judgement.ruling == Judgement::wrong || !has_flipped || !reruns_.in_float64())
       return judgement;
-    const Spread::Outliers beyond = outliers(name, difference);
-    return beyond.count > 0 ? off_its_scale(beyond, difference) : judgement;
-  }
 
-  /// Rounded weights may do badly on contrived inputs, but no worse than noise does.
-  Judgement roughly(const std::string& name, const Difference& difference) {
-    const OutputFacts& facts = judge_.facts_.at(name);
-    const bool may_change_shape = facts.row_axis || facts.reading.meaning == Meaning::waveform;
-    if (!may_change_shape) {
-      if (!difference.fault.empty()) return wrong(difference.fault, difference);
-      const Spread::Outliers beyond = outliers(name, difference);
-      if (beyond.count > 0) return off_its_scale(beyond, difference);
-    }
-    const Grade& grade = *judge_.grade_;
-    const Difference shown = by_rows(name, grade.row_tolerance).value_or(difference);
-    return keeps(judge_.budget_for(name), shown) ? Judgement{.difference = shown} : unstable();
-  }
-
-  Judgement exactly(const std::string& name, const Difference& difference) {
-    const OutputFacts& facts = judge_.facts_.at(name);
-    const Budget budget = {.max_error = tolerance_for(facts)};
-    Judgement judgement = within(budget, difference);
-    if (const PairedRows* rows = paired(name, *budget.max_error);
-        rows != nullptr && rows->is_sorted && rows->matched.value() == 1) {
-      return {.difference = *by_rows(name, *budget.max_error)};
-    }
-    if (difference.has_number_for_nan && evidence_.inputs != Inputs::given) {
-      // Runtimes differ on what lies outside an operator's domain. But no rule may lose a NaN.
-      const PortValue* imported = in_float64(name);
-      if (imported != nullptr && compare(actual(name), *imported).fault.empty()) {
-        return not_compared("the reference gives NaN");
-      }
-    }
-    if (!difference.fault.empty()) {
-      while (!spread_.changes_form(name) && spread_.runs() < most_noisy_runs / 2) add_noisy_run();
-      return spread_.changes_form(name) ? settled(name, judgement) : judgement;
-    }
-    const Spread::Outliers beyond = outliers(name, difference);
-    if (beyond.count > 0) {
-      return judgement.ruling == Judgement::wrong ? judgement : off_its_scale(beyond, difference);
-    }
-    if (beyond.is_swamped && facts.activation_bits == 32 && !facts.has_labels) {
-      return not_compared("it is no larger than the rounding errors in it");
-    }
-    if (judgement.ruling == Judgement::wrong) judgement = settled(name, judgement);
-    const bool has_flipped = facts.activation_bits == 8 && norm_of(difference) > error_of_a_byte;
-    if (judgement.ruling == Judgement::wrong || !has_flipped) return judgement;
     // The tolerance for bytes is wide, to let a few values flip. All of them together show more.
-    if (!is_as_exact(name, [](const Difference& each) { return norm_of(each); }, error_of_a_byte)) {
+    if (!is_as_exact(norm_of, error_of_a_byte)) {
       return wrong(
           fmt::format("its errors' norm is {:.2g} of its own, which is more than rounding explains",
-                      norm_of(difference)),
-          difference);
+                      norm_of(difference_)),
+          difference_);
     }
-    judgement.is_suspect = in_float64(name) != nullptr &&
-                           from_truth(name, expected(name)).distance() <= tolerance_for({});
+    judgement.is_suspect = from_float64(expected_).distance() <= tolerance_for({});
     return judgement;
   }
 
-  /// Returns how far a value is from the output in float64, which must have run.
-  Difference from_truth(const std::string& name, const PortValue& value) {
-    return compare(value, *in_float64(name), judge_.facts_.at(name).reading);
+  /// Takes an answer that has another shape, or is finite in other places.
+  Judgement of_other_form(const Judgement& breach) {
+    // Runtimes differ on what lies outside an operator's domain. But no rule may lose a NaN.
+    if (difference_.has_number_for_nan && answers_.inputs != Inputs::given &&
+        reruns_.in_float64() && from_float64(actual_).fault.empty()) {
+      return not_compared("the reference gives NaN");
+    }
+    const Spread& spread = reruns_.spread();
+    while (!spread.changes_form(name_) && spread.runs() < most_generous_runs / 2)
+      reruns_.widen_spread();
+    return spread.changes_form(name_) ? by_float64(breach) : breach;
+  }
+
+  /// Takes a breach that noise explains, and settles whose error it is.
+  Judgement by_float64(const Judgement& breach) {
+    if (!reruns_.in_float64()) return unstable();
+    if (!is_as_exact(distance_of, facts_.has_labels ? 0 : tolerance_for(facts_))) return breach;
+    const Difference shown = by_rows(answers_.actual);
+    if (!keeps(Grade::of_bytes().budget_for(facts_), shown) && !mostly_agrees()) return unstable();
+    return {Judgement::right,
+            fmt::format("rounding alone moves it beyond the tolerance: the file is {:.1e} from "
+                        "float64, and the reference {:.1e}",
+                        from_float64(actual_).distance(), from_float64(expected_).distance()),
+            shown};
+  }
+
+  /// A few values may lie at a step of their function, as phases of pi do.
+  bool mostly_agrees() const {
+    return are_alike(actual_, expected_) &&
+           Spread(answers_.expected).outliers(name_, actual_, tolerance_for(facts_)).count <
+               difference_.nonzeros / 4;
+  }
+
+  Difference from_float64(const PortValue& value) {
+    return compare(value, reruns_.in_float64()->at(name_), facts_.reading);
   }
 
   /// Whether the file is no further from float64 than `floor`, or than twice the reference or any
-  /// honest run.
-  bool is_as_exact(const std::string& name, FunctionRef<double(const Difference&)> measure,
-                   double floor) {
-    if (in_float64(name) == nullptr) return true;
-    const double ours = measure(from_truth(name, actual(name)));
-    double allowed = std::max(floor, 2 * measure(from_truth(name, expected(name))));
-    for (size_t run = 0; ours > allowed && run < most_noisy_runs / 2; ++run) {
-      const std::optional<NamedValues>& noisy = honest_run(run);
-      allowed =
-          std::max(allowed, noisy ? 2 * measure(from_truth(name, noisy->at(name))) : HUGE_VAL);
+  /// run with ordinary noise.
+  bool is_as_exact(Measure measure, double floor) {
+    const double ours = measure(from_float64(actual_));
+    double allowed = std::max(floor, 2 * measure(from_float64(expected_)));
+    for (size_t run = 0; ours > allowed && run < most_ordinary_runs; ++run) {
+      const std::optional<NamedValues>& noisy = reruns_.ordinary(run);
+      allowed = std::max(allowed, noisy ? 2 * measure(from_float64(noisy->at(name_))) : HUGE_VAL);
     }
     return ours <= allowed;
   }
 
-  /// Takes a breach that rounding may explain, and holds the file to what float64 gives.
-  Judgement settled(const std::string& name, Judgement breach) {
-    const OutputFacts& facts = judge_.facts_.at(name);
-    if (in_float64(name) == nullptr) return unstable();
-    const auto distance = [](const Difference& each) { return each.distance(); };
-    if (!is_as_exact(name, distance, facts.has_labels ? 0 : tolerance_for(facts))) return breach;
-    const Difference difference =
-        by_rows(name, Grade::of_bytes().row_tolerance).value_or(breach.difference);
-    if (!shows_enough(name, difference)) return unstable();
-    return {Judgement::right,
-            fmt::format("rounding alone moves it beyond the tolerance: the file is {:.1e} from "
-                        "float64, and the reference {:.1e}",
-                        from_truth(name, actual(name)).distance(),
-                        from_truth(name, expected(name)).distance()),
-            difference};
-  }
-
-  /// Whether an answer that rounding has moved far is still near enough to tell a right file by.
-  bool shows_enough(const std::string& name, const Difference& difference) const {
-    const OutputFacts& facts = judge_.facts_.at(name);
-    if (keeps(Grade::of_bytes().budget_for(facts), difference)) return true;
-    // Or a few values lie at a step of their function, as phases of pi do, and all others agree.
-    return are_alike(actual(name), expected(name)) &&
-           Spread(evidence_.expected).outliers(name, actual(name), tolerance_for(facts)).count <
-               difference.nonzeros / 4;
-  }
-
-  static Judgement unstable() { return not_compared("rounding alone changes it"); }
-
-  static Judgement off_its_scale(const Spread::Outliers& beyond, const Difference& difference) {
-    return wrong(fmt::format("{}, and {} of its {} values are off by more than rounding explains",
-                             beyond.worst, beyond.count, difference.numbers),
-                 difference);
-  }
-
-  /// Returns the values that noise does not explain, or none if it explains enough of them.
-  Spread::Outliers outliers(const std::string& name, const Difference& difference) {
-    const OutputFacts& facts = judge_.facts_.at(name);
-    const bool is_coarse = judge_.grade_ != nullptr || facts.activation_bits < 32;
+  /// Returns a ruling if noise leaves too many values unexplained.
+  std::optional<Judgement> off_own_scale() {
+    // Matching has held rows to their own scale.
+    if (!difference_.fault.empty() || (grade_ != nullptr && facts_.row_axis)) return std::nullopt;
+    const bool is_coarse = grade_ != nullptr || facts_.activation_bits < 32;
+    if (is_coarse && facts_.has_labels) return too_many_flips();
     const double tolerance =
-        facts.has_labels ? 0 : std::max(tolerance_for(facts), is_coarse ? 1e-2 : 0);
-    const double allowed = is_coarse ? share_of_outliers * difference.numbers : 0;
-    for (int64_t before = INT64_MAX;; add_noisy_run()) {
-      Spread::Outliers found = spread_.outliers(name, actual(name), tolerance);
-      if (found.count <= allowed)
-        return {.is_swamped = found.is_swamped && difference.error > tolerance};
+        facts_.has_labels ? 0 : std::max(tolerance_for(facts_), is_coarse ? 1e-2 : 0);
+    const double allowed = is_coarse ? share_of_outliers * difference_.nonzeros : 0;
+    const Spread& spread = reruns_.spread();
+    Spread::Outliers found;
+    for (int64_t before = INT64_MAX;; before = found.count, reruns_.widen_spread()) {
+      found = spread.outliers(name_, actual_, tolerance);
+      is_swamped_ = found.is_swamped && !is_coarse && difference_.error > tolerance;
+      if (found.count <= allowed) return std::nullopt;
       // More runs help only a few values each.
-      const bool is_hopeless =
-          spread_.runs() >= 4 && found.count > std::max<double>(100, 0.9 * before);
-      if (is_hopeless || spread_.runs() >= most_noisy_runs) {
-        // Without a spread nothing is known of the scales, and the budget alone decides.
-        const bool breaks_budget = judge_.grade_ == nullptr && difference.distance() > tolerance;
-        return spread_.covers(name) || breaks_budget ? found : Spread::Outliers();
+      const bool is_hopeless = spread.covers(name_) && spread.runs() >= 4 &&
+                               found.count > std::max<double>(100, 0.95 * before);
+      if (is_hopeless || spread.runs() >= most_generous_runs) break;
+    }
+    // Without a spread nothing is known of the scales, and the budget alone decides.
+    const bool breaks_tolerance = grade_ == nullptr && difference_.distance() > tolerance;
+    if (!spread.covers(name_) && !breaks_tolerance) return std::nullopt;
+    return wrong(fmt::format("{}, and {} of its {} values are off by more than rounding explains",
+                             found.worst, found.count, difference_.numbers),
+                 difference_);
+  }
+
+  /// Coarse rounding flips labels that are no near ties, so only their number says anything.
+  std::optional<Judgement> too_many_flips() {
+    const auto flips_in = [](const Difference& each) {
+      return each.labels.count - each.labels.sum;
+    };
+    const double ours = flips_in(difference_);
+    double most = 0;
+    for (size_t run = 0; ours > 3 * (most + 1); ++run) {
+      if (run == most_ordinary_runs) {
+        return wrong(fmt::format("{}, and {} of its values differ, where rounding explains {}",
+                                 difference_.first_unequal, ours, most),
+                     difference_);
       }
-      before = found.count;
+      const std::optional<NamedValues>& noisy = reruns_.ordinary(run);
+      if (!noisy || !are_alike(noisy->at(name_), expected_)) break;
+      most = std::max(most, flips_in(compare(noisy->at(name_), expected_)));
     }
+    return std::nullopt;
   }
 
-  const PairedRows* paired(const std::string& name, double tolerance) {
-    if (!judge_.facts_.at(name).row_axis) return nullptr;
-    if (!rows_.contains(tolerance)) {
-      std::map<std::string, size_t> axes;
-      for (const auto& [each, facts] : judge_.facts_) {
-        if (facts.row_axis) axes[each] = *facts.row_axis;
-      }
-      rows_[tolerance] = pair_rows(evidence_.actual, evidence_.expected, axes, tolerance);
+  std::optional<PairedRows> paired(const NamedValues& answer, double tolerance) const {
+    if (!facts_.row_axis) return std::nullopt;
+    std::map<std::string, RowAxis> axes;
+    for (const auto& [each, facts] : judge_.facts_) {
+      if (facts.row_axis) axes[each] = *facts.row_axis;
     }
-    return rows_[tolerance].contains(name) ? &rows_[tolerance].at(name) : nullptr;
+    return pair_rows(name_, answer, answers_.expected, axes, tolerance);
   }
 
-  /// Returns the difference of the rows that match, if the output has rows.
-  std::optional<Difference> by_rows(const std::string& name, double tolerance) {
-    const PairedRows* rows = paired(name, tolerance);
-    if (rows == nullptr) return std::nullopt;
-    Difference difference = compare(rows->actual, rows->expected);
-    difference.matched = rows->matched;
-    return difference;
+  /// Compares the rows that match, or all of an output that has none.
+  Difference by_rows(const NamedValues& answer) const {
+    const std::optional<PairedRows> rows =
+        paired(answer, (grade_ != nullptr ? *grade_ : Grade::of_bytes()).row_tolerance);
+    if (rows) return rows->difference();
+    return &answer == &answers_.actual ? difference_
+                                       : compare(answer.at(name_), expected_, facts_.reading);
   }
 
-  std::optional<NamedValues> attempt(Runner& runner) const {
-    try {
-      return evidence_.repeat(runner);
-    } catch (const RunFailure&) {
-      return std::nullopt;
-    }
-  }
-
-  std::optional<NamedValues> noisy_run(double level) {
-    std::unique_ptr<NoisyModel>& noisy = judge_.noisy_;
-    if (noisy == nullptr) {
-      noisy = std::make_unique<NoisyModel>(
-          judge_.source_, judge_.grade_ != nullptr ? judge_.grade_->weight_noise : 0);
-    }
-    noisy->level = level;
-    return attempt(*noisy);
-  }
-
-  void add_noisy_run() {
-    const std::optional<NamedValues> noisy = noisy_run(generous_noise);
-    noisy ? spread_.add(*noisy) : spread_.add_failure();
-  }
-
-  const std::optional<NamedValues>& honest_run(size_t index) {
-    if (index == honest_runs_.size()) honest_runs_.push_back(noisy_run(honest_noise));
-    return honest_runs_[index];
-  }
-
-  /// Returns null if the run fails.
-  const PortValue* in_float64(const std::string& name) {
-    if (judge_.float64_ == nullptr) {
-      const std::unique_ptr<Module> wide = judge_.source_.clone();
-      widen_to_float64(*wide);
-      judge_.float64_ = unoptimized_runner(*wide);
-    }
-    if (!truth_) truth_ = attempt(*judge_.float64_);
-    return truth_ ? &truth_->at(name) : nullptr;
-  }
-
-  Judge& judge_;
-  const Evidence& evidence_;
-  Spread spread_;
-  /// The key is the tolerance.
-  std::map<double, std::map<std::string, PairedRows>> rows_;
-  std::vector<std::optional<NamedValues>> honest_runs_;
-  std::optional<NamedValues> truth_;
+  const Judge& judge_;
+  const Answers& answers_;
+  Reruns& reruns_;
+  const std::string& name_;
+  const OutputFacts& facts_;
+  const Grade* grade_;
+  const PortValue& actual_;
+  const PortValue& expected_;
+  /// It goes by position.
+  Difference difference_;
+  /// Whether `off_own_scale` has found the noise to be larger than every value.
+  bool is_swamped_ = false;
 };
 
 Judge::Judge(const Module& source, Budgets budgets, const Grade* grade)
-    : source_(source), budgets_(std::move(budgets)), grade_(grade), facts_(output_facts(source)) {
+    : budgets_(std::move(budgets)),
+      grade_(grade),
+      facts_(output_facts(source)),
+      variants_(source, grade != nullptr ? grade->weight_noise : 0) {
   const std::vector<std::string>& names = source.output_names;
   for (const std::string& pattern : budgets_.named | std::views::keys) {
     if (std::ranges::any_of(names, std::bind_front(matches, pattern))) continue;
@@ -322,7 +305,7 @@ Judge::Judge(const Module& source, Budgets budgets, const Grade* grade)
   }
   for (size_t i = 0; i < names.size(); ++i) {
     if (const std::optional<Budget> chosen = budgets_.chosen_for(names[i])) {
-      follow_budget(*chosen, source.body().results()[i]->type, facts_.at(names[i]));
+      follow_budget(*chosen, names[i], source.body().results()[i]->type, facts_.at(names[i]));
     }
   }
 }
@@ -333,10 +316,12 @@ Budget Judge::budget_for(const std::string& output) const {
       grade_ != nullptr ? grade_->budget_for(facts) : Budget{.max_error = tolerance_for(facts)});
 }
 
-std::map<std::string, Judgement> Judge::judge(const Evidence& evidence) {
-  Hearing hearing(*this, evidence);
+std::map<std::string, Judgement> Judge::judge(const Answers& answers) {
+  Reruns reruns(variants_, answers.repeat, answers.expected);
   std::map<std::string, Judgement> judgements;
-  for (const std::string& name : facts_ | std::views::keys) judgements[name] = hearing.judge(name);
+  for (const std::string& name : facts_ | std::views::keys) {
+    judgements[name] = OfOutput(*this, answers, reruns, name).judge();
+  }
   return judgements;
 }
 

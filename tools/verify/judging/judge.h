@@ -7,10 +7,9 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <string>
 
-#include "tools/verify/judging/noisy_model.h"
+#include "tools/verify/judging/reruns.h"
 #include "tools/verify/judging/standard.h"
 
 namespace pith::verify {
@@ -23,14 +22,14 @@ enum class Inputs : uint8_t {
   contrived,
 };
 
-struct Evidence {
+struct Answers {
   const NamedValues& actual;
   const NamedValues& expected;
   Inputs inputs;
   /// Repeats the run in another runtime.
-  FunctionRef<NamedValues(Runner&)> repeat;
-  /// The outputs that are known to owe nothing to random numbers in this run.
-  Names steady = {};
+  Reruns::Repeat repeat;
+  /// The outputs that were recorded, and so owe nothing to random numbers in this run.
+  Names recorded = {};
 };
 
 struct Judgement {
@@ -51,21 +50,18 @@ class Judge {
   /// Throws a usage error for a budget that names no output.
   Judge(const Module& source, Budgets budgets, const Grade* grade);
 
-  std::map<std::string, Judgement> judge(const Evidence& evidence);
+  std::map<std::string, Judgement> judge(const Answers& answers);
 
   const std::map<std::string, OutputFacts>& facts() const { return facts_; }
   Budget budget_for(const std::string& output) const;
 
  private:
-  class Hearing;
+  class OfOutput;
 
-  const Module& source_;
   Budgets budgets_;
   const Grade* grade_;
   std::map<std::string, OutputFacts> facts_;
-  // These are made when they are first needed.
-  std::unique_ptr<NoisyModel> noisy_;
-  std::unique_ptr<Runner> float64_;
+  Variants variants_;
 };
 
 }  // namespace pith::verify

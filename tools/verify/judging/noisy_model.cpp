@@ -5,6 +5,7 @@
 
 #include "optimizer/ir/builder.h"
 #include "tools/verify/judging/dependence.h"
+#include "tools/verify/judging/output_facts.h"
 
 namespace pith::verify {
 namespace {
@@ -96,6 +97,7 @@ NamedValues NoisyModel::run(const NamedValues& feed) {
 }
 
 void NoisyModel::disturb(Node& node, double weight_noise) {
+  if (is_rounded_elsewhere(node)) weight_noise = std::max(weight_noise, 0x1p-5);
   if (!reads_weights(node)) weight_noise = 0;
   // A sum's error follows its terms, however small the total.
   const bool sums = is_product(node) || samples(node) || node.op() == Op::accumulate ||

@@ -71,22 +71,31 @@ bool ranks(const Node& node) {
   return node.op() == Op::top_k || node.op() == Op::non_max_suppression;
 }
 
-/// Rows lie along the first axis whose size data decided, or that has the k of a TopK. A leading
-/// axis of one is a batch.
-std::optional<size_t> row_axis_of(const Module& module, const Type& type,
-                                  std::span<const Size> kept) {
-  if (!type.is_tensor() || !type.ranked()) return std::nullopt;
-  for (size_t axis = 0; axis < type.rank(); ++axis) {
-    const Size size = type.size(axis);
-    if (!program_over_inputs(module, {&size, 1}) ||
-        (size != 1 && std::ranges::count(kept, size) > 0))
-      return axis;
+/// The sizes of what a graph's nodes choose.
+struct Choices {
+  /// Returns the first axis that has the k of a TopK or the count of a NonZero. Detectors go on to
+  /// cut and join their rows, so behind a ranking any size that data decided will do.
+  std::optional<RowAxis> row_axis_of(const Module& module, const Type& type,
+                                     bool is_behind_ranking) const {
+    for (size_t axis = 0; type.is_tensor() && type.ranked() && axis < type.rank(); ++axis) {
+      const Size size = type.size(axis);
+      if (is_behind_ranking && size != 1 && std::ranges::count(kept, size) > 0)
+        return RowAxis{axis, true};
+      if (std::ranges::count(found, size) > 0 ||
+          (is_behind_ranking && !program_over_inputs(module, {&size, 1}))) {
+        return RowAxis{axis, false};
+      }
+    }
+    return std::nullopt;
   }
-  return std::nullopt;
-}
+
+  std::vector<Size> kept;
+  std::vector<Size> found;
+};
 
 /// Returns the bits to which the node rounds a real, from 8 to 32.
 int rounded_bits(const Node& node) {
+  if (is_rounded_elsewhere(node)) return 8;
   if (node.outputs().empty() || node.has(trait::moves)) return 32;
   const ElementType element = node.output().element();
   if (node.op() != Op::quantize && !is_real(element)) return 32;
@@ -95,6 +104,11 @@ int rounded_bits(const Node& node) {
 
 }  // namespace
 
+bool is_rounded_elsewhere(const Node& node) {
+  return !node.origins.empty() &&
+         node.origins.front().find("DynamicQuantizeLSTM ") != std::string_view::npos;
+}
+
 std::map<std::string, OutputFacts> output_facts(const Module& module) {
   const auto after = [&](auto is_source) { return dependents(module, is_source); };
   const ValueSet random = after([](const Node& node) { return node.op() == Op::random; });
@@ -102,10 +116,12 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
   const ValueSet bytes = after([](const Node& node) { return rounded_bits(node) == 8; });
   const ValueSet sound = after([](const Node& node) { return makes_sound(node); });
   const ValueSet ranked = after([](const Node& node) { return ranks(node); });
-  std::vector<Size> kept;
+  Choices choices;
   walk(module.body(), [&](const Node& node) {
     if (node.op() == Op::top_k && is_ranked(node))
-      kept.push_back(node.output().type.size(axis_of(node)));
+      choices.kept.push_back(node.output().type.size(axis_of(node)));
+    if (node.op() == Op::non_zero && is_ranked(node))
+      choices.found.push_back(node.output().type.size(1));
   });
   const auto likely = likely_states(module);
 
@@ -113,18 +129,19 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
   for (size_t i = 0; i < module.output_names.size(); ++i) {
     const Value* value = module.body().results()[i];
     const std::string& name = module.output_names[i];
-    OutputFacts& facts = all[name] = {
-        .reading = {meaning_of(*value), is_rounded_real(*value)},
-        .row_axis = ranked.contains(value) ? row_axis_of(module, value->type, kept) : std::nullopt,
-        .is_state = std::ranges::count(module.states, i, &Module::State::output) > 0 ||
-                    std::ranges::count(likely | std::views::keys, name) > 0,
-        .is_always_empty = value->type.is_surely_empty() || value->type.vacant,
-        .depends_on_random = random.contains(value),
-        .activation_bits = bytes.contains(value)    ? 8
-                           : halves.contains(value) ? 16
-                                                    : 32};
+    OutputFacts& facts =
+        all[name] = {.reading = {meaning_of(*value), is_rounded_real(*value)},
+                     .row_axis = choices.row_axis_of(module, value->type, ranked.contains(value)),
+                     .is_state = std::ranges::count(module.states, i, &Module::State::output) > 0 ||
+                                 std::ranges::count(likely | std::views::keys, name) > 0,
+                     .is_always_empty = value->type.is_surely_empty() || value->type.vacant,
+                     .depends_on_random = random.contains(value),
+                     .activation_bits = bytes.contains(value)    ? 8
+                                        : halves.contains(value) ? 16
+                                                                 : 32};
     Meaning& meaning = facts.reading.meaning;
-    const bool is_named_so = mentions(name, {"logit"}) && is_real(value->element());
+    const bool is_named_so = mentions(name, {"logit"}) && is_real(value->element()) &&
+                             (!value->type.ranked() || value->type.rank() <= 3);
     if (is_named_so && meaning == Meaning::plain && !facts.row_axis) meaning = Meaning::logits;
     const bool has_choice =
         value->type.ranked() && value->type.rank() > 0 && value->type.size(-1).constant() > 1;

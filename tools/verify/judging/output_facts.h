@@ -10,14 +10,20 @@
 
 namespace pith::verify {
 
+struct RowAxis {
+  size_t axis;
+  /// Whether each entry of the axes before it has its own choice. Else they belong to the rows.
+  bool follows_batch;
+};
+
 struct OutputFacts {
   Reading reading;
   /// Whether its logits or probabilities surely rate classes. Any product may be taken for logits.
   bool has_classes = false;
   /// Whether it holds integers or truths that can only be equal or not.
   bool has_labels = false;
-  /// The axis along which TopK or NonMaxSuppression chose and ordered its entries.
-  std::optional<size_t> row_axis;
+  /// The axis along which TopK, NonMaxSuppression or NonZero chose its entries.
+  std::optional<RowAxis> row_axis;
   /// Whether only the model's next run is to read it.
   bool is_state = false;
   bool is_always_empty = false;
@@ -26,6 +32,9 @@ struct OutputFacts {
   /// value beside a rounding step falls either way, in any two runtimes.
   int activation_bits = 32;
 };
+
+/// Whether ONNX Runtime rounds the node's inputs to 8 bits, although Pith does not.
+bool is_rounded_elsewhere(const Node& node);
 
 /// Returns the facts by the outputs' names. The module must be as it was imported.
 std::map<std::string, OutputFacts> output_facts(const Module& module);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "optimizer/ir/queries.h"
+
 namespace pith::verify {
 namespace {
 
@@ -15,12 +17,16 @@ using Table = std::vector<Row>;
 
 /// One output, on one side.
 struct Part {
-  Part(const PortValue& value, size_t axis)
-      : tensor(value.tensors.front()),
-        values(tensor.reals()),
-        batches(element_count(std::span(tensor.shape()).first(axis))),
-        rows(tensor.shape()[axis]),
-        width(element_count(std::span(tensor.shape()).subspan(axis + 1))) {}
+  Part(const PortValue& value, RowAxis along) : tensor(value.tensors.front()) {
+    const size_t axis = along.follows_batch ? along.axis : 0;
+    tensor = tensor.transposed(moving_axis(std::ssize(tensor.shape()), along.axis, axis));
+    values = tensor.reals();
+    batches = element_count(std::span(tensor.shape()).first(axis));
+    rows = tensor.shape()[axis];
+    width = element_count(std::span(tensor.shape()).subspan(axis + 1));
+  }
+
+  bool is_beside(const Part& other) const { return batches == other.batches && rows == other.rows; }
 
   std::span<const double> row(int64_t batch, int64_t index) const {
     return std::span(values).subspan((batch * rows + index) * width, width);
@@ -51,6 +57,17 @@ Table table_of(std::span<const Part> parts, int64_t batch) {
   return table;
 }
 
+struct Column {
+  /// A few large values must not hide the others.
+  double allowance(double value) const {
+    return tolerance * std::min(peak, 10 * std::max(std::abs(value), median));
+  }
+
+  double tolerance;
+  double peak;
+  double median;
+};
+
 class Matching {
  public:
   Matching(Table actual, Table expected, double tolerance)
@@ -62,10 +79,11 @@ class Matching {
       const auto is_whole = [](double each) { return each == std::trunc(each); };
       const bool has_labels =
           std::ranges::all_of(of(ours_), is_whole) && std::ranges::all_of(of(theirs_), is_whole);
-      double peak = 0;
+      std::vector<double> sizes;
       for (const double each : of(theirs_))
-        peak = std::isfinite(each) ? std::max(peak, std::abs(each)) : peak;
-      allowances_.push_back(has_labels ? 0 : tolerance * peak);
+        sizes.push_back(std::isfinite(each) ? std::abs(each) : 0);
+      std::ranges::sort(sizes);
+      columns_.push_back({has_labels ? 0 : tolerance, sizes.back(), sizes[(sizes.size() - 1) / 2]});
 
       const auto both_are_sorted = [&](auto order) {
         return order(theirs_.front()[column], theirs_.back()[column]) &&
@@ -80,21 +98,26 @@ class Matching {
   Mean run(FunctionRef<void(int64_t, int64_t)> pair) const {
     const int64_t ours = std::ssize(ours_);
     const int64_t theirs = std::ssize(theirs_);
-    const int64_t reach =
-        is_sorted ? farthest
-                  : std::abs(ours - theirs) + std::clamp<int64_t>(theirs / 10, 2, farthest);
+    // Rows that came or went have shifted the later ones, and near ties change places.
+    const int64_t slack = is_sorted ? farthest : std::clamp<int64_t>(theirs / 10, 2, farthest);
+    const int64_t least_shift = std::min<int64_t>(ours - theirs, 0) - slack;
+    const int64_t most_shift = std::max<int64_t>(ours - theirs, 0) + slack;
     std::vector<bool> is_taken(ours);
     Mean matched = {0, static_cast<double>(std::max(ours, theirs))};
-    for (int64_t wanted = 0; wanted < theirs; ++wanted) {
+    for (int64_t wanted = 0, shift = 0; wanted < theirs; ++wanted) {
       std::optional<int64_t> best;
       double least = 1;
-      for (int64_t i = std::max<int64_t>(wanted - reach, 0); i < std::min(wanted + reach + 1, ours);
-           ++i) {
-        if (is_taken[i]) continue;
+      // It looks outwards from where the last partner was.
+      for (int64_t step = 0; step <= 2 * farthest && least > 0; ++step) {
+        const int64_t offset = shift + (step % 2 == 0 ? -step / 2 : step / 2 + 1);
+        const int64_t i = wanted + offset;
+        if (offset < least_shift || offset > most_shift || i < 0 || i >= ours || is_taken[i])
+          continue;
         const double gap = distance(ours_[i], theirs_[wanted], least);
-        if (gap < least || (!best && gap == least)) std::tie(best, least) = std::pair(i, gap);
+        if (gap < least) std::tie(best, least) = std::pair(i, gap);
       }
       if (!best) continue;
+      shift = *best - wanted;
       is_taken[*best] = true;
       ++matched.sum;
       pair(*best, wanted);
@@ -110,7 +133,7 @@ class Matching {
     double largest = 0;
     for (size_t i = 0; i < a.size() && largest <= enough; ++i) {
       if (a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]))) continue;
-      const double gap = std::abs(a[i] - b[i]) / allowances_[i];
+      const double gap = std::abs(a[i] - b[i]) / columns_[i].allowance(b[i]);
       largest = std::isnan(gap) ? HUGE_VAL : std::max(largest, gap);
     }
     return largest;
@@ -118,7 +141,7 @@ class Matching {
 
   Table ours_;
   Table theirs_;
-  std::vector<double> allowances_;
+  std::vector<Column> columns_;
 };
 
 bool differ_only_along(const PortValue& actual, const PortValue& expected, size_t axis) {
@@ -133,45 +156,46 @@ bool differ_only_along(const PortValue& actual, const PortValue& expected, size_
 
 }  // namespace
 
-std::map<std::string, PairedRows> pair_rows(const NamedValues& actual, const NamedValues& expected,
-                                            const std::map<std::string, size_t>& axes,
-                                            double tolerance) {
-  struct Group {
-    std::vector<std::string> names;
-    std::vector<Part> ours;
-    std::vector<Part> theirs;
+Difference PairedRows::difference() const {
+  Difference difference = compare(actual, expected);
+  difference.matched = matched;
+  return difference;
+}
+
+std::optional<PairedRows> pair_rows(const std::string& name, const NamedValues& actual,
+                                    const NamedValues& expected,
+                                    const std::map<std::string, RowAxis>& axes, double tolerance) {
+  std::vector<Part> ours;
+  std::vector<Part> theirs;
+  const auto add = [&](const std::string& output) {
+    const RowAxis axis = axes.at(output);
+    if (!differ_only_along(actual.at(output), expected.at(output), axis.axis)) return;
+    Part our(actual.at(output), axis);
+    Part their(expected.at(output), axis);
+    if (!ours.empty() && !(our.is_beside(ours.front()) && their.is_beside(theirs.front()))) return;
+    ours.push_back(std::move(our));
+    theirs.push_back(std::move(their));
   };
-  std::map<std::array<int64_t, 3>, Group> groups;
-  for (const auto& [name, axis] : axes) {
-    if (!differ_only_along(actual.at(name), expected.at(name), axis)) continue;
-    Part ours(actual.at(name), axis);
-    Part theirs(expected.at(name), axis);
-    Group& group = groups[{theirs.batches, theirs.rows, ours.rows}];
-    group.names.push_back(name);
-    group.ours.push_back(std::move(ours));
-    group.theirs.push_back(std::move(theirs));
+  add(name);
+  if (ours.empty()) return std::nullopt;
+  for (const std::string& other : axes | std::views::keys) {
+    if (other != name) add(other);
   }
 
-  std::map<std::string, PairedRows> paired;
-  for (const auto& [names, ours, theirs] : groups | std::views::values) {
-    std::vector<std::pair<int64_t, int64_t>> our_places;
-    std::vector<std::pair<int64_t, int64_t>> their_places;
-    Mean matched;
-    bool is_sorted = true;
-    for (int64_t batch = 0; batch < theirs.front().batches; ++batch) {
-      const Matching matching(table_of(ours, batch), table_of(theirs, batch), tolerance);
-      is_sorted &= matching.is_sorted;
-      matched.merge(matching.run([&](int64_t our_row, int64_t their_row) {
-        our_places.emplace_back(batch, our_row);
-        their_places.emplace_back(batch, their_row);
-      }));
-    }
-    for (size_t i = 0; i < names.size(); ++i) {
-      paired[names[i]] = {ours[i].only(our_places), theirs[i].only(their_places), matched,
-                          is_sorted};
-    }
+  std::vector<std::pair<int64_t, int64_t>> our_places;
+  std::vector<std::pair<int64_t, int64_t>> their_places;
+  Mean matched;
+  bool is_sorted = true;
+  for (int64_t batch = 0; batch < theirs.front().batches; ++batch) {
+    const Matching matching(table_of(ours, batch), table_of(theirs, batch), tolerance);
+    is_sorted &= matching.is_sorted;
+    matched.merge(matching.run([&](int64_t our_row, int64_t their_row) {
+      our_places.emplace_back(batch, our_row);
+      their_places.emplace_back(batch, their_row);
+    }));
   }
-  return paired;
+  return PairedRows{ours.front().only(our_places), theirs.front().only(their_places), matched,
+                    is_sorted, our_places != their_places};
 }
 
 }  // namespace pith::verify

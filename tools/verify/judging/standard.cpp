@@ -8,10 +8,10 @@ namespace pith::verify {
 namespace {
 
 // clang-format off
-//                       noise     rows  cosine lesser KL    top-1 matched spectral
-constexpr Grade halves = {0x1p-9,  0.01, 0.99,  0.99,  0.01, 0.95, 0.9,    0.1};
-constexpr Grade bytes  = {0x1p-4,  0.05, 0.99,  0.98,  0.1,  0.9,  0.8,    0.3};
-constexpr Grade fewer  = {0x1p-2,  0.1,  0.95,  0.9,   0.5,  0.7,  0.6,    0.5};
+//                        noise     rows  cosine lesser KL    top-1 matched spectral
+constexpr Grade halves  = {0x1p-9,  0.01, 0.99,  0.99,  0.01, 0.95, 0.9,    0.1};
+constexpr Grade bytes   = {0x1p-4,  0.05, 0.99,  0.98,  0.1,  0.9,  0.8,    0.3};
+constexpr Grade nibbles = {0x1p-2,  0.1,  0.95,  0.9,   0.5,  0.7,  0.6,    0.5};
 // clang-format on
 
 }  // namespace
@@ -31,7 +31,7 @@ std::optional<Budget> Budgets::chosen_for(const std::string& output) const {
 const Grade* Grade::of(const WeightOptions& weights) {
   int bits = std::min(weights.precision.bits, weights.integer_activations ? 8 : 32);
   for (const auto& [name, precision] : weights.named) bits = std::min(bits, precision.bits);
-  return bits < 8 ? &fewer : bits < 16 ? &bytes : bits < 32 ? &halves : nullptr;
+  return bits < 8 ? &nibbles : bits < 16 ? &bytes : bits < 32 ? &halves : nullptr;
 }
 
 const Grade& Grade::of_bytes() { return bytes; }

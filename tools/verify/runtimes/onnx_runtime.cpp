@@ -56,14 +56,15 @@ OnnxRuntimeRunner::OnnxRuntimeRunner(const Submodel& model) : signature_(model.s
       start();
       return true;
     } catch (const RunFailure& failure) {
-      if (refusal.empty()) refusal = failure.what();
+      refusal = failure.what();
       return false;
     }
   };
+  const std::optional<Submodel> exact = model.with_unsigned_products();
+  if (exact && (loads(*exact, false) || loads(exact->with_older_stamps(), false))) return;
   // Where it can, it reads the file itself, so that it also judges how Pith reads the weights. But
   // Pith reads files that it does not, such as those whose nodes are out of order.
   if ((model.is_whole() && loads(model, true)) || loads(model, false)) return;
-  refusal.clear();
   if (loads(model.with_older_stamps(), false)) return;
   // The scratch file's name would only puzzle.
   constexpr std::string_view lead = " failed:";

@@ -131,8 +131,6 @@ PortValue port_value(const std::string& name, Ort::Value value, const Labels* la
 Ort::SessionOptions plain_options() {
   Ort::SessionOptions options;
   options.SetGraphOptimizationLevel(ORT_DISABLE_ALL).SetIntraOpNumThreads(1);
-  // Without VNNI, its products of bytes would otherwise overflow 16 bits.
-  options.AddConfigEntry("session.x64quantprecision", "1");
   return options;
 }
 
