@@ -75,7 +75,7 @@ ValueChoice::Rule ValueChoice::rule_for(const Shape& shape) {
   }
   if (!is_real(element)) return integer_rule(shape);
   const bool is_knob = role_.is_beside_data && shape.size() <= 1 && element_count(shape) <= 4;
-  if (style_.is_plain || (is_knob && style_.follows_scaling)) {
+  if (style_.is_plain || (is_knob && (style_.follows_scaling || style_.set < orderly_sets))) {
     return [this](int64_t, int64_t) { return 0.1 + 0.9 * draws_.fraction(); };
   }
   return {};

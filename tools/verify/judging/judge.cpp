@@ -15,8 +15,6 @@ namespace {
 
 constexpr size_t most_generous_runs = 16;
 constexpr size_t most_ordinary_runs = 8;
-/// Where anything is rounded coarsely, noise has long tails.
-constexpr double share_of_outliers = 1e-3;
 /// Integer kernels may differ by a step, which is about this share of a typical value.
 constexpr double error_of_a_byte = 0.02;
 /// Fewer values than this may all lie near 0 by chance, where no cosine means anything.
@@ -106,6 +104,8 @@ class Judge::OfOutput {
   }
 
  private:
+  const Grade& grade_or_bytes() const { return grade_ != nullptr ? *grade_ : Grade::of_bytes(); }
+
   Judgement by_choice(const Budget& budget) {
     Judgement judgement = within(budget, difference_);
     if (judgement.ruling == Judgement::wrong || budget.min_matched) {
@@ -145,7 +145,8 @@ class Judge::OfOutput {
     }
     if (!difference_.fault.empty()) return of_other_form(judgement);
     if (std::optional<Judgement> off = off_own_scale()) {
-      return judgement.ruling == Judgement::wrong ? judgement : *off;
+      if (judgement.ruling == Judgement::wrong) off->reason = judgement.reason + "; " + off->reason;
+      return *off;
     }
     if (is_swamped_) return not_compared("it is no larger than the rounding errors in it");
     if (judgement.ruling == Judgement::wrong) judgement = by_float64(judgement);
@@ -183,6 +184,9 @@ class Judge::OfOutput {
     if (!is_as_exact(distance_of, facts_.has_labels ? 0 : tolerance_for(facts_))) return breach;
     const Difference shown = by_rows(answers_.actual);
     if (!keeps(Grade::of_bytes().budget_for(facts_), shown) && !mostly_agrees()) return unstable();
+    // Float64 shares Pith's import, so it cannot clear the file without the noise's word.
+    if (difference_.fault.empty() && !facts_.has_labels && !reruns_.spread().covers(name_))
+      return unstable();
     return {Judgement::right,
             fmt::format("rounding alone moves it beyond the tolerance: the file is {:.1e} from "
                         "float64, and the reference {:.1e}",
@@ -221,7 +225,7 @@ class Judge::OfOutput {
     if (is_coarse && facts_.has_labels) return too_many_flips();
     const double tolerance =
         facts_.has_labels ? 0 : std::max(tolerance_for(facts_), is_coarse ? 1e-2 : 0);
-    const double allowed = is_coarse ? share_of_outliers * difference_.nonzeros : 0;
+    const double allowed = is_coarse ? grade_or_bytes().outliers * difference_.nonzeros : 0;
     const Spread& spread = reruns_.spread();
     Spread::Outliers found;
     for (int64_t before = INT64_MAX;; before = found.count, reruns_.widen_spread()) {
@@ -234,8 +238,7 @@ class Judge::OfOutput {
       if (is_hopeless || spread.runs() >= most_generous_runs) break;
     }
     // Without a spread nothing is known of the scales, and the budget alone decides.
-    const bool breaks_tolerance = grade_ == nullptr && difference_.distance() > tolerance;
-    if (!spread.covers(name_) && !breaks_tolerance) return std::nullopt;
+    if (!spread.covers(name_)) return std::nullopt;
     return wrong(fmt::format("{}, and {} of its {} values are off by more than rounding explains",
                              found.worst, found.count, difference_.numbers),
                  difference_);
@@ -272,8 +275,7 @@ class Judge::OfOutput {
 
   /// Compares the rows that match, or all of an output that has none.
   Difference by_rows(const NamedValues& answer) const {
-    const std::optional<PairedRows> rows =
-        paired(answer, (grade_ != nullptr ? *grade_ : Grade::of_bytes()).row_tolerance);
+    const std::optional<PairedRows> rows = paired(answer, grade_or_bytes().row_tolerance);
     if (rows) return rows->difference();
     return &answer == &answers_.actual ? difference_
                                        : compare(answer.at(name_), expected_, facts_.reading);

@@ -83,8 +83,9 @@ NoisyModel::NoisyModel(const Module& imported, double weight_noise) {
     void* results = nullptr;
     const pith_status status = pith_call_allocate(call, 0, x.type, x.rank, x.shape, &results);
     if (status != PITH_OK) return status;
-    model.add_noise(site, x.values<float>(), static_cast<float*>(results));
-    model.add_noise(site, x.values<double>(), static_cast<double*>(results));
+    const size_t channels = x.rank > 0 ? x.sizes().back() : 1;
+    model.add_noise(site, x.values<float>(), channels, static_cast<float*>(results));
+    model.add_noise(site, x.values<double>(), channels, static_cast<double*>(results));
     return PITH_OK;
   };
   if (sites_.empty()) return;
@@ -148,23 +149,33 @@ Value& NoisyModel::disturbed(Value& value, Node& before, Site site) {
 }
 
 template <class Real>
-void NoisyModel::add_noise(const Site& site, std::span<const Real> values, Real* results) {
-  const double of_typical = site.of_typical + level * site.typical_levels;
+void NoisyModel::add_noise(const Site& site, std::span<const Real> values, size_t channels,
+                           Real* results) {
+  if (values.empty()) return;
   double squares = 0;
-  if (of_typical > 0) {
+  if (site.of_typical + site.typical_levels > 0) {
     for (const double each : values) squares += std::isfinite(each) ? each * each : 0;
   }
+  const double typical = std::sqrt(squares / values.size());
   const auto relative = static_cast<Real>(level + site.relative);
-  const auto absolute =
-      static_cast<Real>(level * site.absolute_levels +
-                        of_typical * std::sqrt(squares / std::max<size_t>(values.size(), 1)));
+  const auto absolute = static_cast<Real>(
+      level * site.absolute_levels + (site.of_typical + level * site.typical_levels) * typical);
   uint64_t random = random_;
-  for (const Real each : values) {
+  const auto share = [&] {
     random = random * 6364136223846793005U + 1442695040888963407U;
-    const Real share = static_cast<Real>(static_cast<int32_t>(random >> 32)) * Real{0x1p-31};
-    const bool stays = !(std::abs(each) < Real{0x1p+100}) ||
-                       (site.spares_round_numbers && 4 * each == std::rint(4 * each));
-    *results++ = stays ? each : each + share * (relative * std::abs(each) + absolute);
+    return static_cast<Real>(static_cast<int32_t>(random >> 32)) * Real{0x1p-31};
+  };
+  // A weight has the same error at every position, so no later layer averages that out.
+  std::vector<Real> offsets(channels);
+  for (Real& offset : offsets) offset = share() * static_cast<Real>(site.of_typical * typical);
+  for (size_t row = 0; row < values.size(); row += channels) {
+    for (size_t channel = 0; channel < channels; ++channel) {
+      const Real each = values[row + channel];
+      const bool stays = !(std::abs(each) < Real{0x1p+100}) ||
+                         (site.spares_round_numbers && 4 * each == std::rint(4 * each));
+      const Real error = offsets[channel] + share() * (relative * std::abs(each) + absolute);
+      *results++ = stays ? each : each + error;
+    }
   }
   random_ = random;
 }

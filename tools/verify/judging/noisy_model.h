@@ -39,7 +39,7 @@ class NoisyModel final : public Runner {
   void disturb(Node& node, double weight_noise);
   Value& disturbed(Value& value, Node& before, Site site);
   template <class Real>
-  void add_noise(const Site& site, std::span<const Real> values, Real* results);
+  void add_noise(const Site& site, std::span<const Real> values, size_t channels, Real* results);
 
   std::vector<Site> sites_;
   uint64_t random_ = 0;

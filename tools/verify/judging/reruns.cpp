@@ -1,5 +1,8 @@
 #include "tools/verify/judging/reruns.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "tools/verify/judging/float64.h"
 
 namespace pith::verify {
@@ -26,8 +29,12 @@ Runner& Variants::in_float64() {
 }
 
 void Reruns::widen_spread() {
-  const std::optional<NamedValues> noisy = attempt(variants_.noisy(generous_noise));
-  noisy ? spread_.add(*noisy) : spread_.add_failure();
+  // Among thousands of rounded durations some always flip, and only less noise keeps the shapes.
+  const double level =
+      std::max(std::ldexp(generous_noise, -std::max(upsets_ - 1, 0)), ordinary_noise);
+  const std::optional<NamedValues> noisy = attempt(variants_.noisy(level));
+  if (!noisy) spread_.add_failure();
+  if (!noisy || !spread_.add(*noisy)) ++upsets_;
 }
 
 const std::optional<NamedValues>& Reruns::ordinary(size_t index) {

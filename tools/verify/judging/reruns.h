@@ -52,6 +52,8 @@ class Reruns {
   Variants& variants_;
   Repeat repeat_;
   Spread spread_;
+  /// How often generous noise has changed a shape.
+  int upsets_ = 0;
   std::vector<std::optional<NamedValues>> ordinary_;
   std::optional<NamedValues> float64_;
 };

@@ -18,7 +18,7 @@ double least_normal(ElementType element) {
 
 }  // namespace
 
-void Spread::add(const NamedValues& noisy) {
+bool Spread::add(const NamedValues& noisy) {
   ++runs_;
   for (const auto& [name, value] : noisy) {
     Output& output = outputs_[name];
@@ -31,6 +31,8 @@ void Spread::add(const NamedValues& noisy) {
     if (are_alike(value, expected) && are_alike(*output.latest, expected)) output.measure(value);
     if (are_alike(value, expected)) output.latest = value;
   }
+  return std::ranges::all_of(
+      noisy, [&](const auto& each) { return are_alike(each.second, expected_.at(each.first)); });
 }
 
 void Spread::Output::measure(const PortValue& value) {

@@ -24,7 +24,8 @@ class Spread {
   /// `expected` must outlive this.
   explicit Spread(const NamedValues& expected) : expected_(expected) {}
 
-  void add(const NamedValues& noisy);
+  /// Returns whether it has all the expected shapes.
+  bool add(const NamedValues& noisy);
   /// Notes a run that noise made fail.
   void add_failure();
 

@@ -8,10 +8,10 @@ namespace pith::verify {
 namespace {
 
 // clang-format off
-//                        noise     rows  cosine lesser KL    top-1 matched spectral
-constexpr Grade halves  = {0x1p-9,  0.01, 0.99,  0.99,  0.01, 0.95, 0.9,    0.1};
-constexpr Grade bytes   = {0x1p-4,  0.05, 0.99,  0.98,  0.1,  0.9,  0.8,    0.3};
-constexpr Grade nibbles = {0x1p-2,  0.1,  0.95,  0.9,   0.5,  0.7,  0.6,    0.5};
+//                         noise   rows  outliers cosine lesser KL    top-1 matched spectral
+constexpr Grade halves  = {0x1p-9, 0.01, 0.001,   0.99,  0.99,  0.01, 0.95, 0.9,    0.1};
+constexpr Grade bytes   = {0x1p-4, 0.05, 0.003,   0.99,  0.98,  0.1,  0.9,  0.8,    0.3};
+constexpr Grade nibbles = {0x1p-2, 0.1,  0.02,    0.95,  0.9,   0.5,  0.7,  0.6,    0.5};
 // clang-format on
 
 }  // namespace

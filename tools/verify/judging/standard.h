@@ -36,6 +36,8 @@ struct Grade {
   double weight_noise;
   /// See `pair_rows`.
   double row_tolerance;
+  /// The share of values that may be off their own scale, since noise has long tails.
+  double outliers;
   double cosine;
   /// Classes are judged by KL, and states by the answers that they lead to, so these need less.
   double lesser_cosine;
