@@ -5,11 +5,9 @@
 #include <algorithm>
 
 #include "runtime_stub/base/printable.h"
-#include "tools/verify/alterations.h"
-#include "tools/verify/guesses.h"
+#include "tools/verify/forcing.h"
 #include "tools/verify/inputs/given_sets.h"
 #include "tools/verify/interface_check.h"
-#include "tools/verify/record.h"
 #include "tools/verify/state_steps.h"
 #include "tools/verify/tracing/trace.h"
 
@@ -30,15 +28,6 @@ bool has_overrides(const ImportOptions& options) {
 bool has_random_outputs(const Comparison& comparison) {
   return std::ranges::any_of(comparison.standard.facts(),
                              [](const auto& each) { return each.second.depends_on_random; });
-}
-
-/// Whether each output was compared, but for those that a branch leaves empty.
-bool shows_all(const Trial& trial, const Comparison::Outcome& outcome) {
-  return std::ranges::all_of(outcome.outputs, [&](const auto& output) {
-    const auto is_empty = [](const Constant& tensor) { return tensor.count() == 0; };
-    return output.second.ruling == Judgement::right ||
-           std::ranges::all_of(trial.expected.at(output.first).tensors, is_empty);
-  });
 }
 
 class Verification {
@@ -221,66 +210,11 @@ class Verification {
                                                       kind_, options_.budgets);
       with_same_draws_->subjects = subjects_for(file_, options_.conversion);
     }
-    force_unreached({.fixes_draws = has_random_outputs(plain_)}, plain_.coverage);
+    Forcing forcing = {alterations_, guesses(), record_,        options_,
+                       feeds_,       kind_,     is_conclusive_, reached_};
+    forcing.force_unreached({.fixes_draws = has_random_outputs(plain_)}, plain_.coverage);
     if (!module_.states.empty() && !record_.is_wrong())
       take_steps(with_same_draws_ != nullptr ? *with_same_draws_ : plain_);
-  }
-
-  void force_unreached(const Alteration& so_far, const Coverage& coverage) {
-    for (const std::string& path : coverage.unreached(reached_)) {
-      if (record_.is_wrong() || !tried_.insert(path).second) continue;
-      Alteration alteration = so_far;
-      alteration.forced.emplace(node_key(std::string_view(path).substr(0, path.rfind(" > "))));
-      options_.progress(fmt::format("forcing {}", path));
-      std::unique_ptr<Comparison> forced;
-      try {
-        forced = alterations_.compare(alteration, kind_);
-        if (!take_forced(path, alteration, *forced)) continue;
-      } catch (const Unalterable& reason) {
-        record_.verdict.obstacle =
-            fmt::format("no input reaches {}, and it cannot be forced, since {}. Convert it again",
-                        path, reason.what());
-        return;
-      } catch (const Error&) {
-        // Most often the branch is for other shapes than the rest of the model takes.
-        continue;
-      }
-      force_unreached(alteration, forced->coverage);
-    }
-  }
-
-  /// Returns whether the subgraph ran, and its results were compared.
-  bool take_forced(const std::string& path, const Alteration& alteration, Comparison& forced) {
-    Names entered;
-    const auto screen = [&](const NamedValues& feed) {
-      const std::optional<Names> found = forced.coverage.entered(feed);
-      entered = found.value_or(Names());
-      return entered.contains(path) ? Outlook::promising
-             : found                ? Outlook::hopeless
-                                    : Outlook::unfit;
-    };
-    const auto attempt = [&](size_t index) -> std::optional<Trial> {
-      if (index >= feeds_.size())
-        return guesses().find(index - feeds_.size(), {}, forced.reference, screen);
-      if (screen(feeds_[index]) != Outlook::promising) return std::nullopt;
-      return Trial{.feed = feeds_[index], .expected = forced.reference.run(feeds_[index])};
-    };
-    for (size_t index = 0; index < feeds_.size() + guesses().set_count(); ++index) {
-      std::optional<Trial> trial = attempt(index);
-      if (!trial && index >= feeds_.size()) return false;
-      if (!trial) continue;
-      trial->origin = fmt::format("forced {}", path);
-      trial->inputs = Inputs::contrived;
-      const Comparison::Outcome outcome = forced.judge(*trial);
-      if (outcome.mismatch.empty() && !shows_all(*trial, outcome)) continue;
-      if (!outcome.mismatch.empty() && alterations_.is_to_blame(alteration, forced, *trial))
-        return false;
-      record_.add(forced, *trial, outcome, is_conclusive_);
-      record_.verdict.forced.push_back(path);
-      reached_.merge(entered);
-      return true;
-    }
-    return false;
   }
 
   void take_steps(Comparison& comparison) {
@@ -322,9 +256,8 @@ class Verification {
   size_t generated_count_ = 0;
   /// The first few feeds that ran.
   std::vector<NamedValues> feeds_;
-  /// The paths of the subgraphs that have run, and of those that forcing was tried on.
+  /// The paths of the subgraphs that have run.
   Names reached_;
-  Names tried_;
 };
 
 }  // namespace
