@@ -118,7 +118,9 @@ def test_every_file_that_is_read_counts(build: Build) -> None:
     save_sample("inputs/x.npy")
     np.savez("more.npz", x=floats(3, 64))
     Path("m.plan").write_text("w int8\n")
-    program = Path(shutil.copy(PITH, "pith")).resolve()
+    shutil.copytree(PITH.parents[1] / "lib", "own/lib", symlinks=True)
+    Path("own/bin").mkdir()
+    program = Path(shutil.copy(PITH, "own/bin")).resolve()
     flags = "--prepend before/m.onnx --append after/m.onnx --plan m.plan --weights auto --max-mb 1"
     flags += " --samples samples --samples more.npz --verify --inputs inputs"
     build.define("m.onnx", *flags.split(), program=program)

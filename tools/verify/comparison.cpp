@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace pith::verify {
 
 std::vector<Subject> subjects_for(const std::filesystem::path& file,
@@ -33,6 +35,17 @@ Comparison::Comparison(const std::filesystem::path& path, const ConvertOptions& 
       reference(source, kind),
       standard(*source.module, budgets, Grade::of(conversion.weights)),
       coverage(*source.module) {}
+
+bool Comparison::differs(const Trial& trial) {
+  try {
+    return std::ranges::any_of(subjects.front().runner->run(trial.feed), [&](const auto& output) {
+      const Budget budget = {.max_error = tolerance_for(standard.facts().at(output.first))};
+      return !budget.breach(compare(output.second, trial.expected.at(output.first))).empty();
+    });
+  } catch (const RunFailure&) {
+    return true;
+  }
+}
 
 Comparison::Outcome Comparison::judge(const Trial& trial) {
   Outcome outcome;

@@ -49,6 +49,8 @@ struct Comparison {
   Comparison(const std::filesystem::path& path, const ConvertOptions& conversion,
              ReferenceKind kind, const Budgets& budgets);
 
+  /// Whether the first subject fails or is beyond the default tolerance, whatever the reason.
+  bool differs(const Trial& trial);
   /// Runs the subjects, until one is wrong.
   Outcome judge(const Trial& trial);
   /// Judges what `run` returns instead.

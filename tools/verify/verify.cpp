@@ -50,6 +50,7 @@ class Verification {
       options_.inputs.empty() ? take_generated({}) : take_given();
       has_run_all = true;
       probe();
+      look_behind_steps();
     } catch (const NoReference& absence) {
       if (options_.reference) throw;
       if (!has_run_all || !record_.unchecked(false).empty())
@@ -191,6 +192,26 @@ class Verification {
       if (!reaches_more) --tries_for_outputs;
       trial->inputs = Inputs::contrived;
       take_guess(std::move(*trial));
+    }
+  }
+
+  /// A slight fault before a step shows only where it tips a value over, so that takes many inputs.
+  /// Only those on which something has tipped are judged.
+  void look_behind_steps() {
+    constexpr size_t further_sets = 16;
+    constexpr size_t most_judged = 3;
+    const auto& facts = plain_.standard.facts();
+    const auto is_behind_steps = [](const auto& each) { return each.second.is_behind_steps; };
+    if (generated_count_ == 0 || record_.verdict.is_lossy ||
+        std::ranges::none_of(facts, is_behind_steps))
+      return;
+    Comparison& comparison = with_same_draws();
+    const size_t enough = generated_count_ + most_judged;
+    for (size_t i = 0; i < further_sets && generated_count_ < enough && !record_.is_wrong(); ++i) {
+      options_.progress("trying further inputs");
+      std::optional<Trial> trial =
+          guesses().find(guesses().set_count() + i, given_, comparison.reference);
+      if (trial && comparison.differs(*trial)) take_guess(std::move(*trial));
     }
   }
 

@@ -117,7 +117,7 @@ NamedValues InputGenerator::next_step(size_t step, size_t candidate, NamedValues
 
 Style InputGenerator::style_for(size_t set, size_t candidate, bool moves_on) {
   if (candidate == 0) first_rung_ = last_rung_ ? *last_rung_ + (moves_on ? 1 : 0) : 0;
-  Style style = {looks_[set]};
+  Style style = {set < looks_.size() ? looks_[set] : looks_.front()};
   style.set = set;
   style.seed = seed_;
   style.is_uniform = candidate % 2 == 1;

@@ -24,6 +24,7 @@ class InputGenerator {
 
   /// The sets beyond the usual ones probe the model: with other signs and magnitudes, with the
   /// values and sizes that it compares with, and with its switches in other combinations.
+  /// Any later set is like the first, with other values.
   size_t set_count() const { return looks_.size(); }
   size_t candidates_per_set() const;
 

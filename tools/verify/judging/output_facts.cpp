@@ -67,6 +67,11 @@ bool makes_sound(const Node& node) {
          (node.op() == Op::dft && node.attributes().flag("inverse"));
 }
 
+bool steps(const Node& node) {
+  constexpr Op stepping[] = {Op::floor, Op::ceil, Op::round, Op::arg_max, Op::arg_min, Op::top_k};
+  return std::ranges::count(stepping, node.op()) > 0 && is_real(node.input(0).element());
+}
+
 bool ranks(const Node& node) {
   return node.op() == Op::top_k || node.op() == Op::non_max_suppression;
 }
@@ -116,6 +121,11 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
   const ValueSet bytes = after([](const Node& node) { return rounded_bits(node) == 8; });
   const ValueSet sound = after([](const Node& node) { return makes_sound(node); });
   const ValueSet ranked = after([](const Node& node) { return ranks(node); });
+  const auto inputs = module.body().arguments();
+  const ValueSet data =
+      dependents(module, [](const Node&) { return false; }, {inputs.begin(), inputs.end()});
+  const ValueSet stepped =
+      after([&](const Node& node) { return steps(node) && data.contains(&node.input(0)); });
   Choices choices;
   walk(module.body(), [&](const Node& node) {
     if (node.op() == Op::top_k && is_ranked(node))
@@ -136,6 +146,7 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
                                  std::ranges::count(likely | std::views::keys, name) > 0,
                      .is_always_empty = value->type.is_surely_empty() || value->type.vacant,
                      .depends_on_random = random.contains(value),
+                     .is_behind_steps = stepped.contains(value),
                      .activation_bits = bytes.contains(value)    ? 8
                                         : halves.contains(value) ? 16
                                                                  : 32};

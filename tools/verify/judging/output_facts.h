@@ -28,6 +28,9 @@ struct OutputFacts {
   bool is_state = false;
   bool is_always_empty = false;
   bool depends_on_random = false;
+  /// Whether it lies behind a rounding to whole numbers or a choice of the best, which hide most
+  /// slight changes.
+  bool is_behind_steps = false;
   /// The fewest bits to which the graph rounds a computed real that it depends on: 32, 16 or 8. A
   /// value beside a rounding step falls either way, in any two runtimes.
   int activation_bits = 32;

@@ -3,13 +3,14 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
-from development import driver
+from development import driver, litert
 from support import f32, floats, i64, parse, save, with_weights
 from support.verifying import mismatch, mixed_up, shapes, verified
 
@@ -71,6 +72,19 @@ def test_a_forced_branch_gets_inputs_on_which_it_shows_something():
     assert "on forced If" in mismatch(*models, convert=("--shape=x=64",))
 
 
+def test_a_litert_file_is_forced_in_a_new_conversion_or_fails():
+    installed = {**os.environ, "PITH_PYTHON": sys.executable, "PYTHONPATH": str(litert.install())}
+    source = save(branching(NEVER, 2), Path("m.onnx"))
+
+    def verify(model):
+        driver.convert(model, Path("m.tflite"), "--dim=n=4")
+        return driver.call("verify", source, "m.tflite", env=installed)
+
+    own, other = verify(source), verify(save(branching(NEVER, 3), Path("other.onnx")))
+    assert (own.returncode, "forced to run, and compared" in own.stdout) == (0, True)
+    assert (other.returncode, "cannot be forced" in other.stderr) == (driver.FAILED, True)
+
+
 def test_branches_are_forced_on_given_inputs_too():
     np.savez("set.npz", x=floats(3), mode=i64(0), a=True, b=True)
     switch = "c = Equal(mode, seven)"
@@ -100,6 +114,13 @@ def test_a_right_file_of_other_bytes_passes_although_rules_merged_its_branches()
     other = parse(model)
     other.doc_string = "Exported again."
     assert mixed_up(model, other).returncode == 0
+
+
+def test_a_slight_fault_behind_a_step():
+    model = """g (float[16] x) => (float[16] y) <float k = {%g}> {
+        t = Sin(x)  s = Add(t, k)  y = Ceil(s) }"""
+    for seed in range(5):
+        mismatch(model % 0.3, model % 0.34, f"--seed={seed}")
 
 
 def test_a_fault_that_shows_only_on_zeros():
