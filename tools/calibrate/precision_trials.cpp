@@ -72,7 +72,10 @@ PrecisionTrials::Loss PrecisionTrials::loss(const Roundings& roundings) const {
       return {1, 0};
     }
     for (const auto& [name, facts] : judged_) {
-      const Difference difference = compare(answer.at(name), expected.at(name), facts.reading);
+      // No trial needs a waveform's spectrum.
+      Reading reading = facts.reading;
+      if (!has_scores_in(facts)) reading.meaning = Meaning::plain;
+      const Difference difference = compare(answer.at(name), expected.at(name), reading);
       const double alike = difference.fault.empty() ? difference.equal_share.value_or(1) : 0;
       loss.worst_cosine = std::min({loss.worst_cosine, alike, difference.cosine.value_or(1)});
       if (has_scores && !has_scores_in(facts)) continue;

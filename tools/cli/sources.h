@@ -10,7 +10,7 @@
 namespace pith::cli {
 
 /// Returns the files that a finished conversion read, the folders that it searched, and the program
-/// itself where the system tells its path.
+/// itself.
 std::vector<std::filesystem::path> sources_of(const Arguments& arguments,
                                               const ConvertReport& conversion);
 

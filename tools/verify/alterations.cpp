@@ -103,6 +103,9 @@ const fs::path& Alterations::new_conversion() {
   return new_conversion_ = path;
 }
 
-bool Alterations::is_new() { return have_same_bytes(file_, new_conversion()); }
+bool Alterations::is_new() {
+  if (!is_new_) is_new_ = have_same_bytes(file_, new_conversion());
+  return *is_new_;
+}
 
 }  // namespace pith::verify

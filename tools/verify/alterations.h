@@ -41,6 +41,7 @@ class Alterations {
   const Budgets& budgets_;
   ScratchFolder folder_;
   std::filesystem::path new_conversion_;
+  std::optional<bool> is_new_;
 };
 
 }  // namespace pith::verify

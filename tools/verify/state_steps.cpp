@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "tools/verify/inputs/input_generator.h"
+
 namespace pith::verify {
 namespace {
 
@@ -66,9 +68,8 @@ class Stepper {
     NamedValues by_hand = history.own_states;
     by_hand.insert(feed.begin(), feed.end());
     for (const Module::State& state : module_.states) {
-      const bool starts_itself =
-          module_.body().argument(state.input).type.has_rank(state.initial_shape.size());
-      if (starts_itself || !history.feeds.empty()) feed.erase(module_.inputs[state.input].name);
+      if (starts_itself(module_, state) || !history.feeds.empty())
+        feed.erase(module_.inputs[state.input].name);
     }
     NamedValues answer = file_.step(session_, feed);
     for (const auto& [name, expected] : file_.run(by_hand)) {

@@ -58,14 +58,16 @@ std::map<size_t, std::vector<Size>> first_shapes_of(const Module& module) {
   }
   std::map<size_t, std::vector<Size>> shapes;
   for (const Module::State& state : paired->states) {
-    if (paired->body().argument(state.input).type.has_rank(state.initial_shape.size())) {
-      shapes[state.input] = state.initial_shape;
-    }
+    if (starts_itself(*paired, state)) shapes[state.input] = state.initial_shape;
   }
   return shapes;
 }
 
 }  // namespace
+
+bool starts_itself(const Module& module, const Module::State& state) {
+  return module.body().argument(state.input).type.has_rank(state.initial_shape.size());
+}
 
 InputGenerator::InputGenerator(const Module& module, uint64_t seed)
     : module_(module),

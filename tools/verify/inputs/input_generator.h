@@ -14,6 +14,9 @@
 
 namespace pith::verify {
 
+/// Whether a session knows the state's first shape, so that the app need not set it.
+bool starts_itself(const Module& module, const Module::State& state);
+
 class InputGenerator {
  public:
   /// Each of these sets looks like real inputs, in its own way.

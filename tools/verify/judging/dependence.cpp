@@ -27,10 +27,17 @@ bool mark(const Region& region, FunctionRef<bool(const Node&)> is_source, ValueS
 
 }  // namespace
 
-ValueSet dependents(const Module& module, FunctionRef<bool(const Node&)> is_source,
-                    ValueSet sources) {
-  mark(module.body(), is_source, sources);
-  return sources;
+ValueSet dependents(const Module& module, FunctionRef<bool(const Node&)> is_source) {
+  ValueSet marked;
+  mark(module.body(), is_source, marked);
+  return marked;
+}
+
+ValueSet dependents_of_inputs(const Module& module) {
+  const Region& body = module.body();
+  ValueSet marked(body.arguments().begin(), body.arguments().end());
+  mark(body, [](const Node&) { return false; }, marked);
+  return marked;
 }
 
 }  // namespace pith::verify

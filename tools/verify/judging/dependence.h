@@ -9,9 +9,11 @@ namespace pith::verify {
 
 using ValueSet = std::unordered_set<const Value*>;
 
-/// Returns the `sources`, the results of the nodes that pass `is_source`, and whatever is computed
-/// from the elements of either. All results of a branch or a loop are if anything in it is.
-ValueSet dependents(const Module& module, FunctionRef<bool(const Node&)> is_source,
-                    ValueSet sources = {});
+/// Returns the results of the nodes that pass `is_source`, and whatever is computed from their
+/// elements. All results of a branch or a loop are if anything in it is.
+ValueSet dependents(const Module& module, FunctionRef<bool(const Node&)> is_source);
+
+/// Returns the inputs, and likewise whatever is computed from their elements.
+ValueSet dependents_of_inputs(const Module& module);
 
 }  // namespace pith::verify

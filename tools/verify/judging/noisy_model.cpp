@@ -63,9 +63,7 @@ bool samples(const Node& node) {
 
 NoisyModel::NoisyModel(const Module& imported, double weight_noise) {
   const std::unique_ptr<Module> module = imported.clone();
-  const auto inputs = module->body().arguments();
-  const ValueSet data =
-      dependents(*module, [](const Node&) { return false; }, {inputs.begin(), inputs.end()});
+  const ValueSet data = dependents_of_inputs(*module);
   // A few floats that follow from shapes alone are on their way to becoming sizes.
   const auto is_size = [&](const Value* value) {
     return !data.contains(value) && value->type.ranked() &&

@@ -121,9 +121,7 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
   const ValueSet bytes = after([](const Node& node) { return rounded_bits(node) == 8; });
   const ValueSet sound = after([](const Node& node) { return makes_sound(node); });
   const ValueSet ranked = after([](const Node& node) { return ranks(node); });
-  const auto inputs = module.body().arguments();
-  const ValueSet data =
-      dependents(module, [](const Node&) { return false; }, {inputs.begin(), inputs.end()});
+  const ValueSet data = dependents_of_inputs(module);
   const ValueSet stepped =
       after([&](const Node& node) { return steps(node) && data.contains(&node.input(0)); });
   Choices choices;
