@@ -72,16 +72,16 @@ HWY_INLINE Vector log_of_one_plus(Vector x) {
   return s * fit(s * s);
 }
 
-/// Returns the chance that a standard normal variable lies between -x and x, for x from 0 up. The
-/// polynomial is the eighth root of what that lacks of 1. From 5.6 on, that is too little to show.
-HWY_INLINE Vector normal_middle(Vector x) {
-  static constexpr Polynomial root{
-      1.0F,           -9.97355357e-2F, -3.48155424e-2F, -7.37313705e-4F, 1.64528412e-3F,
-      3.46226807e-5F, -6.4815933e-5F,  8.00823454e-6F,  -3.12923675e-7F};
-  Vector power = root(lowered_to(x, splat(5.6F)));
+/// Returns erfc(x * sqrt(2)) - 1, for x from 0 up. The polynomial is the eighth root of the first
+/// term. From 2.8 on, that is too little to show.
+HWY_INLINE Vector tails_less_one(Vector x) {
+  static constexpr Polynomial root{1.0F,           -1.9947107e-1F, -1.3926217e-1F,
+                                   -5.8985096e-3F, 2.6324546e-2F,  1.1079258e-3F,
+                                   -4.1482197e-3F, 1.025054e-3F,   -8.010846e-5F};
+  Vector power = root(lowered_to(x, splat(2.8F)));
   power = power * power;
   power = power * power;
-  return multiply_subtract(power, power, splat(1));
+  return multiply_add(power, power, splat(-1));
 }
 
 HWY_INLINE Vector error_function(Vector x) {
@@ -89,7 +89,7 @@ HWY_INLINE Vector error_function(Vector x) {
   static constexpr Polynomial fit{1.1283791F,   -3.7612626e-1F, 1.12836e-1F, -2.6854444e-2F,
                                   5.189535e-3F, -8.020841e-4F,  7.889119e-5F};
   const Vector near = size * fit(x * x);
-  const Vector far = normal_middle(size * splat(1.41421356F));
+  const Vector far = tails_less_one(size * splat(0.70710678F));
   return hn::CopySign(hn::IfThenElse(size < splat(1), near, far), x);
 }
 
@@ -106,8 +106,9 @@ HWY_INLINE Vector sigmoid(Vector x) {
 HWY_INLINE Vector silu(Vector x) { return x * sigmoid(x); }
 
 HWY_INLINE Vector gelu(Vector x) {
-  const Vector middle = hn::CopySign(normal_middle(hn::Abs(x)), x);
-  return x * splat(0.5F) * (middle + splat(1));
+  const Vector half = x * splat(0.5F);
+  const Vector size = hn::Abs(half);
+  return multiply_subtract(size, tails_less_one(size), half);
 }
 
 /// (1 + tanh(u)) / 2 is sigmoid(2 * u).

@@ -28,14 +28,15 @@ inline void activate_in_float(const ActivationParameters& activation, const Rows
   }
 }
 
-/// It is right to within 0.001 of |x| or of 1, whichever is less. The polynomial is the square root
-/// of the chance that a standard normal variable lies beyond -|x| or |x|.
+/// It is right to within 0.0015 of |x| or of 1, whichever is less, of which the result's own
+/// rounding is 0.001. The polynomial is the square root of the chance that a standard normal
+/// variable lies beyond |x|.
 HWY_INLINE Vector gelu(Vector x) {
-  static constexpr Polynomial root{1.0F, -0.397216797F, -0.0967407227F, 0.065246582F,
-                                   -0.00797271729F};
+  static constexpr Polynomial fit{0.70703125F,   -0.274169922F,   -0.0835571289F,
+                                  0.0573425293F, -0.00896453857F, 0.00034236908F};
   const Vector size = lowered_to(magnitude(x), splat(4));
-  const Vector tails = root(size);
-  return multiply_subtract(size * splat(0.5F), tails * tails, raised_to(x, splat(0)));
+  const Vector root = fit(size);
+  return multiply_subtract(size * root, root, raised_to(x, splat(0)));
 }
 
 HWY_INLINE void apply_curve(const ActivationParameters& activation, const Rows& at) {

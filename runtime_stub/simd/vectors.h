@@ -45,6 +45,14 @@ struct Band {
   HWY_INLINE Vector load(const auto* row) const { return PITH_TARGET::load(row + index); }
   HWY_INLINE void store(Vector value, auto* row) const { PITH_TARGET::store(value, row + index); }
   HWY_INLINE void load(const T* row, Vector (&values)[count]) const {
+#if PITH_NEON
+    // This instruction for two vectors is quicker than the one that compilers choose.
+    if constexpr (count == 2 && sizeof(Vector) == lanes * sizeof(T)) {
+      const uint8x16x2_t pair = vld1q_u8_x2(reinterpret_cast<const uint8_t*>(row + index));
+      for (int i = 0; i < count; ++i) values[i] = __builtin_bit_cast(Vector, pair.val[i]);
+      return;
+    }
+#endif
     PITH_UNROLL
     for (int i = 0; i < count; ++i) values[i] = load(row + i * lanes);
   }
