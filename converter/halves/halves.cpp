@@ -45,6 +45,8 @@ HalfScope prepare_for_halves(Module& imported, const HalfOptions& options) {
                 "--keep-f32, --rescale and a plan with nodes need --activations f16");
   }
   if (!scope.float16_nodes.empty()) widen_float16(imported);
+  // A rescaled value may overflow where the source's does not.
+  imported.allows_infinity = !scope.empty() && !scope.is_whole && options.exponents.empty();
   if (!scope.empty()) imported.narrowing = [](const Shape&) { return Narrowing::to_halves; };
   return scope;
 }

@@ -100,7 +100,8 @@ std::span<const Option> table() {
       {"keep-f32", "NODE", syntax::kept_layers, FIELD(halves.kept_wide),
        "Keeps a node out of half floats. `*` in NODE is any text."},
       {"rescale", "NODE=N", syntax::exponents, FIELD(halves.exponents),
-       "Holds a node's half floats at 2^N times their value, and makes up for it later."},
+       "Holds a node's half floats at 2^N times their value, and makes up for it later. N is from "
+       "-32 to 32."},
   };
   // clang-format on
   return rows;

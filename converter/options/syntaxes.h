@@ -301,8 +301,9 @@ inline const Syntax<std::set<std::string>> kept_layers = {
 inline const Syntax<std::map<std::string, int>> exponents = {
     [](const Given& given, std::map<std::string, int>& named) {
       constexpr int most = HalfOptions::largest_exponent;
+      const std::string noun = fmt::format("exponent from -{0} to {0}", most);
       for (const auto& [name, text] : given.settings()) {
-        named[name] = static_cast<int>(given.integer(text, -most, most, "exponent"));
+        named[name] = static_cast<int>(given.integer(text, -most, most, noun));
       }
     },
     [](const std::map<std::string, int>& named, const std::map<std::string, int>&) {

@@ -172,6 +172,7 @@ std::unique_ptr<Module> read_interface(const Model& model, const InputSizes& siz
   for (const LoadedModel::State& state : file.states) read_state(state, *module);
   for (const auto& [key, value] : file.metadata) module->metadata.emplace_back(key, value);
   module->math = file.math;
+  module->allows_infinity = file.allows_infinity;
   return module;
 }
 

@@ -77,9 +77,10 @@ class GraphWriter {
     const auto options = builder_.CreateString(file.options);
     const format::Header blank;
     format::FinishModelBuffer(
-        builder_, format::CreateModel(builder_, &blank, version, options, metadata, operators,
-                                      inputs, outputs, no_equal_axes, constants, subgraphs,
-                                      constraints, states, static_cast<uint8_t>(module_.math)));
+        builder_,
+        format::CreateModel(builder_, &blank, version, options, metadata, operators, inputs,
+                            outputs, no_equal_axes, constants, subgraphs, constraints, states,
+                            static_cast<uint8_t>(module_.math), module_.allows_infinity));
     fill_header();
     return std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));
   }

@@ -56,6 +56,7 @@ std::unique_ptr<Module> Module::clone() const {
   copy->states = states;
   copy->metadata = metadata;
   copy->math = math;
+  copy->allows_infinity = allows_infinity;
   copy->fold_budget = fold_budget;
   copy->narrowing = narrowing;
   Cloner(*copy).copy(body(), copy->body());

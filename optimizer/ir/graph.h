@@ -289,6 +289,8 @@ class Module {
   std::vector<std::pair<std::string, std::string>> metadata;
   /// What it was optimized under, which holds for its kernels too.
   Math math = Math::safe;
+  /// Whether an overflow of half floats is part of its meaning, as in a float16 source.
+  bool allows_infinity = false;
   FoldBudget fold_budget;
   Provenance provenance;
   /// Tells what becomes of weights of a shape. It is empty where all stay as they are.

@@ -40,6 +40,8 @@ class KernelContext {
   bool only_measures = false;
   /// Is set when a run has not fitted under the cap. A method that needs less is then the better.
   bool saves_memory = false;
+  /// Is set when a half_product has overflowed. Its general kernel then computes in float32.
+  bool widens_halves = false;
 
   /// Returns uninitialized memory, aligned to 64 bytes, that lasts until the kernel returns, or
   /// null if memory has run out.

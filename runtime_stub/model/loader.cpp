@@ -97,6 +97,7 @@ class GraphReader {
     model_.converter_version = file_.converter_version()->c_str();
     model_.converter_options = file_.converter_options()->c_str();
     model_.math = static_cast<Math>(file_.math());
+    model_.allows_infinity = file_.allows_infinity();
     PITH_TRY(read_all(file_.metadata(), model_.metadata));
     PITH_TRY(read_operators());
     PITH_TRY(read_all(file_.constants(), model_.constants));

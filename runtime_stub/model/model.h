@@ -140,6 +140,7 @@ struct LoadedModel {
   const char* converter_version = "";
   const char* converter_options = "";
   Math math = Math::safe;
+  bool allows_infinity = false;
   std::vector<Property> metadata;
 
   std::vector<Port> inputs;

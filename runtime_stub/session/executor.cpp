@@ -1,12 +1,15 @@
 #include "runtime_stub/session/executor.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <chrono>
+#include <cmath>
 
 #include "runtime_stub/model/validate.h"
 #include "runtime_stub/session/workload.h"
 #include "runtime_stub/system/overflow.h"
 #include "runtime_stub/system/subnormals.h"
+#include "schema/number.h"
 
 namespace pith::runtime {
 namespace {
@@ -25,6 +28,23 @@ size_t count_operands(const LoadedModel& model) {
   size_t count = 0;
   for (const LoadedModel::Node& node : model.nodes) count += node.operands.size();
   return count;
+}
+
+Status overflow() {
+  return Status::error(StatusCode::overflow,
+                       "a value is beyond 65504, the largest half float; convert the model with "
+                       "--samples that include such an input, or with --activations f32");
+}
+
+/// Whether no element is NaN or larger than `most`. A container of reals is not looked into.
+bool is_within(const Tensor& tensor, double most) {
+  if (!is_real(tensor.element)) return true;
+  if (tensor.container != Container::tensor) return false;
+  const auto* end = tensor.as<const std::byte>() + tensor.bytes();
+  for (const auto* at = tensor.as<const std::byte>(); at != end; at += size_of(tensor.element)) {
+    if (!(std::abs(load_real(tensor.element, at)) <= most)) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -110,6 +130,7 @@ Status Executor::infer(NodeId id) {
 
 Status Executor::call(NodeId id, const KernelCall& call) {
   running_ = id;
+  if (allowed_overflow_) PITH_TRY(check_before_choice(call));
   scratch_wanted_ = 0;
   Status status = options_.profiler == nullptr ? dispatch(call) : call_profiled(call);
   if (!extra_scratch_.empty()) {
@@ -157,17 +178,42 @@ Status Executor::call_watched(KernelFunction run, const KernelCall& call) {
 Status Executor::call_checked(KernelFunction run, const KernelCall& call) {
   PITH_TRY(call_watched(run, call));
   if (const Op op = model_.nodes[running_].op; overflowed_ && has(op, trait::half_product)) {
-    // A partial sum or one of Winograd's transforms may be too large where no result is.
-    const CpuFeatures own = std::exchange(cpu, without_half_arithmetic(cpu));
+    // A partial sum, one of Winograd's transforms or a value before its activation may be too
+    // large where no result is.
+    widens_halves = true;
     scratch_wanted_ = 0;
-    Status status = call_watched(find_kernel(op)->run, call);
-    cpu = own;
-    PITH_TRY(std::move(status));
+    if (!call_watched(find_kernel(op)->run, call).ok()) overflowed_ = true;
+    widens_halves = false;
+    // The copies are rare, so they need neither fit nor be kept.
+    scratch_wanted_ = 0;
+    scratch_failure_ = {};
   }
   if (!overflowed_) return {};
-  return Status::error(StatusCode::overflow,
-                       "a value is beyond 65504, the largest half float; convert the model with "
-                       "--samples that include such an input, or with --activations f32");
+  if (!model_.allows_infinity) return overflow();
+  if (!allowed_overflow_) allowed_overflow_ = running_;
+  return {};
+}
+
+Status Executor::check_unspoilt(const Tensor& tensor, double most) const {
+  if (!allowed_overflow_ || is_within(tensor, most)) return {};
+  return within(model_.nodes[*allowed_overflow_], overflow());
+}
+
+/// An index or a count would hide the NaN that it was chosen by.
+Status Executor::check_before_choice(const KernelCall& call) const {
+  const auto holds_integers = [](const Tensor* result) { return is_integer(result->element); };
+  if (has(model_.nodes[running_].op, trait::shape_only) ||
+      std::ranges::none_of(call.outputs, holds_integers)) {
+    return {};
+  }
+  for (const Tensor* operand : call.inputs) {
+    if (operand != nullptr) PITH_TRY(check_unspoilt(*operand, HUGE_VAL));
+  }
+  return {};
+}
+
+Status Executor::check_output(const Tensor& output) const {
+  return check_unspoilt(output, DBL_MAX);
 }
 
 Status Executor::call_profiled(const KernelCall& call) {

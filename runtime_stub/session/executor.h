@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,11 @@ class Executor final : public KernelContext {
   Status reserve_scratch(uint64_t bytes) { return memory_.reserve(bytes, scratch_); }
   const KernelCall& whole_call(NodeId id) const { return calls_[id].call; }
 
+  /// Forgets the overflows of an earlier run.
+  void begin_run() { allowed_overflow_.reset(); }
+  /// Fails if an overflow that the model allows may have spoilt its output.
+  Status check_output(const Tensor& output) const;
+
   /// Lets go of every buffer that a value has outside of a plan, as is due after a failure.
   void release_buffers();
   void release_scratch() { scratch_.reset(); }
@@ -89,6 +95,8 @@ class Executor final : public KernelContext {
   Status dispatch(const KernelCall& call);
   Status call_watched(KernelFunction run, const KernelCall& call);
   Status call_checked(KernelFunction run, const KernelCall& call);
+  Status check_unspoilt(const Tensor& tensor, double most) const;
+  Status check_before_choice(const KernelCall& call) const;
   Status call_profiled(const KernelCall& call);
   Status call_custom(const KernelCall& call);
 
@@ -109,6 +117,8 @@ class Executor final : public KernelContext {
   NodeId running_ = 0;
   /// Whether any worker has met an overflow in the running node.
   std::atomic<bool> overflowed_ = false;
+  /// The first node of this run that has overflowed, where the model `allows_infinity`.
+  std::optional<NodeId> allowed_overflow_;
 
   /// What a kernel wants beyond `scratch_`, as one that was not measured may, comes from buffers of
   /// its own, and `scratch_` then grows.

@@ -60,8 +60,12 @@ Status Interpreter::run_main(std::span<const Slot* const> inputs, std::span<Slot
   const LoadedModel::Subgraph& main = model_.subgraphs[0];
   for (size_t i = 0; i < inputs.size(); ++i) executor_.slot(main.arguments[i]) = *inputs[i];
   release(main.arguments, Schedule::unread);
+  executor_.begin_run();
   PITH_TRY(run_nodes(main));
-  for (size_t i = 0; i < outputs.size(); ++i) PITH_TRY(share(main.results[i], outputs[i]));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    PITH_TRY(share(main.results[i], outputs[i]));
+    PITH_TRY(executor_.check_output(outputs[i]));
+  }
   release(main.results, Schedule::at_exit);
   return {};
 }

@@ -231,7 +231,7 @@ void Session::unpack(size_t index) {
   RecordReader reader(*records);
   while (const std::optional<Tensor> item = reader.next()) {
     views.push_back(view_of(*item));
-    sizes.insert(sizes.end(), item->shape.begin(), item->shape.end());
+    for (const int64_t size : item->shape) sizes.push_back(size);
   }
   const int64_t* shape = sizes.data();
   for (pith_tensor& view : views) view.shape = std::exchange(shape, shape + view.rank);

@@ -46,6 +46,10 @@ HWY_NOINLINE inline void activate_rows(const ActivationParameters& activation, c
       return map(
           at, [=](Vector v) { return if_negative(v, splat(alpha) * lowered_to(v, splat(0)), v); });
     case Activation::hard_sigmoid:
+      // A steep one would overflow half floats on its way to the clamp.
+      if constexpr (sizeof(T) == 2) {
+        if (alpha * alpha > 1) return apply_curve(activation, at);
+      }
       return map(at, [=](Vector v) { return clamp(splat(alpha) * v + splat(beta), 0, 1); });
     case Activation::hard_swish: return unary_rows<hard_swish, strips_together>(at);
     default: return apply_curve(activation, at);

@@ -65,6 +65,14 @@ def test_samples_rescale_it() -> None:
     assert report("verify", *VERIFY)["ok"]
 
 
+def test_the_conversions_own_check_takes_the_samples() -> None:
+    set_up(loud_model())
+    for flags, name in ([], "a.npz"), (["--inputs=unseen.npz"], "unseen.npz"):
+        result = call("convert", *CONVERT, *SAMPLES, "--verify", *flags)
+        assert result.returncode == 0
+        assert f"{name}  ok" in result.stdout
+
+
 def test_what_cannot_be_rescaled_is_widened() -> None:
     set_up(loud_model("Gelu"))
     conversion = report("convert", *CONVERT, *SAMPLES)

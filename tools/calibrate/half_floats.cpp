@@ -224,8 +224,8 @@ void print_text(const HalfChoice& choice) {
     if (each.is_changed) changed.push_back(each);
     if (each.layer.why_wide.empty()) narrow.push_back(each);
   }
-  print_line("\nOn {} samples, the half floats' worst cosine is {}.", choice.samples,
-             fmt::format("{:.6f}", choice.cosine));
+  print_line("\nOn {} sample{}, the half floats' worst cosine is {}.", choice.samples,
+             choice.samples == 1 ? "" : "s", fmt::format("{:.6f}", choice.cosine));
   print_layers("Rescaled, or kept in float32", changed);
   const auto print_highest = [&](std::string_view title, auto figure) {
     std::ranges::stable_sort(narrow, std::greater(), figure);

@@ -188,6 +188,8 @@ void calibrate_as_asked(const Arguments& arguments, verify::Options& checks, Fin
     if (!findings.halves && !budget) {
       throw Error(ErrorKind::usage, "--samples needs --weights auto or --activations f16");
     }
+    // Generated inputs would have other ranges than those that the scales were chosen for.
+    if (findings.halves && checks.inputs.empty()) checks.inputs = samples.front();
   }
   if (budget) {
     findings.precisions = calibrate::choose_precisions(source, options, *budget, checks.progress);

@@ -43,6 +43,7 @@ Status run_convolution(const KernelCall& call) {
 
 template <bool transposed>
 Status run_half_convolution(const KernelCall& call) {
+  if (call.context.widens_halves) return run_widened(call, run_convolution<transposed>);
   return Convolution(call, transposed).run<Half>();
 }
 

@@ -31,33 +31,14 @@ bool has_integer_weights(const Operands& node) {
 
 /// Widening a row or two takes far less than turning all the weights into half floats.
 Status run_few_rows_in_float(const KernelCall& call) {
-  KernelContext& context = call.context;
   if (call.output().count() > Gemv::most_integer_rows * call.input(1).shape[0]) {
     return run_dense<Half>(call);
   }
-  std::array<Tensor, residual + 1> wide;
-  std::array<const Tensor*, residual + 1> inputs = {nullptr, &call.input(1)};
-  const auto make_room = [&](const Tensor& narrow, Tensor& copy) {
-    copy = {.element = ElementType::f32, .shape = narrow.shape};
-    copy.data = context.scratch<float>(narrow.count() + 1);
-    return copy.data != nullptr;
-  };
-  for (const size_t index : {size_t{0}, bias, residual}) {
-    const Tensor* narrow = call.optional_input(index);
-    if (narrow == nullptr) continue;
-    if (!make_room(*narrow, wide[index])) return Status::out_of_memory();
-    inputs[index] = &wide[index];
-    if (context.only_measures) continue;
-    simd::half::to_floats[context.cpu](narrow->as<const Half>(), wide[index].as<float>(),
-                                       narrow->count());
-  }
-  Tensor result;
-  if (!make_room(call.output(), result)) return Status::out_of_memory();
-  PITH_TRY((run_dense<float, Gemv>({call.attributes, inputs, std::array{&result}, context})));
-  if (context.only_measures) return {};
-  simd::half::from_floats[context.cpu](result.as<float>(), call.output().as<Half>(),
-                                       result.count());
-  return {};
+  return run_widened(call, run_dense<float, Gemv>);
+}
+
+Status run_half_dense(const KernelCall& call) {
+  return call.context.widens_halves ? run_widened(call, run_dense<float>) : run_dense<Half>(call);
 }
 
 }  // namespace
@@ -86,6 +67,33 @@ void require_halves(ShapeRule& rule) {
   }
 }
 
+Status run_widened(const KernelCall& call, KernelFunction run) {
+  KernelContext& context = call.context;
+  std::array<Tensor, residual + 1> wide;
+  std::array<const Tensor*, residual + 1> inputs = {nullptr, &call.input(1)};
+  const auto make_room = [&](const Tensor& narrow, Tensor& copy) {
+    copy = {.element = ElementType::f32, .shape = narrow.shape};
+    copy.data = context.scratch<float>(narrow.count() + 1);
+    return copy.data != nullptr;
+  };
+  for (const size_t index : {size_t{0}, bias, residual}) {
+    const Tensor* narrow = call.optional_input(index);
+    if (narrow == nullptr) continue;
+    if (!make_room(*narrow, wide[index])) return Status::out_of_memory();
+    inputs[index] = &wide[index];
+    if (context.only_measures) continue;
+    simd::half::to_floats[context.cpu](narrow->as<const Half>(), wide[index].as<float>(),
+                                       narrow->count());
+  }
+  Tensor result;
+  if (!make_room(call.output(), result)) return Status::out_of_memory();
+  PITH_TRY(run({call.attributes, inputs, std::array{&result}, context, call.pads}));
+  if (context.only_measures) return {};
+  simd::half::from_floats[context.cpu](result.as<float>(), call.output().as<Half>(),
+                                       result.count());
+  return {};
+}
+
 void dense_sizes(ShapeRule& rule) {
   Sizes shape = rule.shape(0);
   const Sizes weights = rule.shape(1, 2);
@@ -99,7 +107,7 @@ const Kernel kernels::dense{dense_shape, run_dense<float>, Kernel::takes_scratch
 const Variant variants::dense::narrow_weights{has_narrow_weights, run_dense<float, Gemv>};
 const Variant variants::dense::plain_weights{has_plain_weights, run_dense<float, Gemv>};
 
-const Kernel kernels::half_dense{half_dense_shape, run_dense<Half>, Kernel::takes_scratch};
+const Kernel kernels::half_dense{half_dense_shape, run_half_dense, Kernel::takes_scratch};
 const Variant variants::half_dense::narrow_weights{has_integer_weights, run_few_rows_in_float};
 
 }  // namespace pith::runtime

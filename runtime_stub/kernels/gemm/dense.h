@@ -12,6 +12,8 @@ void finish_with_epilogue(ShapeRule& rule, Sizes product);
 
 /// Requires the element types of a half_product.
 void require_halves(ShapeRule& rule);
+/// Runs a half_product with a kernel for float32, on copies of its tensors.
+Status run_widened(const KernelCall& call, KernelFunction run);
 
 template <class T>
 Epilogue<T> read_epilogue(const KernelCall& call) {

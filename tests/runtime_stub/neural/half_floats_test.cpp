@@ -195,8 +195,12 @@ TEST(HalfFloats, ActivationsAreCloseAndDoNotOverflow) {
   }
   x.insert(x.end(), {math::to_half(65504), math::to_half(-65504), math::to_half(NAN)});
   const int64_t count = std::ssize(x);
+  std::vector<ActivationParameters> activations = {{Activation::hard_sigmoid, 5, 0.5F}};
   for (int function = 0; alternative(alternatives_of<Activation>, function); ++function) {
-    const ActivationParameters activation{static_cast<Activation>(function), 0.25F, 0.5F};
+    activations.push_back({static_cast<Activation>(function), 0.25F, 0.5F});
+  }
+  for (const ActivationParameters& activation : activations) {
+    const auto function = static_cast<int>(activation.function);
     std::vector<float> wanted(count);
     std::ranges::transform(x, wanted.begin(), math::to_float);
     simd::activate[{}](activation, wanted.data(), wanted.data(), count);

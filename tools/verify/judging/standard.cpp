@@ -12,8 +12,8 @@ namespace {
 //                             noise   rows  outliers cosine lesser KL     top-1 matched spectral
 constexpr Grade halves      = {0x1p-9, 0.01, 0.001,   0.99,  0.99,  0.01,  0.95, 0.9,    0.1};
 constexpr Grade half_sums   = {0x1p-8, 0.01, 0.001,   0.999, 0.999, 0.002, 0.95, 0.9,    0.1,
-    "The file computes in half floats. With --samples, the layers that overflow or lose the most "
-    "are rescaled or kept in float32."};
+    "The file computes in half floats. pith convert --samples rescales or widens the layers that "
+    "overflow or lose the most, and --save-plan keeps its choice for --plan."};
 constexpr Grade bytes       = {0x1p-4, 0.05, 0.003,   0.99,  0.98,  0.1,   0.9,  0.8,    0.3};
 constexpr Grade nibbles     = {0x1p-2, 0.1,  0.02,    0.95,  0.9,   0.5,   0.7,  0.6,    0.5};
 // clang-format on
