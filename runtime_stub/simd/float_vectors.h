@@ -52,8 +52,15 @@ inline constexpr hn::RebindToUnsigned<decltype(halves)> half_bits;
 HWY_INLINE Vector from_half_bits(hn::Vec<decltype(half_bits)> bits) {
   return hn::PromoteTo(floats, hn::BitCast(halves, bits));
 }
+/// Raises the flag of an overflow, which Highway's conversion asks x86 to suppress.
 HWY_INLINE hn::Vec<decltype(half_bits)> to_half_bits(Vector value) {
+#if !HWY_ARCH_X86
   return hn::BitCast(half_bits, hn::DemoteTo(halves, value));
+#elif HWY_TARGET <= HWY_AVX3
+  return {_mm512_cvtps_ph(value.raw, _MM_FROUND_TO_NEAREST_INT)};
+#else
+  return {_mm256_cvtps_ph(value.raw, _MM_FROUND_TO_NEAREST_INT)};
+#endif
 }
 
 HWY_INLINE Vector splat_element(const Half* x) {
