@@ -47,6 +47,16 @@ def test_masked_logits_do_not_hide_the_others(count, flags):
     mismatch(masked(1, count), masked(-1, count), convert=flags)
 
 
+def test_a_shift_counts_unless_the_output_is_logits():
+    def shifted(name, by):
+        text = f"g (float[9,64] x) => ({name}) {{ s = MatMul(x, w)  {name} = Add(s, b) }}"
+        return with_weights(text, w=floats(64, 100) / 8, b=f32([by] * 100))
+
+    assert "its cosine is" in mismatch(shifted("y", 0), shifted("y", 9), "--min-cosine=0.99")
+    logits = shifted("logits", 0), shifted("logits", 9)
+    assert mixed_up(*logits, "--min-cosine=0.99").returncode == 0
+
+
 def test_one_small_value_among_large_ones():
     model = """g (float[5] x) => (float[5] y) <float[5] k = {9e3, 9e3, 9e3, 9e3, %g}> {
         t = Tanh(x)  y = Mul(t, k) }"""

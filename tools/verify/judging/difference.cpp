@@ -79,7 +79,21 @@ void centre_rows(Reals logits, size_t width) {
   }
 }
 
-Difference compare_reals(const Constant& actual, const Constant& expected, Meaning meaning) {
+constexpr double tiny = 1e-100;
+
+Difference compare_directions(Reals a, Reals b) {
+  const auto dot = [](Reals x, Reals y) {
+    return std::inner_product(x.begin(), x.end(), y.begin(), tiny);
+  };
+  const double aa = dot(a, a);
+  const double ab = dot(a, b);
+  const double bb = dot(b, b);
+  return {.energy = std::max(aa - 2 * ab + bb, 0.0) / bb,
+          .cosine = ab / std::sqrt(aa) / std::sqrt(bb)};
+}
+
+Difference compare_reals(const Constant& actual, const Constant& expected, Reading reading) {
+  const Meaning meaning = reading.meaning;
   std::vector<double> a = actual.reals();
   std::vector<double> b = expected.reals();
   Difference difference;
@@ -99,7 +113,6 @@ Difference compare_reals(const Constant& actual, const Constant& expected, Meani
       return {.fault = inequality(actual, expected, i), .has_number_for_nan = std::isnan(b[i])};
     }
   }
-  constexpr double tiny = 1e-100;
   difference.numbers = std::ssize(b) - std::ssize(others);
   difference.error = gap / std::max(largest, tiny);
 
@@ -108,17 +121,11 @@ Difference compare_reals(const Constant& actual, const Constant& expected, Meani
   if (has_classes && width > 1) compare_rows(a, b, width, meaning, difference);
   for (const size_t i : others) a[i] = b[i] = 0;
   if (meaning == Meaning::logits && width > 1) {
+    if (reading.has_level) difference.merge(compare_directions(a, b));
     centre_rows(a, width);
     centre_rows(b, width);
   }
-  const auto dot = [](Reals x, Reals y) {
-    return std::inner_product(x.begin(), x.end(), y.begin(), tiny);
-  };
-  const double aa = dot(a, a);
-  const double ab = dot(a, b);
-  const double bb = dot(b, b);
-  difference.cosine = ab / std::sqrt(aa) / std::sqrt(bb);
-  difference.energy = std::max(aa - 2 * ab + bb, 0.0) / bb;
+  difference.merge(compare_directions(a, b));
   return difference;
 }
 
@@ -160,10 +167,9 @@ Difference compare(const PortValue& actual, const PortValue& expected, Reading r
   for (size_t i = 0; i < expected.tensors.size(); ++i) {
     const Constant& a = actual.tensors[i];
     const Constant& b = expected.tensors[i];
-    Difference part = type_of(a) != type_of(b) ? unlike(type_of(a), type_of(b))
-                      : is_real(b.element()) || reading.has_amounts
-                          ? compare_reals(a, b, reading.meaning)
-                          : compare_integers(a, b);
+    Difference part = type_of(a) != type_of(b)                      ? unlike(type_of(a), type_of(b))
+                      : is_real(b.element()) || reading.has_amounts ? compare_reals(a, b, reading)
+                                                                    : compare_integers(a, b);
     if (reading.meaning == Meaning::waveform) part.spectral_distance = spectral_distance(a, b);
     difference.merge(part);
   }

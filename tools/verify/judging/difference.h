@@ -17,6 +17,8 @@ struct Reading {
   Meaning meaning = Meaning::plain;
   /// Whether its integers measure something, as pixels do, and so can be near each other.
   bool has_amounts = false;
+  /// Whether its logits may be measurements as well, so that the mean of a row counts.
+  bool has_level = false;
 };
 
 struct Mean {
@@ -45,7 +47,8 @@ struct Difference {
   /// Floats have the largest gap over the largest expected magnitude.
   double error = 0;
   /// The floats' squared gaps over their squared expected values. This and the cosine take each
-  /// row of logits less its mean, which softmax ignores.
+  /// row of logits less its mean, which softmax ignores, or with `has_level` the worse of both
+  /// ways.
   double energy = 0;
   std::optional<double> cosine;
   /// Integers have the share that is equal, and the first that is not.

@@ -59,6 +59,7 @@ void follow_budget(const Budget& budget, const std::string& name, const Type& ty
   Meaning& meaning = facts.reading.meaning;
   const bool wants_classes = budget.max_kl || budget.min_top_1;
   if (wants_classes && meaning != Meaning::probabilities) meaning = Meaning::logits;
+  if (wants_classes) facts.reading.has_level = false;
   if (budget.max_spectral_distance) meaning = Meaning::waveform;
   if (budget.min_matched && !facts.row_axis) {
     facts.row_axis = {type.ranked() && type.rank() > 1 && type.size(0) == 1 ? 1U : 0U, true};

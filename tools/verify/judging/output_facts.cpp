@@ -157,6 +157,7 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
     facts.has_classes = has_choice && meaning != Meaning::plain &&
                         (is_named_so || meaning == Meaning::probabilities ||
                          value->producer(Op::log_softmax) != nullptr);
+    facts.reading.has_level = !facts.has_classes;
     const bool is_heard = sound.contains(value) || mentions(name, {"audio", "wav"});
     if (is_heard && !facts.has_classes && has_shape_of_sound(value->type))
       meaning = Meaning::waveform;
