@@ -72,9 +72,10 @@ class Widening {
  public:
   void visit(Node& node) {
     if (is_to_widen(node)) return widen(node);
+    // The model's own casts stay, so that no rule fuses its float32 steps with its float16 ones.
+    if (node.op() == Op::cast && is_from_cast(node)) return;
     if (node.op() == Op::cast && gives_halves(node)) {
-      if (node.input(0).element() == f32 && !is_from_cast(node))
-        unrounded_[&node.output()] = &node.input(0);
+      if (node.input(0).element() == f32) unrounded_[&node.output()] = &node.input(0);
     } else if (node.has(trait::shape_only) ||
                (node.op() == Op::cast && node.output().element() == f32)) {
       read_unrounded(node);

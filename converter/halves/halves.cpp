@@ -15,7 +15,8 @@ bool covers(const HalfScope& scope, const Node& node) {
   const auto was_float16 = [&](std::string_view each) {
     return scope.float16_nodes.contains(each);
   };
-  return scope.is_whole || node.has(trait::moves) || std::ranges::any_of(node.origins, was_float16);
+  const bool only_moves = node.has(trait::moves) && half_operands(node).size() == 1;
+  return scope.is_whole || only_moves || std::ranges::any_of(node.origins, was_float16);
 }
 
 std::unordered_set<const Node*> readers_of_float32_weights(const Module& module,

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "runtime_stub/base/records.h"
 #include "runtime_stub/model/validate.h"
 #include "runtime_stub/session/workload.h"
 #include "runtime_stub/system/overflow.h"
@@ -36,15 +37,27 @@ Status overflow() {
                        "--samples that include such an input, or with --activations f32");
 }
 
-/// Whether no element is NaN or larger than `most`. A container of reals is not looked into.
+/// Whether no element is NaN or larger than `most`. Weights in panels are taken to be so.
 bool is_within(const Tensor& tensor, double most) {
-  if (!is_real(tensor.element)) return true;
-  if (tensor.container != Container::tensor) return false;
+  if (!is_real(tensor.element) || tensor.encoding != nullptr) return true;
+  if (tensor.container != Container::tensor) {
+    for (RecordReader reader(tensor); const std::optional<Tensor> item = reader.next();) {
+      if (!is_within(*item, most)) return false;
+    }
+    return true;
+  }
   const auto* end = tensor.as<const std::byte>() + tensor.bytes();
   for (const auto* at = tensor.as<const std::byte>(); at != end; at += size_of(tensor.element)) {
     if (!(std::abs(load_real(tensor.element, at)) <= most)) return false;
   }
   return true;
+}
+
+/// Whether a node gives an index, a count or an order, which would hide a NaN.
+bool chooses(Op op, const KernelCall& call) {
+  const auto holds_integers = [](const Tensor* result) { return is_integer(result->element); };
+  return op == Op::less || op == Op::less_equal ||
+         std::ranges::any_of(call.outputs, holds_integers);
 }
 
 }  // namespace
@@ -130,7 +143,7 @@ Status Executor::infer(NodeId id) {
 
 Status Executor::call(NodeId id, const KernelCall& call) {
   running_ = id;
-  if (allowed_overflow_) PITH_TRY(check_before_choice(call));
+  if (allowed_overflow_) PITH_TRY(follow_overflow(call));
   scratch_wanted_ = 0;
   Status status = options_.profiler == nullptr ? dispatch(call) : call_profiled(call);
   if (!extra_scratch_.empty()) {
@@ -182,34 +195,33 @@ Status Executor::call_checked(KernelFunction run, const KernelCall& call) {
     // large where no result is.
     widens_halves = true;
     scratch_wanted_ = 0;
-    if (!call_watched(find_kernel(op)->run, call).ok()) overflowed_ = true;
+    const bool fits = call_watched(find_kernel(op)->run, call).ok();
     widens_halves = false;
-    // The copies are rare, so they need neither fit nor be kept.
+    // The copies are rare, so no memory is planned or kept for them.
     scratch_wanted_ = 0;
     scratch_failure_ = {};
+    if (!fits) return overflow();
   }
   if (!overflowed_) return {};
   if (!model_.allows_infinity) return overflow();
-  if (!allowed_overflow_) allowed_overflow_ = running_;
+  if (!has_spread_) allowed_overflow_ = running_;
+  return {};
+}
+
+Status Executor::follow_overflow(const KernelCall& call) {
+  const Op op = model_.nodes[running_].op;
+  if (has(op, trait::shape_only) || has(op, trait::moves)) return {};
+  for (const Tensor* operand : call.inputs) {
+    if (operand == nullptr) continue;
+    if (!has_spread_) has_spread_ = !is_within(*operand, DBL_MAX);
+    if (chooses(op, call)) PITH_TRY(check_unspoilt(*operand, HUGE_VAL));
+  }
   return {};
 }
 
 Status Executor::check_unspoilt(const Tensor& tensor, double most) const {
-  if (!allowed_overflow_ || is_within(tensor, most)) return {};
+  if (!has_spread_ || is_within(tensor, most)) return {};
   return within(model_.nodes[*allowed_overflow_], overflow());
-}
-
-/// An index or a count would hide the NaN that it was chosen by.
-Status Executor::check_before_choice(const KernelCall& call) const {
-  const auto holds_integers = [](const Tensor* result) { return is_integer(result->element); };
-  if (has(model_.nodes[running_].op, trait::shape_only) ||
-      std::ranges::none_of(call.outputs, holds_integers)) {
-    return {};
-  }
-  for (const Tensor* operand : call.inputs) {
-    if (operand != nullptr) PITH_TRY(check_unspoilt(*operand, HUGE_VAL));
-  }
-  return {};
 }
 
 Status Executor::check_output(const Tensor& output) const {

@@ -61,7 +61,10 @@ class Executor final : public KernelContext {
   const KernelCall& whole_call(NodeId id) const { return calls_[id].call; }
 
   /// Forgets the overflows of an earlier run.
-  void begin_run() { allowed_overflow_.reset(); }
+  void begin_run() {
+    allowed_overflow_.reset();
+    has_spread_ = false;
+  }
   /// Fails if an overflow that the model allows may have spoilt its output.
   Status check_output(const Tensor& output) const;
 
@@ -80,7 +83,7 @@ class Executor final : public KernelContext {
     /// Is null for views, control flow and custom nodes.
     KernelFunction run;
     KernelCall call;
-    /// Whether an overflow fails the run.
+    /// Whether it is watched for overflows.
     bool is_checked;
     NodeState state = {};
   };
@@ -95,8 +98,8 @@ class Executor final : public KernelContext {
   Status dispatch(const KernelCall& call);
   Status call_watched(KernelFunction run, const KernelCall& call);
   Status call_checked(KernelFunction run, const KernelCall& call);
+  Status follow_overflow(const KernelCall& call);
   Status check_unspoilt(const Tensor& tensor, double most) const;
-  Status check_before_choice(const KernelCall& call) const;
   Status call_profiled(const KernelCall& call);
   Status call_custom(const KernelCall& call);
 
@@ -117,8 +120,10 @@ class Executor final : public KernelContext {
   NodeId running_ = 0;
   /// Whether any worker has met an overflow in the running node.
   std::atomic<bool> overflowed_ = false;
-  /// The first node of this run that has overflowed, where the model `allows_infinity`.
+  /// A node of this run that has overflowed, where the model `allows_infinity`.
   std::optional<NodeId> allowed_overflow_;
+  /// Whether a node has computed with infinity since. Until then, that is the right rounding.
+  bool has_spread_ = false;
 
   /// What a kernel wants beyond `scratch_`, as one that was not measured may, comes from buffers of
   /// its own, and `scratch_` then grows.

@@ -72,8 +72,8 @@ HWY_INLINE Vector log_of_one_plus(Vector x) {
   return s * fit(s * s);
 }
 
-/// Returns erfc(x * sqrt(2)) - 1, for x from 0 up. The polynomial is the eighth root of the first
-/// term. From 2.8 on, that is too little to show.
+/// Returns erfc(x * sqrt(2)) - 1, for x from 0 up. The polynomial fits the eighth root of erfc,
+/// which vanishes beside the 1 from x = 2.8 on.
 HWY_INLINE Vector tails_less_one(Vector x) {
   static constexpr Polynomial root{1.0F,           -1.9947107e-1F, -1.3926217e-1F,
                                    -5.8985096e-3F, 2.6324546e-2F,  1.1079258e-3F,

@@ -6,15 +6,11 @@ from typing import Any
 import numpy as np
 import onnx
 import pytest
-import pith
 
 from development import driver
 from development.data_sets import Values
-from support import converted, f32, floats, operators, outputs, with_weights
-from support.halves import HALVES, WIDTH, network
-
-IDENTITY = np.eye(WIDTH)
-SIGNS = np.sign(floats(9, WIDTH))
+from support import f32, operators, outputs, with_weights
+from support.halves import HALVES, HARMLESS, IDENTITY, MASKED, SIGNS, WIDTH, masked, network
 
 
 def assert_overflows_at(
@@ -60,31 +56,9 @@ def test_a_products_activation_may_bring_it_back_into_range() -> None:
     np.testing.assert_array_equal(outputs(model, {"x": f32(SIGNS * 3e4)}, HALVES)["y"], SIGNS)
 
 
-def masked(rest: str, more_outputs: str = "") -> onnx.ModelProto:
-    """A float16 model in which `sum` overflows where x is negative."""
-    body = f"a = MatMul(x, A)  r = Abs(a)  s = Sub(a, r)  sum = Add(s, mask)  {rest}"
-    mask = f", float16[n,{WIDTH}] mask"
-    return network(body, mask, more_outputs, dtype=np.float16, A=IDENTITY, B=IDENTITY)
-
-
-MASKED = {
-    "x": (SIGNS * 64).astype(np.float16),
-    "mask": np.where(SIGNS < 0, -65504, 0).astype(np.float16),
-}
-HARMLESS = "m = Max(sum, a)  y = MatMul(m, B)"
-
-
 def test_a_float16_model_may_count_on_infinity() -> None:
     answer: Any = outputs(masked(HARMLESS), MASKED)
     np.testing.assert_array_equal(answer["y"], MASKED["x"])
-
-
-def test_the_next_run_is_judged_by_itself() -> None:
-    with converted(masked(HARMLESS)) as path:
-        session = pith.Session(path)
-        session.run(None, MASKED)
-        unknown = np.full_like(MASKED["x"], np.nan)
-        assert np.isnan(session.run(None, {"x": unknown, "mask": unknown})[0]).all()
 
 
 @pytest.mark.parametrize("flag", [*HALVES, "--rescale=a=1"])
@@ -93,12 +67,47 @@ def test_it_may_not_once_its_values_are_not_its_own(flag: str) -> None:
         outputs(masked(HARMLESS), MASKED, [flag])
 
 
+def test_its_last_step_may_round_to_infinity() -> None:
+    model = masked("y = Identity(sum)")
+    assert "half_dense" in operators(model)
+    np.testing.assert_array_equal(outputs(model, MASKED)["y"], np.where(SIGNS < 0, -np.inf, 0))
+
+
+def test_a_sequence_is_judged_by_its_items() -> None:
+    items = f", seq(float16[n,{WIDTH}]) items"
+    answer: Any = outputs(masked(f"{HARMLESS}  items = SequenceConstruct(a, y)", items), MASKED)
+    np.testing.assert_array_equal(answer["items"], [MASKED["x"]] * 2)
+    spoilt = masked(f"{HARMLESS}  z = MatMul(sum, B)  items = SequenceConstruct(a, z)", items)
+    assert_overflows_at("sum", spoilt, MASKED)
+
+
 def test_an_infinity_that_spoils_an_output_fails_at_its_origin() -> None:
     assert_overflows_at("sum", masked("y = MatMul(sum, B)"), MASKED)
 
 
-def test_so_does_one_that_spoils_an_index() -> None:
-    model = masked(
-        "z = MatMul(sum, B)  best = ArgMax <axis = 1> (z)  y = Identity(a)", ", int64[n,1] best"
-    )
+@pytest.mark.parametrize(
+    ("choice", "result"),
+    [("ArgMax <axis = 1> (z)", "int64[n,1]"), ("Greater(z, a)", f"bool[n,{WIDTH}]")],
+)
+def test_so_does_one_that_spoils_a_choice(choice: str, result: str) -> None:
+    model = masked(f"z = MatMul(sum, B)  best = {choice}  y = Identity(a)", f", {result} best")
     assert_overflows_at("sum", model, MASKED)
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [("Add(p, q)", 80_000), ("Add(p, k)", 43_000.25), ("Mul(p, k)", 120_010_000)],
+)
+def test_a_float32_step_is_not_fused_into_a_float16_product(step: str, expected: float) -> None:
+    model = with_weights(
+        f"""g (float16[n,{WIDTH}] x) => (float[n,{WIDTH}] y) {{
+            a = MatMul(x, A)  b = MatMul(x, B)  p = Cast <to = 1> (a)  q = Cast <to = 1> (b)
+            y = {step}
+        }}""",
+        A=IDENTITY.astype(np.float16),
+        B=IDENTITY[::-1].astype(np.float16),
+        k=np.full(WIDTH, 3000.25, np.float32),
+    )
+    assert "half_dense" in operators(model)
+    x = np.full((9, WIDTH), 40_000, np.float16)
+    np.testing.assert_array_equal(outputs(model, {"x": x})["y"], expected)

@@ -56,3 +56,22 @@ def narrow_nodes(report: Any) -> set[str]:
 def relative_error(actual: Any, expected: Any) -> float:
     wanted = np.asarray(expected, np.float64)
     return float(np.linalg.norm(actual - wanted) / np.linalg.norm(wanted))
+
+
+IDENTITY = np.eye(WIDTH)
+SIGNS = np.sign(floats(9, WIDTH))
+
+
+def masked(rest: str, more_outputs: str = "") -> onnx.ModelProto:
+    """A float16 model in which `sum` overflows where x is negative."""
+    body = f"a = MatMul(x, A)  r = Abs(a)  s = Sub(a, r)  sum = Add(s, mask)  {rest}"
+    mask = f", float16[n,{WIDTH}] mask"
+    return network(body, mask, more_outputs, dtype=np.float16, A=IDENTITY, B=IDENTITY)
+
+
+# These are its inputs, and a rest in which the overflow does no harm.
+MASKED = {
+    "x": (SIGNS * 64).astype(np.float16),
+    "mask": np.where(SIGNS < 0, -65504, 0).astype(np.float16),
+}
+HARMLESS = "m = Max(sum, a)  y = MatMul(m, B)"
