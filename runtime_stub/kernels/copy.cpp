@@ -49,10 +49,8 @@ void transpose_plane(CpuFeatures cpu, const Axis& rows, const Axis& columns, int
                            4 ==
                        0;
   if (item_bytes == 4 && columns.strides[0] == 4 && aligned) {
-    const Planes plane{from,     columns.strides[1] / 4, to, rows.strides[0] / 4, columns.size,
-                       rows.size};
-    if (!colours && rows.size >= 4) return simd::transpose_words[cpu](plane);
-    return simd::transpose[cpu](from, plane.x_step, to, plane.y_step, plane.rows, plane.columns);
+    return simd::transpose[cpu](from, columns.strides[1] / 4, to, rows.strides[0] / 4, columns.size,
+                                rows.size);
   }
   // This goes by strips of columns, so that each cache line of the source is fetched once.
   constexpr int64_t strip = 32;

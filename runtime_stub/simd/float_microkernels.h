@@ -17,7 +17,6 @@ namespace pith::runtime::PITH_TARGET {
 #include "runtime_stub/simd/groups_of_four.h"
 #include "runtime_stub/simd/integer_gemv.h"
 #include "runtime_stub/simd/lines.h"
-#include "runtime_stub/simd/planes.h"
 #include "runtime_stub/simd/precise_functions.h"
 #include "runtime_stub/simd/quantization.h"
 #include "runtime_stub/simd/rounding.h"
