@@ -15,8 +15,9 @@ HWY_INLINE Vector power_of_two(Vector rounded) {
 
 /// Holds x as n * log(2) + r, where n is an integer and |r| is at most log(2) / 2.
 struct Reduced {
-  HWY_INLINE explicit Reduced(Vector x)
-      : rounded(hn::MulAdd(x, splat(1.44269504F), splat(rounder))), n(rounded - splat(rounder)) {
+  HWY_INLINE explicit Reduced(Vector x, float lift = 0)
+      : rounded(hn::MulAdd(x, splat(1.44269504F), splat(rounder + lift))),
+        n(rounded - splat(rounder + lift)) {
     // The first part of log(2) is short, so that its product with n is exact.
     r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
   }
@@ -32,6 +33,7 @@ struct Reduced {
     return fit(r);
   }
 
+  /// n + lift + rounder
   Vector rounded;
   Vector n;
   Vector r;
@@ -51,8 +53,8 @@ HWY_INLINE Vector exponential(Vector x) {
 
 /// x must be at most 0. A masked score becomes 0 without underflowing, which is slow on some CPUs.
 HWY_INLINE Vector softmax_term(Vector x) {
-  const Reduced reduced(x);
-  const Vector raised = reduced.exp_of_r() * power_of_two(reduced.rounded + splat(32));
+  const Reduced reduced(x, 32);
+  const Vector raised = reduced.exp_of_r() * power_of_two(reduced.rounded);
   return hn::IfThenZeroElse(x < splat(-104), raised) * splat(0x1p-32F);
 }
 

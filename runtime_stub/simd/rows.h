@@ -87,11 +87,13 @@ void online_softmax(const ColumnSoftmax& state, const float* scores, int64_t key
   for (int64_t column = 0; column < step; column += lanes) {
     const Vector before = load(state.largest + column);
     Vector chains[4] = {before, before, before, before};
-    for (int64_t key = 0; key < keys; key += 4) {
+    const float* score = scores + column;
+    for (int64_t left = keys / 4; left > 0; --left) {
       PITH_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        chains[i] = at_least(chains[i], load(scores + smaller(key + i, keys - 1) * step + column));
-      }
+      for (int i = 0; i < 4; ++i, score += step) chains[i] = at_least(chains[i], load(score));
+    }
+    for (int64_t left = keys % 4; left > 0; --left, score += step) {
+      chains[0] = at_least(chains[0], load(score));
     }
     const Vector largest = at_least(at_least(chains[0], chains[1]), at_least(chains[2], chains[3]));
     store(largest, state.largest + column);
