@@ -180,6 +180,14 @@ struct Patch {
   int64_t last_column;
 };
 
+/// The 3 by 3 taps of some panels of filters.
+template <class T>
+struct FilterTaps {
+  const T* first;
+  int64_t tap_step;
+  int64_t panel_step;
+};
+
 /// How far a GEMM's operands move from one of Winograd's points to the next.
 struct PointSteps {
   int64_t inputs;

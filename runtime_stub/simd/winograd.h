@@ -14,6 +14,13 @@ namespace winograd {
 inline constexpr float a = 0.625F;
 inline constexpr float b = 1.5F;
 
+/// The points at which a filter's transform is one of its taps, as a bit for each.
+inline constexpr uint64_t corners = 0b100001'000000'000000'000000'000000'100001;
+
+constexpr int64_t tap_of_corner(int64_t point) {
+  return (point < patch_span ? 0 : 6) + (point % 2 == 0 ? 0 : 2);
+}
+
 /// factor * x + y
 HWY_INLINE Vector scaled(float factor, Vector x, Vector y) {
   return multiply_add(splat(factor), x, y);
@@ -59,9 +66,12 @@ HWY_INLINE void transform_outputs(const Vector (&x)[patch_span], Vector (&y)[pat
   y[3] = scaled(at_a * a * a * a, odd_a, scaled(at_b * b * b * b, odd_b, x[5]));
 }
 
-HWY_INLINE void store_all(const Vector (&values)[patch_span], T* y, int64_t step) {
+/// Leaves out `ends` of the values at each end.
+HWY_INLINE void store_all(const Vector (&values)[patch_span], T* y, int64_t step, int ends = 0) {
+  y += ends * step;
   PITH_UNROLL
-  for (const Vector& value : values) {
+  for (int i = ends; i < patch_span - ends; ++i) {
+    const Vector value = values[i];
 #if PITH_NEON
     // Compilers do not choose the store that also steps, which saves an addition for each.
     if constexpr (sizeof value == lanes * sizeof(T)) {
@@ -124,12 +134,14 @@ void transform_filters(const T* panel, int64_t tap_step, int64_t count, T* point
     for (int row = 0; row < patch_span; ++row) {
       Vector transformed[patch_span];
       winograd::transform_taps(columns[0][row], columns[1][row], columns[2][row], transformed);
-      winograd::store_all(transformed, points + row * patch_span * point_step + index, point_step);
+      winograd::store_all(transformed, points + row * patch_span * point_step + index, point_step,
+                          row % (patch_span - 1) == 0 ? 1 : 0);
     }
   }
 }
 
-void multiply_points(const PanelGemm<T>& first, uint64_t points, const PointSteps& steps) {
+void multiply_points(const PanelGemm<T>& first, uint64_t points, const PointSteps& steps,
+                     const FilterTaps<T>& filters) {
   constexpr int64_t taps = 9;
   KRange<T> k_range = first.k_ranges[0];
   PanelGemm<T> product = first;
@@ -169,6 +181,11 @@ void multiply_points(const PanelGemm<T>& first, uint64_t points, const PointStep
     fetcher.piece.address = next.address + tap * tap_step + (point & (parts - 1)) * bytes;
     k_range.offset = first.k_ranges->offset + point * steps.inputs;
     k_range.weights = static_cast<const T*>(first.k_ranges->weights) + point * steps.weights;
+    product.panel_step = first.panel_step;
+    if (winograd::corners >> point & 1) {
+      k_range.weights = filters.first + winograd::tap_of_corner(point) * filters.tap_step;
+      product.panel_step = filters.panel_step;
+    }
     higher.result = lower.result = first.epilogue.result + point * steps.result;
     higher.addends[0] = lower.addends[0] = first.resumes ? lower.result : nullptr;
     if (middle > 0) higher_tile(product, higher, fetcher);

@@ -120,8 +120,11 @@ Status Winograd<T>::run() {
       if (own.patches.first != first) start_block(some, worker, own);
       for (int64_t channel = 0; channel < channels_; channel += depth) {
         const Interval piece{channel, std::min(channel + depth, channels_)};
-        transform_filters(panels, piece, worker);
-        for (const PointGroup& points : own.groups) multiply(points, panels, piece, worker);
+        const FilterTaps<T> filters = read_taps(panels, piece, worker);
+        transform_filters(filters, panels, piece, worker);
+        for (const PointGroup& points : own.groups) {
+          multiply(points, filters, panels, piece, worker);
+        }
       }
       transform_outputs(own, panels, worker);
     }
@@ -159,23 +162,28 @@ Patch Winograd<T>::output_patch(int64_t index) const {
 }
 
 template <class T>
-void Winograd<T>::transform_filters(Interval panels, Interval depth, size_t worker) const {
-  constexpr int64_t weight_step = point_step<T>(most_columns);
+FilterTaps<T> Winograd<T>::read_taps(Interval panels, Interval depth, size_t worker) const {
+  if (weights_.is_in_panels_of<T>()) {
+    return {weights_.as<T>() + (panels.first * weights_.columns + depth.first) * panel_rows,
+            channels_ * panel_rows, weights_.columns * panel_rows};
+  }
   const int64_t count = depth.size() * panel_rows;
-  for (int64_t panel = panels.first; panel < panels.last; ++panel) {
-    T* points = transformed_[worker] + (panel - panels.first) * count;
-    if (weights_.is_in_panels_of<T>()) {
-      Simd<T>::transform_filters[context_.cpu](
-          weights_.as<T>() + (panel * weights_.columns + depth.first) * panel_rows,
-          channels_ * panel_rows, count, points, weight_step);
-      continue;
-    }
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      weights_.read_panel(context_, panel,
-                          {tap * channels_ + depth.first, tap * channels_ + depth.last},
-                          widened_[worker] + tap * count);
-    }
-    Simd<T>::transform_filters[context_.cpu](widened_[worker], count, count, points, weight_step);
+  for (int64_t i = 0; i < panels.size() * taps; ++i) {
+    const int64_t start = i % taps * channels_;
+    weights_.read_panel(context_, panels.first + i / taps,
+                        {start + depth.first, start + depth.last}, widened_[worker] + i * count);
+  }
+  return {widened_[worker], count, taps * count};
+}
+
+template <class T>
+void Winograd<T>::transform_filters(const FilterTaps<T>& filters, Interval panels, Interval depth,
+                                    size_t worker) const {
+  const int64_t count = depth.size() * panel_rows;
+  for (int64_t i = 0; i < panels.size(); ++i) {
+    Simd<T>::transform_filters[context_.cpu](
+        filters.first + i * filters.panel_step, filters.tap_step, count,
+        transformed_[worker] + i * count, point_step<T>(most_columns));
   }
 }
 
@@ -208,8 +216,8 @@ void Winograd<T>::start_block(Interval patches, size_t worker, Block& block) con
 }
 
 template <class T>
-void Winograd<T>::multiply(const PointGroup& group, Interval panels, Interval depth,
-                           size_t worker) const {
+void Winograd<T>::multiply(const PointGroup& group, const FilterTaps<T>& filters, Interval panels,
+                           Interval depth, size_t worker) const {
   if (group.rows == 0) return;
   const KRange<T> k_range{group.inputs.data(), depth.first, depth.size(), transformed_[worker]};
   const bool wraps = depth.last == channels_;
@@ -226,7 +234,7 @@ void Winograd<T>::multiply(const PointGroup& group, Interval panels, Interval de
        .resumes = depth.first > 0,
        .upcoming =
            weights_.locate({panel, panel + panels.size()}, {column, column + depth.size()})},
-      group.points, {input_step_, point_step<T>(most_columns), sum_step_});
+      group.points, {input_step_, point_step<T>(most_columns), sum_step_}, filters);
 }
 
 template <class T>

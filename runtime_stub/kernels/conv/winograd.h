@@ -51,8 +51,11 @@ class Winograd {
   Patch input_patch(int64_t index) const;
   Patch output_patch(int64_t index) const;
 
-  void transform_filters(Interval panels, Interval depth, size_t worker) const;
-  void multiply(const PointGroup& group, Interval panels, Interval depth, size_t worker) const;
+  FilterTaps<T> read_taps(Interval panels, Interval depth, size_t worker) const;
+  void transform_filters(const FilterTaps<T>& filters, Interval panels, Interval depth,
+                         size_t worker) const;
+  void multiply(const PointGroup& group, const FilterTaps<T>& filters, Interval panels,
+                Interval depth, size_t worker) const;
   void transform_outputs(const Block& block, Interval panels, size_t worker) const;
 
   KernelContext& context_;
@@ -75,7 +78,7 @@ class Winograd {
   PerWorker<T> sums_;
   /// [point, panel, channel of the input, row of the panel]
   PerWorker<T> transformed_;
-  /// A piece of a panel, where the weights are not panels of T.
+  /// [panel, tap, channel of the input, row of the panel], where the weights are not panels of T.
   PerWorker<T> widened_;
 };
 
