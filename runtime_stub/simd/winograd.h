@@ -101,8 +101,11 @@ void transform_inputs(const Patch& patch, const T* x, const T* zeros, int64_t ch
       pixels[row][column] = column >= patch.first_column && column < last ? x + index : zeros;
     }
   }
-  for_each_strip(0, channels, [&](auto strip) PITH_INLINE_LAMBDA {
-    Vector by_column[patch_span][patch_span];
+  // Arm's registers hold the points of half the columns. Reading the pixels twice is quicker than
+  // spilling the others.
+  constexpr int at_once = PITH_NEON ? patch_span / 2 : patch_span;
+  const auto transform = [&](auto strip, int first) PITH_INLINE_LAMBDA {
+    Vector by_column[at_once][patch_span];
     Vector transformed[patch_span];
     PITH_UNROLL
     for (int row = 0; row < patch_span; ++row) {
@@ -111,14 +114,18 @@ void transform_inputs(const Patch& patch, const T* x, const T* zeros, int64_t ch
       for (int i = 0; i < patch_span; ++i) line[i] = strip.load(pixels[row][i]);
       winograd::transform_inputs(line, transformed);
       PITH_UNROLL
-      for (int i = 0; i < patch_span; ++i) by_column[i][row] = transformed[i];
+      for (int i = 0; i < at_once; ++i) by_column[i][row] = transformed[first + i];
     }
     PITH_UNROLL
-    for (int column = 0; column < patch_span; ++column) {
-      winograd::transform_inputs(by_column[column], transformed);
-      winograd::store_all(transformed, points + column * point_step + strip.index,
+    for (int i = 0; i < at_once; ++i) {
+      winograd::transform_inputs(by_column[i], transformed);
+      winograd::store_all(transformed, points + (first + i) * point_step + strip.index,
                           patch_span * point_step);
     }
+  };
+  for_each_strip(0, channels, [&](auto strip) PITH_INLINE_LAMBDA {
+    PITH_UNROLL
+    for (int first = 0; first < patch_span; first += at_once) transform(strip, first);
   });
 }
 
