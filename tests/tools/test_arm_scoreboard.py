@@ -9,7 +9,7 @@ import pytest
 
 from benchmark import manual
 from benchmark.arm import budgets, cycles, entrants, scoreboard, tables
-from benchmark.arm.emulator import Trace
+from benchmark.arm.emulator import Trace, join_pieces
 from benchmark.arm.scores import PEERS, PITH_ENTRANTS, Score
 from benchmark.arm.small_models import transformer
 
@@ -86,6 +86,17 @@ def test_the_cosine_is_centred_and_forgives_a_layout():
     assert entrants.centred_cosine(expected * np.nan, expected) == 0
     assert entrants.centred_cosine(expected[0], expected) == 0
     assert entrants.centred_cosine(np.array(3), np.array([3])) == 1
+
+
+def test_a_block_ends_at_a_branch_wherever_qemu_cuts_it():
+    add, branch = "1e212800", "54ffffa1"
+    # A loop of 10 turns starts at 4092. The code before it runs into its first turn.
+    lines = [f"1 4088 {add} {add}", f"9 4092 {add}", f"10 4096 {add}", f"10 4100 {branch}"]
+    assert join_pieces([*lines, f"1 4104 {add}"]) == {
+        (add, add, add, branch): 1,
+        (add, add, branch): 9,
+        (add,): 1,
+    }
 
 
 def test_the_blocks_that_are_not_timed_cost_as_much_per_instruction(monkeypatch):

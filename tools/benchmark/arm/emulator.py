@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from development.environment import cached_folder, tool
 Block = tuple[str, ...]
 
 L1_KIB = 64
+PLUGIN_SOURCE = Path(__file__).with_name("trace.c")
 
 
 @dataclass
@@ -37,14 +38,40 @@ def qemu() -> Path:
 
 
 def plugin() -> Path:
-    source = Path(__file__).with_name("trace.c")
-
     def fill(folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         flags = ["-O3", "-shared", "-fPIC"]
-        subprocess.run([os.environ["CC"], *flags, source, "-o", folder / "trace.so"], check=True)
+        subprocess.run(
+            [os.environ["CC"], *flags, PLUGIN_SOURCE, "-o", folder / "trace.so"], check=True
+        )
 
-    return cached_folder("plugin", [source.read_text()], fill) / "trace.so"
+    return cached_folder("plugin", [PLUGIN_SOURCE.read_text()], fill) / "trace.so"
+
+
+def is_branch(word: str) -> bool:
+    """System instructions are encoded in the same group, and count too."""
+    return int(word, 16) >> 26 & 0b111 == 0b101
+
+
+def join_pieces(lines: Iterable[str]) -> Counter[Block]:
+    """Returns the runs of blocks that end at a branch, from the plugin's lines.
+
+    qemu also cuts code at a page's end and after some length. A loop's estimate would then depend
+    on where the linker has put it.
+    """
+    code: dict[int, Block] = {}
+    entries: Counter[int] = Counter()
+    for count, address, *words in map(str.split, lines):
+        code[int(address)] = tuple(words)
+        entries[int(address)] += int(count)
+    runs: Counter[Block] = Counter()
+    for start in sorted(code):
+        block = code[start]
+        while not is_branch(block[-1]) and (rest := start + 4 * len(block)) in code:
+            entries[rest] -= entries[start]
+            block += code[rest]
+        runs[block] += entries[start]
+    return +runs
 
 
 def trace(
@@ -74,7 +101,4 @@ def trace(
             last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise GuestError(f"The run under qemu ended with {ended.returncode}: {last_words}")
         misses, *lines = report.read().splitlines()
-    runs: Counter[Block] = Counter()
-    for count, *words in map(str.split, lines):
-        runs[tuple(words)] += int(count)
-    return Trace(runs, list(map(int, misses.split())))
+    return Trace(join_pieces(lines), list(map(int, misses.split())))

@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmark.arm.emulator import PLUGIN_SOURCE
 from benchmark.entrants import peer_requirements
 from benchmark.results import PITH
 from development.data_sets import data_sets
@@ -44,9 +45,12 @@ class Score:
 
 
 def digest_of(model: Path) -> str:
-    """Covers the model, its first data set and the peers' versions."""
+    """Covers the model, its first data set, the peers' versions and qemu's plugin."""
     digest = hashlib.sha256(" ".join(peer_requirements()).encode())
-    for path in sorted([*model.glob("model.onnx*"), *data_sets(model)[0].iterdir()]):
+    for path in (
+        PLUGIN_SOURCE,
+        *sorted([*model.glob("model.onnx*"), *data_sets(model)[0].iterdir()]),
+    ):
         with open(path, "rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:12]

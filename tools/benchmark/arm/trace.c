@@ -2,7 +2,7 @@
 //
 // Its arguments are `report=FILE` and, to simulate data caches, `l1=KIB` with an `l2=KIB` for each
 // core. The report's first line has the misses of those caches in that order. Each other line is
-// "RUNS WORD...": how often a block of code ran, and its instructions.
+// "RUNS ADDRESS WORD...": how often a piece of code ran, where it lies, and its instructions.
 //
 // Nothing is instrumented before the first call, so the caches start empty.
 #include <inttypes.h>
@@ -19,6 +19,7 @@ typedef struct {
 typedef void OnAccess(unsigned processor, uint32_t kind, uint64_t address, void* data);
 void* qemu_plugin_scoreboard_new(size_t size);
 uint64_t qemu_plugin_u64_sum(Counter counter);
+uint64_t qemu_plugin_tb_vaddr(void* code);
 size_t qemu_plugin_tb_n_insns(void* code);
 void* qemu_plugin_tb_get_insn(void* code, size_t index);
 size_t qemu_plugin_insn_data(void* instruction, void* bytes, size_t size);
@@ -45,6 +46,7 @@ typedef struct {
 typedef struct Block {
   struct Block* next;
   Counter runs;
+  uint64_t address;
   size_t length;
   uint32_t words[];
 } Block;
@@ -84,7 +86,10 @@ static void on_access(unsigned processor, uint32_t kind, uint64_t address, void*
 static void on_translation(uint64_t plugin, void* code) {
   const size_t length = qemu_plugin_tb_n_insns(code);
   Block* block = malloc(sizeof *block + length * sizeof block->words[0]);
-  *block = (Block){blocks, {qemu_plugin_scoreboard_new(sizeof(uint64_t)), 0}, length};
+  *block = (Block){blocks,
+                   {qemu_plugin_scoreboard_new(sizeof(uint64_t)), 0},
+                   qemu_plugin_tb_vaddr(code),
+                   length};
   blocks = block;
   qemu_plugin_register_vcpu_tb_exec_inline_per_vcpu(code, inline_add, block->runs, 1);
   for (size_t i = 0; i < length; ++i) {
@@ -102,7 +107,7 @@ static void write_report(void) {
   for (const Block* block = blocks; block != NULL; block = block->next) {
     const uint64_t runs = qemu_plugin_u64_sum(block->runs);
     if (runs == 0) continue;
-    fprintf(file, "\n%" PRIu64, runs);
+    fprintf(file, "\n%" PRIu64 " %" PRIu64, runs, block->address);
     for (size_t i = 0; i < block->length; ++i) fprintf(file, " %08" PRIx32, block->words[i]);
   }
   fclose(file);
