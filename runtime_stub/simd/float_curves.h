@@ -9,7 +9,7 @@ namespace pith::runtime::PITH_TARGET {
 HWY_INLINE void apply_curve(const ActivationParameters& activation, const Rows& at) {
   switch (activation.function) {
     case Activation::sigmoid: return unary_rows<sigmoid>(at);
-    case Activation::silu: return unary_rows<silu>(at);
+    case Activation::silu: return unary_rows<silu, strips_together>(at);
     case Activation::tanh: return unary_rows<hyperbolic_tangent>(at);
     case Activation::gelu: return unary_rows<gelu, strips_together>(at);
     case Activation::gelu_tanh: return unary_rows<gelu_tanh>(at);

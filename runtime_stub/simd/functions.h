@@ -51,11 +51,15 @@ HWY_INLINE Vector exponential(Vector x) {
 #endif
 }
 
+/// 2^32 * exp(x), for x from -105 to 0. The factor keeps it a normal number.
+HWY_INLINE Vector lifted_exponential(Vector x) {
+  const Reduced reduced(x, 32);
+  return reduced.exp_of_r() * power_of_two(reduced.rounded);
+}
+
 /// x must be at most 0. A masked score becomes 0 without underflowing, which is slow on some CPUs.
 HWY_INLINE Vector softmax_term(Vector x) {
-  const Reduced reduced(x, 32);
-  const Vector raised = reduced.exp_of_r() * power_of_two(reduced.rounded);
-  return hn::IfThenZeroElse(x < splat(-104), raised) * splat(0x1p-32F);
+  return hn::IfThenZeroElse(x < splat(-104), lifted_exponential(x)) * splat(0x1p-32F);
 }
 
 /// exp(x) - 1, for |x| up to 87.
@@ -101,8 +105,9 @@ HWY_INLINE Vector hyperbolic_tangent(Vector x) {
 }
 
 HWY_INLINE Vector sigmoid(Vector x) {
-  const Vector small = exponential(hn::Neg(hn::Abs(x)));
-  return hn::IfThenElse(x < splat(0), small, splat(1)) / (small + splat(1));
+  const Vector small = lifted_exponential(raised_to(hn::Neg(hn::Abs(x)), splat(-105)));
+  const Vector large = splat(0x1p32F);
+  return hn::IfThenElse(x < splat(0), small, large) / (small + large);
 }
 
 HWY_INLINE Vector silu(Vector x) { return x * sigmoid(x); }

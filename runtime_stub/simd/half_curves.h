@@ -28,19 +28,32 @@ inline void activate_in_float(const ActivationParameters& activation, const Rows
   }
 }
 
-/// It is right to within 0.0015 of |x| or of 1, whichever is less, of which the result's own
-/// rounding is 0.001. The polynomial is the square root of the chance that a standard normal
-/// variable lies beyond |x|.
+// GELU and SiLU are max(x, 0) - |x| * tail(|x|), where the tail is the chance that a normal or a
+// logistic variable lies beyond |x|. A root of it is near a polynomial. Both are right to within
+// 0.002 of |x| or of 1, whichever is less, besides the result's own rounding.
+
+HWY_INLINE Vector less_tail(Vector x, Vector size, Vector square_root) {
+  return multiply_subtract(size * square_root, square_root, raised_to(x, splat(0)));
+}
+
 HWY_INLINE Vector gelu(Vector x) {
-  static constexpr Polynomial fit{0.70703125F,   -0.274169922F,   -0.0835571289F,
-                                  0.0573425293F, -0.00896453857F, 0.00034236908F};
+  static constexpr Polynomial square_root{0.70703125F,   -0.274169922F,   -0.0835571289F,
+                                          0.0573425293F, -0.00896453857F, 0.00034236908F};
   const Vector size = lowered_to(magnitude(x), splat(4));
-  const Vector root = fit(size);
-  return multiply_subtract(size * root, root, raised_to(x, splat(0)));
+  return less_tail(x, size, square_root(size));
+}
+
+HWY_INLINE Vector silu(Vector x) {
+  static constexpr Polynomial fourth_root{0.840820312F,   -0.105041504F,    -0.0223083496F,
+                                          0.00710678101F, -0.000691413879F, 2.29477882e-5F};
+  const Vector size = lowered_to(magnitude(x), splat(12));
+  const Vector root = fourth_root(size);
+  return less_tail(x, size, root * root);
 }
 
 HWY_INLINE void apply_curve(const ActivationParameters& activation, const Rows& at) {
   if (activation.function == Activation::gelu) return unary_rows<gelu, strips_together>(at);
+  if (activation.function == Activation::silu) return unary_rows<silu, strips_together>(at);
   activate_in_float(activation, at);
 }
 
