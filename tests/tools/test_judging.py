@@ -57,6 +57,16 @@ def test_a_shift_counts_unless_the_output_is_logits():
     assert mixed_up(*logits, "--min-cosine=0.99").returncode == 0
 
 
+def test_a_float32_output_behind_half_floats_may_lack_their_least_step():
+    model = with_weights(
+        """g (float16[9,64] x) => (float[9,64] y) {
+        a = MatMul(x, w)  s = Mul(a, gains)  b = Mul(s, gains)  y = Cast <to = 1> (b) }""",
+        w=floats(64, 64).astype(np.float16),
+        gains=np.array([1] * 32 + [2**-16] * 32, np.float16),
+    )
+    assert verified(model)["ok"]
+
+
 def test_one_small_value_among_large_ones():
     model = """g (float[5] x) => (float[5] y) <float[5] k = {9e3, 9e3, 9e3, 9e3, %g}> {
         t = Tanh(x)  y = Mul(t, k) }"""

@@ -227,10 +227,12 @@ class Judge::OfOutput {
     const double tolerance =
         facts_.has_labels ? 0 : std::max(tolerance_for(facts_), is_coarse ? 1e-2 : 0);
     const double allowed = is_coarse ? grade_or_bytes().outliers * difference_.nonzeros : 0;
+    // Half floats have no finer step, though a runtime may skip the cast that rounds to them.
+    const double step = facts_.activation_bits == 16 && !facts_.has_labels ? 0x1p-24 : 0;
     const Spread& spread = reruns_.spread();
     Spread::Outliers found;
     for (int64_t before = INT64_MAX;; before = found.count, reruns_.widen_spread()) {
-      found = spread.outliers(name_, actual_, tolerance);
+      found = spread.outliers(name_, actual_, tolerance, step);
       is_swamped_ = found.is_swamped && !is_coarse && difference_.error > tolerance;
       if (found.count <= allowed) return std::nullopt;
       // More runs help only a few values each.

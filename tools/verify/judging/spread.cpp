@@ -62,7 +62,7 @@ bool Spread::changes_form(const std::string& name) const {
 }
 
 Spread::Outliers Spread::outliers(const std::string& name, const PortValue& actual,
-                                  double tolerance) const {
+                                  double tolerance, double step) const {
   Outliers found = {.is_swamped = covers(name)};
   double worst = 1;
   for (size_t t = 0; t < actual.tensors.size(); ++t) {
@@ -70,7 +70,7 @@ Spread::Outliers Spread::outliers(const std::string& name, const PortValue& actu
     const std::vector<double> a = actual.tensors[t].reals();
     const std::vector<double> b = expected.reals();
     const float* distances = covers(name) ? outputs_.at(name).distances[t].data() : nullptr;
-    const double floor = least_normal(expected.element());
+    const double floor = std::max(least_normal(expected.element()), step);
     std::optional<int64_t> where;
     for (int64_t i = 0; i < std::ssize(b); ++i) {
       const double noise = distances != nullptr ? margin * distances[i] : 0;

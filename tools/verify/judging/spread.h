@@ -36,8 +36,9 @@ class Spread {
   bool changes_form(const std::string& name) const;
 
   /// Finds the values that are off by more than `tolerance` of themselves and a few times their
-  /// spread. `actual` must have the expected shapes.
-  Outliers outliers(const std::string& name, const PortValue& actual, double tolerance) const;
+  /// spread, and by more than `step`. `actual` must have the expected shapes.
+  Outliers outliers(const std::string& name, const PortValue& actual, double tolerance,
+                    double step = 0) const;
 
  private:
   struct Output {
