@@ -93,6 +93,26 @@ class Narrower {
   Copies copies_;
 };
 
+/// Whether half floats are widened again on their way into a product.
+bool feeds_product(const Value& halves, const std::unordered_set<const Node*>& feeders) {
+  return std::ranges::any_of(halves.uses(), [&](Use use) {
+    const Node& user = *use.user;
+    if (user.op() == Op::transpose) return feeds_product(user.output(), feeders);
+    return user.op() == Op::cast && feeders.contains(&user);
+  });
+}
+
+/// The model's own cast is where an input that is too large overflows.
+void check_own_casts(Module& module, const std::unordered_set<const Node*>& feeders) {
+  walk(module.body(), [&](Node& node) {
+    const bool narrows =
+        node.op() == Op::cast && node.input(0).element() == f32 && node.output().element() == f16;
+    if (narrows && feeds_product(node.output(), feeders)) {
+      replace_node(node, Op::cast, half_attributes(node));
+    }
+  });
+}
+
 /// Shapes and the model's own narrowing casts do without a float32 copy.
 void drop_needless_casts(Module& module) {
   walk(module.body(), [](Node& node) {
@@ -115,6 +135,7 @@ void drop_needless_casts(Module& module) {
 
 void narrow_layers(Module& module, std::span<Layer> layers) {
   const std::unordered_set<const Node*> feeders = feeders_of_products(module);
+  check_own_casts(module, feeders);
   Narrower narrower;
   for (Layer& layer : layers | std::views::filter(&Layer::is_narrow)) {
     Node* node = layer.node;

@@ -73,6 +73,17 @@ def test_its_last_step_may_round_to_infinity() -> None:
     np.testing.assert_array_equal(outputs(model, MASKED)["y"], np.where(SIGNS < 0, -np.inf, 0))
 
 
+@pytest.mark.parametrize("flags", [[], HALVES], ids=str)
+def test_an_input_that_is_too_large_fails_at_the_models_own_cast(flags: list[str]) -> None:
+    model = with_weights(
+        f"""g (float[1,{WIDTH},9,9] x) => (float[1,{WIDTH},9,9] y) {{
+            h = Cast <to = 10> (x)  a = Conv(h, w)  y = Cast <to = 1> (a)
+        }}""",
+        w=(IDENTITY / 8).astype(np.float16).reshape(WIDTH, WIDTH, 1, 1),
+    )
+    assert_overflows_at("h", model, {"x": np.full((1, WIDTH, 9, 9), 1e5, np.float32)}, flags)
+
+
 def test_a_sequence_is_judged_by_its_items() -> None:
     items = f", seq(float16[n,{WIDTH}]) items"
     answer: Any = outputs(masked(f"{HARMLESS}  items = SequenceConstruct(a, y)", items), MASKED)
