@@ -39,6 +39,9 @@ HWY_INLINE Vector multiply_subtract(Vector a, Vector b, Vector c) {
 }
 
 HWY_INLINE Vector magnitude(Vector x) { return {float32::magnitude(x.wide)}; }
+HWY_INLINE Vector power_of_two(Vector rounded) {
+  return {float32::from_half_bits(hn::ShiftLeft<10>(float32::to_half_bits(rounded.wide)))};
+}
 HWY_INLINE Vector if_negative(Vector x, Vector yes, Vector no) {
   return {float32::if_negative(x.wide, yes.wide, no.wide)};
 }

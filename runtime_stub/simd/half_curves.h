@@ -28,32 +28,44 @@ inline void activate_in_float(const ActivationParameters& activation, const Rows
   }
 }
 
-// GELU and SiLU are max(x, 0) - |x| * tail(|x|), where the tail is the chance that a normal or a
-// logistic variable lies beyond |x|. A root of it is near a polynomial. Both are right to within
-// 0.002 of |x| or of 1, whichever is less, besides the result's own rounding.
-
-HWY_INLINE Vector less_tail(Vector x, Vector size, Vector square_root) {
-  return multiply_subtract(size * square_root, square_root, raised_to(x, splat(0)));
-}
-
+/// It is right to within 0.0015 of |x| or of 1, whichever is less, of which the result's own
+/// rounding is 0.001. The polynomial is the square root of the chance that a standard normal
+/// variable lies beyond |x|.
 HWY_INLINE Vector gelu(Vector x) {
-  static constexpr Polynomial square_root{0.70703125F,   -0.274169922F,   -0.0835571289F,
-                                          0.0573425293F, -0.00896453857F, 0.00034236908F};
+  static constexpr Polynomial fit{0.70703125F,   -0.274169922F,   -0.0835571289F,
+                                  0.0573425293F, -0.00896453857F, 0.00034236908F};
   const Vector size = lowered_to(magnitude(x), splat(4));
-  return less_tail(x, size, square_root(size));
+  const Vector root = fit(size);
+  return multiply_subtract(size * root, root, raised_to(x, splat(0)));
 }
 
-HWY_INLINE Vector silu(Vector x) {
-  static constexpr Polynomial fourth_root{0.840820312F,   -0.105041504F,    -0.0223083496F,
-                                          0.00710678101F, -0.000691413879F, 2.29477882e-5F};
-  const Vector size = lowered_to(magnitude(x), splat(12));
-  const Vector root = fourth_root(size);
-  return less_tail(x, size, root * root);
+#ifdef PITH_HALF_ARITHMETIC
+/// exp(-x), for x from 0 to 16. The factor 2^8 keeps its power of two a normal number.
+HWY_INLINE Vector falling_exponential(Vector x) {
+  // Adding this rounds to an integer n, and leaves n + 8 as a biased exponent in the low bits.
+  constexpr float rounder = 1024 + 15 + 8;
+  static constexpr Polynomial fit{0x1p-8F * 0.999023438F, 0x1p-8F * -0.998535156F,
+                                  0x1p-8F * 0.5078125F, 0x1p-8F * -0.166503906F};
+  const Vector rounded = multiply_add(x, splat(-1.44269504F), splat(rounder));
+  const Vector rest = multiply_add(rounded - splat(rounder), splat(0.69314718F), x);
+  return power_of_two(rounded) * fit(rest);
 }
+
+/// max(x, 0) - |x| * e / (1 + e), where e is exp(-|x|). A polynomial stands in for the division.
+HWY_INLINE Vector silu(Vector x) {
+  static constexpr Polynomial over_one_plus{0.999511719F, -0.983398438F, 0.859375F, -0.522949219F,
+                                            0.147949219F};
+  const Vector size = lowered_to(magnitude(x), splat(16));
+  const Vector e = falling_exponential(size);
+  return multiply_subtract(size * e, over_one_plus(e), raised_to(x, splat(0)));
+}
+#endif
 
 HWY_INLINE void apply_curve(const ActivationParameters& activation, const Rows& at) {
   if (activation.function == Activation::gelu) return unary_rows<gelu, strips_together>(at);
+#ifdef PITH_HALF_ARITHMETIC
   if (activation.function == Activation::silu) return unary_rows<silu, strips_together>(at);
+#endif
   activate_in_float(activation, at);
 }
 

@@ -32,6 +32,10 @@ PITH_PARTIAL_ACCESS void store_first(Vector value, Half* y, size_t count) {
 HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector c) { return vfmaq_f16(c, a, b); }
 HWY_INLINE Vector multiply_subtract(Vector a, Vector b, Vector c) { return vfmsq_f16(c, a, b); }
 HWY_INLINE Vector magnitude(Vector x) { return vabsq_f16(x); }
+/// Computes 2^(n - 15) from 1024 + n, for n from 1 to 30, and 0 from 1024.
+HWY_INLINE Vector power_of_two(Vector rounded) {
+  return vreinterpretq_f16_u16(vshlq_n_u16(vreinterpretq_u16_f16(rounded), 10));
+}
 HWY_INLINE Vector if_negative(Vector x, Vector yes, Vector no) {
   return vbslq_f16(vcltzq_f16(x), yes, no);
 }

@@ -142,7 +142,7 @@ void transform_filters(const T* panel, int64_t tap_step, int64_t count, T* point
       Vector transformed[patch_span];
       winograd::transform_taps(columns[0][row], columns[1][row], columns[2][row], transformed);
       winograd::store_all(transformed, points + row * patch_span * point_step + index, point_step,
-                          row % (patch_span - 1) == 0 ? 1 : 0);
+                          winograd::corners >> (row * patch_span) & 1);
     }
   }
 }

@@ -222,6 +222,20 @@ TEST(HalfFloats, ActivationsAreCloseAndDoNotOverflow) {
   }
 }
 
+TEST(HalfFloats, SiluKeepsTheDigitsOfItsTail) {
+  std::vector<Half> x;
+  for (int step = 64; step <= 640; ++step)
+    x.push_back(math::to_half(static_cast<float>(step) / -64));
+  for (const CpuFeatures cpu : cpu_feature_sets()) {
+    std::vector<Half> y(x.size());
+    simd::half::activate[cpu]({Activation::silu}, x.data(), y.data(), std::ssize(x));
+    for (size_t i = 0; i < x.size(); ++i) {
+      const double value = math::to_float(x[i]);
+      ASSERT_NEAR(math::to_float(y[i]) * (1 + std::exp(-value)) / value, 1, 4 * epsilon) << value;
+    }
+  }
+}
+
 TEST(HalfFloats, OnlyAnOverflowRaisesTheFlag) {
   const auto overflows = [](Op op, const std::vector<OwnedTensor>& operands,
                             const Attributes& attributes, CpuFeatures cpu) {
