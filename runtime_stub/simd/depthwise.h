@@ -12,8 +12,12 @@ HWY_INLINE const T* first_tap(const T* weights, int64_t panel_step, uint64_t cha
 
 struct DepthwiseWindow : Finisher {
   HWY_INLINE Vector add(Vector sum, Vector input, const Tap& tap, int64_t channel) const {
-    const T* first = first_tap(weights, panel_step, channel);
-    return multiply_add(input, load(first + tap.index * panel_rows), sum);
+    const T* own = first_tap(weights, panel_step, channel) + tap.index * panel_rows;
+    // The channels that lines leave over may start where a whole vector no longer fits the panel.
+    if constexpr (lanes > line_channels) {
+      return multiply_add(input, load_first(own, panel_rows - channel % panel_rows), sum);
+    }
+    return multiply_add(input, load(own), sum);
   }
 
   const T* weights;
