@@ -93,6 +93,8 @@ std::span<const Option> table() {
       {"activations", "f32|f16|int8", syntax::activations, all_fields,
        "Computes in half floats, or quantizes the inputs of 8-bit products. Without it, each "
        "node keeps the model's own type."},
+      {"ports", "int8|uint8", syntax::ports, FIELD(ports),
+       "Makes the float inputs and outputs of an integer graph take and give bytes."},
       {"plan", "PATH", syntax::plan, all_fields,
        "Gives weight tensors and nodes the precisions and scales that --save-plan wrote."},
       {"width", "NAME=PRECISION", syntax::precisions, FIELD(weights.named),

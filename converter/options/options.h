@@ -4,6 +4,7 @@
 #include <array>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -29,6 +30,8 @@ struct ConvertOptions {
   HalfOptions halves;
   /// The inputs that the file takes as NHWC instead of NCHW.
   std::set<std::string> channels_last;
+  /// The type of the quantized inputs and outputs, unless they keep the source's.
+  std::optional<ElementType> ports;
   StateOptions states;
   /// A callback that is told how many bytes of the weights are written, and of how many.
   std::function<void(uint64_t done, uint64_t total)> while_writing;

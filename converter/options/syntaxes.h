@@ -284,6 +284,15 @@ inline const Syntax<ConvertOptions> activations = {
                     use == HalfOptions::Use::never ? "f32" : "f16");
     }};
 
+inline const Syntax<std::optional<ElementType>> ports = {
+    [](const Given& given, auto& type) {
+      const bool is_signed = choose("--ports type", given.values.back(), {"int8", "uint8"}) == 0;
+      type = is_signed ? ElementType::i8 : ElementType::u8;
+    },
+    [](const auto& type, const auto&) {
+      return unless(!type, type == ElementType::i8 ? "int8" : "uint8");
+    }};
+
 inline const Syntax<Precisions> precisions = {
     [](const Given& given, Precisions& named) {
       for (const auto& [name, text] : given.settings()) named[name] = Precision::parse(text);

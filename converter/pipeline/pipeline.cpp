@@ -1,6 +1,7 @@
 #include "converter/pipeline/pipeline.h"
 
 #include "converter/halves/narrow.h"
+#include "converter/ports/integer_ports.h"
 #include "optimizer/ir/verifier.h"
 
 namespace pith {
@@ -45,6 +46,7 @@ void compile(Conversion& conversion, const Backend& backend) {
   optimize_for(conversion, backend);
   const Gathers embeddings = narrow_activations(conversion);
   conversion.weights = compress_weights(module, conversion.rounding, embeddings);
+  if (conversion.options.ports) quantize_ports(module, *conversion.options.ports);
   backend.lower(conversion);
   show(conversion.options.optimize, "close", module);
   verify(module);
