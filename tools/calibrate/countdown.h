@@ -11,7 +11,7 @@ using ShowProgress = std::function<void(std::string)>;
 
 class Countdown {
  public:
-  /// `task` names the steps, as "measuring sample" does.
+  /// `task` names the steps, as "measuring sample" does. `show` may be empty.
   Countdown(ShowProgress show, std::string task, size_t steps)
       : show_(std::move(show)), task_(std::move(task)), steps_(steps) {}
 

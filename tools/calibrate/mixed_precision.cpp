@@ -8,6 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "converter/weights/panels.h"
+#include "schema/file_layout.h"
+#include "tools/calibrate/attribution.h"
 #include "tools/calibrate/precision_trials.h"
 #include "tools/report/text_layout.h"
 
@@ -17,38 +20,40 @@ namespace {
 constexpr std::array candidates = {Precision{4, 128}, precisions::int4, precisions::int8,
                                    precisions::f16, precisions::f32};
 
+/// The trials that measure the tensors share these runs, so few tensors get many samples each.
+constexpr size_t most_measuring_runs = 96;
+
 /// One precision of one tensor.
 struct Option {
   Quantizer::Result rounded;
-  /// Both are estimates.
   double bytes = 0;
+  /// It is an estimate.
   double error = 0;
 };
 
 /// A tensor's options from the narrowest on. Each has less error than the last, at a rising price.
 using Ladder = std::vector<Option>;
 
-double estimated_bytes(const Constant& matrix, Precision precision) {
-  const int64_t rows = matrix.shape()[0];
-  const int64_t columns = matrix.count() / rows;
-  const int64_t blocks =
-      precision.block == 0 ? 1 : (columns + precision.block - 1) / precision.block;
-  return static_cast<double>(matrix.count()) * precision.bits / 8 +
-         (precision.is_integer() ? 4 * rows * blocks : 0);
-}
-
-/// Sums the squared rounding errors of evenly spread rows.
-double squared_rounding(const Constant& exact, const Constant& rounded) {
+/// Returns the squared rounding errors over the squared weights, of evenly spread rows.
+double relative_rounding(const Constant& exact, const Constant& rounded) {
   constexpr int64_t most_rows = 256;
   const int64_t rows = exact.shape()[0];
   const int64_t columns = exact.count() / rows;
-  double sum = 0;
+  std::vector<float> a(columns);
+  std::vector<float> b(columns);
+  double gaps = 0;
+  double squares = 0;
   for (int64_t row = 0; row < rows; row += rows / most_rows + 1) {
-    const std::vector<double> a = exact.piece(row * columns, columns).reals();
-    const std::vector<double> b = rounded.piece(row * columns, columns).reals();
-    for (int64_t i = 0; i < columns; ++i) sum += a[i] == b[i] ? 0 : (a[i] - b[i]) * (a[i] - b[i]);
+    exact.read(row * columns, columns, a.data());
+    rounded.read(row * columns, columns, b.data());
+    for (int64_t i = 0; i < columns; ++i) {
+      if (!std::isfinite(a[i])) continue;
+      const double gap = double{a[i]} - b[i];
+      gaps += gap * gap;
+      squares += double{a[i]} * a[i];
+    }
   }
-  return sum;
+  return gaps > 0 ? gaps / squares : 0;
 }
 
 double gain(const Option& from, const Option& to) {
@@ -62,8 +67,8 @@ Ladder ladder_of(const WeightTensor& tensor, std::optional<Precision> fixed) {
   for (const Precision wanted : candidates) {
     if (tensor.suited(wanted) != wanted) continue;
     Option option = {tensor.at(wanted)};
-    option.bytes = estimated_bytes(tensor.values, option.rounded.precision);
-    option.error = squared_rounding(tensor.values, option.rounded.values);
+    option.bytes = static_cast<double>(format::aligned(Panels(option.rounded.values).bytes()));
+    option.error = relative_rounding(tensor.values, option.rounded.values);
     while (!ladder.empty() && option.bytes <= ladder.back().bytes &&
            option.error <= ladder.back().error) {
       ladder.pop_back();
@@ -86,23 +91,16 @@ class Search {
   /// Each tensor's place on its ladder.
   using Rungs = std::vector<size_t>;
 
-  Search(const PrecisionTrials& trials, const ConvertOptions& options,
-         const std::function<void(std::string)>& progress)
-      : trials_(trials), options_(options) {
+  Search(PrecisionTrials& trials, const ConvertOptions& options, const ShowProgress& progress)
+      : trials_(trials), options_(options), progress_(progress) {
     const std::vector<WeightTensor>& tensors = trials.tensors();
     const auto fixed = named_precisions(tensors, options.weights);
-    // Half-float activations have an error of their own.
-    const double floor = trials.loss(PrecisionTrials::Roundings(tensors.size())).energy;
+    Countdown countdown(progress, "rounding tensor", tensors.size());
     for (size_t i = 0; i < tensors.size(); ++i) {
-      progress(fmt::format("measuring tensor {} of {}", i + 1, tensors.size()));
-      Ladder& ladder = ladders_.emplace_back(ladder_of(tensors[i], fixed[i]));
-      if (ladder.size() == 1) continue;
-      // The outputs' error is in proportion to the weights', so one precision tells of all.
-      PrecisionTrials::Roundings alone(tensors.size());
-      alone[i] = &ladder.front().rounded.values;
-      const double factor = std::abs(trials.loss(alone).energy - floor) / ladder.front().error;
-      for (Option& option : ladder) option.error *= factor;
+      countdown.next();
+      ladders_.push_back(ladder_of(tensors[i], fixed[i]));
     }
+    measure_errors();
     order_widenings();
   }
 
@@ -113,35 +111,34 @@ class Search {
     return rungs;
   }
 
-  /// Returns the least number of widenings with which something holds, or one more than there are.
-  size_t first_where(const auto& holds) const {
-    const auto counts = std::views::iota(size_t{0}, widenings_.size() + 1);
-    return std::ranges::partition_point(counts,
-                                        [&](size_t count) { return !holds(after(count)); }) -
-           counts.begin();
+  /// Returns the narrowest rungs that keep a cosine on all samples, or else the widest.
+  std::pair<Rungs, Loss> keeping(double min_cosine) const {
+    const auto [count, loss] = trials_.fidelity().first_allowed(
+        widenings_.size() + 1, [&](size_t each) { return trials_.load(roundings(after(each))); },
+        [&](const Loss& each) { return each.least() >= min_cosine; }, progress_);
+    return {after(count), loss};
   }
 
-  /// Where the next widening is too large, takes the later ones that fit.
-  Rungs filled(size_t count, uint64_t most_bytes) const {
-    Rungs rungs = after(count);
-    double room = static_cast<double>(most_bytes - bytes(rungs));
-    std::vector<bool> stuck(ladders_.size());
-    for (const size_t tensor : widenings_ | std::views::drop(count)) {
-      if (stuck[tensor]) continue;
-      const double cost = ladders_[tensor][rungs[tensor] + 1].bytes - at(rungs, tensor).bytes;
-      Rungs wider = rungs;
-      ++wider[tensor];
-      const uint64_t size = cost <= room ? bytes(wider) : UINT64_MAX;
-      stuck[tensor] = size > most_bytes;
-      if (stuck[tensor]) continue;
-      rungs = wider;
-      room = static_cast<double>(most_bytes - size);
+  /// Returns the best rungs for a file of at most this size, or else the narrowest.
+  Rungs within(uint64_t most_bytes) const {
+    progress_("fitting the budget");
+    const auto excess = [&](const Rungs& rungs) {
+      return static_cast<double>(bytes(rungs)) - static_cast<double>(most_bytes);
+    };
+    // The ladders know the weights' bytes, but the graph also grows a little with their precisions.
+    double room = -excess(after(0));
+    for (double caution = 1; room > 0; caution *= 2) {
+      Rungs rungs = filling(room);
+      const double over = excess(rungs);
+      if (over <= 0) return rungs;
+      room = std::min(room, added_bytes(rungs)) - caution * over;
     }
-    return rungs;
+    return after(0);
   }
 
-  size_t widening_count() const { return widenings_.size(); }
-  double cosine(const Rungs& rungs) const { return trials_.loss(roundings(rungs)).worst_cosine; }
+  Loss loss(const Rungs& rungs) const {
+    return trials_.fidelity().loss_on_all(*trials_.load(roundings(rungs)), progress_);
+  }
 
   uint64_t bytes(const Rungs& rungs) const {
     ConvertOptions recorded = options_;
@@ -179,6 +176,50 @@ class Search {
     return all;
   }
 
+  double added_bytes(const Rungs& rungs) const {
+    double sum = 0;
+    for (size_t i = 0; i < ladders_.size(); ++i) sum += at(rungs, i).bytes - ladders_[i][0].bytes;
+    return sum;
+  }
+
+  /// Takes the widenings in order. Where one is too large, it takes the later ones that fit.
+  Rungs filling(double room) const {
+    Rungs rungs(ladders_.size());
+    for (const size_t tensor : widenings_) {
+      const double cost = ladders_[tensor][rungs[tensor] + 1].bytes - at(rungs, tensor).bytes;
+      if (cost > room) continue;
+      room -= cost;
+      ++rungs[tensor];
+    }
+    return rungs;
+  }
+
+  /// Turns the ladders' errors into those of the outputs. The two are in proportion, so a tensor's
+  /// narrowest precision tells of all.
+  void measure_errors() {
+    std::vector<double> estimates;
+    for (const Ladder& ladder : ladders_) estimates.push_back(ladder.front().error);
+    const size_t trials = std::clamp<size_t>(estimates.size(), 1, usual_trials);
+    const std::vector<size_t> samples = trials_.fidelity().spread(most_measuring_runs / trials);
+    const auto loss_with = [&](std::span<const size_t> tensors) {
+      PrecisionTrials::Roundings some(ladders_.size());
+      for (const size_t tensor : tensors) some[tensor] = &ladders_[tensor].front().rounded.values;
+      return trials_.fidelity().loss(*trials_.load(some), samples);
+    };
+    // Half-float activations have an error of their own.
+    const Loss floor = loss_with({});
+    if (!floor.is_measured) {
+      throw Error(ErrorKind::unsupported, "every output is random, so no tensor's effect shows");
+    }
+    const std::vector<double> errors = attribute_error(
+        estimates, [&](auto tensors) { return std::abs(loss_with(tensors).energy - floor.energy); },
+        progress_);
+    for (size_t i = 0; i < ladders_.size(); ++i) {
+      if (estimates[i] == 0) continue;
+      for (Option& option : ladders_[i]) option.error *= errors[i] / estimates[i];
+    }
+  }
+
   void order_widenings() {
     std::vector<std::pair<double, size_t>> steps;
     for (size_t i = 0; i < ladders_.size(); ++i) {
@@ -190,36 +231,35 @@ class Search {
     for (const auto& [negated_gain, tensor] : steps) widenings_.push_back(tensor);
   }
 
-  const PrecisionTrials& trials_;
+  PrecisionTrials& trials_;
   const ConvertOptions& options_;
+  const ShowProgress& progress_;
   std::vector<Ladder> ladders_;
   /// The tensors that go up a rung, the best bargain first.
   std::vector<size_t> widenings_;
 };
 
-Search::Rungs keep_to(const PrecisionBudget& budget, const Search& search) {
+std::pair<Search::Rungs, Loss> keep_to(const PrecisionBudget& budget, const Search& search) {
   const auto is_too_large = [&](const Search::Rungs& rungs) {
     return budget.most_bytes && search.bytes(rungs) > *budget.most_bytes;
   };
   const auto megabytes = [&](const Search::Rungs& rungs) { return search.bytes(rungs) / 1e6; };
   if (!budget.min_cosine) {
-    const size_t too_many = search.first_where(is_too_large);
-    if (too_many > 0) return search.filled(too_many - 1, *budget.most_bytes);
+    const Search::Rungs rungs = search.within(*budget.most_bytes);
+    if (!is_too_large(rungs)) return {rungs, search.loss(rungs)};
     throw Error(ErrorKind::failed, "with the narrowest weights, the file still has {:.6g} MB",
-                megabytes(search.after(0)));
+                megabytes(rungs));
   }
-  const size_t enough = search.first_where(
-      [&](const Search::Rungs& rungs) { return search.cosine(rungs) >= *budget.min_cosine; });
-  Search::Rungs rungs = search.after(enough);
-  if (enough > search.widening_count()) {
+  const auto [rungs, loss] = search.keeping(*budget.min_cosine);
+  if (loss.least() < *budget.min_cosine) {
     throw Error(ErrorKind::failed, "with the widest weights, the cosine is still {:.6f}",
-                search.cosine(rungs));
+                loss.least());
   }
   if (is_too_large(rungs)) {
     throw Error(ErrorKind::failed, "a cosine of {:g} takes {:.6g} MB", *budget.min_cosine,
                 megabytes(rungs));
   }
-  return rungs;
+  return {rungs, loss};
 }
 
 }  // namespace
@@ -234,12 +274,11 @@ PrecisionChoice choose_precisions(const std::filesystem::path& source, ConvertOp
                                   const PrecisionBudget& budget,
                                   const std::function<void(std::string)>& progress) {
   options.weights.automatic = false;
-  const PrecisionTrials trials(source, options, budget.samples);
+  PrecisionTrials trials(source, options, budget.samples);
   const Search search(trials, options, progress);
-  progress("fitting the budget");
-  const Search::Rungs rungs = keep_to(budget, search);
+  const auto [rungs, loss] = keep_to(budget, search);
   PrecisionChoice choice = search.choice(rungs);
-  choice.cosine = search.cosine(rungs);
+  choice.cosine = loss.least();
   options.weights.named = choice.precisions();
   return choice;
 }

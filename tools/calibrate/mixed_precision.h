@@ -1,6 +1,6 @@
 // Mixed precision: chooses each weight tensor's precision by calibration on sample inputs.
 //
-// Each tensor is rounded alone, and the outputs' error measured. Errors of several tensors roughly
+// A bounded number of trials finds each tensor's part of the outputs' error. Those parts roughly
 // add up, so the widenings can be ordered by the error that each removes for its bytes. The budget
 // then decides how many of them to take, by real conversions and runs.
 #pragma once
@@ -19,7 +19,7 @@
 namespace pith::calibrate {
 
 struct PrecisionBudget {
-  /// The calibration data. Each path is as `read_data_sets` takes it.
+  /// The calibration data. Each path is as `DataSets` takes it.
   std::vector<std::filesystem::path> samples;
   std::optional<uint64_t> most_bytes;
   std::optional<double> min_cosine;

@@ -1,14 +1,14 @@
-// Converts a model in memory with some choice of precisions, and measures what that loses.
+// Converts a model in memory with some choice of precisions.
 #pragma once
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "converter/convert.h"
-#include "tools/verify/judging/output_facts.h"
-#include "tools/verify/source/source_model.h"
+#include "tools/calibrate/fidelity.h"
 
 namespace pith::calibrate {
 
@@ -17,28 +17,24 @@ class PrecisionTrials {
   /// The rounded values of each of `tensors`, or null to leave one as it is.
   using Roundings = std::vector<const Constant*>;
 
-  struct Loss {
-    /// The outputs' mean squared error, relative to their values. Where some outputs are logits
-    /// or probabilities, only those count.
-    double energy = 0;
-    double worst_cosine = 1;
-  };
-
   PrecisionTrials(const std::filesystem::path& source, const ConvertOptions& options,
                   std::span<const std::filesystem::path> samples);
+  PrecisionTrials(const PrecisionTrials&) = delete;
 
   const std::vector<WeightTensor>& tensors() const { return tensors_; }
-  Loss loss(const Roundings& roundings) const;
+  /// It compares with the model without any rounding.
+  Fidelity& fidelity() { return *fidelity_; }
+
+  std::unique_ptr<verify::Runner> load(const Roundings& roundings) const;
   uint64_t file_bytes(const Roundings& roundings, const ConvertOptions& recorded) const;
 
  private:
   std::unique_ptr<Module> rounded(const Roundings& roundings) const;
 
   verify::SourceModel model_;
+  verify::DataSets samples_;
   std::vector<WeightTensor> tensors_;
-  std::map<std::string, verify::OutputFacts> judged_;
-  /// Each sample's inputs, and its outputs without any rounding.
-  std::vector<std::pair<NamedValues, NamedValues>> samples_;
+  std::optional<Fidelity> fidelity_;
 };
 
 }  // namespace pith::calibrate

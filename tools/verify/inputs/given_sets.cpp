@@ -119,6 +119,13 @@ std::vector<DataSet> read_data_sets(const fs::path& path, const SourceModel& mod
   return sets;
 }
 
+DataSets::DataSets(std::span<const fs::path> paths, const SourceModel& model) : model_(model) {
+  for (const fs::path& path : paths)
+    std::ranges::move(find_data_sets(path), back_inserter(places_));
+}
+
+DataSet DataSets::read(size_t index) const { return read_data_set(places_[index], model_); }
+
 std::string misfit(const NamedValues& inputs, const Module& module, const NamedValues& constants) {
   for (const Value* input : module.body().arguments()) {
     const auto given = inputs.find(module.inputs[input->index()].name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,23 @@ struct DataSet {
 /// of the source, so they include any that were made constants. Throws an `Error`.
 std::vector<DataSet> read_data_sets(const std::filesystem::path& path, const SourceModel& model);
 
-/// These two do the same one set at a time.
+/// The sets that some paths hold, in an order that is the same on every host. Each is read only
+/// when it is asked for, so their number costs no memory. This is the way to read `--samples`.
+class DataSets {
+ public:
+  /// The model must outlive it. All members throw an `Error`.
+  DataSets(std::span<const std::filesystem::path> paths, const SourceModel& model);
+
+  size_t size() const { return places_.size(); }
+  DataSet read(size_t index) const;
+
+ private:
+  const SourceModel& model_;
+  std::vector<std::filesystem::path> places_;
+};
+
+/// Use `DataSets` instead. Without the model, this cannot tell a folder of samples from a folder of
+/// one sample's inputs, nor an array that stacks samples from a batch.
 std::vector<std::filesystem::path> find_data_sets(const std::filesystem::path& path);
 DataSet read_data_set(const std::filesystem::path& path, const SourceModel& model);
 
