@@ -55,16 +55,26 @@ def resnet18_qdq(path: Path) -> Feeds:
     return feeds
 
 
-def mobilenet(name: str, path: Path, **flags: Any) -> Feeds:
-    """Its weights are seeded and untrained, and its batch statistics are those of photographs."""
+def untrained(name: str, **options: Any) -> Any:
+    """Its weights are seeded, and its batch statistics are those of photographs."""
     torch.manual_seed(0)
-    network = torchvision.models.get_model(name)
+    network = torchvision.models.get_model(name, **options)
     for layer in network.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = None
     with torch.no_grad():
         network.train()(torch.from_numpy(photos("chelsea", "coffee", "rocket", "astronaut")))
-    return from_torch(network, [{"image": photos("chelsea")}], ["logits"], path, **flags)
+    return network
+
+
+def mobilenet(name: str, path: Path, **flags: Any) -> Feeds:
+    return from_torch(untrained(name), [{"image": photos("chelsea")}], ["logits"], path, **flags)
+
+
+def lr_aspp(path: Path) -> Feeds:
+    network = untrained("lraspp_mobilenet_v3_large", weights_backbone=None)
+    feeds: Feeds = [{"image": photos("chelsea")}]
+    return from_torch(network, feeds, ["classes"], path, dynamo=False, opset_version=17)
 
 
 def dinov2(path: Path) -> Feeds:
@@ -160,6 +170,7 @@ BATCH = {"image": {0: "batch"}, "logits": {0: "batch"}}
 # Exporters and opsets vary, as they do among users.
 RECIPES: dict[str, Callable[[Path], Feeds]] = {
     "dinov2": dinov2,
+    "lr-aspp": lr_aspp,
     "minilm": partial(minilm, "model"),
     "minilm-int4": minilm_int4,
     "minilm-int8": partial(minilm, "model_quantized"),
