@@ -60,9 +60,12 @@ bool is_compact_form(const Operation& operation, const Type& result) {
          (repeats && operation.operands[0]->constant()->is_uniform());
 }
 
+/// A matrix of bytes counts however small it is, since a product needs them to run on integers.
 bool dequantizes_weight(const Operation& operation, const Type& result) {
-  return operation.op == Op::dequantize && result.element == ElementType::f32 &&
-         operation.operands[0]->constant()->count() > weight_elements;
+  if (operation.op != Op::dequantize || result.element != ElementType::f32) return false;
+  const Constant& x = *operation.operands[0]->constant();
+  const bool are_bytes = x.element() == ElementType::i8 || x.element() == ElementType::u8;
+  return x.count() > weight_elements || (are_bytes && x.shape().size() >= 2 && x.count() > 0);
 }
 
 /// Returns a constant that remembers its integers, which are what the writer stores.

@@ -169,7 +169,9 @@ Value& Module::add_input(Input input, Type type) {
 }
 
 Value& Module::constant(const Constant& constant) {
-  const bool small = constant.count() <= most_interned_elements;
+  // Equality does not see the integers behind a constant, which interning would lose.
+  const bool small =
+      constant.count() <= most_interned_elements && constant.quantization() == nullptr;
   const uint64_t hash = small ? constant.hash() : 0;
   if (small) {
     for (auto [entry, end] = small_constants_.equal_range(hash); entry != end; ++entry) {
