@@ -24,9 +24,9 @@ inline constexpr size_t usual_trials = 32;
 /// Returns each item's error, in the units of `measure`, which it calls at most `most_trials`
 /// times. With no more items than that, each is measured alone.
 ///
-/// The items should be in the order of the graph. Their `estimates` need only be in proportion to
-/// the errors of neighbours, as the relative squared error of a layer's own result is. An item
-/// whose estimate is 0 is exact, and is never tried.
+/// Neighbours among the items should be alike, by their place in the graph or by their role. Their
+/// `estimates` need only be in proportion to the errors of neighbours, as the relative squared
+/// error of a layer's own result is. An item whose estimate is 0 is exact, and is never tried.
 std::vector<double> attribute_error(std::span<const double> estimates, MeasureItems measure,
                                     const ShowProgress& show = {},
                                     size_t most_trials = usual_trials);

@@ -94,6 +94,17 @@ std::vector<size_t> Fidelity::spread(size_t most) const {
   return chosen;
 }
 
+std::vector<size_t> Fidelity::telling(size_t most) {
+  constexpr int64_t enough_numbers = 1 << 16;
+  const size_t sample = spread(1).front();
+  const NamedValues expected = expected_for(sample, samples_.read(sample));
+  int64_t numbers = 1;
+  for (const PortValue& value : expected | std::views::values) {
+    for (const Constant& tensor : value.tensors) numbers += tensor.count();
+  }
+  return spread(std::min<size_t>(most, enough_numbers / numbers + 1));
+}
+
 NamedValues Fidelity::expected_for(size_t sample, const DataSet& set) {
   if (const auto kept = kept_.find(sample); kept != kept_.end()) return kept->second;
   if (latest_ && latest_->first == sample) return latest_->second;

@@ -50,6 +50,8 @@ class Fidelity {
 
   /// Returns the indices of at most `most` evenly spread samples.
   std::vector<size_t> spread(size_t most) const;
+  /// Does the same with only as many as a steady `energy` takes, which is few for large outputs.
+  std::vector<size_t> telling(size_t most);
 
   /// These throw an `Error` if the exact model cannot run a sample.
   Loss loss(verify::Runner& trial, size_t sample);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <ranges>
 
 #include "converter/weights/panels.h"
@@ -21,7 +22,7 @@ constexpr std::array candidates = {Precision{4, 128}, precisions::int4, precisio
                                    precisions::f16, precisions::f32};
 
 /// The trials that measure the tensors share these runs, so few tensors get many samples each.
-constexpr size_t most_measuring_runs = 96;
+constexpr size_t most_measuring_runs = 160;
 
 /// One precision of one tensor.
 struct Option {
@@ -197,13 +198,23 @@ class Search {
   /// Turns the ladders' errors into those of the outputs. The two are in proportion, so a tensor's
   /// narrowest precision tells of all.
   void measure_errors() {
+    // Tensors of one shape have like roles, so they share trials better than neighbours do.
+    std::vector<size_t> order(ladders_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](size_t tensor) {
+      const Constant& values = trials_.tensors()[tensor].values;
+      return std::pair(values.count(), values.shape()[0]);
+    });
     std::vector<double> estimates;
-    for (const Ladder& ladder : ladders_) estimates.push_back(ladder.front().error);
-    const size_t trials = std::clamp<size_t>(estimates.size(), 1, usual_trials);
-    const std::vector<size_t> samples = trials_.fidelity().spread(most_measuring_runs / trials);
-    const auto loss_with = [&](std::span<const size_t> tensors) {
+    for (const size_t tensor : order) estimates.push_back(ladders_[tensor].front().error);
+
+    const size_t trials = std::clamp<size_t>(order.size(), 1, usual_trials);
+    const std::vector<size_t> samples = trials_.fidelity().telling(most_measuring_runs / trials);
+    const auto loss_with = [&](std::span<const size_t> items) {
       PrecisionTrials::Roundings some(ladders_.size());
-      for (const size_t tensor : tensors) some[tensor] = &ladders_[tensor].front().rounded.values;
+      for (const size_t item : items) {
+        some[order[item]] = &ladders_[order[item]].front().rounded.values;
+      }
       return trials_.fidelity().loss(*trials_.load(some), samples);
     };
     // Half-float activations have an error of their own.
@@ -212,11 +223,11 @@ class Search {
       throw Error(ErrorKind::unsupported, "every output is random, so no tensor's effect shows");
     }
     const std::vector<double> errors = attribute_error(
-        estimates, [&](auto tensors) { return std::abs(loss_with(tensors).energy - floor.energy); },
+        estimates, [&](auto items) { return std::abs(loss_with(items).energy - floor.energy); },
         progress_);
     for (size_t i = 0; i < ladders_.size(); ++i) {
       if (estimates[i] == 0) continue;
-      for (Option& option : ladders_[i]) option.error *= errors[i] / estimates[i];
+      for (Option& option : ladders_[order[i]]) option.error *= errors[i] / estimates[i];
     }
   }
 
