@@ -1,5 +1,6 @@
 """The page of `pith inspect --html` in Firefox, with real clicks and keys."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -114,6 +115,48 @@ def test_the_sheets(browser: Browser, affine_onnx: Path, affine_pith: Path) -> N
     assert "does not record" in browser.texts("#rules")[0]
     assert browser.texts("#memory h2") == ["Working memory peaks at 2.0 KiB", "2.0 KiB at step 1"]
     assert "batch=256" in browser.texts("#memory")[0]
+
+
+def with_accuracy(page: Path, **accuracy: object) -> Path:
+    """Gives the page figures that no calibration would come to exactly."""
+    text, blank = page.read_text(encoding="utf-8"), '"accuracy":null'
+    assert text.count(blank) == 1
+    data = json.dumps({"cosine": 0.99, "layers": [], "weights": [], **accuracy})
+    page.write_text(text.replace(blank, '"accuracy":' + data.replace("<", "\\u003c")), "utf-8")
+    return page
+
+
+def cause(name: str, share: float, origin: str = "") -> dict[str, object]:
+    return {"name": name, "origin": origin, "precision": "int8", "share": share, "sensitivity": 0}
+
+
+def test_the_layers_that_cost_accuracy(browser: Browser) -> None:
+    page = write_page(residual_layers(30))
+    browser.open(page)
+    assert browser.texts("#accuracy-tab") == browser.texts(".error") == []
+
+    layers = [
+        cause("/layer.2/sin", 0.2),
+        cause("the worst", 0.7, 'Cos "/layer.2/cos"'),
+        cause("/layer.5/mul", 0.001),
+        cause(HOSTILE_NAMES[0], 0.099),
+    ]
+    browser.open(with_accuracy(page, layers=layers))
+    assert browser.texts(".folded .error") == ["90.0%"]
+    browser.click("#accuracy-tab")
+    ranked = ["costhe worst", "sin/layer.2/sin", HOSTILE_NAMES[0], "mul/layer.5/mul"]
+    assert browser.texts("#accuracy td:first-child") == ranked
+    browser.click("#accuracy .link", "the worst")
+    assert browser.texts(".item.selected .title") == ["cos"]
+    assert sorted(browser.texts(".node .error")) == ["20.0%", "70.0%"]
+    assert "int8, 70.0% of the error" in panel(browser)
+
+
+def test_a_weight_tensor_counts_for_its_reader(browser: Browser, affine_onnx: Path) -> None:
+    weights = [cause("w", 1, 'MatMul of "product"')]
+    browser.open(with_accuracy(write_page(affine_onnx), weights=weights))
+    assert browser.texts(".node .error") == ["100.0%"]
+    assert browser.texts("#accuracy h2")[1:] == ["Weight tensors, the costliest first"]
 
 
 def test_a_model_without_nodes(browser: Browser) -> None:

@@ -156,8 +156,11 @@ class Search {
       most += ladders_[i].front().error;
     }
     for (size_t i = 0; i < ladders_.size(); ++i) {
-      choice.tensors.push_back({trials_.tensors()[i].name, at(rungs, i).rounded.precision,
-                                at(rungs, i).error / left, ladders_[i].front().error / most});
+      const WeightTensor& tensor = trials_.tensors()[i];
+      const std::vector<std::string_view>& origins = tensor.uses.front().user->origins;
+      choice.tensors.push_back({tensor.name, at(rungs, i).rounded.precision,
+                                at(rungs, i).error / left, ladders_[i].front().error / most,
+                                std::string(origins.empty() ? "" : origins.front())});
     }
     std::ranges::stable_sort(choice.tensors, std::greater(), &PrecisionChoice::Tensor::error_share);
     return choice;
@@ -278,6 +281,14 @@ std::pair<Search::Rungs, Loss> keep_to(const PrecisionBudget& budget, const Sear
 std::map<std::string, Precision> PrecisionChoice::precisions() const {
   std::map<std::string, Precision> all;
   for (const Tensor& tensor : tensors) all.emplace(tensor.name, tensor.precision);
+  return all;
+}
+
+std::vector<ErrorCause> PrecisionChoice::causes() const {
+  std::vector<ErrorCause> all;
+  for (const auto& [name, precision, error_share, sensitivity, reader] : tensors) {
+    all.push_back({name, reader, to_string(precision), error_share, sensitivity});
+  }
   return all;
 }
 

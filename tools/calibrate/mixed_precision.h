@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "converter/convert.h"
+#include "tools/report/accuracy.h"
 #include "tools/report/report.h"
 
 namespace pith::calibrate {
@@ -32,9 +33,13 @@ struct PrecisionChoice {
     /// Its part of all the error that is left, and of that with every tensor at its narrowest.
     double error_share = 0;
     double sensitivity = 0;
+    /// The origin of the first node that reads it.
+    std::string reader;
   };
 
   std::map<std::string, Precision> precisions() const;
+  /// Returns the tensors as the page takes them.
+  std::vector<ErrorCause> causes() const;
 
   /// Those that cost the most accuracy come first.
   std::vector<Tensor> tensors;

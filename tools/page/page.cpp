@@ -90,13 +90,24 @@ std::string page_of_file(const std::filesystem::path& path, const ImportOptions&
 }
 
 std::string page_of_source(const SourceReport& report, const ConvertOptions& options,
-                           size_t threads) {
+                           size_t threads, const std::optional<Accuracy>& accuracy) {
   const Model model =
       write_and_load(*report.module, {canonical_text(options), report.source.labels});
-  const PageSubject subject = {std::filesystem::path(report.path).filename().string(), model,
-                               read_graph(model), choose_example(model, threads), &report};
+  const PageSubject subject = {std::filesystem::path(report.path).filename().string(),
+                               model,
+                               read_graph(model),
+                               choose_example(model, threads),
+                               &report,
+                               accuracy ? &*accuracy : nullptr};
   annotate(subject.graph.module->body(), report.module->body());
   return page_text(subject);
+}
+
+std::string page_of_conversion(const std::filesystem::path& source, const ConvertOptions& options,
+                               size_t threads, const std::optional<Accuracy>& accuracy) {
+  const SourceReport report = inspect_source(source, options);
+  throw_if_problems(report.source);
+  return page_of_source(report, options, threads, accuracy);
 }
 
 }  // namespace pith

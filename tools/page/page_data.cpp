@@ -107,6 +107,19 @@ Json json_of(const SourceReport& conversion) {
           {"rules", std::move(rules)}};
 }
 
+Json json_of(const Accuracy& accuracy) {
+  const auto cause = [](const ErrorCause& each) {
+    return Json{{"name", each.name},
+                {"origin", each.origin},
+                {"precision", each.precision},
+                {"share", each.share},
+                {"sensitivity", each.sensitivity ? Json(*each.sensitivity) : Json()}};
+  };
+  return {{"cosine", accuracy.cosine},
+          {"layers", list_of(accuracy.layers, cause)},
+          {"weights", list_of(accuracy.weights, cause)}};
+}
+
 }  // namespace
 
 Json page_data(const PageSubject& subject) {
@@ -133,6 +146,7 @@ Json page_data(const PageSubject& subject) {
       {"subgraphs", list_of(model.subgraphs, subgraph)},
       {"memory", memory_of(subject)},
       {"conversion", subject.conversion != nullptr ? json_of(*subject.conversion) : Json()},
+      {"accuracy", subject.accuracy != nullptr ? json_of(*subject.accuracy) : Json()},
   };
 }
 

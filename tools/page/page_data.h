@@ -5,6 +5,7 @@
 
 #include "tools/inspect/example.h"
 #include "tools/inspect/source_report.h"
+#include "tools/report/accuracy.h"
 
 namespace pith {
 
@@ -16,6 +17,8 @@ struct PageSubject {
   Example example;
   /// It is null where there is only the converted file.
   const SourceReport* conversion = nullptr;
+  /// It is null unless the model was calibrated just now.
+  const Accuracy* accuracy = nullptr;
 };
 
 Json page_data(const PageSubject& subject);

@@ -70,6 +70,7 @@ function listenForSearches() {
 function start() {
   document.title = `${model.title} · Pith`;
   byId("title").textContent = model.title;
+  if (model.accuracy) TABS.accuracy = "Accuracy";
   fill(byId("figures"), headerFigures());
   fill(byId("tabs"), Object.entries(TABS).map(([name, label]) =>
     html("button", { id: `${name}-tab`, role: "tab", click: () => showTab(name) }, label)));
@@ -81,6 +82,7 @@ function start() {
   fill(byId("bytes"), bytesSheet());
   fill(byId("memory"), memorySheet());
   fill(byId("rules"), rulesSheet());
+  if (model.accuracy) fill(byId("accuracy"), accuracySheet());
   listenForSearches();
   searchFor(byId("search").value);
 }

@@ -71,6 +71,7 @@ function drawItem(item, scene) {
     svg("title", {}, item.subject?.origins?.[0] ?? item.title),
     svg("rect", { class: "target", width, height: item.open ? HEADER : height }),
     drawLabels(item),
+    drawError(item),
   );
   const element = svg(
     "g",

@@ -6,6 +6,7 @@
 //   subgraphs  {arguments, nodes, results}, of which the first is the main graph
 //   memory     {steps: nodes as they run, tensors: {value, bytes, first, last}, planned, ...}
 //   conversion {rules, stages, operators, ...}, or null for a .pith file
+//   accuracy   {cosine, layers, weights}, lists of tools/report/accuracy.h's causes; or null
 
 const model = JSON.parse(byId("data").textContent);
 
@@ -55,6 +56,33 @@ function weighNodes() {
   for (const weight of model.weights) if (weight.readers[0]) weight.readers[0].bytes += weight.bytes;
 }
 
+/** Rewrites leave several nodes with one origin. A cause goes to the one with the most weights. */
+function linkAccuracy() {
+  for (const node of model.nodes) Object.assign(node, { causes: [], error: 0 });
+  if (!model.accuracy) return;
+  const [byOrigin, byName] = [new Map(), new Map()];
+  const rank = (node) => (node.family === "movement" || /quantize$|cast/.test(node.operator) ? -1 : node.bytes);
+  for (const node of [...model.nodes].sort((a, b) => rank(b) - rank(a))) {
+    for (const origin of node.origins) {
+      if (!byOrigin.has(origin)) byOrigin.set(origin, node);
+      if (!byName.has(nameIn(origin))) byName.set(nameIn(origin), node);
+    }
+  }
+  const { layers, weights } = model.accuracy;
+  const lists = [layers, weights].filter((causes) => causes.length > 0);
+  for (const causes of lists) {
+    causes.sort((a, b) => b.share - a.share || b.sensitivity - a.sensitivity);
+    for (const cause of causes) {
+      cause.isWeight = causes === weights;
+      cause.node = cause.origin ? byOrigin.get(cause.origin) : byName.get(cause.name);
+      if (!cause.node) continue;
+      cause.node.causes.push(cause);
+      cause.node.error += cause.share / lists.length;
+    }
+  }
+  model.worstError = largest(model.nodes, (node) => node.error);
+}
+
 function linkMemory() {
   const { memory } = model;
   memory.steps = memory.steps.map((id) => model.nodes[id]);
@@ -72,4 +100,5 @@ function linkMemory() {
 
 linkNodes();
 weighNodes();
+linkAccuracy();
 linkMemory();

@@ -16,6 +16,7 @@ function container(kind, title, children, fields) {
   const item = { kind, title, children, open: false, reads: [], makes: [], ...fields };
   item.count = sum(children, (child) => child.count) + (kind === "control" ? 1 : 0);
   item.bytes = sum(children, (child) => child.bytes) + (item.subject?.bytes ?? 0);
+  item.error = sum(children, (child) => child.error) + (item.subject?.error ?? 0);
   for (const child of children) child.parent = item;
   return item;
 }
@@ -30,7 +31,8 @@ function nodeItem(node) {
     });
     node.item = container("control", node.operator, parts, fields);
   } else {
-    node.item = { kind: "node", title: node.operator, count: 1, bytes: node.bytes, ...fields };
+    const { operator: title, bytes, error } = node;
+    node.item = { kind: "node", title, count: 1, bytes, error, ...fields };
   }
   return node.item;
 }
@@ -71,7 +73,7 @@ function withoutWrapper(items) {
 
 function portItem(kind, title, value) {
   const [reads, makes] = kind === "input" ? [[], [value]] : [variables([value]), []];
-  const item = { kind, title, subject: value, reads, makes, count: 0, bytes: 0 };
+  const item = { kind, title, subject: value, reads, makes, count: 0, bytes: 0, error: 0 };
   if (kind === "input") value.item = item;
   return item;
 }

@@ -39,6 +39,7 @@ function modelPanel() {
     html("h2", {}, "Model"),
     note("Click a node for its details, and a group to unfold it. Drag to move; Ctrl and the wheel zoom."),
     section("Warnings", model.conversion?.warnings ?? [], (text) => text),
+    costliestSection(),
     section("Inputs", [...model.inputs.entries()], port(main.arguments), 6),
     section("Outputs", [...model.outputs.entries()], port(main.results), 6),
     section("Conversion", [
@@ -55,6 +56,7 @@ function nodePanel(node) {
   return [
     html("h2", {}, chip(node), node.name),
     section("Came from", node.origins, code, 4),
+    causesSection(node),
     section("Operands", node.operands, (value) => valueEntry(value, value?.producer)),
     section("Results", node.results, (value) => valueEntry(value)),
     section("Attributes", node.attributes.map(([key, text]) => [key, shortened(text, 300)]), fact),
