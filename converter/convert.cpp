@@ -33,6 +33,7 @@ ConvertReport convert(const fs::path& source, const fs::path& output,
           std::move(conversion.rule_hits),
           std::move(conversion.weights),
           std::move(conversion.layers),
+          std::move(conversion.products),
           std::chrono::steady_clock::now() - start,
           std::move(module)};
 }

@@ -16,6 +16,7 @@ struct ConvertReport {
   RuleHits rule_hits;
   std::vector<WeightReport> weights;
   std::vector<LayerReport> layers;
+  std::vector<ProductReport> products;
   std::chrono::duration<double> time{};
   /// A process that is about to end need not spend the time to free it.
   std::shared_ptr<const Module> module;

@@ -53,11 +53,11 @@ HalfScope prepare_for_halves(Module& imported, const HalfOptions& options) {
 }
 
 std::vector<Layer> choose_layers(Module& module, const HalfScope& scope, const HalfOptions& options,
-                                 const WeightOptions& weights) {
+                                 const WeightOptions& weights,
+                                 const std::unordered_set<const Node*>& in_bytes) {
   std::vector<Layer> layers = find_layers(module);
-  for (const std::string& pattern : options.kept_wide) {
-    for (Layer* layer : layers_named(layers, pattern))
-      layer->why_wide = "a flag or calibration says so";
+  for (Layer* layer : layers_named(layers, options.kept_wide)) {
+    layer->why_wide = "a flag or calibration says so";
   }
   for (const auto& [pattern, exponent] : options.exponents) {
     for (Layer* layer : layers_named(layers, pattern)) layer->exponent = exponent;
@@ -67,6 +67,7 @@ std::vector<Layer> choose_layers(Module& module, const HalfScope& scope, const H
   const std::unordered_set<const Node*> readers = readers_of_float32_weights(module, weights);
   for (Layer& layer : layers) {
     if (!covers(scope, *layer.node)) layer.why_wide = "the model has it so";
+    if (in_bytes.contains(layer.node)) layer.why_wide = LayerReport::in_bytes;
   }
   keep_fragile_layers_wide(module, layers);
   for (Layer& layer : layers) {

@@ -26,8 +26,10 @@ struct HalfScope {
 HalfScope prepare_for_halves(Module& imported, const HalfOptions& options);
 
 /// Rescales an optimized module as the options say, and decides which of its layers are narrow.
+/// Those that are `in_bytes` are not.
 std::vector<Layer> choose_layers(Module& module, const HalfScope& scope, const HalfOptions& options,
-                                 const WeightOptions& weights);
+                                 const WeightOptions& weights,
+                                 const std::unordered_set<const Node*>& in_bytes = {});
 
 /// Returns the gathers whose rows are on their way into narrow layers.
 Gathers find_embeddings(const Module& module, std::span<const Layer> layers);
@@ -35,7 +37,11 @@ Gathers find_embeddings(const Module& module, std::span<const Layer> layers);
 struct LayerReport {
   explicit LayerReport(const Layer& layer);
 
-  const char* type() const { return why_wide.empty() ? "f16" : "f32"; }
+  static constexpr std::string_view in_bytes = "it is in 8 bits";
+
+  const char* type() const {
+    return why_wide.empty() ? "f16" : why_wide == in_bytes ? "int8" : "f32";
+  }
 
   std::string name;
   std::string_view operator_name;

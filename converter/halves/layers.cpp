@@ -13,29 +13,27 @@
 namespace pith {
 namespace {
 
-bool is_float32(const Value* value) {
-  return value != nullptr && value->type.is_tensor() && value->element() == ElementType::f32;
-}
-
 /// Takes "stem" out of `Conv "stem"`.
 std::string name_in(std::string_view origin) {
   std::string_view text = innermost(origin);
   if (const size_t quote = text.find('"'); quote != std::string_view::npos) {
     text = text.substr(quote + 1, text.size() - quote - 2);
   }
-  std::string name(text);
-  std::ranges::replace_if(name, [](unsigned char c) { return c <= ' ' || c == '#'; }, '_');
-  return name;
+  return as_word(text);
 }
 
 /// Of the nodes that one source node became, the product gets its plain name.
+int naming_turn(const Node& node) {
+  return !has_half_form(node) ? 2 : node.has(trait::epilogue) ? 0 : 1;
+}
+
 void give_names(std::span<Layer> layers) {
   std::set<std::string> taken;
   std::map<std::string, int> copies;
-  for (const bool for_products : {true, false}) {
+  for (const int turn : {0, 1, 2}) {
     for (Layer& layer : layers) {
       const Node& node = *layer.node;
-      if (node.has(trait::epilogue) != for_products) continue;
+      if (naming_turn(node) != turn) continue;
       std::string stem = node.origins.empty() ? "" : name_in(node.origins.front());
       if (stem.empty()) stem = name_of(node.op());
       layer.name = stem;
@@ -47,6 +45,10 @@ void give_names(std::span<Layer> layers) {
 }
 
 }  // namespace
+
+bool is_float32(const Value* value) {
+  return value != nullptr && value->type.is_tensor() && value->element() == ElementType::f32;
+}
 
 bool has_half_form(const Node& node) {
   if (node.outputs().size() != 1 || !is_float32(&node.output())) return false;
@@ -103,6 +105,23 @@ std::vector<Layer> find_layers(const Module& module) {
   return layers;
 }
 
+std::vector<Layer> name_nodes(const Module& module) {
+  std::vector<Layer> nodes;
+  walk(module.body(), [&](Node& node) {
+    if (!node.regions().empty() || std::ranges::any_of(node.outputs(), is_float32)) {
+      nodes.push_back({.node = &node});
+    }
+  });
+  give_names(nodes);
+  return nodes;
+}
+
+std::string as_word(std::string_view text) {
+  std::string word(text);
+  std::ranges::replace_if(word, [](unsigned char c) { return c <= ' ' || c == '#'; }, '_');
+  return word;
+}
+
 std::vector<Layer*> layers_named(std::span<Layer> layers, std::string_view pattern) {
   if (const auto own = std::ranges::find(layers, pattern, &Layer::name); own != layers.end()) {
     return {&*own};
@@ -119,6 +138,18 @@ std::vector<Layer*> layers_named(std::span<Layer> layers, std::string_view patte
               "no node that could run in half floats is named '{}'; `pith inspect MODEL.onnx "
               "--activations f16` lists them",
               pattern);
+}
+
+std::vector<Layer*> layers_named(std::span<Layer> layers, const std::set<std::string>& patterns) {
+  std::set<std::string> left = patterns;
+  std::vector<Layer*> found;
+  for (Layer& layer : layers) {
+    if (left.erase(layer.name) > 0) found.push_back(&layer);
+  }
+  for (const std::string& pattern : left) {
+    std::ranges::copy(layers_named(layers, pattern), back_inserter(found));
+  }
+  return found;
 }
 
 std::string_view innermost(std::string_view origin) {

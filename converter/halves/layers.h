@@ -1,6 +1,7 @@
 // The nodes that have a form in half floats, and the names by which flags and plans know them.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,9 +26,20 @@ struct Layer {
 /// Returns the layers of an optimized module, in the order of `walk`.
 std::vector<Layer> find_layers(const Module& module);
 
+/// Also returns the other nodes that give float32 or have regions. Layers keep their names.
+std::vector<Layer> name_nodes(const Module& module);
+
+/// Returns a text as one word of a plan.
+std::string as_word(std::string_view text);
+
 /// Returns the layer of this name, or else those whose name or source nodes fit it as a pattern.
 /// Throws a usage error if there is none.
 std::vector<Layer*> layers_named(std::span<Layer> layers, std::string_view pattern);
+/// Does the same for several names, in time that does not grow with the product of the two counts.
+std::vector<Layer*> layers_named(std::span<Layer> layers, const std::set<std::string>& patterns);
+
+/// The value may be null.
+bool is_float32(const Value* value);
 
 bool has_half_form(const Node& node);
 

@@ -36,7 +36,8 @@ void check(const ConvertOptions& options) {
   if (options.weights.automatic) {
     throw Error(ErrorKind::usage, "--weights auto is only for .pith files");
   }
-  if (options.halves.use == HalfOptions::Use::everywhere || options.halves.names_layers()) {
+  if (!options.weights.integer_activations &&
+      (options.halves.use == HalfOptions::Use::everywhere || options.halves.names_layers())) {
     throw Error(ErrorKind::unsupported,
                 "a .tflite file has no half-float activations, and LiteRT reports no overflow in "
                 "them. Convert with --weights f16, and let the app allow its delegate half floats");
@@ -81,6 +82,7 @@ void prepare(Conversion& conversion) {
     take_channels_last(conversion.module, name);
   }
   conversion.halves.use = HalfOptions::Use::never;
+  conversion.wants_whole_integers = true;
   conversion.rounding.symmetric = true;
   // LiteRT's hybrid kernels quantize their activations themselves.
   conversion.rounding.integer_activations = false;

@@ -90,17 +90,17 @@ std::span<const Option> table() {
       {"weights", weights_form, syntax::weights, FIELD(weights),
        "The weights' precision. int4/64 sets the block, and `auto` mixes precisions by "
        "calibration. Default: f32."},
-      {"activations", "f32|f16|int8", syntax::activations, all_fields,
-       "Computes in half floats, or quantizes the inputs of 8-bit products. Without it, each "
-       "node keeps the model's own type."},
+      {"activations", "f32|f16|int8|auto", syntax::activations, all_fields,
+       "Computes in half floats or in 8 bits, which --samples calibrates; `auto` mixes the three "
+       "by calibration. Without it, each node keeps the model's own type."},
       {"ports", "int8|uint8", syntax::ports, FIELD(ports),
        "Makes the float inputs and outputs of an integer graph take and give bytes."},
       {"plan", "PATH", syntax::plan, all_fields,
-       "Gives weight tensors and nodes the precisions and scales that --save-plan wrote."},
+       "Gives weight tensors and nodes the precisions, scales and ranges that --save-plan wrote."},
       {"width", "NAME=PRECISION", syntax::precisions, FIELD(weights.named),
        "Gives one weight tensor a precision. `*` in NAME is any text."},
       {"keep-f32", "NODE", syntax::kept_layers, FIELD(halves.kept_wide),
-       "Keeps a node out of half floats. `*` in NODE is any text."},
+       "Keeps a node out of half floats and calibrated 8 bits. `*` in NODE is any text."},
       {"rescale", "NODE=N", syntax::exponents, FIELD(halves.exponents),
        "Holds a node's half floats at 2^N times their value, and makes up for it later. N is from "
        "-32 to 32."},

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "converter/halves/options.h"
+#include "converter/integers/options.h"
 #include "converter/onnx/import.h"
 #include "converter/options/arguments.h"
 #include "converter/state/states.h"
@@ -28,6 +29,7 @@ struct ConvertOptions {
   OptimizeOptions optimize;
   WeightOptions weights;
   HalfOptions halves;
+  IntegerOptions integers;
   /// The inputs that the file takes as NHWC instead of NCHW.
   std::set<std::string> channels_last;
   /// The type of the quantized inputs and outputs, unless they keep the source's.

@@ -1,7 +1,9 @@
 #include "converter/options/plan.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <cmath>
 #include <iterator>
 #include <sstream>
 
@@ -24,14 +26,67 @@ int parse_scale(std::string_view text) {
   throw Error(ErrorKind::invalid, "'{}' is no scale; give 2^-{} to 2^{}", text, most, most);
 }
 
-void read_node(const Words& words, HalfOptions& halves) {
-  if (words.size() > 4 || (words[2] != "f16" && words[2] != "f32")) {
-    throw Error(
-        ErrorKind::invalid,
-        "a node's line has a name, f16 or f32, and perhaps a scale, as in `node fc f16 2^-3`");
+void read_node(const Words& words, Plan& plan) {
+  const bool may_be_int8 = plan.integers.is_calibrated;
+  const bool is_type =
+      words[2] == "f16" || words[2] == "f32" || (may_be_int8 && words[2] == "int8");
+  if (words.size() > 4 || !is_type) {
+    throw Error(ErrorKind::invalid,
+                "a node's line has a name, {}f16 or f32, and perhaps a scale, as in "
+                "`node fc f16 2^-3`",
+                may_be_int8 ? "int8, " : "");
   }
-  if (words[2] == "f32") halves.kept_wide.insert(words[1]);
-  if (words.size() == 4) halves.exponents[words[1]] = parse_scale(words[3]);
+  if (words[2] == "f32") plan.halves.kept_wide.insert(words[1]);
+  if (words[2] == "f16") plan.integers.kept_out.insert(words[1]);
+  if (words.size() == 4) plan.halves.exponents[words[1]] = parse_scale(words[3]);
+}
+
+void read_header(const Words& words, Plan& plan) {
+  if (words.size() != 5 || words[1] != "--weights" || words[3] != "--activations" ||
+      (words[4] != "int8" && words[4] != "auto")) {
+    throw Error(ErrorKind::invalid,
+                "the line should be like `calibrated --weights int8 --activations int8`");
+  }
+  plan.precision = Precision::parse(words[2]);
+  plan.integers.is_calibrated = true;
+  plan.integers.is_mixed = words[4] == "auto";
+}
+
+/// Their products with one another must stay within float32.
+std::vector<float> parse_numbers(std::span<const std::string> words) {
+  std::vector<float> numbers;
+  for (const std::string& word : words) {
+    char* end = nullptr;
+    numbers.push_back(std::strtof(word.c_str(), &end));
+    if (*end != '\0' || !(std::abs(numbers.back()) <= Measurement::largest)) {
+      throw Error(ErrorKind::invalid, "'{}' is no number of a magnitude up to {:g}", word,
+                  Measurement::largest);
+    }
+  }
+  return numbers;
+}
+
+void read_range(std::span<const std::string> words, Measurement& tensor) {
+  tensor.is_dynamic = words.back() == "dynamic";
+  const std::vector<float> ends = parse_numbers(words.first(words.size() - tensor.is_dynamic));
+  if (ends.size() != 2 || ends[0] > ends[1] || std::max(-ends[0], ends[1]) < Measurement::least) {
+    throw Error(ErrorKind::invalid,
+                "a range has a lower and a higher end, not both 0, as in `range fc result -1 4`");
+  }
+  tensor.range = {ends[0], ends[1]};
+}
+
+void read_measurement(const Words& words, IntegerOptions& integers) {
+  if (!integers.is_calibrated) {
+    throw Error(ErrorKind::invalid, "a line that starts with `calibrated` must come before it");
+  }
+  Measurement& tensor = integers.tensors[words[1] + ' ' + words[2]];
+  const std::span rest = std::span(words).subspan(3);
+  if (words[0] == "range") return read_range(rest, tensor);
+  (words[0] == "means" ? tensor.means : tensor.scales) = parse_numbers(rest);
+  if (std::ranges::any_of(tensor.scales, [](float scale) { return scale < Measurement::least; })) {
+    throw Error(ErrorKind::invalid, "a channel's scale must be above 0");
+  }
 }
 
 void read_tensor(const Words& words, std::map<std::string, Precision>& precisions) {
@@ -43,11 +98,55 @@ void read_tensor(const Words& words, std::map<std::string, Precision>& precision
   }
 }
 
+void read_line(const Words& words, Plan& plan) {
+  const std::string& kind = words[0];
+  if (words.size() > 2 && kind == "node") return read_node(words, plan);
+  if (words.size() > 2 && kind == "calibrated") return read_header(words, plan);
+  if (words.size() > 3 && (kind == "range" || kind == "scales" || kind == "means")) {
+    return read_measurement(words, plan.integers);
+  }
+  read_tensor(words, plan.weights);
+}
+
 std::string node_line(const std::string& name, const HalfOptions& halves) {
   const auto exponent = halves.exponents.find(name);
   return fmt::format(
       "node {} {}{}\n", name, halves.kept_wide.contains(name) ? "f32" : "f16",
       exponent != halves.exponents.end() ? fmt::format(" 2^{}", exponent->second) : "");
+}
+
+std::string calibration_text(const Plan& plan, std::span<const ProductReport> products) {
+  const IntegerOptions& integers = plan.integers;
+  std::string text = fmt::format("calibrated --weights {} --activations {}\n",
+                                 to_string(plan.precision), integers.is_mixed ? "auto" : "int8");
+  text += "# f16 keeps a node out of 8 bits, and f32 out of half floats too.\n";
+  std::set<std::string> unlisted = plan.halves.kept_wide;
+  unlisted.insert(integers.kept_out.begin(), integers.kept_out.end());
+  for (const auto& [name, exponent] : plan.halves.exponents) unlisted.insert(name);
+  for (const ProductReport& product : products) {
+    if (unlisted.erase(product.name) > 0) {
+      text += node_line(product.name, plan.halves);
+    } else if (product.form != ByteForm::none) {
+      text += fmt::format("node {} int8\n", product.name);
+    }
+  }
+  for (const std::string& pattern : unlisted) text += node_line(pattern, plan.halves);
+
+  text += "# A tensor without a range stays in floats.\n";
+  for (const auto& [name, tensor] : integers.tensors) {
+    if (!tensor.range) continue;
+    text += fmt::format("range {} {} {}{}\n", name, tensor.range->low, tensor.range->high,
+                        tensor.is_dynamic ? " dynamic" : "");
+  }
+  text += "# The ranges and the means hold only with these factors for the channels.\n";
+  for (const auto& [kind, list] :
+       {std::pair("scales", &Measurement::scales), std::pair("means", &Measurement::means)}) {
+    for (const auto& [name, tensor] : integers.tensors) {
+      if ((tensor.*list).empty()) continue;
+      text += fmt::format("{} {} {}\n", kind, name, fmt::join(tensor.*list, " "));
+    }
+  }
+  return text;
 }
 
 }  // namespace
@@ -63,21 +162,23 @@ Plan Plan::read(const std::filesystem::path& path) {
     if (words.empty()) continue;
     is_empty = false;
     try {
-      words.size() > 2 && words[0] == "node" ? read_node(words, plan.halves)
-                                             : read_tensor(words, plan.weights);
+      read_line(words, plan);
     } catch (const Error& error) {
       throw Error(ErrorKind::invalid, "{}:{}: {}", path.string(), number, error.what());
     }
   }
   if (is_empty) throw Error(ErrorKind::invalid, "{} names no tensor", path.string());
+  if (!plan.integers.is_calibrated) plan.integers = {};
   return plan;
 }
 
-std::string Plan::text(std::span<const LayerReport> layers) const {
+std::string Plan::text(std::span<const LayerReport> layers,
+                       std::span<const ProductReport> products) const {
   std::string text;
   if (!weights.empty()) text += "# Each weight tensor's precision, for `pith convert --plan`.\n";
   for (const auto& [name, precision] : weights)
     text += fmt::format("{} {}\n", name, to_string(precision));
+  if (integers.is_calibrated) return text + calibration_text(*this, products);
   if (layers.empty()) return text;
 
   text += "# For `pith convert --activations f16 --plan`. f32 keeps a node out of half floats.\n";

@@ -273,11 +273,14 @@ inline const Syntax<WeightOptions> weights = {
 inline const Syntax<ConvertOptions> activations = {
     [](const Given& given, ConvertOptions& options) {
       const std::string& type = given.values.back();
-      choose("--activations type", type, {"f32", "f16", "int8"});
-      options.weights.integer_activations = type == "int8";
-      options.halves.use = type == "f16" ? HalfOptions::Use::everywhere : HalfOptions::Use::never;
+      choose("--activations type", type, {"f32", "f16", "int8", "auto"});
+      options.integers.is_mixed = type == "auto";
+      options.weights.integer_activations = type == "int8" || type == "auto";
+      options.halves.use =
+          type == "f16" || type == "auto" ? HalfOptions::Use::everywhere : HalfOptions::Use::never;
     },
     [](const ConvertOptions& options, const ConvertOptions&) {
+      if (options.integers.is_mixed) return Printed{"auto"};
       if (options.weights.integer_activations) return Printed{"int8"};
       const HalfOptions::Use use = options.halves.use;
       return unless(use == HalfOptions::Use::as_source,
@@ -319,7 +322,8 @@ inline const Syntax<std::map<std::string, int>> exponents = {
       return as_settings(named, [](int exponent) { return std::to_string(exponent); });
     }};
 
-/// It reads a file of `precisions`, `kept_layers` and `exponents`, which then print them.
+/// It reads a file of `precisions`, `kept_layers` and `exponents`, which then print them. What
+/// calibration has measured is not recorded.
 inline const Syntax<ConvertOptions> plan = {
     [](const Given& given, ConvertOptions& options) {
       if (given.values.back().empty()) return;
@@ -327,6 +331,18 @@ inline const Syntax<ConvertOptions> plan = {
       options.weights.named = std::move(plan.weights);
       options.halves.kept_wide = std::move(plan.halves.kept_wide);
       options.halves.exponents = std::move(plan.halves.exponents);
+      if (!plan.integers.is_calibrated) return;
+      // A calibrated plan needs no other flag.
+      if (options.halves.use == HalfOptions::Use::as_source) {
+        const Names type = {plan.integers.is_mixed ? "auto" : "int8"};
+        activations.parse({given.flag, type}, options);
+      }
+      if (options.weights.precision == precisions::f32) options.weights.precision = plan.precision;
+      if (!options.weights.integer_activations) {
+        throw Error(ErrorKind::usage, "a plan with ranges needs --activations int8 or auto");
+      }
+      plan.integers.is_mixed = options.integers.is_mixed;
+      options.integers = std::move(plan.integers);
     },
     [](const ConvertOptions&, const ConvertOptions&) { return Printed(); }};
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "converter/halves/halves.h"
+#include "converter/integers/integers.h"
 #include "converter/options/options.h"
 #include "converter/pipeline/stored_model.h"
 #include "converter/system/output.h"
@@ -23,8 +24,11 @@ struct Conversion {
   /// A format without half-float activations turns these off.
   HalfOptions halves = options.halves;
   HalfScope half_scope = {};
+  /// Whether calibration is to leave no float between products, as an NPU needs it.
+  bool wants_whole_integers = options.ports.has_value();
   RuleHits rule_hits = {};
   std::vector<LayerReport> layers = {};
+  std::vector<ProductReport> products = {};
   std::vector<WeightReport> weights = {};
 };
 

@@ -11,6 +11,43 @@ void show(const OptimizeOptions& options, std::string_view stage, const Module& 
   if (options.after_stage) options.after_stage(stage, module);
 }
 
+std::vector<Layer> choose_halves(Conversion& conversion,
+                                 const std::unordered_set<const Node*>& in_bytes) {
+  if (conversion.half_scope.empty()) return {};
+  std::vector<Layer> layers = choose_layers(conversion.module, conversion.half_scope,
+                                            conversion.halves, conversion.rounding, in_bytes);
+  conversion.layers = std::vector<LayerReport>(layers.begin(), layers.end());
+  return layers;
+}
+
+Gathers narrow(Module& module, std::span<Layer> layers) {
+  if (layers.empty()) return {};
+  Gathers embeddings = find_embeddings(module, layers);
+  narrow_layers(module, layers);
+  return embeddings;
+}
+
+void round_calibrated(Conversion& conversion) {
+  Module& module = conversion.module;
+  auto [integers, halves] = choose_calibrated(conversion);
+  const IntegerProducts products = integers.quantize_activations();
+  // Products that calibration has left in floats do not become dynamic.
+  conversion.rounding.integer_activations = false;
+  conversion.weights =
+      compress_weights(module, conversion.rounding, narrow(module, halves), products);
+  integers.finish_products();
+}
+
+/// Calibration starts from float32, whatever the source computes in.
+HalfScope prepare_for_calibrated(Module& imported, const HalfOptions& halves) {
+  if (!halves.exponents.empty()) {
+    throw Error(ErrorKind::usage, "--rescale does not go with calibrated 8-bit activations");
+  }
+  if (halves.use == HalfOptions::Use::everywhere) return prepare_for_halves(imported, halves);
+  if (!float16_origins(imported).empty()) widen_float16(imported);
+  return {};
+}
+
 }  // namespace
 
 Imported import_source(const std::filesystem::path& source, const ConvertOptions& options) {
@@ -26,26 +63,45 @@ Imported import_source(const std::filesystem::path& source, const ConvertOptions
 
 void optimize_for(Conversion& conversion, const Backend& backend) {
   backend.prepare(conversion);
-  conversion.half_scope = prepare_for_halves(conversion.module, conversion.halves);
+  const IntegerOptions& integers = conversion.options.integers;
+  if (integers.is_mixed && !integers.is_calibrated) {
+    throw Error(ErrorKind::usage,
+                "--activations auto needs the --samples and --min-cosine of `pith convert`, or "
+                "the --plan that it saved with --save-plan");
+  }
+  conversion.half_scope = integers.is_calibrated
+                              ? prepare_for_calibrated(conversion.module, conversion.halves)
+                              : prepare_for_halves(conversion.module, conversion.halves);
   conversion.rule_hits = optimize(conversion.module, conversion.options.optimize);
 }
 
 Gathers narrow_activations(Conversion& conversion) {
-  if (conversion.half_scope.empty()) return {};
-  Module& module = conversion.module;
-  std::vector<Layer> layers =
-      choose_layers(module, conversion.half_scope, conversion.halves, conversion.rounding);
-  conversion.layers = std::vector<LayerReport>(layers.begin(), layers.end());
-  Gathers embeddings = find_embeddings(module, layers);
-  narrow_layers(module, layers);
-  return embeddings;
+  std::vector<Layer> layers = choose_halves(conversion, {});
+  return narrow(conversion.module, layers);
+}
+
+void round_numbers(Conversion& conversion) {
+  if (conversion.options.integers.is_calibrated) return round_calibrated(conversion);
+  const Gathers embeddings = narrow_activations(conversion);
+  conversion.weights = compress_weights(conversion.module, conversion.rounding, embeddings);
+}
+
+IntegerScope integer_scope(const Conversion& conversion) {
+  return {conversion.wants_whole_integers, conversion.options.ports.has_value()};
+}
+
+CalibratedLayers choose_calibrated(Conversion& conversion) {
+  IntegerLayers integers(conversion.module, conversion.options.integers, conversion.rounding,
+                         conversion.halves.kept_wide, integer_scope(conversion));
+  conversion.products = integers.reports();
+  std::vector<Layer> halves = choose_halves(conversion, integers.nodes());
+  return {std::move(integers), std::move(halves)};
 }
 
 void compile(Conversion& conversion, const Backend& backend) {
   Module& module = conversion.module;
   optimize_for(conversion, backend);
-  const Gathers embeddings = narrow_activations(conversion);
-  conversion.weights = compress_weights(module, conversion.rounding, embeddings);
+  round_numbers(conversion);
   if (conversion.options.ports) quantize_ports(module, *conversion.options.ports);
   backend.lower(conversion);
   show(conversion.options.optimize, "close", module);

@@ -20,6 +20,18 @@ void compile(Conversion& conversion, const Backend& backend);
 void optimize_for(Conversion& conversion, const Backend& backend);
 /// Returns the gathers whose tables are to be half floats too.
 Gathers narrow_activations(Conversion& conversion);
+/// Narrows the activations, to half floats and to calibrated bytes, and rounds the weights.
+void round_numbers(Conversion& conversion);
+
+IntegerScope integer_scope(const Conversion& conversion);
+
+struct CalibratedLayers {
+  IntegerLayers integers;
+  std::vector<Layer> halves;
+};
+
+/// Makes and reports both choices on the optimizer's graph, whose nodes a plan names.
+CalibratedLayers choose_calibrated(Conversion& conversion);
 
 /// Returns "import", the optimizer's stages, and "close".
 std::vector<std::string_view> conversion_stages();

@@ -86,21 +86,30 @@ void quantize_activations(Module& module) {
     found |= product.op() == Op::quantized_dense || product.op() == Op::quantized_conv;
     if (!suits_integer_kernels(product)) return;
     found = true;
-    Builder builder(product);
-    builder.folding = false;
-    Value& result =
-        builder.emit(product.op() == Op::dense ? Op::quantized_dense : Op::quantized_conv,
-                     product.inputs(), product.attributes());
-    result.name = product.output().name;
-    result.type = product.output().type;
-    product.output().replace_uses_with(result);
-    product.erase();
+    make_dynamic(product);
   });
   if (!found) {
     throw Error(ErrorKind::usage,
                 "--activations int8 needs products whose weights have 8 bits per channel, as "
                 "--weights int8 makes them");
   }
+}
+
+/// Returns nothing unless one of the products reads the tensor.
+std::optional<Quantizer> quantizer_for(const WeightTensor& tensor,
+                                       const IntegerProducts& products) {
+  std::optional<Quantizer> quantizer;
+  for (const Use use : tensor.uses) {
+    const auto product = products.find(use.user);
+    if (product == products.end()) continue;
+    if (!quantizer) {
+      quantizer = {precisions::int8, true, is_read_by(tensor, {Op::conv}),
+                   std::vector<float>(tensor.values.shape()[0])};
+    }
+    std::vector<float>& least = quantizer->least_scales;
+    std::ranges::transform(product->second, least, least.begin(), std::ranges::max);
+  }
+  return quantizer;
 }
 
 }  // namespace
@@ -186,14 +195,28 @@ std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTen
   return chosen;
 }
 
+void make_dynamic(Node& product) {
+  Builder builder(product);
+  builder.folding = false;
+  Value& result = builder.emit(product.op() == Op::dense ? Op::quantized_dense : Op::quantized_conv,
+                               product.inputs(), product.attributes());
+  result.name = product.output().name;
+  result.type = product.output().type;
+  product.output().replace_uses_with(result);
+  product.erase();
+}
+
 std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options,
-                                           const Gathers& embeddings) {
+                                           const Gathers& embeddings,
+                                           const IntegerProducts& integers) {
   if (options.automatic) {
     throw Error(ErrorKind::usage,
                 "only `pith convert` takes --weights auto; save its choice with --save-plan, and "
                 "give that here with --plan");
   }
-  if (!options.is_lossy() && options.named.empty() && !has_half_products(module)) return {};
+  if (!options.is_lossy() && options.named.empty() && integers.empty() &&
+      !has_half_products(module))
+    return {};
   const std::vector<WeightTensor> tensors = find_weights(module);
   const std::vector<std::optional<Precision>> named = named_precisions(tensors, options);
   std::vector<WeightReport> reports;
@@ -203,8 +226,10 @@ std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& 
         tensor.uses, [&](const Use& use) { return embeddings.contains(use.user); });
     const Precision wanted =
         is_embedding && options.precision == precisions::f32 ? precisions::f16 : options.precision;
+    const std::optional<Quantizer> demanded = quantizer_for(tensor, integers);
     auto [values, precision, note] =
-        tensor.at(named[i].value_or(tensor.suited(wanted)), options.symmetric);
+        demanded ? (*demanded)(tensor.values)
+                 : tensor.at(named[i].value_or(tensor.suited(wanted)), options.symmetric);
     if (precision != precisions::f32) tensor.replace_with(values);
     const std::vector<std::string_view>& origins = tensor.uses.front().user->origins;
     reports.push_back({tensor.name, std::string(origins.empty() ? "" : origins.front()),

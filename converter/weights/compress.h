@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -67,9 +68,18 @@ std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTen
 
 using Gathers = std::unordered_set<const Node*>;
 
+/// The products that calibration has given 8-bit inputs. Each may bound its rows' scales from
+/// below.
+using IntegerProducts = std::unordered_map<const Node*, std::vector<float>>;
+
 /// Tensors that came quantized keep their integers, and are not reported. Those of products in half
-/// floats, and tables that only `embeddings` read, are no wider than f16.
+/// floats, and tables that only `embeddings` read, are no wider than f16. Those of `integers` are
+/// symmetric bytes, however small.
 std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options,
-                                           const Gathers& embeddings = {});
+                                           const Gathers& embeddings = {},
+                                           const IntegerProducts& integers = {});
+
+/// Replaces a dense or a conv by one that quantizes its input as it runs.
+void make_dynamic(Node& product);
 
 }  // namespace pith

@@ -29,17 +29,18 @@ Constant in_halves(const Constant& matrix) {
 /// A recipe for the integers of a matrix whose rows are cut into blocks, each with its parameters.
 class Rounding {
  public:
-  Rounding(const Constant& matrix, int64_t block, const Levels& levels, bool has_window)
+  Rounding(const Constant& matrix, int64_t block, const Levels& levels, const Quantizer& settings)
       : matrix_(matrix),
         columns_(matrix.count() / matrix.shape()[0]),
         block_(block),
         blocks_((columns_ + block - 1) / block),
-        tap_step_(has_window ? matrix.shape().back() : columns_),
+        tap_step_(settings.has_window ? matrix.shape().back() : columns_),
         levels_(levels) {
     parameters_.reserve(matrix.shape()[0] * blocks_);
-    for_each_row(0, matrix.shape()[0], [&](int64_t, std::span<const float> weights) {
+    for_each_row(0, matrix.shape()[0], [&](int64_t row, std::span<const float> weights) {
       for (int64_t i = 0; i < blocks_; ++i) {
-        parameters_.push_back(search_range(block_of(weights, i), levels_));
+        float& scale = parameters_.emplace_back(search_range(block_of(weights, i), levels_)).scale;
+        if (!settings.least_scales.empty()) scale = std::max(scale, settings.least_scales[row]);
       }
     });
   }
@@ -153,8 +154,7 @@ Constant in_integers(const Constant& matrix, const Quantizer& settings, float la
   const int highest = (1 << (is_byte || settings.symmetric ? bits - 1 : bits)) - 1;
   const int lowest = is_byte && settings.symmetric ? -highest : highest + 1 - (1 << bits);
   const auto rounding = std::make_shared<const Rounding>(
-      matrix, length, Levels{lowest, highest, settings.symmetric, half_parameters},
-      settings.has_window);
+      matrix, length, Levels{lowest, highest, settings.symmetric, half_parameters}, settings);
 
   Shape counts = matrix.shape();
   for (size_t axis = 0; axis < counts.size(); ++axis) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "converter/weights/precision.h"
 #include "optimizer/ir/constant.h"
@@ -31,6 +32,8 @@ struct Quantizer {
   /// Whether the inner axes are a convolution's window, whose taps see similar inputs. Their errors
   /// are then made to cancel.
   bool has_window = false;
+  /// It is empty, or bounds each row's scale from below.
+  std::vector<float> least_scales = {};
 };
 
 }  // namespace pith

@@ -27,7 +27,7 @@ using Ranges = std::vector<HalfTrials::LayerRanges>;
 
 /// The extremes of several values.
 struct Extent {
-  void add(const Range& range) {
+  void add(const Magnitudes& range) {
     if (range.count == 0) return;
     largest = std::max(largest, range.largest);
     least_typical = std::min(least_typical, range.typical());
@@ -52,16 +52,14 @@ class Calibration {
               const std::function<void(std::string)>& progress)
       : trials_(trials), options_(options), progress_(progress) {}
 
-  HalfChoice run() && {
-    progress_("measuring the layers' ranges");
-    ranges_ = trials_.ranges(options_);
-    if (choose_exponents()) ranges_ = trials_.ranges(options_);
+  HalfChoice run(bool may_rescale) && {
+    ranges_ = trials_.ranges(options_, progress_);
+    if (may_rescale && choose_exponents()) ranges_ = trials_.ranges(options_, progress_);
     while (widen_out_of_range()) continue;
     HalfTrials::Score score;
     // Each round takes all samples, so later ones widen more.
     for (size_t fewest = 1;; fewest *= 2) {
-      progress_("trying the half floats on the samples");
-      score = trials_.score(options_);
+      score = trials_.score(options_, progress_);
       if (score.excess <= 1 || !widen_costliest(score, fewest)) break;
       while (widen_out_of_range()) continue;
     }
@@ -111,7 +109,7 @@ class Calibration {
       if (!layers[i].is_narrow()) continue;
       Extent extent;
       extent.add(ranges_[i].result);
-      for (const Range& operand : ranges_[i].operands) extent.add(operand);
+      for (const Magnitudes& operand : ranges_[i].operands) extent.add(operand);
       if (extent.largest > most_kept) {
         keep_wide(layers[i], "its values come near overflow");
       } else if (extent.least_typical < least_normal_f16) {
@@ -175,7 +173,7 @@ class Calibration {
       const auto reason = reasons_.find(layer.name);
       if (reason != reasons_.end()) layer.why_wide = reason->second;
       const double unit = std::ldexp(1, -layer.exponent);
-      const Range& range = ranges_[i].result;
+      const Magnitudes& range = ranges_[i].result;
       choice.layers.push_back(
           {layer, range.largest * unit, range.typical() * unit, errors[i],
            reason != reasons_.end() || options_.exponents.contains(layer.name)});
@@ -207,12 +205,12 @@ void print_layers(std::string_view title, std::span<const HalfChoice::Measured> 
 std::optional<HalfChoice> calibrate_halves(const std::filesystem::path& source,
                                            ConvertOptions& options,
                                            std::span<const std::filesystem::path> samples,
-                                           double min_cosine,
+                                           const HalfBudget& budget,
                                            const std::function<void(std::string)>& progress) {
   verify::SourceModel model(source, options);
   if (HalfScope::of(*model.module, options.halves).empty()) return std::nullopt;
-  HalfTrials trials(std::move(model), options, samples, min_cosine);
-  return Calibration(trials, options.halves, progress).run();
+  HalfTrials trials(std::move(model), options, samples, budget.min_cosine);
+  return Calibration(trials, options.halves, progress).run(budget.may_rescale);
 }
 
 void print_text(const HalfChoice& choice) {

@@ -20,6 +20,12 @@ namespace pith::calibrate {
 /// It leaves a margin within the budget of `verify`, for inputs that are not among the samples.
 inline constexpr double usual_half_cosine = 0.9995;
 
+struct HalfBudget {
+  double min_cosine = usual_half_cosine;
+  /// Otherwise a layer whose values are out of range is kept wide.
+  bool may_rescale = true;
+};
+
 struct HalfChoice {
   struct Measured {
     LayerReport layer;
@@ -45,7 +51,7 @@ struct HalfChoice {
 std::optional<HalfChoice> calibrate_halves(const std::filesystem::path& source,
                                            ConvertOptions& options,
                                            std::span<const std::filesystem::path> samples,
-                                           double min_cosine,
+                                           const HalfBudget& budget,
                                            const std::function<void(std::string)>& progress);
 
 void print_text(const HalfChoice& choice);

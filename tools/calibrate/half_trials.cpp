@@ -1,13 +1,10 @@
 #include "tools/calibrate/half_trials.h"
 
 #include <algorithm>
-#include <cmath>
-#include <ranges>
 
 #include "converter/halves/narrow.h"
 #include "converter/pith/backend.h"
-#include "tools/verify/inputs/given_sets.h"
-#include "tools/verify/judging/rows.h"
+#include "tools/calibrate/probes.h"
 
 namespace pith::calibrate {
 
@@ -17,51 +14,12 @@ namespace {
 
 /// Near ties flip a few labels and rows at any precision.
 constexpr double most_flipped = 0.02;
-constexpr double row_tolerance = 0.01;
 /// This is the excess of an answer that is no use at all.
 constexpr double ruinous = 1e4;
-
-std::unique_ptr<PithRunner> runner_of(Module& optimized) {
-  const ConvertOptions options;
-  ImportReport source;
-  Conversion conversion = {optimized, options, source};
-  pith_backend.lower(conversion);
-  return std::make_unique<PithRunner>(optimized);
-}
 
 void narrow(HalfTrials::Draft& draft, const Gathers& embeddings) {
   narrow_layers(*draft.module, draft.layers);
   compress_weights(*draft.module, {}, embeddings);
-}
-
-double relative_error(std::span<const float> actual, std::span<const float> expected) {
-  if (actual.size() != expected.size()) return NAN;
-  double gaps = 0;
-  double squares = 0;
-  for (size_t i = 0; i < actual.size(); ++i) {
-    if (!std::isfinite(expected[i])) continue;
-    gaps += std::pow(double{actual[i]} - expected[i], 2);
-    squares += std::pow(double{expected[i]}, 2);
-  }
-  return gaps > 0 ? std::sqrt(gaps / squares) : 0;
-}
-
-Difference difference_in(const std::string& name, const NamedValues& answer,
-                         const NamedValues& expected,
-                         const std::map<std::string, OutputFacts>& all_facts) {
-  const OutputFacts& facts = all_facts.at(name);
-  if (facts.row_axis) {
-    std::map<std::string, RowAxis> axes;
-    for (const std::string& each : expected | std::views::keys) {
-      if (const auto axis = all_facts.at(each).row_axis) axes[each] = *axis;
-    }
-    if (const auto rows = pair_rows(name, answer, expected, axes, row_tolerance)) {
-      return rows->difference();
-    }
-  }
-  Reading reading = facts.reading;
-  if (reading.meaning == Meaning::waveform) reading.meaning = Meaning::plain;
-  return compare(answer.at(name), expected.at(name), reading);
 }
 
 }  // namespace
@@ -69,13 +27,14 @@ Difference difference_in(const std::string& name, const NamedValues& answer,
 HalfTrials::HalfTrials(SourceModel model, const ConvertOptions& options,
                        std::span<const std::filesystem::path> samples, double min_cosine)
     : model_(std::move(model)),
-      facts_(output_facts(*model_.module)),
+      samples_(samples, model_),
       weights_(options.weights),
       min_cosine_(min_cosine) {
-  for (const auto& path : samples) std::ranges::move(find_data_sets(path), back_inserter(samples_));
+  std::map<std::string, OutputFacts> facts = output_facts(*model_.module);
   Conversion conversion = {*model_.module, options, model_.report};
   optimize_for(conversion, pith_backend);
   scope_ = std::move(conversion.half_scope);
+  fidelity_.emplace(samples_, std::move(facts), load_trial(*model_.module->clone()));
 }
 
 HalfTrials::Draft HalfTrials::draft(const HalfOptions& options) const {
@@ -84,114 +43,81 @@ HalfTrials::Draft HalfTrials::draft(const HalfOptions& options) const {
   return draft;
 }
 
-NamedValues HalfTrials::inputs_of(size_t sample) const {
-  return read_data_set(samples_[sample], model_).inputs;
-}
-
-NamedValues HalfTrials::run_exactly(Runner& runner, const NamedValues& inputs,
-                                    size_t sample) const {
-  try {
-    return runner.run(inputs);
-  } catch (const RunFailure& failure) {
-    throw Error(ErrorKind::invalid, "the sample {} does not run: {}", samples_[sample].string(),
-                failure.what());
-  }
-}
-
-std::vector<HalfTrials::LayerRanges> HalfTrials::ranges(const HalfOptions& options) const {
+std::vector<HalfTrials::LayerRanges> HalfTrials::ranges(const HalfOptions& options,
+                                                        const ShowProgress& show) const {
   const Draft wide = draft(options);
   Probes probes;
-  std::vector<size_t> results;
-  std::vector<std::map<size_t, size_t>> operands(wide.layers.size());
+  std::unordered_map<const Value*, Magnitudes> seen;
+  const auto watch = [&](Value& value) {
+    const auto [entry, is_new] = seen.try_emplace(&value);
+    if (is_new) probes.watch(value, std::bind_front(&Magnitudes::add, &entry->second));
+    return &entry->second;
+  };
+  std::vector<const Magnitudes*> results;
+  std::vector<std::map<size_t, const Magnitudes*>> operands(wide.layers.size());
   for (const Layer& layer : wide.layers) {
     for (const size_t operand : half_operands(*layer.node)) {
       Value& value = layer.node->input(operand);
-      if (value.constant() == nullptr) operands[results.size()][operand] = probes.watch(value);
+      if (value.constant() == nullptr) operands[results.size()][operand] = watch(value);
     }
-    results.push_back(probes.watch(layer.node->output()));
+    results.push_back(watch(layer.node->output()));
   }
-  const std::unique_ptr<PithRunner> runner = runner_of(*wide.module);
+  const std::unique_ptr<PithRunner> runner = load_trial(*wide.module);
   probes.bind(runner->session());
+  Countdown countdown(show, "measuring sample", samples_.size());
   for (size_t sample = 0; sample < samples_.size(); ++sample) {
-    run_exactly(*runner, inputs_of(sample), sample);
+    countdown.next();
+    run_sample(*runner, samples_.read(sample));
   }
 
   std::vector<LayerRanges> ranges;
   for (size_t layer = 0; layer < results.size(); ++layer) {
-    LayerRanges& each = ranges.emplace_back(probes[results[layer]].range);
-    for (const auto [operand, probe] : operands[layer]) {
+    LayerRanges& each = ranges.emplace_back(*results[layer]);
+    for (const auto [operand, magnitudes] : operands[layer]) {
       each.operands.resize(operand + 1);
-      each.operands[operand] = probes[probe].range;
+      each.operands[operand] = *magnitudes;
     }
   }
   return ranges;
 }
 
 std::vector<double> HalfTrials::errors(const HalfOptions& options, size_t sample) const {
-  const auto watch = [&](Draft watched, Probes& probes) {
-    for (const Layer& layer : watched.layers) probes.watch(layer.node->output());
-    const std::unique_ptr<PithRunner> runner = runner_of(*watched.module);
+  const auto excerpts_of = [&](const Draft& watched) {
+    Probes probes;
+    std::vector<Excerpt> excerpts(watched.layers.size());
+    for (size_t i = 0; i < excerpts.size(); ++i) {
+      probes.watch(watched.layers[i].node->output(), std::bind_front(&Excerpt::add, &excerpts[i]));
+    }
+    const std::unique_ptr<PithRunner> runner = load_trial(*watched.module);
     probes.bind(runner->session());
-    run_exactly(*runner, inputs_of(sample), sample);
+    run_sample(*runner, samples_.read(sample));
+    return excerpts;
   };
   Draft narrowed = draft(options);
-  std::vector<double> errors(narrowed.layers.size());
   narrow(narrowed, find_embeddings(*narrowed.module, narrowed.layers));
-  Probes actual;
-  Probes expected;
-  watch(std::move(narrowed), actual);
-  watch(draft(options), expected);
-  for (size_t layer = 0; layer < errors.size(); ++layer) {
-    errors[layer] = relative_error(actual[layer].excerpt, expected[layer].excerpt);
-  }
+  const std::vector<Excerpt> actual = excerpts_of(narrowed);
+  std::vector<double> errors(actual.size());
+  std::ranges::transform(actual, excerpts_of(draft(options)), errors.begin(), &Excerpt::error_from);
   return errors;
 }
 
-const HalfTrials::Sample& HalfTrials::sample_at(size_t index) {
-  if (latest_.index == index) return latest_;
-  if (exact_ == nullptr) exact_ = runner_of(*model_.module->clone());
-  latest_ = {index, inputs_of(index)};
-  latest_.expected = run_exactly(*exact_, latest_.inputs, index);
-  if (std::ranges::none_of(facts_ | std::views::values, &OutputFacts::depends_on_random)) {
-    return latest_;
-  }
-  // The sample may scale the noise to nothing.
-  const NamedValues again = run_exactly(*exact_, latest_.inputs, index);
-  std::erase_if(latest_.expected, [&](const auto& output) {
-    return compare(again.at(output.first), output.second).distance() > 0;
-  });
-  return latest_;
-}
-
 HalfTrials::Score HalfTrials::score_of(Runner& runner, size_t sample) {
-  const auto& [index, inputs, expected] = sample_at(sample);
-  const Score ruined = {0, ruinous, sample};
-  NamedValues answer;
-  try {
-    answer = runner.run(inputs);
-  } catch (const RunFailure&) {
-    return ruined;
-  }
-  Score score = {.worst_sample = sample};
-  for (const std::string& name : expected | std::views::keys) {
-    const Difference difference = difference_in(name, answer, expected, facts_);
-    if (!difference.fault.empty()) return ruined;
-    const double cosine = std::min(difference.cosine.value_or(1), 1 - difference.energy / 2);
-    const double alike =
-        std::min(difference.equal_share.value_or(1), difference.matched.value().value_or(1));
-    score.cosine = std::min(score.cosine, cosine);
-    score.excess = std::max({score.excess, (1 - cosine) / std::max(1 - min_cosine_, 1e-12),
-                             (1 - alike) / most_flipped});
-  }
-  return score;
+  const Loss loss = fidelity_->loss(runner, sample);
+  if (loss.cosine == 0 && loss.alike == 0) return {0, ruinous, sample};
+  return {loss.scaled_cosine,
+          std::max((1 - loss.scaled_cosine) / std::max(1 - min_cosine_, 1e-12),
+                   (1 - loss.alike) / most_flipped),
+          sample};
 }
 
-HalfTrials::Score HalfTrials::score(const HalfOptions& options) {
+HalfTrials::Score HalfTrials::score(const HalfOptions& options, const ShowProgress& show) {
   Draft narrowed = draft(options);
   narrow(narrowed, find_embeddings(*narrowed.module, narrowed.layers));
-  const std::unique_ptr<PithRunner> runner = runner_of(*narrowed.module);
+  const std::unique_ptr<PithRunner> runner = load_trial(*narrowed.module);
+  Countdown countdown(show, "trying the half floats on sample", samples_.size());
   Score worst;
   for (size_t sample = 0; sample < samples_.size(); ++sample) {
+    countdown.next();
     const Score each = score_of(*runner, sample);
     const double cosine = std::min(worst.cosine, each.cosine);
     if (each.excess > worst.excess) worst = each;
@@ -206,7 +132,7 @@ HalfTrials::Score HalfTrials::score_alone(const HalfOptions& options,
   for (Layer& layer : narrowed.layers) layer.why_wide = "it is not on trial";
   for (const size_t layer : layers) narrowed.layers[layer].why_wide = {};
   narrow(narrowed, {});
-  return score_of(*runner_of(*narrowed.module), sample);
+  return score_of(*load_trial(*narrowed.module), sample);
 }
 
 }  // namespace pith::calibrate

@@ -8,10 +8,8 @@
 #include <vector>
 
 #include "converter/convert.h"
-#include "tools/calibrate/probes.h"
-#include "tools/verify/judging/output_facts.h"
-#include "tools/verify/runtimes/runner.h"
-#include "tools/verify/source/source_model.h"
+#include "tools/calibrate/fidelity.h"
+#include "tools/calibrate/statistics.h"
 
 namespace pith::calibrate {
 
@@ -25,9 +23,9 @@ class HalfTrials {
   };
 
   struct LayerRanges {
-    Range result;
+    Magnitudes result;
     /// They are indexed as the operands are. Only computed half operands have a range.
-    std::vector<Range> operands;
+    std::vector<Magnitudes> operands;
   };
 
   struct Score {
@@ -45,35 +43,23 @@ class HalfTrials {
   Draft draft(const HalfOptions& options) const;
 
   /// Measures each layer in float32, over all samples.
-  std::vector<LayerRanges> ranges(const HalfOptions& options) const;
+  std::vector<LayerRanges> ranges(const HalfOptions& options, const ShowProgress& show) const;
   /// Returns how far each layer's result is from float32's on one sample, relative to its norm.
   std::vector<double> errors(const HalfOptions& options, size_t sample) const;
 
-  Score score(const HalfOptions& options);
+  Score score(const HalfOptions& options, const ShowProgress& show);
   /// Narrows only these layers, and tries one sample.
   Score score_alone(const HalfOptions& options, std::span<const size_t> layers, size_t sample);
 
  private:
-  struct Sample {
-    size_t index = SIZE_MAX;
-    NamedValues inputs;
-    /// Holds float32's outputs, without those that differ from run to run.
-    NamedValues expected;
-  };
-
-  NamedValues inputs_of(size_t sample) const;
-  NamedValues run_exactly(verify::Runner& runner, const NamedValues& inputs, size_t sample) const;
-  const Sample& sample_at(size_t index);
   Score score_of(verify::Runner& runner, size_t sample);
 
   verify::SourceModel model_;
-  std::map<std::string, verify::OutputFacts> facts_;
+  verify::DataSets samples_;
   WeightOptions weights_;
   double min_cosine_;
   HalfScope scope_;
-  std::vector<std::filesystem::path> samples_;
-  std::unique_ptr<verify::PithRunner> exact_;
-  Sample latest_;
+  std::optional<Fidelity> fidelity_;
 };
 
 }  // namespace pith::calibrate

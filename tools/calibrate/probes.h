@@ -1,43 +1,32 @@
 // Watches the values inside a model while it runs.
 #pragma once
 
-#include <cstdint>
+#include <functional>
 #include <pith/pith.hpp>
-#include <unordered_map>
+#include <span>
 #include <vector>
 
 #include "optimizer/ir/graph.h"
+#include "tools/verify/inputs/given_sets.h"
+#include "tools/verify/runtimes/runner.h"
 
 namespace pith::calibrate {
 
-/// The magnitudes of a value's finite elements other than zero, over all runs.
-struct Range {
-  /// Returns their root mean square.
-  double typical() const;
-
-  double largest = 0;
-  double squares = 0;
-  int64_t count = 0;
-};
-
 class Probes {
  public:
-  struct Record {
-    Range range;
-    /// Holds evenly spread elements from the first time that the value was computed.
-    std::vector<float> excerpt;
-  };
+  /// It is shown a value's elements each time that they are computed.
+  using Observer = std::function<void(std::span<const float> elements)>;
 
-  /// Has a module that is not yet lowered show a computed float value. Returns its record's index.
-  size_t watch(Value& value);
+  /// Has a module that is not yet lowered show a computed float value.
+  void watch(Value& value, Observer observer);
   /// The probes must outlive the session's runs.
   void bind(Session& session);
 
-  const Record& operator[](size_t index) const { return records_[index]; }
-
  private:
-  std::unordered_map<const Value*, size_t> indices_;
-  std::vector<Record> records_;
+  std::vector<Observer> observers_;
 };
+
+/// Runs a model that is not rounded, so that a failure is the sample's. Throws an `Error`.
+void run_sample(verify::Runner& runner, const verify::DataSet& sample);
 
 }  // namespace pith::calibrate

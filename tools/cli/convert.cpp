@@ -3,15 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "converter/options/plan.h"
 #include "converter/system/output_file.h"
 #include "optimizer/errors/suggestions.h"
 #include "optimizer/ir/text.h"
-#include "tools/calibrate/half_floats.h"
-#include "tools/calibrate/mixed_precision.h"
+#include "tools/cli/calibration.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/depfile.h"
 #include "tools/cli/flags.h"
@@ -72,39 +69,6 @@ void check_flags(const Arguments& arguments, const ConvertOptions& options) {
   if (arguments.has("max-mb") && !automatic) {
     throw Error(ErrorKind::usage, "--max-mb needs --weights auto");
   }
-  if (arguments.has("samples") && backend_for(FLAGS_output).interpreter) {
-    throw Error(ErrorKind::usage, "--samples is only for .pith files");
-  }
-}
-
-calibrate::PrecisionBudget precision_budget(const Arguments& arguments,
-                                            std::optional<double> min_cosine) {
-  const std::span samples = arguments.values("samples");
-  calibrate::PrecisionBudget budget = {.samples = {samples.begin(), samples.end()},
-                                       .min_cosine = min_cosine};
-  if (samples.empty() || !(min_cosine || arguments.has("max-mb"))) {
-    throw Error(ErrorKind::usage, "--weights auto needs --samples, and --max-mb or --min-cosine");
-  }
-  if (arguments.has("max-mb")) {
-    if (!(FLAGS_max_mb > 0 && FLAGS_max_mb < 1e9))
-      throw Error(ErrorKind::usage, "--max-mb is no size");
-    budget.most_bytes = std::llround(FLAGS_max_mb * 1e6);
-  }
-  return budget;
-}
-
-void save_plan(const ConvertReport& conversion, const ConvertOptions& options) {
-  if (conversion.weights.empty() && conversion.layers.empty()) {
-    throw Error(ErrorKind::usage, "--save-plan has nothing to save, since no weights are rounded");
-  }
-  Plan plan = {.halves = options.halves};
-  // Unless a flag speaks of the weights, they follow their nodes.
-  if (options.weights.is_lossy() || !options.weights.named.empty()) {
-    for (const WeightReport& tensor : conversion.weights)
-      plan.weights.emplace(tensor.name, tensor.precision);
-  }
-  check_not_overwritten(conversion.source.files, FLAGS_save_plan);
-  write_file(FLAGS_save_plan, plan.text(conversion.layers));
 }
 
 struct Findings {
@@ -112,24 +76,21 @@ struct Findings {
   ConvertOptions options;
   /// It is absent if the file was wrong, and so was not written.
   std::optional<ConversionReport> written;
-  std::optional<calibrate::HalfChoice> halves;
-  std::optional<calibrate::PrecisionChoice> precisions;
+  Calibration calibration;
   std::optional<verify::Verdict> verdict;
   std::optional<Error> failure;
 };
 
 void print_text(const Findings& findings) {
   if (findings.written) print_text(*findings.written);
-  if (findings.halves) print_text(*findings.halves);
-  if (findings.precisions) print_text(*findings.precisions);
+  print_text(findings.calibration);
   if (findings.written && findings.verdict) print_line("");
   if (findings.verdict) print_text(*findings.verdict);
 }
 
 void to_json(Json& json, const Findings& findings) {
   if (findings.written) json = *findings.written;
-  if (findings.halves) json["half_floats"] = *findings.halves;
-  if (findings.precisions) json["automatic_weights"] = *findings.precisions;
+  add_to_json(json, findings.calibration);
   if (findings.verdict) json["verification"] = *findings.verdict;
   if (const auto& failure = findings.failure) {
     json["error"] = {{"kind", name_of(failure->kind())}, {"message", failure->what()}};
@@ -168,34 +129,6 @@ ConvertReport convert_verified(const fs::path& source, const ConvertOptions& sho
   return conversion;
 }
 
-/// Puts into the conversion's options all that depends on the samples.
-void calibrate_as_asked(const Arguments& arguments, verify::Options& checks, Findings& findings) {
-  const fs::path source = arguments.operands[0];
-  ConvertOptions& options = checks.conversion;
-  const std::optional<double> min_cosine = checks.budgets.common.min_cosine;
-  std::optional<calibrate::PrecisionBudget> budget;
-  if (options.weights.automatic) budget = precision_budget(arguments, min_cosine);
-
-  const std::span given = arguments.values("samples");
-  const std::vector<fs::path> samples(given.begin(), given.end());
-  if (!samples.empty()) {
-    // The weights get most of a shared budget.
-    const double share = budget ? 0.25 : 1;
-    double cosine = min_cosine ? 1 - share * (1 - *min_cosine) : calibrate::usual_half_cosine;
-    if (budget) cosine = std::max(cosine, calibrate::usual_half_cosine);
-    findings.halves =
-        calibrate::calibrate_halves(source, options, samples, cosine, checks.progress);
-    if (!findings.halves && !budget) {
-      throw Error(ErrorKind::usage, "--samples needs --weights auto or --activations f16");
-    }
-    // Generated inputs would have other ranges than those that the scales were chosen for.
-    if (findings.halves && checks.inputs.empty()) checks.inputs = samples.front();
-  }
-  if (budget) {
-    findings.precisions = calibrate::choose_precisions(source, options, *budget, checks.progress);
-  }
-}
-
 ConvertReport convert_as_asked(const Arguments& arguments, Findings& findings) {
   verify::Options checks = verification_options(arguments);
   ConvertOptions& options = checks.conversion = parse_options(arguments);
@@ -206,9 +139,10 @@ ConvertReport convert_as_asked(const Arguments& arguments, Findings& findings) {
   show_stages(shown, arguments, progress);
   progress.show("reading the model");
 
-  calibrate_as_asked(arguments, checks, findings);
+  findings.calibration = calibrate_as_asked(arguments, checks);
   shown.weights = options.weights;
   shown.halves = options.halves;
+  shown.integers = options.integers;
   findings.options = options;
   return FLAGS_verify ? convert_verified(arguments.operands[0], shown, checks, findings)
                       : convert(arguments.operands[0], FLAGS_output, shown);
