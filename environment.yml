@@ -20,6 +20,8 @@ dependencies:
   - nlohmann_json=3.12
   - rapidjson >=1.1.0.post20240409  # reads what people type: comments and trailing commas
   - miniz=3
+  - libjpeg-turbo=3
+  - libpng=1.6
   - reproc-cpp=14
   - onnxruntime-cpp 1.24.* *cpu*  # for its header. The library that Pith brings is the one below
   # Tests and lint
@@ -39,3 +41,4 @@ dependencies:
   - mypy=2.3
   - pip:
       - onnxruntime==1.32.0  # the judge of the tests and of `pith verify`; conda-forge's is older
+      - pillow==12.3.0  # makes the tests' pictures

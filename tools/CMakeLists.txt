@@ -3,6 +3,10 @@ find_package(RapidJSON REQUIRED)
 find_package(miniz REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(reproc++ REQUIRED)
+find_package(libjpeg-turbo 3 REQUIRED)
+# CMake's own module for libpng would also want zlib's headers.
+find_path(PITH_PNG_HEADERS png.h REQUIRED)
+find_library(PITH_PNG_LIBRARY png16 REQUIRED)
 
 # `pith verify` loads ONNX Runtime at run time, from lib/pith beside the command's own folder.
 find_path(PITH_ONNXRUNTIME_HEADERS onnxruntime/core/session/onnxruntime_cxx_api.h REQUIRED)
@@ -43,7 +47,8 @@ pith_tool(cli calibrate check diff generate page run)
 
 pith_precompile(pith_report <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
 target_link_libraries(pith_report PUBLIC nlohmann_json::nlohmann_json)
-target_link_libraries(pith_tensors PRIVATE miniz::miniz)
+target_link_libraries(pith_tensors PRIVATE miniz::miniz libjpeg-turbo::turbojpeg ${PITH_PNG_LIBRARY})
+target_include_directories(pith_tensors SYSTEM PRIVATE ${PITH_PNG_HEADERS})
 target_include_directories(pith_verify SYSTEM PRIVATE ${PITH_ONNXRUNTIME_HEADERS})
 target_link_libraries(pith_verify PRIVATE reproc++)
 target_include_directories(pith_check SYSTEM PRIVATE ${RapidJSON_INCLUDE_DIRS})

@@ -17,7 +17,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
       read({data, size});
     } else {
       const NpzArchive archive({data, size});
-      for (size_t i = archive.names().size(); i-- > 0;) read(archive.extract(i));
+      for (size_t i = archive.names().size(); i-- > 0;) {
+        std::vector<std::byte> member;
+        archive.extract(i, [&](std::span<const std::byte> piece) {
+          member.insert(member.end(), piece.begin(), piece.end());
+        });
+        read(member);
+      }
     }
   } catch (const pith::Error&) {
     return 0;

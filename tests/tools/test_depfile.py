@@ -147,6 +147,20 @@ def test_samples_come_and_go(build: Build) -> None:
     assert build.converts_once()
 
 
+def test_samples_in_nested_folders(build: Build) -> None:
+    save_sample("all/cats/a.npy")
+    save_sample("later.npy")
+    Path("all/dogs").mkdir()
+    build.define("m.onnx", "--weights=auto", "--max-mb=1", "--samples=all")
+    assert build.converts_once()
+    Path("all/cats/a.npy").touch()
+    assert build.converts_once()
+    Path("later.npy").rename("all/dogs/b.npy")
+    assert build.converts_once()
+    Path("all/cats/a.npy").unlink()
+    assert build.converts_once()
+
+
 def test_the_output_may_lie_among_the_samples(build: Build) -> None:
     save_sample("set/x.npy")
     words = ["m.onnx", "--weights=auto", "--max-mb=1", "--samples=set", "--save-plan=set/m.plan"]

@@ -1,23 +1,12 @@
 #include "tools/cli/sources.h"
 
 #include "converter/system/system.h"
+#include "tools/verify/inputs/given_sets.h"
 
 namespace pith::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Adds what `read_data_sets` looks at. The folder may also hold files that the build writes.
-void add_data_sets(const fs::path& path, std::vector<fs::path>& sources) {
-  sources.push_back(path);
-  if (!fs::is_directory(path)) return;
-  for (const fs::path& entry : fs::directory_iterator(path)) {
-    const fs::path ending = entry.extension();
-    const bool is_data = ending == ".npy" || ending == ".npz" || ending == ".pb" ||
-                         entry.filename().string().starts_with("test_data_set_");
-    if (is_data && fs::exists(entry)) add_data_sets(entry, sources);
-  }
-}
 
 /// Returns the value that counts, of a flag that takes one.
 std::string last_value(const Arguments& arguments, std::string_view flag) {
@@ -29,8 +18,16 @@ std::string last_value(const Arguments& arguments, std::string_view flag) {
 std::vector<fs::path> sources_of(const Arguments& arguments, const ConvertReport& conversion) {
   std::vector<fs::path> sources = conversion.source.files;
   sources.emplace_back(last_value(arguments, "plan"));
-  for (const std::string& samples : arguments.values("samples")) add_data_sets(samples, sources);
-  add_data_sets(last_value(arguments, "inputs"), sources);
+  std::vector<std::string> paths = {last_value(arguments, "inputs")};
+  std::ranges::copy(arguments.values("samples"), back_inserter(paths));
+  std::erase(paths, "");
+  const std::vector<InputPort> ports =
+      verify::sample_ports(*conversion.module, conversion.source, parse_options(arguments).import);
+  for (const std::string& path : paths) {
+    for (const fs::path& source : find_samples(path, ports).sources) {
+      if (fs::exists(source)) sources.push_back(source);
+    }
+  }
   sources.push_back(system::own_program());
   std::erase(sources, fs::path());
   return sources;

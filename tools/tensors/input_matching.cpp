@@ -88,11 +88,11 @@ std::map<size_t, GivenInput> read_inputs(Ports ports, const std::filesystem::pat
 }
 
 std::map<size_t, GivenInput> read_inputs(Ports ports, std::span<const InputSource> sources,
-                                         const std::filesystem::path& path) {
+                                         const std::filesystem::path& path, bool warns) {
   const Matching matching = match(ports, sources);
   check_complete(ports, matching, path);
   // Such a file may be a misspelt input, whose default would otherwise be taken in silence.
-  if (matching.sources.size() < ports.size() && !matching.strays.empty()) {
+  if (warns && matching.sources.size() < ports.size() && !matching.strays.empty()) {
     warn(fmt::format("no input matches {}", fmt::join(matching.strays, ", ")));
   }
 
@@ -104,13 +104,17 @@ std::map<size_t, GivenInput> read_inputs(Ports ports, std::span<const InputSourc
       throw Error(ErrorKind::invalid, "{} is one array, but '{}' is a {}; give it as input_{}.pb",
                   source->origin, port.name, port.type, index);
     }
-    // Any copy is made now, so that it is no part of a run's time or memory.
-    for (const Constant& tensor : value.tensors) tensor.data();
     value.name = port.name;
     value.container = port.container;
     given.emplace(index, GivenInput{source->origin, std::move(value)});
   }
   return given;
+}
+
+std::vector<size_t> inputs_among(Ports ports, std::span<const InputSource> sources) {
+  std::vector<size_t> inputs;
+  for (const auto& [index, source] : match(ports, sources).sources) inputs.push_back(index);
+  return inputs;
 }
 
 Error input_error(ErrorKind kind, std::string_view cause, Ports ports) {

@@ -9,6 +9,7 @@
 
 #include "converter/onnx/port_value.h"
 #include "optimizer/errors/error.h"
+#include "optimizer/ir/graph.h"
 #include "tools/tensors/input_sources.h"
 
 namespace pith {
@@ -22,6 +23,16 @@ struct InputPort {
   bool is_required = true;
   /// A port that has labels also takes strings.
   std::optional<Labels> labels;
+
+  // Only samples need the rest.
+
+  ElementType element = ElementType::none;
+  /// The sizes that each axis takes. They are absent unless it is a tensor of a known rank.
+  std::optional<std::vector<SizeRange>> sizes = {};
+  /// Whether the first axis surely counts samples that do not affect each other.
+  bool has_batch = false;
+  /// The letters of a pixel's bytes, if it takes pictures.
+  std::string pixels = {};
 };
 
 struct GivenInput {
@@ -38,7 +49,11 @@ std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
 /// Does the same with some of the sources that `path` has.
 std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
                                          std::span<const InputSource> sources,
-                                         const std::filesystem::path& path);
+                                         const std::filesystem::path& path, bool warns = true);
+
+/// Returns the indices of the ports that the sources are for.
+std::vector<size_t> inputs_among(std::span<const InputPort> ports,
+                                 std::span<const InputSource> sources);
 
 /// Returns an error that gives the cause, and then lists the ports.
 Error input_error(ErrorKind kind, std::string_view cause, std::span<const InputPort> ports);

@@ -10,6 +10,7 @@
 #include "optimizer/ir/spelling.h"
 #include "tools/tensors/npy.h"
 #include "tools/tensors/npz.h"
+#include "tools/tensors/spool.h"
 
 namespace pith {
 namespace {
@@ -44,17 +45,47 @@ void add_npy(const fs::path& path, std::vector<InputSource>& sources) {
                                  }));
 }
 
+/// An archive's array. A large one is extracted once, to a file, and costs memory only as it is
+/// read.
+class Member {
+ public:
+  Member(fs::path archive, size_t index) : archive_(std::move(archive)), index_(index) {}
+
+  Constant read(const Labels* labels) {
+    if (spool_.size() == 0) {
+      const auto bytes = std::make_shared<std::vector<std::byte>>(extract());
+      if (spool_.size() == 0) return parse_npy(*bytes, bytes, labels);
+    }
+    const auto file = spool_.map(0, spool_.size());
+    return parse_npy(file->bytes(), file, labels);
+  }
+
+ private:
+  /// Returns the bytes unless they have gone to the spool, whatever size the archive claims.
+  std::vector<std::byte> extract() {
+    constexpr size_t most_held = size_t{8} << 20;
+    std::vector<std::byte> bytes;
+    Spool spool;
+    NpzArchive(archive_).extract(index_, [&](std::span<const std::byte> piece) {
+      bytes.insert(bytes.end(), piece.begin(), piece.end());
+      if (spool.size() + bytes.size() <= most_held) return;
+      spool.append(bytes);
+      bytes.clear();
+    });
+    spool_ = std::move(spool);
+    return bytes;
+  }
+
+  fs::path archive_;
+  size_t index_;
+  Spool spool_;
+};
+
 void add_npz(const fs::path& path, std::vector<InputSource>& sources) {
   const std::string archive = fmt::format("'{}'", path.string());
-  const auto file = reading(archive, [&] { return map_file(path); });
-  const auto members =
-      reading(archive, [&] { return std::make_shared<NpzArchive>(file->bytes()); });
   size_t index = 0;
-  for (const std::string& name : reading(archive, [&] { return members->names(); })) {
-    const auto load = [file, members, index = index++](const Labels* labels) {
-      const auto bytes = std::make_shared<std::vector<std::byte>>(members->extract(index));
-      return parse_npy(*bytes, bytes, labels);
-    };
+  for (const std::string& name : reading(archive, [&] { return NpzArchive(path).names(); })) {
+    const auto load = std::bind_front(&Member::read, std::make_shared<Member>(path, index++));
     sources.push_back(array_source(fmt::format("'{}' in {}", name, archive), name, load));
   }
 }
@@ -71,6 +102,9 @@ void add_pb(const fs::path& path, std::vector<InputSource>& sources) {
 
 std::vector<InputSource> sources_in_folder(const fs::path& folder) {
   std::vector<fs::path> files(fs::directory_iterator(folder), fs::directory_iterator{});
+  // macOS keeps a file's attributes in another of nearly its name.
+  std::erase_if(files,
+                [](const fs::path& file) { return file.filename().string().starts_with("._"); });
   std::ranges::sort(files);
   std::vector<InputSource> sources;
   for (const fs::path& file : files) {

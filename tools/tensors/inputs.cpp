@@ -15,6 +15,10 @@ Inputs::Inputs(const Model& model, const std::filesystem::path& path) {
                       copy_of(model.input_labels(i))});
   }
   given_ = read_inputs(ports_, path);
+  // Any copy is made now, so that it is no part of a run's time or memory.
+  for (const auto& [index, given] : given_) {
+    for (const Constant& tensor : given.value.tensors) tensor.data();
+  }
 }
 
 void Inputs::set_on(Session& session) const {

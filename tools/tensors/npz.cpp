@@ -2,6 +2,7 @@
 
 #include <miniz.h>
 
+#include "converter/system/contents.h"
 #include "optimizer/errors/error.h"
 
 namespace pith {
@@ -21,6 +22,12 @@ NpzArchive::NpzArchive(std::span<const std::byte> bytes) : reader_(std::make_uni
   reader_->check(mz_zip_reader_init_mem(reader_.get(), bytes.data(), bytes.size(), 0));
 }
 
+NpzArchive::NpzArchive(const std::filesystem::path& path) : reader_(std::make_unique<Reader>()) {
+  // Mapping gives the reasons why a file cannot be read, but would keep each page that is.
+  map_file(path);
+  reader_->check(mz_zip_reader_init_file(reader_.get(), path.string().c_str(), 0));
+}
+
 NpzArchive::~NpzArchive() { mz_zip_reader_end(reader_.get()); }
 
 std::vector<std::string> NpzArchive::names() const {
@@ -34,21 +41,18 @@ std::vector<std::string> NpzArchive::names() const {
   return names;
 }
 
-std::vector<std::byte> NpzArchive::extract(size_t index) const {
+void NpzArchive::extract(size_t index, ByteSink sink) const {
   const auto release = mz_zip_reader_extract_iter_free;
   std::unique_ptr<mz_zip_reader_extract_iter_state, decltype(release)> stream(
       mz_zip_reader_extract_iter_new(reader_.get(), index, 0), release);
   reader_->check(stream != nullptr);
-  // The result grows as the data proves to hold it, whatever size the archive claims.
-  constexpr size_t step = size_t{1} << 16;
-  std::vector<std::byte> bytes;
-  for (size_t read = step; read == step; bytes.resize(bytes.size() - step + read)) {
-    bytes.resize(bytes.size() + step);
-    read = mz_zip_reader_extract_iter_read(stream.get(), &bytes[bytes.size() - step], step);
+  std::vector<std::byte> piece(size_t{1} << 16);
+  for (size_t read = piece.size(); read == piece.size();) {
+    read = mz_zip_reader_extract_iter_read(stream.get(), piece.data(), piece.size());
+    sink(std::span(piece).first(read));
   }
   // Freeing it is what compares the size and the checksum.
   reader_->check(release(stream.release()));
-  return bytes;
 }
 
 }  // namespace pith

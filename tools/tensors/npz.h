@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "converter/system/output_file.h"
 
 namespace pith {
 
@@ -14,10 +17,12 @@ class NpzArchive {
  public:
   /// The bytes must outlive it.
   explicit NpzArchive(std::span<const std::byte> bytes);
+  explicit NpzArchive(const std::filesystem::path& path);
   ~NpzArchive();
 
   std::vector<std::string> names() const;
-  std::vector<std::byte> extract(size_t index) const;
+  /// Gives a member's bytes in pieces.
+  void extract(size_t index, ByteSink sink) const;
 
  private:
   struct Reader;

@@ -9,14 +9,16 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from pith import _errors, _native
+from pith import _errors, _native, _samples
 
 Path = str | os.PathLike[str]
 Report = dict[str, Any]
@@ -35,6 +37,7 @@ _ERRORS = {
     4: _errors.UnsupportedError,
 }
 _WARNING = "pith: warning: "
+_PROGRESS = re.compile(r"pith: \d+ s: ")
 
 
 def _text(value: Any) -> str:
@@ -60,16 +63,37 @@ def _words(flags: Mapping[str, object]) -> Iterator[str]:
         yield from (f"--{flag}={_text(each)}" for each in values)
 
 
+def _call(words: list[Path]) -> subprocess.CompletedProcess[str]:
+    """Passes the lines of progress on as they come, and returns the rest."""
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output,
+        subprocess.Popen(
+            [_native.COMMAND, *words],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            env=_native.environment(),
+        ) as process,
+    ):
+        rest = []
+        try:
+            for line in process.stderr or ():
+                if not _PROGRESS.match(line):
+                    rest.append(line)
+                elif sys.stderr:
+                    print(line, end="", file=sys.stderr, flush=True)
+        except BaseException:
+            process.kill()
+            raise
+        status = process.wait()
+        output.seek(0)
+        return subprocess.CompletedProcess(words, status, output.read(), "".join(rest))
+
+
 def _run(command: str, operands: list[Path], flags: Mapping[str, object]) -> Report:
-    result = subprocess.run(
-        [_native.COMMAND, command, "--json", *_words(flags), "--", *operands],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        env=_native.environment(),
-        check=False,
-    )
+    result = _call([command, "--json", *_words(flags), "--", *operands])
     rest = ""
     for line in result.stderr.splitlines(keepends=True):
         if line.startswith(_WARNING):
@@ -102,10 +126,16 @@ def _as_file(model: Path | ModelProto) -> Iterator[Path]:
         yield path
 
 
-def convert(model: Path | ModelProto, output: Path, **flags: object) -> Report:
-    """Converts an ONNX model into a .pith or a .tflite file."""
-    with _as_file(model) as source:
-        return _run("convert", [source], {"output": output, **flags})
+def convert(
+    model: Path | ModelProto, output: Path, *, samples: object = None, **flags: object
+) -> Report:
+    """Converts an ONNX model into a .pith or a .tflite file.
+
+    `samples` is a path, a feed, or any iterable of those. A feed maps the inputs' names to arrays,
+    or is a tuple of arrays in the inputs' order, or one array.
+    """
+    with _as_file(model) as source, _samples.as_paths(samples) as paths:
+        return _run("convert", [source], {"output": output, "samples": paths, **flags})
 
 
 def verify(model: Path | ModelProto, converted: Path, **flags: object) -> Report:

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "tools/tensors/sample_files.h"
 #include "tools/verify/source/source_model.h"
 
 namespace pith::verify {
@@ -18,24 +20,55 @@ struct DataSet {
   NamedValues recorded;
 };
 
-/// `path` is what `pith run` takes, or a folder of test_data_set_N folders. The inputs are those
-/// of the source, so they include any that were made constants. Throws an `Error`.
-std::vector<DataSet> read_data_sets(const std::filesystem::path& path, const SourceModel& model);
+/// Returns the inputs as `find_samples` takes them. They are those of the source, so they include
+/// any that were made constants.
+std::vector<InputPort> sample_ports(const Module& module, const ImportReport& source,
+                                    const ImportOptions& options);
 
-/// The sets that some paths hold, in an order that is the same on every host. Each is read only
-/// when it is asked for, so their number costs no memory. This is the way to read `--samples`.
+/// The samples that some paths hold, as `find_samples` finds them and `Batches` cuts them. Each is
+/// read only when it is asked for, so their number costs no memory.
 class DataSets {
  public:
-  /// The model must outlive it. All members throw an `Error`.
-  DataSets(std::span<const std::filesystem::path> paths, const SourceModel& model);
+  enum class Purpose : uint8_t {
+    /// Each set must have all inputs, and recorded outputs are ignored.
+    calibration,
+    /// A test_data_set_N, or any set that has recorded outputs, is taken as it is.
+    verification
+  };
 
-  size_t size() const { return places_.size(); }
+  /// The model must be as it was imported, and must outlive it. All members throw an `Error`.
+  DataSets(std::span<const std::filesystem::path> paths, const SourceModel& model,
+           Purpose purpose = Purpose::calibration);
+  ~DataSets();
+
+  size_t size() const { return ends_.empty() ? 0 : ends_.back(); }
   DataSet read(size_t index) const;
 
+  /// It holds the one set that it is at.
+  struct Iterator {
+    DataSet& operator*() { return set = sets.read(index); }
+    void operator++() { ++index; }
+    bool operator!=(size_t end) const { return index != end; }
+
+    const DataSets& sets;
+    size_t index = 0;
+    DataSet set = {};
+  };
+
+  Iterator begin() const { return {*this}; }
+  size_t end() const { return size(); }
+
  private:
-  const SourceModel& model_;
-  std::vector<std::filesystem::path> places_;
+  class Reader;
+
+  std::unique_ptr<Reader> reader_;
+  std::vector<SampleFiles::Sample> files_;
+  /// How many sets there are up to the end of each file.
+  std::vector<size_t> ends_;
 };
+
+/// Returns the sets that `--inputs` gives for a verification.
+DataSets read_data_sets(const std::filesystem::path& path, const SourceModel& model);
 
 /// Use `DataSets` instead. Without the model, this cannot tell a folder of samples from a folder of
 /// one sample's inputs, nor an array that stacks samples from a batch.
