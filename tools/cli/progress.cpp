@@ -11,12 +11,11 @@ namespace pith::cli {
 
 using namespace std::chrono_literals;
 
-Progress::Progress() {
-  if (system::errors_go_to_terminal()) painter_ = std::thread(&Progress::redraw_until_done, this);
-}
+Progress::Progress()
+    : is_on_terminal_(system::errors_go_to_terminal()),
+      painter_(&Progress::redraw_until_done, this) {}
 
 Progress::~Progress() {
-  if (!painter_.joinable()) return;
   {
     const std::scoped_lock lock(mutex_);
     done_ = true;
@@ -35,11 +34,15 @@ void Progress::show(std::string_view text) {
 void Progress::redraw_until_done() {
   const auto start = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
-  for (auto pause = 500ms; !wake_.wait_for(lock, pause, [&] { return done_; }); pause = 100ms) {
+  const std::chrono::milliseconds first = is_on_terminal_ ? 500ms : 5s;
+  const std::chrono::milliseconds later = is_on_terminal_ ? 100ms : 10s;
+  for (auto pause = first; !wake_.wait_for(lock, pause, [&] { return done_; }); pause = later) {
     if (text_.empty()) continue;
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    std::fprintf(stderr, "\r%.1f s: %s\x1b[K", elapsed.count(), text_.c_str());
-    drawn_ = true;
+    // The Python package knows the second form.
+    std::fprintf(stderr, is_on_terminal_ ? "\r%.1f s: %s\x1b[K" : "pith: %.0f s: %s\n",
+                 elapsed.count(), text_.c_str());
+    drawn_ = is_on_terminal_;
   }
 }
 

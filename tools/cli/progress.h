@@ -1,4 +1,4 @@
-// One line on a terminal that says how far a long task has come.
+// Says on standard error how far a long task has come.
 #pragma once
 
 #include <condition_variable>
@@ -9,7 +9,8 @@
 
 namespace pith::cli {
 
-/// Appears only once the task has proved slow, and only if standard error is a terminal.
+/// Appears only once the task has proved slow. A terminal gets one line that is redrawn, and a log
+/// gets a new line now and then.
 class Progress {
  public:
   Progress();
@@ -25,6 +26,7 @@ class Progress {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::string text_;
+  const bool is_on_terminal_;
   bool drawn_ = false;
   bool done_ = false;
   std::thread painter_;
