@@ -10,7 +10,7 @@ from onnx import numpy_helper
 
 from development import driver
 from development.driver import FAILED, INVALID, USAGE, call, report
-from support import floats, parse, save
+from support import floats, parse, save, with_weights
 
 Fails = Callable[..., str]
 AUTO = ["m.onnx", "-o", "m.pith", "--weights=auto", "--samples=a.npz", "--samples=b.npz"]
@@ -45,6 +45,34 @@ def test_the_bytes_go_to_the_tensor_that_matters() -> None:
         each["name"]: each["sensitivity"] for each in conversion["automatic_weights"]["tensors"]
     }
     assert effects["loud"] > 0.99
+
+
+def test_the_few_tensors_that_matter_are_found_among_many() -> None:
+    """There are more tensors than trials, and their own rounding errors are all alike."""
+    count, strong = 150, {"w17", "w94"}
+    nodes = (f"p{i} = MatMul(x, w{i})  s{i + 1} = Add(s{i}, p{i})" for i in range(count))
+    text = f"""g (float[n,64] x) => (float[n,64] s{count}) {{ s0 = Sin(x) {" ".join(nodes)} }}"""
+    scales = {f"w{i}": np.float32(1 if f"w{i}" in strong else 0.01) for i in range(count)}
+    weights = {name: floats(64, 64, seed=i) * scales[name] for i, name in enumerate(scales)}
+    save(with_weights(text, **weights), Path("m.onnx"))
+    np.save("x.npy", floats(32, 64))
+    conversion = report("convert", *AUTO[:4], "--samples=x.npy", "--min-cosine=0.9999")
+    assert {name for name, width in widths(conversion).items() if width != "int4"} == strong
+
+
+def test_the_cosine_holds_on_every_sample() -> None:
+    """One sample of many reads only weights that round badly, beside a few that are large."""
+    matrix = floats(128, 128)
+    matrix[::8] *= 30
+    text = "g (float[1,128] x) => (float[1,128] y) { y = MatMul(x, w) }"
+    save(with_weights(text, w=matrix), Path("m.onnx"))
+    rows = floats(400, 128, seed=1)
+    np.save("easy.npy", rows)
+    rows[3, ::8] = 0
+    np.save("all.npy", rows)
+    words = ["convert", *AUTO[:4], "--min-cosine=0.98"]
+    assert widths(report(*words, "--samples=easy.npy")) == {"w": "int4"}
+    assert widths(report(*words, "--samples=all.npy")) == {"w": "int8"}
 
 
 def test_a_cosine_gets_the_smallest_file_that_keeps_it() -> None:

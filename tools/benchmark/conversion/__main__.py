@@ -3,12 +3,19 @@
 import argparse
 import sys
 
-from benchmark.conversion import large, scaling
+from benchmark.conversion import large, scaling, search
 
 parser = argparse.ArgumentParser(prog="tools/dev conversion-speed", description=__doc__)
 parser.add_argument("--runs", type=int, default=3, help="how many to take the best time of")
-parser.add_argument("part", choices=["scaling", "large"], help="many nodes, or many weights")
+parser.add_argument(
+    "part",
+    choices=["scaling", "large", "search"],
+    help="many nodes, many weights, or --weights auto on many layers",
+)
 options = parser.parse_args()
 
-passed = scaling.scale(options.runs) if options.part == "scaling" else large.convert_large_model()
+if options.part == "large":
+    passed = large.convert_large_model()
+else:
+    passed = (scaling if options.part == "scaling" else search).scale(options.runs)
 sys.exit(0 if passed else 1)
