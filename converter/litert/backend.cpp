@@ -7,10 +7,12 @@
 #include "converter/litert/delegates.h"
 #include "converter/litert/description.h"
 #include "converter/litert/fusion.h"
+#include "converter/litert/integers/integer_graph.h"
 #include "converter/litert/labels.h"
 #include "converter/litert/legalize.h"
 #include "converter/litert/model/writer.h"
 #include "converter/litert/selection.h"
+#include "converter/ports/integer_ports.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/formula.h"
 
@@ -94,14 +96,28 @@ void lower(Conversion& conversion) {
   }
 }
 
+/// A port that no QUANTIZE or DEQUANTIZE touches any longer has its scale only from `--ports`.
+void give_scales_to_ports(TfliteModel& model) {
+  const std::map metadata(model.metadata.begin(), model.metadata.end());
+  Subgraph& main = model.subgraphs.front();
+  for (const auto& [side, ids] : {std::pair("input", main.inputs), {"output", main.outputs}}) {
+    for (const TensorId id : ids) {
+      Tensor& port = main.tensors[id];
+      const std::optional<PortScale> noted = noted_scale(metadata, side, port.name);
+      if (noted && !is_real(port.element)) port.scales = {{noted->scale}, {noted->zero_point}};
+    }
+  }
+}
+
 void write_model(Conversion& conversion, Output& output) {
   TfliteModel model = select_operators(conversion.module, conversion.source.problems);
   throw_if_problems(conversion.source);
   for (Subgraph& graph : model.subgraphs) {
     fuse_activations(graph);
-    fuse_quantization(graph);
+    compute_on_bytes(graph);
     narrow_constants(graph, conversion.options.weights.integer_activations);
   }
+  if (conversion.options.ports) give_scales_to_ports(model);
   store_labels(conversion.source.labels, model);
   model.metadata.emplace_back(version_key, PITH_VERSION);
   model.metadata.emplace_back(options_key, canonical_text(conversion.options));

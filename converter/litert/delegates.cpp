@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
+
+#include "converter/litert/model/grid.h"
 
 namespace pith::litert {
 namespace {
@@ -28,6 +31,10 @@ const std::set<Builtin> not_on_gpu = {
     unsorted_segment_sum, unsorted_segment_prod, unsorted_segment_min, unsorted_segment_max,
     reduce_all, reduce_any, arg_min, arg_max, topk_v2, where,
     random_uniform, random_standard_normal, if_, while_};
+
+/// XNNPACK has no kernels on bytes for these.
+const std::set<Builtin> only_floats_on_xnnpack = {
+    gelu, hard_swish, prelu, maximum, minimum, softmax, average_pool_2d};
 
 /// A delegate takes these only if every operand after the first is a constant.
 const std::set<Builtin> parameterized = {
@@ -76,7 +83,45 @@ class Inspector {
                             [](int64_t step) { return step != 1; })) {
       return "it has steps";
     }
-    return "";
+    if (op.builtin == concatenation && op.inputs.size() > 5) return "it has over five operands";
+    if ((op.builtin == max_pool_2d || op.builtin == average_pool_2d) &&
+        (op.options.integer("stride_h") > op.options.integer("height") ||
+         op.options.integer("stride_w") > op.options.integer("width"))) {
+      return "its stride exceeds its window";
+    }
+    return x.scales && op.builtin != dequantize ? on_cpu_bytes(op) : "";
+  }
+
+  std::string on_cpu_bytes(const Operator& op) const {
+    const ElementType element = graph_.data(op).element;
+    if (only_floats_on_xnnpack.contains(op.builtin)) {
+      return fmt::format("it works on {}", name_of(element));
+    }
+    if (element != graph_.output(op).element) return "it changes between i8 and u8";
+    if (op.builtin == batch_matmul && Grid::of(graph_.input(op, 1)).zero_point != 0) {
+      return "its second operand has a zero point";
+    }
+    return has_close_scales(op) ? "" : "its scales are too far apart";
+  }
+
+  bool has_close_scales(const Operator& op) const {
+    const auto scale = [&](size_t operand) { return Grid::of(graph_.input(op, operand)).scale; };
+    const auto is_within = [&](float step, float least, float most) {
+      const float ratio = step / Grid::of(graph_.output(op)).scale;
+      return least <= ratio && ratio <= most;
+    };
+    const float under_256 = std::nextafter(256.0F, 0.0F);
+    switch (op.builtin) {
+      case add:
+      case sub:
+        return is_within(scale(0), 0x1p-10F, under_256) && is_within(scale(1), 0x1p-10F, under_256);
+      case mul: return is_within(scale(0) * scale(1), 0x1p-16F, under_256);
+      case quantize: return is_within(scale(0), 0x1p-8F, 128);
+      case leaky_relu:
+        return is_within(scale(0), 0x1p-8F, 128) &&
+               is_within(scale(0) * std::abs(op.options.real("alpha")), 0x1p-8F, 128);
+      default: return true;
+    }
   }
 
   std::string on_gpu(const Operator& op) const {

@@ -2,12 +2,23 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "converter/litert/delegates.h"
 #include "converter/litert/labels.h"
 #include "converter/litert/model/reader.h"
 
 namespace pith::litert {
 namespace {
+
+/// Whether there is one pair of parameters in all, or one for each entry of their axis.
+bool has_scales(const Tensor& tensor) {
+  if (!tensor.scales) return false;
+  const auto& [scales, zero_points, axis] = *tensor.scales;
+  const bool fits_axis =
+      axis >= 0 && axis < std::ssize(tensor.shape) && std::ssize(scales) == tensor.shape[axis];
+  return zero_points.size() == scales.size() && (scales.size() == 1 || fits_axis);
+}
 
 std::vector<PortDescription> describe(const Subgraph& graph, std::span<const TensorId> ids,
                                       const std::map<std::string, Labels>& labels) {
@@ -22,17 +33,21 @@ std::vector<PortDescription> describe(const Subgraph& graph, std::span<const Ten
     const std::string type = fmt::format("{}[{}]", name_of(tensor.element), fmt::join(sizes, ","));
     ports.push_back({tensor.name, type, tensor.element});
     if (labels.contains(tensor.name)) ports.back().labels = labels.at(tensor.name);
+    if (has_scales(tensor) && tensor.scales->scales.size() == 1) {
+      ports.back().scale = {tensor.scales->scales[0], tensor.scales->zero_points[0]};
+    }
   }
   return ports;
 }
 
-/// Whether there is one pair of parameters in all, or one for each entry of their axis.
-bool has_scales(const Tensor& tensor) {
-  if (!tensor.scales) return false;
-  const auto& [scales, zero_points, axis] = *tensor.scales;
-  const bool fits_axis =
-      axis >= 0 && axis < std::ssize(tensor.shape) && std::ssize(scales) == tensor.shape[axis];
-  return zero_points.size() == scales.size() && (scales.size() == 1 || fits_axis);
+StoredModel::TypedOperators describe(const Operator& op, const Subgraph& graph) {
+  const auto is_float = [&](TensorId id) { return is_real(graph.tensors[id].element); };
+  return {.name = info(op.builtin).name,
+          .operand = graph.data(op).element,
+          .result = graph.output(op).element,
+          .uses_floats =
+              std::ranges::any_of(op.inputs, is_float) || std::ranges::any_of(op.outputs, is_float),
+          .first = graph.output(op).name};
 }
 
 StoredWeight stored_weight(const Tensor& tensor) {
@@ -66,7 +81,7 @@ StoredModel describe(const std::filesystem::path& path) {
   StoredModel stored = {.inputs = describe(main, main.inputs, labels.inputs),
                         .outputs = describe(main, main.outputs, labels.outputs)};
   for (const Subgraph& graph : model.subgraphs) {
-    for (const Operator& op : graph.operators) ++stored.operators[info(op.builtin).name];
+    for (const Operator& op : graph.operators) stored.add(describe(op, graph));
   }
   for (const auto& [key, value] : model.metadata) {
     (key == version_key   ? stored.converter_version

@@ -31,12 +31,16 @@ struct Table {
         rules.insert(rules.end(), family.begin(), family.end());
       }
     };
-    add(rank_rules, pairing_rules, function_rules, layer_rules, window_rules, image_rules);
+    add(pairing_rules, byte_window_rules, byte_function_rules);
+    for_bytes = rules.size();
+    add(rank_rules, function_rules, layer_rules, window_rules, image_rules);
     expansions = rules.size();
     add(unpaired_rules, indexing_rules, movement_rules, type_rules);
   }
 
   std::vector<Rule> rules;
+  /// How many of them run first, on their own.
+  size_t for_bytes;
   /// How many of them come before those that give operands their forms.
   size_t expansions;
 };
@@ -86,13 +90,6 @@ void guard_empty_extremes(const Module& module) {
 /// LiteRT adds a reduction's terms one by one in float32, so a longer sum would drift.
 constexpr int64_t most_terms = 4096;
 
-/// Whether LiteRT will sum integers for it, which do not drift.
-bool is_quantized(const Node& sum) {
-  const auto quantizes = [](const Use& use) { return use.user->op() == Op::quantize; };
-  return sum.input(0).producer(Op::dequantize) != nullptr &&
-         std::ranges::all_of(sum.output().uses(), quantizes);
-}
-
 /// Sums equal chunks of the axis, and then their sums. The axis stays, with a size of 1.
 Formula reduce_in_chunks(Op op, const Formula& x, int64_t axis) {
   constexpr int64_t longest_chunk = 1024;
@@ -124,7 +121,8 @@ Formula reduce_by_axes(Op op, Formula x, const std::vector<int64_t>& axes) {
 void split_sum(Node& sum) {
   const Type& type = sum.input(0).type;
   const bool may_drift = is_real(type.element) && type.element != ElementType::f64;
-  if (!may_drift || !type.ranked() || is_quantized(sum)) return;
+  // Sums of bytes are exact.
+  if (!may_drift || !type.ranked() || is_between_grids(sum)) return;
   const auto axes = axes_or_all(sum.optional_input(1), type.rank());
   const std::optional<Reduced> reduced = Reduced::by(sum);
   if (!axes || axes->empty() || (reduced && reduced->count <= most_terms)) return;
@@ -242,6 +240,7 @@ RuleHits legalize(Module& module, const OptimizeOptions& options) {
   RuleHits hits;
   {
     Driver driver(module, unlimited);
+    driver.run(with_borrowed(legalization_rules().first(table().for_bytes)));
     driver.run(with_borrowed(legalization_rules().first(table().expansions)));
     if (!options.rewrite_limit) driver.run(tidying_rules(options));
     split_long_sums(module);

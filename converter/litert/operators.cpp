@@ -4,6 +4,7 @@
 #include <map>
 
 #include "converter/litert/model/forms.h"
+#include "converter/litert/model/pairs.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/rules/axes.h"
@@ -56,8 +57,10 @@ class Chooser {
   Operator choose() {
     switch (node_.op()) {
       case Op::activation: return activation();
-      case Op::quantize: return need(has_tensor_scale(node_), {B::quantize, {in(0)}});
-      case Op::dequantize: return need(undoes_quantize(node_), {B::dequantize, {in(0)}});
+      case Op::quantize:
+        return need(carried_grid(node_.output()).has_value(), {B::quantize, {in(0)}});
+      case Op::dequantize:
+        return need(carried_grid(node_.input(0)).has_value(), {B::dequantize, {in(0)}});
       case Op::shape: return shape();
       case Op::iota: return range();
       case Op::identity:

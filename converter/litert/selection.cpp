@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "converter/litert/model/forms.h"
+#include "converter/litert/model/pairs.h"
 #include "converter/litert/operators.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/inference.h"
@@ -147,6 +148,7 @@ class Selector {
       tensor.name = node->origins.front();
     }
     if (value.constant() != nullptr) tensor.data = *value.constant();
+    if (const auto grid = carried_grid(value)) tensor.scales = grid->scales(tensor.element);
     return tensor;
   }
 
@@ -195,7 +197,6 @@ class Selector {
       capture.data.reset();
       op.outputs.push_back(graph_.add(std::move(capture)));
     }
-    if (node.op() == Op::quantize) give_scale(node, graph_.tensors[op.outputs[0]]);
     op.has_effect = std::ranges::all_of(node.outputs(), [](Value* y) { return y->uses().empty(); });
     graph_.operators.push_back(std::move(op));
   }
@@ -214,16 +215,6 @@ class Selector {
       if (!takes_result_as_given(*use.user)) throw std::logic_error("a result is not legalized");
       tensors_[&use.user->output()] = id;
     }
-  }
-
-  /// Only `dequantize` reads these bytes, so unsigned ones may be shifted to the signed that
-  /// LiteRT's integer kernels want.
-  static void give_scale(const Node& quantize, Tensor& bytes) {
-    const Value* zero_point = quantize.optional_input(2);
-    const int64_t zero = zero_point != nullptr ? zero_point->constant()->integer(0) : 0;
-    bytes.scales = {{static_cast<float>(quantize.input(1).constant()->real(0))},
-                    {bytes.element == u8 ? zero - 128 : zero}};
-    bytes.element = i8;
   }
 
   Context& context_;

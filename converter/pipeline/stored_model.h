@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -55,6 +56,18 @@ struct StoredModel {
     std::optional<size_t> growing_axis;
   };
 
+  /// The operators of one kind that take one element type as their data, and give one.
+  struct TypedOperators {
+    std::string_view name;
+    ElementType operand;
+    ElementType result;
+    /// Whether any of their results, or any operand that is no constant, is a float.
+    bool uses_floats = false;
+    int64_t count = 1;
+    /// Where the first one came from.
+    std::string first;
+  };
+
   /// The operators of one kind that a delegate leaves to the plain kernels for one reason.
   struct Fallback {
     std::string_view name;
@@ -71,12 +84,25 @@ struct StoredModel {
     std::vector<Fallback> fallbacks;
   };
 
+  /// Counts one operator, in `operators` and in `operator_types`.
+  void add(const TypedOperators& op) {
+    ++operators[op.name];
+    const auto group = std::ranges::find_if(operator_types, [&](const TypedOperators& each) {
+      return each.name == op.name && each.operand == op.operand && each.result == op.result &&
+             each.uses_floats == op.uses_floats;
+    });
+    if (group == operator_types.end()) return operator_types.push_back(op);
+    ++group->count;
+  }
+
   std::string_view format;
   std::string path;
   uint64_t bytes = 0;
   std::vector<PortDescription> inputs;
   std::vector<PortDescription> outputs;
   OperatorCounts operators;
+  /// They are in order of first appearance.
+  std::vector<TypedOperators> operator_types;
   std::map<std::string, std::string> metadata;
   std::string converter_version;
   std::string converter_options;

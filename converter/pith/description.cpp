@@ -4,6 +4,7 @@
 
 #include "converter/pith/constraints.h"
 #include "converter/pith/reader.h"
+#include "converter/ports/integer_ports.h"
 
 namespace pith {
 namespace {
@@ -20,6 +21,28 @@ std::vector<PortDescription> describe(const std::vector<LoadedModel::Port>& stor
                      copy_of((model.*labels)(ports.size()))});
   }
   return ports;
+}
+
+/// A node's data are its first operand that is no constant, or else its first.
+StoredModel::TypedOperators describe(const LoadedModel::Node& node, const LoadedModel& file) {
+  std::vector<ElementType> types;
+  for (const runtime::ValueId id : node.operands) {
+    if (id != runtime::no_value && id >= file.constants.size()) {
+      types.push_back(file.values[id].element);
+    }
+  }
+  if (types.empty()) {
+    const bool has_first = !node.operands.empty() && node.operands[0] != runtime::no_value;
+    types.push_back(has_first ? file.values[node.operands[0]].element : ElementType::none);
+  }
+  const size_t operands = types.size();
+  for (const runtime::ValueId id : node.results) types.push_back(file.values[id].element);
+  return {.name = name_of(node.op),
+          .operand = types[0],
+          .result = operands < types.size() ? types[operands] : ElementType::none,
+          .uses_floats = std::ranges::any_of(
+              types, [](ElementType x) { return is_real(x); }),
+          .first = node.origin};
 }
 
 std::string encoding_of(const runtime::Tensor& tensor) {
@@ -45,8 +68,13 @@ StoredModel describe(const Model& model) {
                         .converter_options = file.converter_options,
                         .constraints = describe_constraints(*interface, constraints),
                         .states = describe_states(*interface)};
-  for (const LoadedModel::Node& node : file.nodes) ++stored.operators[name_of(node.op)];
+  for (const LoadedModel::Node& node : file.nodes) stored.add(describe(node, file));
   for (const auto& [key, value] : file.metadata) stored.metadata[key] = value;
+  for (auto [side, ports] : {std::pair("input", &stored.inputs), {"output", &stored.outputs}}) {
+    for (PortDescription& port : *ports) {
+      if (!is_real(port.element)) port.scale = noted_scale(stored.metadata, side, port.name);
+    }
+  }
 
   for (const auto& [a, b] : file.equal_axes) {
     stored.constraints.push_back({fmt::format("{}[{}] = {}[{}]", file.inputs[a.input].name, a.axis,

@@ -1,5 +1,5 @@
 // A port as reports describe it, and what its numbers stand for where the ONNX model has strings or
-// maps.
+// maps, or floats.
 #pragma once
 
 #include <cstdint>
@@ -49,6 +49,18 @@ struct PortLabels {
   std::map<std::string, Labels> outputs;
 };
 
+/// A byte of the port stands for `scale * (byte - zero_point)`.
+struct PortScale {
+  bool operator==(const PortScale&) const = default;
+
+  /// These two round and convert as `quantize` and `dequantize` do.
+  Constant quantized(const Constant& floats, ElementType bytes) const;
+  Constant dequantized(const Constant& bytes) const;
+
+  float scale = 1;
+  int64_t zero_point = 0;
+};
+
 struct PortDescription {
   std::string name;
   /// The type as people read it, such as "f32[batch,3]".
@@ -56,6 +68,7 @@ struct PortDescription {
   ElementType element = ElementType::none;
   bool has_default = false;
   std::optional<Labels> labels;
+  std::optional<PortScale> scale = {};
 };
 
 }  // namespace pith

@@ -257,25 +257,6 @@ def test_a_qdq_model_runs_on_integers(zero: np.integer[Any]) -> None:
     assert (operators["QUANTIZE"], operators["DEQUANTIZE"]) == (1, 1)
 
 
-def left_by_xnnpack(path: Path) -> Counter[str]:
-    """The operators that lie within none of the real delegate's partitions."""
-    interpreter = litert.module("interpreter").Interpreter(str(path))
-    interpreter.allocate_tensors()
-    nodes = interpreter._get_ops_details()
-    partitions = [node for node in nodes if node["op_name"] == "DELEGATE"]
-    own = nodes[: len(nodes) - len(partitions)]
-    producers = {tensor: node for node in own for tensor in node["outputs"]}
-    taken = set()
-    for partition in partitions:
-        pending = list(partition["outputs"])
-        while pending:
-            node = producers.get(tensor := pending.pop())
-            if node and tensor not in partition["inputs"] and node["index"] not in taken:
-                taken.add(node["index"])
-                pending.extend(node["inputs"])
-    return Counter(node["op_name"] for node in own if node["index"] not in taken)
-
-
 MIXED = """g (float[n,m,4] x, int64[2] i) => (float[?,?,2,2] y, float[?,?,?] p, float[?,?,?] z) {
     a = Tanh(x)  b = Gather<axis=1>(a, i)  c = Softmax(b)  z = Erf(c)
     s = Constant<value_ints=[0, 0, 2, 2]>()  y = Reshape(a, s)
@@ -288,7 +269,7 @@ def test_the_report_agrees_with_xnnpack(model: Model) -> None:
         reported: Counter[str] = Counter()
         for fallback in driver.report("inspect", path)["fallbacks"]["xnnpack"]:
             reported[fallback["operator"]] += fallback["count"]
-        assert reported == left_by_xnnpack(path)
+        assert reported == litert.left_by_xnnpack(path)
 
 
 def test_the_report_says_what_keeps_a_model_off_the_gpu() -> None:

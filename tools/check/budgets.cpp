@@ -72,6 +72,23 @@ Finding operators(const StoredModel& model, const std::vector<std::string>& allo
   return {"operators", false, fmt::format("not allowed: {}", fmt::join(others, ", "))};
 }
 
+Finding integer_graph(const StoredModel& model) {
+  constexpr std::string_view subject = "integer_graph";
+  std::vector<std::string> floats;
+  for (const StoredModel::TypedOperators& each : model.operator_types) {
+    if (!each.uses_floats) continue;
+    floats.push_back(fmt::format("{} {}{}{}", each.count, each.name,
+                                 each.first.empty() ? "" : ", first at ", each.first));
+  }
+  if (floats.empty()) return {subject, true, "no operator is on floats"};
+  const auto is_float = [](const PortDescription& port) { return is_real(port.element); };
+  const bool has_float_ports =
+      std::ranges::any_of(model.inputs, is_float) || std::ranges::any_of(model.outputs, is_float);
+  return {subject, false,
+          printable(fmt::format("on floats: {}{}", fmt::join(floats, "; "),
+                                has_float_ports ? ". The ports are floats; see --ports" : ""))};
+}
+
 Finding ports(std::string_view subject, const std::vector<PortDescription>& actual,
               const Ports& wanted) {
   const auto unspaced = [](std::string type) {
@@ -134,6 +151,7 @@ void check_file(const Entry& entry, const fs::path& file, std::vector<Finding>& 
     findings.push_back(within("max_file_mb", model.bytes, *budgets.max_file_bytes));
   check_costs(entry, file, findings);
   if (budgets.operators) findings.push_back(operators(model, *budgets.operators));
+  if (budgets.integer_graph) findings.push_back(integer_graph(model));
   if (budgets.inputs) findings.push_back(ports("inputs", model.inputs, *budgets.inputs));
   if (budgets.outputs) findings.push_back(ports("outputs", model.outputs, *budgets.outputs));
   if (!budgets.delegates.empty()) findings.push_back(delegates(model, budgets.delegates));

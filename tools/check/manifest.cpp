@@ -60,7 +60,7 @@ void read_answers(const TypedJson& outputs, verify::Budgets& budgets) {
 void read_budgets(const TypedJson& object, Entry& entry) {
   object.allow_only({"max_error", "min_cosine", "answers", "max_file_mb", "max_working_mb",
                      "max_multiply_adds", "operators", "inputs", "outputs", "delegates",
-                     "up_to_date"});
+                     "integer_graph", "up_to_date"});
   Budgets& budgets = entry.budgets;
   for (const auto& [key, value] : object.members()) {
     if (key == "max_error") entry.verification.budgets.common.max_error = value.number(0, 1e9);
@@ -73,6 +73,7 @@ void read_budgets(const TypedJson& object, Entry& entry) {
     if (key == "inputs") budgets.inputs = ports_of(value);
     if (key == "outputs") budgets.outputs = ports_of(value);
     if (key == "delegates") budgets.delegates = value.texts();
+    if (key == "integer_graph") budgets.integer_graph = value.flag();
     if (key == "up_to_date") budgets.up_to_date = value.flag();
   }
 

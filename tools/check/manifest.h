@@ -22,6 +22,7 @@ struct Budgets {
   std::optional<Ports> inputs;
   std::optional<Ports> outputs;
   std::vector<std::string> delegates;
+  bool integer_graph = false;
   bool up_to_date = false;
 };
 

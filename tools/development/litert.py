@@ -7,6 +7,7 @@ import os
 import runpy
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -80,3 +81,22 @@ def run(model: Path, feeds: Sequence[Mapping[str, Value]], delegate: bool = True
     if isinstance(results, str):
         raise LiteRtError(results)
     return list(results)
+
+
+def left_by_xnnpack(path: Path) -> Counter[str]:
+    """Counts the operators that lie within none of the real delegate's partitions."""
+    interpreter = module("interpreter").Interpreter(str(path))
+    interpreter.allocate_tensors()
+    nodes = interpreter._get_ops_details()
+    partitions = [node for node in nodes if node["op_name"] == "DELEGATE"]
+    own = nodes[: len(nodes) - len(partitions)]
+    producers = {tensor: node for node in own for tensor in node["outputs"]}
+    taken = set()
+    for partition in partitions:
+        pending = list(partition["outputs"])
+        while pending:
+            node = producers.get(tensor := pending.pop())
+            if node and tensor not in partition["inputs"] and node["index"] not in taken:
+                taken.add(node["index"])
+                pending.extend(node["inputs"])
+    return Counter(node["op_name"] for node in own if node["index"] not in taken)

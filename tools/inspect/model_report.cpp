@@ -1,5 +1,6 @@
 #include "tools/inspect/model_report.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "tools/inspect/sections.h"
@@ -43,8 +44,50 @@ void print_layers(const std::vector<LayerReport>& layers) {
   print_counts("Nodes that could run in half floats", counts_of(counts));
 }
 
+using TypedOperators = StoredModel::TypedOperators;
+
+/// Returns a text such as "i8", or "f32 -> i8" where the result's type is another.
+std::string type_text(const TypedOperators& group) {
+  if (group.result == ElementType::none && group.operand == ElementType::none) return "";
+  if (group.result == ElementType::none) return name_of(group.operand);
+  if (group.operand == ElementType::none || group.operand == group.result) {
+    return name_of(group.result);
+  }
+  return fmt::format("{} -> {}", name_of(group.operand), name_of(group.result));
+}
+
+void print_operators(const StoredModel& model) {
+  std::vector<TypedOperators> groups = model.operator_types;
+  std::ranges::stable_sort(
+      groups, {}, [](const TypedOperators& each) { return std::pair(-each.count, each.name); });
+  Table rows;
+  for (const TypedOperators& each : groups) {
+    rows.push_back({fmt::format("{:5}", each.count), std::string(each.name), type_text(each)});
+  }
+  print_section(fmt::format("Operators ({})", total(counts_of(model.operators))), rows);
+}
+
+/// Tells how much of a file is left on floats, if some of it gives bytes.
+void add_float_share(Table& rows, const StoredModel& model) {
+  int64_t floats = 0;
+  bool has_bytes = false;
+  for (const TypedOperators& each : model.operator_types) {
+    floats += each.uses_floats ? each.count : 0;
+    has_bytes |= each.result == ElementType::i8 || each.result == ElementType::u8;
+  }
+  if (!has_bytes) return;
+  rows.push_back(
+      {"on floats", fmt::format("{} of {} operators", floats, total(counts_of(model.operators)))});
+}
+
+void print_scaled_ports(std::string_view title, PortList ports) {
+  std::erase_if(ports, [](const PortDescription& port) { return !port.scale; });
+  print_ports(title, ports);
+}
+
 /// Adds what it takes to run: operators outside the delegates, or else memory.
 Table with_costs(Table rows, const StoredModel& model) {
+  add_float_share(rows, model);
   if (model.costs) rows.push_back(memory_row(*model.costs));
   const int64_t all = total(counts_of(model.operators));
   for (const auto& [name, is_predicted, fallbacks] : model.delegates) {
@@ -78,6 +121,20 @@ Json memory_of(const StoredModel::Costs& costs) {
           {"is_at_largest_sizes", costs.covers_ranges && !costs.is_memory_measured}};
 }
 
+Json json_of(const std::vector<TypedOperators>& groups) {
+  const auto type = [](ElementType x) {
+    return x == ElementType::none ? Json() : Json(name_of(x));
+  };
+  return list_of(groups, [&](const TypedOperators& each) {
+    return Json{{"operator", each.name},
+                {"operand_type", type(each.operand)},
+                {"result_type", type(each.result)},
+                {"uses_floats", each.uses_floats},
+                {"count", each.count},
+                {"first", each.first}};
+  });
+}
+
 Json json_of(const std::vector<StoredModel::State>& states) {
   return list_of(states, [](const StoredModel::State& state) {
     return Json{{"output", state.output},
@@ -101,7 +158,7 @@ void print_text(const StoredModel& model) {
   print_ports("Outputs", model.outputs);
   print_constraints(model.constraints);
   print_states(model.states);
-  print_counts("Operators", counts_of(model.operators));
+  print_operators(model);
   print_fallbacks(model);
   Table metadata;
   for (const auto& [key, value] : model.metadata) metadata.push_back({key, excerpt(value)});
@@ -119,6 +176,8 @@ void print_text(const ConversionReport& report) {
           {"size", fmt::format("{} -> {}", bytes_text(source.bytes), bytes_text(model.bytes))},
       },
       model));
+  print_scaled_ports("Inputs of bytes", model.inputs);
+  print_scaled_ports("Outputs of bytes", model.outputs);
   print_states(model.states);
   print_precisions(report.conversion.weights);
   print_layers(report.conversion.layers);
@@ -134,6 +193,7 @@ void to_json(Json& json, const StoredModel& model) {
       {"inputs", json_of(model.inputs, true)},
       {"outputs", json_of(model.outputs)},
       {"operators", model.operators},
+      {"operator_types", json_of(model.operator_types)},
       {"working_memory", memory_of(costs)},
       {"multiply_adds", costs.multiply_adds ? Json(*costs.multiply_adds) : Json()},
       {"sizes_without_range", costs.sizes_without_range},

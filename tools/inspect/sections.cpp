@@ -28,6 +28,9 @@ void print_ports(std::string_view title, const PortList& ports) {
     std::vector<std::string> notes;
     if (port.has_default) notes.emplace_back("has a default");
     if (port.labels) notes.push_back(labels_text(*port.labels));
+    if (const std::optional<PortScale> bytes = port.scale) {
+      notes.push_back(fmt::format("scale {}, zero point {}", bytes->scale, bytes->zero_point));
+    }
     table.push_back({port.name, port.type, fmt::to_string(fmt::join(notes, "; "))});
   }
   print_section(title, table);
@@ -75,6 +78,10 @@ Json json_of(const PortList& ports, bool tells_defaults) {
     Json json = {{"name", port.name}, {"type", port.type}};
     if (tells_defaults) json["has_default"] = port.has_default;
     add_labels(json, port.labels);
+    if (port.scale) {
+      json["scale"] = port.scale->scale;
+      json["zero_point"] = port.scale->zero_point;
+    }
     return json;
   });
 }

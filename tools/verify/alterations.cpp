@@ -33,7 +33,8 @@ void force(Node& node) {
   }
 }
 
-std::unique_ptr<Runner> altered_runner(const fs::path& file, const Alteration& alteration) {
+std::unique_ptr<Runner> altered_runner(const fs::path& file, const Module& source,
+                                       const Alteration& alteration) {
   const std::unique_ptr<Module> module = read_graph(load_model(file)).module;
   std::vector<Node*> nodes;
   walk(module->body(), [&](Node& node) { nodes.push_back(&node); });
@@ -43,7 +44,9 @@ std::unique_ptr<Runner> altered_runner(const fs::path& file, const Alteration& a
     if (alteration.fixes_draws && node->op() == Op::random) fix_draws(*node, key);
     if (alteration.forced.contains(key)) force(*node);
   }
-  return std::make_unique<PithRunner>(*module);
+  auto runner = std::make_unique<PithRunner>(*module);
+  runner->byte_ports = {file, source};
+  return runner;
 }
 
 /// Reading a file back turns its weights into floats, and so changes these products.
@@ -80,11 +83,12 @@ std::unique_ptr<Comparison> Alterations::compare(const Alteration& alteration, R
   auto comparison = std::make_unique<Comparison>(path, conversion, kind, budgets_,
                                                  Grade::of(file_, conversion.weights));
   if (alters_file) {
-    comparison->subjects.push_back({altered_runner(file_, alteration), {&backend}});
+    comparison->subjects.push_back(
+        {altered_runner(file_, *source_.module, alteration), {&backend}});
   } else {
     const fs::path converted = *folder / fmt::format("model{}", backend.extension);
     convert(path, converted, conversion);
-    comparison->subjects = subjects_for(converted, conversion);
+    comparison->subjects = subjects_for(converted, *source_.module, conversion);
   }
   comparison->folder = std::move(folder);
   return comparison;
@@ -93,7 +97,9 @@ std::unique_ptr<Comparison> Alterations::compare(const Alteration& alteration, R
 bool Alterations::is_to_blame(const Alteration& alteration, Comparison& comparison,
                               const Trial& trial) {
   if (is_new()) return false;
-  const auto run = [&] { return altered_runner(new_conversion(), alteration)->run(trial.feed); };
+  const auto run = [&] {
+    return altered_runner(new_conversion(), *source_.module, alteration)->run(trial.feed);
+  };
   return !comparison.judge(trial, {&pith_backend}, run).mismatch.empty();
 }
 

@@ -6,11 +6,13 @@
 
 namespace pith::verify {
 
-std::vector<Subject> subjects_for(const std::filesystem::path& file,
+std::vector<Subject> subjects_for(const std::filesystem::path& file, const Module& source,
                                   const ConvertOptions& conversion) {
+  const BytePorts byte_ports(file, source);
   std::vector<Subject> subjects;
   for (const RunMode mode : run_modes(backend_for(file))) {
     subjects.push_back({runner_for(file, mode, conversion.channels_last), mode});
+    subjects.back().runner->byte_ports = byte_ports;
   }
   return subjects;
 }

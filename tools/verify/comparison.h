@@ -32,7 +32,7 @@ struct Subject {
 };
 
 /// Returns each way in which an app might run the file.
-std::vector<Subject> subjects_for(const std::filesystem::path& file,
+std::vector<Subject> subjects_for(const std::filesystem::path& file, const Module& source,
                                   const ConvertOptions& conversion);
 
 /// Returns the module's state inputs for the run after the one that took `feed` and gave `answer`.

@@ -34,6 +34,7 @@ void check_interface(const std::filesystem::path& file, const SourceModel& sourc
     const Type& wanted = module.body().results()[i]->type;
     const PortDescription& port = stored.outputs[i];
     if (!wanted.is_tensor() || port.element == wanted.element) continue;
+    if (port.scale && wanted.element == ElementType::f32) continue;
     refuse(fmt::format("output '{}' is {}, not {}", port.name, port.type, to_string(wanted)));
   }
 }

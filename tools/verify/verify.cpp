@@ -42,7 +42,7 @@ class Verification {
         alterations_(plain_.source, file, options.conversion, options.budgets),
         record_(plain_, file, options) {
     check_interface(file, plain_.source);
-    plain_.subjects = subjects_for(file, options.conversion);
+    plain_.subjects = subjects_for(file, module_, options.conversion);
   }
 
   Verdict run() && {
@@ -231,7 +231,7 @@ class Verification {
       with_same_draws_ =
           std::make_unique<Comparison>(plain_.source.path, options_.conversion, kind_,
                                        options_.budgets, plain_.standard.grade());
-      with_same_draws_->subjects = subjects_for(file_, options_.conversion);
+      with_same_draws_->subjects = subjects_for(file_, module_, options_.conversion);
     }
     Forcing forcing = {alterations_, guesses(), record_,        options_,
                        feeds_,       kind_,     is_conclusive_, reached_};

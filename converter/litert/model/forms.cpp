@@ -128,22 +128,6 @@ std::optional<std::vector<int64_t>> constant_target(const Type& result) {
   return target;
 }
 
-bool has_tensor_scale(const Node& node) {
-  const bool quantizes = node.op() == Op::quantize;
-  const ElementType bytes = (quantizes ? node.output() : node.input(0)).element();
-  const ElementType real = (quantizes ? node.input(0) : node.output()).element();
-  if ((bytes != i8 && bytes != u8) || real != f32 || !has_constant_operands(node, 1)) return false;
-  const Constant& scale = *node.input(1).constant();
-  return scale.count() == 1 && scale.element() == f32 && scale.real(0) >= FLT_MIN &&
-         scale.real(0) <= FLT_MAX;
-}
-
-bool undoes_quantize(const Node& dequantize) {
-  const Node* quantize = dequantize.input(0).producer(Op::quantize);
-  return quantize != nullptr && has_tensor_scale(dequantize) && has_tensor_scale(*quantize) &&
-         std::ranges::equal(quantize->inputs().subspan(1), dequantize.inputs().subspan(1));
-}
-
 bool can_mirror(const Node& pad) {
   const std::optional<PadAmounts> amounts = PadAmounts::of(pad);
   if (pad.attributes().choice<PadMode>("mode") != PadMode::reflect || !amounts) return false;

@@ -25,13 +25,6 @@ bool has_too_many_axes(const Node& node);
 /// Returns a target for RESHAPE, which has no way to copy a size and can infer only one.
 std::optional<std::vector<int64_t>> constant_target(const Type& result);
 
-/// Whether a `quantize` or `dequantize` is between float32 and bytes, with one constant scale and
-/// zero point. LiteRT keeps those with the tensor of bytes.
-bool has_tensor_scale(const Node& node);
-
-/// Whether a `dequantize` reads the result of a `quantize` that has the same tensor scale.
-bool undoes_quantize(const Node& dequantize);
-
 /// Whether a pad's amounts are constants that MIRROR_PAD can reflect.
 bool can_mirror(const Node& pad);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
 #include <ranges>
 
 namespace pith::litert {
@@ -66,6 +67,15 @@ std::optional<int8_t> type_code(ElementType element) {
 std::optional<ElementType> element_coded(int8_t code) {
   if (code < 0 || code >= std::ssize(elements) || elements[code] == none) return std::nullopt;
   return elements[code];
+}
+
+std::optional<Clamp> clamp_of(Builtin builtin) {
+  switch (builtin) {
+    case Builtin::relu: return Clamp{FusedActivation::relu, 0, INFINITY};
+    case Builtin::relu6: return Clamp{FusedActivation::relu6, 0, 6};
+    case Builtin::relu_n1_to_1: return Clamp{FusedActivation::relu_n1_to_1, -1, 1};
+    default: return std::nullopt;
+  }
 }
 
 TensorId Subgraph::add(Tensor tensor) {

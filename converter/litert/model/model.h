@@ -51,6 +51,15 @@ std::optional<ElementType> element_coded(int8_t code);
 enum class WindowPadding : uint8_t { same, valid };
 enum class FusedActivation : uint8_t { none, relu, relu_n1_to_1, relu6 };
 
+/// An operator that others can apply to their own results, with its bounds.
+struct Clamp {
+  FusedActivation activation;
+  float low;
+  float high;
+};
+
+std::optional<Clamp> clamp_of(Builtin builtin);
+
 /// A value is `scale * (integer - zero point)`, with one pair in all or one for each entry of
 /// `axis`.
 struct Scales {

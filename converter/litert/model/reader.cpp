@@ -175,6 +175,7 @@ class Reader {
       const auto [name, kind] = options[index];
       if (kind == OptionInfo::Kind::byte) op.options.set({name, values.number<int8_t>(index)});
       if (kind == OptionInfo::Kind::word) op.options.set({name, values.number<int32_t>(index)});
+      if (kind == OptionInfo::Kind::real) op.options.set({name, values.number<float>(index)});
     }
     return op;
   }

@@ -2,7 +2,7 @@
 // an old runtime misread the operator, and one that is too high would shut that runtime out.
 #include <algorithm>
 
-#include "converter/litert/model/model.h"
+#include "converter/litert/model/grid.h"
 
 namespace pith::litert {
 namespace {
@@ -18,6 +18,13 @@ int32_t highest(std::initializer_list<std::pair<bool, int32_t>> features) {
 
 bool is_per_channel(const Tensor& tensor) {
   return tensor.scales && tensor.scales->scales.size() > 1;
+}
+
+/// Whether a MUL on bytes scales its products up.
+bool magnifies(const Operator& mul, const Subgraph& graph) {
+  const Tensor& y = graph.output(mul);
+  return y.scales && Grid::of(graph.input(mul, 0)).scale * Grid::of(graph.input(mul, 1)).scale >=
+                         Grid::of(y).scale;
 }
 
 int32_t product_version(const Operator& op, const Subgraph& graph) {
@@ -59,13 +66,13 @@ int32_t version_of(const Operator& op, const Subgraph& graph) {
     case conv_2d:
     case depthwise_conv_2d:
     case fully_connected: return product_version(op, graph);
-    case transpose_conv: return highest({{op.inputs.size() == 4, 3}});
+    case transpose_conv: return highest({{type == i8, 2}, {op.inputs.size() == 4, 3}});
     case add: return highest({{type == i8, 2}, {type == i64, 4}});
     case sub: return highest({{type == i8, 2}, {broadcasts_past_four, 3}, {type == i64, 4}});
-    case mul: return highest({{type == i8, 2}, {type == i64, 5}});
+    case mul: return highest({{type == i8, 2}, {magnifies(op, graph), 3}, {type == i64, 5}});
     case div: return highest({{broadcasts_past_four, 2}});
     case maximum:
-    case minimum: return highest({{broadcasts_past_four, 3}});
+    case minimum: return highest({{type == i8, 2}, {broadcasts_past_four, 3}});
     case cast:
       return highest(
           {{either(u32), 2}, {either(i8), 3}, {either(u16), 4}, {either(f16) || either(f64), 5}});
@@ -84,6 +91,18 @@ int32_t version_of(const Operator& op, const Subgraph& graph) {
     case resize_bilinear: return highest({{type == i8, 2}, {centres, 3}});
     case resize_nearest_neighbor:
       return highest({{type == i8, 2}, {centres || op.options.flag("align_corners"), 3}});
+    case tile: return highest({{type == i8, 3}});
+    case gelu: return highest({{type == i8 || type == u8, 2}});
+    case logistic:
+    case tanh:
+    case softmax:
+    case batch_matmul:
+    case mirror_pad:
+    case arg_min:
+    case arg_max:
+    case reduce_min:
+    case reduce_max:
+    case sum:
     case concatenation:
     case max_pool_2d:
     case average_pool_2d:

@@ -4,12 +4,16 @@
 #include <vector>
 
 #include "converter/litert/model/forms.h"
+#include "converter/litert/model/pairs.h"
 #include "optimizer/decompose/decompositions.h"
 
 namespace pith::litert {
 
-// These rewrite operators in terms of simpler ones:
+// These keep a quantized graph on bytes, and must see its operators whole:
 std::vector<Rule> pairing_rules();
+std::vector<Rule> byte_window_rules();
+std::vector<Rule> byte_function_rules();
+// These rewrite operators in terms of simpler ones:
 std::vector<Rule> function_rules();
 std::vector<Rule> layer_rules();
 std::vector<Rule> window_rules();

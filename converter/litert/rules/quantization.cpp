@@ -1,5 +1,5 @@
-// Quantized models. LiteRT keeps a scale with a tensor of bytes, so its own operators serve only a
-// `quantize` whose readers all undo it. The products between such pairs become integer ones later.
+// Quantized models. LiteRT keeps a scale with a tensor of bytes, so these rules leave only floats
+// between each `dequantize` and the next `quantize`. `integers/` makes bytes of them later.
 #include "optimizer/ir/quantization.h"
 
 #include <algorithm>
@@ -22,15 +22,49 @@ Results unfuse_dequantize(const Match& match) {
   return {match[0].with(match.builder.emit(op, operands, match.attributes))};
 }
 
-// dequantize(transpose(q)) -> transpose(dequantize(q)), and likewise with views
+// dequantize(transpose(q)) -> transpose(dequantize(q)), and likewise with other moves
 Results dequantize_first(const Match& match) {
   const Node* move = match.node.input(0).producer();
-  if (move == nullptr || !has_tensor_scale(match.node)) return {};
-  const bool rearranges = move->has(trait::view) || move->op() == Op::transpose;
-  if (!rearranges || move->op() == Op::bitcast) return {};
+  if (move == nullptr || !grid_of(match.node) || !rearranges(*move)) return {};
+  if (move->input(0).constant() != nullptr) return {};
   Values operands = move->inputs();
   operands[0] = &match.on(match[0].with(move->input(0)), {{"axis", 0}}).value();
   return {match[0].with(match.builder.emit(move->op(), operands, move->attributes()))};
+}
+
+// dequantize(quantize(x)) -> x, where x is moved floats of that same grid. The moves on either side
+// can then merge.
+Results round_once(const Match& match) {
+  const Node* quantize = match.node.input(0).producer(Op::quantize);
+  const std::optional<Grid> grid = grid_of(match.node);
+  if (quantize == nullptr || !grid || grid_of(*quantize) != grid ||
+      source_grid(quantize->input(0)) != grid) {
+    return {};
+  }
+  return {match[0].with(quantize->input(0))};
+}
+
+bool is_handed_out(const Value& value) {
+  return std::ranges::any_of(value.uses(), [](const Use& use) {
+    return use.user->op() == Op::yield ||
+           (rearranges(*use.user) && is_handed_out(use.user->output()));
+  });
+}
+
+// transpose(quantize(x)) -> quantize(transpose(dequantize(quantize(x)))), and likewise with other
+// moves, so that an integer graph's output has its scale
+Results quantize_last(const Match& match) {
+  const Node* quantize = match.node.input(0).producer(Op::quantize);
+  if (quantize == nullptr || !grid_of(*quantize) || !rearranges(match.node) ||
+      !is_handed_out(match.node.output()) || !is_computed_from_bytes(quantize->input(0))) {
+    return {};
+  }
+  const auto convert = [&](Op op, const Formula& x, ElementType to) {
+    return x.with(
+        match.builder.emit(op, {x, quantize->input(1), quantize->optional_input(2)}, {{"to", to}}));
+  };
+  const Formula moved = match.on(convert(Op::dequantize, match[0], f32));
+  return {convert(Op::quantize, moved, match.y().element)};
 }
 
 // gather(a table that stands for bytes, i) -> (cast(gather(bytes, i)) - zero points) * scales
@@ -38,6 +72,8 @@ Results gather_integers(const Match& match) {
   const Constant* table = match.node.input(0).constant();
   const Quantization* quantization = table != nullptr ? table->quantization() : nullptr;
   if (quantization == nullptr || quantization->minimums || axis_of(match.node) != 0) return {};
+  // The rows of a table that is rounded to its readers' grid need no scaling.
+  if (target_grid(match.node.output())) return {};
   const int64_t count = quantization->scales.count();
   if (count != 1 && (count != table->shape()[0] || quantization->block[0] != 1)) return {};
   const auto rows = [&](const Constant& all) {
@@ -62,13 +98,7 @@ Formula parameter(const Match& match, size_t operand, ElementType element) {
 // quantize(x, s, z) -> cast(clamp(round(x / s) + z))
 Results expand_quantize(const Match& match) {
   const ElementType to = match.y().element;
-  const auto is_undone = [](const Use& use) {
-    return use.user->op() == Op::dequantize && undoes_quantize(*use.user);
-  };
-  if (!is_integer(to) || info(to).bits > 16 ||
-      std::ranges::all_of(match.node.output().uses(), is_undone)) {
-    return {};
-  }
+  if (!is_integer(to) || info(to).bits > 16 || carried_grid(match.node.output())) return {};
   Formula steps = (match[0].cast(f32) / parameter(match, 1, f32)).apply(Op::round);
   if (match.has(2)) steps = steps + parameter(match, 2, f32);
   const double count = std::ldexp(1, info(to).bits);
@@ -78,7 +108,7 @@ Results expand_quantize(const Match& match) {
 
 // dequantize(x, s, z) -> (cast(x) - z) * s
 Results expand_dequantize(const Match& match) {
-  if (undoes_quantize(match.node)) return {};
+  if (carried_grid(match[0])) return {};
   const ElementType element = is_integer(match.y().element) ? i32 : f32;
   Formula steps = match[0].cast(element);
   if (match.has(2)) steps = steps - parameter(match, 2, element);
@@ -93,6 +123,11 @@ std::vector<Rule> pairing_rules() {
            {Op::quantized_conv, Op::quantized_dense}, unfuse_dequantize),
       rule("dequantize-first", "dequantize(transpose(q)) -> transpose(dequantize(q))",
            {Op::dequantize}, dequantize_first),
+      rule("round-once", "dequantize(quantize(x that is on their grid)) -> x", {Op::dequantize},
+           round_once),
+      rule("quantize-last",
+           "transpose(quantize(x)) -> quantize(transpose(dequantize(quantize(x))))",
+           Roots::with(trait::moves), quantize_last),
       rule("gather-integers", "gather(a quantized table) -> gather(its bytes) * gather(its scales)",
            {Op::gather}, gather_integers),
   };

@@ -68,13 +68,9 @@ Results add_window_axis(const Match& match) {
 }
 
 bool is_rectified(const Value& value) {
+  if (const std::optional<Grid> grid = source_grid(value)) return grid->zero_point == -128;
   const Node* node = value.producer();
   if (node == nullptr) return false;
-  if (node->op() == Op::dequantize && undoes_quantize(*node)) {
-    const Value* zero = node->optional_input(2);
-    const bool is_signed = node->input(0).element() == i8;
-    return zero != nullptr ? is_splat(*zero, is_signed ? -128 : 0) : !is_signed;
-  }
   const std::optional<FusedActivation> clamp = fused_activation(node->attributes());
   return clamp == FusedActivation::relu || clamp == FusedActivation::relu6;
 }
@@ -152,7 +148,8 @@ Results average_by_lines(const Match& match) {
   }
   const int64_t height = axes[0].taps.value();
   const int64_t width = axes[1].taps.value();
-  if (height == 1 || width == 1 || height * width <= most_taps) return {};
+  if (height == 1 || width == 1 || height * width <= most_taps || is_between_grids(match.node))
+    return {};
   const auto average = [&](const Formula& x, const List& window, const List& strides) {
     return match.on(x, unpadded(match).with({{"window", window}, {"strides", strides}}));
   };
@@ -189,16 +186,24 @@ bool has_only_bias(const Match& match) {
   return !match.has(3) && match.attributes.integer("activation") == 0;
 }
 
-// conv_transpose(x) {pads} -> pad(conv_transpose(x), -pads)
+// conv_transpose(x) {pads} -> pad(conv_transpose(x), -pads). Where a result reaches past the last
+// tap, zeros around the operand lengthen it, so that it still has its bias.
 Results crop_explicitly(const Match& match) {
   const std::optional<WindowPadding> padding = padding_of(match.node);
   if (padding == WindowPadding::valid || (padding && is_plain_transposed(match.node)) ||
       !has_only_bias(match)) {
     return {};
   }
-  const Formula whole = match.again({match[0], match[1]}, unpadded(match));
-  const Formula y = padded(match, whole, window_of(match.node), 0, -1);
-  return {match.has(2) ? y + match[2] : y};
+  Axes cropped = window_of(match.node);
+  Axes added = cropped;
+  for (size_t index = 0; index < added.size(); ++index) {
+    for (Size WindowAxis::* end : {&WindowAxis::before, &WindowAxis::after}) {
+      added[index].*end = ceil_div(max(Size(0) - cropped[index].*end, 0), added[index].stride);
+      cropped[index].*end = cropped[index].*end + added[index].*end * added[index].stride;
+    }
+  }
+  const Formula whole = match.on(padded(match, match[0], added, 0), unpadded(match));
+  return {padded(match, whole, cropped, 0, -1)};
 }
 
 /// Returns weights [O, window..., I] with zeros between the taps of one axis.

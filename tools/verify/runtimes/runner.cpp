@@ -29,7 +29,8 @@ NamedValues PithRunner::run(const NamedValues& feed) {
   return step(session_, feed);
 }
 
-NamedValues PithRunner::step(Session& session, const NamedValues& feed) const {
+NamedValues PithRunner::step(Session& session, const NamedValues& given) const {
+  const NamedValues feed = byte_ports.quantized(given);
   const auto check = [](const Result<>& result) {
     if (result.status() == PITH_INVALID_INPUT || result.status() == PITH_OVERFLOW) {
       throw RunFailure(result.message());
@@ -61,7 +62,7 @@ NamedValues PithRunner::step(Session& session, const NamedValues& feed) const {
     }
     answer.emplace(model_.output(i).name, std::move(output));
   }
-  return answer;
+  return byte_ports.dequantized(std::move(answer));
 }
 
 std::unique_ptr<PithRunner> unoptimized_runner(Module& imported) {

@@ -11,6 +11,7 @@
 #include "converter/convert.h"
 #include "converter/onnx/submodel.h"
 #include "converter/pith/loading.h"
+#include "tools/verify/runtimes/byte_ports.h"
 
 namespace pith::verify {
 
@@ -39,6 +40,8 @@ class Runner {
   /// Made-up inputs may well keep a loop from ending.
   static constexpr std::chrono::seconds timeout_for_guesses{30};
   std::chrono::seconds timeout = usual_timeout;
+  /// The runner of a converted file takes and gives floats at these.
+  BytePorts byte_ports;
 };
 
 /// It rounds half floats as a phone does, on any processor.
@@ -50,7 +53,7 @@ class PithRunner final : public Runner {
 
   NamedValues run(const NamedValues& feed) override;
   /// Runs on from the state of any session of this model.
-  NamedValues step(Session& session, const NamedValues& feed) const;
+  NamedValues step(Session& session, const NamedValues& given) const;
   Session& session() { return session_; }
   const Model& model() const { return model_; }
 

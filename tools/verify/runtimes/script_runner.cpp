@@ -24,7 +24,8 @@ class ScriptRunner final : public Runner {
   ScriptRunner(const std::filesystem::path& file, RunMode mode, Names channels_last)
       : model_(describe_file(file)), mode_(mode), channels_last_(std::move(channels_last)) {}
 
-  NamedValues run(const NamedValues& feed) override {
+  NamedValues run(const NamedValues& given) override {
+    const NamedValues feed = byte_ports.quantized(given);
     const ScratchFolder folder;
     for (size_t i = 0; i < model_.inputs.size(); ++i) {
       const auto value = feed.find(model_.inputs[i].name);
@@ -55,7 +56,7 @@ class ScriptRunner final : public Runner {
           .name = model_.outputs[i].name,
           .tensors = {Constant::copy(mapped.element(), mapped.shape(), mapped.data())}};
     }
-    return answer;
+    return byte_ports.dequantized(std::move(answer));
   }
 
  private:

@@ -1,0 +1,9 @@
+graph(%x: f32[1,4,4,2]) {
+  %q = quantize(%x, f32[] 0.02) {to=i8}
+  %a = dequantize(%q, f32[] 0.02) {to=f32}
+  %c = abs(%a)
+  %b = sqrt(%c)
+  %y = quantize(%b, f32[] 0.05) {to=i8}
+  yield %y
+}
+--- without sqrt
