@@ -35,6 +35,7 @@ constexpr Field choice(std::string_view name) {
 #define PITH_ACTIVATION choice<Activation>("activation"), real("alpha"), real("beta")
 #define PITH_WINDOW \
   integers("strides"), integers("dilations"), integers("pads"), choice<Padding>("padding")
+#define PITH_REQUANTIZATION integer("zero"), integer("low"), integer("high")
 
 constexpr void add_operand(OperatorInfo& info, std::string_view word) {
   const auto marked = [&](char mark) { return std::ranges::count(word, mark) > 0; };
@@ -58,18 +59,24 @@ struct Draft {
     return words[word_count++] = {std::exchange(letter_count, letter_count + size), size};
   }
 
+  /// So is a list of attributes that an earlier one holds.
+  constexpr TablePiece add_attributes(std::initializer_list<Field> fields) {
+    const auto size = static_cast<uint16_t>(fields.size());
+    AttributeInfo* const list = &attributes[attribute_count];
+    std::ranges::transform(fields, list, [&](const Field& field) {
+      return AttributeInfo{add_word(field.name), add_word(field.alternatives), field.kind};
+    });
+    AttributeInfo* const known = std::search(attributes.data(), list, list, list + size);
+    if (known == list) attribute_count += size;
+    return {static_cast<uint16_t>(known - attributes.data()), size};
+  }
+
   constexpr void add(std::string_view name, std::string_view operands, int results, int traits,
                      std::initializer_list<Field> fields) {
     if (name.ends_with('_')) name.remove_suffix(1);
     OperatorInfo& info = operators[row_count++];
-    info = {add_word(name),
-            {attribute_count, static_cast<uint16_t>(fields.size())},
-            static_cast<uint16_t>(traits),
+    info = {add_word(name), add_attributes(fields), static_cast<uint16_t>(traits),
             static_cast<int8_t>(results)};
-    for (const Field& field : fields) {
-      attributes[attribute_count++] = {add_word(field.name), add_word(field.alternatives),
-                                       field.kind};
-    }
     while (!operands.empty()) {
       const auto length = static_cast<size_t>(std::ranges::find(operands, ' ') - operands.begin());
       add_operand(info, operands.substr(0, length));

@@ -61,6 +61,8 @@ enum Trait : uint16_t {
   control = 1 << 12,
   /// Sums in half floats where the processor can, and is always `checked`.
   half_product = 1 << 13,
+  /// Multiplies bytes by the integers behind its weights, and gives bytes.
+  integer_product = 1 << 14,
 };
 }  // namespace trait
 
@@ -69,6 +71,8 @@ enum class AttributeKind : uint8_t { integer, flag, choice, element, real, integ
 /// A piece of the table's text, or of its list of attributes. The table holds no pointers, since a
 /// shared library pays for each with a relocation and with writable memory.
 struct TablePiece {
+  bool operator==(const TablePiece&) const = default;
+
   uint16_t first = 0;
   uint16_t size = 0;
 };
@@ -78,6 +82,7 @@ struct AttributeInfo {
   /// Returns a choice's alternatives as "first, second, ...".
   std::string_view alternatives() const;
   bool accepts(const AttributeValue& value) const;
+  bool operator==(const AttributeInfo&) const = default;
 
   TablePiece name_piece;
   TablePiece alternatives_piece;

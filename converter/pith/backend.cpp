@@ -1,6 +1,7 @@
 #include "converter/pith/backend.h"
 
 #include "converter/pipeline/pipeline.h"
+#include "converter/pith/bytes/lowering.h"
 #include "converter/pith/description.h"
 #include "converter/pith/integer_products.h"
 #include "converter/pith/writer.h"
@@ -18,6 +19,9 @@ void check(const ConvertOptions& options) {
 
 void lower(Conversion& conversion) {
   lower_integer_products(conversion.module);
+  for (const auto& [rule, hits] : bytes::lower(conversion.module, conversion.options.optimize)) {
+    conversion.rule_hits[rule] += hits;
+  }
   dequantize_for_plain_readers(conversion.module);
   grow_states_in_place(conversion.module);
   close_regions(conversion.module);

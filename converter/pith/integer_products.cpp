@@ -7,7 +7,7 @@
 
 #include "optimizer/ir/builder.h"
 #include "optimizer/ir/quantization.h"
-#include "runtime_stub/simd/operands.h"
+#include "runtime_stub/simd/integer_operands.h"
 
 namespace pith {
 namespace {

@@ -7,7 +7,9 @@
 
 #include "optimizer/ir/builder.h"
 #include "optimizer/ir/interface.h"
+#include "optimizer/ir/quantization.h"
 #include "optimizer/ir/queries.h"
+#include "runtime_stub/kernels/quantized/int8_gemm.h"
 
 namespace pith {
 namespace {
@@ -49,6 +51,34 @@ void read_state(const LoadedModel::State& stored, Module& module) {
       stored.input, stored.output, {shape.begin(), shape.end()}, stored.ignores_empty};
   if (stored.grows()) state.growing_axis = stored.growing_axis;
   module.states.push_back(std::move(state));
+}
+
+/// Keeps the integers of weights with 8 bits per channel, which products may need.
+Constant read_bytes(const runtime::Tensor& tensor, const std::shared_ptr<const void>& owner) {
+  const Encoding& encoding = *tensor.encoding;
+  const int64_t columns = tensor.count() / tensor.shape[0];
+  const auto unpack = [&tensor, columns, owner](int64_t first, int64_t count, void* destination) {
+    const int64_t panel_bytes = tensor.encoding->panel_bytes(columns);
+    for (int64_t i = 0; i < count; ++i) {
+      const auto [row, column] = std::div(first + i, columns);
+      const int64_t word = column / 4 * panel_rows + row % panel_rows;
+      static_cast<int8_t*>(destination)[i] =
+          tensor.as<const int8_t>()[row / panel_rows * panel_bytes + 4 * word + column % 4];
+    }
+  };
+  Shape block = tensor.shape;
+  Shape counts(block.size(), 1);
+  std::swap(block[0], counts[0]);
+  const auto reals = [&](const std::byte* data) {
+    return Constant::view(encoding.parameter_type, counts, data, owner).as_floats();
+  };
+  Quantization quantization{Constant::derived(ElementType::i8, tensor.shape, unpack), block,
+                            reals(encoding.scales)};
+  if (encoding.minimums != nullptr) quantization.minimums = reals(encoding.minimums);
+  if (encoding.zero_points != nullptr) {
+    quantization.zero_points = Constant::view(ElementType::i8, counts, encoding.zero_points, owner);
+  }
+  return Constant::dequantized(std::move(quantization));
 }
 
 class GraphReader {
@@ -186,6 +216,7 @@ Constant read_constant(const Model& model, size_t index) {
   if (tensor.encoding == nullptr) {
     return Constant::view(tensor.element, tensor.shape, tensor.data, owner);
   }
+  if (runtime::has_int8_panels(tensor)) return read_bytes(tensor, owner);
   const auto decode = [&tensor, owner](int64_t first, int64_t count, void* destination) {
     const int64_t columns = tensor.count() / tensor.shape[0];
     std::vector<float> row(columns);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "converter/weights/uses.h"
+#include "optimizer/ir/quantization.h"
 #include "schema/file_layout.h"
 
 #define XXH_INLINE_ALL
@@ -21,6 +22,16 @@ uint64_t hash_of_start(const Constant& constant) {
   const uint64_t seed = XXH64(shape.data(), shape.size() * sizeof(int64_t),
                               static_cast<uint64_t>(constant.element()));
   return XXH64(start.data(), sizeof start, seed);
+}
+
+/// Integer kernels read the bytes behind the values, and may have been given their sums.
+bool are_stored_alike(const Constant& a, const Constant& b) {
+  const Quantization* first = a.quantization();
+  const Quantization* second = b.quantization();
+  if (first == nullptr || second == nullptr) return first == second && a == b;
+  return first->integers == second->integers && first->block == second->block &&
+         first->scales == second->scales && first->zero_points == second->zero_points &&
+         first->minimums == second->minimums;
 }
 
 uint64_t stored_bytes(const WeightTable::Entry& entry) {
@@ -65,10 +76,10 @@ size_t WeightTable::find_or_add(const Constant& constant) {
   const size_t next = distinct_.size();
   const size_t first = first_by_start_.try_emplace(hash_of_start(constant), next).first->second;
   if (first != next) {
-    if (distinct_[first].constant == constant) return first;
+    if (are_stored_alike(distinct_[first].constant, constant)) return first;
     const uint64_t hash = constant.hash();
     for (auto [match, end] = by_hash_.equal_range(hash); match != end; ++match) {
-      if (distinct_[match->second].constant == constant) return match->second;
+      if (are_stored_alike(distinct_[match->second].constant, constant)) return match->second;
     }
     by_hash_.emplace(hash, next);
   }

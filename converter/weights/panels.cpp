@@ -168,6 +168,25 @@ bool has_integer_panels(const Constant& matrix) {
                    *block % Encoding{storage_of(*quantization)}.depth() == 0);
 }
 
+Constant sums_in_panels(const Constant& matrix) {
+  const Quantization& quantization = *matrix.quantization();
+  const int shift = shift_of(quantization);
+  const int64_t columns = columns_of(matrix);
+  std::vector<int32_t> sums(panel_count(rows_of(matrix)) * panel_rows);
+  int64_t done = 0;
+  for_each_panel<uint8_t>(quantization.integers,
+                          [&](const uint8_t* plain, int64_t height, int64_t width) {
+                            int32_t* const panel = &sums[done / columns * panel_rows];
+                            for (int64_t row = 0; row < height; ++row) {
+                              for (const uint8_t byte : std::span(plain + row * width, width)) {
+                                panel[row] += static_cast<int8_t>(byte + shift);
+                              }
+                            }
+                            done += width;
+                          });
+  return Constant::of({std::ssize(sums)}, sums);
+}
+
 Panels::Panels(Constant matrix, bool for_halves) : matrix_(std::move(matrix)) {
   if (has_integer_panels(matrix_)) {
     choose_integer_encoding(*matrix_.quantization());

@@ -16,6 +16,10 @@ inline constexpr int64_t fewest_halved = 4096;
 /// Whether the constant is quantized in a way that panels can hold.
 bool has_integer_panels(const Constant& matrix);
 
+/// Takes a matrix that is quantized to 8 bits. Returns, for each row of its panels, the sum of the
+/// bytes that they store.
+Constant sums_in_panels(const Constant& matrix);
+
 /// A float32 constant of rank 2 or more that is not empty, as schema/encoding.h lays it out.
 class Panels {
  public:

@@ -80,6 +80,56 @@ bool integer_product_in_float(Node& cast, Rewriter& rewriter) {
   return true;
 }
 
+/// Whether these are the sums of products of bytes.
+bool is_integer_product(Value& value) {
+  const Source source = Source::of(value);
+  return (source.is(Op::matmul) || source.is(Op::conv)) &&
+         centring_of(source.node->input(0)) != nullptr;
+}
+
+// cast<f32>(a product of bytes + b) -> cast<f32>(the product) + cast<f32>(b), and sub
+bool integer_bias_in_float(Node& cast, Rewriter& rewriter) {
+  const Node* sum = cast.input(0).only_user() != nullptr ? cast.input(0).producer() : nullptr;
+  if (sum == nullptr || (sum->op() != Op::add && sum->op() != Op::sub) ||
+      cast.input(0).element() != i32 || cast.output().element() != f32) {
+    return false;
+  }
+  const size_t side = sum->op() == Op::add && !is_integer_product(sum->input(0)) ? 1 : 0;
+  if (!is_integer_product(sum->input(side))) return false;
+  Value* bias = &rewriter.cast(sum->input(1 - side), f32);
+  if (sum->op() == Op::sub) bias = &rewriter.emit(Op::neg, {bias});
+  rewriter.replace(cast, rewriter.emit(Op::add, {rewriter.cast(sum->input(side), f32), bias}));
+  return true;
+}
+
+/// A dense or a conv with a bias, which may be a sum of its own.
+struct Biased {
+  static std::optional<Biased> of(Value& value) {
+    const Node* sum = value.uses().size() == 1 ? value.producer(Op::add) : nullptr;
+    const Source source = Source::of(sum != nullptr ? sum->input(0) : value);
+    if (!source.is(Op::dense) && !source.is(Op::conv)) return std::nullopt;
+    Value* own = source.node->optional_input(2);
+    if (sum == nullptr) return Biased{source, own};
+
+    const Type& term = sum->input(1).type;
+    if (own != nullptr || !is_ranked(*sum) || !is_shape_neutral(sum->input(1), sum->input(0))) {
+      return std::nullopt;
+    }
+    const auto rank = static_cast<int64_t>(value.type.rank());
+    const std::vector order =
+        source.transpose ? *permutation_of(*source.transpose) : consecutive(0, rank);
+    const size_t from_back = order.end() - std::ranges::find(order, rank - 1);
+    const bool is_by_channel = term.rank() >= from_back &&
+                               term.size(term.rank() - from_back) == term.count() &&
+                               term.count() == value.type.size(rank - from_back);
+    return is_by_channel ? std::optional(Biased{source, &sum->input(1)}) : std::nullopt;
+  }
+
+  Source source;
+  /// It has an element for each channel, in any shape, or is null.
+  Value* bias;
+};
+
 /// A factor of a product: one number that is known only at run time, times constants.
 struct Factor {
   static std::optional<Factor> of(Value& value, int64_t channels) {
@@ -102,16 +152,17 @@ struct Factor {
   const Constant* constants = nullptr;
 };
 
-// dense(dequantize(x, 1), W) * (s * C) -> dense(dequantize(x, s), W * C), and conv
+// (dense(dequantize(x, 1), W) + b) * (s * C) -> dense(dequantize(x, s), W * C, b * s * C), and conv
 bool scale_into_dequantize(Node& mul, Rewriter& rewriter) {
   for (size_t side = 0; side < 2; ++side) {
-    const Source source = Source::of(mul.input(side));
-    if (!source.is(Op::dense) && !source.is(Op::conv)) continue;
+    const std::optional<Biased> biased = Biased::of(mul.input(side));
+    if (!biased) continue;
+    const Source& source = biased->source;
     const Node& product = *source.node;
     const Node* x = centring_of(product.input(0));
     const Constant* weights = product.input(1).constant();
     if (x == nullptr || weights == nullptr || weights->quantization() == nullptr ||
-        product.inputs().size() != 2 || product.attributes().integer("activation") != 0) {
+        product.optional_input(3) != nullptr || product.attributes().integer("activation") != 0) {
       continue;
     }
     const int64_t rows = weights->shape()[0];
@@ -129,7 +180,11 @@ bool scale_into_dequantize(Node& mul, Rewriter& rewriter) {
     }
     Value& input = rewriter.emit(
         Op::dequantize, {x->input(0), factor->number, x->optional_input(2)}, x->attributes());
-    Value& y = rewriter.emit(product.op(), {input, scaled}, product.attributes());
+    Value* bias = biased->bias;
+    if (bias != nullptr) {
+      bias = &rewriter.emit(Op::mul, {rewriter.reshape(*bias, {rows}), mul.input(1 - side)});
+    }
+    Value& y = rewriter.emit(product.op(), {input, scaled, bias}, product.attributes());
     rewriter.replace(mul, source.through(y, rewriter));
     return true;
   }
@@ -202,6 +257,9 @@ std::vector<Rule> quantization_rules() {
       rule("integer-product-in-float",
            "cast<f32>(matmul(dequantize<i32>(x), dequantize<i32>(W))) -> dense(dequantize(x), W)",
            {Op::cast}, integer_product_in_float, Phase::simplify, Tier::signed_zero),
+      rule("integer-bias-in-float",
+           "cast<f32>(a product of bytes + b) -> cast<f32>(the product) + cast<f32>(b)", {Op::cast},
+           integer_bias_in_float, Phase::simplify, Tier::rounding),
       rule("scale-into-dequantize",
            "dense(dequantize(x, 1), W) * (s * C) -> dense(dequantize(x, s), W * C)", {Op::mul},
            scale_into_dequantize, Phase::simplify, Tier::signed_zero),

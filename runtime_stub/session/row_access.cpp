@@ -19,7 +19,8 @@ int64_t rows_for(const KernelCall& call, int64_t positions) {
 /// Large weights come from memory for each call, which takes more rows to pay for.
 RowAccess of_product(const KernelCall& call) {
   const bool cached = call.input(1).count() <= 1 << 14;
-  return {.row_operands = input_and_residual,
+  const bool gives_bytes = call.output().element == ElementType::i8;
+  return {.row_operands = gives_bytes ? 1 : input_and_residual,
           .least_rows = rows_for(call, cached ? most_block_rows / 4 : most_block_rows * 3 / 4)};
 }
 
@@ -50,7 +51,8 @@ RowAccess of_convolution(const KernelCall& call, bool transposed) {
   if (transposed) {
     access.grain = access.stride;
     access.least_rows = std::min(access.least_rows, y[1]) * access.stride;
-  } else if (winograd_applies({call.attributes, call.inputs}) &&
+  } else if (call.output().element != ElementType::i8 &&
+             winograd_applies({call.attributes, call.inputs}) &&
              winograd_pays(call.context.math,
                            Window(WindowAttributes(call), call.input(0).shape, window, y),
                            weights.back(), y.back())) {
@@ -86,16 +88,29 @@ std::optional<RowAccess> RowAccess::find(Op op, const KernelCall& call) {
   if (call.outputs.size() != 1 || call.inputs.size() > most_operands) return std::nullopt;
   const Tensor& y = call.output();
   const bool is_float = y.element == ElementType::f32 || y.element == ElementType::f16;
-  if (!is_float || y.rank() < 3 || y.count() == 0) return std::nullopt;
+  if ((!is_float && y.element != ElementType::i8) || y.rank() < 3 || y.count() == 0) {
+    return std::nullopt;
+  }
   switch (op) {
     case Op::dense:
-    case Op::half_dense: return of_product(call);
+    case Op::half_dense:
+    case Op::quantized_dense:
+    case Op::integer_dense: return of_product(call);
     case Op::conv:
-    case Op::half_conv: return of_convolution(call, false);
+    case Op::half_conv:
+    case Op::integer_conv: return of_convolution(call, false);
     case Op::conv_transpose:
     case Op::half_conv_transpose: return of_convolution(call, true);
     case Op::max_pool:
-    case Op::average_pool: return with_window({}, call, call.attributes.integers("window"), false);
+    case Op::average_pool:
+    case Op::integer_max_pool:
+    case Op::integer_average_pool:
+    case Op::integer_depthwise:
+      return with_window({}, call, call.attributes.integers("window"), false);
+    case Op::quantize:
+    case Op::dequantize:
+      return call.input(1).rank() == 0 ? std::optional(RowAccess()) : std::nullopt;
+    case Op::lookup: return RowAccess();
     case Op::concat: return within_rows(call, UINT32_MAX);
     case Op::softmax:
     case Op::log_softmax:

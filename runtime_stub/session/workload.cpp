@@ -26,7 +26,11 @@ uint64_t count_multiply_adds(Op op, const KernelCall& call) {
     case Op::quantized_dense:
     case Op::conv:
     case Op::half_conv:
-    case Op::quantized_conv: return count_rows(call.output()) * count(call.input(1));
+    case Op::quantized_conv:
+    case Op::integer_dense:
+    case Op::integer_conv: return count_rows(call.output()) * count(call.input(1));
+    case Op::integer_depthwise:
+      return count(call.output()) * element_count(call.attributes.integers("window"));
     case Op::conv_transpose:
     case Op::half_conv_transpose: return count_rows(call.input(0)) * count(call.input(1));
     case Op::matmul: {

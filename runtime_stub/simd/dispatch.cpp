@@ -9,7 +9,9 @@
 
 #include "runtime_stub/simd/microkernels.h"
 
-#if defined(__aarch64__) && defined(__APPLE__)
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
 #include <sys/sysctl.h>
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
@@ -42,8 +44,9 @@ using T = Half;
 }  // namespace scalar
 
 #if defined(__x86_64__)
-#define PITH_FEATURES(name) avx2::name, avx512::name, avx512_vnni::name, avx2_fp16::name
-constexpr uint32_t half_arithmetic = 1 << 3;
+#define PITH_FEATURES(name) \
+  avx2::name, avx2_vnni::name, avx512::name, avx512_vnni::name, avx2_fp16::name
+constexpr uint32_t half_arithmetic = 1 << 4;
 
 namespace avx2 {
 static bool is_present() {
@@ -57,14 +60,24 @@ using T = Half;
 }  // namespace half
 }  // namespace avx2
 
+namespace avx2_vnni {
+static bool is_present() {
+  unsigned features = 0;
+  unsigned other = 0;
+  __get_cpuid_count(7, 1, &features, &other, &other, &other);
+  return avx2::is_present() && (features & bit_AVXVNNI) != 0;
+}
+using namespace absent;
+namespace half = absent;
+#include "runtime_stub/simd/dot_microkernels.def"
+}  // namespace avx2_vnni
+
 namespace avx512 {
 static bool is_present() {
   return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
          __builtin_cpu_supports("avx512vl");
 }
-using namespace absent;
-#include "runtime_stub/simd/element_microkernels.def"
-#include "runtime_stub/simd/float_microkernels.def"
+#include "runtime_stub/simd/microkernels.def"
 namespace half {
 using T = Half;
 #include "runtime_stub/simd/element_microkernels.def"
@@ -75,7 +88,7 @@ namespace avx512_vnni {
 static bool is_present() { return avx512::is_present() && __builtin_cpu_supports("avx512vnni"); }
 using namespace absent;
 namespace half = absent;
-void gemm_int8(const Int8Gemm& product);
+#include "runtime_stub/simd/dot_microkernels.def"
 }  // namespace avx512_vnni
 
 /// It emulates the arithmetic of `neon_fp16`, and runs only when it is asked for.
@@ -94,7 +107,7 @@ using T = Half;
 static bool can_do_half_arithmetic() { return avx2::is_present(); }
 
 #elif defined(__aarch64__)
-#define PITH_FEATURES(name) neon::name, neon_dot::name, neon_fp16::name
+#define PITH_FEATURES(name) neon::name, neon_dot::name, neon_fp16::name, neon_i8mm::name
 constexpr uint32_t half_arithmetic = 1 << 2;
 
 /// Takes a feature's name on Apple's systems, and its word and bit in Linux's auxiliary vector.
@@ -122,7 +135,7 @@ namespace neon_dot {
 static bool is_present() { return PITH_HAS("FEAT_DotProd", AT_HWCAP, HWCAP_ASIMDDP); }
 using namespace absent;
 namespace half = absent;
-void gemm_int8(const Int8Gemm& product);
+#include "runtime_stub/simd/dot_microkernels.def"
 }  // namespace neon_dot
 
 namespace neon_fp16 {
@@ -134,6 +147,15 @@ using T = Half;
 #include "runtime_stub/simd/narrow_microkernels.def"
 }  // namespace half
 }  // namespace neon_fp16
+
+namespace neon_i8mm {
+static bool is_present() {
+  return neon_dot::is_present() && PITH_HAS("FEAT_I8MM", AT_HWCAP2, HWCAP2_I8MM);
+}
+using namespace absent;
+namespace half = absent;
+void gemm_int8(const Int8Gemm& product);
+}  // namespace neon_i8mm
 
 static bool can_do_half_arithmetic() { return neon_fp16::is_present(); }
 

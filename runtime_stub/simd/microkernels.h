@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "runtime_stub/simd/cpu_features.h"
-#include "runtime_stub/simd/operands.h"
+#include "runtime_stub/simd/integer_operands.h"
 
 namespace pith::runtime {
 

@@ -214,57 +214,6 @@ struct ChannelShares {
   float* least;
 };
 
-/// A byte q stands for `scale * (q - zero point)`.
-struct Int8Parameters {
-  float scale = 1;
-  /// It holds the bits of an i8 if `is_signed`.
-  uint8_t zero_point = 0;
-  bool is_signed = false;
-};
-
-struct Bounds {
-  float least;
-  float greatest;
-};
-
-/// Beyond this, a sum might not fit 32 bits.
-inline constexpr int64_t most_int8_columns = INT32_MAX / (255 * 255);
-/// The step of a block's rows is a multiple of this.
-inline constexpr int64_t int8_row_alignment = 64;
-
-#ifdef __x86_64__
-inline constexpr int64_t int8_block_room = 3;
-#else
-inline constexpr int64_t int8_block_room = 1;
-#endif
-
-struct Int8Row {
-  Int8Parameters scale;
-  /// The index of its channel 0 in the result.
-  int64_t output;
-  /// The microkernel sets it.
-  int32_t sum;
-};
-
-/// A block of input rows times the channels of an i8 matrix that has one block for each channel.
-struct Int8Gemm {
-  /// One spare row, and then the inputs, `row_step` apart. The microkernel overwrites all of them,
-  /// and has `int8_block_room` times their size to work in.
-  uint8_t* inputs;
-  int64_t row_step;
-  int64_t columns;
-  Int8Row* rows;
-  int64_t row_count;
-
-  const Encoding* encoding;
-  const void* panels;
-  /// The first is a multiple of `panel_rows`.
-  int64_t first_channel;
-  int64_t last_channel;
-  /// Its activation is left to the caller.
-  Epilogue<float> epilogue;
-};
-
 /// One row of inputs times some channels of a matrix of i8 or u4.
 struct IntegerGemv {
   const float* x;

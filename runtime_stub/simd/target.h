@@ -8,7 +8,7 @@
 
 #include <cstdint>
 
-#include "runtime_stub/simd/operands.h"
+#include "runtime_stub/simd/integer_operands.h"
 
 /// Marks loops over arrays of vectors, which stay in registers only once unrolled.
 #define PITH_UNROLL _Pragma("GCC unroll 32")

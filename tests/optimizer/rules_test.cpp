@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "converter/litert/legalize.h"
+#include "converter/pith/bytes/lowering.h"
 #include "optimizer/ir/text.h"
 #include "optimizer/optimize.h"
 #include "tests/optimizer/execution.h"
@@ -18,12 +19,13 @@ namespace fs = std::filesystem;
 
 const fs::path folder = "optimizer/rules";
 
-/// The optimizer's rules, and those that legalize for LiteRT.
+/// The optimizer's rules, and those of the back ends.
 std::span<const Rule> all_rules() {
   static const std::vector<Rule> rules = [] {
-    std::vector<Rule> both(rule_table().begin(), rule_table().end());
-    std::ranges::copy(litert::legalization_rules(), std::back_inserter(both));
-    return both;
+    std::vector<Rule> all(rule_table().begin(), rule_table().end());
+    std::ranges::copy(litert::legalization_rules(), std::back_inserter(all));
+    std::ranges::copy(bytes::lowering_rules(), std::back_inserter(all));
+    return all;
   }();
   return rules;
 }

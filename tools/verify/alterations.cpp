@@ -49,21 +49,13 @@ std::unique_ptr<Runner> altered_runner(const fs::path& file, const Module& sourc
   return runner;
 }
 
-/// Reading a file back turns its weights into floats, and so changes these products.
-bool multiplies_integers(const fs::path& file) {
-  const OperatorCounts operators = describe_file(file).operators;
-  return operators.contains(name_of(Op::quantized_dense)) ||
-         operators.contains(name_of(Op::quantized_conv));
-}
-
 }  // namespace
 
 std::unique_ptr<Comparison> Alterations::compare(const Alteration& alteration, ReferenceKind kind) {
   const Backend& backend = backend_for(file_);
   const bool is_pith = &backend == &pith_backend;
   // No rule touches a random node, so there the file itself can be judged.
-  const bool alters_file =
-      is_pith && ((alteration.forced.empty() && !multiplies_integers(file_)) || !is_new());
+  const bool alters_file = is_pith && (alteration.forced.empty() || !is_new());
   if (!alters_file && !is_new()) throw Unalterable();
 
   auto folder = std::make_unique<ScratchFolder>();

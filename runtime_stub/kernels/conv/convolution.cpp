@@ -19,19 +19,19 @@ int64_t read_groups(const Attributes& attributes) {
 void conv_shape(ShapeRule& rule) {
   rule.require_element(0, {f32, f64, i32});
   rule.require_same_elements();
-  convolution_sizes(rule, false);
+  finish_with_epilogue(rule, convolution_sizes(rule, false));
 }
 
 void conv_transpose_shape(ShapeRule& rule) {
   rule.require_element(0, {f32, f64});
   rule.require_same_elements();
-  convolution_sizes(rule, true);
+  finish_with_epilogue(rule, convolution_sizes(rule, true));
 }
 
 template <bool transposed>
 void half_conv_shape(ShapeRule& rule) {
   require_halves(rule);
-  convolution_sizes(rule, transposed);
+  finish_with_epilogue(rule, convolution_sizes(rule, transposed));
 }
 
 template <bool transposed>
@@ -49,16 +49,16 @@ Status run_half_convolution(const KernelCall& call) {
 
 }  // namespace
 
-void convolution_sizes(ShapeRule& rule, bool transposed) {
+Sizes convolution_sizes(ShapeRule& rule, bool transposed) {
   const Sizes weights = rule.shape(1);
   if (!rule.require(weights.size() > 2, "weights of the shape {} have no window", {weights}))
-    return;
+    return {};
   Sizes shape = rule.shape(0, weights.size());
   const std::span window = weights.range(1, weights.size() - 1);
   const WindowAttributes attributes(rule.attributes());
   const int64_t groups = read_groups(rule.attributes());
   rule.require(groups > 0, "there cannot be {} groups", {groups});
-  if (!attributes.check(rule, shape, window, transposed)) return;
+  if (!attributes.check(rule, shape, window, transposed)) return {};
 
   rule.require(equal(shape.back(), weights.back() * groups),
                "the input has {} channels, but the weights take {} groups of {}",
@@ -71,7 +71,7 @@ void convolution_sizes(ShapeRule& rule, bool transposed) {
                       : attributes.output_size(axis, size, window[axis]);
   }
   shape.back() = weights[0];
-  finish_with_epilogue(rule, shape);
+  return shape;
 }
 
 std::optional<Filter> Filter::of(const Operands& node) {

@@ -11,8 +11,8 @@
 
 namespace pith::runtime {
 
-/// Applies the part of the shape rule that is not about element types.
-void convolution_sizes(ShapeRule& rule, bool transposed);
+/// Checks x against the weights, and returns the shape of their product, or none if it fails.
+Sizes convolution_sizes(ShapeRule& rule, bool transposed);
 
 /// What the weights and the attributes say of a convolution, whatever its input.
 struct Filter {

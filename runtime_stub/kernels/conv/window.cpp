@@ -137,6 +137,14 @@ WindowAttributes::Pads WindowAttributes::pads(size_t axis, int64_t inputs, int64
   return {start, total - start};
 }
 
+void WindowAttributes::place(size_t index, WindowAxis& axis) const {
+  axis.stride = stride(index);
+  axis.dilation = dilation(index);
+  const auto [start, end] = pads(index, axis.inputs, axis.outputs, axis.taps, false);
+  axis.start = -start;
+  axis.end_pad = end;
+}
+
 Interval WindowAxis::taps_inside(int64_t output, int64_t end) const {
   const int64_t origin = start + output * stride;
   const auto taps_before = [&](int64_t edge) {
@@ -167,14 +175,7 @@ Window::Window(const Shape& x, std::span<const int64_t> window, const Shape& y) 
 Window::Window(const WindowAttributes& attributes, const Shape& x, std::span<const int64_t> window,
                const Shape& y)
     : Window(x, window, y) {
-  for (size_t i = 0; i < window.size(); ++i) {
-    WindowAxis& axis = axes_[i + 1];
-    axis.stride = attributes.stride(i);
-    axis.dilation = attributes.dilation(i);
-    const auto pads = attributes.pads(i, axis.inputs, axis.outputs, axis.taps, false);
-    axis.start = -pads.start;
-    axis.end_pad = pads.end;
-  }
+  for (size_t i = 0; i < window.size(); ++i) attributes.place(i, axes_[i + 1]);
   drop_trivial_axes();
 }
 

@@ -11,6 +11,24 @@
 
 namespace pith::runtime {
 
+/// Tap t of output o reads the input at start + o * stride + t * dilation.
+struct WindowAxis {
+  /// Returns the taps of an output that lie from 0 up to `end`.
+  Interval taps_inside(int64_t output, int64_t end) const;
+
+  int64_t inputs = 1;
+  int64_t outputs = 1;
+  int64_t taps = 1;
+  int64_t start = 0;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t end_pad = 0;
+  /// The steps along this axis. They count elements, and for taps `Tap::index`.
+  int64_t input_step = 0;
+  int64_t output_step = 0;
+  int64_t tap_step = 0;
+};
+
 /// Axes are counted among the spatial ones.
 class WindowAttributes {
  public:
@@ -35,6 +53,8 @@ class WindowAttributes {
     int64_t end;
   };
   Pads pads(size_t axis, int64_t inputs, int64_t outputs, int64_t taps, bool transposed) const;
+  /// Fills in where the taps lie, given an axis's sizes, for a window that is not transposed.
+  void place(size_t index, WindowAxis& axis) const;
 
  private:
   Pads given_pads(size_t axis) const;
@@ -47,24 +67,6 @@ class WindowAttributes {
   std::span<const int64_t> output_shape_;
   Padding padding_;
   bool ceil_;
-};
-
-/// Tap t of output o reads the input at start + o * stride + t * dilation.
-struct WindowAxis {
-  /// Returns the taps of an output that lie from 0 up to `end`.
-  Interval taps_inside(int64_t output, int64_t end) const;
-
-  int64_t inputs = 1;
-  int64_t outputs = 1;
-  int64_t taps = 1;
-  int64_t start = 0;
-  int64_t stride = 1;
-  int64_t dilation = 1;
-  int64_t end_pad = 0;
-  /// The steps along this axis. They count elements, and for taps `Tap::index`.
-  int64_t input_step = 0;
-  int64_t output_step = 0;
-  int64_t tap_step = 0;
 };
 
 class Window {

@@ -13,7 +13,7 @@ constexpr size_t residual = 3;
 void dense_shape(ShapeRule& rule) {
   rule.require_element(0, {ElementType::f32});
   rule.require_same_elements();
-  dense_sizes(rule);
+  finish_with_epilogue(rule, dense_sizes(rule));
 }
 
 bool has_narrow_weights(const Operands& node) { return Gemv::takes(node.input(1)); }
@@ -22,7 +22,7 @@ bool has_plain_weights(const Operands& node) { return node.input(1).encoding == 
 
 void half_dense_shape(ShapeRule& rule) {
   require_halves(rule);
-  dense_sizes(rule);
+  finish_with_epilogue(rule, dense_sizes(rule));
 }
 
 bool has_integer_weights(const Operands& node) {
@@ -44,6 +44,7 @@ Status run_half_dense(const KernelCall& call) {
 }  // namespace
 
 void finish_with_epilogue(ShapeRule& rule, Sizes product) {
+  if (product.empty()) return;
   rule.require(rule.element(1) == ElementType::f32 ||
                    read_activation(rule.attributes()).function == Activation::none,
                "a product of type {} cannot have an activation", {rule.element(0)});
@@ -94,13 +95,13 @@ Status run_widened(const KernelCall& call, KernelFunction run) {
   return {};
 }
 
-void dense_sizes(ShapeRule& rule) {
+Sizes dense_sizes(ShapeRule& rule) {
   Sizes shape = rule.shape(0);
   const Sizes weights = rule.shape(1, 2);
-  if (!rule.require(!shape.empty(), "a scalar is not a matrix")) return;
+  if (!rule.require(!shape.empty(), "a scalar is not a matrix")) return {};
   rule.same(shape.back(), weights[1], "the summed axes");
   shape.back() = weights[0];
-  finish_with_epilogue(rule, shape);
+  return shape;
 }
 
 const Kernel kernels::dense{dense_shape, run_dense<float>, Kernel::takes_scratch};

@@ -21,8 +21,8 @@ Epilogue<T> read_epilogue(const KernelCall& call) {
           data_or_null<T>(call.optional_input(3)), read_activation(call.attributes)};
 }
 
-/// Applies the part of the shape rule that is not about element types.
-void dense_sizes(ShapeRule& rule);
+/// Checks x against the weights, and returns the shape of their product.
+Sizes dense_sizes(ShapeRule& rule);
 
 /// Multiplies the rows of operand 0 by the weights, with a `Gemm` or a `Gemv`.
 template <class T, class Method = Gemm<T>>

@@ -43,7 +43,7 @@ void GemmWork::run(KernelContext& context, Task task) const {
   int64_t blocks = std::max(divide_up(rows, block_rows), divide_up(tasks, groups));
   if (groups == 1 && products == 1) blocks = divide_up(blocks, workers) * workers;
   const int64_t block =
-      std::min(block_rows, divide_up(divide_up(rows, blocks), few_rows) * few_rows);
+      std::min(block_rows, divide_up(divide_up(rows, blocks), tile_rows) * tile_rows);
   blocks = divide_up(rows, block);
 
   const int64_t grain = product_grain(block * group * depth);

@@ -71,6 +71,8 @@ struct GemmWork {
   int64_t depth = 0;
   /// The most rows in one task.
   int64_t block_rows = most_block_rows;
+  /// Other tasks than the last get a multiple of this, if they can.
+  int64_t tile_rows = 6;
 };
 
 template <class T>

@@ -102,7 +102,7 @@ Status place_filters(const KernelCall& call, size_t axis, const CoordinateMap& m
   const Tensor& x = call.input(0);
   const int64_t count = call.output().shape[axis];
   const Filter filter(call.attributes, map.scale(), x.shape[axis]);
-  const ElementType type = compute_type(x.element);
+  const ElementType type = x.element == ElementType::f64 ? ElementType::f64 : ElementType::f32;
   const auto row_bytes = static_cast<int64_t>(filter.taps * size_of(type));
   auto* const exact = call.context.scratch<double>(filter.taps);
   auto* const weights = call.context.scratch<std::byte>(count * row_bytes);

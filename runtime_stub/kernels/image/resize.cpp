@@ -12,6 +12,7 @@
 #include "runtime_stub/kernels/copy.h"
 #include "runtime_stub/kernels/elementwise/convert.h"
 #include "runtime_stub/kernels/image/axis_sampling.h"
+#include "runtime_stub/kernels/work.h"
 #include "runtime_stub/simd/microkernels.h"
 
 namespace pith::runtime {
@@ -22,7 +23,9 @@ constexpr int64_t most_float_taps = 256;
 
 void resize_shape(ShapeRule& rule) {
   const Attributes& attributes = rule.attributes();
-  if (attributes.choice<Interpolation>("interpolation") != Interpolation::nearest) {
+  if (attributes.flag("rounds")) {
+    rule.require_element(0, {ElementType::i8});
+  } else if (attributes.choice<Interpolation>("interpolation") != Interpolation::nearest) {
     rule.require_element(0, {ElementType::f32, ElementType::f16, ElementType::f64});
   }
   const Sizes sizes = rule.integers(1);
@@ -100,7 +103,7 @@ struct Axis : AxisSampling {
 
 /// One worker's state. The axes end with the last that changes.
 struct Resizer {
-  /// Writes the entries of an axis from `begin` up to `end`. Both pointers are at entry 0.
+  /// Writes the entries of an axis from `begin` up to `end`. `from` is at entry 0.
   void write(size_t depth, const std::byte* from, std::byte* to, int64_t begin, int64_t end) const {
     const Axis& axis = axes[depth];
     if (axis.ring != nullptr) std::fill_n(axis.held, axis.taps, -1);
@@ -119,8 +122,9 @@ struct Resizer {
         interpolate<double>(depth, from, to, begin, stop);
       }
       if (stop == end) return;
-      fill_items(to + stop * axis.to_bytes, &extrapolation, element_bytes,
-                 axis.to_bytes / element_bytes);
+      to += (stop - begin) * axis.to_bytes;
+      fill_items(to, &extrapolation, element_bytes, axis.to_bytes / element_bytes);
+      to += axis.to_bytes;
       begin = stop + 1;
     }
   }
@@ -131,7 +135,6 @@ struct Resizer {
 
   void pick(size_t depth, const std::byte* from, std::byte* to, int64_t begin, int64_t end) const {
     const Axis& axis = axes[depth];
-    to += begin * axis.to_bytes;
     if (depth + 1 == axes.size()) {
       return take_items(to, from, axis.to_bytes, {axis.first + begin, axis.first + end});
     }
@@ -167,7 +170,7 @@ struct Resizer {
         axis.lines[tap] = resized<Half>(depth, from, axis.first[i] + tap);
       }
       blend_halves(axis.lines, static_cast<const float*>(axis.weights) + i * axis.taps, axis.taps,
-                   reinterpret_cast<Half*>(to) + i * width, width);
+                   reinterpret_cast<Half*>(to) + (i - begin) * width, width);
     }
   }
 
@@ -184,9 +187,10 @@ struct Resizer {
       for (int64_t i = begin; i < end; ++i) {
         const auto tapped = [&](int64_t tap) { return row(axis.first[i] + tap); };
         if (tap_count <= most_float_taps) {
-          blend(weights + i * tap_count, tap_count, tapped, row_width, y + i * row_width);
+          blend(weights + i * tap_count, tap_count, tapped, row_width, y + (i - begin) * row_width);
         } else {
-          blend_many(weights + i * tap_count, tap_count, tapped, row_width, y + i * row_width);
+          blend_many(weights + i * tap_count, tap_count, tapped, row_width,
+                     y + (i - begin) * row_width);
         }
       }
     };
@@ -196,7 +200,8 @@ struct Resizer {
       each(2, 1, [&](int64_t entry) { return x + entry; });
     } else if (width < 4 && taps <= most_float_taps) {
       for (int64_t i = begin; i < end; ++i) {
-        blend_short(weights + i * taps, taps, x + axis.first[i] * width, width, y + i * width);
+        blend_short(weights + i * taps, taps, x + axis.first[i] * width, width,
+                    y + (i - begin) * width);
       }
     } else {
       each(taps, width, [&](int64_t entry) { return x + entry * width; });
@@ -229,8 +234,6 @@ struct Resizer {
 
 Status plan(const KernelCall& call, Resizer& resizer) {
   const Tensor& x = call.input(0);
-  const float extrapolation = call.attributes.real("extrapolation");
-  convert_row(ElementType::f32, &extrapolation, x.element, &resizer.extrapolation, 1);
   const Shape from = strides_of(x.shape, resizer.element_bytes);
   const Shape to = strides_of(call.output().shape, resizer.element_bytes);
   for (size_t index = 0; index < x.rank(); ++index) {
@@ -242,38 +245,93 @@ Status plan(const KernelCall& call, Resizer& resizer) {
   return {};
 }
 
-Status run_resize(const KernelCall& call) {
-  const Tensor& x = call.input(0);
-  const Tensor& result = call.output();
-  Resizer resizer{
-      call.context.cpu, static_cast<int64_t>(x.element_size()),
-      call.attributes.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize};
-  PITH_TRY(plan(call, resizer));
-  if (resizer.axes.empty()) {
-    if (!call.context.only_measures) std::memcpy(result.data, x.data, x.bytes());
-    return {};
-  }
-  const auto workers = static_cast<int64_t>(call.context.workers());
-  auto* const resizers = call.context.scratch<Resizer>(workers);
+/// Each call of `write` fills its ring anew, which should be a small part of its work.
+int64_t entries_at_once(const Axis& top) {
+  return std::max<int64_t>(16, (int64_t{1} << 16) / top.to_bytes);
+}
+
+/// Writes some entries of the first axis that changes, in the image that starts at `first_entry`.
+using WriteEntries = FunctionRef<void(const Resizer&, const std::byte* from, int64_t first_entry,
+                                      Interval entries, size_t worker)>;
+
+/// `resizer` has at least one axis, and the result has `count` elements.
+Status share_entries(KernelContext& context, Resizer& resizer, const Tensor& x, int64_t count,
+                     WriteEntries write) {
+  const auto workers = static_cast<int64_t>(context.workers());
+  auto* const resizers = context.scratch<Resizer>(workers);
   if (resizers == nullptr) return Status::out_of_memory();
   for (int64_t worker = 0; worker < workers; ++worker) {
-    PITH_TRY(resizer.add_rings(call.context));
-    if (!call.context.only_measures) std::construct_at(resizers + worker, resizer);
+    PITH_TRY(resizer.add_rings(context));
+    if (!context.only_measures) std::construct_at(resizers + worker, resizer);
   }
 
   const Axis& top = resizer.axes[0];
-  const int64_t entries = static_cast<int64_t>(result.bytes()) / top.to_bytes;
+  const int64_t entries = count * resizer.element_bytes / top.to_bytes;
   const int64_t image_bytes = static_cast<int64_t>(x.bytes()) / (entries / top.size);
-  // Each task fills its ring anew, which should be a small part of its work.
-  const int64_t grain = std::max<int64_t>(16, (int64_t{1} << 16) / top.to_bytes);
-  call.context.parallel_for(entries, grain, [&](int64_t begin, int64_t end, size_t worker) {
-    for (int64_t image = begin / top.size; image * top.size < end; ++image) {
-      const int64_t start = image * top.size;
-      resizers[worker].write(0, x.as<const std::byte>() + image * image_bytes,
-                             result.as<std::byte>() + start * top.to_bytes,
-                             std::max<int64_t>(begin - start, 0), std::min(end - start, top.size));
+  context.parallel_for(
+      entries, entries_at_once(top), [&](int64_t begin, int64_t end, size_t worker) {
+        for (int64_t image = begin / top.size; image * top.size < end; ++image) {
+          const int64_t start = image * top.size;
+          write(resizers[worker], x.as<const std::byte>() + image * image_bytes, start,
+                {std::max<int64_t>(begin - start, 0), std::min(end - start, top.size)}, worker);
+        }
+      });
+  return {};
+}
+
+Status resize_in_own_type(const KernelCall& call, Resizer& resizer) {
+  const Tensor& y = call.output();
+  return share_entries(
+      call.context, resizer, call.input(0), y.count(),
+      [&](const Resizer& own, const std::byte* from, int64_t start, Interval entries, size_t) {
+        own.write(0, from, y.as<std::byte>() + (start + entries.first) * own.axes[0].to_bytes,
+                  entries.first, entries.last);
+      });
+}
+
+/// Widens all of x, which is usually the smaller, and rounds the result a few entries at a time.
+Status resize_bytes(const KernelCall& call, Resizer& resizer) {
+  KernelContext& context = call.context;
+  constexpr Int8Parameters whole_numbers{.is_signed = true};
+  const Tensor& x = call.input(0);
+  const Tensor wide{
+      .element = ElementType::f32, .data = context.scratch<float>(x.count()), .shape = x.shape};
+  const Axis& top = resizer.axes[0];
+  const int64_t step = std::min(entries_at_once(top), top.size);
+  const int64_t width = top.to_bytes / resizer.element_bytes;
+  PerWorker<float> pieces;
+  if (wide.data == nullptr || !pieces.allocate(context, step * width)) {
+    return Status::out_of_memory();
+  }
+  if (!context.only_measures) {
+    simd::dequantize[context.cpu](x.as<const uint8_t>(), whole_numbers, wide.as<float>(),
+                                  x.count());
+  }
+  const auto write = [&](const Resizer& own, const std::byte* from, int64_t start, Interval entries,
+                         size_t worker) {
+    for (int64_t first = entries.first; first < entries.last; first += step) {
+      const int64_t last = std::min(first + step, entries.last);
+      own.write(0, from, reinterpret_cast<std::byte*>(pieces[worker]), first, last);
+      simd::quantize[context.cpu](pieces[worker], whole_numbers,
+                                  call.output().as<uint8_t>() + (start + first) * width,
+                                  (last - first) * width);
     }
-  });
+  };
+  return share_entries(context, resizer, wide, call.output().count(), write);
+}
+
+Status run_resize(const KernelCall& call) {
+  const Tensor& x = call.input(0);
+  const bool rounds = call.attributes.flag("rounds");
+  const ElementType element = rounds ? ElementType::f32 : x.element;
+  Resizer resizer{
+      call.context.cpu, static_cast<int64_t>(size_of(element)),
+      call.attributes.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize};
+  const float extrapolation = call.attributes.real("extrapolation");
+  convert_row(ElementType::f32, &extrapolation, element, &resizer.extrapolation, 1);
+  PITH_TRY(plan(call, resizer));
+  if (!resizer.axes.empty()) return (rounds ? resize_bytes : resize_in_own_type)(call, resizer);
+  if (!call.context.only_measures) std::memcpy(call.output().data, x.data, x.bytes());
   return {};
 }
 

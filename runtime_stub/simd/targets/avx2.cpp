@@ -6,6 +6,6 @@
 
 HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR)
 #include "runtime_stub/simd/float_microkernels.h"
-#include "runtime_stub/simd/int8_gemm.h"
+#include "runtime_stub/simd/integer_microkernels.h"
 HWY_POP_ATTRIBUTES
 #endif

@@ -18,4 +18,4 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "runtime_stub/simd/operands.h"
+#include "runtime_stub/simd/integer_operands.h"

@@ -6,5 +6,5 @@
 
 // Every such processor has these instructions.
 #include "runtime_stub/simd/float_microkernels.h"
-#include "runtime_stub/simd/int8_gemm.h"
+#include "runtime_stub/simd/integer_microkernels.h"
 #endif

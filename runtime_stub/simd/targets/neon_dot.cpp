@@ -1,4 +1,4 @@
-// The int8 GEMM for NEON with `sdot`.
+// The dot products for NEON with `sdot`.
 #if defined(__aarch64__)
 #define PITH_TARGET neon_dot
 #define PITH_DOT_PRODUCT
@@ -10,6 +10,6 @@ HWY_PUSH_ATTRIBUTES("+dotprod")
 #else
 HWY_PUSH_ATTRIBUTES("arch=armv8.2-a+dotprod")
 #endif
-#include "runtime_stub/simd/int8_gemm.h"
+#include "runtime_stub/simd/dot_microkernels.h"
 HWY_POP_ATTRIBUTES
 #endif

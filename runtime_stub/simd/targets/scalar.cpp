@@ -5,4 +5,4 @@
 
 // These need no further instructions.
 #include "runtime_stub/simd/float_microkernels.h"
-#include "runtime_stub/simd/int8_gemm.h"
+#include "runtime_stub/simd/integer_microkernels.h"

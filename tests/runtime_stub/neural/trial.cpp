@@ -107,6 +107,10 @@ void quantize_randomly(Dice& dice, int64_t panels, int64_t columns, bool per_cha
   encoding.parameter_type = dice.flip() ? f32 : f16;
   const int64_t parameters = panels * panel_rows * encoding.blocks(columns);
   matrix.bytes = random_bytes(dice, panels * encoding.panel_bytes(columns));
+  for (int64_t i = 0; levels == 256 && i < std::ssize(matrix.bytes); ++i) {
+    const int64_t column = i % encoding.panel_bytes(columns) / (4 * panel_rows) * 4 + i % 4;
+    if (column >= columns) matrix.bytes[i] = {};
+  }
   matrix.scales = random_reals(dice, encoding.parameter_type, parameters, 1.0 / levels);
   encoding.scales = matrix.scales.data();
   if (const int64_t kind = dice.between(0, 2); kind == 1) {

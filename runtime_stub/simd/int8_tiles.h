@@ -1,0 +1,117 @@
+// The tiles of the int8 GEMM: a few rows by a few panels, whose sums stay in registers.
+#pragma once
+
+#include "runtime_stub/simd/int8_vectors.h"
+#include "runtime_stub/simd/integer_panels.h"
+
+namespace pith::runtime::PITH_TARGET {
+
+inline constexpr int int8_panels = lanes == 16 ? 4 : 1;
+inline constexpr int int8_rows = lanes == 1 ? 1 : PITH_NEON ? 4 : 6;
+
+/// Rows of inputs as tiles read them: each part of their words is `part_step` from the last.
+struct TileInputs {
+  const uint8_t* first;
+  int64_t row_step;
+  int64_t part_step;
+};
+
+struct Int8Tiles {
+  TileInputs inputs;
+  const int32_t* weights;
+  /// How many words of a row, and so lines of a panel, there are.
+  int64_t lines;
+  /// What each channel's sum starts from.
+  const int32_t* start;
+};
+
+template <int rows, int panels>
+struct TileSums {
+  Words of[rows][panels];
+};
+
+#if PITH_NEON && defined(PITH_DOT_PRODUCT)
+/// Adds four lines, with one load for each row.
+template <int rows>
+HWY_INLINE void add_by_lanes(TileSums<rows, 1>& sums, const uint8_t* x, int64_t row_step,
+                             const int32_t* line, int64_t upcoming) {
+  int8x16_t inputs[rows];
+  PITH_UNROLL
+  for (int r = 0; r < rows; ++r) inputs[r] = vreinterpretq_s8_u8(vld1q_u8(x + r * row_step));
+  const auto add = [&]<int lane>() PITH_INLINE_LAMBDA {
+    fetch_line(line + lane * panel_rows, upcoming);
+    const Words weights = load_words(line + lane * panel_rows);
+    PITH_UNROLL
+    for (int i = 0; i < rows * panel_vectors; ++i) {
+      int32x4_t& sum = sums.of[i / panel_vectors][0].parts[i % panel_vectors].raw;
+      sum = vdotq_laneq_s32(sum, vreinterpretq_s8_s32(weights.parts[i % panel_vectors].raw),
+                            inputs[i / panel_vectors], lane);
+    }
+  };
+  add.template operator()<0>();
+  add.template operator()<1>();
+  add.template operator()<2>();
+  add.template operator()<3>();
+}
+#endif
+
+/// `upcoming` is how many bytes from the weights lie the lines to fetch meanwhile.
+template <int rows, int panels>
+HWY_INLINE TileSums<rows, panels> multiply_tile(const Int8Tiles& job, int64_t row,
+                                                int64_t upcoming) {
+  TileSums<rows, panels> sums;
+  PITH_UNROLL
+  for (int i = 0; i < rows * panels; ++i) {
+    sums.of[i / panels][i % panels] = load_words(job.start + i % panels * panel_rows);
+  }
+
+  const int64_t panel_words = job.lines * panel_rows;
+  const uint8_t* x = job.inputs.first + row * job.inputs.row_step;
+  const int32_t* line = job.weights;
+#if PITH_NEON && defined(PITH_DOT_PRODUCT)
+  for (int64_t turns = job.lines / 4; turns > 0; --turns, x += 16, line += 4 * panel_rows) {
+    add_by_lanes(sums, x, job.inputs.row_step, line, upcoming);
+  }
+#endif
+  for (; line != job.weights + panel_words; x += 4, line += panel_rows) {
+    fetch_line(line, upcoming);
+    PITH_UNROLL
+    for (int part = 0; part < word_parts; ++part) {
+      Words weights[panels];
+      PITH_UNROLL
+      for (int p = 0; p < panels; ++p) {
+        const Words stored = load_words(line + p * panel_words);
+        weights[p] =
+            words_of([&](int v) PITH_INLINE_LAMBDA { return weight_part(stored.parts[v], part); });
+      }
+      PITH_UNROLL
+      for (int r = 0; r < rows; ++r) {
+        int32_t word;
+        __builtin_memcpy(&word, x + r * job.inputs.row_step + part * job.inputs.part_step, 4);
+        PITH_UNROLL
+        for (int i = 0; i < panels * panel_vectors; ++i) {
+          Int32Vector& sum = sums.of[r][i / panel_vectors].parts[i % panel_vectors];
+          sum =
+              add_part(sum, splat_word(word), weights[i / panel_vectors].parts[i % panel_vectors]);
+        }
+      }
+    }
+  }
+  return sums;
+}
+
+/// Does the rows from `row` up to `end`, and has `finish` take each tile.
+template <int panels, int rows = int8_rows, class Finish>
+HWY_NOINLINE void multiply_tiles(const Int8Tiles job, int64_t row, int64_t end,
+                                 const Finish finish) {
+  // The first tiles each fetch one of the next panels.
+  for (int64_t tile = 0; row + rows <= end; row += rows, ++tile) {
+    const int64_t upcoming = tile < panels ? (panels + tile) * job.lines * line_bytes : 0;
+    finish(row, multiply_tile<rows, panels>(job, row, upcoming));
+  }
+  if constexpr (rows > 1) {
+    if (row < end) multiply_tiles<panels, PITH_NEON ? rows / 2 : rows - 1>(job, row, end, finish);
+  }
+}
+
+}  // namespace pith::runtime::PITH_TARGET

@@ -1,0 +1,11 @@
+// The dot products for AVX2 with VNNI.
+#if defined(__x86_64__)
+#define PITH_TARGET avx2_vnni
+#define PITH_DOT_PRODUCT
+#define HWY_BASELINE_TARGETS HWY_AVX2
+#include "runtime_stub/simd/targets/highway.h"
+
+HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR ",avxvnni")
+#include "runtime_stub/simd/dot_microkernels.h"
+HWY_POP_ATTRIBUTES
+#endif
