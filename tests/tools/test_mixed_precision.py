@@ -75,6 +75,18 @@ def test_the_cosine_holds_on_every_sample() -> None:
     assert widths(report(*words, "--samples=all.npy")) == {"w": "int8"}
 
 
+def test_a_tensor_that_matters_on_one_sample_of_many() -> None:
+    text = """g (float[1,128] x, float[1,128] u) => (float[1,128] y) {
+        a = MatMul(x, usual)  b = MatMul(u, rare)  y = Add(a, b) }"""
+    model = with_weights(text, usual=floats(128, 128), rare=floats(128, 128, seed=1))
+    save(model, Path("m.onnx"))
+    u = np.zeros((400, 128))
+    u[3] = floats(128)
+    np.savez("all.npz", x=floats(400, 128, seed=2), u=u)
+    conversion = report("convert", *AUTO[:4], "--samples=all.npz", "--min-cosine=0.9999")
+    assert widths(conversion) == {"usual": "int8", "rare": "int8"}
+
+
 def test_a_cosine_gets_the_smallest_file_that_keeps_it() -> None:
     loose, strict = (report("convert", *AUTO, f"--min-cosine={each}") for each in (0.5, 0.9995))
     assert widths(loose) == {"loud": "int4", "faint": "int4"}

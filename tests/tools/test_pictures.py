@@ -67,6 +67,30 @@ def test_16_bits() -> None:
     assert_reads_as("a.png", np.dstack([grey] * 3))
 
 
+def chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def write_interlaced(width: int, height: int, data: bytes) -> None:
+    """Pillow cannot write such a PNG file."""
+    header = chunk(b"IHDR", struct.pack(">II5B", width, height, 8, 2, 0, 0, 1))
+    rest = chunk(b"IDAT", zlib.compress(data)) + chunk(b"IEND", b"")
+    Path("a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + rest)
+
+
+def test_interlaced_rows() -> None:
+    passes = zip(
+        (0, 0, 4, 0, 2, 0, 1),
+        (8, 8, 8, 4, 4, 2, 2),
+        (0, 4, 0, 2, 0, 1, 0),
+        (8, 8, 4, 4, 2, 2, 1),
+        strict=True,
+    )
+    parts = (np.asarray(scene())[top::down, left::across] for top, down, left, across in passes)
+    write_interlaced(48, 32, b"".join(b"\0" + row.tobytes() for part in parts for row in part))
+    assert_reads_as("a.png", scene())
+
+
 @pytest.mark.parametrize("file", ["a.jpg", "a.png"])
 @pytest.mark.parametrize("orientation", range(2, 9))
 def test_exif_sets_it_upright(file: str, orientation: int) -> None:
@@ -151,11 +175,7 @@ def test_bad_files(file: str, fails: Fails) -> None:
 
 @pytest.mark.usefixtures("classifier")
 def test_too_many_pixels(fails: Fails) -> None:
-    scene().save("a.png")
-    file = bytearray(Path("a.png").read_bytes())
-    file[16:24] = struct.pack(">II", 60000, 60000)
-    file[29:33] = struct.pack(">I", zlib.crc32(file[12:29]))
-    Path("a.png").write_bytes(file)
+    write_interlaced(60000, 60000, b"")
     assert "60000 by 60000" in fails(UNSUPPORTED, *AUTO, "--image=x=rgb", "--samples=a.png")
 
 

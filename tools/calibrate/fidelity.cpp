@@ -102,7 +102,7 @@ std::vector<size_t> Fidelity::telling(size_t most) {
   for (const PortValue& value : expected | std::views::values) {
     for (const Constant& tensor : value.tensors) numbers += tensor.count();
   }
-  return spread(std::min<size_t>(most, enough_numbers / numbers + 1));
+  return spread(std::min<size_t>(most, std::max<int64_t>(enough_numbers / numbers, 1)));
 }
 
 NamedValues Fidelity::expected_for(size_t sample, const DataSet& set) {

@@ -304,20 +304,6 @@ DataSets read_data_sets(const fs::path& path, const SourceModel& model) {
   return {{&path, 1}, model, DataSets::Purpose::verification};
 }
 
-DataSet read_data_set(const fs::path& path, const SourceModel& model) {
-  return DataSets({&path, 1}, model).read(0);
-}
-
-std::vector<fs::path> find_data_sets(const fs::path& path) {
-  std::set<fs::path> folders;
-  std::error_code no_folder;
-  for (const fs::path& inner : fs::directory_iterator(path, no_folder)) {
-    if (inner.filename().string().starts_with("test_data_set_")) folders.insert(inner);
-  }
-  if (folders.empty()) return {path};
-  return {folders.begin(), folders.end()};
-}
-
 std::string misfit(const NamedValues& inputs, const Module& module, const NamedValues& constants) {
   for (const Value* input : module.body().arguments()) {
     const auto given = inputs.find(module.inputs[input->index()].name);

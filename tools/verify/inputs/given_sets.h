@@ -70,11 +70,6 @@ class DataSets {
 /// Returns the sets that `--inputs` gives for a verification.
 DataSets read_data_sets(const std::filesystem::path& path, const SourceModel& model);
 
-/// Use `DataSets` instead. Without the model, this cannot tell a folder of samples from a folder of
-/// one sample's inputs, nor an array that stacks samples from a batch.
-std::vector<std::filesystem::path> find_data_sets(const std::filesystem::path& path);
-DataSet read_data_set(const std::filesystem::path& path, const SourceModel& model);
-
 /// Returns why the model cannot take these inputs, or the empty text.
 std::string misfit(const NamedValues& inputs, const Module& module, const NamedValues& constants);
 

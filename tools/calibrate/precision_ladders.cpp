@@ -1,0 +1,160 @@
+#include "tools/calibrate/precision_ladders.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ranges>
+
+#include "converter/weights/panels.h"
+#include "schema/file_layout.h"
+
+namespace pith::calibrate {
+namespace {
+
+using Option = Ladders::Option;
+using Ladder = std::vector<Option>;
+
+constexpr std::array candidates = {Precision{4, 128}, precisions::int4, precisions::int8,
+                                   precisions::f16, precisions::f32};
+
+/// Returns the squared rounding errors over the squared weights, of evenly spread rows.
+double relative_rounding(const Constant& exact, const Constant& rounded) {
+  constexpr int64_t most_rows = 256;
+  const int64_t rows = exact.shape()[0];
+  const int64_t columns = exact.count() / rows;
+  std::vector<float> a(columns);
+  std::vector<float> b(columns);
+  double gaps = 0;
+  double squares = 0;
+  for (int64_t row = 0; row < rows; row += rows / most_rows + 1) {
+    exact.read(row * columns, columns, a.data());
+    rounded.read(row * columns, columns, b.data());
+    for (int64_t i = 0; i < columns; ++i) {
+      if (!std::isfinite(a[i])) continue;
+      const double gap = double{a[i]} - b[i];
+      gaps += gap * gap;
+      squares += double{a[i]} * a[i];
+    }
+  }
+  return gaps > 0 ? gaps / squares : 0;
+}
+
+double gain(const Option& from, const Option& to) {
+  return (from.rounding - to.rounding) / (to.bytes - from.bytes);
+}
+
+Ladder ladder_of(const WeightTensor& tensor, std::optional<Precision> fixed) {
+  if (fixed) return {{tensor.at(*fixed)}};
+  Ladder ladder;
+  for (const Precision wanted : candidates) {
+    if (tensor.suited(wanted) != wanted) continue;
+    Option option = {tensor.at(wanted)};
+    option.bytes = static_cast<double>(format::aligned(Panels(option.rounded.values).bytes()));
+    option.rounding = relative_rounding(tensor.values, option.rounded.values);
+    while (!ladder.empty() && option.bytes <= ladder.back().bytes &&
+           option.rounding <= ladder.back().rounding) {
+      ladder.pop_back();
+    }
+    if (!ladder.empty() &&
+        (option.rounding >= ladder.back().rounding || option.bytes <= ladder.back().bytes)) {
+      continue;
+    }
+    while (ladder.size() > 1 &&
+           gain(ladder.end()[-2], ladder.back()) <= gain(ladder.back(), option)) {
+      ladder.pop_back();
+    }
+    ladder.push_back(std::move(option));
+  }
+  return ladder;
+}
+
+}  // namespace
+
+Ladders::Ladders(std::span<const WeightTensor> tensors, const WeightOptions& options,
+                 const ShowProgress& show)
+    : sensitivities_(tensors.size()) {
+  const auto fixed = named_precisions(tensors, options);
+  Countdown countdown(show, "rounding tensor", tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    countdown.next();
+    ladders_.push_back(ladder_of(tensors[i], fixed[i]));
+  }
+}
+
+double Ladders::error(const Rungs& rungs, size_t tensor) const {
+  return sensitivities_[tensor] * at(rungs, tensor).rounding;
+}
+
+double Ladders::error(const Rungs& rungs) const {
+  double sum = 0;
+  for (size_t tensor = 0; tensor < size(); ++tensor) sum += error(rungs, tensor);
+  return sum;
+}
+
+double Ladders::bytes(const Rungs& rungs) const {
+  double sum = 0;
+  for (size_t tensor = 0; tensor < size(); ++tensor) sum += at(rungs, tensor).bytes;
+  return sum;
+}
+
+void Ladders::learn(const Rungs& rungs, std::span<const double> errors) {
+  // A tensor that no trial showed anything of is still widened before the others are all exact.
+  constexpr double least_sensitivity = 1e-6;
+  std::vector<std::pair<double, size_t>> steps;
+  for (size_t i = 0; i < size(); ++i) {
+    const double rounding = at(rungs, i).rounding;
+    if (rounding > 0)
+      sensitivities_[i] = std::max({sensitivities_[i], errors[i] / rounding, least_sensitivity});
+    for (size_t rung = 1; rung < ladders_[i].size(); ++rung) {
+      steps.emplace_back(-sensitivities_[i] * gain(ladders_[i][rung - 1], ladders_[i][rung]), i);
+    }
+  }
+  std::ranges::sort(steps);
+  widenings_.clear();
+  for (const auto& [negated_gain, tensor] : steps) widenings_.push_back(tensor);
+}
+
+Ladders::Rungs Ladders::after(size_t count) const {
+  Rungs rungs(size());
+  for (const size_t tensor : widenings_ | std::views::take(count)) ++rungs[tensor];
+  return rungs;
+}
+
+Ladders::Rungs Ladders::first_below(double most_error) const {
+  const auto counts = std::views::iota(size_t{0}, widenings_.size());
+  const auto is_above = [&](size_t count) { return error(after(count)) > most_error; };
+  return after(std::ranges::partition_point(counts, is_above) - counts.begin());
+}
+
+Ladders::Rungs Ladders::filling(double room) const {
+  Rungs rungs(size());
+  for (const size_t tensor : widenings_) {
+    const double cost = next_cost(rungs, tensor);
+    if (cost > room) continue;
+    room -= cost;
+    ++rungs[tensor];
+  }
+  return rungs;
+}
+
+std::vector<size_t> Ladders::counts_to_try() const {
+  Rungs rungs(size());
+  double total = bytes(rungs);
+  double limit = 0;
+  std::vector<size_t> counts;
+  for (size_t count = 0; count < widenings_.size(); ++count) {
+    total += next_cost(rungs, widenings_[count]);
+    ++rungs[widenings_[count]];
+    if (total <= limit) continue;
+    counts.push_back(count);
+    limit = 1.01 * total;
+  }
+  counts.push_back(widenings_.size());
+  return counts;
+}
+
+double Ladders::next_cost(const Rungs& rungs, size_t tensor) const {
+  return ladders_[tensor][rungs[tensor] + 1].bytes - at(rungs, tensor).bytes;
+}
+
+}  // namespace pith::calibrate
