@@ -92,6 +92,12 @@ def test_a_fixed_batch() -> None:
     assert cosine("s/few.npy") == cosine("filled.npy")
 
 
+def test_a_verification_keeps_an_open_batch_whole() -> None:
+    write_model("float[batch, 1024, 64] x")
+    write("all.npy", floats(8, 1024, 64))
+    assert origins("all.npy") == ["all.npy"]
+
+
 def test_several_inputs(fails: Fails) -> None:
     write_model("float[1, 64] x, int32[1] k", "f = Cast<to=1>(k)  t = Add(x, f)")
     np.savez("stack.npz", x=ROWS, k=np.arange(6))

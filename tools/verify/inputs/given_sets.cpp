@@ -146,6 +146,8 @@ class DataSets::Reader {
       : ports(sample_ports(*model.module, model.report, model.options)),
         model_(model),
         purpose_(purpose) {
+    // A verification is to show that the batches which it is given run.
+    for (InputPort& port : ports) port.has_batch &= purpose == Purpose::calibration;
     if (model.options.images.empty()) return;
     for (ShapeConstraint& each : find_constraints(*model.module)) {
       constraints_.push_back({std::move(each.program)});
@@ -176,7 +178,7 @@ class DataSets::Reader {
     return contents;
   }
 
-  const std::vector<InputPort> ports;
+  std::vector<InputPort> ports;
 
  private:
   std::vector<InputSource> sources_of(const SampleFiles::Sample& file) {
