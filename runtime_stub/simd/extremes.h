@@ -57,7 +57,20 @@ void extremes(const float* x, int64_t step, int64_t count, bool greatest, float*
     if (count < lanes) {
       for (int64_t i = 0; i < count; ++i) best = hn::Max(best, ranking.rank(splat(first[i])));
     } else {
-      for (int64_t i = 0; i + lanes < count; i += lanes) {
+      int64_t i = 0;
+#if PITH_NEON
+      // Arm's own instructions order floats so.
+      const auto by_fours = [&](const auto& pick) PITH_INLINE_LAMBDA {
+        for (; i + 4 * lanes <= count; i += 4 * lanes) {
+          const float32x4x4_t four = vld1q_f32_x4(first + i);
+          const Vector one(pick(pick(four.val[0], four.val[1]), pick(four.val[2], four.val[3])));
+          best = hn::Max(best, ranking.rank(one));
+        }
+      };
+      greatest ? by_fours([](auto a, auto b) { return vmaxq_f32(a, b); })
+               : by_fours([](auto a, auto b) { return vminq_f32(a, b); });
+#endif
+      for (; i + lanes < count; i += lanes) {
         best = hn::Max(best, ranking.rank(load(first + i)));
       }
       best = hn::MaxOfLanes(int32s, hn::Max(best, ranking.rank(load(first + count - lanes))));

@@ -45,7 +45,7 @@ struct DepthwisePanel {
   HWY_INLINE void convolve(int64_t output) const {
     Words sums[count];
     PITH_UNROLL
-    for (Words& sum : sums) sum = start;
+    for (Words& sum : sums) sum = reload_words(start);
     const int32_t* tap = weights;
     const int32_t* group = line.scratch + output * line.stride * panel_rows;
     do {
@@ -55,7 +55,7 @@ struct DepthwisePanel {
         const Words taps = load_words(tap);
         PITH_UNROLL
         for (int i = 0; i < count; ++i) {
-          const Words inputs = load_words(x + i * line.stride * panel_rows);
+          const Words inputs = reload_words(x + i * line.stride * panel_rows);
           sums[i] = words_of([&](int v) PITH_INLINE_LAMBDA {
             return add_dots(sums[i].parts[v], inputs.parts[v], taps.parts[v]);
           });
@@ -73,7 +73,26 @@ struct DepthwisePanel {
     }
   }
 
+  /// The usual window's weights stay in registers.
+  HWY_INLINE void convolve_three() const {
+    const Words taps[3] = {load_words(weights), load_words(weights + panel_rows),
+                           load_words(weights + 2 * panel_rows)};
+    const Words factors = load_words(multipliers);
+    for (int64_t output = 0; output < line.outputs; ++output) {
+      Words sums = reload_words(start);
+      PITH_UNROLL
+      for (int tap = 0; tap < 3; ++tap) {
+        const int32_t* const x = line.scratch + (output * line.stride + tap) * panel_rows;
+        sums = words_of([&](int v) PITH_INLINE_LAMBDA {
+          return add_dots(sums.parts[v], hn::LoadU(int32s, x + v * lanes), taps[tap].parts[v]);
+        });
+      }
+      extent.store(narrow(multiply_fixed(sums, factors)), y + output * channels);
+    }
+  }
+
   HWY_INLINE void run() const {
+    if (line.groups == 1 && line.taps == 3 && line.dilation == 1) return convolve_three();
     int64_t output = 0;
     for (; output + depthwise_outputs <= line.outputs; output += depthwise_outputs) {
       convolve<depthwise_outputs>(output);
@@ -83,7 +102,7 @@ struct DepthwisePanel {
 
   const Int8DepthwiseLine& line;
   const Narrower& narrow;
-  Words start;
+  const int32_t* start;
   const int32_t* weights;
   const int32_t* multipliers;
   int8_t* y;
@@ -111,26 +130,29 @@ void depthwise_int8(const Int8DepthwiseLine& given, const Int8Weights& given_wei
     }
   }
 
-  for_each_panel(
-      weights.channels, [&]<class Extent>(int64_t channel, Extent extent) PITH_INLINE_LAMBDA {
-        for (int64_t group = 0; group < line.groups; ++group) {
-          const int8_t* const* const four = line.lines + 4 * group;
-          const int8_t* const lines[4] = {four[0], four[1], four[2], four[3]};
-          int32_t* words = line.scratch + (group * line.positions + line.leading) * panel_rows;
-          for (int64_t i = 0; i < line.inside; ++i, words += panel_rows) {
-            interleave(lines, i * weights.channels + channel, words);
-          }
-        }
-        DepthwisePanel<Extent>{line,
-                               narrow,
-                               first_sums(to, weights.sums, channel),
-                               weights.panels + channel * line.groups * line.taps,
-                               to.multipliers + channel,
-                               to.result.y + channel,
-                               weights.channels,
-                               extent}
-            .run();
-      });
+  const auto convolve = [&]<class Extent>(int64_t channel, Extent extent) PITH_INLINE_LAMBDA {
+    for (int64_t group = 0; group < line.groups; ++group) {
+      const int8_t* const* const four = line.lines + 4 * group;
+      const int8_t* const lines[4] = {four[0], four[1], four[2], four[3]};
+      int32_t* words = line.scratch + (group * line.positions + line.leading) * panel_rows;
+      for (int64_t i = 0; i < line.inside; ++i, words += panel_rows) {
+        interleave(lines, i * weights.channels + channel, words);
+      }
+    }
+    int32_t start[panel_rows];
+    store_words(first_sums(to, weights.sums, channel), start);
+    const int32_t* const taps = weights.panels + channel * line.groups * line.taps;
+    const DepthwisePanel<Extent> panel{line,
+                                       narrow,
+                                       start,
+                                       taps,
+                                       to.multipliers + channel,
+                                       to.result.y + channel,
+                                       weights.channels,
+                                       extent};
+    panel.run();
+  };
+  for_each_panel(weights.channels, convolve);
 }
 
 }  // namespace pith::runtime::PITH_TARGET

@@ -5,7 +5,7 @@
 //   sum((x - zx) * (w - zw)) = sum(x * w) - zx * sum(w) - zw * sum(x - zx)
 #pragma once
 
-#include "runtime_stub/simd/int8_tiles.h"
+#include "runtime_stub/simd/int8_epilogues.h"
 
 #ifdef PITH_MATRIX_PRODUCT
 #include "runtime_stub/simd/int8_pair_tiles.h"
@@ -14,26 +14,25 @@
 namespace pith::runtime::PITH_TARGET {
 namespace {
 
-constexpr int64_t int8_channels = int8_panels * panel_rows;
-
 /// Returns the inputs with the sign and in the parts that tiles take. They may be where they were.
+template <class Dots>
 TileInputs stage_inputs(const Int8Gemm& product, int64_t lines, int64_t row_step) {
   const bool flips = product.is_signed != takes_signed_inputs;
-  if (!flips && word_parts == 1) return {product.inputs, product.input_step, 0};
+  if (!flips && Dots::parts == 1) return {product.inputs, product.input_step, 0};
   const Int32Vector flip = splat_word(flips ? sign_flips : 0);
   for (int64_t row = 0; row < product.rows; ++row) {
     const auto* x = reinterpret_cast<const int32_t*>(product.inputs + row * product.input_step);
-    auto* const y = reinterpret_cast<int32_t*>(product.scratch + row * word_parts * row_step);
+    auto* const y = reinterpret_cast<int32_t*>(product.scratch + row * Dots::parts * row_step);
     const auto stage = [&](int64_t i, Int32Vector words) PITH_INLINE_LAMBDA {
-      for (int part = 0; part < word_parts; ++part) {
-        hn::StoreU(input_part(words ^ flip, part), int32s, y + part * row_step / 4 + i);
+      for (int part = 0; part < Dots::parts; ++part) {
+        hn::StoreU(Dots::input_part(words ^ flip, part), int32s, y + part * row_step / 4 + i);
       }
     };
     int64_t i = 0;
     for (; i + lanes <= lines; i += lanes) stage(i, hn::LoadU(int32s, x + i));
     if (i < lines) stage(i, hn::LoadN(int32s, x + i, lines - i));
   }
-  return {product.scratch, word_parts * row_step, row_step};
+  return {product.scratch, Dots::parts * row_step, row_step};
 }
 
 /// Sets each row's sum of x - zx.
@@ -56,95 +55,36 @@ void sum_inputs(const Int8Gemm& product) {
   }
 }
 
-/// Makes bytes of a tile, where each panel has this much of its channels.
-template <class Extent>
-struct ToBytes {
-  template <int rows, int panels>
-  HWY_INLINE void operator()(int64_t row, const TileSums<rows, panels>& sums) const {
-    PITH_UNROLL
-    for (int p = 0; p < panels; ++p) {
-      const Words factors = load_words(multipliers + p * panel_rows);
-      PITH_UNROLL
-      for (int r = 0; r < rows; ++r) {
-        extent.store(narrow(multiply_fixed(sums.of[r][p], factors)),
-                     y + (row + r) * row_step + p * panel_rows);
-      }
-    }
-  }
-
-  Narrower narrow;
-  const int32_t* multipliers;
-  int8_t* y;
-  int64_t row_step;
-  Extent extent;
-};
-
-/// Makes floats of a tile, for the channels from `first` up to `last`. It fuses no multiplication
-/// and addition, which the scalar target could not.
-struct ToFloats {
-  template <int rows, int panels>
-  HWY_INLINE void operator()(int64_t row, const TileSums<rows, panels>& tile) const {
-    alignas(64) int32_t sums[rows * int8_channels];
-    PITH_UNROLL
-    for (int i = 0; i < rows * panels; ++i) {
-      store_words(tile.of[i / panels][i % panels],
-                  sums + i / panels * int8_channels + i % panels * panel_rows);
-    }
-    finish(row, rows, sums);
-  }
-
-  HWY_NOINLINE void finish(int64_t first_row, int64_t rows, const int32_t* sums) const {
-    const Encoding& encoding = *product.weights.encoding;
-    const Epilogue<float> epilogue = product.epilogue;
-    const bool has_offsets = encoding.zero_points != nullptr || encoding.minimums != nullptr;
-    for_each_strip(first, last, [&](auto strip) PITH_INLINE_LAMBDA {
-      const Int32Vector weight_sum = hn::LoadU(int32s, product.weights.sums + strip.index);
-      const Int32Vector zero_point = load_zero_points(encoding, strip.index);
-      const Vector scale = load_parameters(encoding, encoding.scales, strip.index);
-      const Vector minimum = load_parameters(encoding, encoding.minimums, strip.index);
-      for (int64_t r = 0; r < rows; ++r) {
-        const Int8Row& row = product.row_scales[first_row + r];
-        const Int32Vector sum =
-            hn::Load(int32s, sums + r * int8_channels + strip.index - first) -
-            weight_sum * splat_word(zero_point_as_read(row.scale.zero_point, product.is_signed));
-        const Int32Vector input_sum = splat_word(row.sum);
-        const Vector value = has_offsets
-                                 ? hn::ConvertTo(floats, sum - zero_point * input_sum) * scale +
-                                       hn::ConvertTo(floats, input_sum) * minimum
-                                 : hn::ConvertTo(floats, sum) * scale;
-        store_product(value * splat(row.scale.scale), strip, epilogue,
-                      (first_row + r) * product.weights.channels);
-      }
-    });
-  }
-
-  const Int8Gemm& product;
-  int64_t first;
-  int64_t last;
-};
-
+template <class Dots>
 class Int8Product {
  public:
   explicit Int8Product(const Int8Gemm& product)
       : product_(product),
         lines_((product.weights.columns + 3) / 4),
         row_step_((4 * lines_ + int8_row_alignment - 1) / int8_row_alignment * int8_row_alignment),
-        inputs_(stage_inputs(product, lines_, row_step_)) {}
+        inputs_(stage_inputs<Dots>(product, lines_, row_step_)) {}
 
+  void run() const {
+    int64_t channel = product_.first_channel / panel_rows * panel_rows;
+    while (channel < product_.last_channel) channel = run_panels(channel);
+  }
+
+ private:
   /// Does as many panels from the one at `channel` on as a tile takes. Returns where they end.
   template <int panels = int8_panels>
-  int64_t run(int64_t channel) const {
+  int64_t run_panels(int64_t channel) const {
     const int64_t end = channel + panels * panel_rows;
     const bool is_whole = channel >= product_.first_channel && end <= product_.last_channel;
     if constexpr (panels > 1) {
-      if (!is_whole) return run<panels / 2>(channel);
+      if (!is_whole) return run_panels<panels / 2>(channel);
     }
     alignas(64) int32_t start[panels * panel_rows] = {};
     const Int8Tiles job{inputs_, product_.weights.panels + channel * lines_, lines_, start};
-    const int64_t last = smaller(end, product_.last_channel);
     const Requantization* const to = product_.requantization;
     if (to == nullptr) {
-      multiply<panels>(job, ToFloats{product_, channel, last});
+      FloatPanel parameters[panels];
+      for (int p = 0; p < panels; ++p) parameters[p].read(product_, channel + p * panel_rows);
+      multiply<panels>(job, ToFloats{product_, parameters});
       return end;
     }
 
@@ -159,19 +99,20 @@ class Int8Product {
       multiply<panels>(job, to_bytes(WholePanel()));
     } else {
       const int64_t first = larger(product_.first_channel, channel);
+      const int64_t last = smaller(product_.last_channel, end);
       multiply<1>(job, to_bytes(PartOfPanel{first - channel, last - channel}));
     }
     return end;
   }
 
- private:
   template <int panels>
   void multiply(const Int8Tiles& job, const auto& finish) const {
 #ifdef PITH_MATRIX_PRODUCT
     if (pairs_.rows > 0) pairs_.multiply(job, finish);
-    if (pairs_.rows < product_.rows) multiply_tiles<1, 2>(job, pairs_.rows, product_.rows, finish);
+    if (pairs_.rows < product_.rows)
+      multiply_tiles<Dots, 1, 2>(job, pairs_.rows, product_.rows, finish);
 #else
-    multiply_tiles<panels>(job, 0, product_.rows, finish);
+    multiply_tiles<Dots, panels>(job, 0, product_.rows, finish);
 #endif
   }
 
@@ -191,9 +132,8 @@ void gemm_int8(const Int8Gemm& product) {
   const Encoding& encoding = *product.weights.encoding;
   const bool has_offsets = encoding.zero_points != nullptr || encoding.minimums != nullptr;
   if (has_offsets) sum_inputs(product);
-  const Int8Product staged(product);
-  int64_t channel = product.first_channel / panel_rows * panel_rows;
-  while (channel < product.last_channel) channel = staged.run(channel);
+  if (product.weights.are_small) return Int8Product<ByteDots>(product).run();
+  Int8Product<ExactDots>(product).run();
 }
 
 }  // namespace pith::runtime::PITH_TARGET

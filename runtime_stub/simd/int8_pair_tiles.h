@@ -77,8 +77,10 @@ class PairedOperands {
     // Each holds two channels of the upper row, and then of the lower.
     int32x4_t sums[2][pairs];
     PITH_UNROLL
-    for (int i = 0; i < 2 * pairs; ++i)
-      sums[i / pairs][i % pairs] = vld1q_s32(start + i % pairs * 4);
+    for (int i = 0; i < 2 * pairs; i += panel_vectors) {
+      const Words four = reload_words(start + i % pairs * lanes);
+      for (int v = 0; v < panel_vectors; ++v) sums[i / pairs][i % pairs + v] = four.parts[v].raw;
+    }
 
     const auto* x = reinterpret_cast<const int8_t*>(inputs_ + row / 2 * pair_step_);
     const auto* weights = reinterpret_cast<const int8_t*>(weights_);

@@ -56,13 +56,13 @@ HWY_INLINE void add_by_lanes(TileSums<rows, 1>& sums, const uint8_t* x, int64_t 
 #endif
 
 /// `upcoming` is how many bytes from the weights lie the lines to fetch meanwhile.
-template <int rows, int panels>
+template <class Dots, int rows, int panels>
 HWY_INLINE TileSums<rows, panels> multiply_tile(const Int8Tiles& job, int64_t row,
                                                 int64_t upcoming) {
   TileSums<rows, panels> sums;
   PITH_UNROLL
   for (int i = 0; i < rows * panels; ++i) {
-    sums.of[i / panels][i % panels] = load_words(job.start + i % panels * panel_rows);
+    sums.of[i / panels][i % panels] = reload_words(job.start + i % panels * panel_rows);
   }
 
   const int64_t panel_words = job.lines * panel_rows;
@@ -76,13 +76,13 @@ HWY_INLINE TileSums<rows, panels> multiply_tile(const Int8Tiles& job, int64_t ro
   for (; line != job.weights + panel_words; x += 4, line += panel_rows) {
     fetch_line(line, upcoming);
     PITH_UNROLL
-    for (int part = 0; part < word_parts; ++part) {
+    for (int part = 0; part < Dots::parts; ++part) {
       Words weights[panels];
       PITH_UNROLL
       for (int p = 0; p < panels; ++p) {
         const Words stored = load_words(line + p * panel_words);
-        weights[p] =
-            words_of([&](int v) PITH_INLINE_LAMBDA { return weight_part(stored.parts[v], part); });
+        weights[p] = words_of(
+            [&](int v) PITH_INLINE_LAMBDA { return Dots::weight_part(stored.parts[v], part); });
       }
       PITH_UNROLL
       for (int r = 0; r < rows; ++r) {
@@ -92,7 +92,7 @@ HWY_INLINE TileSums<rows, panels> multiply_tile(const Int8Tiles& job, int64_t ro
         for (int i = 0; i < panels * panel_vectors; ++i) {
           Int32Vector& sum = sums.of[r][i / panel_vectors].parts[i % panel_vectors];
           sum =
-              add_part(sum, splat_word(word), weights[i / panel_vectors].parts[i % panel_vectors]);
+              Dots::add(sum, splat_word(word), weights[i / panel_vectors].parts[i % panel_vectors]);
         }
       }
     }
@@ -101,16 +101,17 @@ HWY_INLINE TileSums<rows, panels> multiply_tile(const Int8Tiles& job, int64_t ro
 }
 
 /// Does the rows from `row` up to `end`, and has `finish` take each tile.
-template <int panels, int rows = int8_rows, class Finish>
+template <class Dots, int panels, int rows = int8_rows, class Finish>
 HWY_NOINLINE void multiply_tiles(const Int8Tiles job, int64_t row, int64_t end,
                                  const Finish finish) {
   // The first tiles each fetch one of the next panels.
   for (int64_t tile = 0; row + rows <= end; row += rows, ++tile) {
     const int64_t upcoming = tile < panels ? (panels + tile) * job.lines * line_bytes : 0;
-    finish(row, multiply_tile<rows, panels>(job, row, upcoming));
+    finish(row, multiply_tile<Dots, rows, panels>(job, row, upcoming));
   }
   if constexpr (rows > 1) {
-    if (row < end) multiply_tiles<panels, PITH_NEON ? rows / 2 : rows - 1>(job, row, end, finish);
+    if (row < end)
+      multiply_tiles<Dots, panels, PITH_NEON ? rows / 2 : rows - 1>(job, row, end, finish);
   }
 }
 

@@ -1,8 +1,7 @@
-// The steps that the microkernels on 8-bit integers share: dot products of words of four bytes, and
-// the way from sums back to bytes. They go a panel's 16 channels at a time.
+// The ways from bytes to sums and back, a panel's 16 channels at a time.
 #pragma once
 
-#include "runtime_stub/simd/vectors.h"
+#include "runtime_stub/simd/int8_dots.h"
 
 namespace pith::runtime::PITH_TARGET {
 
@@ -19,8 +18,6 @@ HWY_INLINE Words words_of(const auto& part) {
   return words;
 }
 
-HWY_INLINE Int32Vector splat_word(int32_t word) { return hn::Set(int32s, word); }
-
 HWY_INLINE Words splat_words(int32_t word) {
   return words_of([&](int) PITH_INLINE_LAMBDA { return splat_word(word); });
 }
@@ -32,6 +29,12 @@ HWY_INLINE Words load_words(const int32_t* words) {
 #else
   return words_of([&](int v) PITH_INLINE_LAMBDA { return hn::LoadU(int32s, words + v * lanes); });
 #endif
+}
+
+/// Loads them anew each time. A compiler would keep them in registers, which the sums need.
+HWY_INLINE Words reload_words(const int32_t* words) {
+  asm volatile("" : "+r"(words));
+  return words_of([&](int v) PITH_INLINE_LAMBDA { return hn::LoadU(int32s, words + v * lanes); });
 }
 
 HWY_INLINE void store_words(const Words& words, int32_t* y) {
@@ -51,78 +54,6 @@ HWY_INLINE Words widen_bytes(const void* x) {
                       PITH_INLINE_LAMBDA { return load_widened<int8_t>(int32s, x, v * lanes); });
 #endif
 }
-
-// Dot products -----------------------------------------------------------------------------------
-
-/// x86 multiplies unsigned inputs by signed weights, and Arm signed by signed.
-inline constexpr bool takes_signed_inputs = HWY_ARCH_ARM;
-/// This turns a word of bytes of one sign into those of the other, 128 apart.
-inline constexpr auto sign_flips = static_cast<int32_t>(0x80808080);
-
-/// Returns a zero point as dot products read it.
-constexpr int32_t zero_point_as_read(uint8_t bits, bool is_signed) {
-  return (bits ^ (is_signed ? 0x80 : 0)) - (takes_signed_inputs ? 128 : 0);
-}
-
-// Without VNNI, x86's instruction that multiplies bytes saturates. So a word goes in two parts, its
-// even and its odd bytes, as 16-bit numbers.
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && !defined(PITH_DOT_PRODUCT)
-inline constexpr int word_parts = 2;
-
-HWY_INLINE Int32Vector input_part(Int32Vector x, int part) {
-  return (part == 0 ? x : hn::ShiftRight<8>(x)) & splat_word(0x00FF00FF);
-}
-
-HWY_INLINE Int32Vector weight_part(Int32Vector weights, int part) {
-  const auto pairs = hn::BitCast(hn::Repartition<int16_t, decltype(int32s)>(), weights);
-  return hn::BitCast(int32s, hn::ShiftRight<8>(part == 0 ? hn::ShiftLeft<8>(pairs) : pairs));
-}
-#else
-inline constexpr int word_parts = 1;
-
-HWY_INLINE Int32Vector input_part(Int32Vector x, int /*part*/) { return x; }
-HWY_INLINE Int32Vector weight_part(Int32Vector weights, int /*part*/) { return weights; }
-#endif
-
-/// Adds to each lane the dot product of one part of its words. With x86's intrinsics, GCC would
-/// copy and spill the sums.
-HWY_INLINE Int32Vector add_part(Int32Vector sum, Int32Vector x, Int32Vector weights) {
-#if HWY_TARGET == HWY_SCALAR
-  for (int shift = 0; shift < 32; shift += 8) {
-    const int input = takes_signed_inputs ? static_cast<int8_t>(x.raw >> shift)
-                                          : static_cast<uint8_t>(x.raw >> shift);
-    sum = sum + splat_word(input * static_cast<int8_t>(weights.raw >> shift));
-  }
-#elif PITH_NEON && defined(PITH_DOT_PRODUCT)
-  sum.raw = vdotq_s32(sum.raw, vreinterpretq_s8_s32(weights.raw), vreinterpretq_s8_s32(x.raw));
-#elif PITH_NEON
-  const int8x16_t a = vreinterpretq_s8_s32(weights.raw);
-  const int8x16_t b = vreinterpretq_s8_s32(x.raw);
-  const int32x4_t low = vpaddlq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)));
-  sum = sum + Int32Vector(vpaddq_s32(low, vpaddlq_s16(vmull_high_s8(a, b))));
-#elif defined(PITH_DOT_PRODUCT) && HWY_TARGET == HWY_AVX2
-  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(x.raw), "x"(weights.raw));
-#elif defined(PITH_DOT_PRODUCT)
-  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
-#else
-  Int32Vector products;
-  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-      : "+v"(sum.raw), "=&v"(products.raw)
-      : "v"(x.raw), "v"(weights.raw));
-#endif
-  return sum;
-}
-
-/// Adds to each lane the dot product of its four bytes in `x` and in `weights`.
-HWY_INLINE Int32Vector add_dots(Int32Vector sum, Int32Vector x, Int32Vector weights) {
-  PITH_UNROLL
-  for (int part = 0; part < word_parts; ++part) {
-    sum = add_part(sum, input_part(x, part), weight_part(weights, part));
-  }
-  return sum;
-}
-
-// Requantization ---------------------------------------------------------------------------------
 
 /// Returns what the sums of a panel start from: its bias, less what the zero point will add.
 HWY_INLINE Words first_sums(const Requantization& to, const int32_t* weight_sums, int64_t channel) {
@@ -156,13 +87,7 @@ HWY_INLINE Words multiply_fixed(const Words& sums, const Words& multipliers) {
 }
 
 /// A panel's results.
-#if PITH_NEON
-using Bytes = int8x16_t;
-#else
-struct Bytes {
-  int8_t each[panel_rows];
-};
-#endif
+using Bytes = int8_t __attribute__((vector_size(panel_rows)));
 
 /// Adds the zero point to rounded results, and clamps them.
 class Narrower {
@@ -178,7 +103,8 @@ class Narrower {
       const int16x4_t first = vqmovn_s32(words.parts[v].raw);
       return vqaddq_s16(vqmovn_high_s32(first, words.parts[v + 1].raw), zero_);
     };
-    return vminq_s8(vmaxq_s8(vqmovn_high_s16(vqmovn_s16(half(0)), half(2)), low_), high_);
+    const int8x16_t bytes = vqmovn_high_s16(vqmovn_s16(half(0)), half(2));
+    return __builtin_bit_cast(Bytes, vminq_s8(vmaxq_s8(bytes, low_), high_));
   }
 
  private:
@@ -193,13 +119,13 @@ class Narrower {
 
   HWY_INLINE Bytes operator()(const Words& words) const {
     const hn::Rebind<int8_t, decltype(int32s)> narrow;
-    Bytes bytes;
+    int8_t each[panel_rows];
     PITH_UNROLL
     for (int v = 0; v < panel_vectors; ++v) {
       const Int32Vector level = hn::Min(hn::Max(words.parts[v], low_), high_) + zero_;
-      hn::StoreU(hn::DemoteTo(narrow, level), narrow, bytes.each + v * lanes);
+      hn::StoreU(hn::DemoteTo(narrow, level), narrow, each + v * lanes);
     }
-    return bytes;
+    return __builtin_bit_cast(Bytes, each);
   }
 
  private:

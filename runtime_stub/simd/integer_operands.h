@@ -43,6 +43,8 @@ struct Int8Weights {
   const int32_t* sums;
   int64_t channels;
   int64_t columns;
+  /// Whether all are known to be from -64 to 64, which some processors multiply faster.
+  bool are_small = false;
 };
 
 /// Beyond this, a sum might not fit 32 bits.

@@ -174,6 +174,15 @@ def test_a_bias_between_the_steps_of_the_sums_is_kept():
     graph.check(graph.add("Conv", graph.input(1, 4, 20, 20), weights, floats(4) / 9, group=4))
 
 
+@pytest.mark.parametrize("tiny", [1e-10, 1e-20])
+def test_a_dead_channel_leaves_its_layer_on_bytes(tiny):
+    graph = Quantized()
+    integers = graph.random.integers(-127, 128, (3, 8, 3, 3)).astype(np.int8)
+    weights = graph.add("DequantizeLinear", integers, f32([0.0011, tiny, tiny]), axis=0)
+    y = graph.add("Conv", graph.input(1, 8, 9, 9), weights, f32([0, 1.5, 0]))
+    assert_on_bytes(graph.check(y), "integer_conv")
+
+
 def test_sums_finer_than_the_result_still_saturate():
     graph = Quantized()
     graph.check(graph.product("Conv", graph.input(1, 1, 60, 60), (16, 1, 1, 1)), 0.00007)

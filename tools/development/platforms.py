@@ -81,7 +81,7 @@ def aarch64() -> Platform:
     test_runs = [
         TestRun("*", [*qemu, "cortex-a76"]),
         TestRun(microkernel_tests(), [*qemu, "cortex-a53"]),
-        TestRun("BytesToBytes.*:Quantized*", [*qemu, "max"]),
+        TestRun("BytesToBytes.*:Quantize*", [*qemu, "max"]),
     ]
     return Platform(
         settings, test_runs, [compile_microkernels_with_gcc, check_sizes, check_instructions]

@@ -9,6 +9,7 @@
 #include "converter/pith/bytes/grid.h"
 #include "converter/weights/panels.h"
 #include "optimizer/ir/quantization.h"
+#include "runtime_stub/kernels/work.h"
 #include "runtime_stub/simd/integer_operands.h"
 
 namespace pith::bytes {
@@ -16,7 +17,10 @@ namespace {
 
 using enum ElementType;
 
-int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+using runtime::divide_up;
+
+/// Where a unit of the sums is no more than this part of a step, rounding them hardly shows.
+constexpr double negligible = 0x1p-19;
 
 std::vector<int64_t> list_or(const Attributes& attributes, std::string_view name, size_t count,
                              int64_t usual) {
@@ -74,6 +78,14 @@ struct Filters {
       }
     }
     return result;
+  }
+
+  /// Rounds a row's weights again, to a larger scale.
+  void coarsen(int64_t row, float scale) {
+    for (int8_t& byte : std::span(bytes).subspan(row * columns(), columns())) {
+      byte = static_cast<int8_t>(std::lround(byte * double{scales[row]} / scale));
+    }
+    scales[row] = scale;
   }
 
   Constant weights() const {
@@ -214,7 +226,7 @@ class ProductEmitter {
     return y && is_line ? y->squeeze({1}) : y;
   }
 
-  std::optional<Formula> emit_product(Op op, const Formula& x, const Filters& filters,
+  std::optional<Formula> emit_product(Op op, const Formula& x, Filters filters,
                                       const Attributes& window) const {
     if (filters.columns() > runtime::most_int8_columns) return {};
     const double room = INT32_MAX - 255.0 * 128 * static_cast<double>(filters.columns());
@@ -222,18 +234,24 @@ class ProductEmitter {
     std::vector<int32_t> bias(padded);
     std::vector<int32_t> multipliers(padded);
     for (int64_t row = 0; row < filters.rows(); ++row) {
-      const double factor = double{from_.scale} * filters.scales[row] / to_.grid.scale;
-      multipliers[row] = multiplier_for(factor).value_or(0);
-      // The bias makes up for the multiplier's rounding, which matters where the weights are tiny.
-      const double unit = multipliers[row] * multiplier_unit;
+      const double ratio = double{from_.scale} / to_.grid.scale;
       const double steps = filters.bias[row] / to_.grid.scale;
-      const double units = steps == 0 ? 0 : std::round(steps / unit);
+      // A dead channel's weights are so tiny that its bias would not fit, or have no multiplier.
+      const double least = std::max(std::abs(steps) / room, multiplier_unit);
+      if (std::abs(ratio * filters.scales[row]) < 2 * least && 2 * least < negligible) {
+        filters.coarsen(row, static_cast<float>(2 * least / ratio));
+      }
+      const double factor = ratio * filters.scales[row];
+      const std::optional<int32_t> multiplier = multiplier_for(factor);
+      if (!multiplier || (makes_ties(factor) && std::abs(factor) > negligible)) return {};
+      // The bias makes up for the multiplier's rounding.
+      const double unit = *multiplier * multiplier_unit;
+      const double units = std::round(steps / unit);
       const bool is_near =
           std::abs(units * unit - steps) <= allowed_error_ + std::abs(steps) * 0x1p-21;
-      const bool is_tiny = std::abs(factor) < multiplier_unit;
-      if ((unit == 0 && !is_tiny) || !(std::abs(units) <= room) || !is_near) return {};
-      if (makes_ties(factor) && std::abs(factor) > 0x1p-20) return {};
+      if (!(std::abs(units) <= room) || !is_near) return {};
       bias[row] = static_cast<int32_t>(units);
+      multipliers[row] = *multiplier;
     }
     const Formula weights = x.constant(filters.weights());
     weights.value().name = name_;

@@ -24,6 +24,16 @@ Window window_of(const KernelCall& call, const Int8Weights& weights) {
   return {WindowAttributes(call), {rows, weights.columns}, {}, {rows, weights.channels}};
 }
 
+/// Only a node's first run looks at its weights.
+Int8Weights with_known_size(KernelContext& context, Int8Weights weights) {
+  enum : uint64_t { unknown, small, large };
+  if (context.only_measures) return weights;
+  uint64_t& size = context.node_state().word;
+  if (size == unknown) size = simd::are_small_weights[context.cpu](weights) ? small : large;
+  weights.are_small = size == small;
+  return weights;
+}
+
 struct Im2col {
   /// Writes the windows at some positions, with each tap's channels from `first_channel` on.
   void copy(Interval positions, int64_t first_channel, Tap* taps, uint8_t* rows) const {
@@ -75,9 +85,10 @@ void require_panel_list(ShapeRule& rule, size_t operand) {
             "a list's length and the rows of the weights' panels");
 }
 
-Status multiply_bytes(const KernelCall& call, const Int8Inputs& inputs, const Int8Weights& weights,
+Status multiply_bytes(const KernelCall& call, const Int8Inputs& inputs, const Int8Weights& stored,
                       FinishBlock finish) {
   KernelContext& context = call.context;
+  const Int8Weights weights = with_known_size(context, stored);
   const Window window = window_of(call, weights);
   const int64_t x_channels = call.input(0).shape.back();
   const int64_t depth = call.input(1).shape.back();

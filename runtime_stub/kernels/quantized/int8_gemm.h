@@ -28,7 +28,7 @@ struct Int8Inputs {
 using FinishBlock = FunctionRef<void(Int8Gemm& block, Interval rows, size_t worker)>;
 
 /// A block has at most `most_block_rows`.
-Status multiply_bytes(const KernelCall& call, const Int8Inputs& inputs, const Int8Weights& weights,
+Status multiply_bytes(const KernelCall& call, const Int8Inputs& inputs, const Int8Weights& stored,
                       FinishBlock finish);
 
 }  // namespace pith::runtime

@@ -111,6 +111,22 @@ TEST(BytesToBytes, DenseIsExactOnEveryTile) {
   }
 }
 
+TEST(BytesToBytes, DenseIsExactOnBothSidesOfSevenBits) {
+  Dice dice;
+  const OwnedTensor x = tensor({7, 8}, std::vector<int8_t>(56, 127));
+  for (const int usual : {-64, 64}) {
+    for (const int last : {usual, usual + usual / 4}) {
+      std::vector<int8_t> bytes(size_t{32} * 8, static_cast<int8_t>(usual));
+      bytes.back() = static_cast<int8_t>(last);
+      // The other columns cancel most of the sum, so that it stays within the result's range.
+      for (size_t i = 0; i < bytes.size(); i += 8) std::fill_n(&bytes[i], 4, -usual);
+      const OwnedTensor weights = tensor({32, 8}, bytes);
+      check_product(dice, Op::integer_dense, x, -128, weights, {},
+                    run(Op::matmul, {centred(x, -128), centred(weights)}, {{"transpose_b", true}}));
+    }
+  }
+}
+
 Attributes random_window(Dice& dice) {
   return {{"strides", list(dice, 1, 2, 2)},
           {"dilations", list(dice, 1, dice.between(1, 2), 2)},

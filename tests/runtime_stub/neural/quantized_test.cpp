@@ -111,5 +111,25 @@ TEST(Quantize, RoundsAndSaturatesAlikeOnEveryTarget) {
   }
 }
 
+TEST(Quantize, DividesExactlyBesideEveryTie) {
+  Dice dice;
+  for (int trial = 0; trial < 200; ++trial) {
+    const auto digits = static_cast<float>(trial == 0 ? (1 << 24) - 1 : dice.between(1, 1 << 24));
+    const float scale = std::ldexp(digits, static_cast<int>(dice.between(-90, 40)));
+    std::vector<float> x = {1e9F * scale, -1e9F * scale};
+    for (int level = -130; level < 260; ++level) {
+      const float tie = (static_cast<float>(level) + 0.5F) * scale;
+      x.insert(x.end(), {std::nextafter(tie, -INFINITY), tie, std::nextafter(tie, INFINITY)});
+    }
+    const ElementType to = dice.flip() ? u8 : i8;
+    const std::vector operands = {tensor({std::ssize(x)}, x), tensor<float>({}, {scale}),
+                                  random_bytes(dice, {}, to)};
+    const auto divided = values<uint8_t>(run(Op::quantize, operands, {{"to", to}}));
+    for (const CpuFeatures cpu : cpu_feature_sets()) {
+      ASSERT_EQ(values<uint8_t>(run(Op::quantize, operands, {{"to", to}}, cpu)), divided) << scale;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace pith::runtime::neural
