@@ -44,7 +44,7 @@ function modelPanel() {
     section("Outputs", [...model.outputs.entries()], port(main.results), 6),
     section("Conversion", [
       ["pith", model.version],
-      ["flags", model.flags],
+      ["flags", shortened(model.flags, 300)],
       ...opsets.map(([domain, version]) => [domain, `opset ${version}`]),
     ], fact),
     section("Metadata", model.metadata.map(([key, text]) => [key, shortened(text, 300)]), fact),
