@@ -9,27 +9,64 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
 
 from development import driver, litert
 from development.comparison import Mismatch, relative_error
-from development.data_sets import Values, data_sets, fed_inputs, read_values
+from development.data_sets import Array, Value, Values, data_sets, fed_inputs, read_values, write_inputs
 
 
 def graph_of(folder: Path) -> onnx.GraphProto:
     return onnx.load(folder / "model.onnx", load_external_data=False).graph
 
 
-def answers(folder: Path, converted: Path) -> Iterator[tuple[Path, Values]]:
-    """Runs each data set. LiteRT answers twice: with its default delegate, and without."""
+def scaled_ports(report: Any, side: str) -> dict[str, Any]:
+    """Returns by name the inputs or outputs that `--ports` has made bytes."""
+    return {
+        port["name"]: port
+        for port in report[f"{side}s"]
+        if f"pith.scale.{side}.{port['name']}" in report["metadata"]
+    }
+
+
+def quantized(x: Value, port: Any) -> Array:
+    limits = np.iinfo(np.int8 if port["type"].startswith("i8") else np.uint8)
+    numbers = np.rint(np.asarray(x) / np.float32(port["scale"])) + port["zero_point"]
+    return np.asarray(np.clip(numbers, limits.min, limits.max), limits.dtype)
+
+
+def dequantized(y: Value, port: Any) -> Array:
+    return np.asarray((np.asarray(y, np.float32) - port["zero_point"]) * port["scale"], np.float32)
+
+
+def raw_answers(folder: Path, converted: Path, ports: Any) -> Iterator[tuple[Path, Values]]:
     sets = data_sets(folder)
-    if converted.suffix == ".pith":
+    if converted.suffix == ".pith" and not ports:
         yield from ((data_set, driver.run(converted, data_set)) for data_set in sets)
         return
     feeds = [read_values(each, "input", fed_inputs(graph_of(folder), each)) for each in sets]
+    for feed in feeds:
+        feed.update({name: quantized(feed[name], port) for name, port in ports.items()})
+    if converted.suffix == ".pith":
+        for data_set, feed in zip(sets, feeds, strict=True):
+            with tempfile.TemporaryDirectory() as scratch:
+                inputs = write_inputs(Path(scratch, "inputs"), graph_of(folder), feed)
+                yield data_set, driver.run(converted, inputs)
+        return
     for delegate in (True, False):
         yield from zip(sets, litert.run(converted, feeds, delegate), strict=True)
+
+
+def answers(folder: Path, converted: Path) -> Iterator[tuple[Path, Values]]:
+    """Runs each data set. LiteRT answers twice: with its default delegate, and without."""
+    report = driver.report("inspect", converted)
+    outputs = scaled_ports(report, "output")
+    for data_set, answer in raw_answers(folder, converted, scaled_ports(report, "input")):
+        floats = {name: dequantized(answer[name], port) for name, port in outputs.items()}
+        yield data_set, {**answer, **floats}
 
 
 def worst_error(folder: Path, converted: Path) -> float:
