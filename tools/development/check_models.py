@@ -16,7 +16,15 @@ import onnx
 
 from development import driver, litert
 from development.comparison import Mismatch, relative_error
-from development.data_sets import Array, Value, Values, data_sets, fed_inputs, read_values, write_inputs
+from development.data_sets import (
+    Array,
+    Value,
+    Values,
+    data_sets,
+    fed_inputs,
+    read_values,
+    write_inputs,
+)
 
 
 def graph_of(folder: Path) -> onnx.GraphProto:
