@@ -64,11 +64,13 @@ POOL = "kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]"
 UP = "ConvTranspose<strides=[2,2]"
 BOUNDS = {"low": f32(-0.5), "high": f32(1.7)}
 TWICE = f32([1, 1, 2, 2])
+LEAST = np.arange(-128, 128, 16).astype(np.int8).reshape(2, 8, 1, 1)
 CASES = {
     "small conv": layer("Conv", 1, 8, 1, 1),
     "padded conv": layer("Conv<strides=[2,2], pads=[1,1,1,1]>", 4, 8, 3, 3, then="y = Relu(a)"),
     "clamped conv": layer("Conv", 4, 8, 3, 3, then="y = Clip(a, low, high)", **BOUNDS),
     "dead channel": layer("Conv", 4, 8, 3, 3, w_scales=f32([1e-3, 1e-12, 1e-3, 1e-30])),
+    "least weight": layer("Conv", 2, 8, 1, 1, w_bytes=LEAST),
     "depthwise": layer("Conv<group=8, dilations=[2,2], pads=[2,2,2,2]>", 16, 1, 3, 3),
     "grouped": layer("Conv<group=2>", 6, 4, 3, 3),
     "one axis": layer("Conv<pads=[2,0]>", 4, 8, 3, on="1,8,10"),
@@ -120,6 +122,8 @@ CASES = {
     "mean": case("y = GlobalAveragePool(x)", "narrow"),
     "mean of a function": case("a = HardSwish(x)  y = GlobalAveragePool(a)", "narrow"),
     "sum": case("y = ReduceSum(x, axes)", axes=i64([1])),
+    "largest": case("y = ReduceMax(x, axes)", axes=i64([1])),
+    "where": case(f"{OTHER}  y = Where(c, x, u)", c=floats(10, 10) > 0),
     "concat": case(f"{OTHER}  y = Concat<axis=1>(x, u, c)", c=floats(1, 2, 10, 10)),
     "long concat": case("y = Concat<axis=1>(x, x, x, x, x, x)"),
     "bilinear": case('y = Resize<mode="linear">(x, , c)', c=TWICE),
@@ -214,6 +218,22 @@ def test_what_bytes_would_spoil_stays_on_floats(
     with converted(qdq(body, "wide", IMAGE, False, **constants), (), ".tflite") as path:
         groups = driver.report("inspect", path)["operator_types"]
     assert {each["result_type"] for each in groups if each["operator"] == left} == {"f32"}
+
+
+def test_an_index_is_found_among_bytes() -> None:
+    model = with_weights(
+        """g (float[3,40] x) => (int64[3,1] y) {
+            q = QuantizeLinear(x, s)  a = DequantizeLinear(q, s)  y = ArgMax<axis=1>(a) }""",
+        s=f32(0.5),
+    )
+    x = floats(3, 40)
+    with converted(model, ["--ports=int8"], ".tflite") as path:
+        groups = driver.report("inspect", path)["operator_types"]
+        [answer] = litert.run(path, [{"x": (np.rint(x * 2).clip(0) - 128).astype(np.int8)}])
+    assert not any(each["uses_floats"] for each in groups)
+    assert np.array_equal(
+        np.asarray(answer["y"]), np.asarray(reference_outputs(model, {"x": x})["y"])
+    )
 
 
 def test_a_source_with_ports_of_bytes_is_one_product() -> None:
