@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converter/integers/channel_groups.h"
 #include "optimizer/ir/quantization.h"
 #include "optimizer/rules/products.h"
 
@@ -39,15 +40,9 @@ double share_of_taps(const Node& product) {
 /// Returns each row's sum over an input that is at its means.
 std::vector<double> sums_at(const Constant& weights, int64_t groups, std::span<const float> means) {
   std::vector<double> sums(weights.shape()[0]);
-  const int64_t row = weights.count() / weights.shape()[0];
-  const int64_t step = ((1 << 16) / row + 1) * row;
-  std::vector<float> piece;
-  for (int64_t first = 0; first < weights.count(); first += step) {
-    piece.resize(std::min(step, weights.count() - first));
-    for_each_weight(weights, groups, first, piece, [&](double weight, int64_t to, int64_t from) {
-      sums[to] += weight * means[from];
-    });
-  }
+  for_all_weights(weights, groups, [&](double weight, int64_t to, int64_t from) {
+    sums[to] += weight * means[from];
+  });
   return sums;
 }
 

@@ -18,6 +18,16 @@ using Channels = std::vector<size_t>;
 
 bool is_norm(const Node& node) { return node.op() == Op::layer_norm || node.op() == Op::rms_norm; }
 
+/// Returns the operand of a multiplication that is one constant, or one for each channel.
+std::optional<size_t> constant_factor(const Node& node) {
+  for (size_t operand = 0; node.op() == Op::mul && operand < 2; ++operand) {
+    const Constant* factor = node.input(operand).constant();
+    if (factor == nullptr || factor->count() == 0) continue;
+    if (factor->count() == 1 || factor->count() == factor->shape().back()) return operand;
+  }
+  return std::nullopt;
+}
+
 bool is_bounding(const Node& node) { return activation_of(node) == Activation::clamp; }
 
 /// Whether f(c * x) = c * f(x) holds for the node's activation, below any bound that it has.
@@ -192,7 +202,8 @@ class Tracer {
       case Op::sub:
         return fits(node, 0) && fits(node, 1) ? joined(take(node, 0), take(node, 1)) : Channels();
       case Op::mul:
-        return fits(node, 0) ? take(node, 0) : fits(node, 1) ? take(node, 1) : Channels();
+        if (fits(node, 0) || fits(node, 1)) return take(node, fits(node, 0) ? 0 : 1);
+        return constant_factor(node) ? sets_.add(channel_count(node.output())) : Channels();
       case Op::concat:
         return std::ranges::all_of(node.inputs(), is_traced) ? of_concat(node) : Channels();
       case Op::slice: {
@@ -222,6 +233,18 @@ void replace_constant(Node& node, size_t operand, const Constant& constant) {
   node.set_input(operand, &value);
 }
 
+void scale_factor(Node& mul, std::span<const float> factors) {
+  const size_t operand = *constant_factor(mul);
+  const Constant& old = *mul.input(operand).constant();
+  std::vector<float> scaled(factors.begin(), factors.end());
+  for (int64_t i = 0; i < std::ssize(scaled); ++i) {
+    scaled[i] *= static_cast<float>(old.real(i % old.count()));
+  }
+  Shape shape(std::max<size_t>(old.shape().size(), 1), 1);
+  shape.back() = std::ssize(scaled);
+  replace_constant(mul, operand, Constant::of<float>(shape, scaled));
+}
+
 }  // namespace
 
 std::vector<float> ChannelGroup::Member::own(std::span<const float> all) const {
@@ -231,10 +254,16 @@ std::vector<float> ChannelGroup::Member::own(std::span<const float> all) const {
 }
 
 void ChannelGroup::scale(std::span<const float> factors) const {
+  std::unordered_set<const Value*> scaled;
+  const auto is_scaled = [&](const Value* value) { return scaled.contains(value); };
   for (const Member& member : members) {
     const std::vector<float> own = member.own(factors);
     Node& maker = *member.value->producer();
     if (maker.has(trait::epilogue) || is_norm(maker)) scale_outputs(maker, own);
+    if (maker.op() == Op::mul && std::ranges::none_of(maker.inputs(), is_scaled)) {
+      scale_factor(maker, own);
+    }
+    scaled.insert(member.value);
     for (const auto [user, operand] : member.value->uses()) {
       if (operand == 0 && user->has(trait::epilogue)) unscale_inputs(*user, own);
     }

@@ -50,7 +50,7 @@ class Chooser {
     for (const Node* node : nodes_) {
       ByteForm& form = forms_[node->id()];
       if (gives_bytes_[node->id()]) form = ByteForm::whole;
-      if (form == ByteForm::dynamic && comes_as_bytes(node->input(0))) form = ByteForm::reads_bytes;
+      if (reads_floats(form) && comes_as_bytes(node->input(0))) form = ByteForm::reads_bytes;
     }
     return std::move(forms_);
   }
@@ -66,11 +66,12 @@ class Chooser {
 
   ByteForm form_of_product(const Node& product) const {
     const Measurement& input = measured(product.input(0));
-    if (scope_.ineligible.contains(&product) || !input.range) return ByteForm::none;
+    const bool is_measured = input.range && measured(product.output()).range;
+    if (scope_.ineligible.contains(&product) || !is_measured) return ByteForm::none;
     if (scope_.is_whole)
       return has_range_for_sums(product) ? ByteForm::reads_bytes : ByteForm::none;
-    return input.is_dynamic && product.op() == Op::dense ? ByteForm::dynamic
-                                                         : ByteForm::reads_bytes;
+    if (!input.is_dynamic) return ByteForm::reads_bytes;
+    return product.op() == Op::dense ? ByteForm::dynamic : ByteForm::only_weights;
   }
 
   bool has_range_for_sums(const Node& product) const {

@@ -15,12 +15,18 @@ namespace pith {
 
 enum class ByteForm : uint8_t {
   none,
+  /// A product in floats, whose weights are rounded and whose bias is corrected as the others' are.
+  only_weights,
   /// A product that quantizes its float input as it runs.
   dynamic,
   /// A product of bytes whose epilogue works on floats.
   reads_bytes,
   whole,
 };
+
+inline bool reads_floats(ByteForm form) {
+  return form == ByteForm::only_weights || form == ByteForm::dynamic;
+}
 
 /// What a conversion asks of the choice.
 struct IntegerScope {

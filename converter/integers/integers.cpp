@@ -63,7 +63,9 @@ std::vector<ProductReport> IntegerLayers::reports() const {
   std::vector<ProductReport> reports;
   for (const Layer& layer : names_.nodes) {
     if (!is_layer_product(*layer.node)) continue;
-    reports.push_back({layer.name, name_of(layer.node->op()), form_of(*layer.node)});
+    const Node& node = *layer.node;
+    reports.push_back({layer.name, name_of(node.op()), form_of(node),
+                       std::string(node.origins.empty() ? "" : node.origins.front())});
   }
   return reports;
 }
@@ -143,28 +145,35 @@ IntegerProducts IntegerLayers::quantize_activations() {
       stages = split_epilogue(*node, names_);
     }
     if (form != ByteForm::whole) stages.resize(1);
-    products_.push_back({stages[0], names_.of(stages[0]->input(0)), form == ByteForm::dynamic});
-    if (form == ByteForm::dynamic) continue;
+    products_.push_back({stages[0], names_.of(stages[0]->input(0)), form});
+    if (reads_floats(form)) continue;
     for (Node* stage : stages) on_bytes.push_back({stage, gives_bytes});
   }
-  insert_pairs(module_, on_bytes, names_, options_);
+  parameters_ = insert_pairs(module_, on_bytes, names_, options_);
 
   IntegerProducts demands;
   for (Product& product : products_) {
     const Node& node = *product.node;
     product.exact_weights = *node.input(1).constant();
-    demands[&node] =
-        product.is_dynamic ? std::vector<float>() : least_weight_scales(node, input_scale_of(node));
+    WeightDemands& own = demands[&node];
+    if (!reads_floats(product.form))
+      own.least_scales = least_weight_scales(node, input_scale_of(node));
+    if (node.op() == Op::conv_transpose || groups_of(node) > 1) continue;
+    own.directions = measurement_of(options_, product.input).directions;
+    if (own.directions.size() % input_channels(node) != 0) {
+      check_count(own.directions, input_channels(node), product.input);
+    }
   }
   return demands;
 }
 
 void IntegerLayers::finish_products() {
-  for (const auto& [node, input, is_dynamic, exact_weights] : products_) {
+  for (const auto& [node, input, form, exact_weights] : products_) {
     const std::vector<float>& means = measurement_of(options_, input).means;
     check_count(means, input_channels(*node), input);
-    correct_bias(*node, *exact_weights, means, is_dynamic ? 0 : input_scale_of(*node));
-    if (is_dynamic && has_bytes_per_channel(*node->input(1).constant())) make_dynamic(*node);
+    correct_bias(*node, *exact_weights, means, reads_floats(form) ? 0 : input_scale_of(*node));
+    if (form == ByteForm::dynamic && has_bytes_per_channel(*node->input(1).constant()))
+      make_dynamic(*node);
   }
 }
 

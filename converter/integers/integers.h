@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "converter/integers/byte_forms.h"
 #include "converter/integers/choice.h"
 
 namespace pith {
@@ -15,6 +16,8 @@ struct ProductReport {
   std::string name;
   std::string_view operator_name;
   ByteForm form;
+  /// The source node that it came from. It may be empty.
+  std::string origin;
 };
 
 /// Brings a module into the QDQ form. Its steps are taken in the order in which they stand here.
@@ -30,6 +33,8 @@ class IntegerLayers {
 
   /// Evens out channels, and inserts the pairs. Returns what the products' weights must keep to.
   IntegerProducts quantize_activations();
+  /// Returns those of the tensors that it has rounded, by name.
+  const std::map<std::string, ByteParameters>& parameters() const { return parameters_; }
   /// Corrects the biases once the weights are rounded, and makes the dynamic products.
   void finish_products();
 
@@ -38,7 +43,7 @@ class IntegerLayers {
     Node* node;
     /// The name of the tensor that it reads.
     std::string input;
-    bool is_dynamic;
+    ByteForm form;
     std::optional<Constant> exact_weights = {};
   };
 
@@ -54,6 +59,7 @@ class IntegerLayers {
   TensorNames names_;
   std::vector<ByteForm> forms_;
   std::vector<Product> products_;
+  std::map<std::string, ByteParameters> parameters_;
 };
 
 }  // namespace pith

@@ -23,12 +23,15 @@ struct Measurement {
 
   /// A tensor without one stays in floats.
   std::optional<ValueRange> range = {};
-  /// Whether its rows differ so much that dense layers had better quantize each by itself.
+  /// Whether it had better do without its range, where the format allows. Dense layers then
+  /// quantize each of its rows as they run, and convolutions read its floats.
   bool is_dynamic = false;
   /// The factors for the channels of the `ChannelGroup` that it leads.
   std::vector<float> scales = {};
   /// Each channel's mean, for the biases of the products that read it.
   std::vector<float> means = {};
+  /// See `Quantizer`.
+  std::vector<float> directions = {};
 };
 
 struct IntegerOptions {

@@ -115,9 +115,14 @@ Value& round_result(Node& node, ByteParameters parameters) {
 
 }  // namespace
 
-void insert_pairs(Module& module, std::span<const ByteNode> nodes, const TensorNames& names,
-                  const IntegerOptions& options) {
-  const SharedParameters parameters(module, nodes, names, options);
+std::map<std::string, ByteParameters> insert_pairs(Module& module, std::span<const ByteNode> nodes,
+                                                   const TensorNames& names,
+                                                   const IntegerOptions& options) {
+  const SharedParameters shared(module, nodes, names, options);
+  std::map<std::string, ByteParameters> used;
+  const auto parameters_of = [&](const Value& value) {
+    return used[names.of(value)] = shared.of(value);
+  };
   std::unordered_set<const Node*> on_bytes;
   for (const ByteNode& each : nodes) on_bytes.insert(each.node);
   std::unordered_set<const Value*> settled;
@@ -128,14 +133,15 @@ void insert_pairs(Module& module, std::span<const ByteNode> nodes, const TensorN
       Value& value = node.input(operand);
       if (settled.contains(&value)) continue;
       node.set_input(operand, &copies.of(value, node, [&](Builder& builder) -> Value& {
-        return emit_pair(builder, value, parameters.of(value));
+        return emit_pair(builder, value, parameters_of(value));
       }));
     }
     if (!each.gives_bytes) continue;
     Value& result = node.output();
     const bool is_within = is_bounded_sum(result) && on_bytes.contains(result.only_user());
-    settled.insert(is_within ? &result : &round_result(node, parameters.of(result)));
+    settled.insert(is_within ? &result : &round_result(node, parameters_of(result)));
   }
+  return used;
 }
 
 }  // namespace pith

@@ -1,10 +1,11 @@
 // Puts pairs of `quantize` and `dequantize` around the nodes that are to work on bytes.
 #pragma once
 
-#include <unordered_map>
-#include <vector>
+#include <map>
+#include <span>
+#include <string>
 
-#include "converter/integers/tensor_names.h"
+#include "converter/integers/byte_forms.h"
 
 namespace pith {
 
@@ -14,8 +15,10 @@ struct ByteNode {
   bool gives_bytes;
 };
 
-/// The nodes must be in the order in which they run, and their tensors must have ranges.
-void insert_pairs(Module& module, std::span<const ByteNode> nodes, const TensorNames& names,
-                  const IntegerOptions& options);
+/// The nodes must be in the order in which they run, and their tensors must have ranges. Returns
+/// the parameters of each tensor that is rounded, by its name.
+std::map<std::string, ByteParameters> insert_pairs(Module& module, std::span<const ByteNode> nodes,
+                                                   const TensorNames& names,
+                                                   const IntegerOptions& options);
 
 }  // namespace pith

@@ -66,6 +66,13 @@ std::vector<float> parse_numbers(std::span<const std::string> words) {
   return numbers;
 }
 
+using Numbers = std::vector<float> Measurement::*;
+
+/// These are the lines that hold numbers for a tensor's channels.
+const std::map<std::string_view, Numbers> lists = {{"scales", &Measurement::scales},
+                                                   {"means", &Measurement::means},
+                                                   {"directions", &Measurement::directions}};
+
 void read_range(std::span<const std::string> words, Measurement& tensor) {
   tensor.is_dynamic = words.back() == "dynamic";
   const std::vector<float> ends = parse_numbers(words.first(words.size() - tensor.is_dynamic));
@@ -83,7 +90,7 @@ void read_measurement(const Words& words, IntegerOptions& integers) {
   Measurement& tensor = integers.tensors[words[1] + ' ' + words[2]];
   const std::span rest = std::span(words).subspan(3);
   if (words[0] == "range") return read_range(rest, tensor);
-  (words[0] == "means" ? tensor.means : tensor.scales) = parse_numbers(rest);
+  tensor.*lists.at(words[0]) = parse_numbers(rest);
   if (std::ranges::any_of(tensor.scales, [](float scale) { return scale < Measurement::least; })) {
     throw Error(ErrorKind::invalid, "a channel's scale must be above 0");
   }
@@ -102,7 +109,7 @@ void read_line(const Words& words, Plan& plan) {
   const std::string& kind = words[0];
   if (words.size() > 2 && kind == "node") return read_node(words, plan);
   if (words.size() > 2 && kind == "calibrated") return read_header(words, plan);
-  if (words.size() > 3 && (kind == "range" || kind == "scales" || kind == "means")) {
+  if (words.size() > 3 && (kind == "range" || lists.contains(kind))) {
     return read_measurement(words, plan.integers);
   }
   read_tensor(words, plan.weights);
@@ -138,9 +145,8 @@ std::string calibration_text(const Plan& plan, std::span<const ProductReport> pr
     text += fmt::format("range {} {} {}{}\n", name, tensor.range->low, tensor.range->high,
                         tensor.is_dynamic ? " dynamic" : "");
   }
-  text += "# The ranges and the means hold only with these factors for the channels.\n";
-  for (const auto& [kind, list] :
-       {std::pair("scales", &Measurement::scales), std::pair("means", &Measurement::means)}) {
+  text += "# The rest is by channel. All that is measured holds only with these scales.\n";
+  for (const auto& [kind, list] : lists) {
     for (const auto& [name, tensor] : integers.tensors) {
       if ((tensor.*list).empty()) continue;
       text += fmt::format("{} {} {}\n", kind, name, fmt::join(tensor.*list, " "));

@@ -13,8 +13,8 @@ namespace pith {
 
 /// A line has a weight tensor's name or pattern and a precision, or else `node`, a layer's name,
 /// int8, f16 or f32, and perhaps a scale such as 2^-3. A calibrated plan also has a line that
-/// starts with `calibrated`, and lines with a tensor's `range`, `scales` or `means`. `#` starts a
-/// comment.
+/// starts with `calibrated`, and lines with a tensor's `range`, `scales`, `directions` or `means`.
+/// `#` starts a comment.
 struct Plan {
   /// Throws an `Error` that names the line.
   static Plan read(const std::filesystem::path& path);

@@ -102,12 +102,14 @@ std::optional<Quantizer> quantizer_for(const WeightTensor& tensor,
   for (const Use use : tensor.uses) {
     const auto product = products.find(use.user);
     if (product == products.end()) continue;
-    if (!quantizer) {
-      quantizer = {precisions::int8, true, is_read_by(tensor, {Op::conv}),
-                   std::vector<float>(tensor.values.shape()[0])};
-    }
+    if (!quantizer) quantizer = {precisions::int8, false, is_read_by(tensor, {Op::conv})};
+    const WeightDemands& demands = product->second;
+    if (tensor.uses.size() == 1) quantizer->directions = demands.directions;
+    if (demands.least_scales.empty()) continue;
+    quantizer->symmetric = true;
     std::vector<float>& least = quantizer->least_scales;
-    std::ranges::transform(product->second, least, least.begin(), std::ranges::max);
+    least.resize(demands.least_scales.size());
+    std::ranges::transform(demands.least_scales, least, least.begin(), std::ranges::max);
   }
   return quantizer;
 }

@@ -68,13 +68,18 @@ std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTen
 
 using Gathers = std::unordered_set<const Node*>;
 
-/// The products that calibration has given 8-bit inputs. Each may bound its rows' scales from
-/// below.
-using IntegerProducts = std::unordered_map<const Node*, std::vector<float>>;
+/// What a product that calibration has given 8-bit inputs asks of its weights. See `Quantizer`.
+struct WeightDemands {
+  /// A static product has these, and needs symmetric weights. A dynamic one has none.
+  std::vector<float> least_scales;
+  std::vector<float> directions;
+};
+
+using IntegerProducts = std::unordered_map<const Node*, WeightDemands>;
 
 /// Tensors that came quantized keep their integers, and are not reported. Those of products in half
 /// floats, and tables that only `embeddings` read, are no wider than f16. Those of `integers` are
-/// symmetric bytes, however small.
+/// bytes, however small.
 std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options,
                                            const Gathers& embeddings = {},
                                            const IntegerProducts& integers = {});

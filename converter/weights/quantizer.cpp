@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "converter/weights/directed_rounding.h"
 #include "converter/weights/half_floats.h"
 #include "converter/weights/range_search.h"
 #include "optimizer/ir/quantization.h"
@@ -35,7 +36,8 @@ class Rounding {
         block_(block),
         blocks_((columns_ + block - 1) / block),
         tap_step_(settings.has_window ? matrix.shape().back() : columns_),
-        levels_(levels) {
+        levels_(levels),
+        directions_(settings.directions) {
     parameters_.reserve(matrix.shape()[0] * blocks_);
     for_each_row(0, matrix.shape()[0], [&](int64_t row, std::span<const float> weights) {
       for (int64_t i = 0; i < blocks_; ++i) {
@@ -57,6 +59,9 @@ class Rounding {
       }
       for (int64_t channel = 0; tap_step_ < columns_ && channel < tap_step_; ++channel) {
         cancel_over_taps(weights, row_parameters, channel, integers);
+      }
+      if (!directions_.empty()) {
+        cancel_along(directions_, tap_step_, weights, *row_parameters, levels_, integers);
       }
       const int64_t start = row * columns_;
       bytes = std::transform(integers.begin() + std::max<int64_t>(first - start, 0),
@@ -122,6 +127,7 @@ class Rounding {
   /// The distance between one input channel's taps.
   int64_t tap_step_;
   Levels levels_;
+  std::vector<float> directions_;
   std::vector<QuantizationParameters> parameters_;
 };
 

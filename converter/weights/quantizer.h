@@ -34,6 +34,9 @@ struct Quantizer {
   bool has_window = false;
   /// It is empty, or bounds each row's scale from below.
   std::vector<float> least_scales = {};
+  /// The principal components of the input's channels, one after another, in units of a channel's
+  /// own variation. The errors of a row with one scale are made to cancel along them.
+  std::vector<float> directions = {};
 };
 
 }  // namespace pith

@@ -2,63 +2,52 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "optimizer/rules/products.h"
 
 namespace pith::calibrate {
 namespace {
 
-/// A channel that the samples hardly woke may have this share of the usual range on other inputs.
-constexpr double unseen_share = 0.25;
-constexpr double most_alpha = 0.25;
+// Where the samples leave doubt, a channel may come to have this share of the usual range more, and
+// to rise this many times as far as it was seen to fall before its relu.
+constexpr double unseen_share = 0.5;
+constexpr double unseen_rise = 2;
+/// Few rows mean a deep layer, before a pooling. There the noise of activations averages out far
+/// more than the weights' errors do, which are the same at every position.
+constexpr double weight_of_deep_noise = 0.1;
+/// The bias makes up for most of the error that a channel's mean meets.
+constexpr double share_of_mean = 0.05;
 constexpr double widest_spread = 256;
 
 double square(double x) { return x * x; }
 
-double median_above_zero(std::vector<double> values) {
-  std::erase(values, 0);
-  if (values.empty()) return 1;
-  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
-  return values[values.size() / 2];
-}
-
-/// Some rows of a product's weights, which stand for all. Errors are relative to the results.
+/// Some rows of a product's weights, which stand for all.
 class Reader {
  public:
-  Reader(const Node& product, const ScaledTensor& input) : channels_(input.channels) {
+  Reader(const Node& product, const ScaledTensor& input, const std::vector<double>& gains)
+      : channels_(input.channels) {
     const ChannelStatistics& x = *input.statistics;
-    for (size_t channel = 0; channel < x.size(); ++channel) {
-      // The bias makes up for most of what the mean meets.
-      powers_.push_back(x.mean_square(channel) - 0.75 * square(x.mean(channel)));
+    for (size_t i = 0; i < x.size(); ++i) {
+      powers_.push_back(x.mean_square(i) - (1 - share_of_mean) * square(x.mean(i)));
     }
+    const double unseen = x.doubt() * median_above_zero(powers_);
+    for (double& power : powers_) power += unseen;
+
     const Constant& weights = *product.input(1).constant();
     const int64_t count = weights.shape()[0];
-    std::vector<float> buffer(weights.count() / count);
-    taps_ = static_cast<double>(std::ssize(buffer) / weights.shape().back());
-    const int64_t step = groups_of(product) > 1 ? 1 : count / most_rows + 1;
-    for (int64_t index = 0; index < count; index += step) {
-      const auto width = static_cast<size_t>(weights.shape().back());
-      Row& row = rows_.emplace_back(index / (count / groups_of(product)) * width, width);
-      for_each_weight(weights, groups_of(product), index * std::ssize(buffer), buffer,
+    const int64_t width = weights.shape().back();
+    const int64_t groups = groups_of(product);
+    const int64_t step = width == 1 ? 1 : count / most_rows + 1;
+    std::vector<float> row(weights.count() / count);
+    const int64_t stands_for = step * std::ssize(row) / width;
+    for (int64_t index = 0; index < count && std::ssize(gains) == count; index += step) {
+      Row& own = rows_.emplace_back(index / (count / groups) * width, std::vector<float>(width),
+                                    gains[index] * static_cast<double>(stands_for));
+      for_each_weight(weights, groups, index * std::ssize(row), row,
                       [&](float weight, int64_t, size_t channel) {
-                        float& peak = row.peaks[channel - row.first];
+                        float& peak = own.peaks[channel - own.first];
                         peak = std::max(peak, std::abs(weight));
-                        row.squares[channel - row.first] += weight * weight;
-                        row.signal += square(weight) * powers_[channel];
                       });
-    }
-    double all = 0;
-    for (const Row& row : rows_) all += row.signal;
-    for (Row& row : rows_) row.weight = all > 0 ? 1 / (row.signal * std::ssize(rows_) + all) : 0;
-  }
-
-  /// Adds the error that noise of variance 1 in each channel causes.
-  void add_gains(std::span<double> gains) const {
-    for (const Row& row : rows_) {
-      for (size_t i = 0; i < row.squares.size(); ++i) {
-        gains[channels_[row.first + i]] += row.weight * row.squares[i];
-      }
     }
   }
 
@@ -72,106 +61,118 @@ class Reader {
         peak = std::max(peak, row.peaks[i] / scale);
         power += square(scale) * powers_[row.first + i];
       }
-      error += row.weight * square(peak / 127) / 12 * power * taps_;
+      error += row.gain * square(peak / 127) / 12 * power;
     }
     return error;
   }
 
  private:
-  static constexpr int64_t most_rows = 128;
+  static constexpr int64_t most_rows = 256;
 
   struct Row {
-    Row(size_t first, size_t width) : first(first), peaks(width), squares(width) {}
-
     size_t first;
-    /// These are over the taps of each input channel from `first` on.
+    /// The largest tap of each input channel from `first` on.
     std::vector<float> peaks;
-    std::vector<float> squares;
-    double signal = 0;
-    double weight = 0;
+    double gain;
   };
 
   std::span<const size_t> channels_;
   std::vector<double> powers_;
   std::vector<Row> rows_;
-  double taps_;
 };
+
+struct Extent {
+  double low;
+  double high;
+};
+
+/// Returns the values that each channel of a tensor must have room for.
+std::vector<Extent> extents_of(const ScaledTensor& tensor) {
+  const ChannelStatistics& x = *tensor.statistics;
+  std::vector<double> peaks(x.size());
+  for (size_t i = 0; i < x.size(); ++i) peaks[i] = std::max(-x.lows[i], x.highs[i]);
+  const double unseen = unseen_share * x.doubt() * median_above_zero(peaks);
+  std::vector<Extent> extents;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const double fall = tensor.unbounded != nullptr ? -tensor.unbounded->lows[i] : 0;
+    extents.push_back({x.lows[i] < 0 ? x.lows[i] - unseen : 0,
+                       std::max<double>(x.highs[i], unseen_rise * x.doubt() * fall) + unseen});
+  }
+  return extents;
+}
 
 class Prediction {
  public:
-  Prediction(std::span<const ScaledTensor> tensors, size_t width)
+  Prediction(std::span<const ScaledTensor> tensors, size_t width, const Gains& gains)
       : tensors_(tensors), peaks_(width), gains_(width) {
     for (const ScaledTensor& tensor : tensors) {
-      for (size_t i = 0; i < tensor.channels.size(); ++i) {
-        double& peak = peaks_[tensor.channels[i]];
-        peak = std::max<double>({peak, -tensor.statistics->lows[i], tensor.statistics->highs[i]});
+      const std::vector<Extent>& extents = extents_.emplace_back(extents_of(tensor));
+      for (size_t i = 0; i < extents.size(); ++i) {
+        const size_t channel = tensor.channels[i];
+        gains_[channel] += tensor.gains[i];
+        peaks_[channel] = std::max({peaks_[channel], -extents[i].low, extents[i].high});
       }
       for (const Node* product : tensor.readers) {
-        readers_.emplace_back(*product, tensor).add_gains(gains_);
+        readers_.emplace_back(*product, tensor, gains.of_sums(*product));
       }
     }
-    // Floats that read a tensor may need any channel as much as the others, relative to its size.
-    for (size_t i = 0; readers_.empty() && i < width; ++i) gains_[i] = 1;
-    const double unseen = unseen_share * median_above_zero(peaks_);
-    for (double& peak : peaks_) peak += unseen;
-    usual_gain_ = median_above_zero(gains_);
+    const double usual = median_above_zero(gains_);
+    for (double& gain : gains_) gain = gain / usual + 1.0 / 16;
   }
 
-  std::vector<double> candidate(double of_ranges, double of_weights, bool is_bounded) const {
+  /// The widest channel keeps its scale, and no other outgrows it.
+  std::vector<double> candidate(double of_ranges, double of_gains, bool is_bounded) const {
     const size_t widest = std::ranges::max_element(peaks_) - peaks_.begin();
-    const auto raw = [&](size_t i) {
-      return std::pow(peaks_[i], -of_ranges) *
-             std::pow(gains_[i] + usual_gain_ / 16, of_weights / 2);
-    };
-    std::vector<double> scales(peaks_.size());
+    std::vector<double> scales(peaks_.size(), 1);
     for (size_t i = 0; i < scales.size(); ++i) {
-      scales[i] = std::clamp(raw(i) / raw(widest), is_bounded ? 1 : 1 / widest_spread,
-                             std::min(widest_spread, peaks_[widest] / peaks_[i]));
+      if (peaks_[i] == 0) continue;
+      const double room = peaks_[widest] / peaks_[i];
+      scales[i] =
+          std::clamp(std::pow(room, of_ranges) * std::pow(gains_[i] / gains_[widest], of_gains / 2),
+                     is_bounded ? 1 : 1 / widest_spread, std::min(widest_spread, room));
     }
     return scales;
   }
 
   double error(std::span<const double> scales) const {
     double error = 0;
-    for (const ScaledTensor& tensor : tensors_) {
-      double low = 0;
-      double high = 0;
+    for (size_t index = 0; index < tensors_.size(); ++index) {
+      const ScaledTensor& tensor = tensors_[index];
+      Extent all = {};
       double gain = 0;
       for (size_t i = 0; i < tensor.channels.size(); ++i) {
-        const size_t channel = tensor.channels[i];
-        low = std::min(low, scales[channel] * tensor.statistics->lows[i]);
-        high = std::max(high, scales[channel] * tensor.statistics->highs[i]);
-        gain += gains_[channel] / square(scales[channel]);
+        const double scale = scales[tensor.channels[i]];
+        const auto [low, high] = extents_[index][i];
+        all = {std::min(all.low, scale * low), std::max(all.high, scale * high)};
+        gain += tensor.gains[i] / square(scale);
       }
-      error += tensor.noise * square((high - low) / 255) / 12 * gain;
+      error += std::pow(weight_of_deep_noise, tensor.statistics->doubt()) * tensor.noise *
+               square((all.high - all.low) / 255) / 12 * gain;
     }
-    // On average, a tensor comes before half of its group's readers.
-    const auto count = static_cast<double>(tensors_.size());
-    error *= (count + 1) / (2 * count);
     for (const Reader& reader : readers_) error += reader.rounding_error(scales);
     return error;
   }
 
  private:
   std::span<const ScaledTensor> tensors_;
+  std::vector<std::vector<Extent>> extents_;
   std::vector<Reader> readers_;
+  /// These two are over all tensors, by the index of a factor.
   std::vector<double> peaks_;
   std::vector<double> gains_;
-  double usual_gain_;
 };
 
 }  // namespace
 
 std::vector<float> choose_scales(std::span<const ScaledTensor> tensors, size_t width,
-                                 const ScaleDemands& demands) {
-  const Prediction prediction(tensors, width);
+                                 const Gains& gains, const ScaleDemands& demands) {
+  const Prediction prediction(tensors, width, gains);
   double least = prediction.error(std::vector<double>(width, 1)) / demands.least_gain;
   std::vector<float> best;
-  for (const double of_ranges : {0.0, 0.25, 0.5, 0.75, 1.0}) {
-    if (of_ranges > most_alpha) continue;
-    for (const double of_weights : {0.0, 0.25, 0.5}) {
+  for (const double of_ranges : {0.0, 0.25, 0.5, 0.625, 0.75, 0.875, 1.0}) {
+    for (const double of_gains : {0.0, 0.125, 0.25, 0.5}) {
       const std::vector<double> scales =
-          prediction.candidate(of_ranges, of_weights, demands.is_bounded);
+          prediction.candidate(of_ranges, of_gains, demands.is_bounded);
       const double error = prediction.error(scales);
       if (!(error < least)) continue;
       least = error;

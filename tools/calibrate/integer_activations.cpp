@@ -29,33 +29,10 @@ constexpr size_t samples_for_cosine = 16;
 /// A product that can be in 8 bits.
 struct Candidate {
   std::string name;
-  /// The rounding errors of its own tensors, relative to them.
-  double noise;
-  /// The time that it loses in a wider type, in multiply-adds.
-  double work;
+  ProductUsage usage;
   /// What it adds to the outputs' error.
   double error = 0;
 };
-
-Candidate candidate_for(const Layer& layer, const TensorNames& names,
-                        const Measurements& measured) {
-  constexpr double noise_of_weights = 1e-4;
-  constexpr double multiply_adds_per_conversion = 32;
-  const Node& product = *layer.node;
-  const auto usage = [&](const std::string& name) {
-    const auto found = measured.usages.find(name);
-    return found != measured.usages.end() ? found->second : Usage();
-  };
-  const Usage input = usage(names.of(product.input(0)));
-  const Usage result = usage(names.of(product.output()));
-  const Constant& weights = *product.input(1).constant();
-  const double positions = product.op() == Op::conv_transpose
-                               ? input.elements / static_cast<double>(weights.shape().back())
-                               : result.elements / static_cast<double>(weights.shape()[0]);
-  return {layer.name, noise_of_weights + input.noise + result.noise,
-          positions * static_cast<double>(weights.count()) +
-              multiply_adds_per_conversion * (input.elements + result.elements)};
-}
 
 bool has_quantized_nodes(const Module& module) {
   bool found = false;
@@ -138,14 +115,8 @@ class Calibration {
   }
 
   void find_candidates(const Measurements& measured) {
-    std::set<std::string> in_bytes;
-    for (const ProductReport& product : trials_.choose(options_).products) {
-      if (product.form != ByteForm::none) in_bytes.insert(product.name);
-    }
-    const TensorNames names(trials_.module());
-    for (const Layer& layer : names.nodes) {
-      if (in_bytes.contains(layer.name))
-        candidates_.push_back(candidate_for(layer, names, measured));
+    for (const auto& [name, operator_name, form, origin] : trials_.choose(options_).products) {
+      if (form != ByteForm::none) candidates_.push_back({name, measured.products.at(name)});
     }
     if (!candidates_.empty() || options_.integers.is_mixed ||
         has_quantized_nodes(trials_.module())) {
@@ -165,7 +136,7 @@ class Calibration {
     alone.halves.use = HalfOptions::Use::never;
     alone.weights = {.integer_activations = true};
     std::vector<double> noises;
-    for (const Candidate& each : candidates_) noises.push_back(each.noise);
+    for (const Candidate& each : candidates_) noises.push_back(each.usage.noise);
     const auto measure = [&](std::span<const size_t> items) {
       alone.integers.on_trial.clear();
       for (const size_t item : items) alone.integers.on_trial.insert(candidates_[item].name);
@@ -173,8 +144,9 @@ class Calibration {
     };
     const std::vector<double> errors = attribute_error(noises, measure, show_, effort.trials);
     for (size_t i = 0; i < errors.size(); ++i) candidates_[i].error = errors[i];
-    std::ranges::stable_sort(candidates_, std::greater(),
-                             [](const Candidate& each) { return each.error / (each.work + 1); });
+    std::ranges::stable_sort(candidates_, std::greater(), [](const Candidate& each) {
+      return each.error / (each.usage.work + 1);
+    });
   }
 
   /// Returns the layers that half floats do not suit. They get a quarter of the budget.
@@ -222,12 +194,13 @@ class Calibration {
       if (product.form != ByteForm::none) left += errors[product.name];
     }
     std::vector<ActivationChoice::Product> rows;
-    for (const auto& [name, operator_name, form] : products) {
-      const bool is_integer = form != ByteForm::none;
+    for (const auto& [name, operator_name, form, origin] : products) {
+      const bool is_integer = form != ByteForm::none && form != ByteForm::only_weights;
       const double error = errors[name];
-      rows.push_back({name, operator_name,
+      rows.push_back({name, origin, operator_name,
                       is_integer ? "int8" : types.try_emplace(name, "f32").first->second,
-                      form == ByteForm::dynamic, is_integer && error > 0 ? error / left : 0,
+                      form == ByteForm::dynamic,
+                      form != ByteForm::none && error > 0 ? error / left : 0,
                       error > 0 ? error / all : 0});
     }
     return rows;
@@ -250,6 +223,15 @@ ActivationChoice calibrate_activations(const std::filesystem::path& source, cons
   options.integers.is_calibrated = true;
   options.integers.tensors.clear();
   return Calibration(source, backend, options, budget, show).run();
+}
+
+std::vector<ErrorCause> ActivationChoice::causes() const {
+  std::vector<ErrorCause> all;
+  for (const Product& each : products) {
+    all.push_back(
+        {each.name, each.origin, std::string(each.type), each.error_share, each.sensitivity});
+  }
+  return all;
 }
 
 void print_text(const ActivationChoice& choice) {

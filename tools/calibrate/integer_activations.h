@@ -12,6 +12,7 @@
 
 #include "converter/convert.h"
 #include "tools/calibrate/countdown.h"
+#include "tools/report/accuracy.h"
 #include "tools/report/report.h"
 
 namespace pith::calibrate {
@@ -26,6 +27,7 @@ struct ActivationBudget {
 struct ActivationChoice {
   struct Product {
     std::string name;
+    std::string origin;
     std::string_view operator_name;
     /// It is int8, f16 or f32.
     std::string_view type;
@@ -35,6 +37,9 @@ struct ActivationChoice {
     double error_share = 0;
     double sensitivity = 0;
   };
+
+  /// Returns the products as the page takes them.
+  std::vector<ErrorCause> causes() const;
 
   /// They are in the order in which they run.
   std::vector<Product> products;

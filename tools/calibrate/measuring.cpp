@@ -1,80 +1,57 @@
 #include "tools/calibrate/measuring.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <set>
 
 #include "converter/integers/byte_forms.h"
-#include "converter/integers/channel_groups.h"
-#include "optimizer/ir/builder.h"
-#include "tools/calibrate/channel_scales.h"
+#include "optimizer/ir/formula.h"
+#include "tools/calibrate/directions.h"
 #include "tools/calibrate/range_choice.h"
+#include "tools/calibrate/resting_values.h"
+#include "tools/calibrate/survey.h"
 
 namespace pith::calibrate {
 namespace {
 
-/// Rows with ranges of their own are worth their time once they divide the error by this.
-constexpr double least_dynamic_gain = 2;
-/// Scales within the weights are free, and a multiplication of its own is not.
-constexpr double least_free_gain = 1.05;
-constexpr double least_paid_gain = 1.5;
+/// So many rows are kept of a tensor that is narrow enough, and whose rows leave little doubt.
+constexpr size_t excerpt_rows = 512;
+constexpr size_t widest_excerpt = 256;
+constexpr double most_doubt = 0.6;
 
-/// Keeps a plan short.
-float with_few_digits(double number) {
-  return std::strtof(fmt::format("{:.4g}", number).c_str(), nullptr);
+/// Returns the addition of relu(a + b), if nothing else reads `a`.
+Node* bounded_sum_of(const Value& a) {
+  Node* add = a.only_user();
+  if (add == nullptr || add->op() != Op::add || !is_bounded_sum(add->output())) return nullptr;
+  const Node& bound = *add->output().only_user();
+  const bool is_relu =
+      activation_of(bound) != Activation::none && bound.attributes().real("alpha") >= 0;
+  return is_relu ? add : nullptr;
 }
 
-std::vector<size_t> each_its_own(size_t channels) {
-  std::vector<size_t> indices(channels);
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
+/// Returns `a` without the low values that relu(a + b) would turn to 0 all the same.
+Value& effective(Value& a, Node& add) {
+  Builder builder(add);
+  const Formula b(builder, add.input(&add.input(0) == &a ? 1 : 0));
+  return maximum(b.with(a), minimum(-b, 0));
 }
 
-std::vector<const Node*> products_reading(const Value& value) {
-  std::vector<const Node*> products;
-  for (const auto [user, operand] : value.uses()) {
-    if (operand == 0 && is_layer_product(*user)) products.push_back(user);
-  }
-  std::ranges::sort(products, {}, &Node::id);
-  return products;
-}
-
-/// Whether a value is one of the model's inputs, perhaps rearranged or normalized.
-bool is_input(const Value& value) {
-  const Node* node = value.producer();
-  if (node == nullptr) return true;
-  if (!node->has(trait::moves) && !node->has(trait::elementwise)) return false;
-  const std::vector<size_t> operands = byte_operands(*node);
-  return operands.size() == 1 ? is_input(node->input(operands[0])) : node->op() == Op::cast;
-}
-
-/// A copy of the module in which every tensor that may be rounded is a value.
-struct Draft {
-  explicit Draft(const Module& optimized) : module(optimized.clone()), names(*module) {}
-
-  /// Splits the products, and returns those tensors.
-  std::map<std::string, Value*> expose_tensors() {
-    for (const Layer& layer : names.nodes) {
-      Node& node = *layer.node;
-      if (!is_layer_product(node) || !has_later_stages(node)) continue;
-      split_epilogue(node, names);
-    }
-    std::map<std::string, Value*> tensors;
-    walk(module->body(), [&](const Node& node) {
-      if (!has_byte_form(node, true)) return;
-      tensors[names.of(node.output())] = &node.output();
-      for (const size_t operand : byte_operands(node)) {
-        tensors[names.of(node.input(operand))] = &node.input(operand);
-      }
-    });
-    return tensors;
+/// What the second pass keeps of one tensor.
+struct Record {
+  void add(std::span<const float> values) {
+    histogram.add(values);
+    if (channels) channels->add(values);
+    if (rows) rows->add(values);
   }
 
-  std::unique_ptr<Module> module;
-  TensorNames names;
+  Value* value;
+  /// The statistics of the first pass.
+  const ChannelStatistics* unscaled;
+  Reading reading = {};
+  Node* bounded_sum = nullptr;
+  Histogram histogram = {};
+  /// Only the input of products has these.
+  std::optional<ChannelStatistics> channels = {};
+  std::optional<RowExcerpt> rows = {};
 };
 
 class Measuring {
@@ -82,199 +59,127 @@ class Measuring {
   Measuring(const IntegerTrials& trials, const ShowProgress& show)
       : trials_(trials),
         countdown_(show, "measuring the samples twice, run", 2 * trials.sample_count()),
-        plain_(trials.module()),
-        scope_(trials.scope()) {
-    const bool is_mixed = trials.options().integers.is_mixed;
-    scope_.ineligible = ineligible_products(*plain_.module, trials.rounding(), is_mixed);
-  }
+        survey_(survey_channels(trials, countdown_)) {}
 
   Measurements run() && {
-    measure_channels();
-    mark_dynamic_tensors();
-    forms_ = choose_byte_forms(*plain_.module, plain_.names, found_, scope_);
-    for (const ChannelGroup& group : find_channel_groups(*plain_.module)) equalize(group);
-    for (const Layer& layer : plain_.names.nodes) {
-      if (!is_layer_product(*layer.node) || form_of(layer.node) == ByteForm::none) continue;
-      smooth(layer.node->input(0));
-      if (scope_.is_whole && form_of(layer.node) != ByteForm::whole) even_out(*layer.node);
+    record_tensors();
+    for (const auto& [name, record] : records_) conclude(record, survey_.found.tensors[name]);
+    const std::unique_ptr<Module> copy = trials_.module().clone();
+    IntegerLayers layers(*copy, survey_.found, trials_.rounding(), {}, trials_.scope());
+    layers.quantize_activations();
+    for (const ChannelGroup& group : survey_.groups) nudge(group, layers.parameters());
+
+    std::map<std::string, ProductUsage> usages;
+    for (const Layer& layer : names().nodes) {
+      if (is_layer_product(*layer.node)) usages[layer.name] = usage_of(*layer.node);
     }
-    measure_ranges();
-    return {std::move(found_.tensors), std::move(usages_)};
+    return {std::move(survey_.found.tensors), std::move(usages)};
   }
 
  private:
-  /// A tensor that is another one with its channels scaled.
-  struct ScaledCopy {
-    std::string name;
-    std::string original;
-  };
+  const TensorNames& names() const { return survey_.graph.names; }
 
-  ByteForm form_of(const Node* node) const {
-    return node != nullptr ? forms_[node->id()] : ByteForm::none;
-  }
-
-  void measure_channels() {
-    Draft draft(trials_.module());
-    Probes probes;
-    for (const auto& [name, value] : draft.expose_tensors()) {
-      // Any width will do for a tensor that no product reads or makes.
-      const std::vector<const Node*> readers = products_reading(*value);
-      const int64_t width = readers.empty() ? channel_count(*value) : input_channels(*readers[0]);
-      ChannelStatistics& own =
-          channels_.try_emplace(name, std::max<int64_t>(width, 1)).first->second;
-      probes.watch(*value, std::bind_front(&ChannelStatistics::add, &own));
+  Record record_for(const std::string& name, Value& value) const {
+    const ChannelStatistics& unscaled = survey_.statistics.at(name);
+    Record record = {&value, &unscaled, Reading::of(value), bounded_sum_of(value)};
+    if (survey_.weights.contains(name)) record.histogram.weights = survey_.weights.at(name);
+    if (!products_reading(value).empty()) record.channels.emplace(unscaled.size());
+    if (unscaled.doubt() <= most_doubt && unscaled.size() <= widest_excerpt) {
+      record.rows = {unscaled.size(), static_cast<size_t>(unscaled.rows()) / excerpt_rows};
     }
-    trials_.observe(*draft.module, probes, countdown_);
-    for (const auto& [name, statistics] : channels_) {
-      usages_[name].elements = statistics.elements();
-      if (const std::optional<ValueRange> range = statistics.range()) {
-        found_.tensors[name].range = range;
-      }
-    }
+    return record;
   }
 
-  void mark_dynamic_tensors() {
-    for (const Layer& layer : plain_.names.nodes) {
-      if (layer.node->op() != Op::dense || !is_layer_product(*layer.node)) continue;
-      const auto tensor = found_.tensors.find(plain_.names.of(layer.node->input(0)));
-      if (tensor == found_.tensors.end()) continue;
-      tensor->second.is_dynamic =
-          channels_.at(tensor->first).share_of_rows() * least_dynamic_gain < 1;
-    }
-  }
-
-  /// Returns nothing for a tensor without a range.
-  std::optional<ScaledTensor> scaled(const Value& value, std::vector<size_t> channels) const {
-    const std::string& name = plain_.names.of(value);
-    if (!found_.tensors.contains(name)) return std::nullopt;
-    ScaledTensor tensor = {&channels_.at(name), std::move(channels), products_reading(value)};
-    const Node* maker = value.producer();
-    if (form_of(maker) == ByteForm::whole) {
-      if (keeps_parameters(*maker)) tensor.noise = 0;
-    } else if (tensor.readers.empty()) {
-      tensor.noise = 0;
-    } else if (form_of(tensor.readers[0]) == ByteForm::dynamic) {
-      tensor.noise = tensor.statistics->share_of_rows();
-    }
-    return tensor;
-  }
-
-  bool suits_scaling(const ScaledTensor& tensor) const {
-    return std::ranges::all_of(tensor.readers, [&](const Node* product) {
-      return form_of(product) != ByteForm::none && has_own_weights(*product);
-    });
-  }
-
-  bool keep_scales(const std::string& name, std::vector<float> scales) {
-    if (scales.empty()) return false;
-    std::ranges::transform(scales, scales.begin(), with_few_digits);
-    found_.tensors[name].scales = std::move(scales);
-    return true;
-  }
-
-  void equalize(const ChannelGroup& group) {
-    std::vector<ScaledTensor> tensors;
-    for (const auto& [value, channels] : group.members) {
-      settled_.insert(value);
-      const std::optional<ScaledTensor> tensor = scaled(*value, channels);
-      if (tensor ? !suits_scaling(*tensor) : !products_reading(*value).empty()) return;
-      if (tensor) tensors.push_back(*tensor);
-    }
-    if (std::ranges::all_of(tensors, [](const auto& each) { return each.readers.empty(); })) return;
-    keep_scales(plain_.names.of(*group.members[0].value),
-                choose_scales(tensors, group.width, {least_free_gain, group.is_bounded}));
-  }
-
-  /// An integer graph has no place for a float multiplication of its inputs.
-  void smooth(const Value& x) {
-    if (!settled_.insert(&x).second || form_of(x.producer()) == ByteForm::whole) return;
-    const std::string& name = plain_.names.of(x);
-    const size_t width = channels_.at(name).size();
-    const ScaledTensor tensor = scaled(x, each_its_own(width)).value();
-    if (!suits_scaling(tensor) || (scope_.is_whole && is_input(x))) return;
-    const std::string smoothed = plain_.names.of_smoothed(x);
-    if (keep_scales(smoothed, choose_scales({&tensor, 1}, width, {least_paid_gain}))) {
-      copies_.push_back({smoothed, name});
-    }
-  }
-
-  void even_out(const Node& product) {
-    const TensorNames& names = plain_.names;
-    const std::string name =
-        has_later_stages(product) ? names.of_sums(product) : names.of(product.output());
-    // A bound would not follow the factors, and a group has its own.
-    const bool is_plain = has_later_stages(product) || activation_of(product) == Activation::none;
-    if (!is_plain || settled_.contains(&product.output()) || !has_own_weights(product)) return;
-    const size_t width = channels_.at(name).size();
-    const ScaledTensor tensor = {&channels_.at(name), each_its_own(width)};
-    if (keep_scales(names.of_evened(product),
-                    choose_scales({&tensor, 1}, width, {least_paid_gain}))) {
-      copies_.push_back({names.of_evened(product), name});
-    }
-  }
-
-  void measure_ranges() {
-    struct Record {
-      Reading reading;
-      Histogram histogram = {};
-      std::optional<ChannelStatistics> channels = {};
-    };
-    Draft draft(trials_.module());
+  void record_tensors() {
+    TensorDraft draft(trials_.module());
     for (const ChannelGroup& group : find_channel_groups(*draft.module)) {
-      const Measurement& leader = measurement_of(found_, draft.names.of(*group.members[0].value));
-      if (!leader.scales.empty()) group.scale(leader.scales);
+      const std::string& leader = draft.names.of(*group.members[0].value);
+      const std::vector<float>& scales = measurement_of(survey_.found, leader).scales;
+      if (!scales.empty()) group.scale(scales);
     }
-    std::map<std::string, Value*> tensors = draft.expose_tensors();
-    std::erase_if(tensors,
-                  [&](const auto& each) { return !measurement_of(found_, each.first).range; });
-    std::map<std::string, Record> records;
-    for (const auto& [name, value] : tensors) {
-      Record& record = records[name] = {Reading::of(*value)};
-      if (!products_reading(*value).empty()) record.channels.emplace(channels_.at(name).size());
+    for (const auto& [name, value] : draft.expose_tensors(false)) {
+      if (measurement_of(survey_.found, name).range)
+        records_.emplace(name, record_for(name, *value));
     }
-    for (const auto& [name, original] : copies_) {
-      records[name].channels = records.at(original).channels;
-      Value& value = *tensors.at(original);
-      Builder builder(value.producer() != nullptr ? *value.producer()->next()
-                                                  : *value.region()->first());
-      tensors[name] = &emit_scaling(builder, value, found_.tensors.at(name).scales);
+    for (const auto& [name, original] : survey_.copies) {
+      const Record& like = records_.at(original);
+      Builder builder = builder_after(*like.value);
+      Value& scaled = emit_scaling(builder, *like.value, survey_.found.tensors.at(name).scales);
+      records_.emplace(name, Record{&scaled,
+                                    like.unscaled,
+                                    {.keeps_peaks = like.reading.keeps_peaks},
+                                    nullptr,
+                                    {},
+                                    like.channels,
+                                    like.rows});
     }
-
     Probes probes;
-    for (auto& [name, record] : records) {
-      probes.watch(*tensors.at(name), [&record](std::span<const float> values) {
-        record.histogram.add(values);
-        if (record.channels) record.channels->add(values);
-      });
+    for (auto& [name, record] : records_) {
+      Value& value = *record.value;
+      probes.watch(record.bounded_sum != nullptr ? effective(value, *record.bounded_sum) : value,
+                   std::bind_front(&Record::add, &record));
     }
     trials_.observe(*draft.module, probes, countdown_);
+  }
 
-    for (const auto& [name, record] : records) {
-      Measurement& tensor = found_.tensors[name];
-      tensor.range.reset();
-      if (record.histogram.is_empty()) continue;
-      tensor.range = least_error_range(record.histogram, record.reading);
-      usages_[name].noise = std::pow((tensor.range->high - tensor.range->low) / 255.0, 2) / 12 /
-                            record.histogram.mean_square();
-      for (size_t i = 0; record.channels && i < record.channels->size(); ++i) {
-        tensor.means.push_back(with_few_digits(record.channels->mean(i)));
+  static void conclude(const Record& record, Measurement& tensor) {
+    // Only what a relu hides, or a random value, can be all zeros this time.
+    if (record.histogram.is_empty()) return;
+    tensor.range = least_error_range(record.histogram, record.reading, record.unscaled->doubt());
+    if (!record.channels) return;
+    for (size_t i = 0; i < record.channels->size(); ++i) {
+      tensor.means.push_back(with_few_digits(record.channels->mean(i)));
+    }
+    if (record.rows) tensor.directions = principal_directions(*record.rows);
+    std::ranges::transform(tensor.directions, tensor.directions.begin(), with_few_digits);
+  }
+
+  void nudge(const ChannelGroup& group, const std::map<std::string, ByteParameters>& parameters) {
+    std::vector<RoundedRows> rounded;
+    for (const auto& [value, channels] : group.members) {
+      const std::string& name = names().of(*value);
+      if (!parameters.contains(name) || !records_.at(name).rows) continue;
+      rounded.push_back(
+          {&*records_.at(name).rows, parameters.at(name), channels, survey_.weights.at(name)});
+    }
+    if (rounded.empty()) return;
+    std::vector<float> nudges = choose_nudges(rounded, group.width);
+    std::map<std::string, Measurement>& tensors = survey_.found.tensors;
+    std::vector<float>& scales = tensors[names().of(*group.members[0].value)].scales;
+    scales.resize(group.width, 1);
+    for (size_t i = 0; i < group.width; ++i) {
+      if (group.is_bounded && scales[i] * nudges[i] < 1) nudges[i] = 1;
+      scales[i] *= nudges[i];
+    }
+    for (const auto& [value, channels] : group.members) {
+      Measurement& tensor = tensors[names().of(*value)];
+      for (std::vector<float>* numbers : {&tensor.means, &tensor.directions}) {
+        for (size_t i = 0; i < numbers->size(); ++i) {
+          (*numbers)[i] = with_few_digits((*numbers)[i] * nudges[channels[i % channels.size()]]);
+        }
       }
     }
+  }
+
+  ProductUsage usage_of(const Node& product) const {
+    constexpr double noise_of_weights = 1e-4;
+    constexpr double multiply_adds_per_conversion = 32;
+    ProductUsage usage = {work_of(product, survey_), noise_of_weights};
+    for (const Value* value : {&product.input(0), &product.output()}) {
+      const auto record = records_.find(names().of(*value));
+      if (record == records_.end() || record->second.histogram.is_empty()) continue;
+      const auto [low, high] = *survey_.found.tensors.at(record->first).range;
+      usage.work += multiply_adds_per_conversion * record->second.unscaled->elements();
+      usage.noise +=
+          std::pow((high - low) / 255.0, 2) / 12 / record->second.histogram.mean_square();
+    }
+    return usage;
   }
 
   const IntegerTrials& trials_;
   Countdown countdown_;
-  /// This one stays as the optimizer left it.
-  Draft plain_;
-  IntegerScope scope_;
-  std::map<std::string, ChannelStatistics> channels_;
-  IntegerOptions found_;
-  std::map<std::string, Usage> usages_;
-  /// They are those with all products in 8 bits.
-  std::vector<ByteForm> forms_;
-  /// The values that have had their chance of factors.
-  std::set<const Value*> settled_;
-  std::vector<ScaledCopy> copies_;
+  Survey survey_;
+  std::map<std::string, Record> records_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Measures all that 8-bit activations need, in two passes over the samples.
 //
-// The first pass takes each channel's extremes and moments, from which come the factors that even
-// out the channels. The second takes histograms of the tensors so scaled, for their ranges.
+// The first is the survey. The second takes histograms of the tensors as that has scaled them, for
+// their ranges, and the means and directions that the weights' rounding is to respect.
 #pragma once
 
 #include <map>
@@ -11,17 +11,18 @@
 
 namespace pith::calibrate {
 
-/// What a tensor means for speed and accuracy.
-struct Usage {
-  /// How many elements all samples together gave it.
-  double elements = 0;
-  /// The variance of its rounding error, over its own mean square.
-  double noise = 0;
+/// What 8 bits mean for a product's speed and accuracy.
+struct ProductUsage {
+  /// The time that it loses in a wider type, in multiply-adds on all samples.
+  double work;
+  /// The variances of its tensors' rounding errors, over their mean squares.
+  double noise;
 };
 
 struct Measurements {
   std::map<std::string, Measurement> tensors;
-  std::map<std::string, Usage> usages;
+  /// These are by the names of nodes.
+  std::map<std::string, ProductUsage> products;
 };
 
 Measurements measure_tensors(const IntegerTrials& trials, const ShowProgress& show);

@@ -1,7 +1,6 @@
 #include "tools/calibrate/probes.h"
 
 #include "converter/pith/loading.h"
-#include "optimizer/ir/builder.h"
 
 namespace pith::calibrate {
 namespace {
@@ -12,8 +11,7 @@ constexpr const char* probe_name = "Probe";
 }  // namespace
 
 void Probes::watch(Value& value, Observer observer) {
-  Builder builder(value.producer() != nullptr ? *value.producer()->next()
-                                              : *value.region()->first());
+  Builder builder = builder_after(value);
   builder.emit_custom({builder.cast(value, ElementType::f32)},
                       {{"domain", std::string(probe_domain)},
                        {"name", std::string(probe_name)},
@@ -30,6 +28,11 @@ void Probes::bind(Session& session) {
   };
   if (observers_.empty()) return;
   require(session.bind(probe_domain, probe_name, probe, this), "cannot watch the layers");
+}
+
+Builder builder_after(const Value& value) {
+  return Builder(value.producer() != nullptr ? *value.producer()->next()
+                                             : *value.region()->first());
 }
 
 void run_sample(verify::Runner& runner, const verify::DataSet& sample) {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "optimizer/ir/graph.h"
+#include "optimizer/ir/builder.h"
 #include "tools/verify/inputs/given_sets.h"
 #include "tools/verify/runtimes/runner.h"
 
@@ -25,6 +25,9 @@ class Probes {
  private:
   std::vector<Observer> observers_;
 };
+
+/// Returns a builder that adds nodes just after a computed value is made.
+Builder builder_after(const Value& value);
 
 /// Runs a model that is not rounded, so that a failure is the sample's. Throws an `Error`.
 void run_sample(verify::Runner& runner, const verify::DataSet& sample);

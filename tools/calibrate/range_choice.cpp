@@ -9,10 +9,10 @@
 namespace pith::calibrate {
 namespace {
 
-/// The tails are this share of the values at each end, and are stretched by this factor.
+/// The tails are this share of the values at each end. Full doubt stretches them by this factor.
 constexpr double tail_share = 0.01;
-constexpr double stretch = 1.5;
-/// Clipping errs to one side, and where the values matter most, while rounding errors cancel.
+constexpr double stretch = 2;
+/// Only some inputs have such tails, and a strong response that is clipped is still strong.
 constexpr double clipping_weight = 0.25;
 
 /// A histogram's bins that hold values, in order.
@@ -21,14 +21,14 @@ struct Points {
   std::vector<double> counts;
 };
 
-Points with_longer_tails(const Histogram& histogram) {
+Points with_longer_tails(const Histogram& histogram, double doubt) {
   Points points;
   for (int bin = 0; bin < Histogram::bins; ++bin) {
     if (histogram.counts[bin] == 0) continue;
     // The outer edge stands for a bin, so that a range that ends there holds all of it.
     const auto outer = static_cast<float>(histogram.edge(bin + (bin >= Histogram::bins / 2)));
     points.places.push_back(std::clamp(outer, histogram.extremes.low, histogram.extremes.high));
-    points.counts.push_back(static_cast<double>(histogram.counts[bin]));
+    points.counts.push_back(histogram.counts[bin]);
   }
   std::vector<double> below(points.counts.size());
   std::partial_sum(points.counts.begin(), points.counts.end(), below.begin());
@@ -38,7 +38,7 @@ Points with_longer_tails(const Histogram& histogram) {
   const float low = std::min(quantile(tail_share), 0.0F);
   const float high = std::max(quantile(1 - tail_share), 0.0F);
   for (float& place : points.places) {
-    place += static_cast<float>(stretch - 1) * (place - std::clamp(place, low, high));
+    place += static_cast<float>((stretch - 1) * doubt) * (place - std::clamp(place, low, high));
   }
   return points;
 }
@@ -110,8 +110,8 @@ Reading Reading::of(const Value& value) {
   return {.keeps_peaks = is_answer(value)};
 }
 
-ValueRange least_error_range(const Histogram& histogram, const Reading& reading) {
-  const Points points = with_longer_tails(histogram);
+ValueRange least_error_range(const Histogram& histogram, const Reading& reading, double doubt) {
+  const Points points = with_longer_tails(histogram, doubt);
   const std::vector<float>& places = points.places;
   const Errors errors(points, reading.activation,
                       (histogram.extremes.high - histogram.extremes.low) / 512);

@@ -19,7 +19,7 @@ struct Reading {
   bool keeps_peaks = false;
 };
 
-/// The histogram may not be empty.
-ValueRange least_error_range(const Histogram& histogram, const Reading& reading);
+/// The histogram may not be empty. See `ChannelStatistics::doubt`.
+ValueRange least_error_range(const Histogram& histogram, const Reading& reading, double doubt);
 
 }  // namespace pith::calibrate

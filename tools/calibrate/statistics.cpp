@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 namespace pith::calibrate {
 namespace {
@@ -78,6 +79,22 @@ double Excerpt::error_from(const Excerpt& expected) const {
   return gaps > 0 ? std::sqrt(gaps / squares) : 0;
 }
 
+void RowExcerpt::add(std::span<const float> values) {
+  for (size_t first = 0; first < values.size(); first += width, ++seen) {
+    // Each stretch of rows gives another of its own, so as to fall into step with no picture's
+    // width.
+    if (seen % stride != seen / stride * 40503 % stride) continue;
+    elements.insert(elements.end(), &values[first], &values[first] + width);
+  }
+}
+
+double median_above_zero(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return !(value > 0); });
+  if (values.empty()) return 1;
+  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+  return values[values.size() / 2];
+}
+
 ChannelStatistics::ChannelStatistics(size_t channels)
     : lows(channels), highs(channels), sums_(channels), squares_(channels) {}
 
@@ -124,6 +141,16 @@ std::optional<ValueRange> ChannelStatistics::range() const {
   return is_usable ? std::optional(all) : std::nullopt;
 }
 
+double ChannelStatistics::row_power() const {
+  return std::accumulate(squares_.begin(), squares_.end(), 0.0) / rows_;
+}
+
+double ChannelStatistics::doubt() const {
+  // Neighbouring positions are far from independent.
+  constexpr double telling_rows = 4000;
+  return std::sqrt(telling_rows / (telling_rows + rows_));
+}
+
 double ChannelStatistics::share_of_rows() const {
   return row_squares_ / rows_ /
          std::pow(double{std::ranges::max(highs)} - std::ranges::min(lows), 2);
@@ -133,8 +160,8 @@ double Histogram::mean_square() const {
   double squares = 0;
   double all = 0;
   for (int bin = 0; bin < bins; ++bin) {
-    squares += static_cast<double>(counts[bin]) * std::pow(edge(bin) + width_ / 2, 2);
-    all += static_cast<double>(counts[bin]);
+    squares += counts[bin] * std::pow(edge(bin) + width_ / 2, 2);
+    all += counts[bin];
   }
   return squares / all;
 }
@@ -142,7 +169,7 @@ double Histogram::mean_square() const {
 void Histogram::widen_to(float magnitude) {
   if (width_ == 0) width_ = std::ldexp(4.0 / bins, std::ilogb(magnitude));
   for (; edge(bins - 1) <= magnitude; width_ *= 2) {
-    std::vector<int64_t> merged(bins);
+    std::vector<double> merged(bins);
     for (int bin = 0; bin < bins; ++bin) merged[bins / 4 + bin / 2] += counts[bin];
     counts = std::move(merged);
   }
@@ -159,16 +186,20 @@ void Histogram::add(std::span<const float> values) {
   using Places = int32_t __attribute__((vector_size(16)));
   constexpr Places spare = {bins, bins + 1, bins + 2, bins + 3};
   counts.resize(bins + lanes);
-  int64_t* const tally = counts.data();
-  for (size_t i = 0; i < values.size(); i += lanes) {
-    const Lanes x = load(&values[i], values.size() - i);
-    const Places is_counted = (x < 0) | (x > 0);
-    const Places found = __builtin_convertvector((is_counted ? x : 0) * inverse + bins / 2, Places);
-    const Places places = is_counted ? found : spare;
-    ++tally[places[0]];
-    ++tally[places[1]];
-    ++tally[places[2]];
-    ++tally[places[3]];
+  double* const tally = counts.data();
+  const size_t width = weights.empty() ? values.size() : weights.size();
+  for (size_t row = 0; row + width <= values.size(); row += width) {
+    for (size_t i = 0; i < width; i += lanes) {
+      const Lanes x = load(&values[row + i], width - i);
+      const Lanes weight = weights.empty() ? Lanes{} + 1 : load(&weights[i], width - i);
+      const Places is_counted = (x < 0) | (x > 0);
+      const Lanes place = (is_counted ? x : 0) * inverse + bins / 2;
+      const Places places = is_counted ? __builtin_convertvector(place, Places) : spare;
+      tally[places[0]] += weight[0];
+      tally[places[1]] += weight[1];
+      tally[places[2]] += weight[2];
+      tally[places[3]] += weight[3];
+    }
   }
   counts.resize(bins);
 }

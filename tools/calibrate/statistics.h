@@ -30,6 +30,20 @@ struct Excerpt {
   std::vector<float> elements;
 };
 
+/// Some hundreds of a tensor's rows, which are spread evenly over all that it has had.
+struct RowExcerpt {
+  void add(std::span<const float> values);
+
+  size_t width;
+  /// One row in so many is kept.
+  size_t stride;
+  size_t seen = 0;
+  std::vector<float> elements = {};
+};
+
+/// Returns 1 if all are 0.
+double median_above_zero(std::vector<double> values);
+
 /// The extremes and moments of each entry of a tensor's last axis. The extremes include zero.
 class ChannelStatistics {
  public:
@@ -42,7 +56,13 @@ class ChannelStatistics {
   /// Returns the mean square of a row's range, over the square of the whole tensor's.
   double share_of_rows() const;
 
+  /// Returns from 0 to 1 how little the rows so far tell of the extremes that other inputs give.
+  double doubt() const;
+
   size_t size() const { return lows.size(); }
+  double rows() const { return rows_; }
+  /// Returns the sum of the channels' mean squares.
+  double row_power() const;
   double elements() const { return rows_ * static_cast<double>(size()); }
   double mean(size_t channel) const { return sums_[channel] / rows_; }
   double mean_square(size_t channel) const { return squares_[channel] / rows_; }
@@ -70,7 +90,9 @@ class Histogram {
   /// Returns where a bin starts. The last one ends where that of the index `bins` would.
   double edge(int bin) const { return (bin - bins / 2) * width_; }
 
-  std::vector<int64_t> counts = std::vector<int64_t>(bins);
+  /// How much a value of each channel counts. All count 1 if it is empty.
+  std::vector<float> weights;
+  std::vector<double> counts = std::vector<double>(bins);
   ValueRange extremes;
 
  private:

@@ -1,5 +1,7 @@
 #include "tools/cli/calibration.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -94,6 +96,14 @@ class Calibrator {
     found_.activations =
         calibrate::calibrate_activations(source_, backend_for(FLAGS_output), options_,
                                          {samples_, min_cosine_, may_widen}, checks_.progress);
+    constexpr double poor_cosine = 0.95;
+    const double cosine = found_.activations->cosine.value_or(1);
+    if (min_cosine_ || most_bytes_ || cosine >= poor_cosine) return;
+    checks_.progress("");
+    warn(
+        fmt::format("in 8 bits a sample keeps a cosine of only {:.3f}; --activations auto with "
+                    "--min-cosine widens the layers that cost it",
+                    cosine));
   }
 
   /// The weights come first, with half of the cosine's budget. Ranges then take some bytes too.
@@ -134,6 +144,15 @@ class Calibrator {
 };
 
 }  // namespace
+
+std::optional<Accuracy> Calibration::accuracy() const {
+  std::optional<Accuracy> found;
+  if (precisions) found = {precisions->cosine, {}, precisions->causes()};
+  if (activations && activations->cosine) {
+    found = {*activations->cosine, activations->causes(), found.value_or(Accuracy()).weights};
+  }
+  return found;
+}
 
 Calibration calibrate_as_asked(const Arguments& arguments, verify::Options& checks) {
   return Calibrator(arguments, checks).run();

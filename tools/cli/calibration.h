@@ -13,6 +13,9 @@ namespace pith::cli {
 
 /// What each kind of calibration has found, if it was asked for.
 struct Calibration {
+  /// Returns nothing unless some calibration has traced the error to its causes.
+  std::optional<Accuracy> accuracy() const;
+
   std::optional<calibrate::HalfChoice> halves;
   std::optional<calibrate::PrecisionChoice> precisions;
   std::optional<calibrate::ActivationChoice> activations;

@@ -43,7 +43,7 @@ std::span<const Command> commands() {
        .summary = "Converts an ONNX model into a file for the device.",
        .example = "pith convert model.onnx -o model.pith --dim batch=1",
        .flags = with_json({flags_named({"output"}), conversion_flags(),
-                           flags_named({"samples", "max-mb", "save-plan", "verify"}),
+                           flags_named({"samples", "max-mb", "save-plan", "html", "verify"}),
                            verification_flags(),
                            flags_named({"threads", "depfile", "dump-ir", "hits"})}),
        .run = convert_command},

@@ -15,6 +15,7 @@
 #include "tools/cli/progress.h"
 #include "tools/cli/sources.h"
 #include "tools/inspect/model_report.h"
+#include "tools/page/page.h"
 #include "tools/report/text_layout.h"
 #include "tools/verify/runtimes/scratch.h"
 #include "tools/verify/verify.h"
@@ -65,6 +66,12 @@ void check_flags(const Arguments& arguments, const ConvertOptions& options) {
     if (arguments.has(flag.name) && !FLAGS_verify && !(calibrates && flag.name == "min-cosine")) {
       throw Error(ErrorKind::usage, "--{} needs --verify", flag.name);
     }
+  }
+  const auto is_output = [](const std::string& path) {
+    return !path.empty() && fs::weakly_canonical(path) == fs::weakly_canonical(FLAGS_output);
+  };
+  if (is_output(FLAGS_html) || is_output(FLAGS_save_plan)) {
+    throw Error(ErrorKind::usage, "--html and --save-plan need other paths than the output's");
   }
   if (arguments.has("max-mb") && !automatic) {
     throw Error(ErrorKind::usage, "--max-mb needs --weights auto");
@@ -166,6 +173,11 @@ Report convert_command(const Arguments& arguments) {
     return {findings, findings.failure};
   }
   if (!FLAGS_save_plan.empty()) save_plan(conversion, findings.options);
+  if (!FLAGS_html.empty()) {
+    check_not_overwritten(conversion.source.files, FLAGS_html, "page");
+    write_file(FLAGS_html, page_of_conversion(arguments.operands[0], findings.options, threads,
+                                              findings.calibration.accuracy()));
+  }
   if (depfile) depfile->commit(sources_of(arguments, conversion));
   findings.written = {std::move(conversion), describe_with_costs(FLAGS_output, threads),
                       FLAGS_hits};
