@@ -47,9 +47,10 @@ struct DepthwisePanel {
     PITH_UNROLL
     for (Words& sum : sums) sum = reload_words(start);
     const int32_t* tap = weights;
-    const int32_t* group = line.scratch + output * line.stride * panel_rows;
+    int64_t group = 0;
     do {
-      const int32_t* x = group;
+      const int32_t* x =
+          line.scratch + (group * line.positions + output * line.stride) * panel_rows;
       const int32_t* const end = tap + line.taps * panel_rows;
       do {
         const Words taps = load_words(tap);
@@ -63,8 +64,8 @@ struct DepthwisePanel {
         x += line.dilation * panel_rows;
         tap += panel_rows;
       } while (tap != end);
-      group += line.positions * panel_rows;
-    } while (tap != weights + line.groups * line.taps * panel_rows);
+      group = group + 1 < line.groups ? group + 1 : 0;
+    } while (tap != weights + weight_lines * panel_rows);
 
     const Words factors = load_words(multipliers);
     PITH_UNROLL
@@ -92,7 +93,7 @@ struct DepthwisePanel {
   }
 
   HWY_INLINE void run() const {
-    if (line.groups == 1 && line.taps == 3 && line.dilation == 1) return convolve_three();
+    if (weight_lines == 3 && line.taps == 3 && line.dilation == 1) return convolve_three();
     int64_t output = 0;
     for (; output + depthwise_outputs <= line.outputs; output += depthwise_outputs) {
       convolve<depthwise_outputs>(output);
@@ -104,6 +105,7 @@ struct DepthwisePanel {
   const Narrower& narrow;
   const int32_t* start;
   const int32_t* weights;
+  int64_t weight_lines;
   const int32_t* multipliers;
   int8_t* y;
   int64_t channels;
@@ -119,6 +121,7 @@ void depthwise_int8(const Int8DepthwiseLine& given, const Int8Weights& given_wei
   const Int8Weights weights = given_weights;
   const Requantization to = requantization;
   const Narrower narrow(to.result);
+  const int64_t weight_lines = weights.columns / 4;
 
   const Words padding = splat_words(
       static_cast<int32_t>(static_cast<uint8_t>(to.x_zero) * 0x01010101U) ^ depthwise_flips);
@@ -141,11 +144,11 @@ void depthwise_int8(const Int8DepthwiseLine& given, const Int8Weights& given_wei
     }
     int32_t start[panel_rows];
     store_words(first_sums(to, weights.sums, channel), start);
-    const int32_t* const taps = weights.panels + channel * line.groups * line.taps;
     const DepthwisePanel<Extent> panel{line,
                                        narrow,
                                        start,
-                                       taps,
+                                       weights.panels + channel * weight_lines,
+                                       weight_lines,
                                        to.multipliers + channel,
                                        to.result.y + channel,
                                        weights.channels,

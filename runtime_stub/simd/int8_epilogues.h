@@ -7,27 +7,56 @@ namespace pith::runtime::PITH_TARGET {
 
 inline constexpr int64_t int8_channels = int8_panels * panel_rows;
 
-/// Makes bytes of a tile, where each panel has this much of its channels.
+HWY_INLINE bool has_offsets(const Encoding& encoding) {
+  return encoding.zero_points != nullptr || encoding.minimums != nullptr;
+}
+
+/// Makes bytes of the tiles from a channel on, where each panel has this much of its channels.
 template <class Extent>
-struct ToBytes {
+class ToBytes {
+ public:
+  ToBytes(const Int8Gemm& product, int64_t channel, Extent extent)
+      : narrow_(product.requantization->result),
+        multipliers_(product.requantization->multipliers + channel),
+        zero_points_(product.weights.encoding->zero_points),
+        rows_(product.row_scales),
+        y_(product.requantization->result.y + channel),
+        row_step_(product.weights.channels),
+        extent_(extent) {
+    if (zero_points_ != nullptr) zero_points_ += channel;
+  }
+
   template <int rows, int panels>
-  HWY_INLINE void operator()(int64_t row, const TileSums<rows, panels>& sums) const {
+  HWY_INLINE void operator()(int64_t row, TileSums<rows, panels> sums) const {
+    if (HWY_UNLIKELY(zero_points_ != nullptr)) {
+      PITH_UNROLL
+      for (int i = 0; i < rows * panels; ++i) {
+        const Words zeros = widen_bytes(zero_points_ + i % panels * panel_rows);
+        const Int32Vector input_sum = splat_word(rows_[row + i / panels].sum);
+        Words& sum = sums.of[i / panels][i % panels];
+        sum = words_of(
+            [&](int v) PITH_INLINE_LAMBDA { return sum.parts[v] - zeros.parts[v] * input_sum; });
+      }
+    }
     PITH_UNROLL
     for (int p = 0; p < panels; ++p) {
-      const Words factors = load_words(multipliers + p * panel_rows);
+      const Words factors = load_words(multipliers_ + p * panel_rows);
       PITH_UNROLL
       for (int r = 0; r < rows; ++r) {
-        extent.store(narrow(multiply_fixed(sums.of[r][p], factors)),
-                     y + (row + r) * row_step + p * panel_rows);
+        extent_.store(narrow_(multiply_fixed(sums.of[r][p], factors)),
+                      y_ + (row + r) * row_step_ + p * panel_rows);
       }
     }
   }
 
-  Narrower narrow;
-  const int32_t* multipliers;
-  int8_t* y;
-  int64_t row_step;
-  Extent extent;
+ private:
+  Narrower narrow_;
+  const int32_t* multipliers_;
+  const std::byte* zero_points_;
+  const Int8Row* rows_;
+  int8_t* y_;
+  int64_t row_step_;
+  Extent extent_;
 };
 
 /// What makes floats of the sums of one panel. It fuses no multiplication and addition, which the
@@ -53,8 +82,7 @@ class FloatPanel {
   /// The rows of `sums` are `int8_channels` apart.
   HWY_NOINLINE void finish(const Int8Gemm& product, int64_t first_row, int64_t rows,
                            const int32_t* sums) const {
-    const Encoding& encoding = *product.weights.encoding;
-    if (encoding.zero_points != nullptr || encoding.minimums != nullptr) {
+    if (has_offsets(*product.weights.encoding)) {
       finish_rows<true>(product, first_row, rows, sums);
     } else {
       finish_rows<false>(product, first_row, rows, sums);
@@ -62,7 +90,7 @@ class FloatPanel {
   }
 
  private:
-  template <bool has_offsets>
+  template <bool with_offsets>
   HWY_INLINE void finish_rows(const Int8Gemm& product, int64_t first_row, int64_t rows,
                               const int32_t* sums) const {
     const Words weight_sums = load_words(product.weights.sums + channel_);
@@ -78,9 +106,9 @@ class FloatPanel {
       for (int v = 0; v < panel_vectors; ++v) {
         const int64_t i = v * lanes;
         Int32Vector sum = hn::LoadU(int32s, sums + i) - weight_sums.parts[v] * zero;
-        if (has_offsets) sum = sum - hn::LoadU(int32s, zero_points_ + i) * splat_word(row->sum);
+        if (with_offsets) sum = sum - hn::LoadU(int32s, zero_points_ + i) * splat_word(row->sum);
         Vector value = hn::ConvertTo(floats, sum) * load(scales_ + i);
-        if (has_offsets) value = value + splat(static_cast<float>(row->sum)) * load(minimums_ + i);
+        if (with_offsets) value = value + splat(static_cast<float>(row->sum)) * load(minimums_ + i);
         values[v] = value * splat(row->scale.scale) + load(bias_ + i);
       }
       store_row(values, epilogue, output);

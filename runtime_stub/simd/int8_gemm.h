@@ -9,14 +9,25 @@
 
 #ifdef PITH_MATRIX_PRODUCT
 #include "runtime_stub/simd/int8_pair_tiles.h"
+#elif defined(PITH_BYTES_SATURATE)
+#include "runtime_stub/simd/int8_outliers.h"
 #endif
 
 namespace pith::runtime::PITH_TARGET {
 namespace {
 
+int64_t lines_of(const Int8Gemm& product) { return (product.weights.columns + 3) / 4; }
+
+/// Returns the bytes of a row in scratch memory.
+int64_t row_step_of(const Int8Gemm& product) {
+  return (product.weights.columns + int8_row_alignment - 1) & -int8_row_alignment;
+}
+
 /// Returns the inputs with the sign and in the parts that tiles take. They may be where they were.
 template <class Dots>
-TileInputs stage_inputs(const Int8Gemm& product, int64_t lines, int64_t row_step) {
+TileInputs stage_inputs(const Int8Gemm& product) {
+  const int64_t lines = lines_of(product);
+  const int64_t row_step = row_step_of(product);
   const bool flips = product.is_signed != takes_signed_inputs;
   if (!flips && Dots::parts == 1) return {product.inputs, product.input_step, 0};
   const Int32Vector flip = splat_word(flips ? sign_flips : 0);
@@ -55,52 +66,52 @@ void sum_inputs(const Int8Gemm& product) {
   }
 }
 
+/// Stands for `Outliers` where the tiles read all of the inputs.
+struct NoOutliers {
+  template <int panels>
+  void correct(Int8Tiles& /*job*/, int64_t /*channel*/) {}
+};
+
 template <class Dots>
 class Int8Product {
  public:
-  explicit Int8Product(const Int8Gemm& product)
-      : product_(product),
-        lines_((product.weights.columns + 3) / 4),
-        row_step_((4 * lines_ + int8_row_alignment - 1) / int8_row_alignment * int8_row_alignment),
-        inputs_(stage_inputs<Dots>(product, lines_, row_step_)) {}
+  Int8Product(const Int8Gemm& product, const TileInputs& inputs)
+      : product_(product), inputs_(inputs) {}
 
-  void run() const {
+  void run(auto&& outliers) const {
     int64_t channel = product_.first_channel / panel_rows * panel_rows;
-    while (channel < product_.last_channel) channel = run_panels(channel);
+    while (channel < product_.last_channel) channel = run_panels(channel, outliers);
   }
 
  private:
   /// Does as many panels from the one at `channel` on as a tile takes. Returns where they end.
   template <int panels = int8_panels>
-  int64_t run_panels(int64_t channel) const {
+  int64_t run_panels(int64_t channel, auto& outliers) const {
     const int64_t end = channel + panels * panel_rows;
     const bool is_whole = channel >= product_.first_channel && end <= product_.last_channel;
     if constexpr (panels > 1) {
-      if (!is_whole) return run_panels<panels / 2>(channel);
+      if (!is_whole) return run_panels<panels / 2>(channel, outliers);
     }
-    alignas(64) int32_t start[panels * panel_rows] = {};
-    const Int8Tiles job{inputs_, product_.weights.panels + channel * lines_, lines_, start};
+    const Int8Weights& weights = product_.weights;
     const Requantization* const to = product_.requantization;
+    alignas(64) int32_t start[panels * panel_rows] = {};
+    for (int64_t i = 0; to != nullptr && i < panels * panel_rows; i += panel_rows) {
+      store_words(first_sums(*to, weights.sums, channel + i), start + i);
+    }
+    Int8Tiles job{inputs_, weights.panels + channel * lines_of(product_), lines_of(product_),
+                  start};
+    outliers.template correct<panels>(job, channel);
+
     if (to == nullptr) {
       FloatPanel parameters[panels];
       for (int p = 0; p < panels; ++p) parameters[p].read(product_, channel + p * panel_rows);
       multiply<panels>(job, ToFloats{product_, parameters});
-      return end;
-    }
-
-    for (int64_t i = 0; i < panels * panel_rows; i += panel_rows) {
-      store_words(first_sums(*to, product_.weights.sums, channel + i), start + i);
-    }
-    const auto to_bytes = [&]<class Extent>(Extent extent) {
-      return ToBytes<Extent>{Narrower(to->result), to->multipliers + channel,
-                             to->result.y + channel, product_.weights.channels, extent};
-    };
-    if (is_whole) {
-      multiply<panels>(job, to_bytes(WholePanel()));
+    } else if (is_whole) {
+      multiply<panels>(job, ToBytes(product_, channel, WholePanel()));
     } else {
-      const int64_t first = larger(product_.first_channel, channel);
-      const int64_t last = smaller(product_.last_channel, end);
-      multiply<1>(job, to_bytes(PartOfPanel{first - channel, last - channel}));
+      const PartOfPanel part{larger(product_.first_channel, channel) - channel,
+                             smaller(product_.last_channel, end) - channel};
+      multiply<1>(job, ToBytes(product_, channel, part));
     }
     return end;
   }
@@ -109,31 +120,38 @@ class Int8Product {
   void multiply(const Int8Tiles& job, const auto& finish) const {
 #ifdef PITH_MATRIX_PRODUCT
     if (pairs_.rows > 0) pairs_.multiply(job, finish);
-    if (pairs_.rows < product_.rows)
+    if (pairs_.rows < product_.rows) {
       multiply_tiles<Dots, 1, 2>(job, pairs_.rows, product_.rows, finish);
+    }
 #else
     multiply_tiles<Dots, panels>(job, 0, product_.rows, finish);
 #endif
   }
 
   const Int8Gemm& product_;
-  int64_t lines_;
-  int64_t row_step_;
   TileInputs inputs_;
 #ifdef PITH_MATRIX_PRODUCT
-  PairedOperands pairs_{inputs_, product_.rows, lines_, row_step_,
-                        product_.scratch + product_.rows * row_step_};
+  PairedOperands pairs_{inputs_, product_.rows, lines_of(product_), row_step_of(product_),
+                        product_.scratch + product_.rows * row_step_of(product_)};
 #endif
 };
+
+template <class Dots>
+void multiply_by(const Int8Gemm& product) {
+  Int8Product<Dots>(product, stage_inputs<Dots>(product)).run(NoOutliers());
+}
 
 }  // namespace
 
 void gemm_int8(const Int8Gemm& product) {
-  const Encoding& encoding = *product.weights.encoding;
-  const bool has_offsets = encoding.zero_points != nullptr || encoding.minimums != nullptr;
-  if (has_offsets) sum_inputs(product);
-  if (product.weights.are_small) return Int8Product<ByteDots>(product).run();
-  Int8Product<ExactDots>(product).run();
+  if (has_offsets(*product.weights.encoding)) sum_inputs(product);
+#ifdef PITH_BYTES_SATURATE
+  if (product.weights.are_small) return multiply_by<ByteDots>(product);
+  if (Outliers outliers; outliers.split(product, lines_of(product), row_step_of(product))) {
+    return Int8Product<ByteDots>(product, outliers.places).run(outliers);
+  }
+#endif
+  multiply_by<ExactDots>(product);
 }
 
 }  // namespace pith::runtime::PITH_TARGET

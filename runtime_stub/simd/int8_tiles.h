@@ -21,8 +21,9 @@ struct Int8Tiles {
   const int32_t* weights;
   /// How many words of a row, and so lines of a panel, there are.
   int64_t lines;
-  /// What each channel's sum starts from.
+  /// What each channel's sum starts from, and how far that lies from one row's to the next's.
   const int32_t* start;
+  int64_t start_step = 0;
 };
 
 template <int rows, int panels>
@@ -62,7 +63,8 @@ HWY_INLINE TileSums<rows, panels> multiply_tile(const Int8Tiles& job, int64_t ro
   TileSums<rows, panels> sums;
   PITH_UNROLL
   for (int i = 0; i < rows * panels; ++i) {
-    sums.of[i / panels][i % panels] = reload_words(job.start + i % panels * panel_rows);
+    const int64_t own = PITH_NEON ? 0 : (row + i / panels) * job.start_step;
+    sums.of[i / panels][i % panels] = reload_words(job.start + own + i % panels * panel_rows);
   }
 
   const int64_t panel_words = job.lines * panel_rows;

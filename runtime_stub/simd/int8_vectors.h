@@ -111,6 +111,25 @@ class Narrower {
   int16x8_t zero_;
   int8x16_t low_;
   int8x16_t high_;
+#elif HWY_TARGET == HWY_AVX2
+  HWY_INLINE explicit Narrower(const Int8Result& result)
+      : zero_(_mm256_set1_epi16(result.zero)),
+        low_(_mm_set1_epi8(result.low)),
+        high_(_mm_set1_epi8(result.high)) {}
+
+  HWY_INLINE Bytes operator()(const Words& words) const {
+    const __m256i levels =
+        _mm256_adds_epi16(_mm256_packs_epi32(words.parts[0].raw, words.parts[1].raw), zero_);
+    const __m128i bytes =
+        _mm_packs_epi16(_mm256_castsi256_si128(levels), _mm256_extracti128_si256(levels, 1));
+    const __m128i ordered = _mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0));
+    return __builtin_bit_cast(Bytes, _mm_min_epi8(_mm_max_epi8(ordered, low_), high_));
+  }
+
+ private:
+  __m256i zero_;
+  __m128i low_;
+  __m128i high_;
 #else
   HWY_INLINE explicit Narrower(const Int8Result& result)
       : zero_(splat_word(result.zero)),

@@ -49,6 +49,7 @@ struct Int8Weights {
 
 /// Beyond this, a sum might not fit 32 bits.
 inline constexpr int64_t most_int8_columns = INT32_MAX / (255 * 255);
+inline constexpr int64_t most_int8_rows = 192;
 /// A row of inputs is read up to a multiple of this many bytes.
 inline constexpr int64_t int8_row_grain = 8;
 /// The step of rows in scratch memory is a multiple of this.
@@ -66,6 +67,7 @@ struct Int8Gemm {
   int64_t input_step;
   int64_t rows;
   bool is_signed;
+  Int8Row* row_scales;
   /// It holds `2 * rows + panel_rows` aligned rows.
   uint8_t* scratch;
 
@@ -73,11 +75,10 @@ struct Int8Gemm {
   int64_t first_channel;
   int64_t last_channel;
 
-  /// If this is present the results are bytes, and the weights must have no offsets.
+  /// If this is present the results are bytes, and the weights must have no minimums.
   const Requantization* requantization = nullptr;
   /// Otherwise they are floats, and the first channel must start a panel. The activation is left to
   /// the caller.
-  Int8Row* row_scales = nullptr;
   Epilogue<float> epilogue = {};
 };
 

@@ -10,7 +10,10 @@ FLOAT_FREE = {"quantize": 1, "dequantize": 1}
 
 
 class Quantized(Graph):
-    """Puts each result on a grid of its own, as a static quantizer does."""
+    """Puts each result on a grid of its own, as a static quantizer does.
+
+    With uint8, the weights have zero points too.
+    """
 
     def __init__(self, kind=np.int8):
         super().__init__()
@@ -30,7 +33,15 @@ class Quantized(Graph):
         depth = np.prod(shape) / channels
         scales = f32(self.random.uniform(0.5, 1, channels) / 70 / np.sqrt(depth))
         integers = self.random.integers(-128, 128, shape).astype(np.int8)
-        weights = self.add("DequantizeLinear", integers, scales, axis=axis)
+        zeros = None
+        if self.kind == np.uint8:
+            integers, zeros = (
+                integers.view(np.uint8),
+                self.random.integers(120, 136, channels, "u1"),
+            )
+            zeros[:2] = 0, 255
+            scales[:2] /= 50
+        weights = self.add("DequantizeLinear", integers, scales, zeros, axis=axis)
         steps = self.random.integers(-3000, 3000, channels).astype(np.int32)
         bias = self.add("DequantizeLinear", steps, scales * self.scale_of[x], axis=0)
         return self.add(op, x, weights, bias, **attributes)
@@ -83,8 +94,9 @@ def test_convolutions(kind, x, weights, attributes, op):
         ((7,), {"strides": [3], "pads": [2, 3]}),
     ],
 )
-def test_transposed_convolutions(window, attributes):
-    graph = Quantized()
+@pytest.mark.parametrize("kind", [np.int8, np.uint8])
+def test_transposed_convolutions(kind, window, attributes):
+    graph = Quantized(kind)
     x = graph.input(2, 6, *(7, 9)[: len(window)])
     y = graph.product("ConvTranspose", x, (6, 5, *window), axis=1, **attributes)
     assert_on_bytes(graph.check(y), "integer_conv")

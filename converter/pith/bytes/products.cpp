@@ -28,7 +28,7 @@ std::vector<int64_t> list_or(const Attributes& attributes, std::string_view name
   return given.empty() ? std::vector(count, usual) : std::vector(given.begin(), given.end());
 }
 
-/// Symmetric bytes with a scale for each output channel, and the bias.
+/// Signed bytes with a scale and a zero point for each output channel, and the bias.
 struct Filters {
   static std::optional<Filters> of(const Node& product) {
     const Constant* weights = product.input(1).constant();
@@ -38,18 +38,19 @@ struct Filters {
       return {};
     }
     const Quantization& quantization = *weights->quantization();
-    const std::optional<Constant>& zeros = quantization.zero_points;
-    const int64_t middle = quantization.integers.element() == u8 ? 128 : 0;
-    const bool is_symmetric =
-        zeros ? zeros->is_uniform() && zeros->integer(0) == middle : middle == 0;
-    if (!is_symmetric || quantization.minimums) return {};
+    if (quantization.minimums) return {};
+    const int middle = quantization.integers.element() == u8 ? 128 : 0;
 
     Filters filters{weights->shape(), std::vector<int8_t>(weights->count())};
     quantization.integers.read(0, weights->count(), filters.bytes.data());
     for (int8_t& byte : filters.bytes) byte = static_cast<int8_t>(byte - middle);
     const std::vector<double> scales = quantization.scales.reals();
+    const std::vector<int64_t> zeros = quantization.zero_points
+                                           ? quantization.zero_points->integers()
+                                           : std::vector<int64_t>(scales.size());
     for (int64_t row = 0; row < filters.rows(); ++row) {
       filters.scales.push_back(static_cast<float>(scales[row / quantization.block[0]]));
+      filters.zeros.push_back(static_cast<int8_t>(zeros[row / quantization.block[0]] - middle));
     }
     filters.bias =
         bias != nullptr ? bias->constant()->reals() : std::vector<double>(filters.rows());
@@ -70,10 +71,28 @@ struct Filters {
     for (int64_t row = 0; row < result.rows(); ++row) {
       const int64_t source = row % rows();
       result.scales.push_back(scales[source]);
+      result.zeros.push_back(zeros[source]);
       result.bias.push_back(bias[source]);
       for (int64_t column = 0; column < width; ++column) {
-        if (const std::optional<int64_t> old = column_of(row, column)) {
-          result.bytes[row * width + column] = bytes[source * columns() + *old];
+        const std::optional<int64_t> old = column_of(row, column);
+        result.bytes[row * width + column] = old ? bytes[source * columns() + *old] : zeros[source];
+      }
+    }
+    return result;
+  }
+
+  /// Returns filters without zero points, each row of which is two terms that add up to the old
+  /// one, or only that. A weight of 255 has no such terms, so a row that could have one is negated.
+  Filters as_terms() const {
+    if (std::ranges::count(zeros, 0) == rows()) return *this;
+    Filters result{shape, {}, scales, std::vector<int8_t>(rows()), bias};
+    result.shape[1] *= 2;
+    for (int64_t row = 0; row < rows(); ++row) {
+      const int sign = zeros[row] == INT8_MIN ? -1 : 1;
+      result.scales[row] *= static_cast<float>(sign);
+      for (const int term : {0, 1}) {
+        for (const int8_t byte : std::span(bytes).subspan(row * columns(), columns())) {
+          result.bytes.push_back(static_cast<int8_t>((sign * (byte - zeros[row]) + term) >> 1));
         }
       }
     }
@@ -83,7 +102,8 @@ struct Filters {
   /// Rounds a row's weights again, to a larger scale.
   void coarsen(int64_t row, float scale) {
     for (int8_t& byte : std::span(bytes).subspan(row * columns(), columns())) {
-      byte = static_cast<int8_t>(std::lround(byte * double{scales[row]} / scale));
+      byte = static_cast<int8_t>(std::lround((byte - zeros[row]) * double{scales[row]} / scale) +
+                                 zeros[row]);
     }
     scales[row] = scale;
   }
@@ -92,12 +112,14 @@ struct Filters {
     Shape block = shape;
     Shape counts(shape.size(), 1);
     std::swap(block[0], counts[0]);
-    return Constant::dequantized({Constant::of(shape, bytes), block, Constant::of(counts, scales)});
+    return Constant::dequantized({Constant::of(shape, bytes), block, Constant::of(counts, scales),
+                                  Constant::of(counts, zeros)});
   }
 
   Shape shape;
   std::vector<int8_t> bytes;
   std::vector<float> scales = {};
+  std::vector<int8_t> zeros = {};
   std::vector<double> bias = {};
 };
 
@@ -217,7 +239,7 @@ class ProductEmitter {
     };
     const std::optional<Formula> y = emit_product(
         Op::integer_depthwise, is_line ? x.unsqueeze({1}) : x,
-        filters.rearranged({filters.rows(), divide_up(height, 4), width, 4}, column_of),
+        filters.rearranged({filters.rows(), divide_up(height, 4), width, 4}, column_of).as_terms(),
         {{"window", std::vector{height, width}},
          for_image("strides", 1, 1),
          for_image("dilations", 1, 1),
@@ -229,7 +251,7 @@ class ProductEmitter {
   std::optional<Formula> emit_product(Op op, const Formula& x, Filters filters,
                                       const Attributes& window) const {
     if (filters.columns() > runtime::most_int8_columns) return {};
-    const double room = INT32_MAX - 255.0 * 128 * static_cast<double>(filters.columns());
+    const double room = INT32_MAX - 255.0 * 255 * static_cast<double>(filters.columns());
     const int64_t padded = panel_count(filters.rows()) * panel_rows;
     std::vector<int32_t> bias(padded);
     std::vector<int32_t> multipliers(padded);

@@ -64,6 +64,14 @@ struct Im2col {
 
 }  // namespace
 
+void Int8Inputs::list_scales(Interval rows, Int8Row* list) const {
+  for (int64_t row = rows.first; row < rows.last;) {
+    const int64_t count = std::min(rows.last - row, rows_per_scale - row % rows_per_scale);
+    list = std::fill_n(list, count, Int8Row{scale_of(row)});
+    row += count;
+  }
+}
+
 bool has_int8_panels(const Tensor& weights) {
   if (weights.encoding == nullptr) return false;
   const int64_t columns = Matrix::of(weights).columns;
@@ -98,11 +106,12 @@ Status multiply_bytes(const KernelCall& call, const Int8Inputs& inputs, const In
   const int64_t row_step = divide_up(weights.columns, int8_row_alignment) * int8_row_alignment;
   const int64_t affordable = block_bytes / row_step / tile_rows * tile_rows;
   const int64_t block_rows =
-      std::min(std::clamp(affordable, least_block_rows, most_block_rows), window.positions());
+      std::min(std::clamp(affordable, least_block_rows, most_int8_rows), window.positions());
   PerWorker<Tap> taps;
+  PerWorker<Int8Row> scales;
   PerWorker<uint8_t> copies;
   PerWorker<uint8_t> scratch;
-  if (!taps.allocate(context, weights.columns / depth) ||
+  if (!taps.allocate(context, weights.columns / depth) || !scales.allocate(context, block_rows) ||
       !copies.allocate(context, is_in_place ? 0 : block_rows * row_step) ||
       !scratch.allocate(context, (2 * block_rows + panel_rows) * row_step)) {
     return Status::out_of_memory();
@@ -111,10 +120,12 @@ Status multiply_bytes(const KernelCall& call, const Int8Inputs& inputs, const In
   const Im2col im2col{window,          inputs,   depth,
                       weights.columns, row_step, simd::copy_rows[context.cpu]};
   const auto task = [&](int64_t, Interval rows, Interval channels, size_t worker) {
+    inputs.list_scales(rows, scales[worker]);
     Int8Gemm block{.inputs = copies[worker],
                    .input_step = is_in_place ? x_channels : row_step,
                    .rows = rows.size(),
                    .is_signed = inputs.scales->is_signed,
+                   .row_scales = scales[worker],
                    .scratch = scratch[worker],
                    .weights = weights,
                    .last_channel = channels.first};
@@ -127,7 +138,7 @@ Status multiply_bytes(const KernelCall& call, const Int8Inputs& inputs, const In
       } else {
         im2col.copy(rows, group * depth, taps[worker], copies[worker]);
       }
-      finish(block, rows, worker);
+      finish(block, rows);
     }
   };
   // One instruction does four columns.

@@ -18,6 +18,7 @@ void require_panel_list(ShapeRule& rule, size_t operand);
 
 struct Int8Inputs {
   const Int8Parameters& scale_of(int64_t row) const { return scales[row / rows_per_scale]; }
+  void list_scales(Interval rows, Int8Row* list) const;
 
   const uint8_t* bytes = nullptr;
   const Int8Parameters* scales = nullptr;
@@ -25,9 +26,8 @@ struct Int8Inputs {
 };
 
 /// Says where a block's results go, and runs it.
-using FinishBlock = FunctionRef<void(Int8Gemm& block, Interval rows, size_t worker)>;
+using FinishBlock = FunctionRef<void(Int8Gemm& block, Interval rows)>;
 
-/// A block has at most `most_block_rows`.
 Status multiply_bytes(const KernelCall& call, const Int8Inputs& inputs, const Int8Weights& stored,
                       FinishBlock finish);
 

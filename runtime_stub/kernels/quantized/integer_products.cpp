@@ -38,7 +38,9 @@ void integer_depthwise_shape(ShapeRule& rule) {
   const auto window = rule.attributes().integers("window");
   if (!rule.require(window.size() == 2, "its window must have two axes")) return;
   const Sizes weights = rule.shape(operand::weights, 4);
-  const Sizes fitting = {shape.back(), divide_up(window[0], 4), window[1], 4};
+  const Sizes fitting = {shape.back(), weights[1], window[1], 4};
+  rule.require(less(0, weights[1]) & equal(floor_mod(weights[1], divide_up(window[0], 4)), 0),
+               "the weights {} are no whole terms of the window", {weights});
   for (size_t axis = 0; axis < fitting.size(); ++axis) {
     rule.same(weights[axis], fitting[axis], "the weights' sizes and those that the window needs");
   }
@@ -49,9 +51,8 @@ void integer_depthwise_shape(ShapeRule& rule) {
 struct IntegerProduct {
   Status read(const KernelCall& call) {
     const Tensor& stored = call.input(operand::weights);
-    if (!has_int8_panels(stored) || stored.encoding->zero_points != nullptr ||
-        stored.encoding->minimums != nullptr) {
-      return Status::error(StatusCode::unsupported, "its weights must be symmetric bytes");
+    if (!has_int8_panels(stored) || stored.encoding->minimums != nullptr) {
+      return Status::error(StatusCode::unsupported, "its weights must be stored as bytes");
     }
     weights = int8_weights(stored, &call.input(operand::weight_sums));
     whole = {call.input(operand::bias).as<const int32_t>(),
@@ -75,7 +76,7 @@ Status run_gemm(const KernelCall& call) {
   PITH_TRY(product.read(call));
   const Int8Parameters scale{.zero_point = static_cast<uint8_t>(product.whole.x_zero),
                              .is_signed = true};
-  const auto finish = [&](Int8Gemm& block, Interval rows, size_t) {
+  const auto finish = [&](Int8Gemm& block, Interval rows) {
     const Requantization requantization = product.from_position(rows.first);
     block.requantization = &requantization;
     simd::gemm_int8[call.context.cpu](block);
@@ -92,6 +93,9 @@ class IntegerDepthwise {
   Status run() {
     KernelContext& context = call_.context;
     PITH_TRY(product_.read(call_));
+    if (product_.weights.encoding->zero_points != nullptr) {
+      return Status::error(StatusCode::unsupported, "its weights must have no zero points");
+    }
     const int64_t positions = span_of(std::min(along_.outputs, most_outputs));
     const int64_t zero_count = std::min(positions, along_.inputs) * channels() + panel_rows;
     // The microkernel reads to the end of a panel, so the last lines may need a copy with room.

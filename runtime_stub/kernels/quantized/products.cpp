@@ -108,12 +108,8 @@ Status multiply(const KernelCall& call, int64_t parts) {
   }
 
   const Epilogue whole = read_epilogue<float>(call);
-  return multiply_bytes(call, inputs, weights, [&](Int8Gemm& block, Interval rows, size_t) {
-    std::array<Int8Row, most_block_rows> scales;
-    for (int64_t row = 0; row < block.rows; ++row)
-      scales[row] = {inputs.scale_of(rows.first + row)};
+  return multiply_bytes(call, inputs, weights, [&](Int8Gemm& block, Interval rows) {
     const int64_t first = rows.first * weights.channels;
-    block.row_scales = scales.data();
     block.epilogue = {whole.result + first, whole.bias,
                       whole.residual != nullptr ? whole.residual + first : nullptr};
     simd::gemm_int8[context.cpu](block);

@@ -111,6 +111,20 @@ TEST(BytesToBytes, DenseIsExactOnEveryTile) {
   }
 }
 
+TEST(BytesToBytes, DenseIsExactWhereFewInputsAreFarFromZero) {
+  Dice dice;
+  for (const int64_t zero : {-128, -90, 0, 70, 127}) {
+    const OwnedTensor x = random_bytes(dice, {31, 140});
+    const int64_t middle = std::clamp<int64_t>(zero, -64, 64);
+    for (int8_t& byte : std::span(x.as<int8_t>(), x.count())) {
+      if (dice.between(0, 80) > 0) byte = static_cast<int8_t>(middle + byte / 2);
+    }
+    const OwnedTensor weights = random_bytes(dice, {100, 140});
+    check_product(dice, Op::integer_dense, x, zero, weights, {},
+                  run(Op::matmul, {centred(x, zero), centred(weights)}, {{"transpose_b", true}}));
+  }
+}
+
 TEST(BytesToBytes, DenseIsExactOnBothSidesOfSevenBits) {
   Dice dice;
   const OwnedTensor x = tensor({7, 8}, std::vector<int8_t>(56, 127));
