@@ -44,10 +44,13 @@ struct ByteDots {
     const int32x4_t low = vpaddlq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)));
     sum = sum + Int32Vector(vpaddq_s32(low, vpaddlq_s16(vmull_high_s8(a, b))));
 #elif defined(PITH_BYTES_SATURATE)
+    // The sums leave no register for the ones.
+    using Lanes = int32_t __attribute__((vector_size(4 * lanes)));
+    static constexpr Lanes ones = Lanes{} + 0x00010001;
     Int32Vector products;
     asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
         : "+v"(sum.raw), "=&v"(products.raw)
-        : "v"(x.raw), "vm"(weights.raw), "vm"(splat_word(0x00010001).raw));
+        : "v"(x.raw), "v"(weights.raw), "m"(ones));
 #elif HWY_TARGET == HWY_AVX2
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(x.raw), "x"(weights.raw));
 #else
@@ -63,7 +66,8 @@ struct ExactDots {
   static constexpr int parts = 2;
 
   static HWY_INLINE Int32Vector input_part(Int32Vector x, int part) {
-    return (part == 0 ? x : hn::ShiftRight<8>(x)) & splat_word(0x00FF00FF);
+    const auto pairs = hn::BitCast(hn::Repartition<uint16_t, decltype(int32s)>(), x);
+    return part == 0 ? x & splat_word(0x00FF00FF) : hn::BitCast(int32s, hn::ShiftRight<8>(pairs));
   }
 
   static HWY_INLINE Int32Vector weight_part(Int32Vector weights, int part) {
