@@ -23,6 +23,14 @@ bool changes_units(const Node& node) {
   });
 }
 
+/// Whether it is the first layer of a transformer's MLP. Its outliers can be scaled by channel only
+/// if its activation stays in floats, as the norm before it does anyway.
+bool follows_norm_with_curve(const Node& product) {
+  const Node* maker = product.input(0).producer();
+  return product.op() == Op::dense && !only_bounds(activation_of(product)) && maker != nullptr &&
+         (maker->op() == Op::layer_norm || maker->op() == Op::rms_norm);
+}
+
 class Chooser {
  public:
   Chooser(const Module& module, const TensorNames& names, const IntegerOptions& options,
@@ -88,6 +96,7 @@ class Chooser {
       return false;
     }
     if (!node.has(trait::epilogue)) return scope_.has_integer_ports || !drowns_an_operand(node);
+    if (scope_.is_whole && follows_norm_with_curve(node)) return false;
     const bool rounds_added =
         node.optional_input(3) != nullptr && !only_bounds(activation_of(node));
     return forms_[node.id()] == ByteForm::reads_bytes && has_range_for_sums(node) &&

@@ -247,7 +247,7 @@ void print_text(const ActivationChoice& choice) {
   print_section(fmt::format("Products, calibrated on {} sample{}", choice.samples,
                             choice.samples == 1 ? "" : "s"),
                 types);
-  if (!choice.cosine) return;
+  if (!choice.cosine || choice.products.empty()) return;
 
   std::vector<Product> costliest = choice.products;
   std::ranges::stable_sort(costliest, std::greater(), &Product::sensitivity);
