@@ -216,7 +216,8 @@ def test_a_dead_channel_keeps_its_bias() -> None:
 
 
 def test_a_branch_that_no_sample_takes_stays_in_floats() -> None:
-    body = """y = If(c) <then_branch = t () => (float[n,64] a) { taken = MatMul(x, A)  a = Relu(taken) },
+    body = """y = If(c) <
+        then_branch = t () => (float[n,64] a) { taken = MatMul(x, A)  a = Relu(taken) },
         else_branch = e () => (float[n,64] b) { missed = MatMul(x, B)  b = Relu(missed) }>"""
     set_up(network(body, ", bool c"), lambda seed: rows(seed) | {"c": np.array(seed < 100)})
     assert types(convert(*CALIBRATE)) == {"taken": "int8", "missed": "f32"}

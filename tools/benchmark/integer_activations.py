@@ -16,6 +16,7 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 import numpy as np
+import onnx
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from skimage import data
 
@@ -41,7 +42,8 @@ def printed(lines: Iterable[str], size: tuple[int, int], pitch: int, seed: int) 
     picture = Image.new("RGB", size, paper)
     for row, line in enumerate(lines):
         font = ImageFont.load_default(min(pitch, 44) * dice.uniform(0.55, 0.8))
-        ImageDraw.Draw(picture).text((dice.integers(4, 20), 4 + row * pitch), line, ink, font)
+        corner = int(dice.integers(4, 20)), 4 + row * pitch
+        ImageDraw.Draw(picture).text(corner, line, ink, font)
     pixels = np.asarray(picture.filter(ImageFilter.GaussianBlur(dice.uniform(0, 1.2))))
     grain = dice.normal(0, dice.uniform(0, 8), pixels.shape)
     return Image.fromarray(np.clip(pixels + grain, 0, 255).astype(np.uint8))
@@ -141,7 +143,12 @@ class Trial:
         from onnxruntime import quantization
 
         prepared, file = self.work / "prepared.onnx", self.work / "quantized.onnx"
-        quantization.quant_pre_process(self.source, prepared, skip_symbolic_shape=True)
+        # Scales by channel need opset 13, and the preparation loses external data.
+        source = onnx.load(self.source)
+        if any(each.domain == "" and each.version < 13 for each in source.opset_import):
+            source = onnx.version_converter.convert_version(source, 13)
+        onnx.save(source, prepared)
+        quantization.quant_pre_process(prepared, prepared, skip_symbolic_shape=True)
         samples = iter(self.samples)
         quantization.quantize_static(
             prepared,

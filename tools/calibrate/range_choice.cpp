@@ -26,7 +26,7 @@ Points with_longer_tails(const Histogram& histogram, double doubt) {
   for (int bin = 0; bin < Histogram::bins; ++bin) {
     if (histogram.counts[bin] == 0) continue;
     // The outer edge stands for a bin, so that a range that ends there holds all of it.
-    const auto outer = static_cast<float>(histogram.edge(bin + (bin >= Histogram::bins / 2)));
+    const auto outer = static_cast<float>(histogram.edge(bin + (bin >= Histogram::middle)));
     points.places.push_back(std::clamp(outer, histogram.extremes.low, histogram.extremes.high));
     points.counts.push_back(histogram.counts[bin]);
   }

@@ -193,7 +193,7 @@ void Histogram::add(std::span<const float> values) {
       const Lanes x = load(&values[row + i], width - i);
       const Lanes weight = weights.empty() ? Lanes{} + 1 : load(&weights[i], width - i);
       const Places is_counted = (x < 0) | (x > 0);
-      const Lanes place = (is_counted ? x : 0) * inverse + bins / 2;
+      const Lanes place = (is_counted ? x : 0) * inverse + middle;
       const Places places = is_counted ? __builtin_convertvector(place, Places) : spare;
       tally[places[0]] += weight[0];
       tally[places[1]] += weight[1];

@@ -82,13 +82,15 @@ class ChannelStatistics {
 class Histogram {
  public:
   static constexpr int bins = 4096;
+  /// It is the bin that starts at zero.
+  static constexpr int middle = bins / 2;
 
   void add(std::span<const float> values);
 
   bool is_empty() const { return width_ == 0; }
   double mean_square() const;
   /// Returns where a bin starts. The last one ends where that of the index `bins` would.
-  double edge(int bin) const { return (bin - bins / 2) * width_; }
+  double edge(int bin) const { return (bin - middle) * width_; }
 
   /// How much a value of each channel counts. All count 1 if it is empty.
   std::vector<float> weights;
