@@ -9,6 +9,9 @@
 namespace pith {
 namespace {
 
+/// The floats of so few elements cost less than a `dequantize` in every run.
+constexpr int64_t most_plain_elements = 1024;
+
 /// Returns null if the operator cannot express the quantization.
 Value* emit_dequantize(Builder& builder, const Quantization& quantization) {
   if (quantization.minimums) return nullptr;
@@ -66,7 +69,10 @@ void dequantize_for_plain_readers(Module& module) {
       }
       Builder builder(node);
       builder.folding = false;
-      if (Value* values = emit_dequantize(builder, *constant->quantization())) {
+      if (constant->count() <= most_plain_elements) {
+        const Constant floats = constant->piece(0, constant->count()).reshaped(constant->shape());
+        node.set_input(operand, &builder.constant(floats));
+      } else if (Value* values = emit_dequantize(builder, *constant->quantization())) {
         node.set_input(operand, values);
       }
     }

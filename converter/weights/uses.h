@@ -12,7 +12,8 @@ bool wants_panels(const Node& node, size_t operand);
 bool accepts_panels(const Node& node, size_t operand);
 
 /// Where a quantized constant cannot be read as integer panels, puts a `dequantize` before the
-/// reader, so that the file still holds the integers. Folding would undo this.
+/// reader, so that the file still holds the integers. Folding would undo this. A small constant
+/// becomes plain floats instead.
 void dequantize_for_plain_readers(Module& module);
 
 }  // namespace pith

@@ -54,6 +54,15 @@ def agrees_within_a_step(op: str, *operands: Operand, **attributes: Any) -> None
     assert difference.max() <= 1 and difference.mean() < 0.05
 
 
+@pytest.mark.parametrize(("channels", "dequantizes"), [(1024, False), (1025, True)])
+def test_only_a_large_operand_is_dequantized_in_each_run(channels: int, dequantizes: bool) -> None:
+    graph = Graph()
+    term = graph.add("DequantizeLinear", integers(np.int8, 1, channels, 1, 1), f32(0.01))
+    model = graph.model(graph.add("Add", Fed(floats(1, channels, 2, 2)), term))
+    check(model, graph.inputs)
+    assert ("dequantize" in operators(model)) == dequantizes
+
+
 @pytest.mark.parametrize("kind", [np.int8, np.uint8, ml_dtypes.int4, ml_dtypes.uint4])
 @pytest.mark.parametrize(
     ("shape", "attributes"),
