@@ -10,11 +10,13 @@
 #include "converter/litert/integers/integer_graph.h"
 #include "converter/litert/labels.h"
 #include "converter/litert/legalize.h"
+#include "converter/litert/model/grid.h"
 #include "converter/litert/model/writer.h"
 #include "converter/litert/selection.h"
 #include "converter/ports/integer_ports.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/formula.h"
+#include "optimizer/rewrite/driver.h"
 
 namespace pith::litert {
 namespace {
@@ -91,9 +93,7 @@ void prepare(Conversion& conversion) {
 }
 
 void lower(Conversion& conversion) {
-  for (const auto& [rule, hits] : legalize(conversion.module, conversion.options.optimize)) {
-    conversion.rule_hits[rule] += hits;
-  }
+  add_hits(conversion.rule_hits, legalize(conversion.module, conversion.options.optimize));
 }
 
 /// A port that no QUANTIZE or DEQUANTIZE touches any longer has its scale only from `--ports`.
@@ -103,8 +103,8 @@ void give_scales_to_ports(TfliteModel& model) {
   for (const auto& [side, ids] : {std::pair("input", main.inputs), {"output", main.outputs}}) {
     for (const TensorId id : ids) {
       Tensor& port = main.tensors[id];
-      const std::optional<PortScale> noted = noted_scale(metadata, side, port.name);
-      if (noted && !is_real(port.element)) port.scales = {{noted->scale}, {noted->zero_point}};
+      const std::optional<Grid> noted = noted_grid(metadata, side, port.name, port.element);
+      if (noted) port.scales = scales_of(*noted, port.element);
     }
   }
 }

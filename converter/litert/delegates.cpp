@@ -98,16 +98,16 @@ class Inspector {
       return fmt::format("it works on {}", name_of(element));
     }
     if (element != graph_.output(op).element) return "it changes between i8 and u8";
-    if (op.builtin == batch_matmul && Grid::of(graph_.input(op, 1)).zero_point != 0) {
+    if (op.builtin == batch_matmul && tensor_grid(graph_.input(op, 1)).zero_point != 0) {
       return "its second operand has a zero point";
     }
     return has_close_scales(op) ? "" : "its scales are too far apart";
   }
 
   bool has_close_scales(const Operator& op) const {
-    const auto scale = [&](size_t operand) { return Grid::of(graph_.input(op, operand)).scale; };
+    const auto scale = [&](size_t operand) { return tensor_grid(graph_.input(op, operand)).scale; };
     const auto is_within = [&](float step, float least, float most) {
-      const float ratio = step / Grid::of(graph_.output(op)).scale;
+      const float ratio = step / tensor_grid(graph_.output(op)).scale;
       return least <= ratio && ratio <= most;
     };
     const float under_256 = std::nextafter(256.0F, 0.0F);

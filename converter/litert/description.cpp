@@ -6,6 +6,7 @@
 
 #include "converter/litert/delegates.h"
 #include "converter/litert/labels.h"
+#include "converter/litert/model/grid.h"
 #include "converter/litert/model/reader.h"
 
 namespace pith::litert {
@@ -34,7 +35,7 @@ std::vector<PortDescription> describe(const Subgraph& graph, std::span<const Ten
     ports.push_back({tensor.name, type, tensor.element});
     if (labels.contains(tensor.name)) ports.back().labels = labels.at(tensor.name);
     if (has_scales(tensor) && tensor.scales->scales.size() == 1) {
-      ports.back().scale = {tensor.scales->scales[0], tensor.scales->zero_points[0]};
+      ports.back().scale = tensor_grid(tensor);
     }
   }
   return ports;

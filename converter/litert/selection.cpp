@@ -148,7 +148,7 @@ class Selector {
       tensor.name = node->origins.front();
     }
     if (value.constant() != nullptr) tensor.data = *value.constant();
-    if (const auto grid = carried_grid(value)) tensor.scales = grid->scales(tensor.element);
+    if (const auto grid = carried_grid(value)) tensor.scales = scales_of(*grid, tensor.element);
     return tensor;
   }
 

@@ -8,6 +8,7 @@
 #include "converter/weights/uses.h"
 #include "optimizer/passes/close_regions.h"
 #include "optimizer/passes/grow_in_place.h"
+#include "optimizer/rewrite/driver.h"
 
 namespace pith {
 namespace {
@@ -19,9 +20,7 @@ void check(const ConvertOptions& options) {
 
 void lower(Conversion& conversion) {
   lower_integer_products(conversion.module);
-  for (const auto& [rule, hits] : bytes::lower(conversion.module, conversion.options.optimize)) {
-    conversion.rule_hits[rule] += hits;
-  }
+  add_hits(conversion.rule_hits, bytes::lower(conversion.module, conversion.options.optimize));
   dequantize_for_plain_readers(conversion.module);
   grow_states_in_place(conversion.module);
   close_regions(conversion.module);

@@ -45,6 +45,39 @@ StoredModel::TypedOperators describe(const LoadedModel::Node& node, const Loaded
           .first = node.origin};
 }
 
+/// A layer reads its weights under one name in any arithmetic, so that `diff` pairs them. The bias
+/// of an integer product is in units of its own, and is no other layer's.
+std::string_view reader_name(const LoadedModel::Node& node, size_t operand) {
+  const std::string_view name = node.name;
+  const bool is_integer = has(node.op, trait::integer_product);
+  if (is_integer && operand != 1) return name;
+  if (node.op == Op::integer_depthwise) return name_of(Op::conv);
+  const bool has_prefix = is_integer || has(node.op, trait::half_product) ||
+                          node.op == Op::quantized_conv || node.op == Op::quantized_dense;
+  return has_prefix ? name.substr(name.find('_') + 1) : name;
+}
+
+/// Returns the weights of an integer_depthwise as a conv has them, or as they are if they do not
+/// fit the window.
+Constant depthwise_filters(const Constant& stored, std::span<const int64_t> window) {
+  const Shape& shape = stored.shape();
+  if (window.size() != 2 || shape.size() != 4 || stored.element() != ElementType::f32 ||
+      window[0] < 1 || (window[0] - 1) / 4 >= shape[1] || window[1] != shape[2] || shape[3] != 4) {
+    return stored;
+  }
+  const int64_t height = window[0];
+  const int64_t width = window[1];
+  const int64_t groups = (height + 3) / 4;
+  const std::vector<double> terms = stored.reals();
+  std::vector<double> sums(shape[0] * height * width);
+  for (int64_t index = 0; index < std::ssize(terms); ++index) {
+    const auto [channel, group] = std::div(index / 4 / width, shape[1]);
+    const int64_t line = group % groups * 4 + index % 4;
+    if (line < height) sums[(channel * height + line) * width + index / 4 % width] += terms[index];
+  }
+  return Constant::of_reals(ElementType::f32, {shape[0], height, width, 1}, sums);
+}
+
 std::string encoding_of(const runtime::Tensor& tensor) {
   if (tensor.encoding == nullptr) return name_of(tensor.element);
   const Encoding& encoding = *tensor.encoding;
@@ -72,7 +105,7 @@ StoredModel describe(const Model& model) {
   for (const auto& [key, value] : file.metadata) stored.metadata[key] = value;
   for (auto [side, ports] : {std::pair("input", &stored.inputs), {"output", &stored.outputs}}) {
     for (PortDescription& port : *ports) {
-      if (!is_real(port.element)) port.scale = noted_scale(stored.metadata, side, port.name);
+      port.scale = noted_grid(stored.metadata, side, port.name, port.element);
     }
   }
 
@@ -94,12 +127,14 @@ std::vector<StoredWeight> read_weights(const Model& model) {
     weights[input.default_constant].readers.push_back(fmt::format("default of {}", input.name));
   }
   for (const LoadedModel::Node& node : file.nodes) {
-    // A layer keeps its name in half floats, so that `diff` pairs its weights.
-    std::string_view name = node.name;
-    if (has(node.op, trait::half_product)) name.remove_prefix(name.find('_') + 1);
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const runtime::ValueId value = node.operands[i];
-      if (value < weights.size()) weights[value].add_reader(node.origin, name, i);
+      if (value >= weights.size()) continue;
+      Constant& values = weights[value].values;
+      if (node.op == Op::integer_depthwise && i == 1 && weights[value].readers.empty()) {
+        values = depthwise_filters(values, node.attributes.integers("window"));
+      }
+      weights[value].add_reader(node.origin, reader_name(node, i), i);
     }
   }
   for (const LoadedModel::Subgraph& graph : file.subgraphs) {

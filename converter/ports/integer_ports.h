@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "converter/ports/labels.h"
 #include "optimizer/ir/graph.h"
+#include "optimizer/ir/grid.h"
 
 namespace pith {
 
@@ -15,8 +15,8 @@ namespace pith {
 /// that names each float port that is not quantized.
 void quantize_ports(Module& module, ElementType bytes);
 
-/// Returns the scale that `quantize_ports` noted for a port. `side` is "input" or "output".
-std::optional<PortScale> noted_scale(const std::map<std::string, std::string>& metadata,
-                                     std::string_view side, std::string_view port);
+/// Returns the grid that `quantize_ports` noted for a port. `side` is "input" or "output".
+std::optional<Grid> noted_grid(const std::map<std::string, std::string>& metadata,
+                               std::string_view side, std::string_view port, ElementType bytes);
 
 }  // namespace pith

@@ -1,7 +1,6 @@
 #include "converter/ports/labels.h"
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 
 #include "optimizer/errors/error.h"
@@ -62,22 +61,6 @@ const Labels* PortLabels::of_input(const std::string& name) const { return find_
 
 const Labels* PortLabels::of_output(const std::string& name) const {
   return find_in(outputs, name);
-}
-
-Constant PortScale::quantized(const Constant& floats, ElementType bytes) const {
-  const double least = is_signed(bytes) ? -128 : 0;
-  std::vector<double> values = floats.reals();
-  for (double& value : values) {
-    const double steps = std::isnan(value) ? 0 : std::rint(static_cast<float>(value) / scale);
-    value = std::clamp(steps + static_cast<double>(zero_point), least, least + 255);
-  }
-  return Constant::of_reals(bytes, floats.shape(), values);
-}
-
-Constant PortScale::dequantized(const Constant& bytes) const {
-  std::vector<double> values = bytes.reals();
-  for (double& value : values) value = (value - static_cast<double>(zero_point)) * scale;
-  return Constant::of_reals(ElementType::f32, bytes.shape(), values);
 }
 
 }  // namespace pith

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "optimizer/ir/constant.h"
+#include "optimizer/ir/grid.h"
 
 namespace pith {
 
@@ -49,18 +49,6 @@ struct PortLabels {
   std::map<std::string, Labels> outputs;
 };
 
-/// A byte of the port stands for `scale * (byte - zero_point)`.
-struct PortScale {
-  bool operator==(const PortScale&) const = default;
-
-  /// These two round and convert as `quantize` and `dequantize` do.
-  Constant quantized(const Constant& floats, ElementType bytes) const;
-  Constant dequantized(const Constant& bytes) const;
-
-  float scale = 1;
-  int64_t zero_point = 0;
-};
-
 struct PortDescription {
   std::string name;
   /// The type as people read it, such as "f32[batch,3]".
@@ -68,7 +56,8 @@ struct PortDescription {
   ElementType element = ElementType::none;
   bool has_default = false;
   std::optional<Labels> labels;
-  std::optional<PortScale> scale = {};
+  /// What its bytes stand for, if they stand for floats.
+  std::optional<Grid> scale = {};
 };
 
 }  // namespace pith

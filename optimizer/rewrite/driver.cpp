@@ -124,4 +124,8 @@ void Driver::run(std::span<const Rule* const> rules) {
   if (options_.verify_each_rewrite) throw std::logic_error("the rules do not come to rest");
 }
 
+void add_hits(RuleHits& total, const RuleHits& more) {
+  for (const auto& [rule, hits] : more) total[rule] += hits;
+}
+
 }  // namespace pith

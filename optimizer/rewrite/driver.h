@@ -50,4 +50,6 @@ class Driver final : Module::Observer {
   std::map<const Rule*, int64_t> total_at_last_run_;
 };
 
+void add_hits(RuleHits& total, const RuleHits& more);
+
 }  // namespace pith

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "optimizer/ir/byte_runs.h"
 #include "optimizer/rewrite/rewriter.h"
 #include "optimizer/rules/families.h"
 
@@ -216,6 +217,10 @@ bool transpose_after_quantize(Node& node, Rewriter& rewriter) {
   return true;
 }
 
+bool keeps_every_element(const Node& move) {
+  return move.has(trait::view) || move.op() == Op::transpose;
+}
+
 // dense(dequantize(x, s, z), W of 8 bits) -> quantized_dense(x, W, s, z), and conv
 bool quantized_product(Node& product, Rewriter& rewriter) {
   const Constant* weights = product.input(1).constant();
@@ -223,19 +228,15 @@ bool quantized_product(Node& product, Rewriter& rewriter) {
   if (product.op() == Op::conv && product.attributes().integer("groups") > 1) return false;
   std::vector<const Node*> moves;
   const Node* source = product.input(0).producer();
-  while (source != nullptr && source->has(trait::moves) &&
-         (source->has(trait::view) || source->op() == Op::transpose) &&
-         source->op() != Op::bitcast) {
+  while (source != nullptr && rearranges(*source) && keeps_every_element(*source)) {
     moves.insert(moves.begin(), source);
     source = source->input(0).producer();
   }
   if (source == nullptr || source->op() != Op::dequantize || !is_per_tensor(*source)) return false;
   Value* x = &source->input(0);
-  if ((x->element() != u8 && x->element() != i8) || source->input(1).element() != f32) return false;
+  if (!is_byte(x->element()) || source->input(1).element() != f32) return false;
 
-  for (const Node* move : moves) {
-    x = &rewriter.emit(move->op(), {x, move->optional_input(1)}, move->attributes());
-  }
+  for (const Node* move : moves) x = &emit_on(rewriter, *move, *x);
   const auto scalar = [&](Value* value) {
     return value != nullptr ? &rewriter.reshape(*value, {}) : nullptr;
   };

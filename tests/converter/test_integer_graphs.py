@@ -123,6 +123,25 @@ def test_arithmetic(kind, op, other):
     }
 
 
+@pytest.mark.parametrize("kind", [np.int8, np.uint8])
+@pytest.mark.parametrize("op", ["Add", "Sub", "Mul"])
+@pytest.mark.parametrize(
+    ("x", "constant"),
+    [
+        ((2, 9, 32, 3), (3,)),
+        ((1, 11, 13, 5), (5,)),
+        ((2, 70, 6, 7), (70, 1, 1)),
+        ((9, 600), (600,)),
+    ],
+)
+def test_arithmetic_with_a_constant_for_each_channel(kind, op, x, constant):
+    graph = Quantized(kind)
+    numbers = floats(*constant, seed=1)
+    numbers.flat[0] = 0
+    found = graph.check(graph.add("Relu", graph.add(op, numbers, graph.input(*x))))
+    assert_on_bytes(found, "integer_depthwise")
+
+
 @pytest.mark.parametrize("op", ["HardSwish", "Sigmoid", "Gelu", "Tanh", "Erf", "Identity"])
 def test_functions_go_by_table(op):
     graph = Quantized()

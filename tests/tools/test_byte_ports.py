@@ -105,10 +105,62 @@ def test_a_calibrated_model(suffix: str, pixels: str) -> None:
     report = driver.convert(source, file, *CALIBRATE, "--ports=int8", *(image if pixels else []))
     assert report["inputs"][0]["type"].startswith("u8" if pixels else "i8")
     assert report["outputs"][0]["type"].startswith("i8")
-    if suffix == ".tflite":
-        assert not any(each["uses_floats"] for each in report["operator_types"])
+    assert not any(each["uses_floats"] for each in report["operator_types"])
     verdict = driver.call("verify", source, file, "--inputs=samples")
     assert verdict.returncode == 0, verdict.stdout + verdict.stderr
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_another_scale_is_another_interface(suffix: str) -> None:
+    other = quantized()
+    [fine] = [each for each in other.graph.initializer if each.name == "fine"]
+    fine.CopyFrom(onnx.numpy_helper.from_array(f32(0.25), "fine"))
+    old, new = Path(f"old{suffix}"), Path(f"new{suffix}")
+    for model, file in (quantized(), old), (other, new):
+        driver.convert(save(model, Path("m.onnx")), file, "--ports=uint8")
+    found = driver.report("diff", old, new)
+    assert not found["same_interface"] and found["outputs"]["changed"] == []
+    [change] = found["inputs"]["changed"]
+    assert (change["new"]["scale"], change["new"]["zero_point"]) == (0.25, 123)
+    assert "(scale 0.03, zero point 123) -> " in driver.call("diff", old, new).stdout
+
+
+def test_diff_pairs_filters_with_their_bytes() -> None:
+    model = with_weights(
+        """g (float[1,16,8,8] x)
+            => (float[1,16,8,8] a, float[1,16,8,8] b, float[1,16,16,16] y) {
+            [spread] a = Conv<group=16, pads=[2,1,2,1]>(x, thin)  [mix] b = Conv(x, wide)
+            [grow] y = ConvTranspose<strides=[2,2]>(x, back) }""",
+        thin=floats(16, 1, 5, 3) / 4,
+        wide=floats(16, 16, 1, 1) / 4,
+        back=floats(16, 16, 2, 2) / 4,
+    )
+    Path("samples").mkdir()
+    np.save("samples/0.npy", floats(1, 16, 8, 8))
+    source = save(model, Path("m.onnx"))
+    driver.convert(source, Path("old.pith"))
+    driver.convert(source, Path("new.pith"), *CALIBRATE, "--ports=int8")
+    changed = driver.report("diff", "old.pith", "new.pith")["weights"]["changed"]
+    by_layer = {each["old"]["reader"].split('"')[1]: each for each in changed}
+    for layer in "spread", "mix":
+        assert by_layer[layer]["changes"] == ["encoding", "values"]
+        assert by_layer[layer]["relative_difference"] < 0.01
+    assert by_layer["grow"]["changes"][:2] == ["shape", "encoding"]
+
+
+def test_scaling_bytes_keeps_the_names_of_sizes() -> None:
+    model = with_weights(
+        """g (int8[1,h,w,3] x) => (int8[1,h,w,3] y) {
+            a = DequantizeLinear(x, s, z)  b = Sub(a, mean)  y = QuantizeLinear(b, s, z) }""",
+        s=f32(0.03),
+        z=np.array(-5, np.int8),
+        mean=floats(3),
+    )
+    report = driver.convert(save(model, Path("m.onnx")), Path("m.pith"))
+    assert report["outputs"][0]["type"] == "i8[1,h,w,3]"
+    assert "integer_depthwise" in report["operators"]
+    x = np.random.default_rng(0).integers(-128, 128, (1, 5, 21, 3), np.int8)
+    np.testing.assert_array_equal(run(Path("m.pith"), x), reference_outputs(model, {"x": x})["y"])
 
 
 def test_each_port_that_is_not_quantized_is_named() -> None:

@@ -14,6 +14,7 @@ Json json_of(const std::string& text) { return text; }
 Json json_of(const Differences::Port& port) {
   Json json = {{"position", port.position}, {"type", port.type}, {"has_default", port.has_default}};
   add_labels(json, port.labels);
+  if (port.scale) json.update({{"scale", *port.scale}, {"zero_point", port.zero_point}});
   return json;
 }
 

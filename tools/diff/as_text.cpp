@@ -80,7 +80,9 @@ Table port_rows(const Differences::Ports& ports, const std::vector<PortDescripti
                 const std::vector<PortDescription>& after) {
   Table rows = rows_of(ports.changes, [](const Differences::Port& port) {
     return port.type + (port.has_default ? " with a default" : "") +
-           (port.labels ? fmt::format(" ({})", labels_text(*port.labels)) : "");
+           (port.labels ? fmt::format(" ({})", labels_text(*port.labels)) : "") +
+           (port.scale ? fmt::format(" (scale {}, zero point {})", *port.scale, port.zero_point)
+                       : "");
   });
   for (size_t position = 0; ports.reordered && position < after.size(); ++position) {
     const std::string& name = after[position].name;

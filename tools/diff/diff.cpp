@@ -57,7 +57,11 @@ Differences::Ports compare_ports(const std::vector<PortDescription>& before,
   const auto by_name = [](const std::vector<PortDescription>& ports) {
     Named<Differences::Port> named;
     for (size_t i = 0; i < ports.size(); ++i) {
-      named[ports[i].name] = {i, ports[i].type, ports[i].has_default, ports[i].labels};
+      const PortDescription& port = ports[i];
+      Differences::Port& entry = named[port.name] = {i, port.type, port.has_default, port.labels};
+      if (!port.scale) continue;
+      entry.scale = port.scale->scale;
+      entry.zero_point = port.scale->zero_point_in(port.element);
     }
     return named;
   };

@@ -30,13 +30,17 @@ struct Differences {
   struct Port {
     /// Compares all but the position.
     bool operator==(const Port& other) const {
-      return type == other.type && has_default == other.has_default && labels == other.labels;
+      return type == other.type && has_default == other.has_default && labels == other.labels &&
+             scale == other.scale && zero_point == other.zero_point;
     }
 
     size_t position = 0;
     std::string type;
     bool has_default = false;
     std::optional<Labels> labels;
+    /// It is present where bytes stand for floats.
+    std::optional<float> scale = {};
+    int zero_point = 0;
   };
 
   struct Ports {

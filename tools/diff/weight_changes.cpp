@@ -141,6 +141,17 @@ void pair_all(Matcher& matcher) {
   };
   const auto name = [](Weight weight) { return weight.name.empty() ? Keys() : Keys{weight.name}; };
   const auto readers = [](Weight weight) { return weight.readers; };
+  const auto layer = [](Weight weight) {
+    Keys origins;
+    for (const std::string& reader : weight.readers) {
+      const size_t end = reader.rfind(", ");
+      if (end != std::string::npos && reader.ends_with(" operand 1") &&
+          weight.values.shape().size() > 2) {
+        origins.push_back(reader.substr(0, end));
+      }
+    }
+    return origins;
+  };
   const auto same_shape = [](Weight a, Weight b) { return a.values.shape() == b.values.shape(); };
   const auto any = [](Weight, Weight) { return true; };
 
@@ -153,6 +164,8 @@ void pair_all(Matcher& matcher) {
   matcher.pair_alike();
   matcher.pair("name", name, any);
   matcher.pair("reader", readers, any);
+  // On bytes, a transposed convolution is an ordinary one with filters of another shape.
+  matcher.pair("reader", layer, any);
 }
 
 WeightSummary summary_of(const StoredWeight& weight) {

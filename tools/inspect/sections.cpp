@@ -28,8 +28,9 @@ void print_ports(std::string_view title, const PortList& ports) {
     std::vector<std::string> notes;
     if (port.has_default) notes.emplace_back("has a default");
     if (port.labels) notes.push_back(labels_text(*port.labels));
-    if (const std::optional<PortScale> bytes = port.scale) {
-      notes.push_back(fmt::format("scale {}, zero point {}", bytes->scale, bytes->zero_point));
+    if (port.scale) {
+      notes.push_back(fmt::format("scale {}, zero point {}", port.scale->scale,
+                                  port.scale->zero_point_in(port.element)));
     }
     table.push_back({port.name, port.type, fmt::to_string(fmt::join(notes, "; "))});
   }
@@ -80,7 +81,7 @@ Json json_of(const PortList& ports, bool tells_defaults) {
     add_labels(json, port.labels);
     if (port.scale) {
       json["scale"] = port.scale->scale;
-      json["zero_point"] = port.scale->zero_point;
+      json["zero_point"] = port.scale->zero_point_in(port.element);
     }
     return json;
   });

@@ -99,7 +99,7 @@ std::optional<Tensor> signed_weights(const Operator& product, const Subgraph& gr
 std::optional<Tensor> unsigned_weights(const Tensor& floats, std::span<const double> least_scales) {
   const std::optional<Tensor> stored = stored_bytes(floats);
   const bool is_known = stored && stored->scales->scales.size() == 1;
-  const std::optional<Grid> grid = is_known ? Grid::of(*stored) : Grid::around(*floats.data);
+  const std::optional<Grid> grid = is_known ? tensor_grid(*stored) : Grid::around(*floats.data);
   if (!grid || (!is_known && !grid->holds(*floats.data)) ||
       std::ranges::any_of(least_scales, [&](double least) { return least > grid->scale; })) {
     return std::nullopt;
@@ -165,7 +165,7 @@ std::optional<Tensor> symmetric_weights(const Operator& product, const Subgraph&
 }
 
 Tensor rounded(const Tensor& floats, Grid grid, ElementType bytes) {
-  return rounded(floats, grid.scales(bytes), bytes);
+  return rounded(floats, scales_of(grid, bytes), bytes);
 }
 
 size_t bias_operand(const Operator& product) {

@@ -68,7 +68,7 @@ class Converter {
   }
 
  private:
-  Grid grid(TensorId bytes) const { return Grid::of(graph_.tensors[bytes]); }
+  Grid grid(TensorId bytes) const { return tensor_grid(graph_.tensors[bytes]); }
   Grid grid_behind(TensorId floats) const { return grid(bytes_of_.at(floats)); }
   const std::optional<Constant>& constant(TensorId id) const { return graph_.tensors[id].data; }
 
@@ -76,7 +76,7 @@ class Converter {
   TensorId emit(Operator op, TensorId like, Grid grid) {
     Tensor bytes = graph_.tensors[like];
     bytes.element = type_;
-    bytes.scales = grid.scales(type_);
+    bytes.scales = scales_of(grid, type_);
     op.outputs = {graph_.add(std::move(bytes))};
     return graph_.operators.emplace_back(std::move(op)).outputs[0];
   }
@@ -102,7 +102,7 @@ class Converter {
     const TensorId id = op.outputs[0];
     Tensor& result = graph_.tensors[id];
     if (!is_exposed_[id]) {
-      result.scales = grid(id).scales(type_);
+      result.scales = scales_of(grid(id), type_);
       result.element = type_;
     }
     if (!bytes_of_.contains(op.inputs[0])) return false;

@@ -66,7 +66,7 @@ std::vector<std::optional<Grid>> target_grids(const Subgraph& graph) {
     if (op.builtin == Builtin::shape) continue;
     const ByteKernel kernel = byte_kernel(op.builtin, ElementType::i8);
     std::optional<Grid> grid;
-    if (op.builtin == Builtin::quantize) grid = Grid::of(graph.output(op));
+    if (op.builtin == Builtin::quantize) grid = tensor_grid(graph.output(op));
     if (kernel == ByteKernel::picks || kernel == ByteKernel::clamps) grid = targets[op.outputs[0]];
     for (const TensorId id : op.inputs) {
       demand(id, graph.tensors[id].element == ElementType::f32 ? grid : std::nullopt);

@@ -1,81 +1,15 @@
 #include "converter/litert/model/grid.h"
 
-#include <algorithm>
-#include <cfloat>
-#include <cmath>
-
 namespace pith::litert {
-namespace {
 
-/// Whether a value is a grid's, but for what float32 arithmetic has done to it.
-bool is_at(double point, float value) {
-  return std::abs(point - value) <= 0x1p-19 * std::abs(value);
-}
-
-std::vector<float> elements_of(const Constant& constant) {
-  std::vector<float> values(constant.count());
-  constant.read(0, constant.count(), values.data());
-  return values;
-}
-
-}  // namespace
-
-int offset_of(ElementType bytes) { return bytes == ElementType::u8 ? 128 : 0; }
-
-std::optional<float> common_step(std::span<const float> values, double span, int most) {
-  for (int count = most; count > 0; --count) {
-    const double step = span / count;
-    const auto is_whole = [&](float x) { return is_at(step * std::rint(x / step), x); };
-    if (step >= FLT_MIN && std::ranges::all_of(values, is_whole)) return static_cast<float>(step);
-  }
-  return std::nullopt;
-}
-
-Grid Grid::of(ElementType bytes, double scale, int64_t zero_point) {
-  return {static_cast<float>(scale), static_cast<int>(zero_point) - offset_of(bytes)};
-}
-
-Grid Grid::of(const Tensor& bytes) {
+Grid tensor_grid(const Tensor& bytes) {
   const Scales scales = bytes.scales.value_or(Scales());
-  return of(bytes.element, scales.scales.empty() ? 1 : scales.scales[0],
-            scales.zero_points.empty() ? 0 : scales.zero_points[0]);
+  return Grid::of(bytes.element, scales.scales.empty() ? 1 : scales.scales[0],
+                  scales.zero_points.empty() ? 0 : scales.zero_points[0]);
 }
 
-std::optional<Grid> Grid::around(const Constant& constant, double least_step) {
-  const std::vector<float> values = elements_of(constant);
-  double low = 0;
-  double high = 0;
-  for (const double value : values) {
-    if (!std::isfinite(value)) return std::nullopt;
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-  if (high == low) return Grid{least_step > 0 ? static_cast<float>(least_step) : 1, 0};
-  const double span = high - low;
-  const int most = static_cast<int>(span / std::max(least_step, span / 255.5));
-  const double step =
-      common_step(values, span, most).value_or(std::max({span / 255, least_step, double{FLT_MIN}}));
-  return Grid{static_cast<float>(step), static_cast<int>(std::rint(-low / step)) - 128};
+Scales scales_of(Grid grid, ElementType bytes) {
+  return {{grid.scale}, {grid.zero_point_in(bytes)}};
 }
-
-double Grid::reach() const { return std::max(-value(-128), value(127)); }
-
-int Grid::byte(float value) const {
-  const float steps = std::isnan(value) ? 0 : std::rint(value / scale);
-  return static_cast<int>(std::clamp(steps + static_cast<float>(zero_point), -128.0F, 127.0F));
-}
-
-double Grid::error(const Constant& constant) const {
-  double most = 0;
-  for (const float x : elements_of(constant)) most = std::max(most, std::abs(value(byte(x)) - x));
-  return most;
-}
-
-bool Grid::holds(const Constant& constant) const {
-  return std::ranges::all_of(elements_of(constant),
-                             [&](float x) { return is_at(value(byte(x)), x); });
-}
-
-Scales Grid::scales(ElementType bytes) const { return {{scale}, {zero_point + offset_of(bytes)}}; }
 
 }  // namespace pith::litert

@@ -1,15 +1,10 @@
 #include "converter/litert/model/pairs.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <set>
-
-#include "optimizer/ir/queries.h"
 
 namespace pith::litert {
 namespace {
-
-using enum ElementType;
 
 /// Whether the reader takes the bytes as integers, and minds no scale that they carry.
 bool ignores_scale(const Node& reader) {
@@ -19,24 +14,9 @@ bool ignores_scale(const Node& reader) {
 
 }  // namespace
 
-std::optional<Grid> grid_of(const Node& node) {
-  const bool quantizes = node.op() == Op::quantize;
-  if (!quantizes && node.op() != Op::dequantize) return std::nullopt;
-  const ElementType bytes = (quantizes ? node.output() : node.input(0)).element();
-  const ElementType real = (quantizes ? node.input(0) : node.output()).element();
-  if ((bytes != i8 && bytes != u8) || real != f32 || !has_constant_operands(node, 1)) return {};
-  const Constant& scale = *node.input(1).constant();
-  const Value* zero = node.optional_input(2);
-  if (scale.count() != 1 || scale.element() != f32 || (zero && zero->constant()->count() != 1) ||
-      !(scale.real(0) >= FLT_MIN && scale.real(0) <= FLT_MAX)) {
-    return std::nullopt;
-  }
-  return Grid::of(bytes, scale.real(0), zero != nullptr ? zero->constant()->integer(0) : 0);
-}
-
 bool is_computed_from_bytes(const Value& floats) {
   const Value* value = &floats;
-  while (value->element() != i8 && value->element() != u8) {
+  while (!is_byte(value->element())) {
     if (value->producer() == nullptr) return false;
     const auto operands = value->producer()->inputs();
     const auto variable = std::ranges::find_if(
@@ -48,7 +28,7 @@ bool is_computed_from_bytes(const Value& floats) {
 }
 
 std::optional<Grid> carried_grid(const Value& bytes) {
-  if (bytes.element() != i8 && bytes.element() != u8) return std::nullopt;
+  if (!is_byte(bytes.element())) return std::nullopt;
   const Node* source = bytes.producer();
   if (source != nullptr && source->op() == Op::identity) return carried_grid(source->input(0));
   std::optional<Grid> grid = source != nullptr ? grid_of(*source) : std::nullopt;
@@ -69,25 +49,10 @@ std::optional<Grid> carried_grid(const Value& bytes) {
   return serves ? grid : std::nullopt;
 }
 
-bool rearranges(const Node& node) {
-  const Op op = node.op();
-  return (node.has(trait::view) && op != Op::bitcast) || op == Op::transpose || op == Op::slice ||
-         op == Op::gather;
-}
-
 bool is_clamp(const Node& node) {
   if (node.op() != Op::activation) return false;
   const auto function = node.attributes().choice<Activation>("activation");
   return function == Activation::relu || function == Activation::clamp;
-}
-
-bool is_affine(const Node& node) {
-  const Op op = node.op();
-  if (op != Op::add && op != Op::sub && op != Op::mul && op != Op::div) return false;
-  const auto is_constant = [&](size_t side) {
-    return node.input(side).constant() != nullptr && node.input(side).constant()->count() > 0;
-  };
-  return node.output().element() == f32 && (is_constant(1) || (op != Op::div && is_constant(0)));
 }
 
 std::optional<Grid> source_grid(const Value& floats) {

@@ -5,13 +5,9 @@
 #include <optional>
 
 #include "converter/litert/model/grid.h"
-#include "optimizer/ir/graph.h"
+#include "optimizer/ir/byte_runs.h"
 
 namespace pith::litert {
-
-/// Returns the grid of a `quantize` or `dequantize` between float32 and bytes, if it has one
-/// constant scale and zero point. Returns nothing for any other node.
-std::optional<Grid> grid_of(const Node& node);
 
 /// Whether following each node's first variable operand leads back to bytes.
 bool is_computed_from_bytes(const Value& floats);
@@ -20,14 +16,8 @@ bool is_computed_from_bytes(const Value& floats);
 /// such tensors. The bytes come from a `quantize` or from the app, and all who read them agree.
 std::optional<Grid> carried_grid(const Value& bytes);
 
-/// Whether the node's result is made of its first operand's elements.
-bool rearranges(const Node& node);
-
 /// Whether the node is a relu or a clamp.
 bool is_clamp(const Node& node);
-
-/// Whether the node adds, subtracts or multiplies a float32 constant, or divides by one.
-bool is_affine(const Node& node);
 
 /// Returns the grid of the `dequantize` that gives these floats, perhaps then rearranged.
 std::optional<Grid> source_grid(const Value& floats);

@@ -23,8 +23,9 @@ bool is_per_channel(const Tensor& tensor) {
 /// Whether a MUL on bytes scales its products up.
 bool magnifies(const Operator& mul, const Subgraph& graph) {
   const Tensor& y = graph.output(mul);
-  return y.scales && Grid::of(graph.input(mul, 0)).scale * Grid::of(graph.input(mul, 1)).scale >=
-                         Grid::of(y).scale;
+  return y.scales &&
+         tensor_grid(graph.input(mul, 0)).scale * tensor_grid(graph.input(mul, 1)).scale >=
+             tensor_grid(y).scale;
 }
 
 int32_t product_version(const Operator& op, const Subgraph& graph) {

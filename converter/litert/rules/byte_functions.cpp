@@ -1,6 +1,5 @@
 // Pointwise functions between a `dequantize` and a `quantize`, in forms that have kernels on bytes.
 #include <algorithm>
-#include <map>
 
 #include "converter/litert/rules/families.h"
 
@@ -10,14 +9,11 @@ namespace {
 using enum ElementType;
 
 Formula quantized(const Formula& x, Grid grid, ElementType bytes) {
-  Value& zero = x.builder().scalar(bytes, grid.zero_point + offset_of(bytes));
-  return x.apply(Op::quantize, {x.scalar(grid.scale), x.with(zero)}, {{"to", bytes}});
+  return x.with(emit_quantize(x.builder(), x, grid, bytes));
 }
 
 Formula dequantized(const Formula& q, Grid grid) {
-  Builder& builder = q.builder();
-  const Formula zero = q.scalar(grid.zero_point + offset_of(q.element()));
-  return q.apply(Op::dequantize, {q.with(builder.scalar(f32, grid.scale)), zero}, {{"to", f32}});
+  return q.with(emit_dequantize(q.builder(), q, grid));
 }
 
 // silu(x) -> x * dequantize(quantize(sigmoid(x))), which may be a step off. Under fast math the
@@ -41,8 +37,7 @@ Results round_gate(const Match& match) {
 Results dequantize_cast(const Match& match) {
   const ElementType bytes = match.x().element;
   const auto passes = [](const Node& node) { return rearranges(node) || is_affine(node); };
-  if ((bytes != i8 && bytes != u8) || match.y().element != f32 ||
-      !target_grid(match.node.output(), passes)) {
+  if (!is_byte(bytes) || match.y().element != f32 || !target_grid(match.node.output(), passes)) {
     return {};
   }
   return {dequantized(match[0], Grid::of(bytes, 1, 0))};
@@ -56,10 +51,9 @@ bool is_scaled(const Value& x) {
   if (node == nullptr || !is_affine(*node) || node->op() == Op::add || node->op() == Op::sub) {
     return false;
   }
-  const Constant& factor = *node->input(node->input(0).constant() != nullptr ? 0 : 1).constant();
-  return factor.real(0) > 0 && std::ranges::all_of(node->inputs(), [](const Value* operand) {
-           return is_from_bytes(*operand);
-         });
+  return affine_constant(*node).real(0) > 0 &&
+         std::ranges::all_of(node->inputs(),
+                             [](const Value* operand) { return is_from_bytes(*operand); });
 }
 
 /// Whether the kernels on bytes can compute an elementwise result on this grid.
@@ -85,58 +79,24 @@ bool has_kernels(const Value& y, Grid target) {
   }
 }
 
-/// Works out a pointwise function of one tensor of bytes, for each of the 256.
-class Table {
- public:
-  explicit Table(Builder& builder) : builder_(builder) {}
-
-  /// Returns null if the value is no such function.
-  Value* of(Value& y, int depth = 0) {
-    constexpr int deepest = 32;
-    if (y.constant() != nullptr) {
-      return y.constant()->count() == 1 ? &builder_.reshape(y, {}) : nullptr;
-    }
-    if (!columns_.contains(&y)) columns_[&y] = depth < deepest ? column(y, depth) : nullptr;
-    return columns_.at(&y);
-  }
-
-  /// The floats that the function is of.
-  Value* source = nullptr;
-
- private:
-  Value* column(Value& y, int depth) {
-    if (const std::optional<Grid> grid = source_grid(y)) {
-      if (std::exchange(source, &y) != nullptr) return nullptr;
-      std::vector<float> values;
-      for (int byte = -128; byte < 128; ++byte) values.push_back(grid->value(byte));
-      return &builder_.constant(Constant::of({256}, values));
-    }
-    const Node* node = y.producer();
-    if (node == nullptr || !node->has(trait::elementwise)) return nullptr;
-    Values operands;
-    for (Value* x : node->inputs()) operands.push_back(of(*x, depth + 1));
-    if (std::ranges::count(operands, nullptr) > 0) return nullptr;
-    Value& result = builder_.emit(node->op(), operands, node->attributes());
-    return result.constant() != nullptr ? &result : nullptr;
-  }
-
-  Builder& builder_;
-  std::map<const Value*, Value*> columns_;
-};
+/// Returns all that floats from bytes can be, in rising order.
+std::optional<Constant> points_of(const Value& floats) {
+  const std::optional<Grid> grid = source_grid(floats);
+  if (!grid) return {};
+  std::vector<double> points;
+  for (int byte = -128; byte < 128; ++byte) points.push_back(grid->value(byte));
+  return Constant::of_reals(f32, {256}, points);
+}
 
 // f(dequantize(q)) -> gather(f of all 256 bytes, q), for any run of pointwise functions
 Results look_up_function(const Match& match) {
-  Value& y = match.node.output();
+  const Value& y = match.node.output();
   const std::optional<Grid> target = target_grid(y, &rearranges);
   if (!target) return {};
-  Table table(match.builder);
-  Value* values = table.of(y);
-  if (values == nullptr || table.source == nullptr || table.source->type != y.type ||
-      has_kernels(y, *target)) {
-    return {};
-  }
-  const Formula x = match[0].with(*table.source);
-  return {x.with(*values).gather(words(quantized(x, *source_grid(x), u8)))};
+  const auto function = Tabulation::of(match.node, &points_of);
+  if (!function || function->argument->type != y.type || has_kernels(y, *target)) return {};
+  const Formula x = match[0].with(*function->argument);
+  return {x.constant(function->table).gather(words(quantized(x, *source_grid(x), u8)))};
 }
 
 // reduce_mean(f(dequantize(q))) -> reduce_mean(dequantize(quantize(f(dequantize(q))))), on the grid
@@ -146,8 +106,9 @@ Results round_before_mean(const Match& match) {
   constexpr double coarsest = 8;
   const std::optional<Grid> target = target_grid(match.node.output());
   if (!target || match.x().element != f32 || is_from_bytes(match[0])) return {};
-  const Value* values = Table(match.builder).of(match[0]);
-  const std::optional<Grid> grid = values ? Grid::around(*values->constant()) : std::nullopt;
+  const Node* term = match.node.input(0).producer();
+  const auto function = term != nullptr ? Tabulation::of(*term, &points_of) : std::nullopt;
+  const std::optional<Grid> grid = function ? Grid::around(function->table) : std::nullopt;
   if (!grid || grid->scale > coarsest * target->scale) return {};
   return {match.on(dequantized(quantized(match[0], *grid, i8), *grid))};
 }

@@ -80,75 +80,26 @@ Results average_everywhere(const Match& match) {
                                 x.integers(consecutive(0, std::ssize(steps))), x.integers(steps)})};
 }
 
-/// A run of sums and products with constants, as `slope * source + offset` for each entry of one
-/// axis.
-struct Affine {
-  /// Returns nothing unless the run starts from bytes, and its constants vary along one axis.
-  static std::optional<Affine> ending_in(const Node& last) {
-    std::vector<const Node*> run;
-    Affine affine = {.source = &last.output()};
-    for (const Node* node = &last; node != nullptr && is_affine(*node);
-         node = affine.source->producer()) {
-      run.insert(run.begin(), node);
-      affine.source = &node->input(node->input(0).constant() != nullptr ? 1 : 0);
-    }
-    if (!source_grid(*affine.source) || affine.source->type != last.output().type) return {};
-    for (const Node* node : run) {
-      if (!affine.append(*node)) return std::nullopt;
-    }
-    return affine;
-  }
-
-  bool append(const Node& node) {
-    const size_t side = node.input(0).constant() != nullptr ? 0 : 1;
-    const Constant& constant = *node.input(side).constant();
-    if (constant.count() > 1) {
-      const Shape& shape = constant.shape();
-      const int64_t own = std::ranges::find(shape, constant.count()) - shape.end();
-      if (own == 0 || axis.value_or(own) != own) return false;
-      axis = own;
-      slopes.resize(constant.count(), slopes[0]);
-      offsets.resize(constant.count(), offsets[0]);
-    }
-    const std::vector<double> numbers = constant.reals();
-    for (size_t index = 0; index < slopes.size(); ++index) {
-      const double number = numbers[index % numbers.size()];
-      const bool subtracts = node.op() == Op::sub;
-      const double factor = node.op() == Op::mul     ? number
-                            : node.op() == Op::div   ? 1 / number
-                            : subtracts && side == 0 ? -1
-                                                     : 1;
-      const double term = node.op() == Op::add ? number : subtracts ? -factor * number : 0;
-      slopes[index] *= factor;
-      offsets[index] = offsets[index] * factor + term;
-    }
-    const std::optional<Grid> grid = Grid::around(constant);
-    const bool scales = node.op() == Op::mul || node.op() == Op::div;
-    const bool is_held = grid && grid->holds(constant) && (node.op() != Op::div || !axis);
-    has_kernels = is_on_grid && is_held;
-    is_on_grid = is_on_grid && scales && !axis && slopes[0] > 0;
-    return grid.has_value();
-  }
-
-  Value* source;
-  /// It counts from the end, and is absent if all constants are single numbers.
-  std::optional<int64_t> axis = {};
-  std::vector<double> slopes = {1};
-  std::vector<double> offsets = {0};
-  /// Whether it only scales by positive numbers, so that its results are on a grid too.
-  bool is_on_grid = true;
-  /// Whether ADD, SUB and MUL can do it all, with constants that bytes hold exactly.
-  bool has_kernels = false;
-};
+/// Whether ADD, SUB and MUL can do it all, with constants that bytes hold exactly. Only scaling by
+/// a positive number leaves a result on a grid for the next of them.
+bool has_kernels(const AffineRun& run) {
+  const auto keeps_a_grid = [](const Node* node) {
+    const Constant& factor = affine_constant(*node);
+    return (node->op() == Op::mul || node->op() == Op::div) && factor.count() == 1 &&
+           factor.real(0) > 0;
+  };
+  const Constant& last = affine_constant(*run.nodes.back());
+  return std::all_of(run.nodes.begin(), run.nodes.end() - 1, keeps_a_grid) &&
+         Grid::around(last)->holds(last) && (run.nodes.back()->op() != Op::div || !run.axis);
+}
 
 // (x - m) * s -> a depthwise conv(x, s, -m * s) of one tap, whose scale for each channel and whose
 // 32-bit bias keep what a constant of bytes would round away
 Results scale_by_convolution(const Match& match) {
   const int64_t rank = std::ssize(*match.y().shape);
-  if (rank < 2 || rank > 4 || !is_affine(match.node) || !target_grid(match.node.output()))
-    return {};
-  std::optional<Affine> affine = Affine::ending_in(match.node);
-  if (!affine || affine->has_kernels) return {};
+  if (rank < 2 || rank > 4 || !target_grid(match.node.output())) return {};
+  std::optional<AffineRun> affine = AffineRun::ending_in(match.node);
+  if (!affine || !source_grid(*affine->source) || has_kernels(*affine)) return {};
   const int64_t axis = rank + affine->axis.value_or(-1);
   const std::optional<int64_t> channels = match.y().size(axis).constant();
   if (!channels || *channels == 0) return {};

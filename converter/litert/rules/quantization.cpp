@@ -27,9 +27,8 @@ Results dequantize_first(const Match& match) {
   const Node* move = match.node.input(0).producer();
   if (move == nullptr || !grid_of(match.node) || !rearranges(*move)) return {};
   if (move->input(0).constant() != nullptr) return {};
-  Values operands = move->inputs();
-  operands[0] = &match.on(match[0].with(move->input(0)), {{"axis", 0}}).value();
-  return {match[0].with(match.builder.emit(move->op(), operands, move->attributes()))};
+  const Formula floats = match.on(match[0].with(move->input(0)), {{"axis", 0}});
+  return {floats.with(emit_on(match.builder, *move, floats))};
 }
 
 // dequantize(quantize(x)) -> x, where x is moved floats of that same grid. The moves on either side

@@ -1,79 +1,30 @@
 // Functions by table, sums, products, averages and interpolation, from bytes to bytes.
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 
+#include "converter/pith/bytes/ends.h"
 #include "converter/pith/bytes/families.h"
-#include "converter/pith/bytes/grid.h"
-#include "optimizer/ir/folding.h"
 
 namespace pith::bytes {
 namespace {
 
-using enum ElementType;
-
-/// Works out what a value is for each byte, where it is a function of one tensor's bytes alone.
-class Tabulator {
- public:
-  std::optional<Constant> apply(const Node& node) {
-    std::vector<const Constant*> operands;
-    for (Value* operand : node.inputs()) {
-      const std::optional<Constant>& table = table_of(*operand);
-      if (!table) return {};
-      operands.push_back(&*table);
-    }
-    const auto results = evaluate(node.op(), node.attributes(), operands);
-    return results ? std::optional(results->front()) : std::nullopt;
-  }
-
-  /// Returns what the function takes, which may be null.
-  Value* argument() const { return argument_; }
-
-  static Constant all_bytes(ElementType element) {
-    std::vector<uint8_t> bytes(256);
-    std::iota(bytes.begin(), bytes.end(), 0);
-    return Constant::copy(element, {256}, bytes.data());
-  }
-
- private:
-  static constexpr int most_nodes = 32;
-
-  const std::optional<Constant>& table_of(Value& value) {
-    if (!tables_.contains(&value)) tables_.emplace(&value, tabulate(value));
-    return tables_.at(&value);
-  }
-
-  std::optional<Constant> tabulate(Value& value) {
-    if (const Constant* constant = value.constant()) {
-      return constant->count() == 1 ? std::optional(constant->reshaped({})) : std::nullopt;
-    }
-    if (value.element() == i8 || value.element() == u8) {
-      if (argument_ != nullptr) return {};
-      argument_ = &value;
-      return all_bytes(value.element());
-    }
-    const Node* node = value.producer();
-    const bool is_pointwise =
-        node != nullptr && (node->has(trait::elementwise) || Source::behind(value));
-    return is_pointwise && ++nodes_ <= most_nodes ? apply(*node) : std::nullopt;
-  }
-
-  std::map<const Value*, std::optional<Constant>> tables_;
-  Value* argument_ = nullptr;
-  int nodes_ = 0;
-};
+/// Returns all that a tensor of bytes can hold, in the order of their bits.
+std::optional<Constant> all_bytes(const Value& bytes) {
+  if (!is_byte(bytes.element())) return {};
+  std::vector<uint8_t> bits(256);
+  std::iota(bits.begin(), bits.end(), 0);
+  return Constant::copy(bytes.element(), {256}, bits.data());
+}
 
 // quantize(f(dequantize(q))) -> lookup(q, f of each byte)
 Results function_by_table(const Match& match) {
-  if (!grid_of(match.node)) return {};
-  Tabulator tabulator;
-  const std::optional<Constant> table = tabulator.apply(match.node);
-  const Value* argument = tabulator.argument();
-  if (!table || argument == nullptr || !argument->type.has_rank(match.y().rank())) return {};
-  const Formula x = match[0].with(*tabulator.argument());
-  if (*table == Tabulator::all_bytes(x.element())) return {x};
-  return {x.apply(Op::lookup, {x.constant(*table)})};
+  if (!ordinary_grid(match.node)) return {};
+  const auto function = Tabulation::of(match.node, &all_bytes);
+  if (!function || !function->argument->type.has_rank(match.y().rank())) return {};
+  const Formula x = match[0].with(*function->argument);
+  if (function->table == all_bytes(x)) return {x};
+  return {x.apply(Op::lookup, {x.constant(function->table)})};
 }
 
 /// An operator of some kind that is all there is between bytes and a `quantize`.
@@ -131,7 +82,7 @@ Results add_bytes(const Match& match) {
   const Attributes attributes = {
       {"a_factor", factors.a},
       {"b_factor", factors.b},
-      {"bias", -factors.a * step->x.grid.zero - factors.b * b->grid.zero},
+      {"bias", -factors.a * step->x.grid.zero_point - factors.b * b->grid.zero_point},
       {"multiplier", factors.multiplier}};
   return step->y.finish(emit(Op::integer_add,
                              {step->x.as_signed(match.builder), b->as_signed(match.builder)},
@@ -146,8 +97,8 @@ Results multiply_bytes(const Match& match) {
   const double factor = step->ratio(step->x) * b->grid.scale;
   const std::optional<int32_t> multiplier = multiplier_for(factor);
   if (!multiplier || makes_ties(factor)) return {};
-  const Attributes attributes = {{"a_zero", int64_t{step->x.grid.zero}},
-                                 {"b_zero", int64_t{b->grid.zero}},
+  const Attributes attributes = {{"a_zero", int64_t{step->x.grid.zero_point}},
+                                 {"b_zero", int64_t{b->grid.zero_point}},
                                  {"multiplier", int64_t{*multiplier}}};
   return step->y.finish(emit(Op::integer_mul,
                              {step->x.as_signed(match.builder), b->as_signed(match.builder)},
@@ -168,8 +119,8 @@ Results average_bytes(const Match& match) {
   const auto step = Step::before(match.node, {Op::average_pool, Op::reduce_mean});
   if (!step || step->y.clamps() || step->ratio(step->x) > 0x1p20) return {};
   const Attributes grids = {{"scale", static_cast<float>(step->ratio(step->x))},
-                            {"x_zero", int64_t{step->x.grid.zero}},
-                            {"zero", int64_t{step->y.grid.zero}}};
+                            {"x_zero", int64_t{step->x.grid.zero_point}},
+                            {"zero", int64_t{step->y.grid.zero_point}}};
   const Attributes& given = step->node.attributes();
   const Formula x = step->x.as_signed(match.builder);
   if (step->node.op() == Op::average_pool) {
@@ -189,7 +140,7 @@ Results resize_bytes(const Match& match) {
   if (given.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize) return {};
   // An odd zero point turns exact ties the other way. Other scales blur those anyway.
   const Grid grid = step->y.grid;
-  if (grid.zero % 2 != 0 && makes_ties(grid.scale * 0x1p-101)) return {};
+  if (grid.zero_point % 2 != 0 && makes_ties(grid.scale * 0x1p-101)) return {};
   Values operands = step->node.inputs();
   operands[0] = &step->x.as_signed(match.builder).value();
   return step->y.finish(

@@ -9,9 +9,9 @@ namespace pith::bytes {
 
 std::vector<Rule> movement_rules();
 std::vector<Rule> arithmetic_rules();
-Rule product_rule();
+std::vector<Rule> product_rules();
 
-/// Whether the node's result is elements of its first operand, and of no other.
+/// Whether the node `rearranges`, or resizes without interpolating.
 bool only_picks(const Node& node);
 
 /// Gives each quantized_dense and quantized_conv the sums that a run would work out.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "converter/pith/bytes/ends.h"
 #include "converter/pith/bytes/families.h"
-#include "converter/pith/bytes/grid.h"
 #include "optimizer/optimize.h"
 #include "optimizer/rewrite/driver.h"
 
@@ -24,19 +24,17 @@ class UnsignedBytes {
       if (use.operand != 0) return false;
       if (only_picks(user)) return gather(user.output());
       readers_.push_back(&user);
-      return grid_of(user).has_value() && user.op() != Op::quantize;
+      return ordinary_grid(user).has_value() && user.op() != Op::quantize;
     });
   }
 
   void make_signed(Node& quantize) {
-    const Grid grid = *grid_of(quantize);
+    const Grid grid = *ordinary_grid(quantize);
     for (Node* reader : readers_) shift_zero_point(*reader);
     for (Value* value : values_) value->type.element = i8;
     Builder builder(quantize);
     builder.folding = false;
-    Value& result = builder.emit(
-        Op::quantize, {quantize.input(0), quantize.input(1), builder.scalar(i8, grid.zero)},
-        {{"to", i8}});
+    Value& result = emit_quantize(builder, quantize.input(0), grid, i8);
     result.name = quantize.output().name;
     result.type = quantize.output().type;
     quantize.output().replace_uses_with(result);
@@ -48,7 +46,7 @@ class UnsignedBytes {
     const size_t position = scale_operand(reader) + 1;
     Values operands = reader.inputs();
     operands.resize(std::max(operands.size(), position + 1));
-    operands[position] = &Builder(reader).scalar(i8, grid_of(reader)->zero);
+    operands[position] = &Builder(reader).scalar(i8, ordinary_grid(reader)->zero_point);
     reader.set_inputs(operands);
   }
 
@@ -59,7 +57,7 @@ class UnsignedBytes {
 /// The runtime's operators take i8, which is u8 less 128.
 void make_bytes_signed(const Module& module) {
   walk(module.body(), [](Node& node) {
-    if (node.op() != Op::quantize || node.output().element() != u8 || !grid_of(node)) return;
+    if (node.op() != Op::quantize || node.output().element() != u8 || !ordinary_grid(node)) return;
     if (UnsignedBytes bytes; bytes.gather(node.output())) bytes.make_signed(node);
   });
 }
@@ -78,7 +76,7 @@ bool has_bytes(const Module& module) {
 std::span<const Rule> lowering_rules() {
   static const std::vector<Rule> rules = [] {
     std::vector<Rule> all = arithmetic_rules();
-    all.push_back(product_rule());
+    std::ranges::move(product_rules(), std::back_inserter(all));
     for (Rule& rule : all) rule.tier = Tier::rounding;
     std::ranges::move(movement_rules(), std::back_inserter(all));
     return all;

@@ -2,19 +2,15 @@
 // to the arithmetic that it serves.
 #include <algorithm>
 
+#include "converter/pith/bytes/ends.h"
 #include "converter/pith/bytes/families.h"
-#include "converter/pith/bytes/grid.h"
 
 namespace pith::bytes {
 namespace {
 
-using enum ElementType;
-
 /// Applies a `quantize` or a `dequantize` that has a grid to something else.
 Formula likewise(const Node& conversion, const Formula& x) {
-  Values operands = conversion.inputs();
-  operands[0] = &x.value();
-  return x.with(x.builder().emit(conversion.op(), operands, conversion.attributes()));
+  return x.with(emit_on(x.builder(), conversion, x));
 }
 
 // transpose(dequantize(q)) -> dequantize(transpose(q)), and all else that only picks
@@ -29,7 +25,7 @@ Results pad_bytes(const Match& match) {
   const std::optional<Source> x = Source::behind(match.node.input(0));
   if (!x || (match.has(2) && !is_splat(match.node.input(2), 0))) return {};
   const ElementType element = x->bytes->element();
-  Value& zero = match.builder.scalar(element, x->grid.zero + (element == u8 ? 128 : 0));
+  Value& zero = match.builder.scalar(element, x->grid.zero_point_in(element));
   return {likewise(*match.node.input(0).producer(),
                    match.again({x->bytes, match[1], zero, match.node.optional_input(3)}))};
 }
@@ -51,16 +47,14 @@ Results max_pool_bytes(const Match& match) {
   if (!x || !has_no_empty_window(match.attributes)) return {};
   const Formula greatest =
       x->as_signed(match.builder).apply(Op::integer_max_pool, {}, match.attributes);
-  return {greatest.apply(Op::dequantize,
-                         {match[0].scalar(x->grid.scale), greatest.scalar(x->grid.zero)},
-                         {{"to", f32}})};
+  return {greatest.with(emit_dequantize(match.builder, greatest, x->grid))};
 }
 
 // quantize(concat(a, b)) -> concat(quantize(a), quantize(b)), and likewise with views
 Results quantize_first(const Match& match) {
   const Value& floats = match.node.input(0);
   const Node* move = floats.only_user() != nullptr ? floats.producer() : nullptr;
-  if (move == nullptr || !grid_of(match.node)) return {};
+  if (move == nullptr || !ordinary_grid(match.node)) return {};
   const bool is_view = move->has(trait::view) && only_picks(*move);
   if (!is_view && move->op() != Op::concat) return {};
   Values operands = move->inputs();
@@ -73,20 +67,10 @@ Results quantize_first(const Match& match) {
 }  // namespace
 
 bool only_picks(const Node& node) {
+  if (node.op() != Op::resize) return rearranges(node);
   const Attributes& attributes = node.attributes();
-  switch (node.op()) {
-    case Op::identity:
-    case Op::reshape:
-    case Op::squeeze:
-    case Op::unsqueeze:
-    case Op::transpose:
-    case Op::slice:
-    case Op::gather: return true;
-    case Op::resize:
-      return attributes.choice<Interpolation>("interpolation") == Interpolation::nearest &&
-             attributes.choice<Coordinates>("coordinates") != Coordinates::tf_crop_and_resize;
-    default: return false;
-  }
+  return attributes.choice<Interpolation>("interpolation") == Interpolation::nearest &&
+         attributes.choice<Coordinates>("coordinates") != Coordinates::tf_crop_and_resize;
 }
 
 std::vector<Rule> movement_rules() {

@@ -4,9 +4,11 @@
 // moving their weights about.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "converter/pith/bytes/ends.h"
 #include "converter/pith/bytes/families.h"
-#include "converter/pith/bytes/grid.h"
+#include "converter/pith/bytes/filters.h"
 #include "converter/weights/panels.h"
 #include "optimizer/ir/quantization.h"
 #include "runtime_stub/kernels/work.h"
@@ -14,8 +16,6 @@
 
 namespace pith::bytes {
 namespace {
-
-using enum ElementType;
 
 using runtime::divide_up;
 
@@ -28,106 +28,11 @@ std::vector<int64_t> list_or(const Attributes& attributes, std::string_view name
   return given.empty() ? std::vector(count, usual) : std::vector(given.begin(), given.end());
 }
 
-/// Signed bytes with a scale and a zero point for each output channel, and the bias.
-struct Filters {
-  static std::optional<Filters> of(const Node& product) {
-    const Constant* weights = product.input(1).constant();
-    const Value* bias = product.optional_input(2);
-    if (weights == nullptr || !has_bytes_per_channel(*weights) ||
-        (bias != nullptr && bias->constant() == nullptr)) {
-      return {};
-    }
-    const Quantization& quantization = *weights->quantization();
-    if (quantization.minimums) return {};
-    const int middle = quantization.integers.element() == u8 ? 128 : 0;
-
-    Filters filters{weights->shape(), std::vector<int8_t>(weights->count())};
-    quantization.integers.read(0, weights->count(), filters.bytes.data());
-    for (int8_t& byte : filters.bytes) byte = static_cast<int8_t>(byte - middle);
-    const std::vector<double> scales = quantization.scales.reals();
-    const std::vector<int64_t> zeros = quantization.zero_points
-                                           ? quantization.zero_points->integers()
-                                           : std::vector<int64_t>(scales.size());
-    for (int64_t row = 0; row < filters.rows(); ++row) {
-      filters.scales.push_back(static_cast<float>(scales[row / quantization.block[0]]));
-      filters.zeros.push_back(static_cast<int8_t>(zeros[row / quantization.block[0]] - middle));
-    }
-    filters.bias =
-        bias != nullptr ? bias->constant()->reals() : std::vector<double>(filters.rows());
-    return filters;
-  }
-
-  int64_t rows() const { return shape[0]; }
-  int64_t columns() const { return std::ssize(bytes) / rows(); }
-  std::span<const int64_t> window() const { return shape.range(1, shape.size() - 1); }
-
-  /// Returns filters of another shape, whose rows are these over and over. `column_of` says where
-  /// each weight is in its old row, or that it is zero.
-  Filters rearranged(
-      const Shape& other,
-      FunctionRef<std::optional<int64_t>(int64_t row, int64_t column)> column_of) const {
-    Filters result{other, std::vector<int8_t>(element_count(other))};
-    const int64_t width = result.columns();
-    for (int64_t row = 0; row < result.rows(); ++row) {
-      const int64_t source = row % rows();
-      result.scales.push_back(scales[source]);
-      result.zeros.push_back(zeros[source]);
-      result.bias.push_back(bias[source]);
-      for (int64_t column = 0; column < width; ++column) {
-        const std::optional<int64_t> old = column_of(row, column);
-        result.bytes[row * width + column] = old ? bytes[source * columns() + *old] : zeros[source];
-      }
-    }
-    return result;
-  }
-
-  /// Returns filters without zero points, each row of which is two terms that add up to the old
-  /// one, or only that. A weight of 255 has no such terms, so a row that could have one is negated.
-  Filters as_terms() const {
-    if (std::ranges::count(zeros, 0) == rows()) return *this;
-    Filters result{shape, {}, scales, std::vector<int8_t>(rows()), bias};
-    result.shape[1] *= 2;
-    for (int64_t row = 0; row < rows(); ++row) {
-      const int sign = zeros[row] == INT8_MIN ? -1 : 1;
-      result.scales[row] *= static_cast<float>(sign);
-      for (const int term : {0, 1}) {
-        for (const int8_t byte : std::span(bytes).subspan(row * columns(), columns())) {
-          result.bytes.push_back(static_cast<int8_t>((sign * (byte - zeros[row]) + term) >> 1));
-        }
-      }
-    }
-    return result;
-  }
-
-  /// Rounds a row's weights again, to a larger scale.
-  void coarsen(int64_t row, float scale) {
-    for (int8_t& byte : std::span(bytes).subspan(row * columns(), columns())) {
-      byte = static_cast<int8_t>(std::lround((byte - zeros[row]) * double{scales[row]} / scale) +
-                                 zeros[row]);
-    }
-    scales[row] = scale;
-  }
-
-  Constant weights() const {
-    Shape block = shape;
-    Shape counts(shape.size(), 1);
-    std::swap(block[0], counts[0]);
-    return Constant::dequantized({Constant::of(shape, bytes), block, Constant::of(counts, scales),
-                                  Constant::of(counts, zeros)});
-  }
-
-  Shape shape;
-  std::vector<int8_t> bytes;
-  std::vector<float> scales = {};
-  std::vector<int8_t> zeros = {};
-  std::vector<double> bias = {};
-};
-
 /// Emits products from one grid to another. Each function returns nothing where integers cannot do.
 class ProductEmitter {
  public:
-  ProductEmitter(const Node& product, Grid from, const Target& to, double allowed_error)
-      : name_(product.input(1).name), from_(from), to_(to), allowed_error_(allowed_error) {}
+  ProductEmitter(std::string name, Grid from, const Target& to, double allowed_error)
+      : name_(std::move(name)), from_(from), to_(to), allowed_error_(allowed_error) {}
 
   std::optional<Formula> dense(const Formula& x, const Filters& filters) const {
     return emit_product(Op::integer_dense, x, filters, {});
@@ -205,7 +110,49 @@ class ProductEmitter {
     return y;
   }
 
+  /// Scales and shifts each channel of an image by itself.
+  std::optional<Formula> scaling(const Formula& x, std::span<const double> slopes,
+                                 std::span<const double> offsets) const {
+    std::vector<int> weights;
+    for (size_t row = 0; row < slopes.size(); ++row) {
+      const std::optional<int> weight =
+          weight_for(slopes[row] * from_.scale / to_.grid.scale, offsets[row] / to_.grid.scale);
+      if (!weight) return {};
+      weights.push_back(*weight);
+    }
+    const int64_t terms = divide_up(std::ranges::max(weights), INT8_MAX);
+    Filters filters{{std::ssize(weights), terms, 1, 4}, {}};
+    for (size_t row = 0; row < weights.size(); ++row) {
+      for (int64_t term = 0; term < terms; ++term) {
+        const auto share = static_cast<int8_t>((weights[row] + term) / terms);
+        filters.bytes.insert(filters.bytes.end(), {share, 0, 0, 0});
+      }
+      filters.scales.push_back(static_cast<float>(slopes[row] / weights[row]));
+    }
+    filters.zeros.resize(weights.size());
+    filters.bias.assign(offsets.begin(), offsets.end());
+    return emit_product(Op::integer_depthwise, x, filters,
+                        {{"window", std::vector<int64_t>{1, 1}}});
+  }
+
  private:
+  /// Returns the least weight that cuts a slope into units of which the offset is nearly a whole
+  /// number, or nothing if some byte's result is a tie. Both are in steps of the result.
+  std::optional<int> weight_for(double slope, double offset) const {
+    constexpr int most_terms = 32;
+    for (int byte = INT8_MIN; byte <= INT8_MAX; ++byte) {
+      const double steps = slope * (byte - from_.zero_point) + offset;
+      if (steps - std::floor(steps) == 0.5) return {};
+    }
+    for (int weight = 1; weight <= most_terms * INT8_MAX; ++weight) {
+      const double unit = std::abs(slope) / weight;
+      if (unit <= negligible) return weight;
+      const bool is_near = std::abs(std::remainder(offset, unit)) <= allowed_error_ / 2;
+      if (is_near && unit < 0.5 && !makes_ties(static_cast<float>(unit))) return weight;
+    }
+    return {};
+  }
+
   static Formula depth_to_space(const Formula& x, const std::vector<int64_t>& blocks,
                                 int64_t channels) {
     const auto axes = std::ssize(blocks);
@@ -281,7 +228,7 @@ class ProductEmitter {
                    {weights, x.constant(Constant::of({padded}, bias)),
                     x.constant(Constant::of({padded}, multipliers)),
                     x.constant(sums_in_panels(*weights.value().constant()))},
-                   window.with(to_.attributes()).with({{"x_zero", int64_t{from_.zero}}}));
+                   window.with(to_.attributes()).with({{"x_zero", int64_t{from_.zero_point}}}));
   }
 
   std::string name_;
@@ -305,7 +252,7 @@ Results product_of_bytes(const Match& match) {
   const auto filters = from ? Filters::of(*product) : std::nullopt;
   if (!filters) return {};
 
-  const ProductEmitter emitter(*product, from->grid, *to,
+  const ProductEmitter emitter(product->input(1).name, from->grid, *to,
                                match.builder.allows(Tier::fast) ? 0.5 : most_error);
   const Formula x = from->as_signed(match.builder);
   Attributes window;
@@ -319,12 +266,66 @@ Results product_of_bytes(const Match& match) {
   return y ? to->finish(*y) : Results();
 }
 
+/// A `cast` gives the floats that bytes stand for by themselves, as those of pixels do.
+std::optional<Source> bytes_behind(const Value& floats) {
+  const Node* cast = floats.producer(Op::cast);
+  if (cast == nullptr || !is_byte(cast->input(0).element())) return Source::behind(floats);
+  return Source{&cast->input(0), Grid::of(cast->input(0).element(), 1, 0)};
+}
+
+/// A few channels would leave most of a panel empty, so neighbours in a line then count as one.
+std::optional<Formula> scale_image(const ProductEmitter& emitter, const Formula& x,
+                                   const AffineRun& run) {
+  const int64_t channels = std::ssize(run.slopes);
+  if (channels >= panel_rows) return emitter.scaling(x, run.slopes, run.offsets);
+  const int64_t joined = panel_rows / std::gcd<int64_t>(channels, panel_rows);
+  std::vector<double> slopes;
+  std::vector<double> offsets;
+  for (int64_t copy = 0; copy < joined; ++copy) {
+    slopes.insert(slopes.end(), run.slopes.begin(), run.slopes.end());
+    offsets.insert(offsets.end(), run.offsets.begin(), run.offsets.end());
+  }
+  const bool divides = x.type().size(2).constant().value_or(1) % joined == 0;
+  const Formula groups = (x.size(2) + x.integers({joined - 1})) / x.integers({joined});
+  const Formula width = groups * x.integers({joined});
+  const Formula padded = divides ? x : x.pad(2, 0, width - x.size(2));
+  const std::optional<Formula> scaled = emitter.scaling(
+      padded.reshape({x.shape(0, 2), groups, x.integers({joined * channels})}), slopes, offsets);
+  if (!scaled) return {};
+  const Formula y = scaled->reshape({x.shape(0, 2), width, x.integers({channels})});
+  // The reshape gives a width that has a name that name back.
+  return divides ? y : y.slice(2, 0, x.size(2)).reshape({x.shape()});
+}
+
+// quantize((dequantize(q) - m) * s) -> integer_depthwise(q) of one tap, where m or s is by channel
+Results scale_bytes(const Match& match) {
+  const std::optional<Target> to = Target::of(match.node);
+  const Node* last = to ? to->producer() : nullptr;
+  const auto run = last != nullptr && is_affine(*last) ? AffineRun::ending_in(*last) : std::nullopt;
+  const auto from = run && run->axis ? bytes_behind(*run->source) : std::nullopt;
+  if (!from || !match.y().ranked() || match.rank() > 4) return {};
+
+  const int64_t rank = match.rank();
+  const int64_t axis = rank + *run->axis;
+  const Formula x = from->as_signed(match.builder)
+                        .transpose(moving_axis(rank, axis, rank - 1))
+                        .unsqueeze(consecutive(0, 4 - rank));
+  const ProductEmitter emitter("", from->grid, *to, most_error);
+  const std::optional<Formula> y = scale_image(emitter, x, *run);
+  if (!y) return {};
+  return to->finish(
+      y->squeeze(consecutive(0, 4 - rank)).transpose(moving_axis(rank, rank - 1, axis)));
+}
+
 }  // namespace
 
-Rule product_rule() {
-  return rule("product-of-bytes",
-              "quantize(conv(dequantize(x), W of 8 bits)) -> integer_conv(x, W)", {Op::quantize},
-              product_of_bytes);
+std::vector<Rule> product_rules() {
+  return {
+      rule("product-of-bytes", "quantize(conv(dequantize(x), W of 8 bits)) -> integer_conv(x, W)",
+           {Op::quantize}, product_of_bytes),
+      rule("scale-bytes", "quantize((dequantize(q) - m) * s) -> integer_depthwise(q) of one tap",
+           {Op::quantize}, scale_bytes),
+  };
 }
 
 void store_weight_sums(const Module& module) {

@@ -1,4 +1,4 @@
-#include "converter/pith/bytes/grid.h"
+#include "converter/pith/bytes/ends.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,11 +8,6 @@ namespace pith::bytes {
 namespace {
 
 using enum ElementType;
-
-const Constant* single_constant(const Value* value) {
-  const Constant* constant = value != nullptr ? value->constant() : nullptr;
-  return constant != nullptr && constant->count() == 1 ? constant : nullptr;
-}
 
 /// Returns bytes of the other sign that stand for the same floats.
 Formula flipped(const Formula& bytes) {
@@ -24,36 +19,18 @@ Formula flipped(const Formula& bytes) {
 
 }  // namespace
 
-int Grid::level_of(float value) const {
-  const float level = std::nearbyint(value / scale) + static_cast<float>(zero);
-  return static_cast<int>(std::clamp<float>(level, INT8_MIN, INT8_MAX));
-}
-
 size_t scale_operand(const Node& node) {
   return node.op() == Op::quantized_dense || node.op() == Op::quantized_conv ? 4 : 1;
 }
 
-std::optional<Grid> grid_of(const Node& node) {
+std::optional<Grid> ordinary_grid(const Node& node) {
   const size_t position = scale_operand(node);
-  if (position == 1 && node.op() != Op::quantize && node.op() != Op::dequantize) return {};
-  ElementType bytes = node.input(0).element();
-  ElementType floats = node.output().element();
-  if (node.op() == Op::quantize) std::swap(bytes, floats);
-  if (floats != f32 || (bytes != i8 && bytes != u8)) return {};
-
-  const Constant* scale = single_constant(node.optional_input(position));
-  const Value* zero_point = node.optional_input(position + 1);
-  const Constant* zero = single_constant(zero_point);
-  if (scale == nullptr || scale->element() != f32 || (zero_point != nullptr && zero == nullptr) ||
-      !(0x1p-100 < scale->real(0) && scale->real(0) < 0x1p100)) {
-    return {};
-  }
-  return Grid{static_cast<float>(scale->real(0)),
-              static_cast<int>(zero != nullptr ? zero->integer(0) : 0) - (bytes == u8 ? 128 : 0)};
+  const std::optional<Grid> grid = position == 1 ? grid_of(node) : grid_at(node, position);
+  return grid && 0x1p-100 < grid->scale && grid->scale < 0x1p100 ? grid : std::nullopt;
 }
 
 std::optional<Source> Source::of(const Node& reader) {
-  const std::optional<Grid> grid = grid_of(reader);
+  const std::optional<Grid> grid = ordinary_grid(reader);
   return grid ? std::optional(Source{&reader.input(0), *grid}) : std::nullopt;
 }
 
@@ -68,7 +45,7 @@ Formula Source::as_signed(Builder& builder) const {
 }
 
 std::optional<Target> Target::of(const Node& quantize) {
-  const std::optional<Grid> grid = grid_of(quantize);
+  const std::optional<Grid> grid = ordinary_grid(quantize);
   if (!grid) return {};
   Target target{&quantize.input(0), *grid, quantize.output().element()};
   for (const Node* clamp = target.producer();
@@ -92,14 +69,14 @@ bool Target::absorb(const Attributes& activation) {
     return false;
   }
   // The clamps that are here already apply later.
-  const int first = grid.level_of(function == Activation::relu ? 0 : least);
+  const int first = grid.byte(function == Activation::relu ? 0 : least);
   std::tie(low, high) =
-      std::pair(std::clamp(first, low, high), std::clamp(grid.level_of(most), low, high));
+      std::pair(std::clamp(first, low, high), std::clamp(grid.byte(most), low, high));
   return true;
 }
 
 Attributes Target::attributes() const {
-  return {{"zero", int64_t{grid.zero}}, {"low", int64_t{low}}, {"high", int64_t{high}}};
+  return {{"zero", int64_t{grid.zero_point}}, {"low", int64_t{low}}, {"high", int64_t{high}}};
 }
 
 Results Target::finish(const Formula& bytes) const {

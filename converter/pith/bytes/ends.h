@@ -1,29 +1,20 @@
-// The floats that bytes stand for, and the ends of a run of float operators between bytes.
+// The ends of a run of float operators between bytes, and the multipliers that join them.
 #pragma once
 
 #include <optional>
 
 #include "optimizer/decompose/match.h"
+#include "optimizer/ir/byte_runs.h"
 
 namespace pith::bytes {
-
-/// A signed byte q stands for `scale * (q - zero)`.
-struct Grid {
-  /// Does what `quantize` does, to anything but NaN.
-  int level_of(float value) const;
-  bool operator==(const Grid&) const = default;
-
-  float scale;
-  int zero;
-};
 
 /// Returns where a quantize, a dequantize or a quantized product has its scale. Its zero point
 /// follows.
 size_t scale_operand(const Node& node);
 
-/// Returns the grid of such a node, if it goes between float32 and bytes by one constant, ordinary
-/// scale. That of u8 is for the signed bytes that stand for the same floats.
-std::optional<Grid> grid_of(const Node& node);
+/// Returns the grid of such a node, unless its scale is so extreme that floats would overflow or
+/// vanish where integers do not.
+std::optional<Grid> ordinary_grid(const Node& node);
 
 /// Bytes that a node turns into floats.
 struct Source {
