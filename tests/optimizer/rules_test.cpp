@@ -99,7 +99,7 @@ class RuleTest : public testing::Test {
         options.disabled.emplace_back(rule.name);
       }
     }
-    for (const Rule& rule : litert::legalization_rules()) {
+    for (const Rule& rule : all_rules().subspan(rule_table().size())) {
       if (std::ranges::count(enabled, rule.name) == 0) options.disabled.emplace_back(rule.name);
     }
     return options;

@@ -1,0 +1,6 @@
+graph(%q: i8[1,4,4,2]) {
+  %a = dequantize(%q, f32[] 0.0213, i8[] 7) {to=f32}
+  %y = max_pool(%a) {window=[2,2], dilations=[2,2]}
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,6 @@
+graph(%q: i8[1,4,4,2]) {
+  %a = dequantize(%q, f32[] 0.0213, i8[] 7) {to=f32}
+  %y = pad(%a, i64[8] [0, 1, 0, 0, 0, 1, 0, 0], f32[] 0.3)
+  yield %y
+}
+--- unchanged
