@@ -19,6 +19,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 # `custom` needs an app and `labels` is read by one, so the tests of the C API run those.
 INPUTS: dict[str, Values] = {
     "affine": {"x": floats(5, 3) * 10},
+    "bytes": {"x": floats(1, 2, 6, 6)},
     "cache": {"x": floats(1, 2, 3), "past": floats(1, 2, 4), "count": floats(1)},
     "collatz": {"start": i64(27)},
     "containers": {"items": [floats(1), floats(3)], "last": floats(2), "maybe": floats(2)},
@@ -33,6 +34,7 @@ INPUTS: dict[str, Values] = {
     "image": {"pixels": floats(1, 1, 9, 12)},
     "lookup": {"indices": i64([2, 0, -2])},
     "namesakes": {"a": floats(3, 2), "b": floats(3, 2, seed=1)},
+    "quantized": {"x": floats(3, 40)},
 }
 
 

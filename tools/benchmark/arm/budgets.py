@@ -5,9 +5,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from benchmark.arm import emulator
+from benchmark.arm.scores import CALIBRATION, MODEL
 from benchmark.arm.small_models import convolutional, transformer
 from development import driver
 
@@ -15,8 +17,10 @@ from development import driver
 BUDGETS: list[tuple[Callable[[], onnx.ModelProto], str, int]] = [
     (convolutional, "", 6_880_000),
     (convolutional, "--activations f16", 3_660_000),
+    (convolutional, CALIBRATION, 9_000_000),
     (transformer, "", 3_560_000),
     (transformer, "--activations f16", 2_110_000),
+    (transformer, CALIBRATION, 9_000_000),
 ]
 
 
@@ -24,7 +28,12 @@ def count_instructions(model: onnx.ModelProto, flags: str, program: Path, root: 
     with tempfile.TemporaryDirectory() as scratch:
         source, converted = Path(scratch, "model.onnx"), Path(scratch, "model.pith")
         onnx.save(model, source)
-        driver.convert(source, converted, *flags.split())
+        (port,) = model.graph.input
+        shape = [axis.dim_value for axis in port.type.tensor_type.shape.dim]
+        sample = Path(scratch, "sample.npy")
+        np.save(sample, np.random.default_rng(0).standard_normal(shape, np.float32))
+        words = [sample if word == MODEL else word for word in flags.split()]
+        driver.convert(source, converted, *words)
         return emulator.trace([program, converted], root=root, cpu="cortex-a76").instructions
 
 

@@ -11,7 +11,7 @@ import onnx
 
 from benchmark import entrants, worker
 from benchmark.arm import cycles, emulator, guest, guest_system
-from benchmark.arm.scores import Score
+from benchmark.arm.scores import CALIBRATION, MODEL, Score
 from benchmark.entrants import Failure
 from benchmark.peers import LITERT_FILE, SOURCE, Array
 from benchmark.results import PITH
@@ -36,6 +36,7 @@ def centred_cosine(actual: Array, expected: Array) -> float:
 
 def convert(runtime: str, flags: list[str], model: Path, work: Path) -> None:
     """Leaves in `work` what guest.py loads."""
+    flags = [str(model) if flag == MODEL else flag for flag in flags]
     if runtime == PITH:
         driver.convert(model / SOURCE, work / guest.PITH_FILE, *flags)
         package = shutil.copytree(ROOT / "tools" / "python" / "pith", work / "pith")
@@ -43,7 +44,7 @@ def convert(runtime: str, flags: list[str], model: Path, work: Path) -> None:
         shutil.copy(LIBRARY, package / "native" / "lib")
     elif runtime == "litert":
         (work / LITERT_FILE).parent.mkdir()
-        driver.convert(model / SOURCE, work / LITERT_FILE)
+        driver.convert(model / SOURCE, work / LITERT_FILE, *flags)
     else:
         for file in model.glob(f"{SOURCE}*"):
             shutil.copy(file, work)
@@ -75,7 +76,7 @@ def run(
     score: Score, model: Path, feed: Values, outputs: list[str]
 ) -> tuple[emulator.Trace, list[Array]]:
     """Raises a Failure if the entrant cannot run the model."""
-    runtime, *flags = score.entrant.split()
+    runtime, *flags = score.entrant.replace("litert8", f"litert {CALIBRATION}").split()
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         (work / guest.QUESTION).write_bytes(pickle.dumps((feed, outputs)))

@@ -14,7 +14,11 @@ from development.data_sets import data_sets
 PITH_ENTRANTS = [PITH, f"{PITH} --activations f16"]
 FLOAT32_PEERS = ("ort", "mnn", "ncnn", "litert")
 HALF_FLOAT_PEERS = ("mnn16", "ncnn16")
-PEERS = (*FLOAT32_PEERS, *HALF_FLOAT_PEERS)
+CALIBRATED_PEERS = ("litert8",)
+PEERS = (*FLOAT32_PEERS, *HALF_FLOAT_PEERS, *CALIBRATED_PEERS)
+# In an entrant's flags, this word stands for the model's folder.
+MODEL = "MODEL"
+CALIBRATION = f"--weights int8 --activations int8 --samples {MODEL}"
 
 
 def is_pith(entrant: str) -> bool:

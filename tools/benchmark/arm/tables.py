@@ -1,10 +1,11 @@
 """The scores as Markdown: Pith beside each model's best peer of the same precision."""
 
 import statistics
+import string
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from benchmark.arm.cycles import Core
-from benchmark.arm.scores import FLOAT32_PEERS, HALF_FLOAT_PEERS, Score
+from benchmark.arm.scores import CALIBRATED_PEERS, FLOAT32_PEERS, HALF_FLOAT_PEERS, Score
 from benchmark.results import NAMES
 from benchmark.tables import number, table, times
 
@@ -19,9 +20,17 @@ def in_half_floats(entrant: str) -> bool:
     return "--activations f16" in entrant.replace("=", " ")
 
 
+def league_of(entrant: str) -> tuple[str, tuple[str, ...]]:
+    """Returns the name of the entrant's precision, and the peers that have it."""
+    if in_half_floats(entrant):
+        return "Half floats", HALF_FLOAT_PEERS
+    if "--activations int8" in entrant.replace("=", " ") and "--samples" in entrant:
+        return "Calibrated 8 bits", CALIBRATED_PEERS
+    return "Float32", FLOAT32_PEERS
+
+
 def best_peer(scores: Mapping[str, Score], entrant: str, core: Core) -> Score | None:
-    names = HALF_FLOAT_PEERS if in_half_floats(entrant) else FLOAT32_PEERS
-    peers = [scores[name] for name in names if name in scores]
+    peers = [scores[name] for name in league_of(entrant)[1] if name in scores]
     right = [peer for peer in peers if not peer.failed and peer.cosine >= LEAST_COSINE]
     return min(right, key=lambda peer: peer.cycles[core.name], default=None)
 
@@ -41,7 +50,7 @@ def cells(scores: Mapping[str, Score], entrant: str, cores: Sequence[Core]) -> l
     if ours.failed:
         return [ours.failed]
     peers = [best_peer(scores, entrant, core) for core in cores]
-    names = dict.fromkeys(NAMES[peer.entrant.removesuffix("16")] for peer in peers if peer)
+    names = dict.fromkeys(NAMES[peer.entrant.rstrip(string.digits)] for peer in peers if peer)
     row = [", ".join(names) or "none"]
     for core, peer in zip(cores, peers, strict=True):
         cycles = " / ".join(millions(each.cycles[core.name]) for each in (ours, peer) if each)
@@ -70,7 +79,7 @@ def comparison(board: Board, entrant: str, cores: Sequence[Core]) -> str:
     if in_half_floats(entrant):
         header.append("Centred cosine")
     rows = [[f"`{model}`", *cells(scores, entrant, cores)] for model, scores in board.items()]
-    precision = "Half floats" if in_half_floats(entrant) else "Float32"
+    precision = league_of(entrant)[0]
     flags = entrant.partition(" ")[2]
     title = f"{precision} with `{flags}`" if flags else precision
     return table(
