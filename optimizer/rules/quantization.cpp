@@ -207,7 +207,7 @@ bool requantize_alike(Node& quantize, Rewriter& rewriter) {
   return true;
 }
 
-// quantize(transpose(x)) -> transpose(quantize(x)), and dequantize
+// quantize(transpose(x)) -> transpose(quantize(x))
 bool transpose_after_quantize(Node& node, Rewriter& rewriter) {
   const Node* transpose = node.input(0).producer(Op::transpose);
   if (transpose == nullptr || !is_per_tensor(node)) return false;
@@ -267,7 +267,7 @@ std::vector<Rule> quantization_rules() {
       rule("requantize-alike", "quantize(dequantize(x, s, z), s, z) -> x", {Op::quantize},
            requantize_alike),
       rule("transpose-after-quantize", "quantize(transpose(x)) -> transpose(quantize(x))",
-           {Op::quantize, Op::dequantize}, transpose_after_quantize, Phase::layout),
+           {Op::quantize}, transpose_after_quantize, Phase::layout),
       rule("quantized-product",
            "dense(dequantize(x, s, z), W of 8 bits) -> quantized_dense(x, W, s, z)",
            {Op::dense, Op::conv}, quantized_product, Phase::finish, Tier::signed_zero),

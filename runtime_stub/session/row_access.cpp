@@ -109,7 +109,10 @@ std::optional<RowAccess> RowAccess::find(Op op, const KernelCall& call) {
       return with_window({}, call, call.attributes.integers("window"), false);
     case Op::quantize:
     case Op::dequantize:
-      return call.input(1).rank() == 0 ? std::optional(RowAccess()) : std::nullopt;
+      for (const Tensor* parameter : call.inputs.subspan(1)) {
+        if (parameter != nullptr && parameter->count() != 1) return std::nullopt;
+      }
+      [[fallthrough]];
     case Op::lookup: return RowAccess();
     case Op::concat: return within_rows(call, UINT32_MAX);
     case Op::softmax:

@@ -69,7 +69,7 @@ void quantize(const float* x, const Int8Parameters& scale, uint8_t* y, int64_t c
     const auto is_nan = hn::RebindMask(int32s, hn::IsNaN(level));
     return hn::TruncateTo(
         narrow_bytes, hn::BitCast(hn::RebindToUnsigned<decltype(int32s)>(),
-                                  hn::IfThenZeroElse(is_nan, hn::ConvertTo(int32s, level) ^ flip)));
+                                  hn::IfThenZeroElse(is_nan, hn::ConvertTo(int32s, level)) ^ flip));
   };
   int64_t i = quantize_finite(x, scale, y, count);
   for (; i + lanes <= count; i += lanes) hn::StoreU(convert(load(x + i)), narrow_bytes, y + i);

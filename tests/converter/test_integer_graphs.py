@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support import f32, floats, i64, operators, outputs, reference_outputs
+from development import driver
+from support import converted, f32, floats, i64, operators, outputs, reference_outputs
 from support.single import Fed, Graph
 
 FLOAT_FREE = {"quantize": 1, "dequantize": 1}
@@ -54,7 +55,7 @@ class Quantized(Graph):
         assert ours.shape == theirs.shape and len(np.unique(theirs)) > 8
         steps = np.abs(ours - theirs) / scale
         assert steps.max() < 1.01 and np.mean(steps > 0.5) <= flipped
-        return operators(model)
+        return operators(model, ["--verify-rewrites"])
 
 
 def assert_on_bytes(found, op):
@@ -234,3 +235,30 @@ def test_a_bias_in_int32_joins_the_product(order):
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
     found = operators(model)
     assert found["quantized_conv"] == 1 and "add" not in found
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.uint8])
+def test_nan_becomes_the_least_byte(kind):
+    graph = Quantized(kind)
+    graph.check(graph.add("Sqrt", graph.input(3, 700)))
+
+
+def test_a_huge_dilation_takes_little_memory():
+    graph = Quantized()
+    window = {"group": 4, "dilations": [300_000], "pads": [300_000] * 2}
+    y = graph.product("Conv", graph.input(1, 4, 30), (4, 1, 3), **window)
+    assert_on_bytes(graph.check(y), "integer_conv")
+
+
+def test_large_tensors_go_in_bands(tmp_path):
+    graph = Quantized()
+    wide = graph.rounded(graph.product("Conv", graph.input(1, 3, 200, 150), (40, 3, 1, 1)), 0.0191)
+    gated = graph.rounded(graph.add("HardSwish", wide), 0.0113, -90)
+    filtered = graph.product("Conv", gated, (40, 1, 3, 3), group=40, pads=[1] * 4)
+    summed = graph.rounded(graph.add("Add", graph.rounded(filtered, 0.0171), wide), 0.0233)
+    pooled = graph.add("MaxPool", summed, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    y = graph.product("Conv", graph.rounded(pooled, 0.0233), (8, 40, 3, 3), pads=[1] * 4)
+    graph.check(y, 0.0377)
+    with converted(graph.model(graph.rounded(y, 0.0377))) as path:
+        # The sum alone would hold two whole tensors.
+        assert driver.report("inspect", path)["working_memory"]["bytes"] < 2 * 200 * 150 * 40

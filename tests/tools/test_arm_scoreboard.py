@@ -10,7 +10,7 @@ import pytest
 from benchmark import manual
 from benchmark.arm import budgets, cycles, entrants, scoreboard, tables
 from benchmark.arm.emulator import Trace, join_pieces
-from benchmark.arm.scores import PEERS, PITH_ENTRANTS, Score
+from benchmark.arm.scores import USUAL_PEERS, PITH_ENTRANTS, Score
 from benchmark.arm.small_models import transformer
 
 CORES = cycles.CORES["cortex-a76"]
@@ -70,7 +70,7 @@ def test_peers_are_kept_until_their_model_changes(tmp_path, monkeypatch):
 
     monkeypatch.setattr(entrants, "measure", measure)
     first = compete()
-    assert measured == [*PITH_ENTRANTS, *PEERS]
+    assert measured == [*PITH_ENTRANTS, *USUAL_PEERS]
     assert (compete(), measured) == (first, PITH_ENTRANTS)
     compete(["mnn"])
     assert (compete([])["mnn"].instructions, first["mnn"].instructions) == (1, 4)

@@ -181,7 +181,7 @@ def test_cmake_knows_each_flag_that_reads_a_path() -> None:
     paths = set(re.findall(r"--(\S+) PATH", usages))
     script = (ROOT / "tools/cmake/PithAddModel.cmake").read_text()
     (known,) = re.findall(r'set\(reading "--\?\((.*)\)"', script)
-    assert set(known.split("|")) == paths - {"output", "depfile", "save-plan"}
+    assert set(known.split("|")) == paths - {"output", "depfile", "save-plan", "html"}
 
 
 @pytest.mark.usefixtures("models")

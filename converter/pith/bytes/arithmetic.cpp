@@ -117,6 +117,7 @@ bool is_over_positions(const Node& mean) {
 // quantize(average_pool(dequantize(q))) -> integer_average_pool(q), and reduce_mean
 Results average_bytes(const Match& match) {
   const auto step = Step::before(match.node, {Op::average_pool, Op::reduce_mean});
+  // Beyond this ratio, the rounded average might not fit 32 bits.
   if (!step || step->y.clamps() || step->ratio(step->x) > 0x1p20) return {};
   const Attributes grids = {{"scale", static_cast<float>(step->ratio(step->x))},
                             {"x_zero", int64_t{step->x.grid.zero_point}},
@@ -140,7 +141,7 @@ Results resize_bytes(const Match& match) {
   if (given.choice<Coordinates>("coordinates") == Coordinates::tf_crop_and_resize) return {};
   // An odd zero point turns exact ties the other way. Other scales blur those anyway.
   const Grid grid = step->y.grid;
-  if (grid.zero_point % 2 != 0 && makes_ties(grid.scale * 0x1p-101)) return {};
+  if (grid.zero_point % 2 != 0 && has_few_digits(grid.scale)) return {};
   Values operands = step->node.inputs();
   operands[0] = &step->x.as_signed(match.builder).value();
   return step->y.finish(

@@ -83,11 +83,13 @@ Results Target::finish(const Formula& bytes) const {
   return {element == i8 ? bytes : flipped(bytes)};
 }
 
-bool makes_ties(double factor) {
+bool has_few_digits(double number) {
   int exponent = 0;
-  const double digits = std::frexp(factor, &exponent) * 16;
-  return digits == std::floor(digits) && factor != std::floor(factor);
+  const double digits = std::frexp(number, &exponent) * 16;
+  return digits == std::floor(digits);
 }
+
+bool makes_ties(double factor) { return has_few_digits(factor) && factor != std::floor(factor); }
 
 std::optional<int32_t> multiplier_for(double factor) {
   const double units = std::round(factor / multiplier_unit);

@@ -50,6 +50,9 @@ struct Target {
   int high = INT8_MAX;
 };
 
+/// Whether four binary digits spell it, as they do a power of two.
+bool has_few_digits(double number);
+
 /// Whether a factor has so few digits that its products with whole numbers often lie halfway
 /// between two. Requantization rounds those up, and `quantize` to even.
 bool makes_ties(double factor);

@@ -21,6 +21,16 @@ using runtime::divide_up;
 
 /// Where a unit of the sums is no more than this part of a step, rounding them hardly shows.
 constexpr double negligible = 0x1p-19;
+/// This part of a bias is lost to the float32 numbers that give it.
+constexpr double bias_precision = 0x1p-21;
+
+/// The depthwise kernel copies all that lies between a line's taps.
+bool is_compact(const Attributes& window) {
+  constexpr int64_t widest_gap = 512;
+  return std::ranges::all_of(std::array{"strides", "dilations"}, [&](std::string_view name) {
+    return window.integers(name).empty() || window.integers(name).back() <= widest_gap;
+  });
+}
 
 std::vector<int64_t> list_or(const Attributes& attributes, std::string_view name, size_t count,
                              int64_t usual) {
@@ -41,7 +51,7 @@ class ProductEmitter {
   std::optional<Formula> conv(const Formula& x, const Filters& filters, Attributes window) const {
     const int64_t groups = std::max<int64_t>(window.integer("groups"), 1);
     if (groups > 1 && groups == filters.rows() && filters.shape.back() == 1 &&
-        filters.window().size() <= 2) {
+        filters.window().size() <= 2 && is_compact(window)) {
       return depthwise(x, filters, window);
     }
     // Small groups share a panel, with zeros where they meet each other's inputs.
@@ -217,7 +227,7 @@ class ProductEmitter {
       const double unit = *multiplier * multiplier_unit;
       const double units = std::round(steps / unit);
       const bool is_near =
-          std::abs(units * unit - steps) <= allowed_error_ + std::abs(steps) * 0x1p-21;
+          std::abs(units * unit - steps) <= allowed_error_ + std::abs(steps) * bias_precision;
       if (!(std::abs(units) <= room) || !is_near) return {};
       bias[row] = static_cast<int32_t>(units);
       multipliers[row] = *multiplier;

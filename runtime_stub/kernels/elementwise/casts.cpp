@@ -202,7 +202,7 @@ Status run_quantize(const KernelCall& call) {
         continue;
       }
       for (int64_t i = 0; i < count; ++i) {
-        y[i] = std::min(std::max(rounded(y[i]) + zero[i], lowest), highest);
+        y[i] = std::min(std::max(lowest, rounded(y[i]) + zero[i]), highest);
       }
     }
   });

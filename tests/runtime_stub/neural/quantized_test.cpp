@@ -99,7 +99,7 @@ TEST(Dense, MultipliesOneRowByIntegersInPlace) {
 
 TEST(Quantize, RoundsAndSaturatesAlikeOnEveryTarget) {
   std::vector<float> x = {NAN, INFINITY, -INFINITY, 1e30F};
-  std::vector<int8_t> y = {0, 127, -128, 127};
+  std::vector<int8_t> y = {-128, 127, -128, 127};
   for (int quarter = -300; quarter <= 300; ++quarter) {
     x.push_back(static_cast<float>(quarter) / 4);
     y.push_back(static_cast<int8_t>(std::clamp(std::nearbyint(quarter / 2.0) - 3, -128.0, 127.0)));

@@ -10,7 +10,15 @@ from pathlib import Path
 from benchmark import manual
 from benchmark.arm import entrants, tables
 from benchmark.arm.cycles import CORES
-from benchmark.arm.scores import FLOAT32_PEERS, HALF_FLOAT_PEERS, PEERS, PITH_ENTRANTS, Ledger, Score, digest_of, is_pith
+from benchmark.arm.scores import (
+    USUAL_PEERS,
+    PEERS,
+    PITH_ENTRANTS,
+    Ledger,
+    Score,
+    digest_of,
+    is_pith,
+)
 from benchmark.results import PITH
 from benchmark.selection import parse_with_models
 from development import platforms
@@ -51,7 +59,7 @@ def compete(name: str, options: argparse.Namespace) -> dict[str, Score]:
     model, ledger = options.zoo.resolve() / name, Ledger(options.keep)
     digest = digest_of(model)
     scores = ledger.scores(digest, options.cpu)
-    usual = [*PITH_ENTRANTS, *(peer for peer in FLOAT32_PEERS + HALF_FLOAT_PEERS if peer not in scores)]
+    usual = [*PITH_ENTRANTS, *(peer for peer in USUAL_PEERS if peer not in scores)]
     for each in usual if options.entrants is None else options.entrants:
         scores[each] = Score(name, each, options.cpu, digest)
         entrants.measure(scores[each], model, options.show)

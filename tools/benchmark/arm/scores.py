@@ -15,7 +15,8 @@ PITH_ENTRANTS = [PITH, f"{PITH} --activations f16"]
 FLOAT32_PEERS = ("ort", "mnn", "ncnn", "litert")
 HALF_FLOAT_PEERS = ("mnn16", "ncnn16")
 CALIBRATED_PEERS = ("litert8",)
-PEERS = (*FLOAT32_PEERS, *HALF_FLOAT_PEERS, *CALIBRATED_PEERS)
+USUAL_PEERS = (*FLOAT32_PEERS, *HALF_FLOAT_PEERS)
+PEERS = (*USUAL_PEERS, *CALIBRATED_PEERS)
 # In an entrant's flags, this word stands for the model's folder.
 MODEL = "MODEL"
 CALIBRATION = f"--weights int8 --activations int8 --samples {MODEL}"
