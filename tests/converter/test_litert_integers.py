@@ -21,6 +21,8 @@ GRIDS = {
     "unit": (1 / 256, -128),
     "fraction": (1 / 300, -128),
     "tiny": (1 / 4000, -128),
+    "fine": (1e-4, -20),
+    "finest": (1e-7, -20),
 }
 
 
@@ -193,6 +195,18 @@ def test_xnnpack_takes_it_all(name: str) -> None:
     flags = ["--math=fast"] if name == "hard swish" else []
     report = check_integers(qdq(unsigned=False, **parts), sample(IMAGE), "int8", *flags)
     assert report["fallbacks"]["xnnpack"] == []
+
+
+@pytest.mark.parametrize("result", ["fine", "finest"])
+@pytest.mark.parametrize("name", ["add", "mul", "hard swish", "relu within a grid", "padded conv"])
+def test_a_result_on_a_far_finer_grid_saturates(name: str, result: str) -> None:
+    parts = {key: value for key, value in CASES[name].items() if key != "steps"}
+    model, feed = qdq(unsigned=False, **parts | {"result": result}), {"input": sample(IMAGE)}
+    expected = np.asarray(reference_outputs(model, feed)["output"])
+    with converted(model, [], ".tflite") as path:
+        for delegate in True, False:
+            [answer] = litert.run(path, [feed], delegate)
+            assert np.abs(answer["output"] - expected).max() < 1.5 * GRIDS[result][0]
 
 
 def test_weights_with_a_zero_point_take_the_unsigned_kernels() -> None:

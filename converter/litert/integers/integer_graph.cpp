@@ -20,6 +20,9 @@ using B = Builtin;
 /// How many steps of its result a constant operand's rounding may cost an operator at worst.
 constexpr double most_steps_lost = 2;
 
+/// LiteRT's plain sums and products wrap at 16 bits, before they clamp.
+bool fits_16_bits(double reach, Grid result) { return reach / result.scale < INT16_MAX - 256; }
+
 /// The kernels on u8 are older, and serve only where weights have a zero point and no channel has
 /// a scale of its own.
 ElementType working_type(const Subgraph& graph) {
@@ -154,7 +157,10 @@ class Converter {
     const Grid own = kernel == ByteKernel::squashes ? forced_grid(op.builtin)
                      : kernel == ByteKernel::blends ? grid_behind(op.inputs[0])
                                                     : *target;
-    if (!is_fine_enough(own, *target)) return std::nullopt;
+    // LiteRT refuses to load a HARD_SWISH that magnifies so much.
+    const bool is_refused =
+        op.builtin == B::hard_swish && grid_behind(op.inputs[0]).scale >= 127 * own.scale;
+    if (is_refused || !is_fine_enough(own, *target)) return std::nullopt;
     Operator on_bytes = op;
     on_bytes.inputs[0] = bytes_of_.at(op.inputs[0]);
     return emit(on_bytes, op.outputs[0], own);
@@ -198,7 +204,9 @@ class Converter {
     const auto [activation, low, high] = *clamp_of(op.builtin);
     if (own.byte(low) == -128 && own.byte(high) == 127) return bytes_on(x, own);
     const TensorId zero = bytes_on(graph_.add(Constant::of<float>({}, {0})), own);
-    return emit({B::add, {bytes_of_.at(x), zero}, {{"activation", activation}}}, x, own);
+    const TensorId bytes =
+        fits_16_bits(grid_behind(x).reach(), own) ? bytes_of_.at(x) : bytes_on(x, own);
+    return emit({B::add, {bytes, zero}, {{"activation", activation}}}, x, own);
   }
 
   /// Scaling by a positive number changes only the grid, so it needs no target.
@@ -243,7 +251,11 @@ class Converter {
       if (!own) return std::nullopt;
       grids[side] = *own;
     }
-    if (!target) return std::nullopt;
+    const double reach = op.builtin == B::mul ? grids[0].reach() * grids[1].reach()
+                         : op.builtin == B::add || op.builtin == B::sub
+                             ? grids[0].reach() + grids[1].reach()
+                             : 0;
+    if (!target || !fits_16_bits(reach, *target)) return std::nullopt;
     op.inputs = {bytes_on(op.inputs[0], grids[0]), bytes_on(op.inputs[1], grids[1])};
     return emit(op, op.outputs[0], *target);
   }
@@ -252,6 +264,9 @@ class Converter {
     TensorId& x = product.inputs[data_operands(product)[0]];
     const auto parameters = integer_parameters(product, graph_, grid_behind(x), type_);
     if (!parameters) return std::nullopt;
+    // XNNPACK takes a product whose unit is 256 steps, and then fails to prepare it.
+    const float unit = grid_behind(x).scale * std::ranges::max(parameters->weights.scales->scales);
+    if (unit >= 255 * target.scale) return std::nullopt;
     x = bytes_of_.at(x);
     product.inputs[1] = graph_.add(parameters->weights);
     if (parameters->bias) product.inputs[bias_operand(product)] = graph_.add(*parameters->bias);
