@@ -21,7 +21,7 @@ bool has_tame_constants(const Node& node) {
 
 }  // namespace
 
-ByteParameters ByteParameters::covering(ValueRange range) {
+Grid grid_covering(ValueRange range) {
   const double low = std::min(range.low, 0.0F);
   const double high = std::max(range.high, 0.0F);
   // Whichever side the rounded zero point shortens would clip by up to half a step.
@@ -71,9 +71,7 @@ bool has_byte_form(const Node& node, bool is_whole) {
     case Op::tile: return is_whole && node.input(0).constant() == nullptr;
     case Op::reduce_max:
     case Op::softmax: return is_whole;
-    case Op::cast:
-      return is_whole && (node.input(0).element() == ElementType::u8 ||
-                          node.input(0).element() == ElementType::i8);
+    case Op::cast: return is_whole && is_byte(node.input(0).element());
     default: return false;
   }
 }
@@ -94,16 +92,16 @@ bool keeps_parameters(const Node& node) {
          op == Op::resize || op == Op::reduce_max;
 }
 
-std::optional<ByteParameters> prescribed_parameters(const Node& node) {
-  constexpr ByteParameters probability = {0x1p-8F, -128};
+std::optional<Grid> prescribed_parameters(const Node& node) {
+  constexpr Grid probability = {0x1p-8F, -128};
   if (node.op() == Op::softmax) return probability;
   if (node.op() == Op::cast) {
-    return ByteParameters{1, node.input(0).element() == ElementType::u8 ? -128 : 0};
+    return Grid::of(node.input(0).element(), 1, 0);
   }
   switch (activation_of(node)) {
     case Activation::sigmoid:
     case Activation::hard_sigmoid: return probability;
-    case Activation::tanh: return ByteParameters{0x1p-7F, 0};
+    case Activation::tanh: return Grid{0x1p-7F, 0};
     default: return std::nullopt;
   }
 }

@@ -5,19 +5,13 @@
 #include <vector>
 
 #include "converter/integers/tensor_names.h"
+#include "optimizer/ir/grid.h"
 #include "schema/choices.h"
 
 namespace pith {
 
-/// An integer q of type i8 stands for `scale * (q - zero_point)`.
-struct ByteParameters {
-  /// The result covers zero too, and holds it exactly.
-  static ByteParameters covering(ValueRange range);
-  bool operator==(const ByteParameters&) const = default;
-
-  float scale = 1;
-  int zero_point = 0;
-};
+/// Returns the finest grid that covers a range and zero, and holds zero exactly.
+Grid grid_covering(ValueRange range);
 
 /// Whether it is a dense layer or a convolution whose weights and bias are float32 constants.
 bool is_layer_product(const Node& node);
@@ -32,7 +26,7 @@ std::vector<size_t> byte_operands(const Node& node);
 bool keeps_parameters(const Node& node);
 
 /// Returns the parameters that the integer operators of NPUs prescribe for a node's result.
-std::optional<ByteParameters> prescribed_parameters(const Node& node);
+std::optional<Grid> prescribed_parameters(const Node& node);
 
 Activation activation_of(const Node& node);
 

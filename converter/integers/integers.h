@@ -34,7 +34,7 @@ class IntegerLayers {
   /// Evens out channels, and inserts the pairs. Returns what the products' weights must keep to.
   IntegerProducts quantize_activations();
   /// Returns those of the tensors that it has rounded, by name.
-  const std::map<std::string, ByteParameters>& parameters() const { return parameters_; }
+  const std::map<std::string, Grid>& parameters() const { return parameters_; }
   /// Corrects the biases once the weights are rounded, and makes the dynamic products.
   void finish_products();
 
@@ -59,7 +59,7 @@ class IntegerLayers {
   TensorNames names_;
   std::vector<ByteForm> forms_;
   std::vector<Product> products_;
-  std::map<std::string, ByteParameters> parameters_;
+  std::map<std::string, Grid> parameters_;
 };
 
 }  // namespace pith

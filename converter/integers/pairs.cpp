@@ -8,25 +8,13 @@
 #include "converter/integers/byte_forms.h"
 #include "converter/integers/choice.h"
 #include "converter/integers/disjoint_sets.h"
+#include "optimizer/ir/byte_runs.h"
 
 namespace pith {
 namespace {
 
-using enum ElementType;
-
-Value& emit_dequantize(Builder& builder, Value& bytes, ByteParameters parameters) {
-  return builder.emit(Op::dequantize,
-                      {bytes, builder.scalar(f32, parameters.scale),
-                       builder.scalar(bytes.element(), parameters.zero_point)},
-                      {{"to", f32}});
-}
-
-Value& emit_pair(Builder& builder, Value& value, ByteParameters parameters) {
-  Value& bytes = builder.emit(
-      Op::quantize,
-      {value, builder.scalar(f32, parameters.scale), builder.scalar(i8, parameters.zero_point)},
-      {{"to", i8}});
-  return emit_dequantize(builder, bytes, parameters);
+Value& emit_pair(Builder& builder, Value& value, Grid grid) {
+  return emit_dequantize(builder, emit_quantize(builder, value, grid, ElementType::i8), grid);
 }
 
 std::vector<size_t> rounded_operands(const ByteNode& each) {
@@ -46,7 +34,7 @@ class SharedParameters {
       }
     }
     std::unordered_set<const Value*> made;
-    const auto note = [&](const Value& value, std::optional<ByteParameters> prescribed) {
+    const auto note = [&](const Value& value, std::optional<Grid> prescribed) {
       const std::optional<ValueRange> range = measurement_of(options, names.of(value)).range;
       if (range) demands_[sets_.find(value.id())].add(*range, prescribed);
     };
@@ -62,21 +50,21 @@ class SharedParameters {
     }
   }
 
-  ByteParameters of(const Value& value) const {
+  Grid of(const Value& value) const {
     const Demand& demand = demands_.at(sets_.find(value.id()));
-    return demand.prescribed.value_or(ByteParameters::covering(*demand.range));
+    return demand.prescribed.value_or(grid_covering(*demand.range));
   }
 
  private:
   struct Demand {
-    void add(ValueRange other, std::optional<ByteParameters> wanted) {
+    void add(ValueRange other, std::optional<Grid> wanted) {
       prescribed = !range || prescribed == wanted ? wanted : std::nullopt;
       range = range ? ValueRange{std::min(range->low, other.low), std::max(range->high, other.high)}
                     : other;
     }
 
     std::optional<ValueRange> range;
-    std::optional<ByteParameters> prescribed;
+    std::optional<Grid> prescribed;
   };
 
   /// A maximum is clipped wherever its operand is, so its range counts too.
@@ -93,12 +81,12 @@ class SharedParameters {
 };
 
 /// Has the readers of a node's result read it rounded, and returns that.
-Value& round_result(Node& node, ByteParameters parameters) {
-  const std::optional<ByteParameters> prescribed = prescribed_parameters(node);
+Value& round_result(Node& node, Grid parameters) {
+  const std::optional<Grid> prescribed = prescribed_parameters(node);
   Value& rounded = interpose(node, [&](Builder& builder) -> Value& {
     Value* value = &node.output();
     if (node.op() == Op::cast) {
-      value = &emit_dequantize(builder, node.input(0), {});
+      value = &emit_dequantize(builder, node.input(0), *prescribed);
     } else if (prescribed && prescribed != parameters) {
       value = &emit_pair(builder, *value, *prescribed);
     }
@@ -115,11 +103,10 @@ Value& round_result(Node& node, ByteParameters parameters) {
 
 }  // namespace
 
-std::map<std::string, ByteParameters> insert_pairs(Module& module, std::span<const ByteNode> nodes,
-                                                   const TensorNames& names,
-                                                   const IntegerOptions& options) {
+std::map<std::string, Grid> insert_pairs(Module& module, std::span<const ByteNode> nodes,
+                                         const TensorNames& names, const IntegerOptions& options) {
   const SharedParameters shared(module, nodes, names, options);
-  std::map<std::string, ByteParameters> used;
+  std::map<std::string, Grid> used;
   const auto parameters_of = [&](const Value& value) {
     return used[names.of(value)] = shared.of(value);
   };

@@ -17,8 +17,7 @@ struct ByteNode {
 
 /// The nodes must be in the order in which they run, and their tensors must have ranges. Returns
 /// the parameters of each tensor that is rounded, by its name.
-std::map<std::string, ByteParameters> insert_pairs(Module& module, std::span<const ByteNode> nodes,
-                                                   const TensorNames& names,
-                                                   const IntegerOptions& options);
+std::map<std::string, Grid> insert_pairs(Module& module, std::span<const ByteNode> nodes,
+                                         const TensorNames& names, const IntegerOptions& options);
 
 }  // namespace pith

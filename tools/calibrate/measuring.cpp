@@ -134,7 +134,7 @@ class Measuring {
     std::ranges::transform(tensor.directions, tensor.directions.begin(), with_few_digits);
   }
 
-  void nudge(const ChannelGroup& group, const std::map<std::string, ByteParameters>& parameters) {
+  void nudge(const ChannelGroup& group, const std::map<std::string, Grid>& parameters) {
     std::vector<RoundedRows> rounded;
     for (const auto& [value, channels] : group.members) {
       const std::string& name = names().of(*value);

@@ -15,7 +15,7 @@ namespace pith::calibrate {
 
 struct RoundedRows {
   const RowExcerpt* rows;
-  ByteParameters parameters;
+  Grid parameters;
   /// These have the index of the factor, and the gain, for each channel.
   std::span<const size_t> channels;
   std::span<const float> gains;
