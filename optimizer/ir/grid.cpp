@@ -55,7 +55,8 @@ int Grid::zero_point_in(ElementType bytes) const { return zero_point + offset_of
 double Grid::reach() const { return std::max(-value(-128), value(127)); }
 
 int Grid::byte(float value) const {
-  const float steps = std::isnan(value) ? 0 : std::rint(value / scale);
+  if (std::isnan(value)) return INT8_MIN;
+  const float steps = std::rint(value / scale);
   return static_cast<int>(std::clamp(steps + static_cast<float>(zero_point), -128.0F, 127.0F));
 }
 
