@@ -30,7 +30,7 @@ struct ChannelGroup {
   std::vector<Member> members;
   size_t width = 0;
   /// Whether a clamp such as ReLU6 bounds some member. Its bound does not follow the factors, so
-  /// none may be below 1, and a channel that is scaled up saturates earlier.
+  /// none may be below 1, or take a channel beyond it.
   bool is_bounded = false;
 };
 

@@ -163,10 +163,18 @@ class Chooser {
            (scope_.has_integer_ports || !converts_input(node));
   }
 
+  /// Whether a constant brings features that lie far apart together.
+  bool removes_means(const Node& node) const {
+    if (node.op() != Op::add && node.op() != Op::sub) return false;
+    const std::vector<size_t> operands = byte_operands(node);
+    const auto width = [&](const Value& value) { return width_of(*measured(value).range); };
+    return operands.size() == 1 && width(node.input(operands[0])) > 4 * width(node.output());
+  }
+
   /// An input's small features would be lost if it were rounded before its units are evened out.
   /// The nodes up to there then have no reader that wants bytes.
-  static bool converts_input(const Node& node) {
-    if (!changes_units(node)) return false;
+  bool converts_input(const Node& node) const {
+    if (!changes_units(node) && !removes_means(node)) return false;
     const Node* source = &node;
     while (source != nullptr && (source->has(trait::elementwise) || source->has(trait::moves))) {
       const std::vector<size_t> operands = byte_operands(*source);

@@ -32,6 +32,7 @@ IntegerLayers::IntegerLayers(Module& optimized, const IntegerOptions& options,
                              IntegerScope scope)
     : module_(optimized), options_(options), scope_(std::move(scope)), names_(optimized) {
   names_.check(options);
+  layers_named(names_.nodes, options.listed);
   for (const std::set<std::string>* patterns : {&kept_wide, &options.kept_out}) {
     for (const Layer* layer : layers_named(names_.nodes, *patterns)) {
       scope_.kept_out.insert(layer->node);

@@ -43,6 +43,8 @@ struct IntegerOptions {
   std::map<std::string, Measurement> tensors = {};
   /// The layers that stay out of 8 bits, and may be half floats.
   std::set<std::string> kept_out = {};
+  /// All that a plan gives a type, so that a misspelt name shows.
+  std::set<std::string> listed = {};
   /// If it names products, all else stays in floats. They keep the forms that they have among the
   /// others, as do the nodes up to the next product.
   std::set<std::string> on_trial = {};

@@ -36,6 +36,9 @@ void read_node(const Words& words, Plan& plan) {
                 "`node fc f16 2^-3`",
                 may_be_int8 ? "int8, " : "");
   }
+  if (may_be_int8 && !plan.integers.listed.insert(words[1]).second) {
+    throw Error(ErrorKind::invalid, "the node '{}' has had a type already", words[1]);
+  }
   if (words[2] == "f32") plan.halves.kept_wide.insert(words[1]);
   if (words[2] == "f16") plan.integers.kept_out.insert(words[1]);
   if (words.size() == 4) plan.halves.exponents[words[1]] = parse_scale(words[3]);
@@ -174,6 +177,12 @@ Plan Plan::read(const std::filesystem::path& path) {
     }
   }
   if (is_empty) throw Error(ErrorKind::invalid, "{} names no tensor", path.string());
+  const bool has_int8_nodes =
+      plan.integers.listed.size() > plan.integers.kept_out.size() + plan.halves.kept_wide.size();
+  if (has_int8_nodes && plan.integers.tensors.empty()) {
+    throw Error(ErrorKind::invalid, "{} has nodes in 8 bits and no range; is it cut short?",
+                path.string());
+  }
   if (!plan.integers.is_calibrated) plan.integers = {};
   return plan;
 }

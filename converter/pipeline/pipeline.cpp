@@ -55,7 +55,11 @@ Imported import_source(const std::filesystem::path& source, const ConvertOptions
   if (options.optimize.math == Math::exact) import.fold_budget.approximate = false;
   Imported imported = import_onnx(source, import);
   if (imported.module == nullptr) return imported;
-  imported.module->narrowing = std::bind_front(&WeightOptions::narrowing, options.weights);
+  // Calibration rounds the weights of every product, however few they are.
+  const Narrowing least = options.integers.is_calibrated ? Narrowing::to_integers : Narrowing::none;
+  imported.module->narrowing = [least, weights = options.weights](const Shape& shape) {
+    return std::max(weights.narrowing(shape), least);
+  };
   pair_states(*imported.module, options.states);
   show(options.optimize, "import", *imported.module);
   return imported;

@@ -152,8 +152,9 @@ void quantize_ports(Module& module, ElementType bytes) {
   if (obstacles.empty()) return;
   throw Error(ErrorKind::usage,
               "--ports needs every float port to be quantized with one scale, but {}. Calibrate "
-              "the model with --weights int8 --activations int8 --samples PATH, cut it where it "
-              "is quantized, or leave out --ports",
+              "the model with --weights int8 --activations int8 --samples PATH and keep no layer "
+              "at a port out of 8 bits, as --activations auto may have to; or cut it where it is "
+              "quantized; or leave out --ports",
               fmt::join(obstacles, "; "));
 }
 

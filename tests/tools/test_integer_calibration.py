@@ -420,3 +420,63 @@ def test_a_wrong_plan(fails: Fails, pattern: str, replacement: str, cause: str) 
     convert(*CALIBRATE, "--save-plan=m.plan")
     flag = edit_plan(pattern, replacement)
     assert cause in fails(INVALID, "convert", "m.onnx", "-o", "m.pith", flag)
+
+
+@pytest.mark.parametrize("output", ["m.pith", "m.tflite"])
+@pytest.mark.parametrize(
+    "rest",
+    ["b = Conv(a, W)  s = Add(a, b)", "b = Conv(x, W)  r = Relu(b)  s = Add(a, r)"],
+    ids=["residual", "branches"],
+)
+def test_no_factor_takes_a_channel_beyond_its_clamp(rest: str, output: str) -> None:
+    wide = f32(filters(CHANNELS, CHANNELS, 1, 5) * SPREAD[:, None, None, None] / 4)
+    constants = {"V": 4 * filters(CHANNELS, CHANNELS, 1, 6), "W": wide}
+    body = f"f = Conv(x, V)  a = Clip(f, low, high)  {rest}  y = Conv(s, U)"
+    narrow = f32(filters(CHANNELS, CHANNELS, 1, 7) / SPREAD[None, :, None, None])
+    set_up(convolutional(body, low=f32(0), high=f32(6), U=narrow, **constants))
+    convert(*CALIBRATE, output=output)
+    assert error(output) < 0.1
+
+
+def test_a_channel_that_can_never_wake_takes_no_room() -> None:
+    bias = f32(np.where(np.arange(CHANNELS) < 3, -1e5, 0))
+    set_up(convolutional("f = Conv(x, A, bias)  r = Relu(f)  y = Conv(r, B)", bias=bias))
+    convert(*CALIBRATE)
+    assert error() < 0.04
+
+
+@pytest.mark.parametrize("output", ["m.pith", "m.tflite"])
+@pytest.mark.parametrize("spread", [1, 1e5])
+def test_a_small_first_layer_reads_standardized_features(spread: float, output: str) -> None:
+    means, units = f32(np.linspace(-120, 2000, 16)), f32(np.geomspace(1, spread, 16))
+    text = """g (float[n,16] x) => (float[n,8] y) {
+      c = Sub(x, means)  z = Div(c, units)  f = MatMul(z, first)  r = Relu(f)  y = MatMul(r, last) }"""
+    layers = {"first": floats(16, 32), "last": floats(32, 8, seed=1)}
+    model = with_weights(text, means=means, units=units, **layers)
+    set_up(model, lambda seed: {"x": f32(floats(256, 16, seed=seed) * units + means)})
+    convert(*CALIBRATE, output=output)
+    assert error(output) < 0.04
+
+
+def test_the_sums_before_a_final_sigmoid_keep_all_that_it_tells_apart() -> None:
+    set_up(convolutional("f = Conv(x, W)  y = Sigmoid(f)", W=2 * filters(CHANNELS, CHANNELS, 1, 1)))
+    convert(*CALIBRATE, "--save-plan=m.plan", "--verify", output="m.tflite")
+    (ends,) = re.findall(r"^range \S+ sums (\S+) (\S+)", Path("m.plan").read_text(), re.M)
+    assert float(ends[0]) < -6 and float(ends[1]) > 6
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "message"),
+    [
+        (r"\Z", "node Typo int8\n", "Typo"),
+        (r"^(node \S+) int8", r"\1 f32\n\1 int8", "has had a type already"),
+        (r"^range(.|\n)*", "", "cut short"),
+    ],
+)
+def test_a_plan_whose_nodes_make_no_sense_is_refused(
+    pattern: str, replacement: str, message: str
+) -> None:
+    set_up(BLOCK)
+    convert(*CALIBRATE, "--save-plan=m.plan")
+    result = call("convert", "m.onnx", "-o", "m.pith", edit_plan(pattern, replacement))
+    assert result.returncode in (INVALID, USAGE) and message in result.stderr

@@ -12,6 +12,8 @@ namespace {
 // to rise this many times as far as it was seen to fall before its relu.
 constexpr double unseen_share = 0.5;
 constexpr double unseen_rise = 2;
+/// A channel that falls further than this many times the tensor's peak is dead, and will not rise.
+constexpr double deepest_fall = 4;
 /// Few rows mean a deep layer, before a pooling. There the noise of activations averages out far
 /// more than the weights' errors do, which are the same at every position.
 constexpr double weight_of_deep_noise = 0.1;
@@ -92,9 +94,11 @@ std::vector<Extent> extents_of(const ScaledTensor& tensor) {
   std::vector<double> peaks(x.size());
   for (size_t i = 0; i < x.size(); ++i) peaks[i] = std::max(-x.lows[i], x.highs[i]);
   const double unseen = unseen_share * x.doubt() * median_above_zero(peaks);
+  const double deepest = deepest_fall * std::ranges::max(peaks);
   std::vector<Extent> extents;
   for (size_t i = 0; i < x.size(); ++i) {
-    const double fall = tensor.unbounded != nullptr ? -tensor.unbounded->lows[i] : 0;
+    const double fall =
+        tensor.unbounded != nullptr ? std::min<double>(-tensor.unbounded->lows[i], deepest) : 0;
     extents.push_back({x.lows[i] < 0 ? x.lows[i] - unseen : 0,
                        std::max<double>(x.highs[i], unseen_rise * x.doubt() * fall) + unseen});
   }
@@ -104,13 +108,14 @@ std::vector<Extent> extents_of(const ScaledTensor& tensor) {
 class Prediction {
  public:
   Prediction(std::span<const ScaledTensor> tensors, size_t width, const Gains& gains)
-      : tensors_(tensors), peaks_(width), gains_(width) {
+      : tensors_(tensors), peaks_(width), gains_(width), ceilings_(width, widest_spread) {
     for (const ScaledTensor& tensor : tensors) {
       const std::vector<Extent>& extents = extents_.emplace_back(extents_of(tensor));
       for (size_t i = 0; i < extents.size(); ++i) {
         const size_t channel = tensor.channels[i];
         gains_[channel] += tensor.gains[i];
         peaks_[channel] = std::max({peaks_[channel], -extents[i].low, extents[i].high});
+        ceilings_[channel] = std::clamp(tensor.bound / extents[i].high, 1.0, ceilings_[channel]);
       }
       for (const Node* product : tensor.readers) {
         readers_.emplace_back(*product, tensor, gains.of_sums(*product));
@@ -129,7 +134,7 @@ class Prediction {
       const double room = peaks_[widest] / peaks_[i];
       scales[i] =
           std::clamp(std::pow(room, of_ranges) * std::pow(gains_[i] / gains_[widest], of_gains / 2),
-                     is_bounded ? 1 : 1 / widest_spread, std::min(widest_spread, room));
+                     is_bounded ? 1 : 1 / widest_spread, std::min(ceilings_[i], room));
     }
     return scales;
   }
@@ -157,9 +162,10 @@ class Prediction {
   std::span<const ScaledTensor> tensors_;
   std::vector<std::vector<Extent>> extents_;
   std::vector<Reader> readers_;
-  /// These two are over all tensors, by the index of a factor.
+  /// These three are over all tensors, by the index of a factor.
   std::vector<double> peaks_;
   std::vector<double> gains_;
+  std::vector<double> ceilings_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 // with the least predicted error wins.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "tools/calibrate/gains.h"
@@ -24,6 +25,8 @@ struct ScaledTensor {
   /// Those of its values before a relu, if there is one. They show the size of a channel that the
   /// samples never woke.
   const ChannelStatistics* unbounded = nullptr;
+  /// The upper end of a clamp that makes it. No factor takes a channel beyond that.
+  double bound = HUGE_VAL;
 };
 
 struct ScaleDemands {

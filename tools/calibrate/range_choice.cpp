@@ -72,6 +72,12 @@ class Errors {
            clipping_weight * (clipped(0, first, first) + clipped(last + 1, places_.size(), last));
   }
 
+  /// Whether the results at two points are within half a step of all the results' span.
+  bool are_alike(size_t a, size_t b) const {
+    return std::abs(results_[a] - results_[b]) <=
+           std::abs(results_.back() - results_.front()) / 512;
+  }
+
  private:
   /// These are over all points before one. A gain is the square of the activation's slope.
   struct Sums {
@@ -106,8 +112,8 @@ bool is_answer(const Value& value) {
 
 Reading Reading::of(const Value& value) {
   const Node* reader = value.only_user();
-  if (reader != nullptr && reader->op() == Op::activation) return {reader->attributes()};
-  return {.keeps_peaks = is_answer(value)};
+  if (reader == nullptr || reader->op() != Op::activation) return {.keeps_peaks = is_answer(value)};
+  return {reader->attributes(), is_answer(reader->output())};
 }
 
 ValueRange least_error_range(const Histogram& histogram, const Reading& reading, double doubt) {
@@ -119,11 +125,14 @@ ValueRange least_error_range(const Histogram& histogram, const Reading& reading,
   const size_t negatives = std::ranges::lower_bound(places, 0.0F) - places.begin();
   size_t first = 0;
   size_t last = places.size() - 1;
-  for (int round = 0; round < 3 && !reading.keeps_peaks; ++round) {
-    for (size_t end = places.size(); end-- > negatives;) {
+  const auto may_clip = [&](size_t to, size_t peak) {
+    return !reading.keeps_peaks || (!reading.activation.empty() && errors.are_alike(to, peak));
+  };
+  for (int round = 0; round < 3; ++round) {
+    for (size_t end = places.size(); end-- > negatives && may_clip(end, places.size() - 1);) {
       if (errors.of(first, end) < errors.of(first, last)) last = end;
     }
-    for (size_t start = 0; start < negatives; ++start) {
+    for (size_t start = 0; start < negatives && may_clip(start, 0); ++start) {
       if (errors.of(start, last) < errors.of(first, last)) first = start;
     }
   }

@@ -15,7 +15,8 @@ struct Reading {
 
   /// The attributes of an activation that alone reads it. The errors then count as they come out.
   Attributes activation = {};
-  /// Whether its largest values are the answer, as those of logits are, however few they are.
+  /// Whether its largest values are the answer, as those of logits are, however few they are. Only
+  /// what the activation flattens anyway is then clipped.
   bool keeps_peaks = false;
 };
 

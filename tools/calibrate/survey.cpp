@@ -133,6 +133,10 @@ class Surveyor {
            work < most_work_on_features;
   }
 
+  static bool is_clamped(const Value& value) {
+    return value.producer() != nullptr && activation_of(*value.producer()) == Activation::clamp;
+  }
+
   /// Returns nothing for a tensor without a range.
   std::optional<ScaledTensor> scaled(const Value& value, std::vector<size_t> channels) const {
     const std::string& name = names_.of(value);
@@ -144,6 +148,7 @@ class Surveyor {
       tensor.unbounded = &survey_.statistics.at(
           maker->optional_input(3) != nullptr ? names_.of_added(*maker) : names_.of_sums(*maker));
     }
+    if (is_clamped(value)) tensor.bound = maker->attributes().real("beta");
     if (form_of(maker) == ByteForm::whole) {
       if (keeps_parameters(*maker)) tensor.noise = 0;
     } else if (tensor.readers.empty() || form_of(tensor.readers[0]) == ByteForm::only_weights) {
@@ -172,7 +177,9 @@ class Surveyor {
     for (const auto& [value, channels] : group.members) {
       settled_.insert(value);
       const std::optional<ScaledTensor> tensor = scaled(*value, channels);
-      if (tensor ? !suits_scaling(*tensor) : !products_reading(*value).empty()) return;
+      if (tensor ? !suits_scaling(*tensor)
+                 : !products_reading(*value).empty() || is_clamped(*value))
+        return;
       if (tensor) tensors.push_back(*tensor);
     }
     if (std::ranges::all_of(tensors, [](const auto& each) { return each.readers.empty(); })) return;
@@ -192,7 +199,9 @@ class Surveyor {
     if (!settled_.insert(&x).second || form_of(x.producer()) == ByteForm::whole) return;
     const std::string& name = names_.of(x);
     const size_t width = survey_.statistics.at(name).size();
-    const ScaledTensor tensor = scaled(x, each_its_own(width)).value();
+    ScaledTensor tensor = scaled(x, each_its_own(width)).value();
+    // These factors apply after any clamp.
+    tensor.bound = HUGE_VAL;
     if (!suits_scaling(tensor) || (scope_.is_whole && is_input(x))) return;
     const std::string smoothed = names_.of_smoothed(x);
     if (keep_scales(smoothed, choose_scales({&tensor, 1}, width, *gains_, {least_paid_gain}))) {

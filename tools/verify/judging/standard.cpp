@@ -17,6 +17,13 @@ constexpr Grade half_sums   = {0x1p-8, 0.01, 0.001,   0.999, 0.999, 0.002, 0.95,
 constexpr Grade bytes       = {0x1p-4, 0.05, 0.003,   0.99,  0.98,  0.1,   0.9,  0.8,    0.3};
 constexpr Grade nibbles     = {0x1p-2, 0.1,  0.02,    0.95,  0.9,   0.5,   0.7,  0.6,    0.5};
 // clang-format on
+constexpr Grade byte_sums = [] {
+  Grade grade = bytes;
+  grade.advice =
+      "The file computes in 8 bits. If it is calibrated, give --inputs that are like its samples. "
+      "--activations auto widens the layers that lose the most.";
+  return grade;
+}();
 
 bool sums_half_floats(const std::filesystem::path& file) {
   return std::ranges::any_of(describe_file(file).operators, [](const auto& count) {
@@ -43,6 +50,7 @@ const Grade* Grade::of(const std::filesystem::path& file, const WeightOptions& w
   int bits = std::min(weights.precision.bits, weights.integer_activations ? 8 : 32);
   for (const auto& [name, precision] : weights.named) bits = std::min(bits, precision.bits);
   if (bits >= 16 && sums_half_floats(file)) return &half_sums;
+  if (bits == 8 && weights.integer_activations) return &byte_sums;
   return bits < 8 ? &nibbles : bits < 16 ? &bytes : bits < 32 ? &halves : nullptr;
 }
 

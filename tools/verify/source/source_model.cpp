@@ -33,10 +33,12 @@ NamedValues set_inputs(const std::filesystem::path& path, const ImportOptions& o
 }  // namespace
 
 SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions& conversion)
-    : Imported(import_source(path, {.import = conversion.import,
-                                    .optimize = {.math = conversion.optimize.math},
-                                    .weights = conversion.weights,
-                                    .states = conversion.states})),
+    : Imported(
+          import_source(path, {.import = conversion.import,
+                               .optimize = {.math = conversion.optimize.math},
+                               .weights = conversion.weights,
+                               .integers = {.is_calibrated = conversion.integers.is_calibrated},
+                               .states = conversion.states})),
       path(path),
       options(conversion.import) {
   throw_if_problems(report);
