@@ -13,7 +13,10 @@ from development.driver import PITH
 pytest.register_assert_rewrite("support")
 
 
-def pytest_sessionstart() -> None:
+def pytest_sessionstart(session: pytest.Session) -> None:
+    # Pytest forgets a folder's fixtures, and so its scratch folder, if the arguments leave it and
+    # come back.
+    session.config.args.sort()
     if not PITH.exists():
         pytest.exit(f"{PITH} is missing: run `tools/dev build pith`.", returncode=1)
 
