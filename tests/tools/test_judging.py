@@ -336,3 +336,41 @@ def test_inputs_of_zeros_are_not_all_that_is_tried():
     text = "g (float[1,64] x) => (float[1,8] y) { y = MatMul(x, w) }"
     np.savez("zeros.npz", x=np.zeros((1, 64), np.float32))
     mismatch(*(with_weights(text, w=floats(64, 8) * k) for k in (1, 1.4)), "--inputs=zeros.npz")
+
+
+def verify_steps(move, flags=()):
+    """Verifies a quantized output against a record whose bytes `move` has changed."""
+    model = with_weights(
+        """g (float[4096] x) => (float[4096] y) {
+        q = QuantizeLinear(x, step, zero)  y = DequantizeLinear(q, step, zero) }""",
+        step=f32(0.25),
+        zero=np.array(0, np.int8),
+    )
+    steps = np.rint(floats(4096) * 3)
+    inputs = record("set", {"x": f32(steps / 4)}, {"y": f32(move(steps, np.arange(4096)) / 4)})
+    driver.convert(save(model, Path("m.onnx")), Path("m.pith"))
+    return call("verify", "m.onnx", "m.pith", f"--inputs={inputs}", *flags).returncode
+
+
+def flip_some(steps, index):
+    return steps + (index % 16 == 0) - (index % 16 == 1)
+
+
+def test_a_quantized_output_may_flip_by_a_step():
+    assert verify_steps(flip_some) == 0
+    assert verify_steps(flip_some, ["--tolerance=0.001"]) == FAILED
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        pytest.param(lambda steps, index: steps + 1, id="bias"),
+        pytest.param(lambda steps, index: steps + (index % 3 == 0), id="a third of a step"),
+        pytest.param(lambda steps, index: steps + index % 2 * 2 - 1, id="bias of each channel"),
+        pytest.param(lambda steps, index: np.rint(steps * 1.15), id="scale"),
+        pytest.param(lambda steps, index: 2 * flip_some(steps, index) - steps, id="two steps"),
+        pytest.param(lambda steps, index: steps + 1 + index % 2 * 4, id="bias and far values"),
+    ],
+)
+def test_steps_that_rounding_does_not_explain(move):
+    assert verify_steps(move) == FAILED

@@ -104,6 +104,32 @@ class Judge::OfOutput {
     return judgement;
   }
 
+  /// Judges a quantized output, whose flips it adds to those of the earlier runs.
+  Judgement judge_with_flips(Flips& so_far) {
+    Judgement strict = judge();
+    if (!difference_.fault.empty() || judge_.budgets_.chosen_for(name_)) return strict;
+    NamedValues mended = answers_.actual;
+    const Flips flips = undo_flips(mended.at(name_), expected_, facts_.steps);
+    so_far.merge(flips);
+    if (strict.ruling != Judgement::wrong || flips.count == 0) return strict;
+    if (!flips.look_like_rounding() || !so_far.look_like_rounding()) return strict;
+    if (grade_ != nullptr && !keeps(judge_.budget_for(name_), strict.difference)) return strict;
+
+    const Answers rest = {mended, answers_.expected, answers_.inputs, answers_.repeat,
+                          answers_.recorded};
+    OfOutput of_rest(judge_, rest, reruns_, name_);
+    // The spread misses noise of under half a step, and so the margin that goes with that.
+    if (flips.are_outweighed())
+      of_rest.least_gap_ = Spread::margin / 2 * std::ranges::max(facts_.steps);
+    Judgement lenient = of_rest.judge();
+    if (lenient.ruling == Judgement::wrong) return wrong(lenient.reason, strict.difference);
+    if (lenient.ruling == Judgement::not_compared) return lenient;
+    return {Judgement::right,
+            fmt::format("{} of its {} values are one step off, as integer kernels may be",
+                        flips.count, difference_.numbers),
+            strict.difference, grade_ == nullptr && has_flipped() && is_reference_exact()};
+  }
+
  private:
   const Grade& grade_or_bytes() const { return grade_ != nullptr ? *grade_ : Grade::of_bytes(); }
 
@@ -151,8 +177,7 @@ class Judge::OfOutput {
     }
     if (is_swamped_) return not_compared("it is no larger than the rounding errors in it");
     if (judgement.ruling == Judgement::wrong) judgement = by_float64(judgement);
-    const bool has_flipped = facts_.activation_bits == 8 && norm_of(difference_) > error_of_a_byte;
-    if (judgement.ruling == Judgement::wrong || !has_flipped || !reruns_.in_float64())
+    if (judgement.ruling == Judgement::wrong || !has_flipped() || !reruns_.in_float64())
       return judgement;
 
     // The tolerance for bytes is wide, to let a few values flip. All of them together show more.
@@ -162,8 +187,16 @@ class Judge::OfOutput {
                       norm_of(difference_)),
           difference_);
     }
-    judgement.is_suspect = from_float64(expected_).distance() <= tolerance_for({});
+    judgement.is_suspect = is_reference_exact();
     return judgement;
+  }
+
+  bool has_flipped() const {
+    return facts_.activation_bits == 8 && norm_of(difference_) > error_of_a_byte;
+  }
+
+  bool is_reference_exact() {
+    return reruns_.in_float64() && from_float64(expected_).distance() <= tolerance_for({});
   }
 
   /// Takes an answer that has another shape, or is finite in other places.
@@ -232,7 +265,7 @@ class Judge::OfOutput {
     const Spread& spread = reruns_.spread();
     Spread::Outliers found;
     for (int64_t before = INT64_MAX;; before = found.count, reruns_.widen_spread()) {
-      found = spread.outliers(name_, actual_, tolerance, step);
+      found = spread.outliers(name_, actual_, tolerance, std::max(step, least_gap_));
       is_swamped_ = found.is_swamped && !is_coarse && difference_.error > tolerance;
       if (found.count <= allowed) return std::nullopt;
       // More runs help only a few values each.
@@ -296,6 +329,8 @@ class Judge::OfOutput {
   Difference difference_;
   /// Whether `off_own_scale` has found the noise to be larger than every value.
   bool is_swamped_ = false;
+  /// No value is off its own scale by this or less.
+  double least_gap_ = 0;
 };
 
 Judge::Judge(const Module& source, Budgets budgets, const Grade* grade)
@@ -324,8 +359,9 @@ Budget Judge::budget_for(const std::string& output) const {
 std::map<std::string, Judgement> Judge::judge(const Answers& answers) {
   Reruns reruns(variants_, answers.repeat, answers.expected);
   std::map<std::string, Judgement> judgements;
-  for (const std::string& name : facts_ | std::views::keys) {
-    judgements[name] = OfOutput(*this, answers, reruns, name).judge();
+  for (const auto& [name, facts] : facts_) {
+    OfOutput output(*this, answers, reruns, name);
+    judgements[name] = facts.steps.empty() ? output.judge() : output.judge_with_flips(flips_[name]);
   }
   return judgements;
 }

@@ -2,13 +2,15 @@
 //
 // Unless users chose a budget, each value must lie within its own scale, which a `NoisyModel`
 // shows, and the whole output within the default budget. Where rounding alone breaks that budget,
-// float64 settles whether the file is as exact as its reference.
+// float64 settles whether the file is as exact as its reference. A quantized output may also
+// have `Flips`.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <string>
 
+#include "tools/verify/judging/flips.h"
 #include "tools/verify/judging/reruns.h"
 #include "tools/verify/judging/standard.h"
 
@@ -63,6 +65,8 @@ class Judge {
   const Grade* grade_;
   std::map<std::string, OutputFacts> facts_;
   Variants variants_;
+  /// Those of all runs so far, since an output of a few values shows no trend in one.
+  std::map<std::string, Flips> flips_;
 };
 
 }  // namespace pith::verify

@@ -51,6 +51,26 @@ bool is_rounded_real(const Value& value) {
          is_real(maker->input(0).element());
 }
 
+std::vector<double> quantization_steps(const Value& output) {
+  std::vector<double> found;
+  std::vector<const Value*> values = {&output};
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Node* node = values[i]->producer();
+    if (node == nullptr) continue;
+    if (node->op() == Op::quantize) found.push_back(1);
+    if (node->op() == Op::dequantize) {
+      const Constant* scale = node->input(1).constant();
+      if (scale != nullptr && scale->count() == 1) found.push_back(scale->real(0));
+    }
+    if (!node->has(trait::moves)) continue;
+    for (const Value* operand : node->inputs()) {
+      const bool is_moved = operand != nullptr && operand->element() == output.element();
+      if (is_moved && std::ranges::count(values, operand) == 0) values.push_back(operand);
+    }
+  }
+  return found;
+}
+
 /// Sound is long, and has a channel or two.
 bool has_shape_of_sound(const Type& type) {
   if (!type.is_tensor() || !is_real(type.element) || !type.ranked() || type.rank() == 0)
@@ -148,6 +168,7 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
                      .activation_bits = bytes.contains(value)    ? 8
                                         : halves.contains(value) ? 16
                                                                  : 32};
+    if (facts.activation_bits < 32) facts.steps = quantization_steps(*value);
     Meaning& meaning = facts.reading.meaning;
     const bool is_named_so = mentions(name, {"logit"}) && is_real(value->element()) &&
                              (!value->type.ranked() || value->type.rank() <= 3);

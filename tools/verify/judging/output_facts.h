@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "optimizer/ir/graph.h"
 #include "tools/verify/judging/difference.h"
@@ -34,6 +35,9 @@ struct OutputFacts {
   /// The fewest bits to which the graph rounds a computed real that it depends on: 32, 16 or 8. A
   /// value beside a rounding step falls either way, in any two runtimes.
   int activation_bits = 32;
+  /// The distances between neighbouring values, if it is quantized or was so last. Each part of a
+  /// concatenation may have its own.
+  std::vector<double> steps = {};
 };
 
 /// Whether ONNX Runtime rounds the node's inputs to 8 bits, although Pith does not.
