@@ -55,5 +55,5 @@ def test_mistakes() -> None:
         cosine(3)
     with pytest.raises(pith.InvalidInputError, match="'k' of sample 1 is no array"):
         cosine([{"file": ROWS[0], "k": ONE}, {"file": ROWS[0], "k": object()}])
-    with pytest.raises(pith.InvalidInputError, match=r"sample_0+1\.npz' has no .* for 'k'"):
+    with pytest.raises(pith.InvalidInputError, match=r"^'samples\[1\]' has no array named 'k'"):
         cosine([{"file": ROWS[0], "k": ONE}, {"file": ROWS[0]}])

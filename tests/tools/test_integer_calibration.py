@@ -480,3 +480,18 @@ def test_a_plan_whose_nodes_make_no_sense_is_refused(
     convert(*CALIBRATE, "--save-plan=m.plan")
     result = call("convert", "m.onnx", "-o", "m.pith", edit_plan(pattern, replacement))
     assert result.returncode in (INVALID, USAGE) and message in result.stderr
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_a_sample_that_is_not_finite_is_named(fails: Fails, value: float) -> None:
+    def feed(seed: int) -> Feed:
+        x = rows(seed)["x"]
+        x[1, 2] = value if seed == 5 else 0
+        return {"x": x}
+
+    words = ["convert", "m.onnx", "-o", "m.pith", *CALIBRATE]
+    set_up(network("y = MatMul(x, A)"), feed)
+    assert "the sample samples/5.npz gives" in fails(INVALID, *words)
+    body = "fed = MatMul(x, A)  carried = MatMul(h, B)  y = Add(fed, carried)"
+    set_up(network(body, f", float[n,{WIDTH}] h"), lambda seed: feed(seed) | {"h": rows(9)["x"]})
+    assert "warning: the sample samples/5.npz gives" in call(*words).stderr

@@ -185,3 +185,16 @@ def test_a_picture_is_not_enough_for_two_inputs(fails: Fails) -> None:
     words = [*AUTO, "--image=x=rgb", "--samples=a.png"]
     assert "Give the other inputs with --set" in fails(INVALID, *words)
     assert report(*words, "--set=u=1")
+
+
+@pytest.mark.parametrize("kind", ["WEBP", "GIF", "BMP", "TIFF"])
+def test_labels_and_misnamed_formats_are_left_out(kind: str) -> None:
+    save("g (float[1, 3, 32, 48] x) => (float[] y) { y = Relu(x) }", Path("m.onnx"))
+    Path("s").mkdir()
+    scene().save("s/a.jpg", kind)
+    scene().save("s/b.png")
+    np.save("s/truth.npy", np.arange(2))
+    result = call(*AUTO, "--samples=s", "--image=x=rgb")
+    assert result.returncode == 0
+    assert "'s/a.jpg' are neither JPEG nor PNG" in result.stderr
+    assert "left out 's/truth.npy'" in result.stderr

@@ -140,3 +140,57 @@ def test_memory_does_not_grow_with_the_samples(name: str) -> None:
         peaks.append(run_once(command, Path(), watch_memory=True).mib)
     # The larger stack has 48 MiB more.
     assert peaks[1] < peaks[0] + 12
+
+
+def warnings_of(samples: str) -> str:
+    result = driver.call(*AUTO, f"--samples={samples}")
+    assert result.returncode == 0, result.stderr
+    return result.stderr
+
+
+def test_numbered_inputs_with_their_outputs(expected: float) -> None:
+    for i, row in enumerate(ROWS):
+        write(f"s/input_{i}.npy", row[None])
+        write(f"s/output_{i}.npy", row[None] @ floats(64, 64, seed=1))
+    assert cosine("s") == expected
+    driver.convert(Path("m.onnx"), Path("m.pith"))
+    verify = ["verify", "m.onnx", "m.pith", "--inputs=s"]
+    assert len(report(*verify)["runs"]) == len(ROWS)
+    write("s/output_4.npy", ROWS[:1])
+    assert "s/input_4.npy" in driver.call(*verify).stderr
+
+
+def test_numbered_arrays_beside_one_that_is_named_for_the_input() -> None:
+    write_model()
+    names = ["s/x.npy", "s/x_0.npy", "s/x_1.npy"]
+    for name, row in zip(names, ROWS, strict=False):
+        write(name, row)
+    assert origins("s") == names
+
+
+@pytest.mark.parametrize("other", ["more/0.npy", "b.npy", "b.npz", "b.pb", "input_0.npy"])
+def test_one_sample_tells_what_it_leaves_out(other: str) -> None:
+    write_model()
+    for name in "x.npy", "y.npy", "output_0.pb":
+        write(f"s/{name}", ROWS[0])
+    assert "left out" not in warnings_of("s")
+    write(f"s/{other}", ROWS[1])
+    assert f"left out 's/{Path(other).parts[0]}': 's' is one sample" in warnings_of("s")
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [("labels.npy", ROWS[0]), ("classes.npy", ["cat"]), ("truth.npy", np.arange(6))],
+)
+def test_labels_are_no_samples(name: str, labels: Any, expected: float) -> None:
+    write("s/images.npy", ROWS)
+    write(f"s/{name}", labels)
+    assert cosine("s") == expected
+    assert f"'s/{name}'" in warnings_of("s")
+
+
+def test_an_archive_with_other_names(fails: Fails) -> None:
+    write_model()
+    np.savez("d.npz", a=ROWS, b=ROWS)
+    message = fails(INVALID, *AUTO, "--samples=d.npz")
+    assert "'d.npz' has no array named 'x'. No input matches 'a.npy'" in message

@@ -11,6 +11,7 @@
 #include "tools/calibrate/attribution.h"
 #include "tools/calibrate/half_floats.h"
 #include "tools/calibrate/measuring.h"
+#include "tools/report/report.h"
 #include "tools/report/text_layout.h"
 
 namespace pith::calibrate {
@@ -118,13 +119,20 @@ class Calibration {
     for (const auto& [name, operator_name, form, origin] : trials_.choose(options_).products) {
       if (form != ByteForm::none) candidates_.push_back({name, measured.products.at(name)});
     }
-    if (!candidates_.empty() || options_.integers.is_mixed ||
-        has_quantized_nodes(trials_.module())) {
-      return;
+    const bool has_products =
+        !candidates_.empty() || options_.integers.is_mixed || has_quantized_nodes(trials_.module());
+    if (!measured.spoiling_sample.empty()) {
+      const std::string cause =
+          fmt::format("the sample {} gives products values that are infinite, NaN or huge",
+                      measured.spoiling_sample);
+      if (!has_products)
+        throw Error(ErrorKind::invalid, "{}, so no product is left for 8 bits", cause);
+      warn(cause + ", so those stay out of 8 bits");
     }
+    if (has_products) return;
     throw Error(ErrorKind::invalid,
                 "no product is left for 8 bits: each is kept out by a flag, or the samples do not "
-                "reach it, or they give it nothing but zeros, or values that are not finite");
+                "reach it, or they give it nothing but zeros");
   }
 
   /// Gives each candidate its error, and puts first those that gain the most from a wider type.

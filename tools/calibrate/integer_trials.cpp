@@ -45,12 +45,15 @@ IntegerTrials::IntegerTrials(const std::filesystem::path& source, const Backend&
                     std::make_unique<SourceLayout>(*module().clone(), options.channels_last));
 }
 
-void IntegerTrials::observe(Module& watched, Probes& probes, Countdown& countdown) const {
+void IntegerTrials::observe(Module& watched, Probes& probes, Countdown& countdown,
+                            const std::function<void(const DataSet&)>& after) const {
   SourceLayout runner(watched, options().channels_last);
   probes.bind(runner.inner->session());
   for (size_t sample = 0; sample < samples_.size(); ++sample) {
     countdown.next();
-    run_sample(runner, samples_.read(sample));
+    const DataSet set = samples_.read(sample);
+    run_sample(runner, set);
+    if (after) after(set);
   }
 }
 

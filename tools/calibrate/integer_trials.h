@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -26,8 +27,10 @@ class IntegerTrials {
   size_t sample_count() const { return samples_.size(); }
   Fidelity& fidelity() { return *fidelity_; }
 
-  /// Runs a copy of the module, which holds these probes, on every sample.
-  void observe(Module& watched, Probes& probes, Countdown& countdown) const;
+  /// Runs a copy of the module, which holds these probes, on every sample, and passes each
+  /// to `after` once it has run.
+  void observe(Module& watched, Probes& probes, Countdown& countdown,
+               const std::function<void(const verify::DataSet&)>& after = {}) const;
 
   struct Choice {
     std::vector<ProductReport> products;

@@ -73,7 +73,7 @@ class Measuring {
     for (const Layer& layer : names().nodes) {
       if (is_layer_product(*layer.node)) usages[layer.name] = usage_of(*layer.node);
     }
-    return {std::move(survey_.found.tensors), std::move(usages)};
+    return {std::move(survey_.found.tensors), std::move(usages), survey_.spoiling_sample};
   }
 
  private:

@@ -23,6 +23,8 @@ struct Measurements {
   std::map<std::string, Measurement> tensors;
   /// These are by the names of nodes.
   std::map<std::string, ProductUsage> products;
+  /// As in the `Survey`.
+  std::string spoiling_sample;
 };
 
 Measurements measure_tensors(const IntegerTrials& trials, const ShowProgress& show);

@@ -131,13 +131,17 @@ void ChannelStatistics::add(std::span<const float> values) {
   }
 }
 
+bool ChannelStatistics::is_finite() const {
+  return std::ranges::all_of(squares_, [](double x) { return std::isfinite(x); });
+}
+
 std::optional<ValueRange> ChannelStatistics::range() const {
   const ValueRange all = {std::ranges::min(lows), std::ranges::max(highs)};
   const float peak = std::max(-all.low, all.high);
   // Scaling and headroom leave such a range within a plan's bounds.
   constexpr float margin = 1e4;
-  const bool is_usable = std::ranges::all_of(squares_, [](double x) { return std::isfinite(x); }) &&
-                         peak > Measurement::least * margin && peak < Measurement::largest / margin;
+  const bool is_usable =
+      is_finite() && peak > Measurement::least * margin && peak < Measurement::largest / margin;
   return is_usable ? std::optional(all) : std::nullopt;
 }
 

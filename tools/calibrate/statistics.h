@@ -51,6 +51,7 @@ class ChannelStatistics {
 
   void add(std::span<const float> values);
 
+  bool is_finite() const;
   /// Returns nothing if bytes cannot hold the tensor, or if nothing but zeros was seen of it.
   std::optional<ValueRange> range() const;
   /// Returns the mean square of a row's range, over the square of the whole tensor's.

@@ -75,6 +75,7 @@ class Surveyor {
   void measure_channels() {
     TensorDraft draft(trials_.module());
     Probes probes;
+    std::vector<const ChannelStatistics*> operands;
     for (const auto& [name, value] : draft.expose_tensors(true)) {
       // Any width will do for a tensor that no product reads or makes.
       const std::vector<const Node*> readers = products_reading(*value);
@@ -82,8 +83,12 @@ class Surveyor {
       ChannelStatistics& own =
           survey_.statistics.try_emplace(name, std::max<int64_t>(width, 1)).first->second;
       probes.watch(*value, std::bind_front(&ChannelStatistics::add, &own));
+      if (!readers.empty()) operands.push_back(&own);
     }
-    trials_.observe(*draft.module, probes, countdown_);
+    trials_.observe(*draft.module, probes, countdown_, [&](const verify::DataSet& sample) {
+      if (std::ranges::all_of(operands, &ChannelStatistics::is_finite)) return;
+      if (survey_.spoiling_sample.empty()) survey_.spoiling_sample = sample.origin;
+    });
     for (const auto& [name, statistics] : survey_.statistics) {
       if (const std::optional<ValueRange> range = statistics.range()) {
         survey_.found.tensors[name].range = range;

@@ -31,6 +31,9 @@ struct Survey {
   /// The groups that may be scaled, whether or not they have factors yet.
   std::vector<ChannelGroup> groups = {};
   std::vector<ScaledCopy> copies = {};
+  /// The first sample that gave a product a value which is not finite, or the empty text. A mask
+  /// of -inf reaches none.
+  std::string spoiling_sample = {};
 };
 
 Survey survey_channels(const IntegerTrials& trials, Countdown& countdown);

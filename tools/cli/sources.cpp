@@ -24,7 +24,8 @@ std::vector<fs::path> sources_of(const Arguments& arguments, const ConvertReport
   const std::vector<InputPort> ports =
       verify::sample_ports(*conversion.module, conversion.source, parse_options(arguments).import);
   for (const std::string& path : paths) {
-    for (const fs::path& source : find_samples(path, ports).sources) {
+    for (const fs::path& source :
+         find_samples(path, ports, conversion.module->output_names).sources) {
       if (fs::exists(source)) sources.push_back(source);
     }
   }

@@ -62,7 +62,7 @@ Matching match(Ports ports, std::span<const InputSource> sources) {
 }
 
 void check_complete(Ports ports, const Matching& matching, const std::filesystem::path& path) {
-  std::vector<std::string_view> missing;
+  std::vector<std::string> missing;
   for (size_t i = 0; i < ports.size(); ++i) {
     if (ports[i].is_required && !matching.sources.contains(i)) {
       missing.emplace_back(ports[i].name);
@@ -74,10 +74,7 @@ void check_complete(Ports ports, const Matching& matching, const std::filesystem
       matching.strays.empty()
           ? ""
           : fmt::format(" No input matches {}.", fmt::join(matching.strays, ", "));
-  throw input_error(ErrorKind::invalid,
-                    fmt::format("'{}' has no NAME.npy or input_K.pb for '{}'.{}", path.string(),
-                                fmt::join(missing, "', '"), strays),
-                    ports);
+  throw input_error(ErrorKind::invalid, lack_of(missing, path) + strays, ports);
 }
 
 }  // namespace
@@ -115,6 +112,18 @@ std::vector<size_t> inputs_among(Ports ports, std::span<const InputSource> sourc
   std::vector<size_t> inputs;
   for (const auto& [index, source] : match(ports, sources).sources) inputs.push_back(index);
   return inputs;
+}
+
+std::vector<const InputSource*> sources_taken(Ports ports, std::span<const InputSource> sources) {
+  std::vector<const InputSource*> taken;
+  for (const auto& [index, source] : match(ports, sources).sources) taken.push_back(source);
+  return taken;
+}
+
+std::string lack_of(std::span<const std::string> inputs, const std::filesystem::path& path) {
+  return fmt::format("'{}' has no {} '{}'.", path.string(),
+                     path.extension() == ".npz" ? "array named" : "NAME.npy or input_K.pb for",
+                     fmt::join(inputs, "', '"));
 }
 
 Error input_error(ErrorKind kind, std::string_view cause, Ports ports) {

@@ -55,6 +55,13 @@ std::map<size_t, GivenInput> read_inputs(std::span<const InputPort> ports,
 std::vector<size_t> inputs_among(std::span<const InputPort> ports,
                                  std::span<const InputSource> sources);
 
+/// Returns the sources that those ports take.
+std::vector<const InputSource*> sources_taken(std::span<const InputPort> ports,
+                                              std::span<const InputSource> sources);
+
+/// Returns a sentence which says that the file or the folder lacks these inputs.
+std::string lack_of(std::span<const std::string> inputs, const std::filesystem::path& path);
+
 /// Returns an error that gives the cause, and then lists the ports.
 Error input_error(ErrorKind kind, std::string_view cause, std::span<const InputPort> ports);
 

@@ -26,19 +26,21 @@ auto reading(const std::string& origin, const auto& read) {
   }
 }
 
-InputSource array_source(const std::string& origin, std::string_view file_name,
-                         std::function<Constant(const Labels*)> load) {
+InputSource array_source(const fs::path& file, const std::string& origin,
+                         std::string_view file_name, std::function<Constant(const Labels*)> load) {
   const std::string stem(file_name.substr(0, file_name.rfind(".npy")));
   return {.origin = origin,
           .name = stem,
           .position = number_after(stem.starts_with("arr_") ? "arr_" : "input_", stem),
-          .read = [origin, load = std::move(load)](Container, const Labels* labels) {
-            return PortValue{.tensors = {reading(origin, [&] { return load(labels); })}};
-          }};
+          .read =
+              [origin, load = std::move(load)](Container, const Labels* labels) {
+                return PortValue{.tensors = {reading(origin, [&] { return load(labels); })}};
+              },
+          .file = file};
 }
 
 void add_npy(const fs::path& path, std::vector<InputSource>& sources) {
-  sources.push_back(array_source(fmt::format("'{}'", path.string()), path.filename().string(),
+  sources.push_back(array_source(path, fmt::format("'{}'", path.string()), path.filename().string(),
                                  [path](const Labels* labels) {
                                    const auto file = map_file(path);
                                    return parse_npy(file->bytes(), file, labels);
@@ -86,18 +88,19 @@ void add_npz(const fs::path& path, std::vector<InputSource>& sources) {
   size_t index = 0;
   for (const std::string& name : reading(archive, [&] { return NpzArchive(path).names(); })) {
     const auto load = std::bind_front(&Member::read, std::make_shared<Member>(path, index++));
-    sources.push_back(array_source(fmt::format("'{}' in {}", name, archive), name, load));
+    sources.push_back(array_source(path, fmt::format("'{}' in {}", name, archive), name, load));
   }
 }
 
 void add_pb(const fs::path& path, std::vector<InputSource>& sources) {
-  sources.push_back({.origin = fmt::format("'{}'", path.string()),
-                     .name = read_tensor_name(path),
-                     .position = number_after("input_", path.stem().string()),
-                     .named_by_file = false,
-                     .read = [path](Container container, const Labels* labels) {
-                       return read_port_value(path, container, labels);
-                     }});
+  sources.push_back(
+      {.origin = fmt::format("'{}'", path.string()),
+       .name = read_tensor_name(path),
+       .position = number_after("input_", path.stem().string()),
+       .named_by_file = false,
+       .read = [path](Container container,
+                      const Labels* labels) { return read_port_value(path, container, labels); },
+       .file = path});
 }
 
 std::vector<InputSource> sources_in_folder(const fs::path& folder) {

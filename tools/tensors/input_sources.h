@@ -22,6 +22,8 @@ struct InputSource {
   bool named_by_file = true;
   /// Takes strings too if there are `labels`. Throws an `Error` that names the origin.
   std::function<PortValue(Container container, const Labels* labels)> read;
+  /// The file or the archive that holds it.
+  std::filesystem::path file = {};
 };
 
 /// Returns the K of a file's stem, such as "input_K".

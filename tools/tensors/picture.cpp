@@ -3,9 +3,11 @@
 #include <png.h>
 #include <turbojpeg.h>
 
+#include <algorithm>
 #include <array>
 #include <csetjmp>
 #include <cstring>
+#include <fstream>
 #include <memory>
 #include <string_view>
 
@@ -173,6 +175,22 @@ class PngDecoder {
 bool is_picture(const std::filesystem::path& path) {
   const std::string ending = lower_case(path.extension().string());
   return ending == ".jpg" || ending == ".jpeg" || ending == ".png";
+}
+
+bool is_other_picture(const std::filesystem::path& path) {
+  using namespace std::string_view_literals;
+  if (!is_picture(path)) {
+    constexpr std::string_view endings[] = {".avif", ".bmp", ".gif",  ".heic",
+                                            ".ppm",  ".tif", ".tiff", ".webp"};
+    return std::ranges::count(endings, lower_case(path.extension().string())) > 0;
+  }
+  std::string start(12, ' ');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  constexpr std::pair<size_t, std::string_view> signatures[] = {
+      {4, "ftyp"}, {0, "BM"}, {0, "GIF8"}, {0, "P6"}, {0, "II*\0"sv}, {0, "MM\0*"sv}, {8, "WEBP"}};
+  return std::ranges::any_of(signatures, [&](const auto& each) {
+    return start.substr(each.first).starts_with(each.second);
+  });
 }
 
 Picture read_picture(const std::filesystem::path& path) {

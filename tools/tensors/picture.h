@@ -21,6 +21,10 @@ struct Picture {
 /// Goes by the name's ending, in any case.
 bool is_picture(const std::filesystem::path& path);
 
+/// Whether it is in a format that cannot be read, such as WebP. Where the ending is that of one
+/// which can, the contents tell.
+bool is_other_picture(const std::filesystem::path& path);
+
 /// Goes by the contents, since a file may have the other format's ending. Throws an `Error` that
 /// names the file.
 Picture read_picture(const std::filesystem::path& path);

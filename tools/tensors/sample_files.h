@@ -19,6 +19,10 @@ struct SampleFiles {
     std::filesystem::path path;
     /// The input that a lone array or picture is for. It is empty where the names must tell.
     std::string input = {};
+    /// The output_K beside an input_K, where K counts samples.
+    std::filesystem::path output = {};
+    /// The arrays and subfolders in a sample's folder that give no input and are no output_K.
+    std::vector<std::filesystem::path> unused = {};
   };
 
   /// They are in the order of their names' bytes. Where none is found, the path itself is one, so
@@ -34,7 +38,8 @@ struct SampleFiles {
 bool is_test_data_set(const std::filesystem::path& path);
 
 /// Throws an `Error`, as where there are only pictures and no input takes them.
-SampleFiles find_samples(const std::filesystem::path& path, std::span<const InputPort> ports);
+SampleFiles find_samples(const std::filesystem::path& path, std::span<const InputPort> ports,
+                         std::span<const std::string> outputs);
 
 /// Returns the pictures in one sample's folder that are named for inputs which take pictures.
 std::vector<SampleFiles::Sample> named_pictures(const std::filesystem::path& folder,

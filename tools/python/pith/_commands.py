@@ -95,14 +95,14 @@ def _call(words: list[Path]) -> subprocess.CompletedProcess[str]:
 def _run(command: str, operands: list[Path], flags: Mapping[str, object]) -> Report:
     result = _call([command, "--json", *_words(flags), "--", *operands])
     rest = ""
-    for line in result.stderr.splitlines(keepends=True):
+    for line in _samples.with_feeds_named(result.stderr).splitlines(keepends=True):
         if line.startswith(_WARNING):
             warnings.warn(line.removeprefix(_WARNING).strip(), stacklevel=3)
         else:
             rest += line
     if result.returncode < 0:
         raise _errors.ResourceError(f"pith was ended by signal {-result.returncode}. {rest}")
-    report: Report = json.loads(result.stdout or "{}")
+    report: Report = json.loads(_samples.with_feeds_named(result.stdout) or "{}")
     if result.returncode == 0:
         print(rest, end="")  # This is what `dump_ir` asks for.
         return report

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,6 +13,14 @@ from typing import Any
 import numpy as np
 
 from pith._errors import InvalidInputError, UsageError
+
+_PREFIX = "pith-feeds-"
+
+
+def with_feeds_named(text: str) -> str:
+    """Calls each temporary file in the command's output by its feed's index, as `samples[3]`."""
+    folder = re.escape(os.path.join(tempfile.gettempdir(), _PREFIX))
+    return re.sub(rf"{folder}\w+/sample_0*(\d+)\.npz", r"samples[\1]", text)
 
 
 def _is_path(value: object) -> bool:
@@ -51,7 +60,7 @@ def as_paths(samples: Any) -> Iterator[list[Any] | None]:
     if not is_one and not isinstance(samples, Iterable) and not hasattr(samples, "__getitem__"):
         raise UsageError(f"samples takes paths or feeds, not {type(samples).__name__}")
     paths = []
-    with tempfile.TemporaryDirectory(prefix="pith-") as folder:
+    with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder:
         for number, sample in enumerate([samples] if is_one else samples):
             if _is_path(sample):
                 paths.append(sample)

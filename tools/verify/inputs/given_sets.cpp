@@ -106,6 +106,20 @@ NamedValues as_given(const std::map<size_t, GivenInput>& given) {
   return values;
 }
 
+/// Whether an array is no sample at all, rather than one of a wrong size.
+bool is_foreign(const PortValue& value, const InputPort& port) {
+  if (!port.sizes || value.tensors.size() != 1) return false;
+  const Constant& tensor = value.tensors.front();
+  return tensor.shape().size() + 1 < port.sizes->size() ||
+         (is_real(port.element) && !is_real(tensor.element()));
+}
+
+/// Returns a text such as "'a' and 2 more".
+std::string first_of(std::span<const fs::path> paths) {
+  return fmt::format("'{}'{}", paths.front().string(),
+                     paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");
+}
+
 }  // namespace
 
 std::vector<InputPort> sample_ports(const Module& module, const ImportReport& source,
@@ -163,7 +177,7 @@ class DataSets::Reader {
     });
     // What a set lacks for a verification is generated, unless that would be all, or would not go
     // with its recorded outputs.
-    Contents contents = {.recorded = recorded_in(file.path)};
+    Contents contents = {.recorded = recorded_in(file)};
     std::vector<InputPort> asked = ports;
     if (purpose_ == Purpose::verification) {
       for (InputPort& port : asked) port.is_required = false;
@@ -176,6 +190,15 @@ class DataSets::Reader {
     contents.is_exact = purpose_ == Purpose::verification &&
                         (!contents.recorded.empty() || is_test_data_set(file.path));
     return contents;
+  }
+
+  /// Returns what the folder that was just read holds beside its inputs and outputs.
+  std::vector<fs::path> unused_in(const SampleFiles::Sample& folder) const {
+    std::vector<fs::path> unused = folder.unused;
+    for (const InputSource& source : sources_) {
+      if (holds_output(source, model_)) std::erase(unused, source.file);
+    }
+    return unused;
   }
 
   std::vector<InputPort> ports;
@@ -243,20 +266,25 @@ class DataSets::Reader {
                                [&](const auto& each) { return is_met(each, shapes); });
   }
 
-  NamedValues recorded_in(const fs::path& path) const {
+  NamedValues recorded_in(const SampleFiles::Sample& file) const {
     if (purpose_ != Purpose::verification) return {};
     NamedValues recorded = recorded_arrays(sources_, model_);
-    if (fs::is_directory(path)) recorded.merge(recorded_protos(path, model_));
+    if (fs::is_directory(file.path)) recorded.merge(recorded_protos(file.path, model_));
+    const Module& module = *model_.module;
+    if (!file.output.empty() && module.output_names.size() == 1) {
+      const std::string& name = module.output_names.front();
+      recorded[name] = find_input_sources(file.output)
+                           .front()
+                           .read(module.body().results()[0]->type.container,
+                                 model_.report.labels.of_output(name));
+    }
     return recorded;
   }
 
   void check_complete(const std::map<size_t, GivenInput>& given, const fs::path& path) const {
     const std::vector<std::string> missing = missing_inputs(as_given(given), *model_.module);
     if (missing.empty()) return;
-    throw input_error(ErrorKind::invalid,
-                      fmt::format("'{}' has no NAME.npy or input_K.pb for '{}'.", path.string(),
-                                  fmt::join(missing, "', '")),
-                      ports);
+    throw input_error(ErrorKind::invalid, lack_of(missing, path), ports);
   }
 
   const SourceModel& model_;
@@ -271,19 +299,44 @@ class DataSets::Reader {
 
 DataSets::DataSets(std::span<const fs::path> paths, const SourceModel& model, Purpose purpose)
     : reader_(std::make_unique<Reader>(model, purpose)) {
-  for (const fs::path& path : paths) {
-    SampleFiles found = find_samples(path, reader_->ports);
-    std::ranges::for_each(found.warnings, warn_once);
-    for (SampleFiles::Sample& file : found.samples) {
-      // Only its shapes tell how many samples a file of arrays holds.
-      size_t count = 1;
-      if (!is_picture(file.path)) {
-        auto [given, recorded, is_exact] = reader_->read(file, files_.empty());
-        if (!is_exact) count = Batches(reader_->ports, std::move(given)).count();
+  for (const fs::path& path : paths) add(path, model.module->output_names);
+}
+
+void DataSets::add(const fs::path& path, std::span<const std::string> outputs) {
+  SampleFiles found = find_samples(path, reader_->ports, outputs);
+  std::ranges::for_each(found.warnings, warn_once);
+  std::vector<std::pair<SampleFiles::Sample, size_t>> counted;
+  std::vector<fs::path> unused;
+  std::vector<fs::path> foreign;
+  for (SampleFiles::Sample& file : found.samples) {
+    // Only its shapes tell how many samples a file of arrays holds.
+    size_t count = 1;
+    if (!is_picture(file.path)) {
+      auto [given, recorded, is_exact] = reader_->read(file, files_.empty() && counted.empty());
+      std::ranges::copy(reader_->unused_in(file), std::back_inserter(unused));
+      if (!file.input.empty() && given.size() == 1 &&
+          is_foreign(given.begin()->second.value, reader_->ports[given.begin()->first])) {
+        foreign.push_back(file.path);
       }
-      ends_.push_back(size() + count);
-      files_.push_back(std::move(file));
+      if (!is_exact) count = Batches(reader_->ports, std::move(given)).count();
     }
+    counted.emplace_back(std::move(file), count);
+  }
+  // Where there is nothing else they were meant as samples, and a run tells what is wrong.
+  if (foreign.size() == counted.size()) foreign.clear();
+  for (auto& [file, count] : counted) {
+    if (std::ranges::count(foreign, file.path) > 0) continue;
+    ends_.push_back(size() + count);
+    files_.push_back(std::move(file));
+  }
+  if (!foreign.empty()) {
+    warn_once(
+        fmt::format("left out {}: the input takes another type or more axes", first_of(foreign)));
+  }
+  if (!unused.empty()) {
+    warn_once(fmt::format(
+        "left out {}: '{}' is one sample, since it has files that are named for the inputs",
+        first_of(unused), unused.front().parent_path().string()));
   }
 }
 

@@ -61,6 +61,8 @@ class DataSets {
  private:
   class Reader;
 
+  void add(const std::filesystem::path& path, std::span<const std::string> outputs);
+
   std::unique_ptr<Reader> reader_;
   std::vector<SampleFiles::Sample> files_;
   /// How many sets there are up to the end of each file.
