@@ -117,12 +117,12 @@ class Judge::OfOutput {
 
     const Answers rest = {mended, answers_.expected, answers_.inputs, answers_.repeat,
                           answers_.recorded};
-    OfOutput of_rest(judge_, rest, reruns_, name_);
-    // The spread misses noise of under half a step, and so the margin that goes with that.
-    if (flips.are_outweighed())
-      of_rest.least_gap_ = Spread::margin / 2 * std::ranges::max(facts_.steps);
-    Judgement lenient = of_rest.judge();
-    if (lenient.ruling == Judgement::wrong) return wrong(lenient.reason, strict.difference);
+    Judgement lenient = OfOutput(judge_, rest, reruns_, name_).judge();
+    if (lenient.ruling == Judgement::wrong) {
+      // Where early flips snowball, a few runs do not show how far each value can go.
+      if (grade_ == nullptr && flips.are_outweighed() && is_like_noise()) return unstable();
+      return wrong(lenient.reason, strict.difference);
+    }
     if (lenient.ruling == Judgement::not_compared) return lenient;
     return {Judgement::right,
             fmt::format("{} of its {} values are one step off, as integer kernels may be",
@@ -199,6 +199,18 @@ class Judge::OfOutput {
     return reruns_.in_float64() && from_float64(expected_).distance() <= tolerance_for({});
   }
 
+  /// Whether the errors' norm is at most twice that between two runs with ordinary noise.
+  bool is_like_noise() {
+    for (size_t run = 0; run < most_ordinary_runs; ++run) {
+      if (!reruns_.ordinary(run)) return false;
+      if (run == 0) continue;
+      const Difference noise =
+          compare(reruns_.ordinary(run)->at(name_), reruns_.ordinary(0)->at(name_), facts_.reading);
+      if (norm_of(difference_) <= 2 * norm_of(noise)) return true;
+    }
+    return false;
+  }
+
   /// Takes an answer that has another shape, or is finite in other places.
   Judgement of_other_form(const Judgement& breach) {
     // Runtimes differ on what lies outside an operator's domain. But no rule may lose a NaN.
@@ -265,7 +277,7 @@ class Judge::OfOutput {
     const Spread& spread = reruns_.spread();
     Spread::Outliers found;
     for (int64_t before = INT64_MAX;; before = found.count, reruns_.widen_spread()) {
-      found = spread.outliers(name_, actual_, tolerance, std::max(step, least_gap_));
+      found = spread.outliers(name_, actual_, tolerance, step);
       is_swamped_ = found.is_swamped && !is_coarse && difference_.error > tolerance;
       if (found.count <= allowed) return std::nullopt;
       // More runs help only a few values each.
@@ -329,8 +341,6 @@ class Judge::OfOutput {
   Difference difference_;
   /// Whether `off_own_scale` has found the noise to be larger than every value.
   bool is_swamped_ = false;
-  /// No value is off its own scale by this or less.
-  double least_gap_ = 0;
 };
 
 Judge::Judge(const Module& source, Budgets budgets, const Grade* grade)

@@ -8,6 +8,9 @@
 namespace pith::verify {
 namespace {
 
+/// A few runs seldom show how far a value can move.
+constexpr double margin = 8;
+
 /// Some kernels take what is subnormal for 0.
 double least_normal(ElementType element) {
   return !is_real(element) ? 0 : element == ElementType::f16 ? 0x1p-14 : 0x1p-125;

@@ -13,9 +13,6 @@ namespace pith::verify {
 
 class Spread {
  public:
-  /// A few runs seldom show how far a value can move.
-  static constexpr double margin = 8;
-
   struct Outliers {
     int64_t count = 0;
     /// A text such as "at [0,1] it is 38, not 12", of the worst.
