@@ -17,10 +17,10 @@ from development import driver
 BUDGETS: list[tuple[Callable[[], onnx.ModelProto], str, int]] = [
     (convolutional, "", 6_880_000),
     (convolutional, "--activations f16", 3_660_000),
-    (convolutional, CALIBRATION, 9_000_000),
+    (convolutional, CALIBRATION, 4_380_000),
     (transformer, "", 3_560_000),
     (transformer, "--activations f16", 2_110_000),
-    (transformer, CALIBRATION, 9_000_000),
+    (transformer, CALIBRATION, 2_180_000),
 ]
 
 
