@@ -10,7 +10,7 @@ import pytest
 from benchmark import manual
 from benchmark.arm import budgets, cycles, entrants, scoreboard, tables
 from benchmark.arm.emulator import Trace, join_pieces
-from benchmark.arm.scores import USUAL_PEERS, PITH_ENTRANTS, Score
+from benchmark.arm.scores import PITH_ENTRANTS, USUAL_PEERS, Score
 from benchmark.arm.small_models import transformer
 
 CORES = cycles.CORES["cortex-a76"]

@@ -450,7 +450,8 @@ def test_a_channel_that_can_never_wake_takes_no_room() -> None:
 def test_a_small_first_layer_reads_standardized_features(spread: float, output: str) -> None:
     means, units = f32(np.linspace(-120, 2000, 16)), f32(np.geomspace(1, spread, 16))
     text = """g (float[n,16] x) => (float[n,8] y) {
-      c = Sub(x, means)  z = Div(c, units)  f = MatMul(z, first)  r = Relu(f)  y = MatMul(r, last) }"""
+      c = Sub(x, means)  z = Div(c, units)
+      f = MatMul(z, first)  r = Relu(f)  y = MatMul(r, last) }"""
     layers = {"first": floats(16, 32), "last": floats(32, 8, seed=1)}
     model = with_weights(text, means=means, units=units, **layers)
     set_up(model, lambda seed: {"x": f32(floats(256, 16, seed=seed) * units + means)})

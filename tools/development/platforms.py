@@ -77,7 +77,8 @@ def aarch64() -> Platform:
     for kind in "EXE", "SHARED":
         settings[f"{kind}_LINKER_FLAGS"] = f"--ld-path={tool('ld.lld', 'lld=22')}"
     qemu = ["qemu-aarch64", "-L", f"/usr/{AARCH64}", "-cpu"]
-    # A Cortex-A76 has `sdot` and half-float arithmetic, a Cortex-A53 neither, and "max" `smmla` too.
+    # A Cortex-A76 has `sdot` and half-float arithmetic, and a Cortex-A53 neither.
+    # "max" has `smmla` too.
     test_runs = [
         TestRun("*", [*qemu, "cortex-a76"]),
         TestRun(microkernel_tests(), [*qemu, "cortex-a53"]),

@@ -32,7 +32,7 @@ def count_instructions(model: onnx.ModelProto, flags: str, program: Path, root: 
         shape = [axis.dim_value for axis in port.type.tensor_type.shape.dim]
         sample = Path(scratch, "sample.npy")
         np.save(sample, np.random.default_rng(0).standard_normal(shape, np.float32))
-        words = [sample if word == MODEL else word for word in flags.split()]
+        words = [str(sample) if word == MODEL else word for word in flags.split()]
         driver.convert(source, converted, *words)
         return emulator.trace([program, converted], root=root, cpu="cortex-a76").instructions
 

@@ -11,9 +11,9 @@ from benchmark import manual
 from benchmark.arm import entrants, tables
 from benchmark.arm.cycles import CORES
 from benchmark.arm.scores import (
-    USUAL_PEERS,
     PEERS,
     PITH_ENTRANTS,
+    USUAL_PEERS,
     Ledger,
     Score,
     digest_of,
