@@ -47,16 +47,20 @@ constexpr void add_operand(OperatorInfo& info, std::string_view word) {
   if (!marked('?') && !info.variadic) info.required_operands = info.named_operands;
 }
 
-/// The table as it is gathered, with room to spare.
+/// The table as it is gathered, with room to spare. Compilers allow only so many steps for that,
+/// so words are found by a hash.
 struct Draft {
   /// A word that several rows use is kept once.
   constexpr TablePiece add_word(std::string_view word) {
     const auto size = static_cast<uint16_t>(word.size());
-    for (const TablePiece known : std::span(words).first(word_count)) {
-      if (known.size == size && std::string_view(&letters[known.first], size) == word) return known;
+    if (size == 0) return {};
+    size_t slot = (word.front() * 31 + word.back()) * 7 + size;
+    for (; words[slot %= words.size()].size != 0; ++slot) {
+      const TablePiece known = words[slot];
+      if (std::string_view(&letters[known.first], known.size) == word) return known;
     }
     std::ranges::copy(word, &letters[letter_count]);
-    return words[word_count++] = {std::exchange(letter_count, letter_count + size), size};
+    return words[slot] = {std::exchange(letter_count, letter_count + size), size};
   }
 
   /// So is a list of attributes that an earlier one holds.
@@ -86,11 +90,10 @@ struct Draft {
 
   std::array<OperatorInfo, operator_count> operators = {};
   std::array<AttributeInfo, 512> attributes = {};
-  std::array<TablePiece, 512> words = {};
+  std::array<TablePiece, 1021> words = {};
   std::array<char, 4096> letters = {};
   uint16_t row_count = 0;
   uint16_t attribute_count = 0;
-  uint16_t word_count = 0;
   uint16_t letter_count = 0;
 };
 

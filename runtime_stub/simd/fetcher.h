@@ -39,8 +39,8 @@ class Fetcher {
 
   HWY_NOINLINE Piece next() {
     const bool done = offset_ >= upcoming_.bytes;
-    const Piece own{upcoming_.address + (done ? 0 : panel_ * upcoming_.panel_step + offset_),
-                    done ? 0 : stride_};
+    const auto offset = static_cast<uintptr_t>(panel_ * upcoming_.panel_step + offset_);
+    const Piece own{upcoming_.address + (done ? 0 : offset), done ? 0 : stride_};
     const bool wraps = panel_ + 1 == upcoming_.panels;
     panel_ = wraps ? 0 : panel_ + 1;
     offset_ += wraps ? length_ : 0;

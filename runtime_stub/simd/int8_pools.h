@@ -29,13 +29,11 @@ void max_pool_int8(const WindowRun& given, const int8_t* x, int64_t channels, in
       }
     }
   };
-  if (channels >= 64) {
-    pool.template operator()<lanes == 1 ? 1 : 16 / lanes>(hn::ScalableTag<int8_t>());
-  } else if (channels >= 8) {
-    pool.template operator()<1>(hn::CappedTag<int8_t, 8>());
-  } else {
-    pool.template operator()<1>(hn::CappedTag<int8_t, 1>());
+  if constexpr (lanes > 1) {
+    if (channels >= 64) return pool.template operator()<16 / lanes>(hn::ScalableTag<int8_t>());
+    if (channels >= 8) return pool.template operator()<1>(hn::CappedTag<int8_t, 8>());
   }
+  pool.template operator()<1>(hn::CappedTag<int8_t, 1>());
 }
 
 /// Averages the positions at the offsets that `offset_of` gives.

@@ -92,6 +92,8 @@ def test_convolutions(kind, x, weights, attributes, op):
         ((4, 4), {"strides": [2, 2], "pads": [1] * 4}),
         ((3, 3), {"strides": [2, 3], "pads": [1, 0, 1, 0], "output_padding": [1, 2]}),
         ((3, 1), {"strides": [1, 2]}),
+        ((3, 4), {"strides": [2, 2], "auto_pad": "SAME_UPPER"}),
+        ((3, 2), {"strides": [2, 2], "auto_pad": "SAME_LOWER"}),
         ((7,), {"strides": [3], "pads": [2, 3]}),
     ],
 )

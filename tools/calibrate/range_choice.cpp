@@ -129,7 +129,8 @@ ValueRange least_error_range(const Histogram& histogram, const Reading& reading,
     return !reading.keeps_peaks || (!reading.activation.empty() && errors.are_alike(to, peak));
   };
   for (int round = 0; round < 3; ++round) {
-    for (size_t end = places.size(); end-- > negatives && may_clip(end, places.size() - 1);) {
+    for (size_t end = places.size(); end-- > negatives;) {
+      if (!may_clip(end, places.size() - 1)) break;
       if (errors.of(first, end) < errors.of(first, last)) last = end;
     }
     for (size_t start = 0; start < negatives && may_clip(start, 0); ++start) {

@@ -76,9 +76,15 @@ class ProductEmitter {
                                         const Attributes& given) const {
     const auto axes = std::ssize(filters.window());
     const std::vector<int64_t> strides = list_or(given, "strides", axes, 1);
-    const std::vector<int64_t> pads = list_or(given, "pads", 2 * axes, 0);
+    std::vector<int64_t> pads = list_or(given, "pads", 2 * axes, 0);
     const std::vector<int64_t> extra = list_or(given, "output_padding", axes, 0);
-    if (given.integer("groups") > 1 || given.integer("padding") != 0 || axes > 3 ||
+    const auto padding = given.choice<Padding>("padding");
+    for (int64_t i = 0; padding != Padding::given && i < axes; ++i) {
+      const int64_t total = filters.window()[i] + extra[i] - strides[i];
+      pads[i] = padding == Padding::same_upper ? total / 2 : total - total / 2;
+      pads[axes + i] = total - pads[i];
+    }
+    if (given.integer("groups") > 1 || !given.integers("output_shape").empty() || axes > 3 ||
         list_or(given, "dilations", axes, 1) != std::vector<int64_t>(axes, 1) ||
         std::ranges::min(pads) < 0) {
       return {};
