@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 
+#include "optimizer/ir/grid.h"
 #include "optimizer/ir/lazy_folding.h"
 #include "optimizer/ir/quantization.h"
 #include "optimizer/ir/queries.h"
@@ -64,8 +65,8 @@ bool is_compact_form(const Operation& operation, const Type& result) {
 bool dequantizes_weight(const Operation& operation, const Type& result) {
   if (operation.op != Op::dequantize || result.element != ElementType::f32) return false;
   const Constant& x = *operation.operands[0]->constant();
-  const bool are_bytes = x.element() == ElementType::i8 || x.element() == ElementType::u8;
-  return x.count() > weight_elements || (are_bytes && x.shape().size() >= 2 && x.count() > 0);
+  return x.count() > weight_elements ||
+         (is_byte(x.element()) && x.shape().size() >= 2 && x.count() > 0);
 }
 
 /// Returns a constant that remembers its integers, which are what the writer stores.

@@ -82,6 +82,15 @@ std::unique_ptr<PithRunner> load_trial(Module& optimized) {
   return std::make_unique<PithRunner>(optimized);
 }
 
+NamedValues run_sample(Runner& runner, const DataSet& sample) {
+  try {
+    return runner.run(sample.inputs);
+  } catch (const RunFailure& failure) {
+    throw Error(ErrorKind::invalid, "the sample {} does not run: {}", sample.origin,
+                failure.what());
+  }
+}
+
 Fidelity::Fidelity(const DataSets& samples, std::map<std::string, OutputFacts> facts,
                    std::unique_ptr<Runner> exact)
     : samples_(samples), facts_(std::move(facts)), exact_(std::move(exact)) {}
@@ -108,18 +117,13 @@ std::vector<size_t> Fidelity::telling(size_t most) {
 NamedValues Fidelity::expected_for(size_t sample, const DataSet& set) {
   if (const auto kept = kept_.find(sample); kept != kept_.end()) return kept->second;
   if (latest_ && latest_->first == sample) return latest_->second;
-  NamedValues expected;
-  try {
-    expected = exact_->run(set.inputs);
-    // The sample may scale the noise to nothing.
-    if (std::ranges::any_of(facts_ | std::views::values, &OutputFacts::depends_on_random)) {
-      const NamedValues again = exact_->run(set.inputs);
-      std::erase_if(expected, [&](const auto& output) {
-        return compare(again.at(output.first), output.second).distance() > 0;
-      });
-    }
-  } catch (const RunFailure& failure) {
-    throw Error(ErrorKind::invalid, "the sample {} does not run: {}", set.origin, failure.what());
+  NamedValues expected = run_sample(*exact_, set);
+  // The sample may scale the noise to nothing.
+  if (std::ranges::any_of(facts_ | std::views::values, &OutputFacts::depends_on_random)) {
+    const NamedValues again = run_sample(*exact_, set);
+    std::erase_if(expected, [&](const auto& output) {
+      return compare(again.at(output.first), output.second).distance() > 0;
+    });
   }
   if (kept_bytes_ + bytes_of(expected) <= most_kept_bytes) {
     kept_bytes_ += bytes_of(expected);

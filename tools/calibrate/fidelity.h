@@ -42,6 +42,9 @@ struct Loss {
 /// Lowers an optimized module in place, and loads it.
 std::unique_ptr<verify::PithRunner> load_trial(Module& optimized);
 
+/// Runs a model that is not rounded, so that a failure is the sample's. Throws an `Error`.
+NamedValues run_sample(verify::Runner& runner, const verify::DataSet& sample);
+
 class Fidelity {
  public:
   /// The samples must outlive it. The facts are those of the module as it was imported.

@@ -35,13 +35,4 @@ Builder builder_after(const Value& value) {
                                              : *value.region()->first());
 }
 
-void run_sample(verify::Runner& runner, const verify::DataSet& sample) {
-  try {
-    runner.run(sample.inputs);
-  } catch (const verify::RunFailure& failure) {
-    throw Error(ErrorKind::invalid, "the sample {} does not run: {}", sample.origin,
-                failure.what());
-  }
-}
-
 }  // namespace pith::calibrate

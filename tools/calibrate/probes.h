@@ -7,8 +7,6 @@
 #include <vector>
 
 #include "optimizer/ir/builder.h"
-#include "tools/verify/inputs/given_sets.h"
-#include "tools/verify/runtimes/runner.h"
 
 namespace pith::calibrate {
 
@@ -28,8 +26,5 @@ class Probes {
 
 /// Returns a builder that adds nodes just after a computed value is made.
 Builder builder_after(const Value& value);
-
-/// Runs a model that is not rounded, so that a failure is the sample's. Throws an `Error`.
-void run_sample(verify::Runner& runner, const verify::DataSet& sample);
 
 }  // namespace pith::calibrate

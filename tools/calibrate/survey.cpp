@@ -215,18 +215,17 @@ class Surveyor {
   }
 
   void even_out(const Node& product) {
-    const TensorNames& names = names_;
     const std::string name =
-        has_later_stages(product) ? names.of_sums(product) : names.of(product.output());
+        has_later_stages(product) ? names_.of_sums(product) : names_.of(product.output());
     // A bound would not follow the factors, and a group has its own.
     const bool is_plain = has_later_stages(product) || activation_of(product) == Activation::none;
     if (!is_plain || settled_.contains(&product.output()) || !has_own_weights(product)) return;
     const size_t width = survey_.statistics.at(name).size();
     const ScaledTensor tensor = {&survey_.statistics.at(name), each_its_own(width),
                                  std::vector<double>(width, 1)};
-    if (keep_scales(names.of_evened(product),
+    if (keep_scales(names_.of_evened(product),
                     choose_scales({&tensor, 1}, width, *gains_, {least_paid_gain}))) {
-      survey_.copies.push_back({names.of_evened(product), name});
+      survey_.copies.push_back({names_.of_evened(product), name});
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "optimizer/ir/grid.h"
 #include "tools/inspect/sections.h"
 #include "tools/report/costs_text.h"
 
@@ -73,7 +74,7 @@ void add_float_share(Table& rows, const StoredModel& model) {
   bool has_bytes = false;
   for (const TypedOperators& each : model.operator_types) {
     floats += each.uses_floats ? each.count : 0;
-    has_bytes |= each.result == ElementType::i8 || each.result == ElementType::u8;
+    has_bytes |= is_byte(each.result);
   }
   if (!has_bytes) return;
   rows.push_back(

@@ -178,7 +178,6 @@ bool is_picture(const std::filesystem::path& path) {
 }
 
 bool is_other_picture(const std::filesystem::path& path) {
-  using namespace std::string_view_literals;
   if (!is_picture(path)) {
     constexpr std::string_view endings[] = {".avif", ".bmp", ".gif",  ".heic",
                                             ".ppm",  ".tif", ".tiff", ".webp"};
