@@ -1,6 +1,7 @@
-// How models that run one after another are joined, which their names alone decide.
+// How models that run one after another are joined, which their ports' names decide.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,9 +32,13 @@ struct Composition {
     bool is_output;
   };
 
-  /// An input takes the earlier output of its name. From `main` on, a stage that has no such input
-  /// takes the first output that is left as its first. Throws a usage error.
-  Composition(std::span<const Stage> stages, size_t main);
+  /// The name of an output, by that of an input which it feeds.
+  using Wires = std::map<std::string, std::string>;
+
+  /// An input takes the latest earlier output that a wire names for it, or else the one of its own
+  /// name that is left. From `main` on, a stage that has no such input takes the first output that
+  /// is left as its first. Throws a usage error.
+  Composition(std::span<const Stage> stages, size_t main, const Wires& wires);
 
   std::vector<Link> links;
   /// The inputs of the joined model.

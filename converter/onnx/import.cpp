@@ -173,11 +173,12 @@ class JoinedImport {
   }
 
   Imported run() && {
-    const Composition composition(ports_, main_);
+    const ImportOptions& options = stages_[main_].model.options;
+    const Composition composition(ports_, main_, options.wires);
     std::vector<const onnx::ValueInfoProto*> inputs;
     for (const auto [stage, index] : composition.inputs)
       inputs.push_back(stages_[stage].inputs[index]);
-    check_overrides(inputs, stages_[main_].model.options);
+    check_overrides(inputs, options);
     for (size_t stage = 0; stage < stages_.size(); ++stage) {
       for (const Composition::Link& link : composition.links) {
         if (link.input.stage == stage) connect(link);
@@ -237,9 +238,13 @@ class JoinedImport {
     Value* const value = renumbered(source_of(link), link);
     const std::optional<Type> wanted = hinted_type(input.type(), module_->sizes());
     if (value != nullptr && wanted && !compatible(*wanted, value->type)) {
-      throw Error(ErrorKind::usage, "the input {:?} of '{}' is {}, but '{}' gives it {}",
-                  input.name(), ports_[link.input.stage].name, describe(input.type()),
-                  ports_[link.source.stage].name, to_string(value->type));
+      const Composition::Stage& giver = ports_[link.source.stage];
+      throw Error(ErrorKind::usage,
+                  "the input {:?} of '{}' is {}, but '{}' gives it {}, as {:?}. "
+                  "--wire OUTPUT=INPUT says which output feeds an input",
+                  input.name(), ports_[link.input.stage].name, describe(input.type()), giver.name,
+                  to_string(value->type),
+                  (link.is_output ? giver.outputs : giver.inputs)[link.source.index]);
     }
     Stage& stage = stages_[link.input.stage];
     stage.scope.define(input.name(), {.value = value, .poisoned = value == nullptr});

@@ -49,6 +49,8 @@ struct ImportOptions {
   /// Further models, which run before and after it in this order.
   std::vector<std::filesystem::path> prepended;
   std::vector<std::filesystem::path> appended;
+  /// For an input of one of those models, the name of the earlier output that feeds it.
+  std::map<std::string, std::string> wires;
   /// The inputs that take pixels, by name.
   std::map<std::string, ImageOptions> images;
 };

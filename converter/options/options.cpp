@@ -66,6 +66,8 @@ std::span<const Option> table() {
        "Joins an ONNX model on, whose outputs feed the inputs."},
       {"append", "PATH", syntax::paths, FIELD(import.appended),
        "Joins an ONNX model on, whose inputs take the outputs."},
+      {"wire", "OUTPUT=INPUT", syntax::wires, FIELD(import.wires),
+       "Feeds an input of a joined model from an earlier model's output."},
       {"image", "NAME=PIXELS[:CHANNELS]", syntax::pixels, FIELD(import.images),
        "Makes an input take 8-bit pixels, as rgba or rgba:bgr."},
       {"mean", "NAME=X,...", syntax::means, FIELD(import.images),

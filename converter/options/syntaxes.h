@@ -180,6 +180,24 @@ inline const Syntax<std::map<std::string, std::string>> settings = {
       return printed;
     }};
 
+/// One output may feed several inputs, so the inputs are the keys.
+inline const Syntax<std::map<std::string, std::string>> wires = {
+    [](const Given& given, auto& sources) {
+      for (const std::string& wire : given.values) {
+        const auto [output, input] = *Given{given.flag, {&wire, 1}}.settings().begin();
+        if (input.empty()) given.flag.refuse(wire);
+        const std::string& first = sources.emplace(input, output).first->second;
+        if (first == output) continue;
+        throw Error(ErrorKind::usage, "--wire feeds '{}' from both '{}' and '{}'", input, first,
+                    output);
+      }
+    },
+    [](const auto& sources, const auto&) {
+      Printed printed;
+      for (const auto& [input, output] : sources) printed.push_back(output + "=" + input);
+      return printed;
+    }};
+
 inline const Syntax<Math> math = {
     [](const Given& given, Math& mode) {
       const std::vector<std::string_view> known(math_names.begin(), math_names.end());

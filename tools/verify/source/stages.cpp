@@ -85,7 +85,7 @@ NamedValues Stages::run(NamedValues feed, Run run_stage) const {
     tensor = floats_of(tensor, image->second, floats_behind(*input));
   }
 
-  const Composition composition(ports_, main_);
+  const Composition composition(ports_, main_, source_.options.wires);
   std::vector<NamedValues> answers;
   for (size_t stage = 0; stage < ports_.size(); ++stage) {
     NamedValues given = feed;
