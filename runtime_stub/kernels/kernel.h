@@ -70,9 +70,9 @@ class KernelContext {
 };
 
 /// Operands that the shape rule has accepted, and results with their types, shapes and memory. Only
-/// the result of an elementwise operator may share memory with an operand, and only with one of its
-/// own shape and element size. Unless it is dynamic, a kernel is not called if all its results are
-/// empty.
+/// two results may share memory with an operand: an elementwise operator's with one of its own
+/// shape and element size, and scatter_nd's with the tensor that it updates. Unless it is dynamic,
+/// a kernel is not called if all its results are empty.
 struct KernelCall {
   const Tensor& input(size_t index) const { return *inputs[index]; }
   const Tensor* optional_input(size_t index) const {

@@ -142,14 +142,16 @@ void Planner::place(NodeId id, ValueId result, Pipelines& pipelines) {
 
 ValueId Planner::find_donor(NodeId id, ValueId result) const {
   const LoadedModel::Node& node = model_.nodes[id];
-  if (!has(node.op, trait::elementwise)) return no_value;
+  const bool is_elementwise = has(node.op, trait::elementwise);
+  if (!is_elementwise && node.op != Op::scatter_nd) return no_value;
   const Tensor& made = executor_.slot(result);
   for (const ValueId candidate : node.operands) {
     const ValueId owner = schedule_.values[candidate].owner;
-    const auto lines_up = [&](ValueId operand) {
+    const auto lines_up = [&](const ValueId& operand) {
       const Tensor& read = executor_.slot(operand);
       return schedule_.values[operand].owner != owner ||
-             (read.shape == made.shape && read.element_size() == made.element_size());
+             ((is_elementwise || &operand == node.operands.data()) && read.shape == made.shape &&
+              read.element_size() == made.element_size());
     };
     if (schedule_.values[owner].death == id &&
         schedule_.values[owner].storage == schedule_.values[result].storage &&

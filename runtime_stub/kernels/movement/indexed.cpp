@@ -325,7 +325,7 @@ Status put(const KernelCall& call, const Selection& selection) {
     }
   }
   if (call.context.only_measures) return {};
-  std::copy_n(x.as<const std::byte>(), x.bytes(), result.as<std::byte>());
+  if (result.data != x.data) std::memcpy(result.data, x.data, x.bytes());
   if (combine == Combine::replace) {
     put_items(result.data, updates, bytes, selection.positions);
     return {};
