@@ -14,28 +14,34 @@ float load_float(ElementType type, const std::byte* values, int64_t index) {
 
 int64_t load_quantized(const Encoding& encoding, const std::byte* panel, int64_t lane,
                        int64_t column) {
-  const int bit = bit_of_column(info(encoding.storage).bits, column % encoding.depth());
-  const std::byte* word = panel + (column / encoding.depth() * panel_rows + lane) * 4;
-  const std::byte element = word[bit / 8] >> bit % 8;
-  return load_integer(encoding.storage, &element);
+  // Any 32 columns fill as many lines as a code has bits.
+  const std::byte* const group = panel + (column / 32 * encoding.bits() * panel_rows + lane) * 4;
+  const auto field = [&](int first_line, int bits) {
+    const int depth = 32 / bits;
+    const int bit = bit_of_column(bits, static_cast<int>(column % depth));
+    const std::byte byte = group[(first_line + column % 32 / depth) * panel_rows * 4 + bit / 8];
+    return byte >> bit % 8 & static_cast<std::byte>((1 << bits) - 1);
+  };
+  const std::byte low = field(0, info(encoding.storage).bits);
+  if (encoding.levels != nullptr)
+    return static_cast<int8_t>(encoding.levels[static_cast<int>(low)]);
+  if (encoding.high_bits == 0) return load_integer(encoding.storage, &low);
+  return static_cast<int>(field(4, encoding.high_bits) << 4 | low) - (8 << encoding.high_bits);
 }
 
-float dequantize(const Encoding& encoding, int64_t parameter, int64_t quantized) {
+float dequantize(const Encoding& encoding, int64_t row, int64_t parameter, int64_t quantized) {
   if (encoding.zero_points != nullptr) {
     quantized -= load_integer(encoding.storage, encoding.zero_points + parameter);
   }
-  const float scale = load_float(encoding.parameter_type, encoding.scales, parameter);
+  float scale = load_float(encoding.parameter_type, encoding.scales, parameter);
+  if (encoding.row_scales != nullptr)
+    scale *= load_float(ElementType::f32, encoding.row_scales, row);
   const float scaled = scale * static_cast<float>(quantized);
   if (encoding.minimums == nullptr) return scaled;
   return scaled + load_float(encoding.parameter_type, encoding.minimums, parameter);
 }
 
 }  // namespace
-
-const Storage* find_storage(ElementType type) {
-  const Storage* found = std::ranges::find(storages, type, &Storage::type);
-  return found != std::end(storages) ? found : nullptr;
-}
 
 void pack_panel(const void* rows, int64_t row_count, int64_t columns, float* panel) {
   const auto* source = static_cast<const char*>(rows);
@@ -58,7 +64,7 @@ void decode_row(const Encoding& encoding, const void* panels, int64_t columns, i
     } else {
       const int64_t block = index * encoding.blocks(columns) + column / encoding.block;
       const int64_t quantized = load_quantized(encoding, panel, lane, column);
-      values[column] = dequantize(encoding, block * panel_rows + lane, quantized);
+      values[column] = dequantize(encoding, row, block * panel_rows + lane, quantized);
     }
   }
 }

@@ -7,7 +7,7 @@
 namespace pith::format {
 
 /// The newest that this build reads. A file states the oldest that has all that it uses.
-inline constexpr uint32_t version = 1;
+inline constexpr uint32_t version = 2;
 
 inline constexpr uint64_t weight_alignment = 64;
 inline constexpr size_t checksum_bytes = 8;

@@ -53,7 +53,8 @@ std::string_view reader_name(const LoadedModel::Node& node, size_t operand) {
   if (is_integer && operand != 1) return name;
   if (node.op == Op::integer_depthwise) return name_of(Op::conv);
   const bool has_prefix = is_integer || has(node.op, trait::half_product) ||
-                          node.op == Op::quantized_conv || node.op == Op::quantized_dense;
+                          node.op == Op::quantized_conv || node.op == Op::quantized_dense ||
+                          node.op == Op::blockwise_dense;
   return has_prefix ? name.substr(name.find('_') + 1) : name;
 }
 
@@ -81,7 +82,10 @@ Constant depthwise_filters(const Constant& stored, std::span<const int64_t> wind
 std::string encoding_of(const runtime::Tensor& tensor) {
   if (tensor.encoding == nullptr) return name_of(tensor.element);
   const Encoding& encoding = *tensor.encoding;
-  std::string text = fmt::format("{} in panels", name_of(encoding.storage));
+  const std::string elements = encoding.levels != nullptr ? "lut4"
+                               : encoding.high_bits != 0  ? fmt::format("i{}", encoding.bits())
+                                                          : name_of(encoding.storage);
+  std::string text = elements + " in panels";
   if (is_real(encoding.storage)) return text;
   const bool has_blocks = encoding.blocks(tensor.count() / tensor.shape[0]) > 1;
   return text + (has_blocks ? fmt::format(", blocks of {}", encoding.block) : ", by channel");

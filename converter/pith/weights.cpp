@@ -31,7 +31,8 @@ bool are_stored_alike(const Constant& a, const Constant& b) {
   if (first == nullptr || second == nullptr) return first == second && a == b;
   return first->integers == second->integers && first->block == second->block &&
          first->scales == second->scales && first->zero_points == second->zero_points &&
-         first->minimums == second->minimums;
+         first->minimums == second->minimums && first->bits == second->bits &&
+         first->levels == second->levels;
 }
 
 uint64_t stored_bytes(const WeightTable::Entry& entry) {

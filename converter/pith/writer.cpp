@@ -207,15 +207,15 @@ class GraphWriter {
   Offset<format::Encoding> encoding(const Panels& panels, uint64_t start) {
     const Encoding& source = panels.encoding();
     const auto storage = static_cast<uint8_t>(source.storage);
-    version_ = std::max(version_, find_storage(source.storage)->version);
+    version_ = std::max(version_, panels.version());
     if (is_real(source.storage)) return format::CreateEncoding(builder_, storage);
     const auto place = [&](std::optional<uint64_t> offset) {
       return offset ? flatbuffers::Optional<uint64_t>(start + *offset) : flatbuffers::nullopt;
     };
-    const auto& [scales, minimums, zero_points] = panels.offsets();
-    return format::CreateEncoding(builder_, storage, source.block,
-                                  static_cast<uint8_t>(source.parameter_type), place(scales),
-                                  place(minimums), place(zero_points));
+    const auto& [scales, minimums, zero_points, row_scales, levels] = panels.offsets();
+    return format::CreateEncoding(
+        builder_, storage, source.block, static_cast<uint8_t>(source.parameter_type), place(scales),
+        place(minimums), place(zero_points), source.high_bits, place(levels), place(row_scales));
   }
 
   Offset<format::Dimension> dimension(Size size, const SizeRange* range) {

@@ -200,8 +200,10 @@ std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTen
 void make_dynamic(Node& product) {
   Builder builder(product);
   builder.folding = false;
-  Value& result = builder.emit(product.op() == Op::dense ? Op::quantized_dense : Op::quantized_conv,
-                               product.inputs(), product.attributes());
+  const Op op = product.op() == Op::conv                           ? Op::quantized_conv
+                : has_integer_blocks(*product.input(1).constant()) ? Op::blockwise_dense
+                                                                   : Op::quantized_dense;
+  Value& result = builder.emit(op, product.inputs(), product.attributes());
   result.name = product.output().name;
   result.type = product.output().type;
   product.output().replace_uses_with(result);

@@ -1,6 +1,7 @@
 #include "converter/weights/panels.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "converter/weights/half_floats.h"
@@ -35,15 +36,42 @@ std::optional<int64_t> column_block(const Quantization& quantization) {
 }
 
 /// Bytes are stored signed, as integer kernels want them, and anything narrower unsigned.
-ElementType storage_of(const Quantization& quantization) {
-  return info(quantization.integers.element()).bits > 4 ? i8 : u4;
+Encoding codes_of(const Quantization& quantization) {
+  if (quantization.bits < 8) return {.storage = u4, .high_bits = quantization.bits - 4};
+  return {.storage = info(quantization.integers.element()).bits > 4 ? i8 : u4};
 }
 
 /// Returns what storing adds to each integer and zero point.
 int shift_of(const Quantization& quantization) {
   const ElementType given = quantization.integers.element();
-  if (storage_of(quantization) == i8) return is_signed(given) ? 0 : -128;
+  if (info(given).bits == 8) return is_signed(given) ? 0 : -128;
   return is_signed(given) ? 8 : 0;
+}
+
+/// The code that is stored for each byte of a quantization's integers.
+using CodeTable = std::array<uint8_t, 256>;
+
+CodeTable code_table(const Quantization& quantization) {
+  const int shift = quantization.bits < 8   ? 1 << (quantization.bits - 1)
+                    : quantization.minimums ? 0
+                                            : shift_of(quantization);
+  CodeTable codes;
+  for (int byte = 0; byte < std::ssize(codes); ++byte) codes[byte] = byte + shift;
+  for (size_t code = 0; code < quantization.levels.size(); ++code) {
+    codes[static_cast<uint8_t>(quantization.levels[code])] = code;
+  }
+  return codes;
+}
+
+/// Returns the scales' own quantization, if it is to a byte for each block and a factor for each
+/// row.
+const Quantization* byte_scales_of(const Quantization& quantization) {
+  const Quantization* scales = quantization.scales.quantization();
+  const bool fits = scales != nullptr && has_bytes_per_channel(quantization.scales) &&
+                    scales->integers.element() == i8 && !scales->zero_points && !scales->minimums &&
+                    scales->scales.count() == rows_of(quantization.integers) &&
+                    scales->integers.count() > scales->scales.count() && !quantization.minimums;
+  return fits ? scales : nullptr;
 }
 
 /// Has no early exit, so that it vectorizes.
@@ -72,7 +100,7 @@ ElementType narrowest_type(const Constant& given, bool allow_bf16) {
 }
 
 /// Shows a matrix as plain rows of one panel: all their columns, or where those are too many, a
-/// multiple of 8 at a time.
+/// multiple of 32 at a time.
 template <class T>
 void for_each_panel(const Constant& matrix,
                     FunctionRef<void(const T* plain, int64_t height, int64_t width)> visit) {
@@ -125,20 +153,28 @@ void stream_reals(const Constant& matrix, ElementType type, ByteSink sink) {
 }
 
 template <int bits>
-void stream_integers(const Constant& integers, int shift, ByteSink sink) {
-  constexpr int depth = 32 / bits;
+void stream_codes(const Quantization& quantization, const Encoding& encoding, ByteSink sink) {
+  constexpr int low_bits = bits == 8 ? 8 : 4;
+  const CodeTable codes = code_table(quantization);
   std::vector<uint8_t> panel;
-  for_each_panel<uint8_t>(integers, [&](const uint8_t* plain, int64_t height, int64_t width) {
-    panel.assign((width + depth - 1) / depth * panel_rows * 4, 0);
+  const auto pack = [&](const uint8_t* plain, int64_t height, int64_t width) {
+    panel.assign(encoding.panel_bytes(width), 0);
     for (int64_t row = 0; row < height; ++row) {
       for (uint64_t column = 0; column < static_cast<uint64_t>(width); ++column) {
-        const auto stored = static_cast<uint8_t>(*plain++ + shift);
-        const int bit = bit_of_column(bits, static_cast<int>(column % depth));
-        panel[(column / depth * panel_rows + row) * 4 + bit / 8] |= stored << bit % 8;
+        const auto put = [&](int first_line, int field_bits, int field) {
+          const int depth = 32 / field_bits;
+          const int bit = bit_of_column(field_bits, static_cast<int>(column % depth));
+          const uint64_t line = column / 32 * bits + first_line + column % 32 / depth;
+          panel[(line * panel_rows + row) * 4 + bit / 8] |= field << bit % 8;
+        };
+        const uint8_t code = codes[*plain++];
+        put(0, low_bits, code & ((1 << low_bits) - 1));
+        if constexpr (bits > low_bits) put(4, bits - low_bits, code >> low_bits);
       }
     }
     sink(std::as_bytes(std::span(panel)));
-  });
+  };
+  for_each_panel<uint8_t>(quantization.integers, pack);
 }
 
 /// Shows for each panel where its parameters are among the quantization's, in the file's order.
@@ -164,8 +200,7 @@ bool has_integer_panels(const Constant& matrix) {
   const Quantization* quantization = matrix.quantization();
   if (quantization == nullptr || matrix.shape().size() < 2) return false;
   const std::optional<int64_t> block = column_block(*quantization);
-  return block && (*block >= columns_of(matrix) ||
-                   *block % Encoding{storage_of(*quantization)}.depth() == 0);
+  return block && (*block >= columns_of(matrix) || *block % codes_of(*quantization).depth() == 0);
 }
 
 Constant sums_in_panels(const Constant& matrix) {
@@ -201,35 +236,50 @@ Panels::Panels(Constant matrix, bool for_halves) : matrix_(std::move(matrix)) {
 void Panels::choose_integer_encoding(const Quantization& quantization) {
   const int64_t panels = panel_count(rows_of(matrix_));
   const int64_t columns = columns_of(matrix_);
-  encoding_.storage = storage_of(quantization);
+  encoding_ = codes_of(quantization);
   const int64_t depth = encoding_.depth();
   encoding_.block = (column_block(quantization).value_or(columns) + depth - 1) / depth * depth;
-  if (narrowest_type(quantization.scales, false) == f16 &&
-      (!quantization.minimums || narrowest_type(*quantization.minimums, false) == f16)) {
+  if (byte_scales_of(quantization) != nullptr) {
+    encoding_.parameter_type = i8;
+  } else if (narrowest_type(quantization.scales, false) == f16 &&
+             (!quantization.minimums || narrowest_type(*quantization.minimums, false) == f16)) {
     encoding_.parameter_type = f16;
   }
 
   bytes_ = panels * encoding_.panel_bytes(columns);
-  const auto append = [&](size_t size) {
+  const auto append = [&](uint64_t bytes) {
     const uint64_t offset = format::aligned(bytes_);
-    bytes_ = offset + panels * encoding_.blocks(columns) * panel_rows * size;
+    bytes_ = offset + bytes;
     return offset;
   };
-  offsets_.scales = append(size_of(encoding_.parameter_type));
+  const uint64_t blocks = panels * encoding_.blocks(columns) * panel_rows;
+  offsets_.scales = append(blocks * size_of(encoding_.parameter_type));
   const std::optional<Constant>& zeros = quantization.zero_points;
   const bool uniform = !zeros || zeros->is_uniform();
   if (quantization.minimums) {
-    offsets_.minimums = append(size_of(encoding_.parameter_type));
+    offsets_.minimums = append(blocks * size_of(encoding_.parameter_type));
   } else if (!uniform || (zeros ? zeros->integer(0) : 0) + shift_of(quantization) != 0) {
-    offsets_.zero_points = append(1);
+    offsets_.zero_points = append(blocks);
   }
+  if (encoding_.parameter_type == i8)
+    offsets_.row_scales = append(panels * panel_rows * sizeof(float));
+  if (!quantization.levels.empty()) offsets_.levels = append(level_count);
 }
 
 void Panels::stream(ByteSink sink) const {
   if (is_real(encoding_.storage)) return stream_reals(matrix_, encoding_.storage, sink);
   const Quantization& quantization = *matrix_.quantization();
-  const int shift = quantization.minimums ? 0 : shift_of(quantization);
-  uint64_t written = 0;
+  switch (encoding_.bits()) {
+    case 4: stream_codes<4>(quantization, encoding_, sink); break;
+    case 5: stream_codes<5>(quantization, encoding_, sink); break;
+    case 6: stream_codes<6>(quantization, encoding_, sink); break;
+    default: stream_codes<8>(quantization, encoding_, sink);
+  }
+  stream_parameters(quantization, sink);
+}
+
+void Panels::stream_parameters(const Quantization& quantization, ByteSink sink) const {
+  uint64_t written = panel_count(rows_of(matrix_)) * encoding_.panel_bytes(columns_of(matrix_));
   const auto write = [&](std::span<const std::byte> bytes) {
     sink(bytes);
     written += bytes.size();
@@ -245,23 +295,39 @@ void Panels::stream(ByteSink sink) const {
       stream_as(encoding_.parameter_type, values, write);
     });
   };
+  // Absent parameters are zeros.
+  const auto write_bytes = [&](uint64_t offset, std::optional<Constant> parameters, int shift) {
+    skip_to(offset);
+    if (parameters) parameters = parameters->materialized();
+    const auto* all = parameters ? static_cast<const uint8_t*>(parameters->data()) : nullptr;
+    for_each_parameter_list(quantization, encoding_.block, [&](std::span<const int64_t> indices) {
+      std::vector<uint8_t> values;
+      for (const int64_t index : indices)
+        values.push_back((all != nullptr ? all[index] : 0) + shift);
+      write(std::as_bytes(std::span(values)));
+    });
+  };
 
-  (encoding_.storage == i8 ? stream_integers<8> : stream_integers<4>)(quantization.integers, shift,
-                                                                      write);
-  if (offsets_.scales) write_reals(*offsets_.scales, quantization.scales);
+  const Quantization* const byte_scales = byte_scales_of(quantization);
+  if (offsets_.scales && byte_scales != nullptr)
+    write_bytes(*offsets_.scales, byte_scales->integers, 0);
+  if (offsets_.scales && byte_scales == nullptr) write_reals(*offsets_.scales, quantization.scales);
   if (offsets_.minimums && quantization.minimums) {
     write_reals(*offsets_.minimums, *quantization.minimums);
   }
-  if (!offsets_.zero_points) return;
-  skip_to(*offsets_.zero_points);
-  std::optional<Constant> zeros = quantization.zero_points;
-  if (zeros) zeros = zeros->materialized();
-  const auto* all = zeros ? static_cast<const uint8_t*>(zeros->data()) : nullptr;
-  for_each_parameter_list(quantization, encoding_.block, [&](std::span<const int64_t> indices) {
-    std::vector<uint8_t> values;
-    for (const int64_t index : indices) values.push_back((all != nullptr ? all[index] : 0) + shift);
-    write(std::as_bytes(std::span(values)));
-  });
+  if (offsets_.zero_points) {
+    write_bytes(*offsets_.zero_points, quantization.zero_points, shift_of(quantization));
+  }
+  if (offsets_.row_scales && byte_scales != nullptr) {
+    skip_to(*offsets_.row_scales);
+    std::vector<float> factors(panel_count(rows_of(matrix_)) * panel_rows);
+    byte_scales->scales.read(0, rows_of(matrix_), factors.data());
+    write(std::as_bytes(std::span(factors)));
+  }
+  if (offsets_.levels) {
+    skip_to(*offsets_.levels);
+    write(std::as_bytes(std::span(quantization.levels)));
+  }
 }
 
 }  // namespace pith

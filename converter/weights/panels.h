@@ -34,14 +34,22 @@ class Panels {
     std::optional<uint64_t> scales;
     std::optional<uint64_t> minimums;
     std::optional<uint64_t> zero_points;
+    std::optional<uint64_t> row_scales;
+    std::optional<uint64_t> levels;
   };
   const Offsets& offsets() const { return offsets_; }
+
+  /// Returns the first format version that has the encoding.
+  uint32_t version() const {
+    return encoding_.high_bits != 0 || offsets_.row_scales || offsets_.levels ? 2 : 1;
+  }
 
   uint64_t bytes() const { return bytes_; }
   void stream(ByteSink sink) const;
 
  private:
   void choose_integer_encoding(const Quantization& quantization);
+  void stream_parameters(const Quantization& quantization, ByteSink sink) const;
 
   Constant matrix_;
   Encoding encoding_;

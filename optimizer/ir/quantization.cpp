@@ -4,6 +4,8 @@
 #include <cstring>
 #include <vector>
 
+#include "runtime_stub/simd/integer_operands.h"
+
 namespace pith {
 namespace {
 
@@ -136,6 +138,7 @@ Quantization Quantization::scaled_rows(std::span<const float> factors) const {
   const int64_t width = scales.count() / counts[0];
   counts[0] = integers.shape()[0];
   Quantization result = with_parameters(*this, [&](const Constant& each) {
+    if (each.shape() == counts) return each;
     return gathered(each, counts,
                     [&](int64_t i) { return i / width / block[0] * width + i % width; });
   });
@@ -149,7 +152,16 @@ Quantization Quantization::scaled_rows(std::span<const float> factors) const {
 bool has_bytes_per_channel(const Constant& weights) {
   const Quantization* quantization = weights.quantization();
   return quantization != nullptr && info(quantization->integers.element()).bits == 8 &&
-         quantization->scales.count() == quantization->scales.shape()[0];
+         quantization->bits == 8 && quantization->scales.count() == quantization->scales.shape()[0];
+}
+
+bool has_integer_blocks(const Constant& weights) {
+  const Quantization* quantization = weights.quantization();
+  if (quantization == nullptr || weights.shape().size() != 2 || has_bytes_per_channel(weights)) {
+    return false;
+  }
+  return quantization->scales.shape()[1] == 1 ||
+         quantization->block[1] % runtime::blockwise_grain == 0;
 }
 
 }  // namespace pith

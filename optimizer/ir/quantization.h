@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "optimizer/ir/constant.h"
 
@@ -34,15 +35,28 @@ struct Quantization {
   Constant integers;
   /// How many consecutive entries of each axis share their parameters.
   Shape block;
-  /// There is one float32 for each block.
+  /// There is one float32 for each block. They may themselves be quantized, to i8 with one scale
+  /// for each row, and are then stored so.
   Constant scales;
   /// At most one of these two is present. They are shaped as the scales are, and typed as the
   /// integers and as the scales. Minimums go only with u2, u4 and i8.
   std::optional<Constant> zero_points = {};
   std::optional<Constant> minimums = {};
+
+  // These two say how few bits hold integers of i8 that have neither of those.
+
+  /// With 5 the integers are from -16 to 15, and with 6 from -32 to 31. 4 goes with `levels`.
+  int bits = 8;
+  /// The 16 values that the integers take, in ascending order and from -64 to 64.
+  std::vector<int8_t> levels = {};
+
+  /// Whether the source lets products with these weights round their inputs to 8 bits.
+  bool allows_byte_inputs = false;
 };
 
-/// Whether these are weights that the integer kernels take.
+/// Whether these are weights that the int8 GEMM takes.
 bool has_bytes_per_channel(const Constant& weights);
+/// Whether they are other integers, which blockwise_dense multiplies as such.
+bool has_integer_blocks(const Constant& weights);
 
 }  // namespace pith

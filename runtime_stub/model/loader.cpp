@@ -206,8 +206,12 @@ class GraphReader {
     Tensor& tensor = constant.tensor;
     Encoding& encoding = constant.encoding;
     tensor.encoding = &encoding;
-    encoding.storage = static_cast<ElementType>(stored.encoding()->storage());
-    if (find_storage(encoding.storage) == nullptr ||
+    const format::Encoding& fields = *stored.encoding();
+    encoding.storage = static_cast<ElementType>(fields.storage());
+    encoding.high_bits = fields.high_bits();
+    const int extras = (encoding.high_bits != 0 ? 1 : 0) + (fields.levels() ? 1 : 0);
+    if (!is_storage(encoding.storage) || encoding.high_bits > 2 ||
+        extras > (encoding.storage == u4 ? 1 : 0) ||
         model_.values.back() != LoadedModel::ValueType{f32} || tensor.rank() < 2 ||
         tensor.count() == 0) {
       return damaged("a constant cannot have its encoding");
@@ -217,21 +221,30 @@ class GraphReader {
     PITH_TRY(locate(stored.offset(), count * encoding.panel_bytes(columns), constant, panels));
     if (is_real(encoding.storage)) return {};
 
-    const format::Encoding& fields = *stored.encoding();
     encoding.block = fields.block();
-    encoding.parameter_type = static_cast<ElementType>(fields.parameter_type());
+    const auto type = encoding.parameter_type = static_cast<ElementType>(fields.parameter_type());
+    const bool has_its_type =
+        fields.row_scales() ? type == i8 && !fields.minimums() : type == f32 || type == f16;
     if (encoding.block <= 0 || encoding.block > limits::tensor_bytes ||
-        encoding.block % encoding.depth() != 0 ||
-        (encoding.parameter_type != f32 && encoding.parameter_type != f16) || !fields.scales() ||
+        encoding.block % encoding.depth() != 0 || !has_its_type || !fields.scales() ||
         (fields.minimums() && fields.zero_points())) {
       return damaged("a constant's quantization is malformed");
     }
-    const uint64_t parameters = count * encoding.blocks(columns) * panel_rows;
-    const uint64_t length = parameters * size_of(encoding.parameter_type);
-    PITH_TRY(locate(*fields.scales(), length, constant, encoding.scales));
-    if (fields.minimums()) return locate(*fields.minimums(), length, constant, encoding.minimums);
-    if (!fields.zero_points()) return {};
-    return locate(*fields.zero_points(), parameters, constant, encoding.zero_points);
+    const uint64_t rows = count * panel_rows;
+    const uint64_t blocks = rows * encoding.blocks(columns);
+    const struct {
+      flatbuffers::Optional<uint64_t> offset;
+      uint64_t bytes;
+      const std::byte*& data;
+    } lists[] = {{fields.scales(), blocks * size_of(type), encoding.scales},
+                 {fields.minimums(), blocks * size_of(type), encoding.minimums},
+                 {fields.zero_points(), blocks, encoding.zero_points},
+                 {fields.row_scales(), rows * sizeof(float), encoding.row_scales},
+                 {fields.levels(), level_count, encoding.levels}};
+    for (const auto& [offset, bytes, data] : lists) {
+      if (offset) PITH_TRY(locate(*offset, bytes, constant, data));
+    }
+    return {};
   }
 
   Status define(const flatbuffers::Vector<const format::ValueType*>& types, IdRange& values) {

@@ -95,6 +95,7 @@ std::optional<RowAccess> RowAccess::find(Op op, const KernelCall& call) {
     case Op::dense:
     case Op::half_dense:
     case Op::quantized_dense:
+    case Op::blockwise_dense:
     case Op::integer_dense: return of_product(call);
     case Op::conv:
     case Op::half_conv:

@@ -8,8 +8,7 @@ namespace {
 uint64_t count(const Tensor& tensor) { return tensor.count(); }
 
 uint64_t stored_bytes(const Tensor& tensor) {
-  return tensor.encoding != nullptr ? count(tensor) * info(tensor.encoding->storage).bits / 8
-                                    : tensor.bytes();
+  return tensor.encoding != nullptr ? count(tensor) * tensor.encoding->bits() / 8 : tensor.bytes();
 }
 
 /// Returns how many vectors lie along its last axis.
@@ -24,6 +23,7 @@ uint64_t count_multiply_adds(Op op, const KernelCall& call) {
     case Op::dense:
     case Op::half_dense:
     case Op::quantized_dense:
+    case Op::blockwise_dense:
     case Op::conv:
     case Op::half_conv:
     case Op::quantized_conv:

@@ -155,6 +155,7 @@ static bool is_present() {
 using namespace absent;
 namespace half = absent;
 void gemm_int8(const Int8Gemm& product);
+void gemm_blockwise(const BlockwiseProduct& product);
 }  // namespace neon_i8mm
 
 static bool can_do_half_arithmetic() { return neon_fp16::is_present(); }

@@ -6,6 +6,9 @@
 namespace pith::runtime::PITH_TARGET {
 
 HWY_INLINE Int32Vector splat_word(int32_t word) { return hn::Set(int32s, word); }
+HWY_INLINE Int32Vector splat_byte(uint32_t byte) {
+  return splat_word(static_cast<int32_t>(byte * 0x01010101));
+}
 
 /// x86 multiplies unsigned inputs by signed weights, and Arm signed by signed.
 inline constexpr bool takes_signed_inputs = HWY_ARCH_ARM;
@@ -88,11 +91,11 @@ using ExactDots = ByteDots;
 #endif
 
 /// Adds to each lane the dot product of its four bytes in `x` and in `weights`.
+template <class Dots = ExactDots>
 HWY_INLINE Int32Vector add_dots(Int32Vector sum, Int32Vector x, Int32Vector weights) {
   PITH_UNROLL
-  for (int part = 0; part < ExactDots::parts; ++part) {
-    sum =
-        ExactDots::add(sum, ExactDots::input_part(x, part), ExactDots::weight_part(weights, part));
+  for (int part = 0; part < Dots::parts; ++part) {
+    sum = Dots::add(sum, Dots::input_part(x, part), Dots::weight_part(weights, part));
   }
   return sum;
 }

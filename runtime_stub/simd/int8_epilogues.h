@@ -7,10 +7,6 @@ namespace pith::runtime::PITH_TARGET {
 
 inline constexpr int64_t int8_channels = int8_panels * panel_rows;
 
-HWY_INLINE bool has_offsets(const Encoding& encoding) {
-  return encoding.zero_points != nullptr || encoding.minimums != nullptr;
-}
-
 /// Makes bytes of the tiles from a channel on, where each panel has this much of its channels.
 template <class Extent>
 class ToBytes {

@@ -23,29 +23,6 @@ int64_t row_step_of(const Int8Gemm& product) {
   return (product.weights.columns + int8_row_alignment - 1) & -int8_row_alignment;
 }
 
-/// Returns the inputs with the sign and in the parts that tiles take. They may be where they were.
-template <class Dots>
-TileInputs stage_inputs(const Int8Gemm& product) {
-  const int64_t lines = lines_of(product);
-  const int64_t row_step = row_step_of(product);
-  const bool flips = product.is_signed != takes_signed_inputs;
-  if (!flips && Dots::parts == 1) return {product.inputs, product.input_step, 0};
-  const Int32Vector flip = splat_word(flips ? sign_flips : 0);
-  for (int64_t row = 0; row < product.rows; ++row) {
-    const auto* x = reinterpret_cast<const int32_t*>(product.inputs + row * product.input_step);
-    auto* const y = reinterpret_cast<int32_t*>(product.scratch + row * Dots::parts * row_step);
-    const auto stage = [&](int64_t i, Int32Vector words) PITH_INLINE_LAMBDA {
-      for (int part = 0; part < Dots::parts; ++part) {
-        hn::StoreU(Dots::input_part(words ^ flip, part), int32s, y + part * row_step / 4 + i);
-      }
-    };
-    int64_t i = 0;
-    for (; i + lanes <= lines; i += lanes) stage(i, hn::LoadU(int32s, x + i));
-    if (i < lines) stage(i, hn::LoadN(int32s, x + i, lines - i));
-  }
-  return {product.scratch, Dots::parts * row_step, row_step};
-}
-
 /// Sets each row's sum of x - zx.
 void sum_inputs(const Int8Gemm& product) {
   const int64_t columns = product.weights.columns;
@@ -138,7 +115,10 @@ class Int8Product {
 
 template <class Dots>
 void multiply_by(const Int8Gemm& product) {
-  Int8Product<Dots>(product, stage_inputs<Dots>(product)).run(NoOutliers());
+  const ByteRows rows{product.inputs, product.input_step, product.rows, lines_of(product),
+                      product.is_signed};
+  const TileInputs inputs = stage_inputs<Dots>(rows, product.scratch, row_step_of(product));
+  Int8Product<Dots>(product, inputs).run(NoOutliers());
 }
 
 }  // namespace

@@ -16,6 +16,35 @@ struct TileInputs {
   int64_t part_step;
 };
 
+struct ByteRows {
+  const uint8_t* first;
+  int64_t step;
+  int64_t count;
+  int64_t words;
+  bool is_signed;
+};
+
+/// Returns the rows with the sign and in the parts that tiles take. They may be where they were.
+template <class Dots>
+TileInputs stage_inputs(const ByteRows rows, uint8_t* scratch, int64_t row_step) {
+  const bool flips = rows.is_signed != takes_signed_inputs;
+  if (!flips && Dots::parts == 1) return {rows.first, rows.step, 0};
+  const Int32Vector flip = splat_word(flips ? sign_flips : 0);
+  for (int64_t row = 0; row < rows.count; ++row) {
+    const auto* x = reinterpret_cast<const int32_t*>(rows.first + row * rows.step);
+    auto* const y = reinterpret_cast<int32_t*>(scratch + row * Dots::parts * row_step);
+    const auto stage = [&](int64_t i, Int32Vector words) PITH_INLINE_LAMBDA {
+      for (int part = 0; part < Dots::parts; ++part) {
+        hn::StoreU(Dots::input_part(words ^ flip, part), int32s, y + part * row_step / 4 + i);
+      }
+    };
+    int64_t i = 0;
+    for (; i + lanes <= rows.words; i += lanes) stage(i, hn::LoadU(int32s, x + i));
+    if (i < rows.words) stage(i, hn::LoadN(int32s, x + i, rows.words - i));
+  }
+  return {scratch, Dots::parts * row_step, row_step};
+}
+
 struct Int8Tiles {
   TileInputs inputs;
   const int32_t* weights;

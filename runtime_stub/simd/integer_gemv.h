@@ -1,4 +1,4 @@
-// The GEMV of one row of floats and integer panels, which are read in place.
+// The GEMV of one row of floats and panels of i8, which are read in place.
 //
 // A block's integers are multiplied as they are, and its parameters are applied to the sum:
 // scale * sum(x * q) + offset * sum(x). Each weight is used once, so memory sets the pace. Several
@@ -13,20 +13,14 @@ namespace pith::runtime::PITH_TARGET {
 inline constexpr int row_panels = larger(8 / panel_vectors, 1);
 
 /// Returns the integers of a word's column `index`.
-template <ElementType storage>
 HWY_INLINE Vector column_of(Int32Vector word, int index) {
-  if constexpr (storage == ElementType::i8) {
-    return hn::ConvertTo(floats, hn::ShiftRight<24>(hn::ShiftLeftSame(word, 24 - 8 * index)));
-  } else {
-    const Int32Vector shifted = hn::ShiftRightSame(word, index % 4 * 8 + index / 4 * 4);
-    return hn::ConvertTo(floats, shifted & hn::Set(int32s, 15));
-  }
+  return hn::ConvertTo(floats, hn::ShiftRight<24>(hn::ShiftLeftSame(word, 24 - 8 * index)));
 }
 
 /// Adds the products of the panels from `first` on to `y`.
-template <ElementType storage, int panels>
+template <int panels>
 void add_row_products(const IntegerGemv& row, int64_t first, float* y) {
-  constexpr int depth = storage == ElementType::i8 ? 4 : 8;
+  constexpr int depth = 4;
   constexpr int vectors = panels * panel_vectors;
   const Encoding& encoding = *row.encoding;
   const int64_t panel_words = (row.columns + depth - 1) / depth * panel_rows;
@@ -49,11 +43,10 @@ void add_row_products(const IntegerGemv& row, int64_t first, float* y) {
             hn::LoadU(int32s, line + panel * panel_words + v % panel_vectors * lanes);
         PITH_UNROLL
         for (int i = 0; i < depth; ++i) {
-          sums[v] = hn::MulAdd(column_of<storage>(word, i), splat(x[i]), sums[v]);
+          sums[v] = hn::MulAdd(column_of(word, i), splat(x[i]), sums[v]);
         }
       }
-      PITH_UNROLL
-      for (int i = 0; i < depth; i += 4) input_sum += (x[i] + x[i + 1]) + (x[i + 2] + x[i + 3]);
+      input_sum += (x[0] + x[1]) + (x[2] + x[3]);
       line += panel_rows;
       fetched += panels * line_bytes;
     };
@@ -70,8 +63,8 @@ void add_row_products(const IntegerGemv& row, int64_t first, float* y) {
     PITH_UNROLL
     for (int v = 0; v < vectors; ++v) store(sums[v], products + v * lanes);
     for (int64_t channel = 0; channel < vectors * lanes; channel += lanes) {
-      const int64_t index =
-          ((first + channel / panel_rows) * blocks + block) * panel_rows + channel % panel_rows;
+      const EncodedPanel panel{encoding, nullptr, first + channel / panel_rows, blocks};
+      const int64_t index = parameter_index(panel, block, channel % panel_rows);
       Vector product = load(products + channel);
       Vector total = load(y + channel);
       if (encoding.zero_points != nullptr) {
@@ -81,22 +74,21 @@ void add_row_products(const IntegerGemv& row, int64_t first, float* y) {
         const Vector minimum = load_parameters(encoding, encoding.minimums, index);
         total = hn::MulAdd(minimum, splat(input_sum), total);
       }
-      const Vector scale = load_parameters(encoding, encoding.scales, index);
+      const Vector scale = load_scales(panel, block, channel % panel_rows);
       store(hn::MulAdd(scale, product, total), y + channel);
     }
   }
 }
 
-template <ElementType storage>
 void gemv_integer(const IntegerGemv& row) {
   constexpr int half = larger(row_panels / 2, 1);
   const int64_t end = (row.last_channel + panel_rows - 1) / panel_rows;
   for (int64_t panel = row.first_channel / panel_rows, count = 0; panel < end; panel += count) {
     alignas(64) float y[row_panels * panel_rows] = {};
     count = end - panel >= row_panels ? row_panels : end - panel >= half ? half : 1;
-    (count == row_panels ? add_row_products<storage, row_panels>
-     : count == half     ? add_row_products<storage, half>
-                         : add_row_products<storage, 1>)(row, panel, y);
+    (count == row_panels ? add_row_products<row_panels>
+     : count == half     ? add_row_products<half>
+                         : add_row_products<1>)(row, panel, y);
     const int64_t origin = panel * panel_rows;
     for_each_strip(larger(origin, row.first_channel),
                    smaller(origin + count * panel_rows, row.last_channel), [&](auto strip) {
@@ -107,11 +99,6 @@ void gemv_integer(const IntegerGemv& row) {
   }
   float* result = row.epilogue.result + row.output + row.first_channel;
   activate(row.epilogue.activation, result, result, row.last_channel - row.first_channel);
-}
-
-void gemv_integer(const IntegerGemv& row) {
-  if (row.encoding->storage == ElementType::i8) return gemv_integer<ElementType::i8>(row);
-  gemv_integer<ElementType::u4>(row);
 }
 
 }  // namespace pith::runtime::PITH_TARGET

@@ -82,6 +82,59 @@ struct Int8Gemm {
   Epilogue<float> epilogue = {};
 };
 
+/// The inputs of a blockwise product have a scale for each span of columns. A span is a multiple of
+/// this, and lies within one block of the weights.
+inline constexpr int64_t blockwise_grain = 16;
+/// A longer span's sum might not fit 23 bits.
+inline constexpr int64_t longest_span = 256;
+/// Every target's tile divides these rows, and has at most these panels.
+inline constexpr int64_t blockwise_tile_rows = 12;
+inline constexpr int64_t most_tile_panels = 4;
+/// How many bytes say an input of `gemv_digits`.
+inline constexpr int input_digits = 3;
+
+/// What a span of one row of inputs became.
+struct InputSpan {
+  float scale;
+  /// The sum of the values that its integers stand for.
+  float total;
+  /// The sum of each digit, the most significant first.
+  int32_t sums[input_digits];
+};
+
+/// Some rows of floats times some channels of integer panels. A row of the result has all channels.
+struct BlockwiseProduct {
+  const float* x;
+  int64_t rows;
+  int64_t columns;
+  int64_t span;
+  int64_t spans;
+
+  const Encoding* encoding;
+  const int32_t* panels;
+  int64_t panel_words;
+  int64_t blocks;
+  /// How many spans a block has.
+  int64_t block_spans;
+  int64_t channels;
+  int64_t first_channel;
+  int64_t last_channel;
+  /// The activation is left to the caller.
+  Epilogue<float> epilogue;
+
+  // The rest is scratch memory.
+
+  /// The step of rows of bytes, which is aligned and has room for whole spans.
+  int64_t row_step;
+  /// It holds `input_digits` rows for each row, and for the GEMM in whole tiles.
+  uint8_t* bytes;
+  /// It holds `spans` for each row.
+  InputSpan* input_spans;
+  /// Only the GEMM needs it: for each row of `most_tile_panels` panels, `span / 4 + 3` words a
+  /// span.
+  int32_t* unpacked;
+};
+
 /// Copies `length` bytes of each of some rows.
 struct RowCopy {
   const uint8_t* from;

@@ -214,7 +214,17 @@ struct ChannelShares {
   float* least;
 };
 
-/// One row of inputs times some channels of a matrix of i8 or u4.
+/// One panel of an encoded matrix.
+struct EncodedPanel {
+  const Encoding& encoding;
+  const void* elements;
+  /// Its place among the matrix's panels.
+  int64_t index;
+  /// How many blocks a row of integers has.
+  int64_t blocks;
+};
+
+/// One row of inputs times some channels of a matrix of i8.
 struct IntegerGemv {
   const float* x;
   int64_t columns;

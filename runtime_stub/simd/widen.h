@@ -1,7 +1,7 @@
 // Turns columns of an encoded panel into float32, with the very bits that `decode_row` gives.
 #pragma once
 
-#include "runtime_stub/simd/integer_panels.h"
+#include "runtime_stub/simd/panel_decoder.h"
 
 namespace pith::runtime::PITH_TARGET {
 
@@ -12,51 +12,35 @@ void widen_floats(const void* panel, int64_t first, int64_t count, float* y) {
   }
 }
 
-/// What turns the integers of one block into values, for a vector's worth of rows.
-class Dequantizer {
- public:
-  HWY_INLINE Dequantizer(const Encoding& encoding, int64_t index)
-      : flip_(hn::Set(int32s, encoding.storage == ElementType::i8 ? 0x80 : 0)),
-        zero_point_(flip_),
-        scale_(load_parameters(encoding, encoding.scales, index)),
-        minimum_(encoding.minimums != nullptr ? load_parameters(encoding, encoding.minimums, index)
-                                              : splat(-0.0F)) {
-    if (encoding.zero_points != nullptr) {
-      zero_point_ = load_widened<uint8_t>(int32s, encoding.zero_points, index) ^ flip_;
-    }
-  }
+/// Returns one of each word's bytes, which is signed where dot products take it so.
+HWY_INLINE Int32Vector byte_of(Int32Vector words, int index) {
+  return takes_signed_inputs ? hn::ShiftRight<24>(hn::ShiftLeftSame(words, 24 - 8 * index))
+                             : hn::ShiftRightSame(words, 8 * index) & splat_word(0xFF);
+}
 
-  /// Takes an integer's bits, with zeros above them.
-  HWY_INLINE Vector operator()(Int32Vector bits) const {
-    return scale_ * hn::ConvertTo(floats, (bits ^ flip_) - zero_point_) + minimum_;
-  }
-
- private:
-  /// Makes a signed byte unsigned, which leaves the difference of two as it is.
-  Int32Vector flip_;
-  Int32Vector zero_point_;
-  Vector scale_;
-  Vector minimum_;
-};
-
-template <int bits>
-void widen_integers(const Encoding& encoding, const void* panel, int64_t first_block, int64_t first,
-                    int64_t count, float* y) {
-  constexpr int depth = 32 / bits;
-  const Int32Vector mask = hn::Set(int32s, (1 << bits) - 1);
-  for (int64_t block = first / encoding.block; block * encoding.block < first + count; ++block) {
-    const int64_t begin = larger(block * encoding.block, first);
-    const int64_t end = smaller((block + 1) * encoding.block, first + count);
+void widen_integers(const EncodedPanel& panel, int64_t first, int64_t count, float* y) {
+  const Encoding& encoding = panel.encoding;
+  const PanelDecoder decoder(encoding);
+  const int64_t length = encoding.block;
+  for (int64_t block = first / length; block * length < first + count; ++block) {
+    const int64_t begin = larger(block * length, first);
+    const int64_t end = smaller((block + 1) * length, first + count);
+    PITH_ROLL
     for (int64_t row = 0; row < panel_rows; row += lanes) {
-      const Dequantizer dequantize(encoding, (first_block + block) * panel_rows + row);
-      for (int64_t group = begin / depth * depth; group < end; group += depth) {
-        const Int32Vector word = hn::LoadU(
-            int32s, static_cast<const int32_t*>(panel) + group / depth * panel_rows + row);
+      const int64_t index = parameter_index(panel, block, row);
+      const Vector scale = load_scales(panel, block, row);
+      const Vector minimum = encoding.minimums != nullptr
+                                 ? load_parameters(encoding, encoding.minimums, index)
+                                 : splat(-0.0F);
+      const Int32Vector zero = load_zero_points(encoding, index) + splat_word(decoder.lift);
+      const int32_t* const words = static_cast<const int32_t*>(panel.elements) + row;
+      for (int64_t column = begin & -4; column < end; column += 4) {
+        const Int32Vector bytes = decoder.any_quad(words, column);
         PITH_UNROLL
-        for (int i = 0; i < depth; ++i) {
-          if (group + i < begin || group + i >= end) continue;
-          const Int32Vector integer = hn::ShiftRightSame(word, i % 4 * 8 + i / 4 * bits) & mask;
-          store(dequantize(integer), y + (group + i - first) * panel_rows + row);
+        for (int i = 0; i < 4; ++i) {
+          if (column + i < begin || column + i >= end) continue;
+          const Vector integers = hn::ConvertTo(floats, byte_of(bytes, i) - zero);
+          store(scale * integers + minimum, y + (column + i - first) * panel_rows + row);
         }
       }
     }
@@ -64,13 +48,11 @@ void widen_integers(const Encoding& encoding, const void* panel, int64_t first_b
 }
 
 /// The storage must not be float32, which needs no widening.
-void widen(const Encoding& encoding, const void* panel, int64_t first_block, int64_t first,
-           int64_t count, float* y) {
-  switch (encoding.storage) {
-    case ElementType::f16: return widen_floats<hwy::float16_t>(panel, first, count, y);
-    case ElementType::bf16: return widen_floats<hwy::bfloat16_t>(panel, first, count, y);
-    case ElementType::u4: return widen_integers<4>(encoding, panel, first_block, first, count, y);
-    default: return widen_integers<8>(encoding, panel, first_block, first, count, y);
+void widen(const EncodedPanel& panel, int64_t first, int64_t count, float* y) {
+  switch (panel.encoding.storage) {
+    case ElementType::f16: return widen_floats<hwy::float16_t>(panel.elements, first, count, y);
+    case ElementType::bf16: return widen_floats<hwy::bfloat16_t>(panel.elements, first, count, y);
+    default: return widen_integers(panel, first, count, y);
   }
 }
 

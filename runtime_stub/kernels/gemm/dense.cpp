@@ -10,12 +10,6 @@ namespace {
 constexpr size_t bias = 2;
 constexpr size_t residual = 3;
 
-void dense_shape(ShapeRule& rule) {
-  rule.require_element(0, {ElementType::f32});
-  rule.require_same_elements();
-  finish_with_epilogue(rule, dense_sizes(rule));
-}
-
 bool has_narrow_weights(const Operands& node) { return Gemv::takes(node.input(1)); }
 
 bool has_plain_weights(const Operands& node) { return node.input(1).encoding == nullptr; }
@@ -102,6 +96,12 @@ Sizes dense_sizes(ShapeRule& rule) {
   rule.same(shape.back(), weights[1], "the summed axes");
   shape.back() = weights[0];
   return shape;
+}
+
+void dense_shape(ShapeRule& rule) {
+  rule.require_element(0, {ElementType::f32});
+  rule.require_same_elements();
+  finish_with_epilogue(rule, dense_sizes(rule));
 }
 
 const Kernel kernels::dense{dense_shape, run_dense<float>, Kernel::takes_scratch};

@@ -23,6 +23,7 @@ Epilogue<T> read_epilogue(const KernelCall& call) {
 
 /// Checks x against the weights, and returns the shape of their product.
 Sizes dense_sizes(ShapeRule& rule);
+void dense_shape(ShapeRule& rule);
 
 /// Multiplies the rows of operand 0 by the weights, with a `Gemm` or a `Gemv`.
 template <class T, class Method = Gemm<T>>

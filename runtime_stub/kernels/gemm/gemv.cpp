@@ -16,11 +16,17 @@ int64_t most_rows(const Matrix& weights) {
   const Encoding* encoding = weights.encoding;
   if (encoding == nullptr) return most_plain_rows;
   if (encoding->storage == f16 || encoding->storage == bf16) return 1;
-  if (encoding->storage != i8 && encoding->storage != u4) return 0;
+  if (encoding->storage == u4) return Blockwise::takes(weights) ? Gemv::most_integer_rows : 0;
+  if (encoding->storage != i8) return 0;
   // The microkernel sums each block of a row in one chain, and then the blocks in another. Beside
   // the rounding of such weights, longer chains than usual do no harm.
   const int64_t chain = std::max(encoding->block, encoding->blocks(weights.columns));
   return chain <= 8 * longest_chain ? Gemv::most_integer_rows : 0;
+}
+
+/// Turning such weights into floats takes far longer than turning the inputs into digits.
+bool is_narrow(const Matrix& weights) {
+  return Blockwise::takes(weights) && weights.encoding->storage == ElementType::u4;
 }
 
 void multiply_plain(CpuFeatures cpu, const Matrix& x, Interval rows, const Matrix& weights,
@@ -50,6 +56,11 @@ bool Gemv::takes(const Tensor& weights) {
   return weights.encoding != nullptr && most_rows(Matrix::of(weights)) > 0;
 }
 
+Status Gemv::prepare(const Matrix& weights) {
+  if (is_narrow(weights)) PITH_TRY(blockwise_.prepare(weights, most_integer_rows));
+  return gemm_.prepare(weights);
+}
+
 void Gemv::multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
                     const Epilogue<float>& epilogue, size_t worker) const {
   if (rows.size() > most_plain_rows || weights.encoding != nullptr) {
@@ -68,6 +79,9 @@ void Gemv::multiply(const Matrix& x, Interval rows, const Matrix& weights, Inter
 void Gemv::multiply_all(const Matrix& x, const Matrix& weights, Interval channels,
                         const Epilogue<float>& epilogue) const {
   if (x.rows > most_rows(weights)) return gemm_.multiply_all(x, weights, channels, epilogue);
+  if (is_narrow(weights)) {
+    return blockwise_.multiply_all(simd::gemv_digits, x, weights, channels, epilogue);
+  }
   const auto task = [&](int64_t, Interval rows, Interval some, size_t worker) {
     if (weights.encoding == nullptr) return multiply(x, rows, weights, some, epilogue, worker);
     if (is_real(weights.encoding->storage)) {

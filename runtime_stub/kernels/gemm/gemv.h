@@ -1,10 +1,11 @@
-// Multiplies a few rows of inputs by weights that are read in place: plain ones, or panels of 16, 8
-// or 4 bits.
+// Multiplies a few rows of inputs by weights that are read in place: plain ones, or panels of 16
+// bits or fewer.
 //
 // Each weight is used about once, as in a language model's decoding, so making float32 panels first
 // would take longer than the products.
 #pragma once
 
+#include "runtime_stub/kernels/gemm/blockwise.h"
 #include "runtime_stub/kernels/gemm/gemm.h"
 
 namespace pith::runtime {
@@ -17,9 +18,9 @@ class Gemv {
   /// Returns whether there is any x that it multiplies by these panels itself.
   static bool takes(const Tensor& weights);
 
-  explicit Gemv(KernelContext& context) : context_(context), gemm_(context) {}
+  explicit Gemv(KernelContext& context) : context_(context), gemm_(context), blockwise_(context) {}
 
-  Status prepare(const Matrix& weights) { return gemm_.prepare(weights); }
+  Status prepare(const Matrix& weights);
   /// Of the weights that it reads in place, this takes only plain ones.
   void multiply(const Matrix& x, Interval rows, const Matrix& weights, Interval channels,
                 const Epilogue<float>& epilogue, size_t worker) const;
@@ -32,6 +33,7 @@ class Gemv {
 
   KernelContext& context_;
   Gemm<float> gemm_;
+  Blockwise blockwise_;
 };
 
 }  // namespace pith::runtime

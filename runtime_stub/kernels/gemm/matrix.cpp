@@ -26,8 +26,9 @@ void Matrix::read_panel(const KernelContext& context, int64_t panel, Interval ra
   if (encoding != nullptr) {
     const auto* bytes =
         static_cast<const std::byte*>(data) + panel * encoding->panel_bytes(columns);
-    const int64_t first_block = is_real(encoding->storage) ? 0 : panel * encoding->blocks(columns);
-    simd::widen[context.cpu](*encoding, bytes, first_block, range.first, range.size(), destination);
+    const int64_t blocks = is_real(encoding->storage) ? 0 : encoding->blocks(columns);
+    simd::widen[context.cpu]({*encoding, bytes, panel, blocks}, range.first, range.size(),
+                             destination);
     return;
   }
   const float* source = row(panel * panel_rows) + range.first * column_step;

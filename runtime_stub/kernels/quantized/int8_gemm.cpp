@@ -76,7 +76,7 @@ bool has_int8_panels(const Tensor& weights) {
   if (weights.encoding == nullptr) return false;
   const int64_t columns = Matrix::of(weights).columns;
   return weights.encoding->storage == ElementType::i8 && weights.encoding->block >= columns &&
-         columns <= most_int8_columns;
+         weights.encoding->row_scales == nullptr && columns <= most_int8_columns;
 }
 
 Int8Weights int8_weights(const Tensor& weights, const Tensor* sums) {

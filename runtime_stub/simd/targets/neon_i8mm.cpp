@@ -1,4 +1,4 @@
-// The int8 GEMM for NEON with `smmla`.
+// The GEMMs of bytes for NEON with `smmla`.
 #if defined(__aarch64__)
 #define PITH_TARGET neon_i8mm
 #define PITH_DOT_PRODUCT
@@ -11,6 +11,7 @@ HWY_PUSH_ATTRIBUTES("+dotprod+i8mm")
 #else
 HWY_PUSH_ATTRIBUTES("arch=armv8.2-a+dotprod+i8mm")
 #endif
+#include "runtime_stub/simd/blockwise_gemm.h"
 #include "runtime_stub/simd/int8_gemm.h"
 HWY_POP_ATTRIBUTES
 #endif

@@ -159,7 +159,7 @@ TEST(Simd, WidensEveryHalfFloat) {
   std::vector<float> y(halves.size());
   for (const CpuFeatures cpu : cpu_feature_sets()) {
     for (const ElementType type : {ElementType::f16, ElementType::bf16}) {
-      simd::widen[cpu]({type}, halves.data(), 0, 0, 65536 / panel_rows, y.data());
+      simd::widen[cpu]({Encoding{type}, halves.data()}, 0, 65536 / panel_rows, y.data());
       for (const uint16_t half : halves) {
         const double wanted = load_real(type, &half);
         ASSERT_TRUE(y[half] == wanted || (std::isnan(y[half]) && std::isnan(wanted))) << half;

@@ -42,9 +42,9 @@ bool saturates(const Node& node) {
 }
 
 bool is_product(const Node& node) {
-  return is_any_of(node.op(),
-                   {Op::matmul, Op::dense, Op::conv, Op::conv_transpose, Op::quantized_dense,
-                    Op::quantized_conv, Op::attention, Op::lstm, Op::gru, Op::dft});
+  return is_any_of(node.op(), {Op::matmul, Op::dense, Op::conv, Op::conv_transpose,
+                               Op::quantized_dense, Op::quantized_conv, Op::blockwise_dense,
+                               Op::attention, Op::lstm, Op::gru, Op::dft});
 }
 
 bool reads_weights(const Node& node) {

@@ -24,6 +24,7 @@ Meaning meaning_of(const Value& value) {
     }
     case Op::dense:
     case Op::quantized_dense:
+    case Op::blockwise_dense:
       return node->attributes().integer("activation") == 0 ? Meaning::logits : Meaning::plain;
     case Op::matmul: return Meaning::logits;
     case Op::identity:
