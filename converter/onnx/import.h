@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -53,6 +54,13 @@ struct ImportOptions {
   std::map<std::string, std::string> wires;
   /// The inputs that take pixels, by name.
   std::map<std::string, ImageOptions> images;
+
+  /// Adds the nodes that stand in for an input of this declared type, once the others are there.
+  using Maker = std::function<Value&(Module& module, const Type& declared)>;
+  /// The inputs that the graph works out for itself, by name.
+  std::map<std::string, Maker> made;
+  /// One axis each of some inputs, by name, which the graph may take to have one size.
+  std::map<std::string, size_t> equal_axes;
 };
 
 /// Something that stands in the way of converting a model.

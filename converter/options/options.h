@@ -15,6 +15,7 @@
 #include "converter/onnx/import.h"
 #include "converter/options/arguments.h"
 #include "converter/state/states.h"
+#include "converter/steps/options.h"
 #include "converter/weights/compress.h"
 #include "optimizer/optimize.h"
 
@@ -35,6 +36,7 @@ struct ConvertOptions {
   /// The type of the quantized inputs and outputs, unless they keep the source's.
   std::optional<ElementType> ports;
   StateOptions states;
+  StepOptions steps;
   /// A callback that is told how many bytes of the weights are written, and of how many.
   std::function<void(uint64_t done, uint64_t total)> while_writing;
 };

@@ -54,6 +54,7 @@ std::unique_ptr<Module> Module::clone() const {
   copy->inputs = inputs;
   copy->output_names = output_names;
   copy->states = states;
+  copy->demands = demands;
   copy->metadata = metadata;
   copy->math = math;
   copy->allows_infinity = allows_infinity;

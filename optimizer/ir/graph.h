@@ -249,6 +249,13 @@ class Module {
     std::optional<size_t> growing_axis = {};
   };
 
+  /// Something that the inputs' sizes must meet, though no operator needs it.
+  struct Demand {
+    Condition condition;
+    /// What needs it, for the message that refuses a run.
+    std::string origin;
+  };
+
   /// An observer is told of each node that a change may have made dead or open to a rewrite.
   class Observer {
    public:
@@ -286,6 +293,7 @@ class Module {
   std::vector<Input> inputs;
   std::vector<std::string> output_names;
   std::vector<State> states;
+  std::vector<Demand> demands;
   std::vector<std::pair<std::string, std::string>> metadata;
   /// What it was optimized under, which holds for its kernels too.
   Math math = Math::safe;

@@ -28,6 +28,10 @@ class HeapContext final : public KernelContext {
     return static_cast<OwnedTensor&>(result).allocate(shape);
   }
   Status extend(Tensor& result, const Shape& shape, const Tensor& prefix) override {
+    if (&prefix == &result) {
+      result.shape = shape;
+      return {};
+    }
     PITH_TRY(allocate(result, shape));
     copy_bytes(prefix, result);
     return {};

@@ -303,19 +303,20 @@ Status Executor::allocate(Tensor& result, const Shape& shape) {
 }
 
 Status Executor::extend(Tensor& result, const Shape& shape, const Tensor& prefix) {
+  const size_t prefix_bytes = prefix.bytes();
   PITH_TRY(set_shape(result, shape));
   const auto value = static_cast<const Slot*>(&prefix) - slots_.data();
   const ValueId owner = schedule_.values[value].owner;
   const Buffer& buffer = slots_[owner].buffer;
   const bool ends_claim = schedule_.values[owner].storage == Schedule::Storage::buffer && buffer &&
-                          buffer.data() == prefix.data && buffer.size() == prefix.bytes();
+                          buffer.data() == prefix.data && buffer.size() == prefix_bytes;
   if (ends_claim && buffer.claim(result.bytes())) {
     static_cast<Slot&>(result).buffer = buffer;
     result.data = buffer.data();
     return {};
   }
   PITH_TRY(allocate(result, shape));
-  std::copy_n(prefix.as<const std::byte>(), prefix.bytes(), result.as<std::byte>());
+  std::copy_n(prefix.as<const std::byte>(), prefix_bytes, result.as<std::byte>());
   return {};
 }
 

@@ -1,4 +1,4 @@
-// The operators that join tensors: concat and append.
+// The operators that join tensors: concat and append, and reserve, which makes room for the latter.
 #include <algorithm>
 
 #include "runtime_stub/kernels/copy.h"
@@ -76,9 +76,26 @@ Status run_append(const KernelCall& call) {
   return {};
 }
 
+void reserve_shape(ShapeRule& rule) {
+  rule.require_element(1, {ElementType::i64});
+  rule.shape(1, 0);
+  const Sizes rows = rule.shape(0);
+  rule.require(!rows.empty(), "a scalar has no rows to append to");
+  rule.set_shape(0, rows);
+}
+
+Status run_reserve(const KernelCall& call) {
+  const Tensor& rows = call.input(0);
+  Shape roomy = rows.shape;
+  roomy[0] += std::clamp<int64_t>(*call.input(1).as<const int64_t>(), 0, limits::tensor_bytes);
+  PITH_TRY(call.context.extend(call.output(), roomy, rows));
+  return call.context.extend(call.output(), rows.shape, call.output());
+}
+
 }  // namespace
 
 const Kernel kernels::concat{concat_shape, run_concat};
 const Kernel kernels::append{append_shape, run_append};
+const Kernel kernels::reserve{reserve_shape, run_reserve};
 
 }  // namespace pith::runtime
