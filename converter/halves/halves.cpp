@@ -5,6 +5,7 @@
 #include "converter/halves/fragility.h"
 #include "converter/halves/profit.h"
 #include "converter/halves/rescale.h"
+#include "converter/weights/compress.h"
 #include "optimizer/errors/error.h"
 
 namespace pith {

@@ -7,7 +7,7 @@
 #include "converter/halves/float16_source.h"
 #include "converter/halves/layers.h"
 #include "converter/halves/options.h"
-#include "converter/weights/compress.h"
+#include "converter/weights/options.h"
 
 namespace pith {
 

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "converter/integers/byte_forms.h"
+#include "converter/weights/compress.h"
 #include "optimizer/ir/quantization.h"
 
 namespace pith {

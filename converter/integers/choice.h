@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "converter/integers/tensor_names.h"
-#include "converter/weights/compress.h"
+#include "converter/weights/options.h"
 
 namespace pith {
 

@@ -7,6 +7,7 @@
 #include "converter/integers/byte_forms.h"
 #include "converter/integers/channel_groups.h"
 #include "converter/integers/pairs.h"
+#include "converter/weights/compress.h"
 #include "optimizer/ir/quantization.h"
 #include "optimizer/rules/products.h"
 

@@ -16,7 +16,7 @@
 #include "converter/options/arguments.h"
 #include "converter/state/states.h"
 #include "converter/steps/options.h"
-#include "converter/weights/compress.h"
+#include "converter/weights/options.h"
 #include "optimizer/optimize.h"
 
 namespace pith {

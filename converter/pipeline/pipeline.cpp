@@ -2,6 +2,7 @@
 
 #include "converter/halves/narrow.h"
 #include "converter/ports/integer_ports.h"
+#include "converter/weights/compress.h"
 #include "optimizer/ir/verifier.h"
 
 namespace pith {

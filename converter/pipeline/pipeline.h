@@ -9,6 +9,8 @@
 
 namespace pith {
 
+struct WeightTask;
+
 /// Imports as the options ask, and pairs the states.
 Imported import_source(const std::filesystem::path& source, const ConvertOptions& options);
 
@@ -22,6 +24,8 @@ void optimize_for(Conversion& conversion, const Backend& backend);
 Gathers narrow_activations(Conversion& conversion);
 /// Narrows the activations, to half floats and to calibrated bytes, and rounds the weights.
 void round_numbers(Conversion& conversion);
+/// Stops short of rounding the weights, and returns how `round_numbers` would round them.
+std::vector<WeightTask> narrow_all_but_weights(Conversion& conversion);
 
 IntegerScope integer_scope(const Conversion& conversion);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "converter/ports/names.h"
 #include "converter/weights/panels.h"

@@ -4,6 +4,7 @@
 
 #include "converter/halves/narrow.h"
 #include "converter/pith/backend.h"
+#include "converter/weights/compress.h"
 #include "tools/calibrate/probes.h"
 
 namespace pith::calibrate {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "converter/convert.h"
+#include "converter/weights/compress.h"
 #include "tools/calibrate/fidelity.h"
 
 namespace pith::calibrate {

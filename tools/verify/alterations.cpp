@@ -68,6 +68,7 @@ std::unique_ptr<Comparison> Alterations::compare(const Alteration& alteration, R
   };
   fs::path path = source_.path;
   ConvertOptions conversion = conversion_;
+  conversion.weights.source_checksum.reset();
   alter_part(path);
   std::ranges::for_each(conversion.import.prepended, alter_part);
   std::ranges::for_each(conversion.import.appended, alter_part);

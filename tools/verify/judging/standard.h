@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "converter/weights/compress.h"
+#include "converter/weights/options.h"
 #include "tools/verify/judging/budget.h"
 #include "tools/verify/judging/output_facts.h"
 

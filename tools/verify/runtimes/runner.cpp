@@ -58,6 +58,7 @@ NamedValues PithRunner::step(Session& session, const NamedValues& given) const {
   for (size_t i = 0; i < model_.output_count(); ++i) {
     PortValue output = read_output(session, i, model_.output(i));
     for (Constant& view : output.tensors) {
+      if (excerpt) view = excerpt(model_.output(i).name, view);
       view = Constant::copy(view.element(), view.shape(), view.data());
     }
     answer.emplace(model_.output(i).name, std::move(output));

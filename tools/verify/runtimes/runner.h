@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <pith/pith.hpp>
 #include <string>
@@ -56,6 +57,9 @@ class PithRunner final : public Runner {
   NamedValues step(Session& session, const NamedValues& given) const;
   Session& session() { return session_; }
   const Model& model() const { return model_; }
+
+  /// If it is set, it is given each output where the session has it, and returns the part to copy.
+  std::function<Constant(const std::string& output, const Constant& whole)> excerpt;
 
  private:
   std::vector<std::byte> bytes_;
