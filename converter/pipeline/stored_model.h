@@ -54,6 +54,10 @@ struct StoredModel {
     std::string input;
     std::string start;
     std::optional<size_t> growing_axis;
+    /// The type that the session keeps it in, if that is narrower than its ports'.
+    std::optional<ElementType> narrow_element = {};
+    /// The size of its sliding window, if it keeps only the entries of that.
+    std::optional<int64_t> window = {};
   };
 
   /// The operators of one kind that take one element type as their data, and give one.

@@ -247,6 +247,10 @@ class Module {
     bool ignores_empty = false;
     /// The body takes and yields the tensor with this axis moved to the front.
     std::optional<size_t> growing_axis = {};
+    /// The type of its ports' elements, where the body takes and yields it after `recode_cache`.
+    std::optional<ElementType> port_element = {};
+    /// Unless it is 0, the body drops entries, and a new entry needs this many up to itself.
+    int64_t window = 0;
   };
 
   /// Something that the inputs' sizes must meet, though no operator needs it.

@@ -46,6 +46,8 @@ struct Tensor {
   ElementType element = ElementType::none;
   /// Anything but a bare tensor is a vector of bytes: see records.h.
   Container container = Container::tensor;
+  /// How many entries a cache with a sliding window has let go of, before the first of axis 0.
+  uint32_t dropped = 0;
   void* data = nullptr;
   /// Is set where `data` holds panels. Only packed operands and gather's table may have one.
   const Encoding* encoding = nullptr;

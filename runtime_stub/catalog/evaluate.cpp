@@ -34,6 +34,7 @@ class HeapContext final : public KernelContext {
     }
     PITH_TRY(allocate(result, shape));
     copy_bytes(prefix, result);
+    result.dropped = prefix.dropped;
     return {};
   }
   NodeState& node_state() override { return state_; }

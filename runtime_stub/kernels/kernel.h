@@ -60,6 +60,7 @@ class KernelContext {
   /// Does the same for a result that starts with the bytes of `prefix`, one of the operands. They
   /// are shared where its buffer has unclaimed room behind them, and else copied. `prefix` may also
   /// be the result itself, with a smaller shape, which leaves the rest of its buffer unclaimed.
+  /// The result has dropped what `prefix` has.
   virtual Status extend(Tensor& result, const Shape& shape, const Tensor& prefix) = 0;
 
   virtual NodeState& node_state() = 0;

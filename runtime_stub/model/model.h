@@ -14,6 +14,7 @@
 #include "runtime_stub/base/tensor.h"
 #include "runtime_stub/catalog/catalog.h"
 #include "runtime_stub/model/watched_file.h"
+#include "schema/cache_entry.h"
 #include "schema/math.h"
 #include "schema/operators.h"
 
@@ -97,24 +98,33 @@ struct LoadedModel {
   };
 
   struct State {
-    /// These two go from the order of its ports' axes to that of the main graph's, and back.
+    /// These two go from its ports' sizes to those of the main graph's tensor, and back.
     template <class List>
     List stored(List list) const {
       for (int32_t axis = growing_axis; axis > 0; --axis) std::swap(list[axis], list[axis - 1]);
+      if (narrow_element == ElementType::i8) list.back() = list.back() + cache_entry::scale_bytes;
       return list;
     }
     template <class List>
     List shown(List list) const {
       for (int32_t axis = 0; axis < growing_axis; ++axis) std::swap(list[axis], list[axis + 1]);
+      if (narrow_element == ElementType::i8) list.back() = list.back() - cache_entry::scale_bytes;
       return list;
     }
     bool grows() const { return growing_axis >= 0; }
+    bool is_narrow() const { return narrow_element != ElementType::none; }
+    /// Returns the element type of the main graph's tensor.
+    ElementType element(const Port& port) const {
+      return is_narrow() ? narrow_element : port.type.element;
+    }
 
     uint32_t input = 0;
     uint32_t output = 0;
     int32_t growing_axis = -1;
     std::vector<int64_t> initial_shape;
     bool ignores_empty = false;
+    ElementType narrow_element = ElementType::none;
+    int64_t window = 0;
   };
 
   struct InputAxis {

@@ -310,6 +310,7 @@ Status Executor::extend(Tensor& result, const Shape& shape, const Tensor& prefix
   const Buffer& buffer = slots_[owner].buffer;
   const bool ends_claim = schedule_.values[owner].storage == Schedule::Storage::buffer && buffer &&
                           buffer.data() == prefix.data && buffer.size() == prefix_bytes;
+  result.dropped = prefix.dropped;
   if (ends_claim && buffer.claim(result.bytes())) {
     static_cast<Slot&>(result).buffer = buffer;
     result.data = buffer.data();
@@ -317,7 +318,19 @@ Status Executor::extend(Tensor& result, const Shape& shape, const Tensor& prefix
   }
   PITH_TRY(allocate(result, shape));
   std::copy_n(prefix.as<const std::byte>(), prefix_bytes, result.as<std::byte>());
+  if (ends_claim) move_state(buffer, static_cast<Slot&>(result));
   return {};
+}
+
+void Executor::move_state(const Buffer& outgrown, const Slot& copy) {
+  for (const LoadedModel::State& state : model_.states) {
+    // It is the session's own, and keeps its value.
+    auto& kept = const_cast<Slot&>(*inputs_[state.input]);
+    if (!state.grows() || kept.buffer != outgrown) continue;
+    outgrown.retire();
+    kept.buffer = copy.buffer;
+    kept.data = copy.data;
+  }
 }
 
 void* Executor::scratch_bytes(size_t bytes) {

@@ -60,11 +60,15 @@ class Executor final : public KernelContext {
   Status reserve_scratch(uint64_t bytes) { return memory_.reserve(bytes, scratch_); }
   const KernelCall& whole_call(NodeId id) const { return calls_[id].call; }
 
-  /// Forgets the overflows of an earlier run.
-  void begin_run() {
+  /// Forgets the overflows of an earlier run. The inputs must last until this one ends.
+  void begin_run(const Slot* const* inputs) {
+    inputs_ = inputs;
     allowed_overflow_.reset();
     has_spread_ = false;
   }
+  /// Takes a buffer whose bytes now also start `copy`. A state that lies there goes over to the
+  /// copy, so that a run does not hold the outgrown buffers of all its caches at once.
+  void move_state(const Buffer& outgrown, const Slot& copy);
   /// Fails if an overflow that the model allows may have spoilt its output.
   Status check_output(const Tensor& output) const;
 
@@ -112,6 +116,7 @@ class Executor final : public KernelContext {
   WorkSharing sharing_;
   std::vector<Binding> bindings_;
 
+  const Slot* const* inputs_ = nullptr;
   std::vector<Slot> slots_;
   /// The lists that `calls_` view.
   std::vector<const Tensor*> operands_;

@@ -60,7 +60,7 @@ Status Interpreter::run_main(std::span<const Slot* const> inputs, std::span<Slot
   const LoadedModel::Subgraph& main = model_.subgraphs[0];
   for (size_t i = 0; i < inputs.size(); ++i) executor_.slot(main.arguments[i]) = *inputs[i];
   release(main.arguments, Schedule::unread);
-  executor_.begin_run();
+  executor_.begin_run(inputs.data());
   PITH_TRY(run_nodes(main));
   for (size_t i = 0; i < outputs.size(); ++i) {
     PITH_TRY(share(main.results[i], outputs[i]));

@@ -30,9 +30,14 @@ void release_to_system(void*, void* address, size_t) { operator delete(address, 
 }  // namespace
 
 bool Buffer::claim(size_t bytes) const {
-  if (bytes > class_bytes(header_->size_class)) return false;
+  if (bytes > class_bytes(header_->size_class) || bytes > header_->capacity) return false;
   header_->claimed = bytes;
   return true;
+}
+
+void Buffer::retire() const {
+  if (header_->size_class == Memory::unpooled) return;
+  header_->owner->in_use_ -= class_bytes(std::exchange(header_->size_class, Memory::unpooled));
 }
 
 void Buffer::recycle() {

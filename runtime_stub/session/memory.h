@@ -54,6 +54,8 @@ class Buffer {
   }
   /// Claims another amount, if there is room.
   bool claim(size_t bytes) const;
+  /// Has it freed instead of pooled, once nothing refers to it.
+  void retire() const;
 
  private:
   friend Memory;

@@ -11,6 +11,7 @@ namespace pith::runtime::PITH_TARGET {
 #undef PITH_MICROKERNEL
 }  // namespace pith::runtime::PITH_TARGET
 
+#include "runtime_stub/simd/cache_entries.h"
 #include "runtime_stub/simd/element_microkernels.h"
 #include "runtime_stub/simd/extremes.h"
 #include "runtime_stub/simd/gemv.h"

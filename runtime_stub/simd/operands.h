@@ -94,6 +94,22 @@ struct ColumnSoftmax {
   int64_t result_rows;
 };
 
+/// Some keys or values of one head.
+struct CacheEntries {
+  /// It is f32, f16, or i8 with a float32 scale after each entry's `width` integers.
+  ElementType element;
+  const void* data;
+  /// This counts elements.
+  int64_t step;
+  int64_t count;
+  int64_t width;
+};
+
+/// Does something with the entries for each of some rows of floats. The rows that have a float for
+/// each entry are `step` apart, and those as wide as an entry are dense.
+using ForEachQuery = void(const CacheEntries& entries, const float* x, float* y, int64_t rows,
+                          int64_t step);
+
 /// One position in a window.
 struct Tap {
   /// The index of its channel 0 in the input.
