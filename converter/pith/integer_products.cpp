@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "converter/weights/compress.h"
+#include "converter/weights/uses.h"
 #include "optimizer/ir/builder.h"
 #include "optimizer/ir/quantization.h"
 #include "runtime_stub/simd/integer_operands.h"
@@ -156,6 +158,13 @@ void lower_integer_products(Module& module) {
     const bool is_product = node.op() == Op::matmul ||
                             (node.op() == Op::conv && node.attributes().integer("groups") <= 1);
     if (is_product && node.inputs().size() == 2 && node.output().element() == i32) lower(node);
+  });
+}
+
+void round_inputs_where_allowed(Module& module) {
+  if (module.math == Math::exact) return;
+  walk(module.body(), [](Node& node) {
+    if (may_round_inputs(node) && has_integer_blocks(*node.input(1).constant())) make_dynamic(node);
   });
 }
 

@@ -1,4 +1,4 @@
-// Gives MatMulInteger and ConvInteger the int8 GEMM or the float one, wherever that is exact.
+// Gives the products that a source has in integers the runtime's kernels for them.
 #pragma once
 
 #include "optimizer/ir/graph.h"
@@ -11,5 +11,8 @@ namespace pith {
 /// pieces as keep every sum exact, whatever the input is, and the pieces' results are added.
 /// A short matmul of two computed operands becomes one of float32.
 void lower_integer_products(Module& module);
+
+/// dense(x, W that `allows_byte_inputs`) -> blockwise_dense(x, W), unless the math must be exact
+void round_inputs_where_allowed(Module& module);
 
 }  // namespace pith

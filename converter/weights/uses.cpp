@@ -58,6 +58,12 @@ bool accepts_panels(const Node& node, size_t operand) {
   return table != nullptr && table->shape().size() == 2 && node.attributes().integer("axis") == 0;
 }
 
+bool may_round_inputs(const Node& node) {
+  const Constant* weights = node.op() == Op::dense ? node.input(1).constant() : nullptr;
+  const Quantization* quantization = weights != nullptr ? weights->quantization() : nullptr;
+  return quantization != nullptr && quantization->allows_byte_inputs;
+}
+
 void dequantize_for_plain_readers(Module& module) {
   walk(module.body(), [&](Node& node) {
     for (size_t operand = 0; operand < node.inputs().size(); ++operand) {

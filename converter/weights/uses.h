@@ -11,6 +11,9 @@ bool wants_panels(const Node& node, size_t operand);
 /// Whether the operand is wanted in panels, or is a table of which gather takes rows.
 bool accepts_panels(const Node& node, size_t operand);
 
+/// Whether the node is a dense whose source lets it round its input to 8 bits.
+bool may_round_inputs(const Node& node);
+
 /// Where a quantized constant cannot be read as integer panels, puts a `dequantize` before the
 /// reader, so that the file still holds the integers. Folding would undo this. A small constant
 /// becomes plain floats instead.

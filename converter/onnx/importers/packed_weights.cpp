@@ -91,13 +91,17 @@ constexpr std::array<std::array<float, 16>, 2> bnb4_values = {{
      0.0795803F, 0.1609302F, 0.2461123F, 0.33791524F, 0.44070983F, 0.562617F, 0.72295684F, 1},
 }};
 
+/// The lower levels allow inputs to be rounded to 16 bits at most, which would gain nothing.
+constexpr int64_t int8_accuracy_level = 4;
+
 /// MatMulNBits's matrix, each of whose rows is quantized in blocks.
 struct BlockedMatrix {
   explicit BlockedMatrix(NodeImport& node)
       : rows(read_count(node, "N")),
         columns(read_count(node, "K")),
         block(read_count(node, "block_size")),
-        element(read_packed_type(node)) {
+        element(read_packed_type(node)),
+        allows_byte_inputs(node.integer("accuracy_level", 0) == int8_accuracy_level) {
     if (block % 4 != 0) node.invalid("block_size cannot be {}", block);
     if (node.flag("weight_prepacked")) {
       node.unsupported("its weights are laid out for a GPU. Export the model for the CPU");
@@ -111,6 +115,7 @@ struct BlockedMatrix {
   int64_t columns;
   int64_t block;
   ElementType element;
+  bool allows_byte_inputs;
 };
 
 /// The weights keep their integers.
@@ -128,6 +133,8 @@ Formula product_with_constant(NodeImport& node, Formula x, const BlockedMatrix& 
   } else {
     weights.zero_points = packed_zero_points(node, 3, layout.element, blocks);
   }
+
+  weights.allows_byte_inputs = layout.allows_byte_inputs;
 
   if (!order.empty()) x = x.gather(x.integers(order), -1);
   const Formula matrix = x.constant(Constant::dequantized(weights));
@@ -267,8 +274,6 @@ Formula unpacked_floats(const Formula& bytes, int bits) {
 }
 
 void import_matmul_nbits(NodeImport& node) {
-  // It allows less precise arithmetic, and asks for none.
-  node.ignore("accuracy_level");
   const Formula x = input_term(node, 0);
   const Formula y = blocked_product(node, x.cast(f32), BlockedMatrix(node));
   node.set_output(with_bias(node, y, 5).cast(x.element()));

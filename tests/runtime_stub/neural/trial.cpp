@@ -83,6 +83,8 @@ struct EncodedMatrix {
   std::vector<std::byte> bytes;
   std::vector<std::byte> scales;
   std::vector<std::byte> offsets;
+  std::vector<std::byte> row_scales;
+  std::vector<std::byte> levels;
 };
 
 std::vector<std::byte> random_bytes(Dice& dice, int64_t count, int64_t most = 255) {
@@ -102,8 +104,18 @@ std::vector<std::byte> random_reals(Dice& dice, ElementType type, int64_t count,
 void quantize_randomly(Dice& dice, int64_t panels, int64_t columns, bool per_channel,
                        EncodedMatrix& matrix) {
   Encoding& encoding = matrix.encoding;
-  const int64_t levels = encoding.storage == u4 ? 16 : 256;
-  encoding.block = encoding.depth() * (per_channel ? columns : dice.pick({1, 3, 8, 1000}));
+  int64_t levels = 256;
+  if (encoding.storage == u4) {
+    encoding.high_bits = static_cast<int>(dice.pick({0, 0, 1, 2}));
+    levels = 16 << encoding.high_bits;
+  }
+  const bool has_table = levels == 16 && dice.flip();
+  for (int code = 0; has_table && code < level_count; ++code) {
+    const int64_t level = code < 2 ? (2 * code - 1) * largest_level : dice.between(-64, 64);
+    matrix.levels.push_back(static_cast<std::byte>(level));
+    encoding.levels = matrix.levels.data();
+  }
+  encoding.block = encoding.depth() * (per_channel ? columns : dice.pick({1, 2, 3, 8, 80, 1000}));
   encoding.parameter_type = dice.flip() ? f32 : f16;
   const int64_t parameters = panels * panel_rows * encoding.blocks(columns);
   matrix.bytes = random_bytes(dice, panels * encoding.panel_bytes(columns));
@@ -111,13 +123,21 @@ void quantize_randomly(Dice& dice, int64_t panels, int64_t columns, bool per_cha
     const int64_t column = i % encoding.panel_bytes(columns) / (4 * panel_rows) * 4 + i % 4;
     if (column >= columns) matrix.bytes[i] = {};
   }
-  matrix.scales = random_reals(dice, encoding.parameter_type, parameters, 1.0 / levels);
+  const double scale = has_table ? 1.0 / 128 : 1.0 / static_cast<double>(levels);
+  matrix.scales = random_reals(dice, encoding.parameter_type, parameters, scale);
+  const int64_t kind = dice.between(0, per_channel ? 2 : 3);
+  if (kind == 3) {
+    encoding.parameter_type = i8;
+    matrix.scales = random_bytes(dice, parameters);
+    matrix.row_scales = random_reals(dice, f32, panels * panel_rows, scale / 128);
+    encoding.row_scales = matrix.row_scales.data();
+  }
   encoding.scales = matrix.scales.data();
-  if (const int64_t kind = dice.between(0, 2); kind == 1) {
+  if (kind == 1) {
     matrix.offsets = random_reals(dice, encoding.parameter_type, parameters, 0.5);
     encoding.minimums = matrix.offsets.data();
   } else if (kind == 2) {
-    matrix.offsets = random_bytes(dice, parameters, levels - 1);
+    matrix.offsets = random_bytes(dice, parameters, encoding.storage == u4 ? 15 : 255);
     encoding.zero_points = matrix.offsets.data();
   }
 }
@@ -151,11 +171,15 @@ OwnedTensor Dice::floats(const Shape& shape) {
 Weights Dice::weights(const Shape& shape) {
   const OwnedTensor plain = floats(shape);
   const ElementType storage =
-      std::array{none, none, f32, f32, f16, bf16, i8, u8, u4}[between(0, 8)];
+      std::array{none, none, f32, f32, f16, bf16, i8, u8, u4, u4}[between(0, 9)];
   return storage == none ? Weights{plain, plain} : encoded(plain, storage, false);
 }
 
 Weights Dice::bytes_per_channel(const Shape& shape) { return encoded(floats(shape), i8, true); }
+
+Weights Dice::integers(const Shape& shape) {
+  return encoded(floats(shape), between(0, 3) == 0 ? i8 : u4, false);
+}
 
 Weights Dice::encoded(const OwnedTensor& plain, ElementType storage, bool per_channel) {
   const Shape& shape = plain.shape;

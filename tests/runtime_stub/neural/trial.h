@@ -35,6 +35,8 @@ class Dice {
   Weights weights(const Shape& shape);
   /// Of i8, with one block for each row.
   Weights bytes_per_channel(const Shape& shape);
+  /// Of 8 bits or fewer, with blocks of any length.
+  Weights integers(const Shape& shape);
 
  private:
   Weights encoded(const OwnedTensor& plain, ElementType storage, bool per_channel);

@@ -5,6 +5,7 @@
 
 #include "converter/ports/names.h"
 #include "converter/state/states.h"
+#include "converter/weights/uses.h"
 #include "optimizer/ir/interface.h"
 #include "optimizer/ir/queries.h"
 #include "tools/verify/judging/dependence.h"
@@ -131,8 +132,9 @@ int rounded_bits(const Node& node) {
 }  // namespace
 
 bool is_rounded_elsewhere(const Node& node) {
-  return !node.origins.empty() &&
-         node.origins.front().find("DynamicQuantizeLSTM ") != std::string_view::npos;
+  return may_round_inputs(node) ||
+         (!node.origins.empty() &&
+          node.origins.front().find("DynamicQuantizeLSTM ") != std::string_view::npos);
 }
 
 std::map<std::string, OutputFacts> output_facts(const Module& module) {

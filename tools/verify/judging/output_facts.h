@@ -40,7 +40,7 @@ struct OutputFacts {
   std::vector<double> steps = {};
 };
 
-/// Whether ONNX Runtime rounds the node's inputs to 8 bits, although Pith does not.
+/// Whether ONNX Runtime rounds the node's inputs to 8 bits, although the imported graph does not.
 bool is_rounded_elsewhere(const Node& node);
 
 /// Returns the facts by the outputs' names. The module must be as it was imported.
