@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 from development.data_sets import Array
-from support import check, converted, floats, i64, refusal
+from support import check, converted, floats, i64, operators, refusal
 from support.microsoft import agrees, fed, opened
 from support.single import Fed, single
 
@@ -33,6 +33,28 @@ def test_weights_that_are_inputs(bits: int) -> None:
     operands = fed(2, 40), Fed(random_bytes(6, 3, 2 * bits)), Fed(floats(6, 3) / 2**bits)
     agrees("MatMulNBits", *operands, **SIZES, bits=bits)
     agrees("MatMulNBits", *operands, Fed(random_bytes(6, -(-3 * bits // 8))), **SIZES, bits=bits)
+
+
+@pytest.mark.parametrize("rows", [1, 9])
+@pytest.mark.parametrize(("bits", "block"), [(4, 16), (4, 128), (8, 32)])
+@pytest.mark.parametrize("has_zero_points", [False, True])
+def test_accuracy_level_4_rounds_the_inputs_as_onnx_runtime_does(
+    rows: int, bits: int, block: int, has_zero_points: bool
+) -> None:
+    blocks = 256 // block
+    zeros = random_bytes(40, blocks * bits // 8) if has_zero_points else None
+    weights = random_bytes(40, blocks, block * bits // 8), floats(40, blocks) / 2**bits, zeros
+    sizes = {"N": 40, "K": 256, "block_size": block, "bits": bits, "accuracy_level": 4}
+    model, inputs = single("com.microsoft.MatMulNBits", fed(rows, 256), *weights, **sizes)
+    assert operators(model) == {"blockwise_dense": 1}
+    check(model, inputs, atol=1e-4)
+
+
+@pytest.mark.parametrize(("level", "flags"), [(0, []), (3, []), (4, ["--math=exact"])])
+def test_inputs_stay_floats_unless_all_allow_bytes(level: int, flags: list[str]) -> None:
+    operands = fed(2, 40), random_bytes(6, 3, 8), floats(6, 3) / 16
+    model, _ = single("com.microsoft.MatMulNBits", *operands, **SIZES, accuracy_level=level)
+    assert operators(model, flags) == {"dense": 1}
 
 
 def test_weights_that_are_inputs_with_real_zero_points_and_scattered_blocks() -> None:
