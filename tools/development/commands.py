@@ -107,6 +107,10 @@ COMMANDS: dict[str, Callable[..., None]] = {
         "benchmark.in_peers",
         "benchmark.steps",
     ),
+    "benchmark-language": module(
+        "Measures a language model beside llama.cpp, also on emulated Arm. Needs a build.",
+        "benchmark.language",
+    ),
     "benchmark-operators": module(
         "Times single operators beside ONNX Runtime. Needs a build.", "benchmark.operators"
     ),
@@ -129,7 +133,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="\n".join(f"  {name:18}{action.__doc__}" for name, action in COMMANDS.items()),
+        epilog="\n".join(f"  {name:20}{action.__doc__}" for name, action in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=COMMANDS)

@@ -12,6 +12,8 @@ from pathlib import Path
 from development.environment import ROOT, install, java_home
 
 BUILD = ROOT / "build"
+# The headers of these come only with the peer that they call.
+WITHOUT_HEADERS = {"tools/benchmark/language/calls.c"}
 
 
 def build_flags() -> dict[Path, list[str]]:
@@ -47,7 +49,7 @@ def precompile(header: str, flags: list[str]) -> None:
 
 def passes(names: list[str]) -> bool:
     known = build_flags()
-    sources = [ROOT / name for name in names]
+    sources = [ROOT / name for name in names if name not in WITHOUT_HEADERS]
     jobs = {each: split_off_header(known.get(each) or plain_flags(each)) for each in sources}
     headers = {header: flags for flags, header in jobs.values() if header}
 

@@ -17,7 +17,7 @@ from benchmark.peers import LITERT_FILE, SOURCE, Array
 from benchmark.results import PITH
 from development import driver
 from development.data_sets import Values, data_sets, fed_inputs, read_values
-from development.environment import CACHE, ROOT
+from development.environment import ROOT
 
 LIBRARY = ROOT / "build" / "aarch64" / "libpith.so"
 
@@ -54,22 +54,8 @@ def convert(runtime: str, flags: list[str], model: Path, work: Path) -> None:
 
 
 def trace_run(runtime: str, cpu: str, work: Path) -> emulator.Trace:
-    root = guest_system.root()
-    return emulator.trace(
-        [guest_system.python(), "-m", "benchmark.arm.guest", runtime],
-        root=root,
-        cpu=cpu,
-        l2_kib=[core.l2_kib for core in cycles.CORES[cpu]],
-        variables={
-            "PYTHONHOME": root / "usr",
-            "PYTHONPATH": f"{ROOT / 'tools'}:{guest_system.wheels()}",
-            "PYTHONPYCACHEPREFIX": CACHE / "arm64-bytecode",
-            "OMP_NUM_THREADS": "1",
-            "OPENBLAS_NUM_THREADS": "1",
-            "ORT_DISABLE_TELEMETRY": "1",
-        },
-        folder=work,
-    )
+    l2_kib = [core.l2_kib for core in cycles.CORES[cpu]]
+    return guest_system.trace_module(["benchmark.arm.guest", runtime], cpu, work, l2_kib)
 
 
 def run(

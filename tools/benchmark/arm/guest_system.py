@@ -3,10 +3,12 @@
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
+from benchmark.arm import emulator
 from benchmark.entrants import peer_requirements
-from development.environment import cached_folder
+from development.environment import CACHE, ROOT, cached_folder
 
 PYTHON_VERSION = "3.11"
 DEBIAN_PACKAGES = [f"python{PYTHON_VERSION}", "libstdc++6", "libgomp1"]
@@ -63,3 +65,24 @@ def wheels() -> Path:
         subprocess.run([*pip, *foreign, "--target", folder, *requirements], check=True)
 
     return cached_folder("arm64-wheels", requirements, fill)
+
+
+def trace_module(
+    words: Sequence[str | Path], cpu: str, folder: Path, l2_kib: Sequence[int] = ()
+) -> emulator.Trace:
+    """Runs a module of this checkout's tools, with its arguments, in that Python."""
+    return emulator.trace(
+        [python(), "-m", *words],
+        root=root(),
+        cpu=cpu,
+        l2_kib=l2_kib,
+        variables={
+            "PYTHONHOME": root() / "usr",
+            "PYTHONPATH": f"{ROOT / 'tools'}:{wheels()}",
+            "PYTHONPYCACHEPREFIX": CACHE / "arm64-bytecode",
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "ORT_DISABLE_TELEMETRY": "1",
+        },
+        folder=folder,
+    )
