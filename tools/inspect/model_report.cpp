@@ -24,9 +24,13 @@ Table::value_type work_row(const StoredModel::Costs& costs) {
 
 void print_states(const std::vector<StoredModel::State>& states) {
   Table rows;
-  for (const auto& [output, input, start, axis] : states) {
-    rows.push_back({output, "-> " + input, "starts as " + start,
-                    axis ? fmt::format("grows in place along axis {}", *axis) : ""});
+  for (const auto& [output, input, start, axis, narrow, window] : states) {
+    std::vector<std::string> ways;
+    if (axis) ways.push_back(fmt::format("grows in place along axis {}", *axis));
+    if (narrow) ways.push_back(fmt::format("kept as {}", name_of(*narrow)));
+    if (window) ways.push_back(fmt::format("keeps a window of {}", *window));
+    rows.push_back(
+        {output, "-> " + input, "starts as " + start, fmt::to_string(fmt::join(ways, ", "))});
   }
   print_some("State", rows);
 }
@@ -141,7 +145,9 @@ Json json_of(const std::vector<StoredModel::State>& states) {
     return Json{{"output", state.output},
                 {"input", state.input},
                 {"start", state.start},
-                {"growing_axis", state.growing_axis}};
+                {"growing_axis", state.growing_axis},
+{"kept_as", state.narrow_element ? Json(name_of(*state.narrow_element)) : Json()},
+{"window", state.window}};
   });
 }
 

@@ -49,8 +49,9 @@ void print_text(const SourceReport& model) {
     print_counts("Operators after conversion", counts_of(count_operators(*model.module)));
   }
   Table weights;
-  for (const auto& [name, reader, shape, precision, note] : model.weights) {
-    weights.push_back({name, to_string(shape), to_string(precision), reader, note});
+  for (const WeightReport& each : model.weights) {
+    weights.push_back(
+        {each.name, to_string(each.shape), to_string(each.precision), each.reader, each.note});
   }
   print_section("Weights", weights);
   Table layers;
