@@ -32,6 +32,7 @@ TEST(Options, AReleasedRecordReplays) {
 TEST(Options, OneResultHasOneRecord) {
   EXPECT_EQ(recorded("--dim b=2 --disable mul-one,add-zero --dim=a=1 --verify-rewrites"),
             "--math=safe --dim=a=1 --dim=b=2 --disable=add-zero,mul-one");
+  EXPECT_EQ(recorded("--wire y=b --wire y=a --wire y=b"), "--math=safe --wire=y=a --wire=y=b");
 }
 
 TEST(Options, TheHelpGivesTheTrueDefaults) {

@@ -68,6 +68,7 @@ def test_what_does_not_convert_can_be_cut_off() -> None:
         (["--image=x=rgb"], "3 channels"),
         (["--image=x=rgx"], "no order of"),
         (["--mean=x=1"], "needs --image"),
+        (["--wire=y=x"], "needs --prepend or --append"),
     ],
 )
 def test_a_wrong_edit_is_explained(flags: list[str], message: str) -> None:
@@ -93,6 +94,44 @@ def test_models_join_by_name_and_else_by_position(tmp_path: Path) -> None:
 )
 def test_a_part_that_does_not_fit(text: str, status: int, message: str, tmp_path: Path) -> None:
     assert message in refusal(CHAIN, status, [f"--append={save(text, tmp_path / 'b.onnx')}"])
+
+
+PAIR = "g (float[n, 3] raw) => (float[n, 3] x, float[n, 3] z) { x = Abs(raw)  z = Neg(raw) }"
+
+
+def test_wires_overrule_names_and_may_share_an_output(tmp_path: Path) -> None:
+    after = "g (float[n, 3] u, float[n, 3] v) => (float[n, 3] w) { w = Sub(u, v) }"
+    flags = [f"--prepend={save(PAIR, tmp_path / 'a.onnx')}", "--wire=x=z", "--wire=z=x"]
+    flags += [f"--append={save(after, tmp_path / 'b.onnx')}", "--wire=extra=u", "--wire=x=v"]
+    raw = FEED["x"]
+    whole = reference_outputs(CHAIN, {"x": -raw, "z": abs(raw)})
+    check(CHAIN, {"raw": raw}, {"y": whole["y"], "w": whole["extra"] - abs(raw)}, flags=flags)
+
+
+def test_a_wire_takes_the_nearest_output_of_its_name(tmp_path: Path) -> None:
+    model = "g (float[n, 3] x) => (float[n, 3] y) { y = Sin(x) }"
+    part = save(model.replace("Sin", "Exp"), tmp_path / "a.onnx")
+    flags = [f"--prepend={part}", f"--prepend={part}", f"--append={part}", "--wire=y=x"]
+    x = floats(2, 3) / 4
+    check(model, {"x": x}, {"y": np.exp(np.sin(np.exp(np.exp(x))))}, flags=flags)
+
+
+@pytest.mark.parametrize(
+    ("wires", "message"),
+    [
+        (["x=z", "z=z"], "feeds 'z' from both 'x' and 'z'"),
+        (["x=z"], "with --wire z=INPUT"),
+        (["extr=x"], "extra"),
+        (["x=rae"], "raw"),
+        (["y=raw"], "does not run before 'a.onnx'"),
+        (["raw=y"], "the output comes first"),
+        (["x"], "OUTPUT=INPUT"),
+        (["x="], "OUTPUT=INPUT"),
+    ],
+)
+def test_a_wrong_wire_is_explained(wires: list[str], message: str, tmp_path: Path) -> None:
+    flags = [f"--prepend={save(PAIR, tmp_path / 'a.onnx')}", *(f"--wire={w}" for w in wires)]
+    assert message in refusal(CHAIN, driver.USAGE, flags)
 
 
 def test_an_appended_choice_moves_ahead_of_needless_work(tmp_path: Path) -> None:

@@ -79,6 +79,16 @@ def test_joined_models_go_against_onnx_runtime(flag):
     assert f'The first wrong node is other.onnx > Sin of "{ports[1]}"' in result.stderr
 
 
+def test_wired_models_go_against_onnx_runtime():
+    before = "g (float[n,3] x) => (float[n,3] a, float[n,3] b) { a = Exp(x)  b = Cos(x) }"
+    save(before, Path("before.onnx"))
+    main = "g (float[n,3] x, float[n,3] a) => (float[n,3] y) { d = Sub(x, a)  y = Sin(d) }"
+    flags = ("--prepend=before.onnx", "--wire=a=x", "--wire=b=a")
+    assert verified(main, convert=flags)["reference"].startswith("ONNX Runtime")
+    result = with_a_wrong_kernel("m.onnx", "-o", "w.pith", *flags, "--save-case=case")
+    assert 'The first wrong node is Sin of "y"' in result.stderr
+
+
 @pytest.mark.parametrize("shape", ["1,3,h,w", "h,w,3"])
 def test_pixels_go_against_onnx_runtime(shape):
     model = f"g (float[{shape}] x) => (float[] y) {{ y = Sin(x) }}"
