@@ -121,32 +121,38 @@ class BlockwiseGemm {
     const int64_t spans = product_.spans;
     const InputSpan* const inputs = product_.input_spans + row * spans;
     alignas(64) float totals[int8_rows][width];
-    const auto for_each_vector = [&](const auto& visit) PITH_INLINE_LAMBDA {
+    PITH_UNROLL
+    for (int i = 0; i < int8_rows * width; i += lanes)
+      store(splat(0), &totals[i / width][i % width]);
+    // Adds `term(r, channel, each)` times a channel's factor, where `each` is a row's own field.
+    const auto add = [&](int64_t span, float InputSpan::* field, const float* factors,
+                         const auto& term) PITH_INLINE_LAMBDA {
+      Vector fields[int8_rows];
+      PITH_UNROLL
+      for (int r = 0; r < int8_rows; ++r) fields[r] = splat(inputs[r * spans + span].*field);
       PITH_UNROLL
       for (int channel = 0; channel < width; channel += lanes) {
+        const Vector factor = load(factors + channel);
         PITH_UNROLL
-        for (int r = 0; r < int8_rows; ++r) visit(r, channel, &totals[r][channel]);
+        for (int r = 0; r < int8_rows; ++r) {
+          float* const total = &totals[r][channel];
+          store(multiply_add(term(r, channel, fields[r]), factor, load(total)), total);
+        }
       }
     };
-    for_each_vector([](int, int, float* total) PITH_INLINE_LAMBDA { store(splat(0), total); });
 
     for (int64_t span = 0; span < spans; ++span) {
       const auto sums = self.multiply_span(row, span);
-      const float* const scales = self.unpacked(span).scales;
-      for_each_vector([&](int r, int channel, float* total) PITH_INLINE_LAMBDA {
-        const Int32Vector bits =
-            sums.of[r][channel / panel_rows].parts[channel % panel_rows / lanes];
-        const Vector sum = hn::BitCast(floats, bits) - splat(sum_origin);
-        const Vector scaled = sum * splat(inputs[r * spans + span].scale);
-        store(multiply_add(scaled, load(scales + channel), load(total)), total);
-      });
+      add(span, &InputSpan::scale, self.unpacked(span).scales,
+          [&](int r, int channel, Vector scale) PITH_INLINE_LAMBDA {
+            const Words& words = sums.of[r][channel / panel_rows];
+            const Vector sum = hn::BitCast(floats, words.parts[channel % panel_rows / lanes]);
+            return (sum - splat(sum_origin)) * scale;
+          });
     }
     for (int64_t span = 0; has_offsets(*product_.encoding) && span < spans; ++span) {
-      const float* const offsets = self.unpacked(span).offsets;
-      for_each_vector([&](int r, int channel, float* total) PITH_INLINE_LAMBDA {
-        const Vector input = splat(inputs[r * spans + span].total);
-        store(multiply_add(input, load(offsets + channel), load(total)), total);
-      });
+      add(span, &InputSpan::total, self.unpacked(span).offsets,
+          [](int, int, Vector total) PITH_INLINE_LAMBDA { return total; });
     }
     for (int64_t r = 0; r < smaller(int8_rows, product_.rows - row); ++r) {
       store_sums(product_, row + r, first_panel * panel_rows, width, totals[r]);
