@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "optimizer/ir/builder.h"
+#include "optimizer/ir/quantization.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/passes/families.h"
 #include "optimizer/rules/products.h"
@@ -103,6 +104,10 @@ uint64_t hash_of_all(const Constant& constant) {
   return hash;
 }
 
+bool allows_byte_inputs(const Constant& constant) {
+  return constant.quantization() != nullptr && constant.quantization()->allows_byte_inputs;
+}
+
 /// Only constants whose samples agree are read whole.
 int64_t dedupe_initializers(Module& module, Tier /*allowed*/) {
   const Values constants = module.constants();
@@ -111,7 +116,8 @@ int64_t dedupe_initializers(Module& module, Tier /*allowed*/) {
   int64_t merged = 0;
   for (Value* value : constants) {
     const Constant& constant = *value->constant();
-    const uint64_t sample = constant.hash();
+    // Equal weights stay apart unless their products may round alike. A file stores them once.
+    const uint64_t sample = constant.hash() + (allows_byte_inputs(constant) ? 1 : 0);
     Value* first = first_by_sample.emplace(sample, value).first->second;
     if (first != value && *first->constant() != constant) {
       first = first_by_contents.emplace(sample ^ hash_of_all(constant), value).first->second;

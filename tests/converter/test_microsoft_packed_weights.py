@@ -57,6 +57,22 @@ def test_inputs_stay_floats_unless_all_allow_bytes(level: int, flags: list[str])
     assert operators(model, flags) == {"dense": 1}
 
 
+@pytest.mark.parametrize("levels", [(0, 4), (4, 0)])
+def test_products_of_the_same_weights_keep_their_own_levels(levels: tuple[int, int]) -> None:
+    weights = random_bytes(512, 8, 16), floats(512, 8) / 16
+    sizes = {"N": 512, "K": 256, "block_size": 32, "accuracy_level": levels[0]}
+    model, inputs = single("com.microsoft.MatMulNBits", fed(2, 256), *weights, **sizes)
+    (first,) = model.graph.node
+    sizes["accuracy_level"] = levels[1]
+    second = onnx.helper.make_node(first.op_type, first.input, ["z"], domain=first.domain, **sizes)
+    model.graph.node.append(second)
+    model.graph.output.add(name="z")
+    assert operators(model) == {"dense": 1, "blockwise_dense": 1}
+    check(model, inputs, atol=1e-4)
+    with converted(model) as path:
+        assert path.stat().st_size < 512 * 256
+
+
 def test_weights_that_are_inputs_with_real_zero_points_and_scattered_blocks() -> None:
     operands = fed(2, 48), Fed(random_bytes(6, 3, 8)), Fed(floats(6, 3) / 16)
     sizes = SIZES | {"K": 48}
