@@ -8,8 +8,12 @@
 
 namespace pith {
 
-/// Imports the default domain's operator `name` on these operands. It is given the node's
-/// attributes, except for `own` ones, which the caller reads.
+/// Runs another operator's importer on these operands. It is given the node's attributes, except
+/// for `own` ones, which the caller reads.
+Values import_through(NodeImport& node, void (*import)(NodeImport&), const Values& operands,
+                      std::initializer_list<std::string_view> own, int64_t opset = 1);
+
+/// Does the same with the importer of the default domain's operator `name`.
 Values import_inner(NodeImport& node, std::string_view name, const Values& operands,
                     std::initializer_list<std::string_view> own = {}, int64_t opset = 19);
 

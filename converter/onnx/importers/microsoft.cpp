@@ -265,6 +265,9 @@ void embed_and_normalize(NodeImport& node, const Embeddings& embeddings) {
 std::vector<Importer> microsoft_importers() {
   constexpr std::string_view search =
       "a whole search is the app's work. Convert the decoder that it wraps, and loop over that";
+  constexpr std::string_view served =
+      "onnxruntime-genai writes it for a server's GPU. Export the model for the CPU, without "
+      "use_paged_attention or linear_attn_op";
   constexpr std::string_view blocked = "com.microsoft.nchwc";
   constexpr std::string_view tuned =
       "ONNX Runtime laid it out for one processor. Convert the model as it was before, or as saved "
@@ -282,12 +285,14 @@ std::vector<Importer> microsoft_importers() {
       {domain::microsoft, "FusedGemm", 1, import_fused_gemm},
       {domain::microsoft, "FusedMatMul", 1, import_fused_matmul},
       {domain::microsoft, "GatedAdd", 1, import_gated_add},
+      {domain::microsoft, "GatedDeltaNet", 1, nullptr, served},
       {domain::microsoft, "GatherND", 1, import_adopted<11>},
       {domain::microsoft, "Gelu", 1, import_widened<gelu<Activation::gelu>>},
       {domain::microsoft, "GreedySearch", 1, nullptr, search},
       {domain::microsoft, "GridSample", 1, import_adopted<16>},
       {domain::microsoft, "NhwcConv", 1, import_nhwc_conv},
       {domain::microsoft, "Pad", 1, import_pad},
+      {domain::microsoft, "PagedAttention", 1, nullptr, served},
       {domain::microsoft, "QuickGelu", 1, import_widened<quick_gelu>},
       {domain::microsoft, "Range", 1, import_range},
       {domain::microsoft, "Sampling", 1, nullptr, search},
@@ -298,6 +303,7 @@ std::vector<Importer> microsoft_importers() {
       {domain::microsoft, "Trilu", 1, import_adopted<14>},
       {domain::microsoft, "UnfoldTensor", 1, import_unfold_tensor},
       {domain::microsoft, "Unique", 1, import_unique},
+      {domain::microsoft, "VarlenCausalConvWithState", 1, nullptr, served},
       {domain::microsoft, "WhisperBeamSearch", 1, nullptr, search},
       {blocked, "AveragePool", 1, nullptr, tuned},
       {blocked, "Conv", 1, nullptr, tuned},

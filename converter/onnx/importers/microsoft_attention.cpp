@@ -187,6 +187,7 @@ std::vector<Importer> microsoft_attention_importers() {
       {domain::microsoft, "MRotaryEmbedding", 1, import_multimodal_rotary_embedding},
       {domain::microsoft, "MultiHeadAttention", 1, import_multi_head_attention},
       {domain::microsoft, "RotaryEmbedding", 1, import_microsoft_rotary_embedding},
+      {domain::microsoft, "SparseAttention", 1, import_sparse_attention},
   };
 }
 

@@ -37,5 +37,6 @@ struct AttentionTerms : Scoring {
 };
 
 void import_group_query_attention(NodeImport& node);
+void import_sparse_attention(NodeImport& node);
 
 }  // namespace pith

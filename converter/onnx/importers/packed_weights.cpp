@@ -4,6 +4,7 @@
 #include <array>
 
 #include "converter/onnx/importers/microsoft.h"
+#include "converter/onnx/importers/packed_integers.h"
 #include "optimizer/ir/quantization.h"
 
 namespace pith {
@@ -18,56 +19,6 @@ ElementType read_packed_type(NodeImport& node) {
     node.unsupported("weights of {} bits are not supported. Quantize to 2, 4 or 8", bits);
   }
   return bits == 2 ? u2 : bits == 4 ? u4 : u8;
-}
-
-int64_t parts_of(int64_t size, int64_t part) { return (size + part - 1) / part; }
-
-/// Reads an operand that must have this many elements, as one of this shape.
-Constant shaped_input(NodeImport& node, size_t index, std::string_view role, const Shape& shape) {
-  const Constant& constant = node.constant_input(index, role);
-  if (constant.count() != element_count(shape)) {
-    node.invalid("{} should have the shape {}, not {}", role, to_string(shape),
-                 to_string(constant.shape()));
-  }
-  return constant.reshaped(shape);
-}
-
-/// Unpacks the first `width` integers of each line of the last axis. Bytes fill from the low end.
-/// `order`, if given, says which of them each column takes.
-Constant unpacked(const Constant& bytes, ElementType element, int64_t width,
-                  const std::vector<int64_t>& order = {}) {
-  if (bytes.element() != u8) throw TypeError("packed integers must be given as bytes");
-  Shape shape = bytes.shape();
-  const int64_t line_bytes = std::exchange(shape.back(), width);
-  const int bits = info(element).bits;
-  return Constant::derived(element, shape, [=](int64_t first, int64_t count, void* destination) {
-    const auto* line = static_cast<const uint8_t*>(bytes.data()) + first / width * line_bytes;
-    int64_t column = first % width;
-    for (uint8_t& integer : std::span(static_cast<uint8_t*>(destination), count)) {
-      const int64_t bit = (order.empty() ? column : order[column]) * bits;
-      integer = line[bit >> 3] >> (bit & 7) & ((1 << bits) - 1);
-      if (++column == width) {
-        column = 0;
-        line += line_bytes;
-      }
-    }
-  });
-}
-
-/// Reads the packed zero points at `index`, or else gives the middle of the integers' range.
-Constant packed_zero_points(NodeImport& node, size_t index, ElementType element, Shape shape) {
-  const int bits = info(element).bits;
-  if (node.optional_input(index) == nullptr) {
-    return Constant::derived(element, shape, [bits](int64_t, int64_t count, void* destination) {
-      std::fill_n(static_cast<uint8_t*>(destination), count, 1 << (bits - 1));
-    });
-  }
-  const int64_t width = std::exchange(shape.back(), parts_of(shape.back() * bits, 8));
-  return unpacked(shaped_input(node, index, "the zero points", shape), element, width);
-}
-
-Constant float_input(NodeImport& node, size_t index, std::string_view role, const Shape& shape) {
-  return shaped_input(node, index, role, shape).as_floats();
 }
 
 /// Returns the columns in the order of their blocks if g_idx scatters those, and else nothing.

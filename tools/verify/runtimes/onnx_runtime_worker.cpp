@@ -3,12 +3,14 @@
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <future>
 #include <iostream>
 
 #include "converter/system/system.h"
 #include "tools/verify/runtimes/onnx_runtime.h"
+#include "tools/verify/runtimes/shared_caches.h"
 
 namespace pith::verify {
 namespace {
@@ -20,6 +22,8 @@ constexpr uint32_t api_version = 17;
 /// Returns the library's version.
 std::string load_library() {
   system::default_environment("ORT_DISABLE_TELEMETRY", "1");
+  // Otherwise a QMoE with blocks of 8 bits rounds its inputs to bytes, whatever its accuracy_level.
+  system::default_environment("ORT_QMOE_CPU_QNBIT_GEMM", "0");
   const char* const chosen = std::getenv("PITH_ONNXRUNTIME");
   const std::filesystem::path own = system::own_program().parent_path().parent_path() / "lib" /
                                     "pith" / system::onnx_runtime_library;
@@ -76,6 +80,15 @@ Ort::Value value_of(const PortValue& given, const Labels* labels) {
 
 Shape shape_of(const Ort::Value& value) {
   return Shape(value.GetTensorTypeAndShapeInfo().GetShape());
+}
+
+/// Returns a tensor with the same memory, which must outlast it.
+Ort::Value alias_of(Ort::Value& tensor) {
+  const Shape shape = shape_of(tensor);
+  const ONNXTensorElementDataType element = tensor.GetTensorTypeAndShapeInfo().GetElementType();
+  const size_t bytes = element_count(shape) * size_of(*element_type_numbered(element));
+  return Ort::Value::CreateTensor(tensor.GetTensorMemoryInfo(), tensor.GetTensorMutableRawData(),
+                                  bytes, shape.data(), shape.size(), element);
 }
 
 Constant tensor_of(Ort::Value value) {
@@ -139,6 +152,7 @@ class Worker {
   explicit Worker(const Submodel& model)
       : signature_(model.signature()),
         labels_(model.labels()),
+        caches_(shared_caches(model)),
         session_(environment_.DisableTelemetryEvents(), model.source().c_str(), plain_options()) {}
 
   void serve(const std::filesystem::path& folder) {
@@ -156,10 +170,17 @@ class Worker {
     }
     const Names distinct(signature_.outputs.begin(), signature_.outputs.end());
     std::vector<const char*> names;
-    for (const std::string& name : distinct) names.push_back(name.c_str());
-    std::vector<Ort::Value> outputs =
-        session_.Run(Ort::RunOptions(), input_names.data(), inputs.data(), inputs.size(),
-                     names.data(), names.size());
+    std::vector<Ort::Value> outputs;
+    for (const std::string& name : distinct) {
+      names.push_back(name.c_str());
+      outputs.emplace_back(nullptr);
+      const auto cache = std::ranges::find(caches_, name, &SharedCache::present);
+      for (size_t i = 0; cache != caches_.end() && i < inputs.size(); ++i) {
+        if (input_names[i] == cache->past) outputs.back() = alias_of(inputs[i]);
+      }
+    }
+    session_.Run(Ort::RunOptions(), input_names.data(), inputs.data(), inputs.size(), names.data(),
+                 outputs.data(), names.size());
 
     NamedValues all;
     for (size_t i = 0; i < names.size(); ++i) {
@@ -171,6 +192,7 @@ class Worker {
 
   Submodel::Signature signature_;
   PortLabels labels_;
+  std::vector<SharedCache> caches_;
   Ort::Env environment_{ORT_LOGGING_LEVEL_FATAL, "pith"};
   Ort::Session session_;
 };

@@ -1,6 +1,6 @@
 #include "tools/verify/source/reference.h"
 
-#include "tools/verify/runtimes/onnx_runtime.h"
+#include "tools/verify/runtimes/shared_caches.h"
 
 namespace pith::verify {
 
@@ -32,7 +32,7 @@ std::unique_ptr<Runner> Reference::runner_of(const Submodel& part) {
     return unoptimized_runner(*imported.module);
   }
   try {
-    auto runner = std::make_unique<OnnxRuntimeRunner>(part);
+    auto runner = onnx_runtime_runner(part);
     name_ = runner->name();
     return runner;
   } catch (const Error& error) {
