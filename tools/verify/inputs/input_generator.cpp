@@ -148,6 +148,9 @@ std::map<size_t, Shape> InputGenerator::choose_shapes(const Style& style, const 
   for (const Value* input : module_.body().arguments()) {
     if (const Shape* shape = given_shape(*input)) sizes.learn(input->type, *shape);
   }
+  for (const auto& [index, first] : first_shapes_) {
+    sizes.learn_entry(module_.body().argument(index).type, first);
+  }
   // Masks and positions follow from how much the first cache holds.
   for (const auto& [index, first] : first_shapes_) {
     const Value& input = module_.body().argument(index);

@@ -29,6 +29,14 @@ void SizeChoice::learn_cache(Size axis, int64_t length) {
   past_ = past_.value_or(length);
 }
 
+void SizeChoice::learn_entry(const Type& cache, std::span<const Size> first_shape) {
+  const size_t growing = std::ranges::find(first_shape, Size(0)) - first_shape.begin();
+  for (size_t axis = growing + 1; axis < first_shape.size(); ++axis) {
+    const int64_t size = first_shape[axis].constant().value_or(0);
+    if (size > 0) names_.emplace(name_of(cache.size(axis)), size);
+  }
+}
+
 Shape SizeChoice::shape_for(const Type& type) {
   Shape shape;
   if (!type.ranked()) {

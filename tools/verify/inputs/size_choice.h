@@ -18,6 +18,8 @@ class SizeChoice {
   void learn(const Type& type, const Shape& shape);
   /// Takes the axis along which a cache grows.
   void learn_cache(Size axis, int64_t length);
+  /// Takes the sizes that a cache's first shape settles beyond that axis, such as a head's width.
+  void learn_entry(const Type& cache, std::span<const Size> first_shape);
   Shape shape_for(const Type& type);
 
   /// Returns 1 for a size that does not follow from those which were chosen.
