@@ -96,6 +96,10 @@ COMMANDS: dict[str, Callable[..., None]] = {
         "Holds a folder of models to their recorded outputs. Needs a build.",
         "development.check_models",
     ),
+    "check-exports": module(
+        "Exports tiny language models with today's exporters, and checks each. Needs a build.",
+        "development.exports",
+    ),
     "differential": differential,
     "zoo": module("Fetches and exports the benchmark's models.", "benchmark.zoo"),
     "benchmark": module(
