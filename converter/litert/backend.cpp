@@ -34,6 +34,9 @@ void check_precision(Precision precision) {
 
 void check(const ConvertOptions& options) {
   if (!options.states.empty()) throw Error(ErrorKind::usage, "--state is only for a .pith file");
+  if (options.steps.tokens_only || options.steps.piece) {
+    throw Error(ErrorKind::usage, "--tokens-only and --piece are only for a .pith file");
+  }
   if (!options.import.ranges.empty() || !options.import.axis_ranges.empty()) {
     throw Error(ErrorKind::usage, "a .tflite file cannot hold a size to a range");
   }

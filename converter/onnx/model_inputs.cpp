@@ -155,6 +155,19 @@ Value& add_image_input(Module& module, Module::Input input, const Type& wanted,
   return builder.transpose(builder.cast(*x, wanted.element), inverse(order));
 }
 
+/// Gives the input's axis the size of the first that it must equal.
+void share_size(const std::string& name, Type& type, const Module& module,
+                const ImportOptions& options) {
+  const auto own = options.equal_axes.find(name);
+  if (own == options.equal_axes.end()) return;
+  for (const Value* earlier : module.body().arguments()) {
+    const auto other = options.equal_axes.find(module.inputs[earlier->index()].name);
+    if (other == options.equal_axes.end()) continue;
+    (*type.shape)[own->second] = earlier->type.size(other->second);
+    return;
+  }
+}
+
 Value& import_input(ModelImport& model, Module& module, const onnx::ValueInfoProto& input,
                     std::optional<Constant> fallback) {
   const ImportOptions& options = model.options;
@@ -164,7 +177,10 @@ Value& import_input(ModelImport& model, Module& module, const onnx::ValueInfoPro
       fallback ? Type::tensor(fallback->element(), fallback->shape()) : Type();
   const Type declared =
       fallback && !input.has_type() ? fallback_type : declared_type(input.type(), module.sizes());
-  const Type type = overridden_type(name, declared, options, module.sizes());
+  Type type = overridden_type(name, declared, options, module.sizes());
+  if (const auto maker = options.made.find(name); maker != options.made.end()) {
+    return maker->second(module, type);
+  }
   if (const auto given = options.values.find(name); given != options.values.end()) {
     return module.constant(value_override(name, type, given->second));
   }
@@ -180,6 +196,7 @@ Value& import_input(ModelImport& model, Module& module, const onnx::ValueInfoPro
     fallback.reset();
   }
   Module::Input port = {name, std::move(fallback), ranges_of(name, type, options)};
+  share_size(name, type, module, options);
   const auto image = options.images.find(name);
   if (image == options.images.end()) return module.add_input(std::move(port), type);
   return add_image_input(module, std::move(port), type, image->second);
@@ -224,7 +241,9 @@ Inputs true_inputs(const onnx::ModelProto& model) {
 
 void define_inputs(ModelImport& model, Module& module, ConverterScope& scope) {
   const onnx::GraphProto& graph = model.file.proto().graph();
-  const Inputs inputs = true_inputs(model.file.proto());
+  Inputs inputs = true_inputs(model.file.proto());
+  std::ranges::stable_partition(
+      inputs, [&](const auto* input) { return !model.options.made.contains(input->name()); });
   if (const auto frozen = graph.input_size() - std::ssize(inputs); frozen > 0) {
     model.diagnostics.warn(
         "IR version 3",

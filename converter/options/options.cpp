@@ -77,6 +77,13 @@ std::span<const Option> table() {
       {"state", "OUTPUT=INPUT", syntax::states, FIELD(states),
        "Carries an output, such as a KV cache, into the next run. `*` is any text; `auto` takes "
        "the likely pairs."},
+      {"tokens-only", "", syntax::on_or_off, FIELD(steps.tokens_only),
+       "Has a decoder make its mask, positions and branch flag from its --state."},
+      {"last-position", "", syntax::on_or_off, FIELD(steps.last_position),
+       "Computes the logits, and other outputs for each token, only for the last."},
+      {"piece", "N", syntax::count, FIELD(steps.piece),
+       "With those two, a prompt goes through in pieces of N tokens, or with 0 whole. Default: "
+       "256."},
       {"fold-result-mib", "N", syntax::mebibytes, FIELD(import.fold_budget.result_growth),
        "How far constant folding may grow one result. Default: 16."},
       {"fold-total-mib", "N", syntax::mebibytes, FIELD(import.fold_budget.total_growth),

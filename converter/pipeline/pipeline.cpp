@@ -2,6 +2,11 @@
 
 #include "converter/halves/narrow.h"
 #include "converter/ports/integer_ports.h"
+#include "converter/steps/causal_masks.h"
+#include "converter/steps/demands.h"
+#include "converter/steps/last_position.h"
+#include "converter/steps/made_inputs.h"
+#include "converter/steps/pieces.h"
 #include "converter/weights/compress.h"
 #include "optimizer/ir/verifier.h"
 
@@ -49,19 +54,31 @@ HalfScope prepare_for_calibrated(Module& imported, const HalfOptions& halves) {
   return {};
 }
 
+Imported import_with_states(const std::filesystem::path& source, const ImportOptions& import,
+                            const StateOptions& states) {
+  Imported imported = import_onnx(source, import);
+  if (imported.module != nullptr) pair_states(*imported.module, states);
+  return imported;
+}
+
 }  // namespace
 
 Imported import_source(const std::filesystem::path& source, const ConvertOptions& options) {
   ImportOptions import = options.import;
   if (options.optimize.math == Math::exact) import.fold_budget.approximate = false;
-  Imported imported = import_onnx(source, import);
+  Imported imported = import_with_states(source, import, options.states);
+  if (imported.module != nullptr && options.steps.tokens_only) {
+    // Only the graph tells which inputs are to go, and importers need to know what replaces them.
+    make_inputs(require_decoder(*imported.module), import);
+    imported = import_with_states(source, import, options.states);
+  }
   if (imported.module == nullptr) return imported;
+  add_cache_demands(*imported.module, options.steps.tokens_only);
   // Calibration rounds the weights of every product, however few they are.
   const Narrowing least = options.integers.is_calibrated ? Narrowing::to_integers : Narrowing::none;
   imported.module->narrowing = [least, weights = options.weights](const Shape& shape) {
     return std::max(weights.narrowing(shape), least);
   };
-  pair_states(*imported.module, options.states);
   show(options.optimize, "import", *imported.module);
   return imported;
 }
@@ -78,6 +95,7 @@ void optimize_for(Conversion& conversion, const Backend& backend) {
                               ? prepare_for_calibrated(conversion.module, conversion.halves)
                               : prepare_for_halves(conversion.module, conversion.halves);
   conversion.rule_hits = optimize(conversion.module, conversion.options.optimize);
+  if (conversion.options.steps.tokens_only) replace_causal_masks(conversion.module);
 }
 
 Gathers narrow_activations(Conversion& conversion) {
@@ -105,10 +123,18 @@ CalibratedLayers choose_calibrated(Conversion& conversion) {
 
 void compile(Conversion& conversion, const Backend& backend) {
   Module& module = conversion.module;
+  const StepOptions& steps = conversion.options.steps;
+  const auto scores =
+      steps.last_position ? std::optional(require_token_outputs(module)) : std::nullopt;
   optimize_for(conversion, backend);
+  const std::optional<Pieces> pieces =
+      plan_pieces(module, steps, scores, conversion.source.warnings);
   round_numbers(conversion);
+  // It comes this late so that calibration, and the plans that it saves, see every position.
+  if (scores) keep_last_position(module, *scores);
   if (conversion.options.ports) quantize_ports(module, *conversion.options.ports);
   backend.lower(conversion);
+  if (pieces) run_in_pieces(module, *pieces);
   show(conversion.options.optimize, "close", module);
   verify(module);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <map>
 #include <stdexcept>
 
 #include "converter/pith/weights.h"
@@ -35,6 +36,22 @@ std::string label_of(std::string_view origin) {
   return std::string(origin.substr(0, character_at(kept)))
       .append(gap)
       .append(origin.substr(character_at(origin.size() - kept)));
+}
+
+/// Pairs each axis of a state with the first that has the same symbol.
+std::vector<format::EqualAxes> shared_axes(const Module& module) {
+  std::vector<format::EqualAxes> pairs;
+  std::map<const SizeExpression*, std::pair<uint32_t, uint32_t>> first_axes;
+  for (const Module::State& state : module.states) {
+    const Type type = input_type(module, state.input);
+    for (uint32_t axis = 0; axis < type.rank(); ++axis) {
+      if (type.size(axis).is_constant()) continue;
+      const auto [first, is_new] =
+          first_axes.try_emplace(type.size(axis).expression(), state.input, axis);
+      if (!is_new) pairs.emplace_back(first->second.first, first->second.second, state.input, axis);
+    }
+  }
+  return pairs;
 }
 
 /// Builds the FlatBuffer. Each part is made in a statement of its own, because the order in which
@@ -72,14 +89,14 @@ class GraphWriter {
     const auto constraints = list(needs.size(), [&](size_t i) { return constraint(needs[i]); });
     const auto states =
         list(module_.states.size(), [&](size_t i) { return state(module_.states[i]); });
-    const auto no_equal_axes = builder_.CreateVectorOfStructs(std::vector<format::EqualAxes>());
+    const auto equal_axes = builder_.CreateVectorOfStructs(shared_axes(module_));
     const auto version = builder_.CreateString(PITH_VERSION);
     const auto options = builder_.CreateString(file.options);
     const format::Header blank;
     format::FinishModelBuffer(
         builder_,
         format::CreateModel(builder_, &blank, version, options, metadata, operators, inputs,
-                            outputs, no_equal_axes, constants, subgraphs, constraints, states,
+                            outputs, equal_axes, constants, subgraphs, constraints, states,
                             static_cast<uint8_t>(module_.math), module_.allows_infinity));
     fill_header();
     return std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));

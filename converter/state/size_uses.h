@@ -8,17 +8,9 @@
 #include <vector>
 
 #include "optimizer/ir/graph.h"
-#include "runtime_stub/base/function_ref.h"
+#include "optimizer/ir/size_substitution.h"
 
 namespace pith {
-
-/// The key that stands for a symbolic size in sets and maps.
-using SizeKey = const SizeExpression*;
-
-std::set<SizeKey> symbols_in(Size size);
-
-/// Puts what `value_of` returns in the place of each symbol.
-Size substitute(Size size, FunctionRef<Size(Size symbol)> value_of);
 
 struct SizeUses {
   /// Why two sizes go together. An earlier one binds more tightly.

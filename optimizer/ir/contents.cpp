@@ -70,8 +70,56 @@ Contents of_movement(const Operation& operation) {
   return result;
 }
 
-/// Sizes that come from shapes are taken not to overflow 32 or 64 bits; others are not followed.
-std::optional<Size> of_element(Op op, std::span<const Size> operands, ElementType result) {
+bool fits(Size size, ElementType element) {
+  if (size.is_invalid()) return false;
+  // Beyond this, a number that meets a symbol is no size but a sentinel, and the sum might wrap.
+  const int64_t bound = element == ElementType::i32 ? INT32_MAX / 2 : INT64_MAX / 2;
+  if (size.is_constant()) return element != ElementType::i32 || size == int32_t(size.value());
+  return !less(bound, size).holds() && !less(size, -bound).holds();
+}
+
+Contents of_elementwise(const Operation& operation, const Type& result) {
+  const auto count = static_cast<size_t>(result.count().value());
+  std::vector<std::vector<Size>> columns;
+  for (const Value* operand : operation.operands) {
+    Contents contents = contents_of(*operand);
+    if (!contents || (contents->size() != count && contents->size() != 1)) return std::nullopt;
+    contents->resize(count, count > 0 ? contents->front() : Size());
+    columns.push_back(std::move(*contents));
+  }
+  std::vector<Size> elements;
+  for (size_t index = 0; index < count; ++index) {
+    Sizes operands;
+    for (const auto& column : columns) operands.push_back(column[index]);
+    const std::optional<Size> size = apply_to_contents(operation.op, operands, result.element);
+    elements.push_back(size && fits(*size, result.element) ? *size : operation.sizes.datum());
+  }
+  return elements;
+}
+
+Contents of_product(const Operation& operation, const Type& result) {
+  const Contents factors = contents_of(*operation.operands[0]);
+  if (!factors || result.count() != 1 || std::ranges::any_of(*factors, involves_data)) return {};
+  const Size total = product(*factors);
+  return fits(total, result.element) ? Contents({total}) : std::nullopt;
+}
+
+Contents followed(const Operation& operation, const Type& result) {
+  if (operation.op == Op::shape) return of_shape(operation);
+  if (operation.op == Op::sizes) return of_size_program(operation);
+  if (operation.op == Op::reduce_prod) return of_product(operation, result);
+  if (has(operation.op, trait::elementwise)) return of_elementwise(operation, result);
+  if (!has(operation.op, trait::moves) || has(operation.op, trait::dynamic) ||
+      operation.operands[0]->element() != result.element) {
+    return std::nullopt;
+  }
+  return has(operation.op, trait::view) ? contents_of(*operation.operands[0])
+                                        : of_movement(operation);
+}
+
+}  // namespace
+
+std::optional<Size> apply_to_contents(Op op, std::span<const Size> operands, ElementType result) {
   if (std::ranges::any_of(operands, involves_data)) return std::nullopt;
   const bool logical = result == ElementType::boolean;
   const Size a = operands[0];
@@ -101,55 +149,6 @@ std::optional<Size> of_element(Op op, std::span<const Size> operands, ElementTyp
     default: return std::nullopt;
   }
 }
-
-bool fits(Size size, ElementType element) {
-  if (size.is_invalid()) return false;
-  // Beyond this, a number that meets a symbol is no size but a sentinel, and the sum might wrap.
-  const int64_t bound = element == ElementType::i32 ? INT32_MAX / 2 : INT64_MAX / 2;
-  if (size.is_constant()) return element != ElementType::i32 || size == int32_t(size.value());
-  return !less(bound, size).holds() && !less(size, -bound).holds();
-}
-
-Contents of_elementwise(const Operation& operation, const Type& result) {
-  const auto count = static_cast<size_t>(result.count().value());
-  std::vector<std::vector<Size>> columns;
-  for (const Value* operand : operation.operands) {
-    Contents contents = contents_of(*operand);
-    if (!contents || (contents->size() != count && contents->size() != 1)) return std::nullopt;
-    contents->resize(count, count > 0 ? contents->front() : Size());
-    columns.push_back(std::move(*contents));
-  }
-  std::vector<Size> elements;
-  for (size_t index = 0; index < count; ++index) {
-    Sizes operands;
-    for (const auto& column : columns) operands.push_back(column[index]);
-    const std::optional<Size> size = of_element(operation.op, operands, result.element);
-    elements.push_back(size && fits(*size, result.element) ? *size : operation.sizes.datum());
-  }
-  return elements;
-}
-
-Contents of_product(const Operation& operation, const Type& result) {
-  const Contents factors = contents_of(*operation.operands[0]);
-  if (!factors || result.count() != 1 || std::ranges::any_of(*factors, involves_data)) return {};
-  const Size total = product(*factors);
-  return fits(total, result.element) ? Contents({total}) : std::nullopt;
-}
-
-Contents followed(const Operation& operation, const Type& result) {
-  if (operation.op == Op::shape) return of_shape(operation);
-  if (operation.op == Op::sizes) return of_size_program(operation);
-  if (operation.op == Op::reduce_prod) return of_product(operation, result);
-  if (has(operation.op, trait::elementwise)) return of_elementwise(operation, result);
-  if (!has(operation.op, trait::moves) || has(operation.op, trait::dynamic) ||
-      operation.operands[0]->element() != result.element) {
-    return std::nullopt;
-  }
-  return has(operation.op, trait::view) ? contents_of(*operation.operands[0])
-                                        : of_movement(operation);
-}
-
-}  // namespace
 
 bool can_have_contents(const Type& type) {
   using enum ElementType;

@@ -1,6 +1,7 @@
 #include "optimizer/ir/interface.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <unordered_map>
 
@@ -65,15 +66,21 @@ std::vector<ShapeConstraint> find_constraints(const Module& module) {
   const InputPrograms programs(module);
   std::vector<ShapeConstraint> constraints;
   std::set<std::vector<int64_t>> seen;
+  const auto add = [&](std::span<const Size> ways, std::string_view origin) {
+    // Arithmetic on data might wrap, which a program's does not.
+    if (std::ranges::any_of(ways, involves_data) || std::ranges::count(ways, Size(1)) > 0) return;
+    const auto program = programs.compile(ways);
+    if (program && seen.insert(*program).second) {
+      constraints.push_back({*program, std::string(origin)});
+    }
+  };
+  for (const Module::Demand& demand : module.demands) {
+    add(std::array{demand.condition.truth()}, demand.origin);
+    if (constraints.size() == most_constraints) return constraints;
+  }
   for (const Node* node : module.body().nodes()) {
     for (const Alternatives& ways : open_requirements(*node)) {
-      // Arithmetic on data might wrap, which a program's does not.
-      if (std::ranges::any_of(ways, involves_data) || std::ranges::count(ways, Size(1)) > 0)
-        continue;
-      const auto program = programs.compile(ways);
-      if (!program || !seen.insert(*program).second) continue;
-      constraints.push_back(
-          {*program, std::string(node->origins.empty() ? name_of(node->op()) : node->origins[0])});
+      add(ways, node->origins.empty() ? name_of(node->op()) : node->origins[0]);
       if (constraints.size() == most_constraints) return constraints;
     }
   }

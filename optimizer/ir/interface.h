@@ -25,7 +25,7 @@ struct ShapeConstraint {
   std::string origin;
 };
 
-/// Returns what the nodes that run every time need of the inputs' sizes.
+/// Returns the module's own demands, and then those of the nodes that run every time.
 std::vector<ShapeConstraint> find_constraints(const Module& module);
 
 }  // namespace pith

@@ -201,6 +201,8 @@ Status Forecaster::run_dynamic(NodeId id) {
   ++forecast_->steps;
   if (node.op == Op::custom) return give_up(node);
   PITH_TRY(executor_.infer(id));
+  if (node.op == Op::reserve) return count_room(node);
+  if (node.op == Op::append && fills_room(node)) return {};
   if (node.op != Op::append) assume_largest(node);
   const std::optional<uint64_t> scratch = has(node.op, trait::container)
                                               ? containers_.bound_result(node.op, call)
@@ -210,6 +212,29 @@ Status Forecaster::run_dynamic(NodeId id) {
   // What is appended to may have no room left, so its result counts as a new buffer too.
   for (const ValueId result : node.results) PITH_TRY(count_buffer(executor_.slot(result)));
   return {};
+}
+
+Status Forecaster::count_room(const LoadedModel::Node& reserve) {
+  const Slot& count = executor_.slot(reserve.operands[1]);
+  if (!is_known(count)) return give_up(reserve);
+  Slot& rows = executor_.slot(reserve.results[0]);
+  const int64_t length = rows.shape[0];
+  rows.shape[0] += std::clamp<int64_t>(*count.as<const int64_t>(), 0, limits::tensor_bytes);
+  Status status = count_buffer(rows);
+  rows.shape[0] = length;
+  return status;
+}
+
+/// Here a buffer is larger than its tensor only where `count_room` has made it so.
+bool Forecaster::fills_room(const LoadedModel::Node& append) {
+  const Buffer& room = executor_.slot(schedule_.values[append.operands[0]].owner).buffer;
+  Slot& result = executor_.slot(append.results[0]);
+  if (room.size() < result.bytes() || room.size() == executor_.slot(append.operands[0]).bytes()) {
+    return false;
+  }
+  result.buffer = room;
+  result.data = nullptr;
+  return true;
 }
 
 Status Forecaster::count_buffer(Slot& slot) {

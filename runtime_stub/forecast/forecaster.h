@@ -66,6 +66,9 @@ class Forecaster final : private CountingMemory, private Interpreter {
   Status run_kernel(NodeId id);
   bool can_compute(const LoadedModel::Node& node);
   const Slot* deciding_operand(const LoadedModel::Node& node);
+  Status count_room(const LoadedModel::Node& reserve);
+  /// Gives the result its operand's buffer, if room was reserved there.
+  bool fills_room(const LoadedModel::Node& append);
   /// Gives a slot a buffer for its shape, and no data.
   Status count_buffer(Slot& slot);
   /// Notes that from here on, shapes are upper bounds.

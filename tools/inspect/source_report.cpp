@@ -6,9 +6,31 @@
 
 #include "converter/pith/backend.h"
 #include "converter/pith/constraints.h"
+#include "converter/steps/decoder.h"
+#include "converter/steps/last_position.h"
 #include "tools/inspect/sections.h"
 
 namespace pith {
+namespace {
+
+void suggest_decoder_flags(const Module& module, const StepOptions& given, SourceReport& report) {
+  const std::unique_ptr<Module> paired = with_likely_states(module);
+  const std::optional<Decoder> decoder = find_decoder(*paired);
+  if (!decoder) return;
+  auto& flags = report.decoder_flags;
+  if (module.states.empty()) flags.emplace_back("--state auto", "keeps the KV cache");
+  if (!given.tokens_only) {
+    std::vector<std::string> names;
+    for (const Implied& input : decoder->implied) names.push_back(input.name);
+    if (names.empty()) names = {"sure that the caches have one length"};
+    flags.emplace_back("--tokens-only", fmt::format("makes {}", fmt::join(names, ", ")));
+  }
+  if (!given.last_position && find_token_outputs(module)) {
+    flags.emplace_back("--last-position", "scores only the last token");
+  }
+}
+
+}  // namespace
 
 SourceReport inspect_source(const std::filesystem::path& path, ConvertOptions options) {
   SourceReport report = {path.string()};
@@ -19,6 +41,7 @@ SourceReport inspect_source(const std::filesystem::path& path, ConvertOptions op
   report.source = std::move(source);
   if (module == nullptr) return report;
   if (module->states.empty()) report.likely_states = likely_states(*module);
+  suggest_decoder_flags(*module, options.steps, report);
   Conversion conversion = {*module, options, report.source};
   compile(conversion, pith_backend);
   report.rule_hits = std::move(conversion.rule_hits);
@@ -44,6 +67,9 @@ void print_text(const SourceReport& model) {
   Table states;
   for (const auto& [output, input] : model.likely_states) states.push_back({output, "-> " + input});
   print_some("Likely state, which --state auto carries from run to run", states);
+  Table flags;
+  for (const auto& [flag, effect] : model.decoder_flags) flags.push_back({flag, effect});
+  print_section("Flags that suit this decoder", flags);
   print_counts("Operators", counts_of(source.operators));
   if (model.module != nullptr) {
     print_counts("Operators after conversion", counts_of(count_operators(*model.module)));
@@ -77,6 +103,7 @@ void to_json(Json& json, const SourceReport& model) {
   json["likely_states"] = list_of(model.likely_states, [](const auto& pair) {
     return Json{{"output", pair.first}, {"input", pair.second}};
   });
+  json["decoder_flags"] = list_of(model.decoder_flags, [](const auto& each) { return each.first; });
   if (!model.weights.empty()) json["weights"] = json_of(model.weights);
   if (!model.layers.empty()) json["layers"] = json_of(model.layers);
   if (!model.ir.empty()) json["ir"] = model.ir;

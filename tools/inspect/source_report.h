@@ -26,6 +26,8 @@ struct SourceReport {
   std::vector<LayerReport> layers;
   /// Outputs, each with the input that it probably feeds.
   std::vector<std::pair<std::string, std::string>> likely_states;
+  /// The flags that would suit a decoder, and that were not given, each with what it would do.
+  std::vector<std::pair<std::string, std::string>> decoder_flags;
   std::vector<StoredModel::Constraint> constraints;
   /// It is shown unless it is empty.
   std::string ir;

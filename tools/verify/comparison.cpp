@@ -33,7 +33,7 @@ NamedValues states_after(const Module& module, const NamedValues& feed, const Na
 
 Comparison::Comparison(const std::filesystem::path& path, const ConvertOptions& conversion,
                        ReferenceKind kind, const Budgets& budgets, const Grade* grade)
-    : source(path, conversion),
+    : source(path, conversion, SourceModel::Positions::as_in_file),
       reference(source, kind),
       standard(*source.module, budgets, grade),
       coverage(*source.module) {}

@@ -62,6 +62,7 @@ std::optional<Trial> Guesses::search(FunctionRef<NamedValues(size_t)> next,
   for (size_t candidate = 0; candidate < generator_.candidates_per_set() && !trial; ++candidate) {
     try {
       const NamedValues feed = categories_.fill(next(candidate), given, candidate == 0);
+      if (!unmet_demand(feed, *source_.module).empty()) continue;
       const Outlook outlook = screen ? screen(feed) : Outlook::promising;
       if (outlook == Outlook::hopeless) break;
       if (outlook == Outlook::unfit) continue;

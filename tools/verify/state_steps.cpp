@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "converter/steps/pieces.h"
 #include "tools/verify/inputs/input_generator.h"
 
 namespace pith::verify {
@@ -39,11 +40,34 @@ class Stepper {
     if (first_length >= 0 && session_.truncate_state(first_length).ok())
       step(*first, ", after a cut");
     session_.reset_state();
-    step({}, ", after a reset");
+    if (const std::optional<History> anew = step({}, ", after a reset")) step_in_pieces(*anew);
     return true;
   }
 
  private:
+  /// Repeats the last tokens until they fill a piece and start another.
+  void step_in_pieces(History history) {
+    constexpr int64_t longest_tried = 1024;
+    const SourceModel& source = comparison_.source;
+    const int64_t piece = source.steps.piece.value_or(Pieces::usual_length);
+    if (!source.steps.tokens_only || source.sliced.empty() || piece == 0 || piece > longest_tried) {
+      return;
+    }
+    PortValue& prompt = history.states[source.made.tokens()] =
+        history.feeds.back().at(source.made.tokens());
+    Constant& tokens = prompt.tensors.front();
+    Shape shape = tokens.shape();
+    if (shape[token_axis] == 0) return;
+    const int64_t repeats = piece / shape[token_axis] + 1;
+    Shape split = shape;
+    split.insert(token_axis, 1);
+    tokens = tokens.reshaped(split);
+    split[token_axis] = repeats;
+    shape[token_axis] *= repeats;
+    tokens = tokens.broadcast(split).reshaped(shape);
+    step(std::move(history), ", with a long prompt");
+  }
+
   /// The session must be where `history` ends, once `prepare` has run.
   std::optional<History> step(
       History history, std::string_view occasion,

@@ -11,6 +11,7 @@
 #include "converter/onnx/importers/microsoft_rotary.h"
 #include "converter/onnx/importers/operands.h"
 #include "converter/onnx/importers/packed_weights.h"
+#include "optimizer/ir/elements.h"
 
 namespace pith {
 namespace {
@@ -185,15 +186,34 @@ Formula normalized(NodeImport& node, const Formula& x, size_t weight, std::strin
   return scale ? x.apply(Op::rms_norm, {scale->cast(f32)}, attributes) : x;
 }
 
+/// Whether every row of the past surely holds a token, and every new token is added after those.
+bool extends_full_past(NodeImport& node, const AttentionTerms& attention) {
+  const std::optional<Formula> past = optional_term(node, operand::past_key);
+  if (!past || !past->type().has_rank(4) || node.flag("sliding_window_cache") ||
+      optional_term(node, operand::query_seqlens) || !attention.q.type().ranked() ||
+      !attention.k.type().ranked() || attention.k.type().size(1) != attention.q.type().size(1)) {
+    return false;
+  }
+  const Size total = past->type().size(2) + attention.q.type().size(1);
+  Elements elements(past->builder().module().sizes());
+  return elements.uniform(node.input(operand::total_sequence_length)) == total &&
+         elements.uniform(node.input(operand::seqlens_k)) == total - 1;
+}
+
 /// Where the run's tokens lie in each batch entry's sequence.
 struct Step {
-  Step(NodeImport& node, const Formula& tokens) {
+  Step(NodeImport& node, const AttentionTerms& attention)
+      : is_plain(extends_full_past(node, attention)) {
+    const Formula tokens = attention.q.size(1);
     const auto for_each_entry = [](const Formula& counts) {
       return counts.cast(i64).flattened().unsqueeze({1});
     };
     total = input_term(node, operand::total_sequence_length).cast(i64).reshape({1});
     end = for_each_entry(input_term(node, operand::seqlens_k)) + 1;
-    if (const std::optional<Formula> given = optional_term(node, operand::query_seqlens)) {
+    if (is_plain) {
+      start = input_term(node, operand::past_key).size(2).expand({attention.q.size(0), 1});
+      end = start + tokens;
+    } else if (const std::optional<Formula> given = optional_term(node, operand::query_seqlens)) {
       unpadded = for_each_entry(*given);
       start = end - *unpadded;
     } else {
@@ -203,6 +223,8 @@ struct Step {
     positions = start + tokens.iota();
   }
 
+  /// Whether the cache just grows by the new rows.
+  bool is_plain;
   /// A size that no sequence exceeds.
   Formula total = 0;
   /// These three are [batch, 1]: the first token's position, the sequence's length after the run,
@@ -214,11 +236,20 @@ struct Step {
   Formula positions = 0;
 };
 
+bool surely_equal(const Formula& a, const Formula& b) {
+  if (!same_shape(a.type(), b.type()) || !a.type().has_rank(2)) return false;
+  SizeAlgebra& sizes = a.builder().module().sizes();
+  const Index any = {sizes.dimension(), sizes.dimension()};
+  const std::optional<Element> element = Elements(sizes).at(a, any);
+  return element && element == Elements(sizes).at(b, any);
+}
+
 /// Returns the rows of the rotary tables for the queries, as [batch, tokens].
 Formula rotary_positions(NodeImport& node, const Step& step) {
   const std::optional<Formula> given = optional_term(node, operand::position_ids);
   // Padding may lie beyond the tables.
   if (!given) return step.unpadded ? minimum(step.positions, step.end - 1) : step.positions;
+  if (step.is_plain && surely_equal(*given, step.positions)) return step.positions;
   const Formula ids = given->cast(i64).flattened();
   Formula own = ids.slice(0, 0, step.positions.count()).reshape({step.positions.shape()});
   if (step.unpadded) return own;
@@ -273,6 +304,11 @@ Formula extend_cache(NodeImport& node, AttentionTerms& attention, const Step& st
       return coding.decode(added);
     }
     const Formula before = input_term(node, past);
+    if (step.is_plain) {
+      const Formula all = concat({before, added}, 2);
+      node.set_output(output, all);
+      return coding.decode(all);
+    }
     node.set_output(output, layout->rows(layout->present(), before, added));
     return coding.decode(layout->rows(layout->attended(), before, added));
   };
@@ -346,7 +382,7 @@ void import_group_query_attention(NodeImport& node) {
   attention.zero_masked_rows = true;
   attention.q = normalized(node, attention.q, operand::q_norm_weight, "q_norm_epsilon");
   attention.k = normalized(node, attention.k, operand::k_norm_weight, "k_norm_epsilon");
-  const Step step(node, attention.q.size(1));
+  const Step step(node, attention);
   rotate(node, attention, step);
 
   const Formula key_positions = extend_cache(node, attention, step);

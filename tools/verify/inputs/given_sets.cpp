@@ -8,6 +8,7 @@
 #include "converter/ports/names.h"
 #include "optimizer/ir/interface.h"
 #include "optimizer/ir/size_hints.h"
+#include "optimizer/ir/size_substitution.h"
 #include "runtime_stub/model/input_sizes.h"
 #include "tools/report/report.h"
 #include "tools/tensors/batches.h"
@@ -114,6 +115,22 @@ bool is_foreign(const PortValue& value, const InputPort& port) {
          (is_real(port.element) && !is_real(tensor.element()));
 }
 
+/// Takes out what the file makes for itself, and the recorded outputs that it would not give.
+DataSet as_file_takes(DataSet set, const SourceModel& model) {
+  for (const auto& [name, made] : model.made.for_feed(set.inputs)) {
+    const auto given = set.inputs.extract(name);
+    if (given.empty() || given.mapped().tensors.empty() ||
+        given.mapped().tensors.front().reals() == made.tensors.front().reals()) {
+      continue;
+    }
+    warn_once(fmt::format("left out '{}', which is not what --tokens-only makes{}", name,
+                          set.recorded.empty() ? "" : ", and the outputs that go with it"));
+    set.recorded.clear();
+  }
+  slice_last_position(set.recorded, model.sliced);
+  return set;
+}
+
 /// Returns a text such as "'a' and 2 more".
 std::string first_of(std::span<const fs::path> paths) {
   return fmt::format("'{}'{}", paths.front().string(),
@@ -200,6 +217,8 @@ class DataSets::Reader {
     }
     return unused;
   }
+
+  const SourceModel& model() const { return model_; }
 
   std::vector<InputPort> ports;
 
@@ -346,13 +365,14 @@ DataSet DataSets::read(size_t index) const {
   const size_t file = std::ranges::upper_bound(ends_, index) - ends_.begin();
   const std::string origin = files_[file].path.string();
   auto [given, recorded, is_exact] = reader_->read(files_[file], false);
-  if (is_exact) return {origin, as_given(given), std::move(recorded)};
+  if (is_exact)
+    return as_file_takes({origin, as_given(given), std::move(recorded)}, reader_->model());
   const Batches batches(reader_->ports, std::move(given));
   const auto batch = static_cast<int64_t>(index - (file > 0 ? ends_[file - 1] : 0));
   if (batch >= batches.count()) {
     throw Error(ErrorKind::invalid, "'{}' has changed while it was being read", origin);
   }
-  return {origin + batches.place_of(batch), batches.at(batch)};
+  return as_file_takes({origin + batches.place_of(batch), batches.at(batch)}, reader_->model());
 }
 
 DataSets read_data_sets(const fs::path& path, const SourceModel& model) {
@@ -375,11 +395,33 @@ std::string misfit(const NamedValues& inputs, const Module& module, const NamedV
                          describe(given->second), range.least, range.most, axis);
     }
   }
+  if (const std::string origin = unmet_demand(inputs, module); !origin.empty()) {
+    return fmt::format("the file refuses these sizes, because of {}", origin);
+  }
   for (const auto& [name, constant] : constants) {
     const auto given = inputs.find(name);
     if (given != inputs.end() && given->second.tensors != constant.tensors) {
       return fmt::format("'{}' is not what --set made it", name);
     }
+  }
+  return "";
+}
+
+std::string unmet_demand(const NamedValues& inputs, const Module& module) {
+  std::map<SizeKey, Size> sizes;
+  for (const Value* input : module.body().arguments()) {
+    const auto given = inputs.find(module.inputs[input->index()].name);
+    if (given == inputs.end() || !input->type.is_tensor()) continue;
+    const Shape& shape = given->second.tensors.front().shape();
+    for (size_t axis = 0; input->type.has_rank(shape.size()) && axis < shape.size(); ++axis) {
+      sizes[input->type.size(axis).expression()] = shape[axis];
+    }
+  }
+  const auto size_of = [&](Size symbol) {
+    return sizes.contains(symbol.expression()) ? sizes.at(symbol.expression()) : symbol;
+  };
+  for (const Module::Demand& demand : module.demands) {
+    if (substitute(demand.condition.truth(), size_of) == 0) return demand.origin;
   }
   return "";
 }

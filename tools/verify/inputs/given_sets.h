@@ -75,6 +75,9 @@ DataSets read_data_sets(const std::filesystem::path& path, const SourceModel& mo
 /// Returns why the model cannot take these inputs, or the empty text.
 std::string misfit(const NamedValues& inputs, const Module& module, const NamedValues& constants);
 
+/// Returns the origin of one of the module's own demands that these inputs fail, or the empty text.
+std::string unmet_demand(const NamedValues& inputs, const Module& module);
+
 /// Returns the inputs that have no default and are not among these.
 std::vector<std::string> missing_inputs(const NamedValues& inputs, const Module& module);
 

@@ -32,16 +32,23 @@ NamedValues set_inputs(const std::filesystem::path& path, const ImportOptions& o
 
 }  // namespace
 
-SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions& conversion)
+SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions& conversion,
+                         Positions positions)
     : Imported(
           import_source(path, {.import = conversion.import,
                                .optimize = {.math = conversion.optimize.math},
                                .weights = conversion.weights,
                                .integers = {.is_calibrated = conversion.integers.is_calibrated},
-                               .states = conversion.states})),
+                               .states = conversion.states,
+                               .steps = conversion.steps})),
       path(path),
-      options(conversion.import) {
+      options(conversion.import),
+      steps(conversion.steps),
+      made(path, conversion) {
   throw_if_problems(report);
+  if (steps.last_position && positions == Positions::as_in_file) {
+    sliced = slice_last_position(*module);
+  }
   if (options.values.empty()) return;
   for (const std::filesystem::path& part : parts()) {
     constants.merge(set_inputs(part, with_indices(options, report.labels)));

@@ -5,12 +5,17 @@
 
 #include "converter/convert.h"
 #include "converter/onnx/submodel.h"
+#include "tools/verify/source/decoder_ports.h"
 
 namespace pith::verify {
 
 struct SourceModel : Imported {
+  /// Calibration wants every position's outputs, even under --last-position.
+  enum class Positions : uint8_t { all, as_in_file };
+
   /// Throws an `Error` if it does not import.
-  SourceModel(const std::filesystem::path& path, const ConvertOptions& conversion);
+  SourceModel(const std::filesystem::path& path, const ConvertOptions& conversion,
+              Positions positions = Positions::all);
 
   /// Returns the files of the models that are joined, in the order in which they run.
   std::vector<std::filesystem::path> parts() const;
@@ -19,6 +24,10 @@ struct SourceModel : Imported {
   ImportOptions options;
   /// The inputs that `--set` has taken out of the interface.
   NamedValues constants;
+  StepOptions steps;
+  MadeInputs made;
+  /// The outputs that keep only their last position.
+  Names sliced;
 };
 
 /// Returns the options that still apply to a submodel whose overrides are written into it.

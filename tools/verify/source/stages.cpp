@@ -84,6 +84,7 @@ NamedValues Stages::run(NamedValues feed, Run run_stage) const {
     Constant& tensor = feed.at(name).tensors.front();
     tensor = floats_of(tensor, image->second, floats_behind(*input));
   }
+  feed.merge(source_.made.for_feed(feed));
 
   const Composition composition(ports_, main_, source_.options.wires);
   std::vector<NamedValues> answers;
@@ -107,6 +108,7 @@ NamedValues Stages::run(NamedValues feed, Run run_stage) const {
   for (const auto [stage, index] : composition.outputs) {
     outputs.insert(*answers[stage].find(ports_[stage].outputs[index]));
   }
+  slice_last_position(outputs, source_.sliced);
   return outputs;
 }
 
