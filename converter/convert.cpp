@@ -3,6 +3,7 @@
 #include "converter/pith/backend.h"
 #include "converter/pith/costs.h"
 #include "converter/system/contents.h"
+#include "converter/weights/roundings.h"
 
 namespace pith {
 
@@ -27,6 +28,13 @@ ConvertReport convert(const fs::path& source, const fs::path& output,
 
   Conversion conversion = {*module, options, report};
   compile(conversion, backend);
+  const std::optional<uint64_t> expected = options.weights.source_checksum;
+  if (expected && checksum_of(report.files) != *expected) {
+    throw Error(ErrorKind::invalid,
+                "the plan's roundings were made for another model than '{}'. Calibrate again, or "
+                "remove the plan's `roundings` line to round to the nearest",
+                source.string());
+  }
   backend.write(conversion, destination);
   destination.commit();
   return {std::move(report),

@@ -177,6 +177,12 @@ void IntegerLayers::finish_products() {
     if (form == ByteForm::dynamic && has_bytes_per_channel(*node->input(1).constant()))
       make_dynamic(*node);
   }
+  if (options_.is_mixed || scope_.is_whole) return;
+  for (const Layer& layer : names_.nodes) {
+    Node& node = *layer.node;
+    if (!node.erased() && !scope_.kept_out.contains(&node) && suits_blockwise_kernels(node))
+      make_dynamic(node);
+  }
 }
 
 }  // namespace pith

@@ -51,8 +51,27 @@ void read_header(const Words& words, Plan& plan) {
                 "the line should be like `calibrated --weights int8 --activations int8`");
   }
   plan.precision = Precision::parse(words[2]);
-  plan.integers.is_calibrated = true;
+  plan.integer_activations = plan.integers.is_calibrated = true;
   plan.integers.is_mixed = words[4] == "auto";
+}
+
+void read_flags(const Words& words, Plan& plan) {
+  plan.integer_activations = words.size() == 5 && words[3] == "--activations" && words[4] == "int8";
+  if (words[1] != "--weights" || (words.size() != 3 && !plan.integer_activations)) {
+    throw Error(ErrorKind::invalid,
+                "the line should be like `flags --weights int5`, and may add `--activations int8`");
+  }
+  plan.precision = Precision::parse(words[2]);
+}
+
+void read_roundings(const Words& words, Plan& plan) {
+  Plan::RoundingsFile file = {words[1], 0, 0};
+  if (plan.roundings || words.size() != 4 || !read_number(words[2], file.checksum) ||
+      !read_number(words[3], file.source_checksum)) {
+    throw Error(ErrorKind::invalid,
+                "a plan has one line of `roundings`, with a file's name and two checksums");
+  }
+  plan.roundings = std::move(file);
 }
 
 /// Their products with one another must stay within float32.
@@ -112,6 +131,8 @@ void read_line(const Words& words, Plan& plan) {
   const std::string& kind = words[0];
   if (words.size() > 2 && kind == "node") return read_node(words, plan);
   if (words.size() > 2 && kind == "calibrated") return read_header(words, plan);
+  if (words.size() > 2 && kind == "flags") return read_flags(words, plan);
+  if (words.size() > 2 && kind == "roundings") return read_roundings(words, plan);
   if (words.size() > 3 && (kind == "range" || lists.contains(kind))) {
     return read_measurement(words, plan.integers);
   }
@@ -190,6 +211,15 @@ Plan Plan::read(const std::filesystem::path& path) {
 std::string Plan::text(std::span<const LayerReport> layers,
                        std::span<const ProductReport> products) const {
   std::string text;
+  if (roundings) {
+    text += "# This file has the integers that the samples chose, and belongs beside the plan.\n";
+    text += fmt::format("roundings {} {} {}\n", roundings->name, roundings->checksum,
+                        roundings->source_checksum);
+  }
+  if (!integers.is_calibrated && (precision != precisions::f32 || integer_activations)) {
+    text += fmt::format("flags --weights {}{}\n", to_string(precision),
+                        integer_activations ? " --activations int8" : "");
+  }
   if (!weights.empty()) text += "# Each weight tensor's precision, for `pith convert --plan`.\n";
   for (const auto& [name, precision] : weights)
     text += fmt::format("{} {}\n", name, to_string(precision));

@@ -10,6 +10,7 @@
 #include "converter/options/options.h"
 #include "converter/options/plan.h"
 #include "converter/ports/names.h"
+#include "converter/weights/roundings.h"
 #include "optimizer/errors/suggestions.h"
 #include "optimizer/ir/spelling.h"
 
@@ -345,17 +346,23 @@ inline const Syntax<std::map<std::string, int>> exponents = {
 inline const Syntax<ConvertOptions> plan = {
     [](const Given& given, ConvertOptions& options) {
       if (given.values.back().empty()) return;
-      Plan plan = Plan::read(given.folder / given.values.back());
+      const std::filesystem::path path = given.folder / given.values.back();
+      Plan plan = Plan::read(path);
+      if (const auto& file = plan.roundings) {
+        options.weights.roundings = std::make_shared<const Roundings>(
+            Roundings::read(path.parent_path() / file->name, file->checksum));
+        options.weights.source_checksum = file->source_checksum;
+      }
       options.weights.named = std::move(plan.weights);
       options.halves.kept_wide = std::move(plan.halves.kept_wide);
       options.halves.exponents = std::move(plan.halves.exponents);
-      if (!plan.integers.is_calibrated) return;
-      // A calibrated plan needs no other flag.
-      if (options.halves.use == HalfOptions::Use::as_source) {
+      // A plan from samples needs no other flag.
+      if (plan.integer_activations && options.halves.use == HalfOptions::Use::as_source) {
         const Names type = {plan.integers.is_mixed ? "auto" : "int8"};
         activations.parse({given.flag, type}, options);
       }
       if (options.weights.precision == precisions::f32) options.weights.precision = plan.precision;
+      if (!plan.integers.is_calibrated) return;
       if (!options.weights.integer_activations) {
         throw Error(ErrorKind::usage, "a plan with ranges needs --activations int8 or auto");
       }

@@ -33,15 +33,21 @@ Gathers narrow(Module& module, std::span<Layer> layers) {
   return embeddings;
 }
 
-void round_calibrated(Conversion& conversion) {
-  Module& module = conversion.module;
+/// What the weights must know of the narrowed activations.
+struct Narrowed {
+  Gathers embeddings;
+  IntegerProducts products = {};
+  /// It is present if they are calibrated.
+  std::optional<IntegerLayers> integers = {};
+};
+
+Narrowed narrow_all_activations(Conversion& conversion) {
+  if (!conversion.options.integers.is_calibrated) return {narrow_activations(conversion)};
   auto [integers, halves] = choose_calibrated(conversion);
-  const IntegerProducts products = integers.quantize_activations();
+  IntegerProducts products = integers.quantize_activations();
   // Products that calibration has left in floats do not become dynamic.
   conversion.rounding.integer_activations = false;
-  conversion.weights =
-      compress_weights(module, conversion.rounding, narrow(module, halves), products);
-  integers.finish_products();
+  return {narrow(conversion.module, halves), std::move(products), std::move(integers)};
 }
 
 /// Calibration starts from float32, whatever the source computes in.
@@ -104,9 +110,16 @@ Gathers narrow_activations(Conversion& conversion) {
 }
 
 void round_numbers(Conversion& conversion) {
-  if (conversion.options.integers.is_calibrated) return round_calibrated(conversion);
-  const Gathers embeddings = narrow_activations(conversion);
-  conversion.weights = compress_weights(conversion.module, conversion.rounding, embeddings);
+  auto [embeddings, products, integers] = narrow_all_activations(conversion);
+  conversion.weights =
+      compress_weights(conversion.module, conversion.rounding, embeddings, products);
+  if (integers) integers->finish_products();
+}
+
+std::vector<WeightTask> narrow_all_but_weights(Conversion& conversion) {
+  const Narrowed narrowed = narrow_all_activations(conversion);
+  return weight_tasks(conversion.module, conversion.rounding, narrowed.embeddings,
+                      narrowed.products);
 }
 
 IntegerScope integer_scope(const Conversion& conversion) {

@@ -8,6 +8,7 @@
 
 #include "converter/ports/names.h"
 #include "converter/weights/panels.h"
+#include "converter/weights/roundings.h"
 #include "converter/weights/uses.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/builder.h"
@@ -27,11 +28,6 @@ Precision suited_to(const Shape& shape, Precision wanted) {
     wanted = precisions::f16;
   }
   return wanted == precisions::f16 && count < fewest_halved ? precisions::f32 : wanted;
-}
-
-bool is_read_by(const WeightTensor& tensor, std::initializer_list<Op> ops) {
-  return std::ranges::any_of(
-      tensor.uses, [&](const Use& use) { return std::ranges::count(ops, use.user->op()) > 0; });
 }
 
 bool has_half_products(const Module& module) {
@@ -72,6 +68,7 @@ void give_names(std::vector<WeightTensor>& tensors) {
 constexpr int64_t fewest_channels = 8;
 
 bool suits_integer_kernels(const Node& node) {
+  if (suits_blockwise_kernels(node)) return true;
   if (node.op() != Op::dense && node.op() != Op::conv) return false;
   const Constant* weights = node.input(1).constant();
   if (weights == nullptr || !has_bytes_per_channel(*weights)) return false;
@@ -79,21 +76,18 @@ bool suits_integer_kernels(const Node& node) {
          (node.attributes().integer("groups") <= 1 && weights->shape().back() >= fewest_channels);
 }
 
-/// Makes each product with weights of 8 bits per channel quantize its input as it runs, so that it
-/// uses the int8 GEMM. Throws a usage error if the module has no such weights.
+/// Makes each product that has an integer kernel quantize its input as it runs. Throws a usage
+/// error if there is none.
 void quantize_activations(Module& module) {
   bool found = false;
   walk(module.body(), [&](Node& product) {
-    found |= product.op() == Op::quantized_dense || product.op() == Op::quantized_conv;
+    found |= product.op() == Op::quantized_dense || product.op() == Op::quantized_conv ||
+             product.op() == Op::blockwise_dense;
     if (!suits_integer_kernels(product)) return;
     found = true;
     make_dynamic(product);
   });
-  if (!found) {
-    throw Error(ErrorKind::usage,
-                "--activations int8 needs products whose weights have 8 bits per channel, as "
-                "--weights int8 makes them");
-  }
+  if (!found) throw no_integer_products();
 }
 
 /// Returns nothing unless one of the products reads the tensor.
@@ -103,7 +97,7 @@ std::optional<Quantizer> quantizer_for(const WeightTensor& tensor,
   for (const Use use : tensor.uses) {
     const auto product = products.find(use.user);
     if (product == products.end()) continue;
-    if (!quantizer) quantizer = {precisions::int8, false, is_read_by(tensor, {Op::conv})};
+    if (!quantizer) quantizer = {precisions::int8, false, tensor.is_read_by({Op::conv})};
     const WeightDemands& demands = product->second;
     if (tensor.uses.size() == 1) quantizer->directions = demands.directions;
     if (demands.least_scales.empty()) continue;
@@ -113,6 +107,17 @@ std::optional<Quantizer> quantizer_for(const WeightTensor& tensor,
     std::ranges::transform(demands.least_scales, least, least.begin(), std::ranges::max);
   }
   return quantizer;
+}
+
+/// Returns the precision that a tensor gets where `wanted` is asked of a whole model.
+Precision usual_precision(const WeightTensor& tensor, Precision wanted, bool integer_activations) {
+  const Precision suited = tensor.suited(wanted);
+  // An embedding that is also the output layer puts its errors straight into the logits.
+  const bool is_tied =
+      tensor.is_read_by({Op::gather}) && tensor.is_read_by({Op::dense, Op::half_dense});
+  if (!is_tied || suited.bits >= 6) return suited;
+  if (suited.coding != Precision::Coding::affine) return precisions::int6;
+  return integer_activations ? precisions::sym8 : precisions::int8;
 }
 
 }  // namespace
@@ -128,21 +133,24 @@ Narrowing WeightOptions::narrowing(const Shape& shape) const {
   if (automatic || !named.empty()) return Narrowing::to_halves;
   const Precision suited = suited_to(shape, precision);
   if (suited == precisions::f32) return Narrowing::none;
-  return suited.bits == 8 ? Narrowing::to_integers : Narrowing::to_halves;
+  const bool has_float_ranges = suited.bits == 8 || suited.coding != Precision::Coding::affine;
+  return has_float_ranges ? Narrowing::to_integers : Narrowing::to_halves;
 }
 
 Precision WeightTensor::suited(Precision wanted) const {
   wanted = suited_to(values.shape(), wanted);
   const auto sums_halves = [](const Use& use) { return use.user->has(trait::half_product); };
   if (wanted == precisions::f32 && std::ranges::any_of(uses, sums_halves)) return precisions::f16;
-  // An embedding that is also the output layer puts its errors straight into the logits.
-  const bool is_tied =
-      is_read_by(*this, {Op::gather}) && is_read_by(*this, {Op::dense, Op::half_dense});
-  return wanted.bits == 4 && is_tied ? precisions::int8 : wanted;
+  return wanted;
 }
 
-Quantizer::Result WeightTensor::at(Precision precision, bool symmetric) const {
-  return Quantizer{precision, symmetric, is_read_by(*this, {Op::conv, Op::half_conv})}(values);
+Quantizer WeightTensor::quantizer(Precision precision, bool symmetric) const {
+  return {precision, symmetric, is_read_by({Op::conv, Op::half_conv})};
+}
+
+bool WeightTensor::is_read_by(std::initializer_list<Op> ops) const {
+  return std::ranges::any_of(
+      uses, [&](const Use& use) { return std::ranges::count(ops, use.user->op()) > 0; });
 }
 
 void WeightTensor::replace_with(const Constant& narrowed) const {
@@ -198,6 +206,17 @@ std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTen
   return chosen;
 }
 
+Error no_integer_products() {
+  return {ErrorKind::usage,
+          "--activations int8 needs products whose weights have 8 bits per channel, as --weights "
+          "int8 makes them, or dense layers with other integer weights"};
+}
+
+bool suits_blockwise_kernels(const Node& node) {
+  const Constant* weights = node.op() == Op::dense ? node.input(1).constant() : nullptr;
+  return weights != nullptr && has_integer_blocks(*weights);
+}
+
 void make_dynamic(Node& product) {
   Builder builder(product);
   builder.folding = false;
@@ -211,6 +230,26 @@ void make_dynamic(Node& product) {
   product.erase();
 }
 
+std::vector<WeightTask> weight_tasks(const Module& module, const WeightOptions& options,
+                                     const Gathers& embeddings, const IntegerProducts& integers) {
+  std::vector<WeightTensor> tensors = find_weights(module);
+  const std::vector<std::optional<Precision>> named = named_precisions(tensors, options);
+  std::vector<WeightTask> tasks;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    WeightTensor& tensor = tensors[i];
+    const bool is_embedding = std::ranges::all_of(
+        tensor.uses, [&](const Use& use) { return embeddings.contains(use.user); });
+    const Precision wanted =
+        is_embedding && options.precision == precisions::f32 ? precisions::f16 : options.precision;
+    const Precision precision =
+        named[i].value_or(usual_precision(tensor, wanted, options.integer_activations));
+    Quantizer quantizer =
+        quantizer_for(tensor, integers).value_or(tensor.quantizer(precision, options.symmetric));
+    tasks.push_back({std::move(tensor), std::move(quantizer)});
+  }
+  return tasks;
+}
+
 std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options,
                                            const Gathers& embeddings,
                                            const IntegerProducts& integers) {
@@ -222,23 +261,16 @@ std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& 
   if (!options.is_lossy() && options.named.empty() && integers.empty() &&
       !has_half_products(module))
     return {};
-  const std::vector<WeightTensor> tensors = find_weights(module);
-  const std::vector<std::optional<Precision>> named = named_precisions(tensors, options);
   std::vector<WeightReport> reports;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const WeightTensor& tensor = tensors[i];
-    const bool is_embedding = std::ranges::all_of(
-        tensor.uses, [&](const Use& use) { return embeddings.contains(use.user); });
-    const Precision wanted =
-        is_embedding && options.precision == precisions::f32 ? precisions::f16 : options.precision;
-    const std::optional<Quantizer> demanded = quantizer_for(tensor, integers);
+  for (const auto& [tensor, quantizer] : weight_tasks(module, options, embeddings, integers)) {
+    const std::optional<Constant> chosen =
+        options.roundings ? options.roundings->find(tensor.values, quantizer) : std::nullopt;
     auto [values, precision, note] =
-        demanded ? (*demanded)(tensor.values)
-                 : tensor.at(named[i].value_or(tensor.suited(wanted)), options.symmetric);
+        chosen ? Quantizer::Result{*chosen, quantizer.precision} : quantizer(tensor.values);
     if (precision != precisions::f32) tensor.replace_with(values);
     const std::vector<std::string_view>& origins = tensor.uses.front().user->origins;
     reports.push_back({tensor.name, std::string(origins.empty() ? "" : origins.front()),
-                       values.shape(), precision, std::move(note)});
+                       values.shape(), precision, std::move(note), chosen.has_value()});
   }
   if (options.integer_activations) quantize_activations(module);
   return reports;

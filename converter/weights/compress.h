@@ -8,16 +8,17 @@
 
 #include "converter/weights/options.h"
 #include "converter/weights/quantizer.h"
-#include "optimizer/ir/graph.h"
+#include "optimizer/errors/error.h"
 
 namespace pith {
 
 /// The weights of products, convolutions or recurrent cells, or a table that gather reads. Equal
 /// constants are one tensor.
 struct WeightTensor {
-  /// Returns the precision that it gets where `wanted` is asked of a whole model.
+  /// Returns `wanted`, or a wider precision if the tensor is too small to gain from that.
   Precision suited(Precision wanted) const;
-  Quantizer::Result at(Precision precision, bool symmetric = false) const;
+  Quantizer quantizer(Precision precision, bool symmetric = false) const;
+  bool is_read_by(std::initializer_list<Op> ops) const;
   void replace_with(const Constant& narrowed) const;
 
   /// It is unique in the module.
@@ -36,12 +37,29 @@ std::vector<WeightTensor> find_weights(const Module& module);
 std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTensor> tensors,
                                                        const WeightOptions& options);
 
-/// Tensors that came quantized keep their integers, and are not reported. Those of products in half
+/// A tensor, and how it is to be rounded.
+struct WeightTask {
+  WeightTensor tensor;
+  Quantizer quantizer;
+};
+
+/// Tensors that came quantized keep their integers, and have no task. Those of products in half
 /// floats, and tables that only `embeddings` read, are no wider than f16. Those of `integers` are
 /// bytes, however small.
+std::vector<WeightTask> weight_tasks(const Module& module, const WeightOptions& options,
+                                     const Gathers& embeddings = {},
+                                     const IntegerProducts& integers = {});
+
+/// Does those tasks, and reports on each.
 std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& options,
                                            const Gathers& embeddings = {},
                                            const IntegerProducts& integers = {});
+
+/// Returns the refusal of 8-bit activations for a module in which no product could take them.
+Error no_integer_products();
+
+/// Whether it is a dense that `make_dynamic` turns into a blockwise_dense.
+bool suits_blockwise_kernels(const Node& node);
 
 /// Replaces a dense or a conv by one that quantizes its input as it runs.
 void make_dynamic(Node& product);

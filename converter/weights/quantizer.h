@@ -4,11 +4,11 @@
 // copies no weights: a writer finds the integers behind it, or that its values are all halves.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "converter/weights/precision.h"
-#include "optimizer/ir/constant.h"
+#include "converter/weights/ranges.h"
 
 namespace pith {
 
@@ -25,6 +25,8 @@ struct Quantizer {
 
   /// The matrix must not be empty. Its first axis has the output channels.
   Result operator()(const Constant& matrix) const;
+  /// Returns ranges that are still to be searched, or nothing if the matrix would get no integers.
+  std::optional<Ranges> ranges_for(const Constant& matrix) const;
 
   Precision precision;
   /// Whether to make signed integers with a scale alone, for formats that have no offsets.

@@ -11,6 +11,7 @@ namespace pith {
 namespace {
 
 using Lanes = float __attribute__((vector_size(16)));
+using Indices = int32_t __attribute__((vector_size(16)));
 constexpr size_t lanes = 4;
 
 Lanes splat(float value) { return Lanes{} + value; }
@@ -31,6 +32,26 @@ void for_each_lanes(std::span<const float> values, float filler, auto visit) {
   visit(rest, i, values.size() - i);
 }
 
+/// Returns the importance of `count` weights from an index on, and 0 in any further lanes.
+Lanes importance_at(std::span<const float> importance, size_t index, size_t count) {
+  Lanes factors{};
+  std::memcpy(&factors, &importance[index], count * sizeof(float));
+  return factors;
+}
+
+/// The table's nearest level changes only at multiples of 1/2, so this has it for each of those.
+constexpr auto nearest_in_table = [] {
+  std::array<float, 2 * (table_levels.back() - table_levels.front()) + 1> nearest{};
+  size_t level = 0;
+  for (int i = 0; i < std::ssize(nearest); ++i) {
+    const int doubled = i + 2 * table_levels.front();
+    if (level + 1 < table_levels.size() && doubled >= table_levels[level] + table_levels[level + 1])
+      ++level;
+    nearest[i] = table_levels[level];
+  }
+  return nearest;
+}();
+
 /// Measures weights in quantization steps.
 class Ruler {
  public:
@@ -38,12 +59,17 @@ class Ruler {
       : offset_(parameters.offset),
         inverse_(std::isnormal(parameters.scale) ? 1 / parameters.scale : 0),
         lowest_(splat(static_cast<float>(levels.lowest))),
-        highest_(splat(static_cast<float>(levels.highest))) {}
+        highest_(splat(static_cast<float>(levels.highest))),
+        is_table_(levels.is_table) {}
 
   Lanes position(Lanes weights) const { return (weights - offset_) * inverse_; }
   Lanes nearest(Lanes position) const {
     constexpr float without_fraction = 0x1.8p23F;
-    return smaller(larger(position, lowest_), highest_) + without_fraction - without_fraction;
+    const Lanes within = smaller(larger(position, lowest_), highest_);
+    if (!is_table_) return within + without_fraction - without_fraction;
+    const auto at = __builtin_convertvector(2 * (within - lowest_), Indices);
+    return Lanes{nearest_in_table[at[0]], nearest_in_table[at[1]], nearest_in_table[at[2]],
+                 nearest_in_table[at[3]]};
   }
 
  private:
@@ -51,6 +77,7 @@ class Ruler {
   float inverse_;
   Lanes lowest_;
   Lanes highest_;
+  bool is_table_;
 };
 
 struct Fit {
@@ -60,25 +87,36 @@ struct Fit {
 };
 
 /// Fits the parameters by least squares to the integers that `trial` gives.
-Fit fit(std::span<const float> weights, QuantizationParameters trial, const Levels& levels) {
+Fit fit(std::span<const float> weights, std::span<const float> importance,
+        QuantizationParameters trial, const Levels& levels) {
   // The sums are of the integers q and the remainders r, which stay small and so stay precise.
+  Lanes sum_1{};
   Lanes sum_q{};
   Lanes sum_r{};
   Lanes sum_qq{};
   Lanes sum_qr{};
   Lanes sum_rr{};
   const Ruler ruler(trial, levels);
-  for_each_lanes(weights, trial.offset, [&](Lanes x, size_t, size_t) {
+  for_each_lanes(weights, trial.offset, [&](Lanes x, size_t index, size_t count) {
     const Lanes position = ruler.position(x);
     const Lanes q = ruler.nearest(position);
     const Lanes r = position - q;
-    sum_q += q;
-    sum_r += r;
-    sum_qq += q * q;
-    sum_qr += q * r;
-    sum_rr += r * r;
+    Lanes weighed_q = q;
+    Lanes weighed_r = r;
+    if (!importance.empty()) {
+      const Lanes factors = importance_at(importance, index, count);
+      sum_1 += factors;
+      weighed_q *= factors;
+      weighed_r *= factors;
+    }
+    sum_q += weighed_q;
+    sum_r += weighed_r;
+    sum_qq += weighed_q * q;
+    sum_qr += weighed_q * r;
+    sum_rr += weighed_r * r;
   });
-  const double share = levels.symmetric ? 0 : 1 / static_cast<double>(weights.size());
+  const double all = importance.empty() ? static_cast<double>(weights.size()) : total(sum_1);
+  const double share = levels.symmetric ? 0 : 1 / all;
   const double mean_q = total(sum_q) * share;
   const double mean_r = total(sum_r) * share;
   const double variance = total(sum_qq) - total(sum_q) * mean_q;
@@ -102,9 +140,41 @@ std::pair<float, float> extremes(std::span<const float> weights) {
           std::max({high[0], high[1], high[2], high[3]})};
 }
 
+/// Returns the weight of the largest magnitude.
+float extreme(std::span<const float> weights) {
+  const auto [least, greatest] = extremes(weights);
+  return greatest > -least ? greatest : least;
+}
+
+/// Returns it in squared steps.
+double squared_error(std::span<const float> weights, std::span<const float> importance, float scale,
+                     const Levels& levels) {
+  Lanes sum{};
+  const Ruler ruler({scale}, levels);
+  for_each_lanes(weights, 0, [&](Lanes x, size_t index, size_t count) {
+    const Lanes position = ruler.position(x);
+    const Lanes r = position - ruler.nearest(position);
+    sum += importance.empty() ? r * r : r * r * importance_at(importance, index, count);
+  });
+  return total(sum);
+}
+
 }  // namespace
 
-QuantizationParameters search_range(std::span<const float> weights, const Levels& levels) {
+int Levels::index_of(float integer) const {
+  if (!is_table) return static_cast<int>(integer) - lowest;
+  int below = 0;
+  for (const int8_t level : table_levels) below += level < static_cast<int>(integer) ? 1 : 0;
+  return below;
+}
+
+float Levels::at(int index) const {
+  if (is_table) return table_levels[std::clamp<int>(index, 0, table_levels.size() - 1)];
+  return static_cast<float>(std::clamp(lowest + index, lowest, highest));
+}
+
+QuantizationParameters search_range(std::span<const float> weights, const Levels& levels,
+                                    std::span<const float> importance) {
   const auto [least, greatest] = extremes(weights);
   const float high = levels.symmetric ? std::max(-least, greatest) : greatest;
   const float low = levels.symmetric ? -high : least;
@@ -117,7 +187,7 @@ QuantizationParameters search_range(std::span<const float> weights, const Levels
 
   Fit best;
   const auto consider = [&](QuantizationParameters trial) {
-    const Fit fitted = fit(weights, trial, levels);
+    const Fit fitted = fit(weights, importance, trial, levels);
     if (fitted.squared_error < best.squared_error) best = fitted;
   };
   for (int i = 0; i < cuts * cuts; ++i) {
@@ -133,6 +203,41 @@ QuantizationParameters search_range(std::span<const float> weights, const Levels
   const float scale = rounded_to_f16(best.parameters.scale);
   const auto shift = static_cast<float>((best.parameters.scale - scale) * best.mean_integer);
   return {scale, rounded_to_f16(best.parameters.offset + shift)};
+}
+
+float search_byte_scales(std::span<const float> row, size_t block, const Levels& levels,
+                         std::span<const float> importance,
+                         std::span<QuantizationParameters> parameters) {
+  constexpr int most_trials = 12;
+  // The extreme is tried from one level inside the end to some way beyond it. The longer a block
+  // is, the less its extreme counts.
+  const float end = -levels.at(0);
+  const float inside = -levels.at(1);
+  const float beyond = end + (end - inside) * (block <= 128 ? 1.25F : 3.0F);
+  const float unit = std::abs(extreme(row)) / inside / INT8_MAX;
+  std::ranges::fill(parameters, QuantizationParameters());
+  if (!std::isnormal(unit)) return 0;
+
+  for (size_t first = 0; first < row.size(); first += block) {
+    const std::span weights = row.subspan(first, std::min(block, row.size() - first));
+    const float peak = extreme(weights);
+    const float size = std::abs(peak) / unit;
+    const int most = std::clamp(static_cast<int>(std::ceil(size / inside)), 1, INT8_MAX);
+    const int span = most - std::clamp(static_cast<int>(size / beyond), 1, most);
+    const int trials = std::min(span + 1, most_trials);
+    double least_error = HUGE_VAL;
+    for (int trial = 0; trial < trials; ++trial) {
+      const int byte = most - span * trial / std::max(trials - 1, 1);
+      const float scale = unit * static_cast<float>(peak > 0 ? -byte : byte);
+      const double error =
+          byte * byte *
+          squared_error(weights, importance.subspan(importance.empty() ? 0 : first), scale, levels);
+      if (error >= least_error) continue;
+      least_error = error;
+      parameters[first / block].scale = scale;
+    }
+  }
+  return unit;
 }
 
 void round_to_levels(std::span<const float> weights, QuantizationParameters parameters,

@@ -63,7 +63,16 @@ LAYERS: dict[str, tuple[str, Sequence[Operand], dict[str, Any]]] = {
 @pytest.mark.parametrize("layer", LAYERS)
 @pytest.mark.parametrize(
     ("width", "share", "error"),
-    [("f16", 0.54, 4e-4), ("int8", 0.32, 0.01), ("int8/32", 0.35, 0.008), ("int4", 0.2, 0.13)],
+    [
+        ("f16", 0.54, 4e-4),
+        ("int8", 0.32, 0.01),
+        ("int8/32", 0.35, 0.008),
+        ("int4", 0.2, 0.13),
+        ("sym8", 0.3, 0.01),
+        ("int6", 0.24, 0.036),
+        ("int5/32", 0.215, 0.07),
+        ("lut4", 0.18, 0.14),
+    ],
 )
 def test_layers_shrink_and_keep_their_answers(
     layer: str, width: str, share: float, error: float
@@ -87,6 +96,41 @@ def test_the_search_beats_the_extremes(width: str, steps: int, block: int, gain:
     low, step = groups.min(1, keepdims=True), np.ptp(groups, 1, keepdims=True) / steps
     rounded = (np.round((groups - low) / step) * step + low).reshape(matrix.shape)
     assert np.sum((stored(matrix, width) - matrix) ** 2) < gain * np.sum((rounded - matrix) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("width", "highest", "gain"), [("int6", 31, 0.9), ("int5", 15, 0.85), ("lut4", 7, 0.62)]
+)
+def test_byte_scales_beat_exact_ones_from_the_extremes(
+    width: str, highest: int, gain: float
+) -> None:
+    matrix = floats(64, 512)
+    groups = matrix.reshape(-1, 64)
+    step = np.abs(groups).max(1, keepdims=True) / highest
+    rounded = (np.round(groups / step) * step).reshape(matrix.shape)
+    assert np.sum((stored(matrix, width) - matrix) ** 2) < gain * np.sum((rounded - matrix) ** 2)
+
+
+@pytest.mark.parametrize(("width", "error"), [("sym8", 0.01), ("int5", 0.07), ("lut4", 0.12)])
+@pytest.mark.parametrize("size", [1e-20, 1e20])
+@pytest.mark.parametrize("columns", [33, 129, 200])
+def test_byte_scales_suit_any_row(width: str, error: float, size: float, columns: int) -> None:
+    matrix = floats(40, columns) * np.logspace(-4, 4, 40)[:, None]
+    matrix[0], matrix[:, 5] = 0, 0
+    matrix[:, 64:128] /= 50
+    values = stored(f32(matrix * size), width) / np.float64(size)
+    assert not values[0].any() and not values[:, 5].any()
+    assert max(map(relative_error, values[1:], matrix[1:])) < error
+
+
+@pytest.mark.parametrize("width", ["int4", "lut4", "int5", "int6", "sym8"])
+def test_narrow_weights_take_8_bit_activations(width: str) -> None:
+    op, operands, attributes = LAYERS["rows"]
+    model, inputs = single(op, *operands, **attributes)
+    flags = [f"--weights={width}", "--activations=int8"]
+    assert operators(model, flags) == {"blockwise_dense": 1}
+    in_floats = only(outputs(model, inputs, flags[:1]))
+    assert 0 < relative_error(only(outputs(model, inputs, flags)), in_floats) < 0.01
 
 
 def test_halves_are_the_nearest() -> None:

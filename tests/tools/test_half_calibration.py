@@ -113,7 +113,7 @@ def test_only_the_layers_that_cost_accuracy_are_widened() -> None:
 def test_a_plan_replays_to_the_same_bytes(weights: list[str]) -> None:
     set_up(loud_model("Gelu"))
     conversion = report("convert", *CONVERT, *SAMPLES, *weights, "--save-plan=m.plan")
-    assert ("int8" in {each["width"] for each in conversion["weights"]}) == bool(weights)
+    assert any("int" in each["width"] for each in conversion["weights"]) == bool(weights)
     calibrated = Path("m.pith").read_bytes()
     report("convert", *CONVERT, "--plan=m.plan")
     assert Path("m.pith").read_bytes() == calibrated

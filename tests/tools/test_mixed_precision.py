@@ -38,9 +38,9 @@ def widths(conversion: Any) -> dict[str, str]:
 
 
 def test_the_bytes_go_to_the_tensor_that_matters() -> None:
-    conversion = report("convert", *AUTO, "--max-mb=0.03")
-    assert conversion["bytes"] <= 30000
-    assert widths(conversion) == {"loud": "int8", "faint": "int4"}
+    conversion = report("convert", *AUTO, "--max-mb=0.0285")
+    assert conversion["bytes"] <= 28500
+    assert widths(conversion) == {"loud": "int8", "faint": "lut4"}
     effects = {
         each["name"]: each["sensitivity"] for each in conversion["automatic_weights"]["tensors"]
     }
@@ -63,7 +63,7 @@ def test_the_few_tensors_that_matter_are_found_among_many() -> None:
 def test_the_cosine_holds_on_every_sample() -> None:
     """One sample of many reads only weights that round badly, beside a few that are large."""
     matrix = floats(128, 128)
-    matrix[::8] *= 30
+    matrix[::8] *= 12
     text = "g (float[1,128] x) => (float[1,128] y) { y = MatMul(x, w) }"
     save(with_weights(text, w=matrix), Path("m.onnx"))
     rows = floats(400, 128, seed=1)
@@ -71,8 +71,8 @@ def test_the_cosine_holds_on_every_sample() -> None:
     rows[3, ::8] = 0
     np.save("all.npy", rows)
     words = ["convert", *AUTO[:4], "--min-cosine=0.98"]
-    assert widths(report(*words, "--samples=easy.npy")) == {"w": "int4"}
-    assert widths(report(*words, "--samples=all.npy")) == {"w": "int8"}
+    assert widths(report(*words, "--samples=easy.npy")) == {"w": "int5"}
+    assert widths(report(*words, "--samples=all.npy")) == {"w": "int6"}
 
 
 def test_a_tensor_that_matters_on_one_sample_of_many() -> None:
@@ -117,7 +117,9 @@ def test_a_plan_gives_the_same_bytes_without_samples() -> None:
         assert plan in Path("m.d").read_text()
 
 
-@pytest.mark.parametrize("line", ["faint", "faint int5", "loud int4", "faint int8 more"])
+@pytest.mark.parametrize(
+    "line", ["faint", "faint int3", "faint int5/8", "loud int4", "faint int8 more"]
+)
 def test_a_mistake_in_a_plan_names_its_line(line: str, fails: Fails) -> None:
     Path("m.plan").write_text(f"loud int8\n{line}\n")
     assert "m.plan:2: " in fails(INVALID, "convert", "m.onnx", "-o", "m.pith", "--plan=m.plan")

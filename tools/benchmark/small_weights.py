@@ -4,9 +4,11 @@ Beyond the development environment this needs scikit-image, for its sample pictu
 """
 
 import argparse
+import inspect
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -61,16 +63,24 @@ def crops(calibrating: bool) -> Iterator[Feed]:
         yield {"image": np.ascontiguousarray(batch.transpose(0, 3, 1, 2), np.float32)}
 
 
-def passage(calibrating: bool) -> Iterator[Feed]:
-    text = " ".join(topics["exceptions" if calibrating else "objects"].split())
-    ids = np.array([tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct").encode(text).ids[:300]])
+def prompt(text: str, tokens: int) -> Feed:
+    ids = np.array([tokenizer("HuggingFaceTB/SmolLM2-135M-Instruct").encode(text).ids[:tokens]])
     empty = np.zeros((1, 3, 0, 64), np.float32)
-    yield {
+    return {
         "input_ids": ids,
         "attention_mask": ids * 0 + 1,
         "position_ids": np.arange(ids.size)[None],
         **{f"past_key_values.{i}.{part}": empty for i in range(30) for part in ("key", "value")},
     }
+
+
+def passages(calibrating: bool) -> Iterator[Feed]:
+    for topic in ("exceptions", "naming", "import", "binary") if calibrating else ("objects",):
+        yield prompt(" ".join(topics[topic].split()), 512 if calibrating else 300)
+
+
+def source_code() -> Iterator[Feed]:
+    yield prompt(inspect.getsource(textwrap.dedent), 300)
 
 
 def cosines(a: Array, b: Array) -> Array:
@@ -94,17 +104,26 @@ class Judge:
     scores: Callable[[Array, Array], Array]
     summary: Callable[[Array], float]
     higher_is_better: bool = True
+    # Inputs of another kind than the samples, on which a calibrated file must keep its target too.
+    foreign: Callable[[], Iterable[Feed]] = tuple
 
 
 JUDGES = {
-    "smollm2": Judge(passage, "KL", divergence, np.mean, higher_is_better=False),
+    "smollm2": Judge(passages, "KL", divergence, np.mean, False, source_code),
     "minilm": Judge(sentences, "worst cosine", lambda a, b: cosines(a.mean(1), b.mean(1)), np.min),
     "resnet18": Judge(crops, "cosine", lambda a, b: cosines(centred(a), centred(b)), np.mean),
 }
 
-# The flags, the most megabytes and the worst score.
+# The flags, the most megabytes and the worst score. `auto` and a bare --samples get the samples.
 TARGETS: dict[str, list[tuple[str, float, float]]] = {
-    "smollm2": [("", 275, 1e-6), ("--weights int8", 140, 0.004), ("--weights int4", 100, 0.23)],
+    "smollm2": [
+        ("", 275, 1e-6),
+        ("--weights int8", 140, 0.004),
+        ("--weights int4", 100, 0.23),
+        ("--weights auto --max-mb 90", 90, 0.07),
+        ("--weights auto --max-mb 90 --activations int8", 90, 0.085),
+        ("--weights auto --max-mb 104", 104, 0.027),
+    ],
     "minilm": [("--weights int8", 23.5, 0.999), ("--weights auto --max-mb 19", 19, 0.997)],
     "resnet18": [("--weights int8", 12, 0.996), ("--weights auto --max-mb 9.5", 9.5, 0.994)],
 }
@@ -117,10 +136,16 @@ class Trial:
         self.source, self.work, self.judge = model / "model.onnx", work, JUDGES[model.name]
         reference = Reference(self.source)
         self.expected: dict[Path, Array] = {}
-        for index, feed in enumerate(self.judge.feeds(False)):
-            path = work / f"judged_{index}.npz"
-            np.savez(path, allow_pickle=False, **feed)
-            self.expected[path] = np.asarray(next(iter(reference.run(feed).values())), np.float64)
+        self.kinds: list[list[Path]] = []
+        for feeds in self.judge.feeds(False), self.judge.foreign():
+            paths = []
+            for feed in feeds:
+                paths.append(work / f"judged_{len(self.expected)}.npz")
+                np.savez(paths[-1], allow_pickle=False, **feed)
+                answer = next(iter(reference.run(feed).values()))
+                self.expected[paths[-1]] = np.asarray(answer, np.float64)
+            if paths:
+                self.kinds.append(paths)
 
     def samples(self) -> Iterator[str]:
         for index, feed in enumerate(self.judge.feeds(True)):
@@ -128,15 +153,23 @@ class Trial:
             np.savez(path, allow_pickle=False, **feed)
             yield f"--samples={path}"
 
-    def run(self, flags: list[str]) -> tuple[float, float]:
-        """Returns the megabytes and the score."""
-        file = self.work / "model.pith"
-        driver.convert(self.source, file, *flags, *(self.samples() if "auto" in flags else ()))
+    def score(self, file: Path, paths: list[Path]) -> float:
         scores = []
-        for path, expected in self.expected.items():
+        for path in paths:
             actual = np.asarray(next(iter(driver.run(file, path).values())), np.float64)
-            scores.append(self.judge.scores(expected, actual).ravel())
-        return file.stat().st_size / 1e6, float(self.judge.summary(np.concatenate(scores)))
+            scores.append(self.judge.scores(self.expected[path], actual).ravel())
+        return float(self.judge.summary(np.concatenate(scores)))
+
+    def run(self, flags: list[str]) -> tuple[float, list[float]]:
+        """Returns the megabytes, and the score for each kind of input."""
+        file = self.work / "model.pith"
+        given = [flag for flag in flags if flag != "--samples"]
+        driver.convert(self.source, file, *given, *(self.samples() if calibrates(flags) else ()))
+        return file.stat().st_size / 1e6, [self.score(file, paths) for paths in self.kinds]
+
+
+def calibrates(flags: list[str]) -> bool:
+    return "auto" in flags or "--samples" in flags
 
 
 def main() -> int:
@@ -155,14 +188,16 @@ def main() -> int:
             trial = Trial(options.folder / name, Path(work))
             targets = {flags: (most, worst) for flags, most, worst in TARGETS[name]}
             for flags in options.flags or targets:
-                size, score = trial.run(flags.split())
+                size, scores = trial.run(flags.split())
                 verdict = ""
                 if flags in targets:
                     most, worst = targets[flags]
-                    good = score >= worst if trial.judge.higher_is_better else score <= worst
+                    held = scores if calibrates(flags.split()) else scores[:1]
+                    higher = trial.judge.higher_is_better
+                    good = min(held) >= worst if higher else max(held) <= worst
                     missed |= size > most or not good
                     verdict = f"{most} MB, {worst}{'' if size <= most and good else ': MISSED'}"
-                fidelity = f"{trial.judge.measure} {score:.4f}"
+                fidelity = trial.judge.measure + " " + ", ".join(f"{each:.4f}" for each in scores)
                 print(f"| {name} | {flags} | {size:.1f} | {fidelity} | {verdict} |", flush=True)
     return int(missed)
 

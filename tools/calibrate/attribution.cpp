@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace pith::calibrate {
 namespace {
@@ -38,13 +39,41 @@ std::pair<Stretch, Stretch> halves_of(Stretch whole, Trials& trials) {
   return {front, {back, whole.error - front.error}};
 }
 
-std::vector<Stretch> measure_stretches(std::span<const size_t> items, Trials& trials) {
-  const size_t count = items.size() <= trials.left() ? items.size() : (trials.left() + 1) / 2;
+using Items = std::span<const size_t>;
+
+std::vector<Items> by_kind(Items items, Items kinds) {
+  std::vector<Items> runs;
+  for (size_t first = 0, end = 1; !kinds.empty() && end <= items.size(); ++end) {
+    if (end < items.size() && kinds[items[end]] == kinds[items[first]]) continue;
+    runs.push_back(items.subspan(first, end - first));
+    first = end;
+  }
+  return runs;
+}
+
+/// They take about half of the trials.
+std::vector<Items> first_stretches(Items items, Items kinds, size_t trials) {
+  const size_t count = items.size() <= trials ? items.size() : (trials + 1) / 2;
+  std::vector<Items> stretches = by_kind(items, kinds);
+  if (stretches.empty() || stretches.size() > trials * 3 / 4) {
+    stretches.clear();
+    for (size_t i = 0; i < count; ++i) {
+      const size_t first = i * items.size() / count;
+      stretches.push_back(items.subspan(first, (i + 1) * items.size() / count - first));
+    }
+  }
+  while (stretches.size() < count) {
+    Items& longest = *std::ranges::max_element(stretches, {}, &Items::size);
+    const Items whole = std::exchange(longest, longest.first(longest.size() / 2));
+    stretches.push_back(whole.subspan(whole.size() / 2));
+  }
+  return stretches;
+}
+
+std::vector<Stretch> measure_stretches(Items items, Items kinds, Trials& trials) {
   std::vector<Stretch> stretches;
-  for (size_t i = 0; i < count; ++i) {
-    const size_t first = i * items.size() / count;
-    const size_t end = (i + 1) * items.size() / count;
-    stretches.push_back(trials.measured(items.subspan(first, end - first)));
+  for (const Items stretch : first_stretches(items, kinds, trials.left())) {
+    stretches.push_back(trials.measured(stretch));
   }
   const auto at_stake = [](const Stretch& each) { return each.items.size() > 1 ? each.error : 0; };
   while (trials.left() >= 2) {
@@ -60,7 +89,8 @@ std::vector<Stretch> measure_stretches(std::span<const size_t> items, Trials& tr
 }  // namespace
 
 std::vector<double> attribute_error(std::span<const double> estimates, MeasureItems measure,
-                                    const ShowProgress& show, size_t most_trials) {
+                                    const ShowProgress& show, size_t most_trials,
+                                    std::span<const size_t> kinds) {
   std::vector<size_t> inexact;
   for (size_t item = 0; item < estimates.size(); ++item) {
     if (estimates[item] != 0) inexact.push_back(item);
@@ -69,7 +99,7 @@ std::vector<double> attribute_error(std::span<const double> estimates, MeasureIt
   const auto weight = [&](size_t item) { return std::fmin(estimates[item], 1e100); };
   Trials trials(measure, std::min(most_trials, inexact.size()), show);
   std::vector<double> errors(estimates.size());
-  for (const auto& [items, error] : measure_stretches(inexact, trials)) {
+  for (const auto& [items, error] : measure_stretches(inexact, kinds, trials)) {
     double total = 0;
     for (const size_t item : items) total += weight(item);
     for (const size_t item : items) errors[item] = error * (weight(item) / total);

@@ -27,8 +27,11 @@ inline constexpr size_t usual_trials = 32;
 /// Neighbours among the items should be alike, by their place in the graph or by their role. Their
 /// `estimates` need only be in proportion to the errors of neighbours, as the relative squared
 /// error of a layer's own result is. An item whose estimate is 0 is exact, and is never tried.
+/// `kinds` is empty, or has a number for each item. Neighbours that differ in it start in different
+/// stretches, if there are trials enough.
 std::vector<double> attribute_error(std::span<const double> estimates, MeasureItems measure,
                                     const ShowProgress& show = {},
-                                    size_t most_trials = usual_trials);
+                                    size_t most_trials = usual_trials,
+                                    std::span<const size_t> kinds = {});
 
 }  // namespace pith::calibrate

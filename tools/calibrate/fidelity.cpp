@@ -15,11 +15,11 @@ namespace {
 
 constexpr size_t most_kept_bytes = size_t{8} << 20;
 constexpr double row_tolerance = 0.01;
-constexpr Loss ruined = {1, 0, 0, 0, 0, true};
+constexpr Loss ruined = {1, 1, 0, 0, 0, 0, true};
 
 bool has_scores_in(const OutputFacts& output) {
-  return output.reading.meaning == Meaning::logits ||
-         output.reading.meaning == Meaning::probabilities;
+  const Meaning meaning = output.reading.meaning;
+  return !output.is_state && (meaning == Meaning::logits || meaning == Meaning::probabilities);
 }
 
 size_t bytes_of(const NamedValues& values) {
@@ -50,22 +50,25 @@ Difference difference_in(const std::string& name, const NamedValues& answer,
   return compare(answer.at(name), expected.at(name), reading);
 }
 
-Loss loss_from(const Difference& difference) {
+Loss loss_from(const Difference& difference, bool is_vocabulary) {
   if (!difference.fault.empty()) return ruined;
   const double cosine = difference.cosine.value_or(1);
   const double alike =
       std::min(difference.equal_share.value_or(1), difference.matched.value().value_or(1));
-  return {.energy = difference.energy + 1 - alike,
+  const double energy = difference.energy + 1 - alike;
+  return {.energy = energy,
+          .harm = is_vocabulary ? difference.kl.value().value_or(energy) : energy,
           .cosine = cosine,
           .scaled_cosine = std::min(cosine, 1 - difference.energy / 2),
           .alike = alike,
           .is_measured = true};
 }
 
-/// Adds `weight` times the part's energy, and takes the worse of each other figure.
+/// Adds `weight` times the part's energy and harm, and takes the worse of each other figure.
 void add(Loss& loss, const Loss& part, double weight) {
   if (part.least() < loss.least()) loss.worst_sample = part.worst_sample;
   loss.energy += weight * part.energy;
+  loss.harm += weight * part.harm;
   loss.cosine = std::min(loss.cosine, part.cosine);
   loss.scaled_cosine = std::min(loss.scaled_cosine, part.scaled_cosine);
   loss.alike = std::min(loss.alike, part.alike);
@@ -74,12 +77,16 @@ void add(Loss& loss, const Loss& part, double weight) {
 
 }  // namespace
 
-std::unique_ptr<PithRunner> load_trial(Module& optimized) {
+Module& lowered(Module& optimized) {
   const ConvertOptions options;
   ImportReport source;
   Conversion conversion = {optimized, options, source};
   pith_backend.lower(conversion);
-  return std::make_unique<PithRunner>(optimized);
+  return optimized;
+}
+
+std::unique_ptr<PithRunner> load_trial(Module& optimized) {
+  return std::make_unique<PithRunner>(lowered(optimized));
 }
 
 NamedValues run_sample(Runner& runner, const DataSet& sample) {
@@ -136,11 +143,15 @@ NamedValues Fidelity::expected_for(size_t sample, const DataSet& set) {
 
 Loss Fidelity::compared(const NamedValues& answer, const NamedValues& expected) const {
   const auto names = expected | std::views::keys;
+  const auto has_tokens = [&](const std::string& name) {
+    const std::vector<Constant>& tensors = expected.at(name).tensors;
+    return tensors.size() == 1 && is_vocabulary(facts_, name, tensors.front().shape());
+  };
   const auto has_scores = [&](const std::string& name) { return has_scores_in(facts_.at(name)); };
   const bool all_count = std::ranges::none_of(names, has_scores);
   Loss loss;
   for (const std::string& name : names) {
-    add(loss, loss_from(difference_in(name, answer, expected, facts_)),
+    add(loss, loss_from(difference_in(name, answer, expected, facts_), has_tokens(name)),
         all_count || has_scores(name) ? 1 : 0);
   }
   return loss;

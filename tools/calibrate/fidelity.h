@@ -11,22 +11,27 @@
 #include <vector>
 
 #include "tools/calibrate/countdown.h"
+#include "tools/calibrate/trial_runner.h"
 #include "tools/verify/inputs/given_sets.h"
-#include "tools/verify/judging/output_facts.h"
-#include "tools/verify/runtimes/runner.h"
 
 namespace pith::calibrate {
 
 /// What a trial loses on some samples. A run that fails, or an output of another shape or with NaN
-/// in other places, is ruined: its energy is 1, and its other figures are 0.
+/// in other places, is ruined: its energy and harm are 1, and its other figures are 0.
 struct Loss {
   /// The figure that `--min-cosine` bounds.
   double least() const { return std::min(cosine, alike); }
+  /// A scale that is off counts as it does for `verify`.
+  bool keeps(double min_cosine) const {
+    return least() >= min_cosine && 1 - scaled_cosine <= 2 * (1 - min_cosine);
+  }
 
   /// The outputs' squared error relative to their values, and their share of unequal labels, as a
   /// mean over the samples. Those of independent causes roughly add up. Where some outputs are
   /// logits or probabilities, only those count.
   double energy = 0;
+  /// The same, but the scores of a vocabulary count with their KL.
+  double harm = 0;
   /// The worst cosine of any output.
   double cosine = 1;
   /// The same, or less where an output's scale is off.
@@ -39,7 +44,9 @@ struct Loss {
   bool is_measured = false;
 };
 
-/// Lowers an optimized module in place, and loads it.
+/// Lowers an optimized module in place, as a conversion without flags does.
+Module& lowered(Module& optimized);
+/// Does that, and loads it.
 std::unique_ptr<verify::PithRunner> load_trial(Module& optimized);
 
 /// Runs a model that is not rounded, so that a failure is the sample's. Throws an `Error`.

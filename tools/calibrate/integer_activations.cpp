@@ -43,17 +43,28 @@ bool has_quantized_nodes(const Module& module) {
   return found;
 }
 
-/// Refuses before any sample is run.
-void check_products(const IntegerTrials& trials) {
+bool has_blockwise_products(const IntegerTrials& trials) {
+  if (trials.scope().is_whole) return false;
+  bool found = false;
+  walk(trials.module().body(), [&](const Node& node) {
+    found |= node.op() == Op::blockwise_dense || suits_blockwise_kernels(node);
+  });
+  const auto gets_blocks = [](const WeightTask& task) {
+    const Precision precision = task.quantizer.precision;
+    return precision.is_integer() && precision != precisions::int8 &&
+           task.tensor.is_read_by({Op::dense});
+  };
+  return found ||
+         std::ranges::any_of(weight_tasks(trials.module(), trials.rounding()), gets_blocks);
+}
+
+bool has_products_to_calibrate(const IntegerTrials& trials) {
   const bool is_mixed = trials.options().integers.is_mixed;
   const auto ineligible = ineligible_products(trials.module(), trials.rounding(), is_mixed);
   bool found = is_mixed || has_quantized_nodes(trials.module());
   walk(trials.module().body(),
        [&](const Node& node) { found |= is_layer_product(node) && !ineligible.contains(&node); });
-  if (found) return;
-  throw Error(ErrorKind::usage,
-              "--activations int8 needs products whose weights have 8 bits per channel, as "
-              "--weights int8 makes them");
+  return found;
 }
 
 class Calibration {
@@ -64,10 +75,15 @@ class Calibration {
         options_(options),
         budget_(budget),
         show_(show),
-        trials_(source, backend, options, budget.samples) {}
+        trials_(source, backend, options, budget.samples, budget.min_cosine.has_value()),
+        has_blockwise_(has_blockwise_products(trials_)) {}
 
-  ActivationChoice run() && {
-    check_products(trials_);
+  std::optional<ActivationChoice> run() && {
+    if (!has_products_to_calibrate(trials_)) {
+      if (!has_blockwise_) throw no_integer_products();
+      // Only a calibrated conversion keeps nodes out of 8 bits.
+      if (options_.halves.kept_wide.empty()) return std::nullopt;
+    }
     // Any unknown name is to be refused before the samples run, too.
     trials_.choose(options_);
     const Measurements measured = measure_tensors(trials_, show_);
@@ -92,15 +108,14 @@ class Calibration {
     }
     if (!allows(loss)) throw refusal(loss);
     options_ = std::move(chosen);
-    return {report(), trials_.sample_count(),
-            loss.is_measured ? std::optional(loss.least()) : std::nullopt, tried.size()};
+    return ActivationChoice{report(), trials_.sample_count(),
+                            loss.is_measured ? std::optional(loss.least()) : std::nullopt,
+                            tried.size()};
   }
 
  private:
-  /// A scale that is off counts as it does for `verify`.
   bool allows(const Loss& loss) const {
-    const std::optional<double> least = budget_.min_cosine;
-    return !least || (loss.least() >= *least && 1 - loss.scaled_cosine <= 2 * (1 - *least));
+    return !budget_.min_cosine || loss.keeps(*budget_.min_cosine);
   }
 
   Error refusal(const Loss& loss) const {
@@ -119,8 +134,8 @@ class Calibration {
     for (const auto& [name, operator_name, form, origin] : trials_.choose(options_).products) {
       if (form != ByteForm::none) candidates_.push_back({name, measured.products.at(name)});
     }
-    const bool has_products =
-        !candidates_.empty() || options_.integers.is_mixed || has_quantized_nodes(trials_.module());
+    const bool has_products = !candidates_.empty() || options_.integers.is_mixed ||
+                              has_blockwise_ || has_quantized_nodes(trials_.module());
     if (!measured.spoiling_sample.empty()) {
       const std::string cause =
           fmt::format("the sample {} gives products values that are infinite, NaN or huge",
@@ -219,18 +234,24 @@ class Calibration {
   const ActivationBudget& budget_;
   const ShowProgress& show_;
   IntegerTrials trials_;
+  bool has_blockwise_;
   std::vector<Candidate> candidates_;
   std::optional<std::set<std::string>> fragile_;
 };
 
 }  // namespace
 
-ActivationChoice calibrate_activations(const std::filesystem::path& source, const Backend& backend,
-                                       ConvertOptions& options, const ActivationBudget& budget,
-                                       const ShowProgress& show) {
+std::optional<ActivationChoice> calibrate_activations(const std::filesystem::path& source,
+                                                      const Backend& backend,
+                                                      ConvertOptions& options,
+                                                      const ActivationBudget& budget,
+                                                      const ShowProgress& show) {
   options.integers.is_calibrated = true;
   options.integers.tensors.clear();
-  return Calibration(source, backend, options, budget, show).run();
+  std::optional<ActivationChoice> choice =
+      Calibration(source, backend, options, budget, show).run();
+  if (!choice) options.integers = {};
+  return choice;
 }
 
 std::vector<ErrorCause> ActivationChoice::causes() const {

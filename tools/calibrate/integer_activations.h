@@ -50,10 +50,14 @@ struct ActivationChoice {
 };
 
 /// Puts its measurements and choices into the options, which must ask for 8-bit or mixed
-/// activations. Throws an `Error`, of the kind `failed` if the cosine cannot be kept.
-ActivationChoice calibrate_activations(const std::filesystem::path& source, const Backend& backend,
-                                       ConvertOptions& options, const ActivationBudget& budget,
-                                       const ShowProgress& show);
+/// activations. Throws an `Error`, of the kind `failed` if the cosine cannot be kept. Returns
+/// nothing, and changes nothing, if the only integer products are blockwise, since those need no
+/// ranges.
+std::optional<ActivationChoice> calibrate_activations(const std::filesystem::path& source,
+                                                      const Backend& backend,
+                                                      ConvertOptions& options,
+                                                      const ActivationBudget& budget,
+                                                      const ShowProgress& show);
 
 void print_text(const ActivationChoice& choice);
 void to_json(Json& json, const ActivationChoice& choice);

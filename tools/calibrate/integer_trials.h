@@ -8,16 +8,17 @@
 #include <span>
 
 #include "converter/convert.h"
+#include "converter/weights/compress.h"
 #include "tools/calibrate/fidelity.h"
-#include "tools/calibrate/probes.h"
 
 namespace pith::calibrate {
 
 class IntegerTrials {
  public:
-  /// The options must be those of a calibrated conversion, and must outlive it.
+  /// The options must outlive it. Without `keeps_cosine`, excerpts stand for huge outputs.
   IntegerTrials(const std::filesystem::path& source, const Backend& backend,
-                const ConvertOptions& options, std::span<const std::filesystem::path> samples);
+                const ConvertOptions& options, std::span<const std::filesystem::path> samples,
+                bool keeps_cosine);
 
   const Module& module() const { return *model_.module; }
   const ConvertOptions& options() const { return conversion_.options; }
@@ -25,7 +26,7 @@ class IntegerTrials {
   IntegerScope scope() const { return integer_scope(conversion_); }
   bool has_halves() const { return !conversion_.half_scope.empty(); }
   size_t sample_count() const { return samples_.size(); }
-  Fidelity& fidelity() { return *fidelity_; }
+  Fidelity& fidelity();
 
   /// Runs a copy of the module, which holds these probes, on every sample, and passes each
   /// to `after` once it has run.
@@ -41,6 +42,13 @@ class IntegerTrials {
   Choice choose(const ConvertOptions& chosen) const;
   std::unique_ptr<verify::Runner> convert(const ConvertOptions& chosen) const;
 
+  /// A copy in which all is narrowed but the weights, and what is to become of those.
+  struct Unrounded {
+    std::unique_ptr<Module> module;
+    std::vector<WeightTask> tasks;
+  };
+  Unrounded before_weights() const;
+
  private:
   Conversion conversion_of(Module& copy, const ConvertOptions& chosen) const;
 
@@ -49,6 +57,7 @@ class IntegerTrials {
   verify::SourceModel declared_;
   verify::DataSets samples_;
   Conversion conversion_;
+  TrialSettings settings_;
   std::optional<Fidelity> fidelity_;
 };
 

@@ -24,6 +24,32 @@ constexpr int most_corrections = 2;
 /// A sample whose error is this many times what was expected shows something that others did not.
 constexpr double surprising = 16;
 
+/// Long texts get fewer trials, to stay within about so many multiply-adds.
+constexpr double most_measuring_work = 1.2e12;
+constexpr size_t fewest_trials = 14;
+
+/// Tensors with one role have one shape, and their results go the same way to the next weights.
+/// That tells the keys of a transformer's layers from their values, whatever their names.
+std::vector<int64_t> role_of(const WeightTensor& tensor) {
+  constexpr int most_steps = 8;
+  std::vector<int64_t> role = {tensor.values.count(), tensor.values.shape()[0]};
+  const Node* node = tensor.uses.front().user;
+  role.push_back(node->attributes().integer("activation"));
+  // A residual is where the ways of all layers meet.
+  for (int step = 0; step < most_steps && !node->outputs().empty(); ++step) {
+    const std::span uses = node->output().uses();
+    if (uses.empty() || (node->has(trait::epilogue) && node->optional_input(3) != nullptr)) break;
+    const Use next = std::ranges::max(uses, {}, [](const Use& use) {
+      return std::tuple(use.user->op() != Op::yield, use.user->op(), use.operand);
+    });
+    node = next.user;
+    if (node->op() == Op::yield) break;
+    role.insert(role.end(), {static_cast<int64_t>(node->op()), static_cast<int64_t>(next.operand)});
+    if (node->op() == Op::attention || node->has(trait::epilogue)) break;
+  }
+  return role;
+}
+
 class Search {
  public:
   Search(PrecisionTrials& trials, const ConvertOptions& options, const ShowProgress& progress)
@@ -35,15 +61,18 @@ class Search {
 
   /// Finds what each tensor costs at its narrowest, on a few samples.
   void measure() {
-    // Tensors of one shape have like roles, so they share trials better than neighbours do.
-    std::vector<size_t> order = in_graph_order();
-    std::ranges::stable_sort(order, {}, [&](size_t tensor) {
-      const Constant& values = trials_.tensors()[tensor].values;
-      return std::pair(values.count(), values.shape()[0]);
-    });
+    // Tensors with one role share trials better than neighbours do.
+    std::map<std::vector<int64_t>, std::vector<size_t>> roles;
+    for (size_t i = 0; i < ladders_.size(); ++i) roles[role_of(trials_.tensors()[i])].push_back(i);
+    std::vector<size_t> order;
+    std::vector<size_t> kinds;
+    for (const std::vector<size_t>& tensors : roles | std::views::values) {
+      order.insert(order.end(), tensors.begin(), tensors.end());
+      kinds.resize(order.size(), tensors.front());
+    }
     const size_t trials = std::clamp<size_t>(order.size(), 1, usual_trials);
     const std::vector<size_t> samples = trials_.fidelity().telling(most_measuring_runs / trials);
-    floor_ = learn(narrowest_, order, samples, usual_trials);
+    floor_ = learn(narrowest_, order, samples, trials_on(samples.front()), kinds);
   }
 
   /// Measures again where the rungs that the budget suggests lose far more than expected. A tensor
@@ -55,7 +84,7 @@ class Search {
                                             : within(*budget.most_bytes);
       const std::optional<size_t> sample = first_surprise(rungs);
       if (!sample) return;
-      learn(rungs, in_graph_order(), {&*sample, 1}, usual_trials / 2);
+      learn(rungs, in_graph_order(), {&*sample, 1}, trials_on(*sample) / 2);
     }
   }
 
@@ -86,14 +115,12 @@ class Search {
     return narrowest_;
   }
 
-  Loss loss(const Rungs& rungs) const {
-    return trials_.fidelity().loss_on_all(*trials_.load(roundings(rungs)), progress_);
-  }
-
   uint64_t bytes(const Rungs& rungs) const {
+    const auto [known, is_new] = bytes_.try_emplace(rungs);
+    if (!is_new) return known->second;
     ConvertOptions recorded = options_;
     recorded.weights.named = choice(rungs).precisions();
-    return trials_.file_bytes(roundings(rungs), recorded);
+    return known->second = trials_.file_bytes(roundings(rungs), recorded);
   }
 
   PrecisionChoice choice(const Rungs& rungs) const {
@@ -103,7 +130,7 @@ class Search {
     for (size_t i = 0; i < ladders_.size(); ++i) {
       const WeightTensor& tensor = trials_.tensors()[i];
       const std::vector<std::string_view>& origins = tensor.uses.front().user->origins;
-      choice.tensors.push_back({tensor.name, ladders_.at(rungs, i).rounded.precision,
+      choice.tensors.push_back({tensor.name, ladders_.rounded(rungs, i).precision,
                                 ladders_.error(rungs, i) / left,
                                 ladders_.error(narrowest_, i) / most,
                                 std::string(origins.empty() ? "" : origins.front())});
@@ -113,16 +140,21 @@ class Search {
   }
 
  private:
+  size_t trials_on(size_t sample) const {
+    const double affordable = most_measuring_work / (trials_.work_on(sample) + 1);
+    return static_cast<size_t>(std::clamp<double>(affordable, fewest_trials, usual_trials));
+  }
+
   std::vector<size_t> in_graph_order() const {
     std::vector<size_t> order(ladders_.size());
     std::iota(order.begin(), order.end(), 0);
     return order;
   }
 
-  PrecisionTrials::Roundings roundings(const Rungs& rungs) const {
-    PrecisionTrials::Roundings all;
+  PrecisionTrials::Rounded roundings(const Rungs& rungs) const {
+    PrecisionTrials::Rounded all;
     for (size_t i = 0; i < ladders_.size(); ++i) {
-      const Quantizer::Result& rounded = ladders_.at(rungs, i).rounded;
+      const Quantizer::Result& rounded = ladders_.rounded(rungs, i);
       all.push_back(rounded.precision != precisions::f32 ? &rounded.values : nullptr);
     }
     return all;
@@ -131,10 +163,10 @@ class Search {
   /// Tensors that are neighbours in `order` may share trials. Returns the error without any
   /// rounding, which half-float activations make.
   double learn(const Rungs& rungs, std::span<const size_t> order, std::span<const size_t> samples,
-               size_t most_trials) {
-    const PrecisionTrials::Roundings all = roundings(rungs);
+               size_t most_trials, std::span<const size_t> kinds = {}) {
+    const PrecisionTrials::Rounded all = roundings(rungs);
     const auto loss_with = [&](std::span<const size_t> items) {
-      PrecisionTrials::Roundings some(all.size());
+      PrecisionTrials::Rounded some(all.size());
       for (const size_t item : items) some[order[item]] = all[order[item]];
       return trials_.fidelity().loss(*trials_.load(some), samples);
     };
@@ -145,12 +177,12 @@ class Search {
     std::vector<double> estimates;
     for (const size_t tensor : order) estimates.push_back(ladders_.at(rungs, tensor).rounding);
     const std::vector<double> measured = attribute_error(
-        estimates, [&](auto items) { return std::abs(loss_with(items).energy - floor.energy); },
-        progress_, most_trials);
+        estimates, [&](auto items) { return std::abs(loss_with(items).harm - floor.harm); },
+        progress_, most_trials, kinds);
     std::vector<double> errors(order.size());
     for (size_t item = 0; item < order.size(); ++item) errors[order[item]] = measured[item];
     ladders_.learn(rungs, errors);
-    return floor.energy;
+    return floor.harm;
   }
 
   std::optional<size_t> first_surprise(const Rungs& rungs) const {
@@ -161,7 +193,7 @@ class Search {
     Countdown countdown(progress_, "trying sample", samples.size());
     for (const size_t sample : samples) {
       countdown.next();
-      if (trials_.fidelity().loss(*trial, sample).energy > limit) return sample;
+      if (trials_.fidelity().loss(*trial, sample).harm > limit) return sample;
     }
     return std::nullopt;
   }
@@ -172,16 +204,17 @@ class Search {
   Ladders ladders_;
   const Rungs narrowest_;
   double floor_ = 0;
+  mutable std::map<Rungs, uint64_t> bytes_;
 };
 
-std::pair<Rungs, Loss> keep_to(const PrecisionBudget& budget, const Search& search) {
+Rungs keep_to(const PrecisionBudget& budget, const Search& search) {
   const auto is_too_large = [&](const Rungs& rungs) {
     return budget.most_bytes && search.bytes(rungs) > *budget.most_bytes;
   };
   const auto megabytes = [&](const Rungs& rungs) { return search.bytes(rungs) / 1e6; };
   if (!budget.min_cosine) {
     const Rungs rungs = search.within(*budget.most_bytes);
-    if (!is_too_large(rungs)) return {rungs, search.loss(rungs)};
+    if (!is_too_large(rungs)) return rungs;
     throw Error(ErrorKind::failed, "with the narrowest weights, the file still has {:.6g} MB",
                 megabytes(rungs));
   }
@@ -194,7 +227,7 @@ std::pair<Rungs, Loss> keep_to(const PrecisionBudget& budget, const Search& sear
     throw Error(ErrorKind::failed, "a cosine of {:g} takes {:.6g} MB", *budget.min_cosine,
                 megabytes(rungs));
   }
-  return {rungs, loss};
+  return rungs;
 }
 
 }  // namespace
@@ -216,14 +249,12 @@ std::vector<ErrorCause> PrecisionChoice::causes() const {
 PrecisionChoice choose_precisions(const std::filesystem::path& source, ConvertOptions& options,
                                   const PrecisionBudget& budget,
                                   const std::function<void(std::string)>& progress) {
-  options.weights.automatic = false;
-  PrecisionTrials trials(source, options, budget.samples);
+  PrecisionTrials trials(source, options, budget.samples, budget.min_cosine.has_value());
   Search search(trials, options, progress);
   search.measure();
   search.correct(budget);
-  const auto [rungs, loss] = keep_to(budget, search);
-  PrecisionChoice choice = search.choice(rungs);
-  choice.cosine = loss.least();
+  PrecisionChoice choice = search.choice(keep_to(budget, search));
+  options.weights.automatic = false;
   options.weights.named = choice.precisions();
   return choice;
 }

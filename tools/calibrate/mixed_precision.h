@@ -43,7 +43,7 @@ struct PrecisionChoice {
 
   /// Those that cost the most accuracy come first.
   std::vector<Tensor> tensors;
-  /// The worst cosine of any output on any sample.
+  /// The worst cosine of any output on any sample, for the caller to fill in once all is rounded.
   double cosine = 1;
 };
 

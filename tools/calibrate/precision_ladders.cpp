@@ -14,43 +14,72 @@ namespace {
 using Option = Ladders::Option;
 using Ladder = std::vector<Option>;
 
-constexpr std::array candidates = {Precision{4, 128}, precisions::int4, precisions::int8,
-                                   precisions::f16, precisions::f32};
+constexpr std::array candidates = {Precision{4, 128}, precisions::lut4, precisions::int4,
+                                   precisions::int5,  precisions::int6, precisions::int8,
+                                   precisions::f16,   precisions::f32};
 
-/// Returns the squared rounding errors over the squared weights, of evenly spread rows.
+/// Returns evenly spread panels of a large matrix.
+Constant excerpt_of(const Constant& matrix) {
+  constexpr int64_t enough_weights = 1 << 15;
+  Shape shape = matrix.shape();
+  const int64_t panel = matrix.count() / shape[0] * panel_rows;
+  const int64_t panels = shape[0] / panel_rows;
+  const int64_t kept = std::max<int64_t>(enough_weights / panel, 4);
+  if (panels <= kept) return matrix.materialized();
+  std::vector<float> weights(kept * panel);
+  for (int64_t i = 0; i < kept; ++i) {
+    matrix.read((2 * i + 1) * panels / (2 * kept) * panel, panel, &weights[i * panel]);
+  }
+  shape[0] = kept * panel_rows;
+  return Constant::of(shape, weights);
+}
+
+/// Returns the squared rounding errors over the squared weights.
 double relative_rounding(const Constant& exact, const Constant& rounded) {
-  constexpr int64_t most_rows = 256;
-  const int64_t rows = exact.shape()[0];
-  const int64_t columns = exact.count() / rows;
-  std::vector<float> a(columns);
-  std::vector<float> b(columns);
+  std::vector<float> a(exact.count());
+  std::vector<float> b(exact.count());
+  exact.read(0, exact.count(), a.data());
+  rounded.read(0, exact.count(), b.data());
   double gaps = 0;
   double squares = 0;
-  for (int64_t row = 0; row < rows; row += rows / most_rows + 1) {
-    exact.read(row * columns, columns, a.data());
-    rounded.read(row * columns, columns, b.data());
-    for (int64_t i = 0; i < columns; ++i) {
-      if (!std::isfinite(a[i])) continue;
-      const double gap = double{a[i]} - b[i];
-      gaps += gap * gap;
-      squares += double{a[i]} * a[i];
-    }
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (!std::isfinite(a[i])) continue;
+    const double gap = double{a[i]} - b[i];
+    gaps += gap * gap;
+    squares += double{a[i]} * a[i];
   }
   return gaps > 0 ? gaps / squares : 0;
+}
+
+/// Returns the options that suit a tensor, the smallest first.
+Ladder options_for(const WeightTensor& tensor, bool integer_activations) {
+  const Constant excerpt = excerpt_of(tensor.values);
+  const Shape& shape = tensor.values.shape();
+  const double share = static_cast<double>(panel_count(excerpt.shape()[0])) /
+                       static_cast<double>(panel_count(shape[0]));
+  // Blocks of weights let a dense layer give each block of its input a range of its own.
+  const bool wants_blocks = integer_activations && tensor.is_read_by({Op::dense}) &&
+                            shape.back() > precisions::sym8.block;
+  Ladder options;
+  for (Precision wanted : candidates) {
+    if (wanted == precisions::int8 && wants_blocks) wanted = precisions::sym8;
+    if (tensor.suited(wanted) != wanted) continue;
+    const Constant rounded = tensor.quantizer(wanted)(excerpt).values;
+    const auto bytes = static_cast<double>(format::aligned(Panels(rounded).bytes()));
+    options.push_back({wanted, bytes / share, relative_rounding(excerpt, rounded)});
+  }
+  std::ranges::stable_sort(options, {}, &Option::bytes);
+  return options;
 }
 
 double gain(const Option& from, const Option& to) {
   return (from.rounding - to.rounding) / (to.bytes - from.bytes);
 }
 
-Ladder ladder_of(const WeightTensor& tensor, std::optional<Precision> fixed) {
-  if (fixed) return {{tensor.at(*fixed)}};
+/// Keeps the options on the lower convex hull of error against bytes.
+Ladder ladder_of(Ladder options) {
   Ladder ladder;
-  for (const Precision wanted : candidates) {
-    if (tensor.suited(wanted) != wanted) continue;
-    Option option = {tensor.at(wanted)};
-    option.bytes = static_cast<double>(format::aligned(Panels(option.rounded.values).bytes()));
-    option.rounding = relative_rounding(tensor.values, option.rounded.values);
+  for (Option& option : options) {
     while (!ladder.empty() && option.bytes <= ladder.back().bytes &&
            option.rounding <= ladder.back().rounding) {
       ladder.pop_back();
@@ -72,13 +101,21 @@ Ladder ladder_of(const WeightTensor& tensor, std::optional<Precision> fixed) {
 
 Ladders::Ladders(std::span<const WeightTensor> tensors, const WeightOptions& options,
                  const ShowProgress& show)
-    : sensitivities_(tensors.size()) {
+    : tensors_(tensors), sensitivities_(tensors.size()) {
   const auto fixed = named_precisions(tensors, options);
   Countdown countdown(show, "rounding tensor", tensors.size());
   for (size_t i = 0; i < tensors.size(); ++i) {
     countdown.next();
-    ladders_.push_back(ladder_of(tensors[i], fixed[i]));
+    ladders_.push_back(fixed[i] ? Ladder{{*fixed[i]}}
+                                : ladder_of(options_for(tensors[i], options.integer_activations)));
   }
+}
+
+const Quantizer::Result& Ladders::rounded(const Rungs& rungs, size_t tensor) const {
+  const Option& option = at(rungs, tensor);
+  if (option.rounded) return *option.rounded;
+  const WeightTensor& weights = tensors_[tensor];
+  return option.rounded.emplace(weights.quantizer(option.precision)(weights.values));
 }
 
 double Ladders::error(const Rungs& rungs, size_t tensor) const {

@@ -4,6 +4,7 @@
 // rounding error. So the widenings can be ordered by the error that each removes for its bytes.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,16 +17,19 @@ class Ladders {
  public:
   /// One precision of one tensor.
   struct Option {
-    Quantizer::Result rounded;
+    Precision precision;
+    /// These two are estimates, from some of the rows.
     double bytes = 0;
     /// The squared rounding errors over the squared weights. It is 0 where there is no choice.
     double rounding = 0;
+    /// It is made when it is first needed.
+    mutable std::optional<Quantizer::Result> rounded = {};
   };
 
   /// Each tensor's place on its ladder.
   using Rungs = std::vector<size_t>;
 
-  /// Tensors that the options name have only that precision.
+  /// Tensors that the options name have only that precision. The tensors must outlive it.
   Ladders(std::span<const WeightTensor> tensors, const WeightOptions& options,
           const ShowProgress& show);
 
@@ -33,6 +37,8 @@ class Ladders {
   const Option& at(const Rungs& rungs, size_t tensor) const {
     return ladders_[tensor][rungs[tensor]];
   }
+
+  const Quantizer::Result& rounded(const Rungs& rungs, size_t tensor) const;
 
   /// These are the outputs' errors as they are expected.
   double error(const Rungs& rungs, size_t tensor) const;
@@ -55,6 +61,7 @@ class Ladders {
  private:
   double next_cost(const Rungs& rungs, size_t tensor) const;
 
+  std::span<const WeightTensor> tensors_;
   /// Each runs from the narrowest option on. Each has less error than the last, at a rising price.
   std::vector<std::vector<Option>> ladders_;
   /// The outputs' error over each tensor's rounding.

@@ -16,24 +16,29 @@ namespace pith::calibrate {
 class PrecisionTrials {
  public:
   /// The rounded values of each of `tensors`, or null to leave one as it is.
-  using Roundings = std::vector<const Constant*>;
+  using Rounded = std::vector<const Constant*>;
 
+  /// The options must outlive it. Without `keeps_cosine`, excerpts stand for huge outputs.
   PrecisionTrials(const std::filesystem::path& source, const ConvertOptions& options,
-                  std::span<const std::filesystem::path> samples);
+                  std::span<const std::filesystem::path> samples, bool keeps_cosine);
   PrecisionTrials(const PrecisionTrials&) = delete;
 
   const std::vector<WeightTensor>& tensors() const { return tensors_; }
+  /// Returns about how many multiply-adds a sample takes, if it is a text.
+  double work_on(size_t sample) const;
   /// It compares with the model without any rounding.
   Fidelity& fidelity() { return *fidelity_; }
 
-  std::unique_ptr<verify::Runner> load(const Roundings& roundings) const;
-  uint64_t file_bytes(const Roundings& roundings, const ConvertOptions& recorded) const;
+  std::unique_ptr<verify::Runner> load(const Rounded& rounded) const;
+  uint64_t file_bytes(const Rounded& rounded, const ConvertOptions& recorded) const;
 
  private:
-  std::unique_ptr<Module> rounded(const Roundings& roundings) const;
+  std::unique_ptr<Module> lowered_with(const Rounded& rounded) const;
 
+  const ConvertOptions& options_;
   verify::SourceModel model_;
   verify::DataSets samples_;
+  TrialSettings settings_;
   std::vector<WeightTensor> tensors_;
   std::optional<Fidelity> fidelity_;
 };

@@ -11,6 +11,12 @@ constexpr const char* probe_name = "Probe";
 }  // namespace
 
 void Probes::watch(Value& value, Observer observer) {
+  watch_tensor(value, [observer = std::move(observer)](const TensorView& tensor) {
+    observer(tensor.values<float>());
+  });
+}
+
+void Probes::watch_tensor(Value& value, std::function<void(const TensorView&)> observer) {
   Builder builder = builder_after(value);
   builder.emit_custom({builder.cast(value, ElementType::f32)},
                       {{"domain", std::string(probe_domain)},
@@ -22,8 +28,7 @@ void Probes::watch(Value& value, Observer observer) {
 
 void Probes::bind(Session& session) {
   const pith_operator probe = [](void* self, pith_call* call) {
-    const Observer& observer = static_cast<Probes*>(self)->observers_[call->version];
-    observer(TensorView(call->inputs[0]).values<float>());
+    static_cast<Probes*>(self)->observers_[call->version](TensorView(call->inputs[0]));
     return PITH_OK;
   };
   if (observers_.empty()) return;

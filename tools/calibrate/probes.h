@@ -17,11 +17,13 @@ class Probes {
 
   /// Has a module that is not yet lowered show a computed float value.
   void watch(Value& value, Observer observer);
+  /// Does the same for an observer that needs the shape too.
+  void watch_tensor(Value& value, std::function<void(const TensorView&)> observer);
   /// The probes must outlive the session's runs.
   void bind(Session& session);
 
  private:
-  std::vector<Observer> observers_;
+  std::vector<std::function<void(const TensorView&)>> observers_;
 };
 
 /// Returns a builder that adds nodes just after a computed value is made.

@@ -8,6 +8,7 @@
 
 #include "converter/options/plan.h"
 #include "converter/system/output_file.h"
+#include "converter/weights/roundings.h"
 #include "tools/cli/flags.h"
 #include "tools/verify/runtimes/scratch.h"
 
@@ -37,6 +38,8 @@ class Calibrator {
   Calibration run() && {
     check_budgets();
     if (samples_.empty()) return {};
+    options_.weights.roundings.reset();
+    options_.weights.source_checksum.reset();
     if (!options_.weights.integer_activations) {
       calibrate_floats();
     } else if (options_.weights.automatic) {
@@ -44,8 +47,10 @@ class Calibrator {
     } else {
       calibrate_activations(options_.integers.is_mixed);
     }
+    round_weights();
     // Generated inputs would have other ranges than those that the scales were chosen for.
-    if ((found_.halves || found_.activations) && checks_.inputs.empty()) {
+    const bool has_roundings = found_.rounding && found_.rounding->rounded > 0;
+    if ((found_.halves || found_.activations || has_roundings) && checks_.inputs.empty()) {
       checks_.inputs = samples_.front();
     }
     return std::move(found_);
@@ -65,10 +70,7 @@ class Calibrator {
   }
 
   void calibrate_floats() {
-    if (backend_for(FLAGS_output).interpreter) {
-      throw Error(ErrorKind::usage,
-                  "for a .tflite file, --samples needs --activations int8 or auto");
-    }
+    if (backend_for(FLAGS_output).interpreter) return;
     const bool chooses_weights = options_.weights.automatic;
     double cosine = min_cosine_.value_or(calibrate::usual_half_cosine);
     // The weights get most of a shared budget.
@@ -77,12 +79,38 @@ class Calibrator {
     }
     found_.halves =
         calibrate::calibrate_halves(source_, options_, samples_, {cosine}, checks_.progress);
-    if (chooses_weights) {
-      choose_precisions(options_, min_cosine_, most_bytes_);
-    } else if (!found_.halves) {
-      throw Error(ErrorKind::usage,
-                  "--samples needs --weights auto or --activations f16, int8 or auto");
+    if (chooses_weights) choose_precisions(options_, min_cosine_, most_bytes_);
+  }
+
+  /// The earlier steps have measured other integers, so their cosines are taken again.
+  void round_weights() {
+    const bool is_searched = found_.precisions || found_.activations;
+    // Without a search, half floats have had the cosine to themselves.
+    const auto min_cosine = found_.halves && !is_searched ? std::nullopt : min_cosine_;
+    const size_t most_measured = found_.activations ? found_.activations->samples_tried
+                                 : found_.precisions || min_cosine ? SIZE_MAX
+                                                                   : 0;
+    const calibrate::RoundingChoice& choice = found_.rounding.emplace(
+        calibrate::round_by_samples(source_, backend_for(FLAGS_output), options_,
+                                    {samples_, most_measured, min_cosine}, checks_.progress));
+    if (choice.tensors == 0 && !is_searched && !found_.halves &&
+        !options_.weights.integer_activations) {
+      throw Error(
+          ErrorKind::usage,
+          "--samples needs --weights auto, weights that become integers, or --activations {}",
+          backend_for(FLAGS_output).interpreter ? "int8 or auto" : "f16, int8 or auto");
     }
+    if (min_cosine && !choice.loss.is_measured) {
+      throw Error(ErrorKind::unsupported, "every output is random, so no cosine can be kept");
+    }
+    if (!choice.loss.is_measured) return;
+    const double cosine = choice.loss.least();
+    if (found_.precisions) found_.precisions->cosine = cosine;
+    if (found_.activations) found_.activations->cosine = cosine;
+    if (!min_cosine || cosine >= *min_cosine) return;
+    throw Error(ErrorKind::failed,
+                "the worst cosine on the samples is {:.5f}, under {:g}; widen the weights", cosine,
+                *min_cosine);
   }
 
   void choose_precisions(ConvertOptions& options, std::optional<double> min_cosine,
@@ -97,7 +125,7 @@ class Calibrator {
         calibrate::calibrate_activations(source_, backend_for(FLAGS_output), options_,
                                          {samples_, min_cosine_, may_widen}, checks_.progress);
     constexpr double poor_cosine = 0.95;
-    const double cosine = found_.activations->cosine.value_or(1);
+    const double cosine = found_.activations ? found_.activations->cosine.value_or(1) : 1;
     if (min_cosine_ || most_bytes_ || cosine >= poor_cosine) return;
     checks_.progress("");
     warn(
@@ -112,17 +140,19 @@ class Calibrator {
     const auto cosine = min_cosine_ ? std::optional(share_of(*min_cosine_, 0.5)) : std::nullopt;
     for (std::optional<uint64_t> room = most_bytes_;;) {
       ConvertOptions floats = asked;
-      floats.weights.integer_activations = false;
-      floats.halves = {};
+      // Blockwise products need no ranges, so the trials of the weights can have them.
+      floats.weights.integer_activations = !asked.integers.is_mixed;
+      floats.halves = {.use = asked.integers.is_mixed ? HalfOptions().use : asked.halves.use};
       floats.integers = {};
       choose_precisions(floats, cosine, room);
       options_ = asked;
       options_.weights = floats.weights;
       options_.weights.integer_activations = true;
       calibrate_activations(true);
-      if (!most_bytes_) return;
+      if (!most_bytes_ || !found_.activations) return;
       const uint64_t bytes = bytes_with(options_);
       if (bytes <= *most_bytes_) return;
+      floats.weights.integer_activations = false;
       room = std::min(*room, bytes_with(floats));
       *room -= std::min(*room, bytes - *most_bytes_);
     }
@@ -143,6 +173,15 @@ class Calibrator {
   Calibration found_;
 };
 
+/// Writes them beside the plan, under a name that can stand on one of its lines.
+Plan::RoundingsFile save_roundings(const Roundings& roundings, std::span<const fs::path> sources) {
+  const fs::path plan = FLAGS_save_plan;
+  std::string name = plan.filename().string() + ".roundings";
+  std::ranges::replace_if(name, [](unsigned char c) { return c <= ' ' || c == '#'; }, '_');
+  check_not_overwritten(sources, plan.parent_path() / name);
+  return {name, roundings.write(plan.parent_path() / name), checksum_of(sources)};
+}
+
 }  // namespace
 
 std::optional<Accuracy> Calibration::accuracy() const {
@@ -160,10 +199,14 @@ Calibration calibrate_as_asked(const Arguments& arguments, verify::Options& chec
 
 void save_plan(const ConvertReport& conversion, const ConvertOptions& options) {
   Plan plan = {.halves = options.halves, .integers = options.integers};
-  if (options.integers.is_calibrated) {
+  const std::shared_ptr<const Roundings>& roundings = options.weights.roundings;
+  const bool has_roundings = roundings != nullptr && roundings->size() > 0;
+  const bool has_blocks = roundings != nullptr && options.weights.integer_activations;
+  if (options.integers.is_calibrated || has_roundings || has_blocks) {
     // The file records these, and a replay must record the same.
     plan.weights = options.weights.named;
     plan.precision = options.weights.precision;
+    plan.integer_activations = options.weights.integer_activations;
   } else if (conversion.weights.empty() && conversion.layers.empty()) {
     throw Error(ErrorKind::usage, "--save-plan has nothing to save, since no weights are rounded");
   } else if (options.weights.is_lossy() || !options.weights.named.empty()) {
@@ -173,11 +216,13 @@ void save_plan(const ConvertReport& conversion, const ConvertOptions& options) {
     }
   }
   check_not_overwritten(conversion.source.files, FLAGS_save_plan);
+  if (has_roundings) plan.roundings = save_roundings(*roundings, conversion.source.files);
   write_file(FLAGS_save_plan, plan.text(conversion.layers, conversion.products));
 }
 
 void print_text(const Calibration& calibration) {
   if (calibration.halves) print_text(*calibration.halves);
+  if (calibration.rounding) print_text(*calibration.rounding);
   if (calibration.precisions) print_text(*calibration.precisions);
   if (calibration.activations) print_text(*calibration.activations);
 }
@@ -185,6 +230,7 @@ void print_text(const Calibration& calibration) {
 void add_to_json(Json& json, const Calibration& calibration) {
   if (calibration.halves) json["half_floats"] = *calibration.halves;
   if (calibration.precisions) json["automatic_weights"] = *calibration.precisions;
+  if (calibration.rounding) json["rounding"] = *calibration.rounding;
   if (calibration.activations) json["calibration"] = *calibration.activations;
 }
 

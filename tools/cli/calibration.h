@@ -7,6 +7,7 @@
 #include "tools/calibrate/half_floats.h"
 #include "tools/calibrate/integer_activations.h"
 #include "tools/calibrate/mixed_precision.h"
+#include "tools/calibrate/sampled_rounding.h"
 #include "tools/verify/verify.h"
 
 namespace pith::cli {
@@ -19,12 +20,13 @@ struct Calibration {
   std::optional<calibrate::HalfChoice> halves;
   std::optional<calibrate::PrecisionChoice> precisions;
   std::optional<calibrate::ActivationChoice> activations;
+  std::optional<calibrate::RoundingChoice> rounding;
 };
 
 /// Puts all that depends on the samples into `checks.conversion`. Throws an `Error`.
 Calibration calibrate_as_asked(const Arguments& arguments, verify::Options& checks);
 
-/// Writes the file of --save-plan.
+/// Writes the file of --save-plan, and that of any roundings.
 void save_plan(const ConvertReport& conversion, const ConvertOptions& options);
 
 void print_text(const Calibration& calibration);

@@ -1,5 +1,6 @@
 #include "tools/cli/sources.h"
 
+#include "converter/options/plan.h"
 #include "converter/system/system.h"
 #include "tools/verify/inputs/given_sets.h"
 
@@ -17,7 +18,11 @@ std::string last_value(const Arguments& arguments, std::string_view flag) {
 
 std::vector<fs::path> sources_of(const Arguments& arguments, const ConvertReport& conversion) {
   std::vector<fs::path> sources = conversion.source.files;
-  sources.emplace_back(last_value(arguments, "plan"));
+  if (const fs::path plan = last_value(arguments, "plan"); !plan.empty()) {
+    sources.push_back(plan);
+    if (const auto file = Plan::read(plan).roundings)
+      sources.push_back(plan.parent_path() / file->name);
+  }
   std::vector<std::string> paths = {last_value(arguments, "inputs")};
   std::ranges::copy(arguments.values("samples"), back_inserter(paths));
   std::erase(paths, "");

@@ -111,6 +111,7 @@ Json json_of(const std::vector<WeightReport>& weights) {
                  {"reader", tensor.reader},
                  {"shape", std::vector(tensor.shape.begin(), tensor.shape.end())},
                  {"width", to_string(tensor.precision)}};
+    if (tensor.is_calibrated) json["is_calibrated"] = true;
     if (!tensor.note.empty()) json["note"] = tensor.note;
     return json;
   });

@@ -1,0 +1,107 @@
+#include "converter/weights/feedback.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "converter/weights/panel_matrix.h"
+
+namespace pith {
+namespace {
+
+/// Other inputs are never quite like the samples, however many those are.
+constexpr double least_shrinkage = 0.02;
+/// Even a few rows share something, and making up along few directions costs little.
+constexpr double most_shrinkage = 0.9;
+/// Every input is taken to have at least this share of a usual one's power.
+constexpr double least_power = 0.02;
+constexpr double least_power_in_table = 0.25;
+
+/// Returns each input's sum of squares, raised by what the samples may have missed of it.
+std::vector<double> cautious_powers(const GramMatrix& gram, double rows, bool is_table) {
+  std::vector<double> powers(gram.width());
+  for (int64_t i = 0; i < gram.width(); ++i) powers[i] = gram.at(i, i);
+  // A few inputs of a transformer are a thousand times the others, so the mean says nothing.
+  std::vector<double> live = powers;
+  std::erase(live, 0.0);
+  const auto middle = live.begin() + std::ssize(live) / 2;
+  std::ranges::nth_element(live, middle);
+  const double usual = live.empty() ? 1 : *middle;
+  const double added = usual * ((is_table ? least_power_in_table : least_power) + 8 / rows);
+  for (double& power : powers) power += added;
+  return powers;
+}
+
+/// Returns the share of each correlation to drop. It counts as half a row of doubt for each input,
+/// or as the share that chance alone explains (Ledoit and Wolf), whichever is more.
+double shrinkage_for(double rows, double width, double squared_correlations) {
+  const double by_count = width / (width + 2 * rows);
+  const double by_chance = width * (width - 1) / 2 / rows / (squared_correlations + 1e-30);
+  return std::clamp(std::max(by_count, by_chance), least_shrinkage, most_shrinkage);
+}
+
+/// Replaces the lower triangle of A by C, where A = C Cᵀ. No eigenvalue may be below `least`.
+void factorize(std::span<float> matrix, int64_t width, float least) {
+  PanelMatrix negated(panel_rows, width);
+  for (int64_t left = 0; left < width; left += panel_rows) {
+    const int64_t count = std::min(panel_rows, width - left);
+    float* const rows = &matrix[left * width];
+    for (int64_t i = 0; i < count; ++i) {
+      for (int64_t k = 0; k < left; ++k) negated.at(i, k) = -rows[i * width + k];
+    }
+    negated.add_product({rows, width}, {rows + left, width}, width - left, count, left);
+    for (int64_t j = 0; j < count; ++j) {
+      float* const pivots = rows + j * width + left;
+      const auto reduced = [&](const float* row) {
+        return row[j] - std::inner_product(row, row + j, pivots, 0.0F);
+      };
+      pivots[j] = std::sqrt(std::max(reduced(pivots), least));
+      for (int64_t i = j + 1; i < width - left; ++i) {
+        float* const row = rows + i * width + left;
+        row[j] = reduced(row) / pivots[j];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Feedback::Feedback(const GramMatrix& gram, Prior prior)
+    : order(gram.width()), factors(width() * width()), importance(width()) {
+  const int64_t n = width();
+  const double rows = std::max(static_cast<double>(gram.rows()) * prior.presence, 1.0);
+  const std::vector<double> powers = cautious_powers(gram, rows, prior.is_table);
+  // The factorization goes from the column that is rounded last to the first.
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int64_t column) { return powers[column]; });
+  std::vector<double> sizes;
+  for (const int64_t column : order) sizes.push_back(std::sqrt(powers[column]));
+
+  std::vector<float> triangle(n * n);
+  double squares = 0;
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < i; ++j) {
+      const double correlation = gram.at(order[i], order[j]) / (sizes[i] * sizes[j]);
+      triangle[i * n + j] = static_cast<float>(correlation);
+      squares += correlation * correlation;
+    }
+  }
+  const auto shrinkage = static_cast<float>(shrinkage_for(rows, static_cast<double>(n), squares));
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < i; ++j) triangle[i * n + j] *= 1 - shrinkage;
+    triangle[i * n + i] = 1;
+  }
+  factorize(triangle, n, shrinkage);
+
+  for (int64_t k = 0; k < n; ++k) {
+    const double pivot = sizes[k] * triangle[k * n + k];
+    importance[order[k]] = static_cast<float>(pivot * pivot);
+    for (int64_t j = k + 1; j < n; ++j) {
+      factors[(n - 1 - k) * n + n - 1 - j] =
+          static_cast<float>(sizes[j] * triangle[j * n + k] / pivot);
+    }
+  }
+  std::ranges::reverse(order);
+}
+
+}  // namespace pith

@@ -1,0 +1,64 @@
+#include "converter/weights/gram_matrix.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "converter/weights/panel_matrix.h"
+#include "runtime_stub/simd/microkernels.h"
+
+namespace pith {
+namespace {
+
+/// So many rows make one product worth its preparation.
+constexpr int64_t batch_rows = 240;
+/// The sums of the squares of larger values could overflow.
+constexpr float largest_input = 1e14F;
+
+}  // namespace
+
+GramMatrix::GramMatrix(int64_t width) : width_(width) {
+  for (int64_t top = 0; top < width; top += strip_rows) {
+    strips_.emplace_back(std::min(strip_rows, width - top) * strip_width(top));
+  }
+}
+
+uint64_t GramMatrix::bytes_for(int64_t width) {
+  return width * (width / 2 + strip_rows) * sizeof(float);
+}
+
+void GramMatrix::add(std::span<const float> row) {
+  int32_t largest = 0;
+  for (const float x : row) largest = std::max(largest, std::bit_cast<int32_t>(x) & INT32_MAX);
+  if (largest == 0 || largest > std::bit_cast<int32_t>(largest_input)) return;
+  waiting_.insert(waiting_.end(), row.begin(), row.end());
+  if (std::ssize(waiting_) == batch_rows * width_) sum_waiting();
+}
+
+void GramMatrix::settle(int64_t least_rows) {
+  if (std::ssize(waiting_) >= least_rows * width_) sum_waiting();
+  waiting_.shrink_to_fit();
+}
+
+void GramMatrix::sum_waiting() {
+  static const auto transpose = runtime::simd::transpose[runtime::detect_cpu_features()];
+  const int64_t count = std::ssize(waiting_) / width_;
+  std::vector<float> columns(waiting_.size());
+  transpose(waiting_.data(), width_, columns.data(), count, count, width_);
+  PanelMatrix panels(width_, count);
+  for (int64_t row = 0; row < count; ++row) {
+    for (int64_t i = 0; i < width_; i += panel_rows) {
+      std::copy_n(&waiting_[row * width_ + i], std::min(panel_rows, width_ - i),
+                  &panels.at(i, row));
+    }
+  }
+  for (int64_t top = 0; top < width_; top += strip_rows) {
+    const int64_t bottom = std::min(top + strip_rows, width_);
+    panels.add_product({&columns[top * count], count},
+                       {strips_[top / strip_rows].data(), strip_width(top)}, bottom - top, bottom,
+                       count);
+  }
+  rows_ += count;
+  waiting_.clear();
+}
+
+}  // namespace pith
