@@ -127,6 +127,19 @@ def test_integers(bits: int, block: int, has_zero_points: bool) -> None:
     check(*Quantized(bits, block, has_zero_points).case(**SWIGLU))
 
 
+def test_layers_of_different_widths() -> None:
+    """ONNX Runtime has them only on a GPU, so it gets the same integers in bytes."""
+    first, (last, *rest) = Quantized(8).layer(INNER, WIDTH)[:3], Quantized(4).layer(WIDTH, INNER)
+    assert isinstance(last, np.ndarray)
+    in_bytes = np.stack([last & 15, last >> 4], -1).reshape(EXPERTS, WIDTH, INNER) + 120
+
+    def case(weights: Array, **attributes: Any) -> Case:
+        return single("com.microsoft.QMoE", X, SCORES, *first, weights, *rest, **attributes)
+
+    expected = reference_outputs(*case(in_bytes, expert_weight_bits=8))
+    check(*case(last, fc1_expert_weight_bits=8), expected)
+
+
 def test_half_floats() -> None:
     check(*Quantized(block=32, element=np.float16).case(**SWIGLU), rtol=2e-3, atol=2e-3)
 

@@ -86,6 +86,8 @@ GENAI_VARIANTS = {
     "gpt-oss-int8": ("gpt-oss", "int4", ["moe_quant_type=int8"]),
     "gpt-oss-rows": ("gpt-oss", "int4", ["qmoe_block_size=0"]),
     "qwen3-int8": ("qwen3", "int8", []),
+    "qwen3-asymmetric": ("qwen3", "int4", ["is_symmetric=false"]),
+    "llama-k-quant": ("llama", "int4", ["algo_config=k_quant_mixed"]),
     "llama-last": ("llama", "int4", ["prune_lm_head=true"]),
     "llama-qdq": ("llama", "int4", ["use_qdq=true", "shared_embeddings=false"]),
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "converter/ports/names.h"
 #include "converter/state/states.h"
 #include "optimizer/ir/queries.h"
 #include "tools/verify/inputs/value_choice.h"
@@ -151,11 +152,11 @@ std::map<size_t, Shape> InputGenerator::choose_shapes(const Style& style, const 
   for (const auto& [index, first] : first_shapes_) {
     sizes.learn_entry(module_.body().argument(index).type, first);
   }
-  // Masks and positions follow from how much the first cache holds.
+  // Masks and positions follow from how much the first cache holds that keeps every token.
   for (const auto& [index, first] : first_shapes_) {
     const Value& input = module_.body().argument(index);
     const size_t axis = std::ranges::find(first, Size(0)) - first.begin();
-    if (axis == first.size()) continue;
+    if (axis == first.size() || mentions(name_of(input.type.size(axis)), {"sliding"})) continue;
     const Shape* known = given_shape(input);
     sizes.learn_cache(input.type.size(axis), known != nullptr ? (*known)[axis]
                                              : style.is_first_run

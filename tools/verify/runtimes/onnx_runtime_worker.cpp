@@ -9,8 +9,8 @@
 #include <iostream>
 
 #include "converter/system/system.h"
+#include "tools/verify/runtimes/buffered_caches.h"
 #include "tools/verify/runtimes/onnx_runtime.h"
-#include "tools/verify/runtimes/shared_caches.h"
 
 namespace pith::verify {
 namespace {
@@ -152,7 +152,7 @@ class Worker {
   explicit Worker(const Submodel& model)
       : signature_(model.signature()),
         labels_(model.labels()),
-        caches_(shared_caches(model)),
+        caches_(buffered_caches(model)),
         session_(environment_.DisableTelemetryEvents(), model.source().c_str(), plain_options()) {}
 
   void serve(const std::filesystem::path& folder) {
@@ -174,9 +174,10 @@ class Worker {
     for (const std::string& name : distinct) {
       names.push_back(name.c_str());
       outputs.emplace_back(nullptr);
-      const auto cache = std::ranges::find(caches_, name, &SharedCache::present);
+      const auto cache = std::ranges::find(caches_, name, &BufferedCache::present);
       for (size_t i = 0; cache != caches_.end() && i < inputs.size(); ++i) {
-        if (input_names[i] == cache->past) outputs.back() = alias_of(inputs[i]);
+        if (cache->is_shared() && input_names[i] == cache->past)
+          outputs.back() = alias_of(inputs[i]);
       }
     }
     session_.Run(Ort::RunOptions(), input_names.data(), inputs.data(), inputs.size(), names.data(),
@@ -192,7 +193,7 @@ class Worker {
 
   Submodel::Signature signature_;
   PortLabels labels_;
-  std::vector<SharedCache> caches_;
+  std::vector<BufferedCache> caches_;
   Ort::Env environment_{ORT_LOGGING_LEVEL_FATAL, "pith"};
   Ort::Session session_;
 };

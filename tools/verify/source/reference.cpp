@@ -1,6 +1,6 @@
 #include "tools/verify/source/reference.h"
 
-#include "tools/verify/runtimes/shared_caches.h"
+#include "tools/verify/runtimes/buffered_caches.h"
 
 namespace pith::verify {
 
