@@ -137,14 +137,13 @@ CalibratedLayers choose_calibrated(Conversion& conversion) {
 void compile(Conversion& conversion, const Backend& backend) {
   Module& module = conversion.module;
   const StepOptions& steps = conversion.options.steps;
-  const auto scores =
-      steps.last_position ? std::optional(require_token_outputs(module)) : std::nullopt;
+  const TokenOutputs scores = steps.last_position ? require_token_outputs(module) : TokenOutputs();
   optimize_for(conversion, backend);
   const std::optional<Pieces> pieces =
-      plan_pieces(module, steps, scores, conversion.source.warnings);
+      plan_pieces(module, steps, scores.outputs, conversion.source.warnings);
   round_numbers(conversion);
   // It comes this late so that calibration, and the plans that it saves, see every position.
-  if (scores) keep_last_position(module, *scores);
+  keep_last_position(module, scores);
   if (conversion.options.ports) quantize_ports(module, *conversion.options.ports);
   backend.lower(conversion);
   if (pieces) run_in_pieces(module, *pieces);

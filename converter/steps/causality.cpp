@@ -21,7 +21,22 @@ struct Claim {
 
   std::optional<Place> tokens = {};
   std::optional<Place> keys = {};
+  /// Whether it may depend on the run's last token, as an output may.
+  bool is_last = false;
 };
+
+/// Returns the axis of which a gather or a slice takes just the last entry.
+std::optional<size_t> takes_last(const Node& node) {
+  if ((node.op() != Op::gather && node.op() != Op::slice) || !is_ranked(node) ||
+      constant_integers(&node.input(1)) != std::vector<int64_t>{-1}) {
+    return std::nullopt;
+  }
+  if (node.op() == Op::gather) return axis_of(node);
+  const auto axes = constant_axes(node.optional_input(3), node.input(0).type.rank());
+  const bool is_forward = node.optional_input(4) == nullptr || is_splat(node.input(4), 1);
+  return axes && is_forward && is_splat(node.input(2), INT64_MAX) ? std::optional(axes->front())
+                                                                  : std::nullopt;
+}
 
 class Proof {
  public:
@@ -66,7 +81,11 @@ class Proof {
       if (!rest) return false;
       shape[place->axis] = *rest;
     }
-    return std::ranges::all_of(shape, [&](Size size) { return is_steady(size); });
+    const auto with_a_token = [&](Size symbol) {
+      return claim.is_last && symbol == decoder_.added ? symbol + 1 : symbol;
+    };
+    return std::ranges::all_of(
+        shape, [&](Size size) { return is_steady(substitute(size, with_a_token)); });
   }
 
   bool follows(const Value& value, const Claim& claim) {
@@ -75,6 +94,9 @@ class Proof {
     if (node->has(trait::shape_only) || !is_pure(*node) || !node->regions().empty()) return false;
     if (const Cache* cache = cache_grown_by(*node)) {
       return claim == of_keys(cache->axis) && holds(node->input(1), of_tokens(cache->axis));
+    }
+    if (const std::optional<size_t> axis = claim.is_last ? takes_last(*node) : std::nullopt) {
+      if (holds(node->input(0), of_tokens(*axis))) return true;
     }
     const auto places_of = [&](const std::optional<Place>& place) {
       return place ? operand_places(*node, *place) : Places(node->inputs().size());
@@ -88,7 +110,7 @@ class Proof {
       // All that such a shape does shows in the result's type.
       const bool is_shape = index == 1 && (node->op() == Op::reshape || node->op() == Op::expand);
       if (operand == nullptr || is_shape) continue;
-      if (!holds(*operand, {(*tokens)[index], (*keys)[index]})) return false;
+      if (!holds(*operand, {(*tokens)[index], (*keys)[index], claim.is_last})) return false;
     }
     return true;
   }
@@ -158,7 +180,8 @@ class Proof {
 
 }  // namespace
 
-std::optional<std::string> doubt_causality(const Module& module, const Decoder& decoder) {
+std::optional<std::string> doubt_causality(const Module& module, const Decoder& decoder,
+                                           std::span<const size_t> by_token) {
   Proof proof(module, decoder);
   for (size_t output = 0; output < module.output_names.size(); ++output) {
     const std::string& name = module.output_names[output];
@@ -168,7 +191,9 @@ std::optional<std::string> doubt_causality(const Module& module, const Decoder& 
     if (!is_cache && std::ranges::count(module.states, output, &Module::State::output) > 0) {
       return fmt::format("the state '{}' is no cache that keeps every token", name);
     }
-    const Claim claim = is_cache ? proof.of_keys(cache->axis) : proof.of_tokens(token_axis);
+    const Claim claim = is_cache                                   ? proof.of_keys(cache->axis)
+                        : std::ranges::count(by_token, output) > 0 ? proof.of_tokens(token_axis)
+                                                                   : Claim{.is_last = true};
     if (proof.holds(*module.body().results()[output], claim)) continue;
     const Node* node = proof.obstacle;
     return fmt::format("{} may depend on where the pieces end",

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "converter/steps/decoder.h"
@@ -14,7 +15,9 @@
 namespace pith {
 
 /// Returns a clause that names what stands in the way of the proof, if anything does. The caches
-/// must share the symbol of their length.
-std::optional<std::string> doubt_causality(const Module& module, const Decoder& decoder);
+/// must share the symbol of their length. The outputs `by_token` are to be cut to their last
+/// position, and any others that are no state must be those of the last token already.
+std::optional<std::string> doubt_causality(const Module& module, const Decoder& decoder,
+                                           std::span<const size_t> by_token);
 
 }  // namespace pith

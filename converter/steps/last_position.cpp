@@ -182,14 +182,18 @@ std::optional<TokenOutputs> find_token_outputs(const Module& module) {
   TokenOutputs found = {*tokens};
   const Size added = module.body().argument(*tokens).type.size(token_axis);
   const std::span<Value* const> results = module.body().results();
+  bool has_last = false;
   for (size_t index = 0; index < results.size(); ++index) {
     if (std::ranges::count(paired->states, index, &Module::State::output) > 0) continue;
+    const Type& type = results[index]->type;
+    has_last |=
+        type.has_rank(3) && (type.size(token_axis) == 1 || type.size(token_axis) == min(added, 1));
     const auto fits = [&](const Value* form) { return counts_tokens(form->type, added); };
-    if (results[index]->type.ranked() && std::ranges::all_of(forms_of(*results[index]), fits)) {
+    if (type.ranked() && std::ranges::all_of(forms_of(*results[index]), fits)) {
       found.outputs.push_back(index);
     }
   }
-  return found.outputs.empty() ? std::nullopt : std::optional(found);
+  return found.outputs.empty() && !has_last ? std::nullopt : std::optional(found);
 }
 
 TokenOutputs require_token_outputs(const Module& module) {
@@ -200,6 +204,7 @@ TokenOutputs require_token_outputs(const Module& module) {
 }
 
 void keep_last_position(Module& module, const TokenOutputs& found) {
+  if (found.outputs.empty()) return;
   Value& tokens = module.body().argument(found.tokens);
   const Size added = tokens.type.size(token_axis);
   if (added == 1 || module.body().fails()) return;

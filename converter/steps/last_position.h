@@ -10,10 +10,11 @@ namespace pith {
 /// The outputs [batch, tokens] and [batch, tokens, width], such as logits, that are no KV caches.
 struct TokenOutputs {
   /// The input that holds the tokens.
-  size_t tokens;
+  size_t tokens = 0;
   std::vector<size_t> outputs;
 };
 
+/// The list is empty where the model itself computes only the last token's.
 std::optional<TokenOutputs> find_token_outputs(const Module& module);
 /// Throws a usage error of --last-position instead of returning nothing.
 TokenOutputs require_token_outputs(const Module& module);

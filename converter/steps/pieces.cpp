@@ -12,17 +12,11 @@
 namespace pith {
 namespace {
 
-std::optional<std::string> doubt_pieces(const Module& module, const Decoder& decoder,
-                                        const TokenOutputs& scores) {
-  for (size_t output = 0; output < module.output_names.size(); ++output) {
-    if (std::ranges::count(module.states, output, &Module::State::output) > 0 ||
-        std::ranges::count(scores.outputs, output) > 0) {
-      continue;
-    }
-    return fmt::format("the output '{}' is not that of the last token",
-                       module.output_names[output]);
-  }
-  return doubt_causality(module, decoder);
+/// Whether the tokens have one number, or always fit one piece.
+bool is_short(const Module& module, const Decoder& decoder, int64_t piece) {
+  const std::map<size_t, SizeRange>& ranges = module.inputs[decoder.tokens].ranges;
+  return decoder.added.is_constant() ||
+         (ranges.contains(token_axis) && ranges.at(token_axis).most <= piece);
 }
 
 /// Only the nodes of the main graph have their needs checked before a run, and named well.
@@ -68,27 +62,27 @@ void read_within(const Region& region, Value& outer, Value& inner) {
 }  // namespace
 
 std::optional<Pieces> plan_pieces(const Module& module, const StepOptions& options,
-                                  const std::optional<TokenOutputs>& scores,
+                                  std::span<const size_t> by_token,
                                   std::vector<std::string>& warnings) {
   const int64_t length =
       std::min(options.piece.value_or(Pieces::usual_length), limits::tensor_bytes);
-  if (length == 0) return std::nullopt;
-  if (!options.tokens_only || !scores) {
-    if (!options.piece) return std::nullopt;
-    throw Error(ErrorKind::usage, "--piece needs --tokens-only and --last-position");
+  if (options.piece > 0 && !options.tokens_only) {
+    throw Error(ErrorKind::usage, "--piece needs --tokens-only");
   }
+  if (length == 0 || !options.tokens_only) return std::nullopt;
   const std::optional<Decoder> decoder = find_decoder(module);
-  if (decoder) {
-    const auto& ranges = module.inputs[decoder->tokens].ranges;
-    if (decoder->added.is_constant()) return std::nullopt;
-    if (ranges.contains(token_axis) && ranges.at(token_axis).most <= length) return std::nullopt;
-  }
+  if (decoder && is_short(module, *decoder, length)) return std::nullopt;
   const std::optional<std::string> doubt =
-      decoder ? doubt_pieces(module, *decoder, *scores) : "no cache grows by concatenation";
+      decoder ? doubt_causality(module, *decoder, by_token) : "no cache grows by concatenation";
   if (!doubt) return Pieces{decoder->tokens, length};
-  if (options.piece) throw Error(ErrorKind::usage, "--piece might change the results: {}", *doubt);
-  warnings.push_back(
-      fmt::format("a long prompt goes through whole, and not in pieces, since {}", *doubt));
+  if (options.piece) {
+    throw Error(ErrorKind::usage, "--piece might change the results: {}{}", *doubt,
+                options.last_position ? "" : ". Try --last-position");
+  }
+  if (options.last_position) {
+    warnings.push_back(fmt::format(
+        "a long prompt goes through whole, since {}. --piece 0 says that this is fine", *doubt));
+  }
   return std::nullopt;
 }
 
@@ -108,7 +102,7 @@ void run_in_pieces(Module& module, const Pieces& pieces) {
   const Formula added = tokens.size(token_axis).squeeze({0});
   const auto length = static_cast<double>(pieces.length);
   Value& always = outer.scalar(ElementType::boolean, 1);
-  Values operands = {(added + (length - 1)) / length, always};
+  Values operands = {maximum((added + (length - 1)) / length, 1), always};
   Value& trip = body.add_argument(Type::tensor(ElementType::i64, {}));
   for (size_t output = 0; output < results.size(); ++output) {
     operands.push_back(&first_value(outer, *results[output], output, added));

@@ -7,11 +7,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "converter/steps/last_position.h"
 #include "converter/steps/options.h"
+#include "optimizer/ir/graph.h"
 
 namespace pith {
 
@@ -28,7 +29,7 @@ struct Pieces {
 /// pieces cannot be proved to give the same, it warns, or throws a usage error if the options name
 /// their length.
 std::optional<Pieces> plan_pieces(const Module& module, const StepOptions& options,
-                                  const std::optional<TokenOutputs>& scores,
+                                  std::span<const size_t> by_token,
                                   std::vector<std::string>& warnings);
 
 /// Takes a closed module whose outputs keep only the last position, and leaves it closed. No

@@ -50,6 +50,40 @@ Known of_integers(Op op, std::span<const Size> operands, ElementType result) {
 
 }  // namespace
 
+Known Elements::at(const Value& value, const Index& index) {
+  return in_every_case([&] { return follow(value, index); });
+}
+
+Known Elements::broadcast_at(const Value& value, const Index& index,
+                             const std::vector<Size>& shape) {
+  return in_every_case([&] { return spread(value, index, shape); });
+}
+
+std::optional<Size> Elements::uniform(const Value& value) {
+  const Known element = in_every_case([&] { return Known(follow_any(value)); });
+  return element ? std::optional(std::get<Size>(*element)) : std::nullopt;
+}
+
+/// Counts through the guesses as through a binary number.
+Known Elements::in_every_case(FunctionRef<Known()> work_out) {
+  guesses_.clear();
+  const Known first = work_out();
+  while (first) {
+    while (!guesses_.empty() && guesses_.back().second) guesses_.pop_back();
+    if (guesses_.empty()) return first;
+    guesses_.back().second = true;
+    if (work_out() != first) break;
+  }
+  return std::nullopt;
+}
+
+Size Elements::guess(Size truth) {
+  if (truth.is_constant()) return truth;
+  auto known = std::ranges::find(guesses_, truth, &std::pair<Size, bool>::first);
+  if (known == guesses_.end()) known = guesses_.insert(known, {truth, false});
+  return known->second ? 1 : 0;
+}
+
 Size Elements::assuming(Size size) const {
   return substitute(size, [&](Size symbol) {
     const auto found = assumed_.find(symbol.expression());
@@ -70,7 +104,7 @@ Index Elements::anywhere(size_t rank) {
 }
 
 std::optional<Size> Elements::integer_at(const Value& value, const Index& index) {
-  const Known element = is_real(value.element()) ? std::nullopt : at(value, index);
+  const Known element = is_real(value.element()) ? std::nullopt : follow(value, index);
   return element ? std::optional(std::get<Size>(*element)) : std::nullopt;
 }
 
@@ -81,15 +115,14 @@ std::optional<std::vector<Size>> Elements::integers_of(const Value* value) const
   return all;
 }
 
-Known Elements::at(const Value& value, const Index& index) {
+Known Elements::follow(const Value& value, const Index& index) {
   if (--steps_left_ < 0 || !value.type.is_tensor() || !value.type.has_rank(index.size())) return {};
   if (const Known element = listed(value, index)) return element;
   const Node* node = value.producer();
   return node != nullptr && is_ranked(*node) ? computed(*node, index) : std::nullopt;
 }
 
-Known Elements::broadcast_at(const Value& value, const Index& index,
-                             const std::vector<Size>& shape) {
+Known Elements::spread(const Value& value, const Index& index, const std::vector<Size>& shape) {
   if (!value.type.ranked() || value.type.rank() > index.size()) return std::nullopt;
   Index own = shape_of(value);
   const size_t missing = index.size() - own.size();
@@ -97,10 +130,10 @@ Known Elements::broadcast_at(const Value& value, const Index& index,
     const bool is_whole = own[axis] == assuming(shape[missing + axis]);
     own[axis] = own[axis] == 1 ? 0 : is_whole ? index[missing + axis] : sizes_.dimension();
   }
-  return at(value, own);
+  return follow(value, own);
 }
 
-std::optional<Size> Elements::uniform(const Value& value) {
+std::optional<Size> Elements::follow_any(const Value& value) {
   if (!value.type.ranked()) return std::nullopt;
   const SizeAlgebra::Mark start = sizes_.mark();
   const std::optional<Size> any = integer_at(value, anywhere(value.type.rank()));
@@ -128,7 +161,7 @@ Known Elements::computed(const Node& node, const Index& index) {
   switch (node.op()) {
     case Op::iota: return index[0];
     case Op::expand:
-    case Op::tile: return broadcast_at(node.input(0), index, *node.output().type.shape);
+    case Op::tile: return spread(node.input(0), index, *node.output().type.shape);
     case Op::identity:
     case Op::reshape:
     case Op::squeeze:
@@ -137,7 +170,7 @@ Known Elements::computed(const Node& node, const Index& index) {
       const std::vector<int64_t> order = full_permutation(node.attributes(), index.size());
       Index source(index.size());
       for (size_t axis = 0; axis < index.size(); ++axis) source[order[axis]] = index[axis];
-      return at(node.input(0), source);
+      return follow(node.input(0), source);
     }
     case Op::slice: return of_slice(node, index);
     case Op::concat: return of_concat(node, index);
@@ -154,15 +187,16 @@ Known Elements::of_elementwise(const Node& node, const Index& index) {
   std::vector<Size> integers;
   std::vector<double> reals;
   for (const Value* operand : node.inputs()) {
-    const Known element = broadcast_at(*operand, index, *result.shape);
+    const Known element = spread(*operand, index, *result.shape);
     if (!element) return std::nullopt;
     if (const double* real = std::get_if<double>(&*element)) {
       reals.push_back(*real);
       continue;
     }
     integers.push_back(std::get<Size>(*element));
+    if (is_real(result.element) && operand->element() == boolean) integers[0] = guess(integers[0]);
     if (node.op() == Op::select && integers[0].is_constant()) {
-      return broadcast_at(node.input(integers[0] == 0 ? 2 : 1), index, *result.shape);
+      return spread(node.input(integers[0] == 0 ? 2 : 1), index, *result.shape);
     }
   }
   if (reals.empty()) return of_integers(node.op(), integers, result.element);
@@ -177,11 +211,11 @@ Known Elements::of_view(const Node& node, const Index& index) {
   for (Size& size : source) {
     while (next < to.size() && to[next] == 1) ++next;
     if (size != 1 && (next == to.size() || to[next] != size)) {
-      return at(node.input(0), anywhere(source.size()));
+      return follow(node.input(0), anywhere(source.size()));
     }
     size = size == 1 ? 0 : index[next++];
   }
-  return at(node.input(0), source);
+  return follow(node.input(0), source);
 }
 
 Known Elements::of_slice(const Node& node, Index index) {
@@ -197,7 +231,7 @@ Known Elements::of_slice(const Node& node, Index index) {
     Size& place = index[(*axes)[i]];
     place = place + select(less(start, 0), max(start + shape[(*axes)[i]], 0), start);
   }
-  return at(node.input(0), index);
+  return follow(node.input(0), index);
 }
 
 Known Elements::of_concat(const Node& node, Index index) {
@@ -205,7 +239,7 @@ Known Elements::of_concat(const Node& node, Index index) {
   for (const Value* part : node.inputs()) {
     const Size length = assuming(part->type.size(axis));
     const Condition is_within = less(index[axis], length);
-    if (is_within.holds()) return at(*part, index);
+    if (is_within.holds()) return follow(*part, index);
     if (!is_within.fails()) break;
     index[axis] = index[axis] - length;
   }
@@ -219,7 +253,7 @@ Known Elements::of_gather(const Node& node, const Index& index) {
   Index source(index.begin(), first);
   source.push_back(place && less_equal(0, *place).holds() ? *place : sizes_.dimension());
   source.insert(source.end(), last, index.end());
-  return at(node.input(0), source);
+  return follow(node.input(0), source);
 }
 
 /// Exporters write `x[:, :, :, :n] = y` so. It is followed where it overwrites all, each in place.
@@ -236,13 +270,13 @@ Known Elements::of_scatter(const Node& node, const Index& index) {
     any.back() = static_cast<int64_t>(axis);
     if (shape[axis] != 1 && integer_at(places, any) != any[axis]) return std::nullopt;
   }
-  return at(node.input(2), index);
+  return follow(node.input(2), index);
 }
 
 /// Counts the terms of a sum or a running sum, where they are all the same.
 Known Elements::of_sum(const Node& node, const Index& index) {
   const Value& x = node.input(0);
-  const std::optional<Size> term = uniform(x);
+  const std::optional<Size> term = follow_any(x);
   const auto axes = constant_axes(node.optional_input(1), x.type.rank());
   if (!term || !axes) return std::nullopt;
   Size count = 1;

@@ -35,6 +35,16 @@ class Elements {
   std::optional<Size> uniform(const Value& value);
 
  private:
+  /// A float cannot be a formula, so a truth value that it depends on is tried both ways.
+  std::optional<Element> in_every_case(FunctionRef<std::optional<Element>()> work_out);
+  Size guess(Size truth);
+
+  // These three do the work of the public ones, under the current guesses.
+  std::optional<Element> follow(const Value& value, const Index& index);
+  std::optional<Element> spread(const Value& value, const Index& index,
+                                const std::vector<Size>& shape);
+  std::optional<Size> follow_any(const Value& value);
+
   Size assuming(Size size) const;
   std::vector<Size> shape_of(const Value& value) const;
   /// Returns an index that may be any.
@@ -54,6 +64,7 @@ class Elements {
 
   SizeAlgebra& sizes_;
   std::map<SizeKey, Size> assumed_;
+  std::vector<std::pair<Size, bool>> guesses_;
   /// Nothing is remembered, so a graph that reads its values twice could take forever.
   int steps_left_ = 2000;
 };

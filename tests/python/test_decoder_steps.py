@@ -9,11 +9,12 @@ import pytest
 
 import pith
 from development.data_sets import Array
+from development.environment import ROOT
 from support import floats, parse, reference_outputs, save
 from support.decoders import POSITIONS, WORDS, decoder, logits_after, tokens, whole_feed
 from support.verifying import record
 
-STYLES = ["gathered", "added", "grouped"]
+STYLES = ["gathered", "added", "triangular", "grouped"]
 BOTH: dict[str, Any] = {"state": "auto", "tokens_only": True, "last_position": True}
 
 # The first run takes the encoder's keys from its states, and later ones from their cache.
@@ -203,6 +204,15 @@ def test_no_pieces_where_they_would_differ(model: onnx.ModelProto) -> None:
         pith.convert(model, "m.pith", piece=4, **BOTH)
     with pytest.warns(UserWarning, match="goes through whole"):
         assert "while" not in pith.convert(model, "m.pith", **BOTH)["operators"]
+
+
+def test_pieces_of_a_model_that_ends_with_its_last_token() -> None:
+    ending = ROOT / "examples" / "models" / "next_token.onnx"
+    session = session_of(decoder(), state="auto", tokens_only=True, append=ending, piece=4)
+    ids = tokens(10, batch=3)
+    assert step(session, ids).tolist() == logits_after(decoder(), ids)[:, -1].argmax(1).tolist()
+    with pytest.raises(pith.UsageError, match="Try --last-position"):
+        pith.convert(decoder(), "m.pith", state="auto", tokens_only=True, piece=4)
 
 
 def test_pieces_bound_the_memory_as_forecast() -> None:

@@ -34,6 +34,20 @@ PADDINGS = {
       padding = Mul(absent, lowest)
       future = Where(sees, nothing, lowest)
       bias = Add(future, padding)""",
+    "triangular": """
+      new_vector = Unsqueeze(new, axis_0)
+      row_length = Shape <start = 1> (attention_mask)
+      square = Concat <axis = 0> (new_vector, row_length)
+      filled = Expand(lowest, square)
+      upper = Trilu(filled, one)
+      unseen = Not(sees)
+      factors = Cast <to = 1> (unseen)
+      future = Mul(upper, factors)
+      ones = Cast <to = 1> (attention_mask)
+      spread = Unsqueeze(ones, axes_12)
+      sums = Add(future, spread)
+      padded = Equal(sums, nothing)
+      bias = Where(padded, lowest, future)""",
 }
 # Each makes `sees` from the positions of the `queries` [new, 1] and of the `keys` [all].
 SIGHTS = {
@@ -134,6 +148,7 @@ def decoder(
         "unit": f32(1),
         "infinite": f32(-np.inf),
         "lowest": f32(np.finfo(np.float32).min),
+        "axis_0": i64([0]),
         "axis_1": i64([1]),
         "axes_12": i64([1, 2]),
         "axes_123": i64([1, 2, 3]),

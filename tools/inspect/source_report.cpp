@@ -25,7 +25,8 @@ void suggest_decoder_flags(const Module& module, const StepOptions& given, Sourc
     if (names.empty()) names = {"sure that the caches have one length"};
     flags.emplace_back("--tokens-only", fmt::format("makes {}", fmt::join(names, ", ")));
   }
-  if (!given.last_position && find_token_outputs(module)) {
+  const std::optional<TokenOutputs> scores = find_token_outputs(module);
+  if (!given.last_position && scores && !scores->outputs.empty()) {
     flags.emplace_back("--last-position", "scores only the last token");
   }
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "converter/steps/pieces.h"
 #include "tools/verify/inputs/input_generator.h"
 
@@ -15,6 +17,10 @@ struct History {
   NamedValues states;
   NamedValues own_states;
 };
+
+bool has_loop(const Model& model) {
+  return std::ranges::count(model.get()->nodes, Op::while_, &runtime::LoadedModel::Node::op) > 0;
+}
 
 class Stepper {
  public:
@@ -50,7 +56,8 @@ class Stepper {
     constexpr int64_t longest_tried = 1024;
     const SourceModel& source = comparison_.source;
     const int64_t piece = source.steps.piece.value_or(Pieces::usual_length);
-    if (!source.steps.tokens_only || source.sliced.empty() || piece == 0 || piece > longest_tried) {
+    if (!has_loop(file_.model()) || !source.steps.tokens_only || piece == 0 ||
+        piece > longest_tried) {
       return;
     }
     PortValue& prompt = history.states[source.made.tokens()] =
