@@ -86,7 +86,10 @@ class MaskJudge {
  public:
   MaskJudge(const Module& module, const SizeUses& uses, const Decoder& decoder)
       : uses_(uses), added_(symbols_in(decoder.added)) {
-    for (const Cache& cache : decoder.caches) past_.insert(cache.length.expression());
+    for (const Cache& cache : decoder.caches) {
+      past_.insert(cache.length.expression());
+      for (const Size next : cache.next_lengths) next_.merge(symbols_in(next));
+    }
     for (const Value* input : module.body().arguments()) {
       const Type& type = input->type;
       if (input->index() == decoder.tokens || !type.is_tensor() || !type.ranked() ||
@@ -100,7 +103,9 @@ class MaskJudge {
   }
 
   bool covers_cache(const Value& mask) const {
-    return !is_encoders(mask) && !is_for_new_tokens(mask.type.size(token_axis));
+    const Size length = mask.type.size(token_axis);
+    // GroupQueryAttention's cache grows to its mask's length.
+    return involves_any(length, next_) || (!is_encoders(mask) && !is_for_new_tokens(length));
   }
 
  private:
@@ -129,6 +134,7 @@ class MaskJudge {
   const SizeUses& uses_;
   Symbols added_;
   Symbols past_;
+  Symbols next_;
   /// The lengths of the other inputs, such as an encoder's states.
   Symbols others_;
 };

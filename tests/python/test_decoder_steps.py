@@ -116,6 +116,16 @@ def test_other_masks_stay(sight: str) -> None:
     assert_same(step(session, tokens(4)), logits_after(model, tokens(6), tokens(4)))
 
 
+def test_a_sink_does_not_hide_the_mask() -> None:
+    model = decoder("grouped")
+    for node in model.graph.node:
+        if node.op_type == "GroupQueryAttention":
+            node.attribute.append(onnx.helper.make_attribute("smooth_softmax", 1))
+    session = session_of(model, state="auto", tokens_only=True)
+    step(session, tokens(6))
+    assert_same(step(session, tokens(1)), logits_after(model, tokens(6), tokens(1)))
+
+
 def test_caches_of_two_lengths_are_refused() -> None:
     session = session_of(decoder(), state="auto", tokens_only=True)
     with pytest.raises(pith.InvalidInputError, match="expects both to be 'past_length'"):
@@ -160,6 +170,17 @@ def test_the_last_layer_computes_one_query(style: str) -> None:
     ir = pith.inspect(decoder(style), ir=True, piece=0, **BOTH)["ir"]
     first, last = (line for line in ir.splitlines() if "attention(" in line)
     assert first.endswith("[b,n,2,8]") and last.endswith("[b,1,2,8]")
+
+
+@pytest.mark.parametrize(
+    ("output", "flags"),
+    [("m.tflite", {"dim": {"b": 2, "n": 5, "past_length": 3, "total": 8}})]
+    + [("m.pith", {"activations": "f16", **BOTH})]
+    + [("m.pith", {"activations": "int8", "weights": "int8", **BOTH})],
+)
+def test_the_last_position_in_other_forms(output: str, flags: dict[str, Any]) -> None:
+    pith.convert(decoder(), output, **flags | {"last_position": True})
+    assert pith.verify(decoder(), output)["ok"]
 
 
 def test_the_last_position_stops_at_what_mixes_tokens() -> None:
