@@ -10,8 +10,8 @@ import pytest
 import pith
 from development.data_sets import Array
 from development.environment import ROOT
-from support import floats, parse, reference_outputs, save
-from support.decoders import POSITIONS, WORDS, decoder, logits_after, tokens, whole_feed
+from support import floats, litert_outputs, parse, reference_outputs, save
+from support.decoders import CACHES, POSITIONS, WORDS, decoder, logits_after, tokens, whole_feed
 from support.verifying import record
 
 STYLES = ["gathered", "added", "triangular", "grouped"]
@@ -172,15 +172,21 @@ def test_the_last_layer_computes_one_query(style: str) -> None:
     assert first.endswith("[b,n,2,8]") and last.endswith("[b,1,2,8]")
 
 
-@pytest.mark.parametrize(
-    ("output", "flags"),
-    [("m.tflite", {"dim": {"b": 2, "n": 5, "past_length": 3, "total": 8}})]
-    + [("m.pith", {"activations": "f16", **BOTH})]
-    + [("m.pith", {"activations": "int8", "weights": "int8", **BOTH})],
-)
-def test_the_last_position_in_other_forms(output: str, flags: dict[str, Any]) -> None:
-    pith.convert(decoder(), output, **flags | {"last_position": True})
-    assert pith.verify(decoder(), output)["ok"]
+@pytest.mark.parametrize("activations", ["f16", "int8"])
+def test_the_last_position_of_narrow_activations(activations: str) -> None:
+    samples = [{"input_ids": tokens(300)}]
+    narrow = {"activations": activations, "weights": activations, "samples": samples}
+    every = step(session_of(decoder(), **narrow, state="auto", tokens_only=True), tokens(9))
+    last = step(session_of(decoder(), **narrow, **BOTH, piece=4), tokens(9))
+    np.testing.assert_allclose(last, every[:, -1:], atol=0.02, strict=True)
+
+
+def test_the_last_position_in_litert() -> None:
+    feed = whole_feed(tokens(5), {f"past_key_values.{n}": floats(1, 2, 3, 8) for n in CACHES})
+    sizes = ["--dim=b=1", "--dim=n=5", "--dim=past_length=3", "--dim=total=8"]
+    expected = np.asarray(reference_outputs(decoder(), feed)["logits"])[:, -1:]
+    for answer in litert_outputs(decoder(), [feed], [*sizes, "--last-position"]):
+        assert_same(np.asarray(answer["logits"]), expected)
 
 
 def test_the_last_position_stops_at_what_mixes_tokens() -> None:
