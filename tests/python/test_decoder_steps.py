@@ -293,6 +293,12 @@ def test_that_range_bounds_the_memory() -> None:
     assert session.state_length == 300 < POSITIONS
 
 
+def test_the_page_takes_sizes_within_that_range() -> None:
+    pith.convert(decoder(), "m.pith", dim={"past_length": range(301)}, **BOTH)
+    pith.inspect("m.pith", html="m.html")
+    assert '"n=150","past_length=150"' in Path("m.html").read_text()
+
+
 @pytest.mark.parametrize("style", STYLES)
 def test_a_short_mask_is_named(style: str) -> None:
     session = session_of(decoder(style), state="auto")

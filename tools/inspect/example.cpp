@@ -8,6 +8,7 @@
 #include "converter/pith/costs.h"
 #include "optimizer/errors/suggestions.h"
 #include "optimizer/ir/interface.h"
+#include "runtime_stub/model/input_sizes.h"
 
 namespace pith {
 namespace {
@@ -19,11 +20,18 @@ constexpr size_t most_varied_sizes = 8;
 
 /// All the axes that have one name, or one that has none.
 struct OpenSize {
+  void fix(int64_t number) {
+    fixed = number;
+    least.reset();
+  }
+
   std::string name;
   std::vector<runtime::LoadedModel::InputAxis> axes;
   /// The first of several axes is most often a batch.
   bool is_batch = false;
   std::optional<int64_t> fixed;
+  /// The least of its range, if it is fixed only as the most of that.
+  std::optional<int64_t> least;
 };
 
 /// A number for each open size.
@@ -60,15 +68,19 @@ std::vector<OpenSize> open_sizes(const runtime::LoadedModel& model, const InputS
       if (size == open.end()) size = open.insert(size, {name});
       size->axes.push_back({input, axis});
       size->is_batch |= axis == 0 && sizes[input].size() > 1;
-      if (port.has_rank && port.most_sizes[axis] >= 0) size->fixed = port.most_sizes[axis];
-      if (sizes[input][axis] != Port::unknown) size->fixed = sizes[input][axis];
+      if (sizes[input][axis] != Port::unknown) {
+        size->fix(sizes[input][axis]);
+      } else if (port.has_rank && port.most_sizes[axis] >= 0) {
+        size->fixed = port.most_sizes[axis];
+        size->least = port.least_sizes[axis];
+      }
     }
   }
   std::vector<std::string_view> names;
   for (const OpenSize& size : open) names.emplace_back(size.name);
   for (const auto& [name, number] : overrides.dimensions) {
     if (open.empty()) throw Error(ErrorKind::usage, "the model has no open size for --dim to set");
-    open[choose("size", name, names)].fixed = number;
+    open[choose("size", name, names)].fix(number);
   }
   return open;
 }
@@ -88,17 +100,21 @@ void settle_sums(const std::vector<OpenSize>& open, Numbers& numbers) {
   }
 }
 
-/// Makes all sizes alike, and then makes one of them double, as a sum of two is, or 1.
+/// Makes all sizes alike, and then makes one of them double, as a sum of two is, or 1. Those with
+/// ranges are at their most, and then halfway, since a cache's range counts the new tokens too.
 std::vector<Numbers> candidates(const std::vector<OpenSize>& open) {
   std::vector<Numbers> all;
   const auto add = [&](Numbers numbers) {
     settle_sums(open, numbers);
     if (std::ranges::count(all, numbers) == 0) all.push_back(numbers);
   };
-  for (const int64_t usual : usual_numbers) {
+  const auto add_around = [&](int64_t usual, bool is_halfway) {
     Numbers alike;
-    for (const OpenSize& size : open)
+    for (const OpenSize& size : open) {
       alike.push_back(size.fixed.value_or(size.is_batch ? 1 : usual));
+      if (is_halfway && size.least && !size.is_batch)
+        alike.back() = (*size.least + *size.fixed) / 2;
+    }
     add(alike);
     for (const int64_t other : {2 * usual, int64_t{1}}) {
       for (size_t i = 0; i < std::min(open.size(), most_varied_sizes); ++i) {
@@ -107,8 +123,17 @@ std::vector<Numbers> candidates(const std::vector<OpenSize>& open) {
         add(varied);
       }
     }
+  };
+  for (const bool is_halfway : {false, true}) {
+    for (const int64_t usual : usual_numbers) add_around(usual, is_halfway);
   }
   return all;
+}
+
+bool meets_constraints(const runtime::LoadedModel& model, const InputSizes& sizes) {
+  const std::vector<Shape> shapes(sizes.begin(), sizes.end());
+  return std::ranges::all_of(model.constraints,
+                             [&](const auto& one) { return is_met(one, shapes); });
 }
 
 /// Gives the model's own figures, unless its sizes were chosen for want of a range, or by the user.
@@ -141,7 +166,7 @@ Example choose_example(const Model& model, size_t threads, const ImportOptions& 
       for (const auto [input, axis] : open[i].axes) sizes[input][axis] = numbers[i];
     }
     example.graph = read_graph(model, sizes);
-    const bool runs = example.graph.failure.empty();
+    const bool runs = example.graph.failure.empty() && meets_constraints(*model.get(), sizes);
     const int64_t known = std::ranges::count_if(
         example.graph.values, [](const Value* value) { return value->type.ranked(); });
     if (runs || known > most_known) best = std::move(example);
