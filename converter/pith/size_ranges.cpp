@@ -67,6 +67,7 @@ void SizeRanges::add_axes(const std::vector<InputAxis>& equal) {
     variable.least = std::max({variable.least, port.sizes[axis], port.least_sizes[axis]});
     if (most != LoadedModel::Port::unknown) variable.most = std::min(variable.most, most);
   }
+  if (variable.most == no_end) bound_by_constraints(variable);
   if (variable.most == no_end) {
     std::string name = name_of(model_, equal.front());
     if (std::ranges::count(missing_, name) == 0) missing_.push_back(std::move(name));
@@ -80,6 +81,23 @@ void SizeRanges::add_axes(const std::vector<InputAxis>& equal) {
   });
   if (namesake == variables_.end()) return variables_.push_back(variable);
   namesake->axes.insert(namesake->axes.end(), equal.begin(), equal.end());
+}
+
+/// An export may leave open a size that only one number suits, such as the width of a cache's
+/// heads.
+void SizeRanges::bound_by_constraints(Variable& variable) const {
+  const auto is_own = [&](InputAxis axis) { return contains(variable.axes, axis); };
+  const auto unknown = [](size_t, size_t) { return std::optional<int64_t>(); };
+  std::vector<Shape> shapes;
+  for (const LoadedModel::Port& port : model_.inputs) shapes.emplace_back(port.sizes);
+  runtime::SizeSet sizes(variable.least, limits::tensor_bytes);
+  for (const LoadedModel::ShapeConstraint& constraint : model_.constraints) {
+    const std::vector<InputAxis> read = axes_read_by(constraint, shapes);
+    if (!read.empty() && std::ranges::all_of(read, is_own))
+      sizes.restrict_to(constraint.program, unknown);
+  }
+  const std::optional<int64_t> only = sizes.at_least(0);
+  if (only && only == sizes.at_most(limits::tensor_bytes)) variable.least = variable.most = *only;
 }
 
 std::vector<Shape> SizeRanges::shapes_at(const Point& point) const {

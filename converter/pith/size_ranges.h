@@ -34,6 +34,7 @@ class SizeRanges {
 
  private:
   void add_axes(const std::vector<runtime::LoadedModel::InputAxis>& equal);
+  void bound_by_constraints(Variable& variable) const;
   void solve_for(size_t variable, Point& point) const;
 
   const runtime::LoadedModel& model_;
