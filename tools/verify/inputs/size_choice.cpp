@@ -67,7 +67,10 @@ int64_t SizeChoice::size_for(const Type& type, size_t axis) {
   if (size.is_constant()) return size.value();
   const std::string name(name_of(size));
   if (name.find('+') != std::string::npos) return sum_for(name);
-  if (mentions(name, {"total"}) && past_ && length_) names_.emplace(name, *past_ + *length_);
+  if (mentions(name, {"total"}) && past_) {
+    // A decoder that takes embeddings has no other input of [batch, tokens].
+    names_.emplace(name, *past_ + (length_ ? *length_ : named("sequence_length", false)));
+  }
   // Recurrent states have their layers first.
   const bool is_state = name.empty() && type.rank() == 3 && axis == 1 && type.size(0).is_constant();
   const bool is_batch = mentions(name, {"batch"}) || (axis == 0 && type.rank() > 1) || is_state;
