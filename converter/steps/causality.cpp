@@ -7,6 +7,7 @@
 #include <set>
 
 #include "converter/steps/causal_masks.h"
+#include "converter/steps/mixtures.h"
 #include "converter/steps/places.h"
 #include "optimizer/ir/elements.h"
 #include "optimizer/ir/queries.h"
@@ -91,6 +92,10 @@ class Proof {
   bool follows(const Value& value, const Claim& claim) {
     const Node* node = value.producer();
     if (node == nullptr) return value.constant() != nullptr || is_given(value, claim);
+    if (const std::optional<Values> sources = mixture_sources(*node)) {
+      return claim.tokens && claim.tokens->axis == 0 && !claim.keys &&
+             std::ranges::all_of(*sources, [&](const Value* rows) { return holds(*rows, claim); });
+    }
     if (node->has(trait::shape_only) || !is_pure(*node) || !node->regions().empty()) return false;
     if (const Cache* cache = cache_grown_by(*node)) {
       return claim == of_keys(cache->axis) && holds(node->input(1), of_tokens(cache->axis));

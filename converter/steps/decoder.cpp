@@ -139,11 +139,18 @@ class MaskJudge {
   Symbols others_;
 };
 
-bool suits(Kind kind, const Type& type) {
+/// A multimodal decoder has positions in time, height and width, which are the same for text.
+bool has_positions_of_text(const Type& positions, const Type& tokens) {
+  return positions.has_rank(3) && positions.size(0) == 3 && is_integer(tokens.element);
+}
+
+bool suits(Kind kind, const Type& type, const Type& tokens) {
   if (!type.is_tensor()) return false;
   switch (kind) {
     case Kind::mask: return type.has_rank(2);
-    case Kind::positions: return is_integer(type.element) && (type.has_rank(1) || type.has_rank(2));
+    case Kind::positions:
+      return is_integer(type.element) &&
+             (type.has_rank(1) || type.has_rank(2) || has_positions_of_text(type, tokens));
     case Kind::branch:
       return type.has_rank(0) || (type.has_rank(1) && !equal(type.count(), 1).fails());
   }
@@ -195,7 +202,9 @@ std::optional<Decoder> find_decoder(const Module& module) {
   for (const Value* input : module.body().arguments()) {
     const std::string& name = module.inputs[input->index()].name;
     const std::optional<Kind> kind = Implied::named(name);
-    if (!kind || is_state(module, input->index()) || !suits(*kind, input->type)) continue;
+    if (!kind || is_state(module, input->index()) ||
+        !suits(*kind, input->type, module.body().argument(*tokens).type))
+      continue;
     if (kind == Kind::mask && !judge.covers_cache(*input)) continue;
     decoder.implied.push_back({name, *kind, input->type});
   }

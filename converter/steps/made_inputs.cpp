@@ -34,7 +34,9 @@ Value& make(Module& module, const Decoder& decoder, const Implied& input, const 
     return declared.has_rank(0) ? has_past.squeeze({0}) : has_past;
   }
   const Formula positions = (added.iota() + past).cast(declared.element);
-  return declared.has_rank(1) ? positions : positions.expand({batch, added});
+  if (declared.has_rank(1)) return positions;
+  if (declared.has_rank(2)) return positions.expand({batch, added});
+  return positions.expand({static_cast<double>(declared.size(0).value()), batch, added});
 }
 
 }  // namespace

@@ -36,6 +36,8 @@ class Follower {
       case Op::concat: return axis_ != axis_of(node_) && broadcast_all();
       case Op::slice: return slice();
       case Op::gather: return gather();
+      case Op::gather_elements:
+      case Op::scatter_elements: return elements();
       case Op::quantize:
       case Op::dequantize: return node_.input(1).type.count() == 1 && put(0, axis_);
       case Op::arg_min:
@@ -115,6 +117,16 @@ class Follower {
     if (axis_ < first) return put(0, axis_);
     const bool is_index = axis_ < first + std::ssize(*node_.input(1).type.shape);
     return is_index ? put(1, axis_ - first) : put(0, from_end_);
+  }
+
+  /// Along the axes that are not indexed, the operands of these two line up.
+  bool elements() {
+    const auto lines_up = [&](const Value* operand) {
+      return operand->type.size(axis_) == node_.output().type.size(axis_);
+    };
+    if (axis_ == axis_of(node_) || !std::ranges::all_of(node_.inputs(), lines_up)) return false;
+    std::ranges::fill(places_, result_);
+    return true;
   }
 
   bool matmul() {

@@ -20,12 +20,11 @@ Formula branch_to(const Formula& chosen, int64_t first, int64_t last, const Form
   return rows.with(*builder.emit_if(is_lower, lower, upper)[0]);
 }
 
-/// Returns every expert's share of every token, as [experts, tokens].
+/// Returns every expert's share of every token, as [tokens, experts].
 Formula shares_by_expert(const Routing& routing, int64_t count) {
   const Formula none =
       routing.shares.scalar(0).expand({routing.shares.size(0), static_cast<double>(count)});
-  return none.apply(Op::scatter_elements, {routing.experts, routing.shares}, {{"axis", 1}})
-      .transpose({1, 0});
+  return none.apply(Op::scatter_elements, {routing.experts, routing.shares}, {{"axis", 1}});
 }
 
 }  // namespace
@@ -41,7 +40,7 @@ Formula mix_experts(const Formula& tokens, const Routing& routing, int64_t count
 
   const auto visit = [&](Builder& body, Value& trip, const Values& state) {
     const Formula chosen = Formula(body, busy).gather({body, trip});
-    const Formula shares = Formula(body, all_shares).gather(chosen);
+    const Formula shares = Formula(body, all_shares).gather(chosen, 1);
     const Formula places = shares.apply(Op::non_zero).squeeze({0});
     const Formula rows = branch_to(chosen, 0, count, tokens.within(body).gather(places), expert);
     const Formula weighted = rows * shares.gather(places).unsqueeze({1});

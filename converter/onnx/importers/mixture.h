@@ -3,7 +3,7 @@
 // A loop visits each expert that some token chose. It gathers those tokens, finds the expert's
 // layers in a binary tree of branches, and adds their result to the tokens' sums in place. So an
 // expert's weights are constants of ordinary `dense` nodes, which take every encoding and kernel,
-// and a run touches only those that it needs.
+// and a run touches only those that it needs. steps/mixtures.h recognizes this loop.
 #pragma once
 
 #include "optimizer/ir/formula.h"

@@ -1,7 +1,8 @@
 """Exports tiny random language models with onnxruntime-genai and optimum, and checks each.
 
 Those that FOLDER/NAME/model.onnx holds already are not exported again. Each is compared with ONNX
-Runtime over a prompt and some steps, and goes through `pith verify` without and with state.
+Runtime over a prompt and some steps, and goes through `pith verify` as it is, with state, and
+with only tokens.
 """
 
 import argparse
@@ -48,7 +49,7 @@ def check(source: Path, converted: Path) -> float:
     error = Decoder(source).error(converted)
     if error > TOLERANCE:
         raise Mismatch(f"its logits are off by {error:.1e} of the largest")
-    for flags in ([], ["--state", "auto"]):
+    for flags in ([], ["--state", "auto"], ["--state", "auto", "--tokens-only", "--last-position"]):
         driver.convert(source, converted, *flags)
         driver.report("verify", source, converted)
     return error

@@ -63,7 +63,7 @@ BY_GENAI = {
     "gemma2": ("Gemma2ForCausalLM", ALTERNATING),
     "gemma3": ("Gemma3ForCausalLM", ALTERNATING),
     "gemma4-moe": ("Gemma4ForConditionalGeneration", {"text_config": GEMMA4}),
-    "gpt-oss": ("GptOssForCausalLM", ALTERNATING | LOCAL_EXPERTS),
+    "gpt-oss": ("GptOssForCausalLM", ALTERNATING | LOCAL_EXPERTS | {"swiglu_limit": 1.0}),
     "granite": ("GraniteForCausalLM", TINY | {"residual_multiplier": 0.5, "logits_scaling": 2.0}),
     "lfm2": ("Lfm2ForCausalLM", CONVOLVING),
     "lfm2-moe": ("Lfm2MoeForCausalLM", CONVOLVING | EXPERTS | {"num_dense_layers": 1}),
