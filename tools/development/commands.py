@@ -115,6 +115,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
         "Measures a language model beside llama.cpp, also on emulated Arm. Needs a build.",
         "benchmark.language",
     ),
+    "benchmark-whisper": module(
+        "Judges the transcripts of a small Whisper. Needs a build.", "benchmark.whisper"
+    ),
     "benchmark-operators": module(
         "Times single operators beside ONNX Runtime. Needs a build.", "benchmark.operators"
     ),
