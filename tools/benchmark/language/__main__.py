@@ -13,7 +13,7 @@ from benchmark.language.entrants import PEERS, Question, enter
 from development import commands, driver, platforms
 from development.environment import CACHE
 
-USUAL_ENTRANT = "pith --weights int8 --activations int8"
+USUAL_ENTRANT = "pith --tokens-only --last-position --weights int8 --activations int8"
 # The others take a quarter more cycles at least, and some take minutes to emulate.
 ARM_PEERS = ["Q4_0+flash"]
 NATIVE_TOKENS, EMULATED_TOKENS = 500, 64
