@@ -7,6 +7,7 @@
 #include <set>
 
 #include "converter/steps/causal_masks.h"
+#include "converter/steps/delay_lines.h"
 #include "converter/steps/mixtures.h"
 #include "converter/steps/places.h"
 #include "optimizer/ir/elements.h"
@@ -100,6 +101,7 @@ class Proof {
     if (const Cache* cache = cache_grown_by(*node)) {
       return claim == of_keys(cache->axis) && holds(node->input(1), of_tokens(cache->axis));
     }
+    if (node->op() == Op::conv && claim.tokens) return follows_along_line(*node, claim);
     if (const std::optional<size_t> axis = claim.is_last ? takes_last(*node) : std::nullopt) {
       if (holds(node->input(0), of_tokens(*axis))) return true;
     }
@@ -118,6 +120,18 @@ class Proof {
       if (!holds(*operand, {(*tokens)[index], (*keys)[index], claim.is_last})) return false;
     }
     return true;
+  }
+
+  bool follows_along_line(const Node& conv, const Claim& claim) {
+    const auto holds_if_given = [&](size_t index, const Claim& wanted) {
+      return conv.optional_input(index) == nullptr || holds(conv.input(index), wanted);
+    };
+    return claim == of_tokens(1) && holds_if_given(1, {}) && holds_if_given(2, {}) &&
+           holds_if_given(3, claim) &&
+           std::ranges::any_of(module_.states, [&](const Module::State& state) {
+             const Node* line = find_delay_line(module_, state, decoder_.added);
+             return line != nullptr && slides_along(conv, *line) && holds(line->input(1), claim);
+           });
   }
 
   bool is_given(const Value& input, const Claim& claim) const {
@@ -188,18 +202,22 @@ class Proof {
 std::optional<std::string> doubt_causality(const Module& module, const Decoder& decoder,
                                            std::span<const size_t> by_token) {
   Proof proof(module, decoder);
-  for (size_t output = 0; output < module.output_names.size(); ++output) {
-    const std::string& name = module.output_names[output];
-    const auto cache = std::ranges::find(decoder.caches, output,
-                                         [](const Cache& one) { return one.state.output; });
-    const bool is_cache = cache != decoder.caches.end();
-    if (!is_cache && std::ranges::count(module.states, output, &Module::State::output) > 0) {
-      return fmt::format("the state '{}' is no cache that keeps every token", name);
+  const auto holds = [&](size_t output) {
+    const Value& result = *module.body().results()[output];
+    const auto state = std::ranges::find(module.states, output, &Module::State::output);
+    if (state == module.states.end()) {
+      const bool is_cut = std::ranges::count(by_token, output) > 0;
+      return proof.holds(result, is_cut ? proof.of_tokens(token_axis) : Claim{.is_last = true});
     }
-    const Claim claim = is_cache                                   ? proof.of_keys(cache->axis)
-                        : std::ranges::count(by_token, output) > 0 ? proof.of_tokens(token_axis)
-                                                                   : Claim{.is_last = true};
-    if (proof.holds(*module.body().results()[output], claim)) continue;
+    for (const Cache& cache : decoder.caches) {
+      if (cache.state.output == output) return proof.holds(result, proof.of_keys(cache.axis));
+    }
+    const Node* line = find_delay_line(module, *state, decoder.added);
+    return line != nullptr && proof.holds(line->input(1), proof.of_tokens(axis_of(*line)));
+  };
+  for (size_t output = 0; output < module.output_names.size(); ++output) {
+    if (holds(output)) continue;
+    const std::string& name = module.output_names[output];
     const Node* node = proof.obstacle;
     return fmt::format("{} may depend on where the pieces end",
                        node != nullptr && !node->origins.empty() ? std::string(node->origins[0])

@@ -2,8 +2,9 @@
 //
 // That holds if every tensor on the way to the outputs has, for each token, what a run of that
 // token alone would compute after all those before it. So the proof goes back from the outputs,
-// through the operators that treat each token by itself, and through attention that hides the
-// future. It ends at the tokens, the caches, what no run changes, and what follows from positions.
+// through the operators that treat each token by itself, through attention that hides the
+// future, and through causal convolutions. It ends at the tokens, the caches, what no run changes,
+// and what follows from positions.
 #pragma once
 
 #include <optional>

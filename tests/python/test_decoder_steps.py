@@ -11,7 +11,16 @@ import pith
 from development.data_sets import Array
 from development.environment import ROOT
 from support import floats, litert_outputs, parse, reference_outputs, save
-from support.decoders import CACHES, POSITIONS, WORDS, decoder, logits_after, tokens, whole_feed
+from support.decoders import (
+    CACHES,
+    POSITIONS,
+    WIDTH,
+    WORDS,
+    decoder,
+    logits_after,
+    tokens,
+    whole_feed,
+)
 from support.verifying import record
 
 STYLES = ["gathered", "added", "triangular", "grouped"]
@@ -231,6 +240,33 @@ def test_no_pieces_where_they_would_differ(model: onnx.ModelProto) -> None:
         pith.convert(model, "m.pith", piece=4, **BOTH)
     with pytest.warns(UserWarning, match="goes through whole"):
         assert "while" not in pith.convert(model, "m.pith", **BOTH)["operators"]
+
+
+def with_delay_line(first_kept: str) -> onnx.ModelProto:
+    """The first layer's input is a causal convolution, whose context is a state."""
+    model = decoder(
+        start=f"""across = Transpose <perm = [0, 2, 1]> (embedded)
+          line = Concat <axis = 2> (state_in, across)
+          smoothed = Conv <group = {WIDTH}> (line, taps)
+          x0 = Transpose <perm = [0, 2, 1]> (smoothed)
+          first = Unsqueeze({first_kept}, axis_0)
+          axis_2 = Unsqueeze(two, axis_0)
+          last = Add(first, axis_2)
+          state_out = Slice(line, first, last, axis_2)"""
+    )
+    ports = parse(f"g (float[b, {WIDTH}, 2] state_in) => (float[b, {WIDTH}, 2] state_out) {{}}")
+    model.graph.input.extend(ports.graph.input)
+    model.graph.output.extend(ports.graph.output)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(floats(WIDTH, 1, 3), "taps"))
+    return model
+
+
+def test_pieces_carry_a_convolutions_context() -> None:
+    whole, pieces = (session_of(with_delay_line("new"), piece=n, **BOTH) for n in (0, 4))
+    for count in 9, 1, 6:
+        assert_same(step(pieces, tokens(count)), step(whole, tokens(count)))
+    with pytest.raises(pith.UsageError, match="--piece might change the results"):
+        session_of(with_delay_line("one"), piece=4, **BOTH)
 
 
 def test_pieces_of_a_model_that_ends_with_its_last_token() -> None:
