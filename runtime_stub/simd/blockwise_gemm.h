@@ -1,15 +1,11 @@
 // The GEMM of floats and blocks of integers, by dot products of bytes.
 //
-// A few panels at a time are unpacked to signed bytes, and all rows meet them in the int8 GEMM's
-// tiles, a span at a time. Each span's sums are scaled and added to floats.
+// A few panels at a time are unpacked to signed bytes, and all rows meet them in tiles. A tile sums
+// one span at a time, scales those sums, and adds them to floats.
 #pragma once
 
 #include "runtime_stub/simd/blockwise_operands.h"
-#include "runtime_stub/simd/int8_tiles.h"
-
-#ifdef PITH_MATRIX_PRODUCT
-#include "runtime_stub/simd/int8_pair_tiles.h"
-#endif
+#include "runtime_stub/simd/blockwise_tile.h"
 
 namespace pith::runtime::PITH_TARGET {
 namespace {
@@ -22,147 +18,134 @@ template <class Dots>
 class BlockwiseGemm {
  public:
   HWY_INLINE BlockwiseGemm(const BlockwiseProduct& product, const TileInputs& inputs)
-      : product_(product), inputs_(inputs), lines_(product.span / 4) {}
+      : product_(product), inputs_(inputs), span_words_((product.span / 4 + 3) * Tile::width) {}
 
   HWY_INLINE void run() const {
     const PanelDecoder decoder(*product_.encoding);
-    const int64_t last = (product_.last_channel - 1) / panel_rows;
-    for (int64_t first = product_.first_channel / panel_rows; first <= last; first += panels) {
-      for (int p = 0; p < panels; ++p) unpack(decoder, smaller(first + p, last), p);
-      for (int64_t row = 0; row < product_.rows; row += int8_rows) multiply(row, first);
+    for (int64_t origin = product_.first_channel & -panel_rows; origin < product_.last_channel;
+         origin += group) {
+      for (int channel = 0; channel < group; channel += lanes) {
+        switch (decoder.bits) {
+          case 4: unpack<4>(decoder, origin, channel); break;
+          case 5: unpack<5>(decoder, origin, channel); break;
+          case 6: unpack<6>(decoder, origin, channel); break;
+          default: unpack<8>(decoder, origin, channel);
+        }
+      }
+      for (int64_t row = 0; row < product_.rows; row += Tile::rows) {
+        for (int channel = 0; channel < group; channel += Tile::width)
+          multiply(row, origin, channel);
+      }
     }
   }
 
  private:
-  static constexpr int panels = int8_panels;
-  static constexpr int width = panels * panel_rows;
-  static_assert(panels <= most_tile_panels && blockwise_tile_rows % int8_rows == 0);
+  using Tile = BlockwiseTile<Dots>;
+  /// How many channels are unpacked at a time.
+  static constexpr int group = int8_panels * panel_rows;
+  static_assert(int8_panels <= most_tile_panels && blockwise_tile_rows % Tile::rows == 0);
 
-  /// What is unpacked for each span.
+  /// What a tile's channels have for each span. Its lines follow.
   struct Unpacked {
     int32_t* lines() { return reinterpret_cast<int32_t*>(this + 1); }
 
-    int32_t start[width];
-    float scales[width];
-    float offsets[width];
+    int32_t start[Tile::width];
+    float scales[Tile::width];
+    float offsets[Tile::width];
   };
 
-  HWY_INLINE Unpacked& unpacked(int64_t span) const {
-    return *reinterpret_cast<Unpacked*>(product_.unpacked + span * (lines_ + 3) * width);
+  /// Takes any of the group's channels that the tile has.
+  HWY_INLINE Unpacked& unpacked(int channel, int64_t span) const {
+    const int64_t index = channel / Tile::width * product_.spans + span;
+    return *reinterpret_cast<Unpacked*>(product_.unpacked + index * span_words_);
   }
 
-  /// Unpacks a panel into the tile's place `p`. Lines beyond the panel's end are zeros.
-  HWY_NOINLINE void unpack(const PanelDecoder decoder, int64_t index, int p) const {
-    const EncodedPanel panel = panel_at(product_, index);
-    const auto* const words = static_cast<const int32_t*>(panel.elements);
-    const int64_t columns = product_.columns;
-    const int64_t lines = lines_;
-    const int64_t upcoming = 4 * panels * product_.panel_words;
-    for_each_span(product_, [&](int64_t span, int64_t block) PITH_INLINE_LAMBDA {
-      Unpacked& to = unpacked(span);
-      int32_t* y = to.lines() + p * lines * panel_rows;
-      Words start = splat_words(__builtin_bit_cast(int32_t, sum_origin));
-      const auto quad = [&](int64_t column) PITH_INLINE_LAMBDA {
-        if (column >= columns) return splat_words(0);
-        fetch_line(words + column * decoder.bits / 2, upcoming);
-        return words_of([&](int v) PITH_INLINE_LAMBDA {
-          const Int32Vector bytes = decoder.any_quad(words + v * lanes, column);
-          if (takes_signed_inputs) return bytes;
-          // Each input is 128 greater than its integer.
-          const Int32Vector lowering = splat_byte(128 - decoder.lift);
-          const Int32Vector integers = (bytes + lowering) ^ splat_word(sign_flips);
-          start.parts[v] =
-              start.parts[v] - add_dots<Dots>(splat_word(0), splat_word(sign_flips), integers);
-          return integers;
-        });
+  /// Unpacks one vector of the group's channels. Panels beyond the last repeat it.
+  template <int bits>
+  HWY_NOINLINE void unpack(const PanelDecoder decoder, int64_t origin, int channel) const {
+    const BlockwiseGemm self = *this;
+    const BlockwiseProduct& product = self.product_;
+    const EncodedPanel panel =
+        panel_at(product, smaller(origin + channel, product.last_channel - 1) / panel_rows);
+    const int row = channel % panel_rows;
+    const int place = channel % Tile::width;
+    auto chunks = chunks_of<bits>(product, panel, 4 * int8_panels * product.panel_words);
+    int32_t spare[Chunks<bits>::words];
+
+    for_each_span(product, [&](int64_t span, int64_t block) PITH_INLINE_LAMBDA {
+      Unpacked& to = self.unpacked(channel, span);
+      int32_t* y = to.lines();
+      Int32Vector lifted = splat_word(0);
+      const auto line = [&](const int32_t* words, int quad) PITH_INLINE_LAMBDA {
+        const Int32Vector bytes = decoder.template quad<bits>(words + row, quad);
+        if (takes_signed_inputs) return bytes;
+        const Int32Vector integers = (bytes + splat_byte(128 - decoder.lift)) ^ splat_byte(128);
+        // Each input is 128 greater than its integer.
+        lifted = add_dots<Dots>(lifted, splat_byte(128), integers);
+        return integers;
       };
-      for (int64_t line = span * lines; line < (span + 1) * lines; line += 2, y += 2 * panel_rows) {
-        store_lines(quad(4 * line), quad(4 * line + 4), y);
+      for (int64_t column = 0; column < product.span; column += Chunks<bits>::columns) {
+        const int32_t* const words = chunks.next(spare);
+        PITH_UNROLL
+        for (int quad = 0; quad < Chunks<bits>::columns / 4; quad += 2, y += 2 * Tile::width) {
+          Tile::store_lines(line(words, quad), line(words, quad + 1), place / lanes, y);
+        }
       }
-      for (int v = 0; v < panel_vectors; ++v) {
-        const int channel = p * panel_rows + v * lanes;
-        const Vector scales = load_scales(panel, block, v * lanes);
-        hn::StoreU(start.parts[v], int32s, to.start + channel);
-        store(scales, to.scales + channel);
-        if (!has_offsets(panel.encoding)) continue;
-        store(load_offsets(panel, block, v * lanes, scales), to.offsets + channel);
+      hn::StoreU(hn::BitCast(int32s, splat(sum_origin)) - lifted, int32s, to.start + place);
+      const Vector scales = load_scales(panel, block, row);
+      store(scales, to.scales + place);
+      if (has_offsets(panel.encoding)) {
+        store(load_offsets(panel, block, row, scales), to.offsets + place);
       }
     });
   }
 
-#ifdef PITH_MATRIX_PRODUCT
-  static HWY_INLINE void store_lines(const Words& first, const Words& second, int32_t* y) {
-    pair_lines(first, second, y);
-  }
-
-  HWY_INLINE TileSums<int8_rows, 1> multiply_span(int64_t row, int64_t span) const {
-    Unpacked& weights = unpacked(span);
-    const uint8_t* const x = inputs_.first + row * inputs_.row_step + 2 * span * product_.span;
-    const auto start = [&](int) PITH_INLINE_LAMBDA { return reload_words(weights.start); };
-    return multiply_pairs(x, 2 * inputs_.row_step, weights.lines(), lines_ / 2, start);
-  }
-#else
-  static HWY_INLINE void store_lines(const Words& first, const Words& second, int32_t* y) {
-    store_words(first, y);
-    store_words(second, y + panel_rows);
-  }
-
-  HWY_INLINE TileSums<int8_rows, panels> multiply_span(int64_t row, int64_t span) const {
-    Unpacked& weights = unpacked(span);
-    TileInputs inputs = inputs_;
-    inputs.first += span * product_.span;
-    return multiply_tile<Dots, int8_rows, panels>({inputs, weights.lines(), lines_, weights.start},
-                                                  row, 0);
-  }
-#endif
-
-  HWY_NOINLINE void multiply(int64_t row, int64_t first_panel) const {
-    const BlockwiseGemm self = *this;
+  HWY_NOINLINE void multiply(int64_t row, int64_t origin, int channel) const {
     const int64_t spans = product_.spans;
+    const int64_t length = product_.span;
+    const TileInputs x{inputs_.first + row * inputs_.row_step, inputs_.row_step, inputs_.part_step};
     const InputSpan* const inputs = product_.input_spans + row * spans;
-    alignas(64) float totals[int8_rows][width];
-    PITH_UNROLL
-    for (int i = 0; i < int8_rows * width; i += lanes)
-      store(splat(0), &totals[i / width][i % width]);
-    // Adds `term(r, channel, each)` times a channel's factor, where `each` is a row's own field.
-    const auto add = [&](int64_t span, float InputSpan::* field, const float* factors,
-                         const auto& term) PITH_INLINE_LAMBDA {
-      Vector fields[int8_rows];
-      PITH_UNROLL
-      for (int r = 0; r < int8_rows; ++r) fields[r] = splat(inputs[r * spans + span].*field);
-      PITH_UNROLL
-      for (int channel = 0; channel < width; channel += lanes) {
-        const Vector factor = load(factors + channel);
-        PITH_UNROLL
-        for (int r = 0; r < int8_rows; ++r) {
-          float* const total = &totals[r][channel];
-          store(multiply_add(term(r, channel, fields[r]), factor, load(total)), total);
-        }
-      }
-    };
+    const int64_t input_step = spans * static_cast<int64_t>(sizeof(InputSpan) / sizeof(float));
+    typename Tile::template Slots<Vector> totals;
+    Tile::for_each_slot([&](int r, int c) PITH_INLINE_LAMBDA { totals[r][c] = splat(0); });
 
     for (int64_t span = 0; span < spans; ++span) {
-      const auto sums = self.multiply_span(row, span);
-      add(span, &InputSpan::scale, self.unpacked(span).scales,
-          [&](int r, int channel, Vector scale) PITH_INLINE_LAMBDA {
-            const Words& words = sums.of[r][channel / panel_rows];
-            const Vector sum = hn::BitCast(floats, words.parts[channel % panel_rows / lanes]);
-            return (sum - splat(sum_origin)) * scale;
-          });
+      Unpacked& weights = unpacked(channel, span);
+      typename Tile::template Slots<Int32Vector> sums;
+      const int32_t* start = weights.start;
+      PITH_UNROLL
+      for (auto& slots : sums) {
+        // Loads are cheaper than the copies that a compiler would make.
+        asm volatile("" : "+r"(start));
+        PITH_UNROLL
+        for (int c = 0; c < Tile::channel_slots; ++c) {
+          slots[c] = hn::LoadU(int32s, start + c % Tile::vectors * lanes);
+        }
+      }
+      Tile::add(sums, x, span * length, (span + 1) * length, weights.lines());
+      Tile::for_each_slot([&](int r, int c) PITH_INLINE_LAMBDA {
+        const Vector sum = hn::BitCast(floats, sums[r][c]) - splat(sum_origin);
+        totals[r][c] = multiply_add(sum * Tile::of_rows(&inputs[span].scale, input_step, r),
+                                    Tile::of_channels(weights.scales, c), totals[r][c]);
+      });
     }
     for (int64_t span = 0; has_offsets(*product_.encoding) && span < spans; ++span) {
-      add(span, &InputSpan::total, self.unpacked(span).offsets,
-          [](int, int, Vector total) PITH_INLINE_LAMBDA { return total; });
+      const float* const offsets = unpacked(channel, span).offsets;
+      Tile::for_each_slot([&](int r, int c) PITH_INLINE_LAMBDA {
+        totals[r][c] = multiply_add(Tile::of_rows(&inputs[span].total, input_step, r),
+                                    Tile::of_channels(offsets, c), totals[r][c]);
+      });
     }
-    for (int64_t r = 0; r < smaller(int8_rows, product_.rows - row); ++r) {
-      store_sums(product_, row + r, first_panel * panel_rows, width, totals[r]);
-    }
+
+    alignas(64) float y[Tile::rows][Tile::width];
+    Tile::for_each_slot([&](int r, int c)
+                            PITH_INLINE_LAMBDA { Tile::store_slot(totals[r][c], r, c, y); });
+    store_sums(product_, row, origin + channel, y);
   }
 
   const BlockwiseProduct product_;
   const TileInputs inputs_;
-  /// How many words of a row a span has.
-  const int64_t lines_;
+  const int64_t span_words_;
 };
 
 template <class Dots>
@@ -174,17 +157,8 @@ void multiply_blocks(const BlockwiseProduct& product) {
   __builtin_memset(product.input_spans + product.rows * product.spans, 0,
                    (rows - product.rows) * product.spans * sizeof(InputSpan));
   round_inputs<1>(product);
-  uint8_t* const staged = product.bytes + rows * step;
-  const int64_t words = product.spans * product.span / 4;
-#ifdef PITH_MATRIX_PRODUCT
-  for (int64_t row = 0; row < rows; row += int8_rows) {
-    pair_rows(product.bytes + row * step, step, words / 2, staged + row * step, 2 * step);
-  }
-  const TileInputs inputs{staged, step};
-#else
-  const TileInputs inputs =
-      stage_inputs<Dots>({product.bytes, step, rows, words, true}, staged, step);
-#endif
+  const ByteRows bytes{product.bytes, step, rows, product.spans * product.span / 4, true};
+  const TileInputs inputs = BlockwiseTile<Dots>::stage(bytes, product.bytes + rows * step, step);
   BlockwiseGemm<Dots>(product, inputs).run();
 }
 

@@ -23,9 +23,7 @@ class BlockwiseGemv {
   }
 
  private:
-  /// So many columns are read at a time, from so many words.
-  static constexpr int chunk = bits == 5 || bits == 6 ? 32 : blockwise_grain;
-  static constexpr int chunk_words = chunk * bits * panel_rows / 32;
+  static constexpr int chunk = Chunks<bits>::columns;
   static constexpr int64_t fetch_distance = 4096;
 
   /// Narrower weights cannot saturate. On x86 they are the unsigned operand here.
@@ -50,8 +48,8 @@ class BlockwiseGemv {
 
   HWY_INLINE void multiply(int64_t row, int64_t channel) const {
     const EncodedPanel panel = panel_at(product_, channel / panel_rows);
-    const auto* words = static_cast<const int32_t*>(panel.elements);
-    const int32_t* const end = words + product_.panel_words;
+    auto chunks = chunks_of<bits>(product_, panel, fetch_distance);
+    int32_t spare[Chunks<bits>::words];
     const uint8_t* x = product_.bytes + row * digits * product_.row_step;
     Vector totals[panel_vectors];
     for (Vector& total : totals) total = splat(0);
@@ -64,19 +62,8 @@ class BlockwiseGemv {
         const uint32_t lifted = static_cast<uint32_t>(span.sums[digit]) * -decoder_.lift;
         sums[digit] = splat_words(takes_signed_inputs ? 0 : static_cast<int32_t>(lifted));
       }
-      for (const uint8_t* const stop = x + product_.span; x != stop && words != end; x += chunk) {
-        PITH_UNROLL
-        for (int i = 0; i < chunk_words; i += panel_rows) fetch_line(words + i, fetch_distance);
-        int32_t padded[chunk_words];
-        const int32_t* own = words;
-        if (HWY_LIKELY(end - words >= chunk_words)) {
-          words += chunk_words;
-        } else {
-          __builtin_memset(padded, 0, sizeof padded);
-          own = static_cast<int32_t*>(__builtin_memcpy(padded, words, 4 * (end - words)));
-          words = end;
-        }
-        add_chunk(sums, own, x);
+      for (const uint8_t* const end = x + product_.span; x != end; x += chunk) {
+        add_chunk(sums, chunks.next(spare), x);
       }
 
       PITH_UNROLL
@@ -93,10 +80,10 @@ class BlockwiseGemv {
       }
     });
 
-    float all[panel_rows];
+    float all[1][panel_rows];
     PITH_UNROLL
-    for (int v = 0; v < panel_vectors; ++v) store(totals[v], all + v * lanes);
-    store_sums(product_, row, channel, panel_rows, all);
+    for (int v = 0; v < panel_vectors; ++v) store(totals[v], all[0] + v * lanes);
+    store_sums(product_, row, channel, all);
   }
 
   const BlockwiseProduct product_;

@@ -80,17 +80,61 @@ HWY_INLINE void for_each_span(const BlockwiseProduct& product, const auto& visit
   }
 }
 
-/// Takes a row's sums for `count` channels from `origin` on. Those outside the product's are idle.
+/// Walks a panel of codes with so many bits, a few columns at a time. Zeros follow its end.
+template <int bits>
+struct Chunks {
+  static constexpr int columns = bits == 5 || bits == 6 ? 32 : blockwise_grain;
+  static constexpr int words = columns * bits * panel_rows / 32;
+
+  /// Returns the next chunk's first line. A chunk that is not whole is copied to `spare`.
+  HWY_INLINE const int32_t* next(int32_t (&spare)[words]) {
+    const int32_t* const chunk = first;
+    if (HWY_UNLIKELY(end - chunk < words)) {
+      first = end;
+      __builtin_memset(spare, 0, sizeof spare);
+      return static_cast<int32_t*>(__builtin_memcpy(spare, chunk, 4 * (end - chunk)));
+    }
+    PITH_UNROLL
+    for (int i = 0; i < words; i += panel_rows) fetch_line(chunk + i, ahead);
+    first += words;
+    return chunk;
+  }
+
+  const int32_t* first;
+  const int32_t* end;
+  /// How many bytes further lies what is fetched meanwhile.
+  int64_t ahead;
+};
+
+template <int bits>
+HWY_INLINE Chunks<bits> chunks_of(const BlockwiseProduct& product, const EncodedPanel& panel,
+                                  int64_t ahead) {
+  const auto* const first = static_cast<const int32_t*>(panel.elements);
+  return {first, first + product.panel_words, ahead};
+}
+
+/// Takes the sums of some rows and channels. Those outside the product's are idle.
+template <int rows, int width>
 HWY_INLINE void store_sums(const BlockwiseProduct& product, int64_t row, int64_t origin,
-                           int64_t count, const float* sums) {
+                           const float (&sums)[rows][width]) {
   const Epilogue<float> epilogue = product.epilogue;
-  const int64_t output = row * product.channels;
-  for_each_strip(larger(origin, product.first_channel),
-                 smaller(origin + count, product.last_channel), [&](auto strip) PITH_INLINE_LAMBDA {
-                   auto own = strip;
-                   own.index -= origin;
-                   store_product(own.load(sums), strip, epilogue, output);
-                 });
+  const int64_t channels = product.channels;
+  const int64_t count = smaller(rows, product.rows - row);
+  const int64_t first = larger(origin, product.first_channel);
+  const int64_t last = smaller(origin + width, product.last_channel);
+  const auto store_strip = [&](int64_t r, auto strip) PITH_INLINE_LAMBDA {
+    auto own = strip;
+    own.index -= origin;
+    store_product(own.load(sums[r]), strip, epilogue, (row + r) * channels);
+  };
+  if (PITH_NEON && count == rows && last - first == width) {
+    PITH_UNROLL
+    for (int i = 0; i < rows * width; i += lanes) store_strip(i / width, Whole{origin + i % width});
+    return;
+  }
+  for (int64_t r = 0; r < count; ++r) {
+    for_each_strip(first, last, [&](auto strip) PITH_INLINE_LAMBDA { store_strip(r, strip); });
+  }
 }
 
 }  // namespace pith::runtime::PITH_TARGET
