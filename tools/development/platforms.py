@@ -82,7 +82,7 @@ def aarch64() -> Platform:
     test_runs = [
         TestRun("*", [*qemu, "cortex-a76"]),
         TestRun(microkernel_tests(), [*qemu, "cortex-a53"]),
-        TestRun("BytesToBytes.*:Quantize*", [*qemu, "max"]),
+        TestRun("Blockwise*:BytesToBytes.*:Quantize*", [*qemu, "max"]),
     ]
     return Platform(
         settings, test_runs, [compile_microkernels_with_gcc, check_sizes, check_instructions]
