@@ -77,6 +77,8 @@ std::span<const Option> table() {
       {"state", "OUTPUT=INPUT", syntax::states, FIELD(states),
        "Carries an output, such as a KV cache, into the next run. `*` is any text; `auto` takes "
        "the likely pairs."},
+      {"cache", "f16|int8", syntax::cache, FIELD(cache),
+       "Keeps the states that are KV caches in this type. Their ports keep their own."},
       {"tokens-only", "", syntax::on_or_off, FIELD(steps.tokens_only),
        "Has a decoder make its mask, positions and branch flag from its --state."},
       {"last-position", "", syntax::on_or_off, FIELD(steps.last_position),

@@ -315,6 +315,15 @@ inline const Syntax<std::optional<ElementType>> ports = {
       return unless(!type, type == ElementType::i8 ? "int8" : "uint8");
     }};
 
+inline const Syntax<std::optional<ElementType>> cache = {
+    [](const Given& given, auto& type) {
+      const bool is_half = choose("--cache type", given.values.back(), {"f16", "int8"}) == 0;
+      type = is_half ? ElementType::f16 : ElementType::i8;
+    },
+    [](const auto& type, const auto&) {
+      return unless(!type, type == ElementType::f16 ? "f16" : "int8");
+    }};
+
 inline const Syntax<Precisions> precisions = {
     [](const Given& given, Precisions& named) {
       for (const auto& [name, text] : given.settings()) named[name] = Precision::parse(text);

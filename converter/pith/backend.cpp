@@ -8,12 +8,18 @@
 #include "converter/weights/uses.h"
 #include "optimizer/passes/close_regions.h"
 #include "optimizer/passes/grow_in_place.h"
+#include "optimizer/passes/narrow_caches.h"
+#include "optimizer/passes/sliding_windows.h"
 #include "optimizer/rewrite/driver.h"
 
 namespace pith {
 namespace {
 
 void check(const ConvertOptions& options) {
+  if (options.cache && options.states.empty()) {
+    throw Error(ErrorKind::usage,
+                "--cache narrows the KV caches that a session keeps, so it needs --state");
+  }
   if (options.channels_last.empty()) return;
   throw Error(ErrorKind::usage, "--channels-last is only for a .tflite file");
 }
@@ -24,6 +30,10 @@ void lower(Conversion& conversion) {
   add_hits(conversion.rule_hits, bytes::lower(conversion.module, conversion.options.optimize));
   dequantize_for_plain_readers(conversion.module);
   grow_states_in_place(conversion.module);
+  if (const std::optional<ElementType> element = conversion.options.cache) {
+    narrow_caches(conversion.module, *element, conversion.source.warnings);
+  }
+  slide_windows(conversion.module);
   close_regions(conversion.module);
 }
 

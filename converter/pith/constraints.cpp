@@ -218,6 +218,10 @@ std::vector<StoredModel::State> describe_states(const Module& module) {
       start = "what the app sets";
     if (input.default_value) start = "its default";
     states.push_back({module.output_names[state.output], input.name, start, state.growing_axis});
+    if (state.port_element) {
+      states.back().narrow_element = module.body().argument(state.input).element();
+    }
+    if (state.window > 0) states.back().window = state.window;
   }
   return states;
 }

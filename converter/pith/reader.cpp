@@ -34,12 +34,14 @@ void read_input(const Model& model, size_t index, std::span<const int64_t> given
     }
   }
   if (port.state != LoadedModel::Port::stateless) {
-    type.shape = model.get()->states[port.state].stored(*type.shape);
+    const LoadedModel::State& state = model.get()->states[port.state];
+    type.element = state.element(port);
+    type.shape = state.stored(*type.shape);
   }
   module.add_input(std::move(input), std::move(type));
 }
 
-void read_state(const LoadedModel::State& stored, Module& module) {
+void read_state(const LoadedModel& file, const LoadedModel::State& stored, Module& module) {
   const auto size_at = [&](size_t input, size_t axis) -> std::optional<Size> {
     if (input >= module.inputs.size()) return std::nullopt;
     const Type type = input_type(module, input);
@@ -50,6 +52,8 @@ void read_state(const LoadedModel::State& stored, Module& module) {
   Module::State state = {
       stored.input, stored.output, {shape.begin(), shape.end()}, stored.ignores_empty};
   if (stored.grows()) state.growing_axis = stored.growing_axis;
+  if (stored.is_narrow()) state.port_element = file.inputs[stored.input].type.element;
+  state.window = stored.window;
   module.states.push_back(std::move(state));
 }
 
@@ -199,7 +203,7 @@ std::unique_ptr<Module> read_interface(const Model& model, const InputSizes& siz
     read_input(model, index, sizes.empty() ? std::span<const int64_t>() : sizes[index], *module);
   }
   for (const LoadedModel::Port& port : file.outputs) module->output_names.emplace_back(port.name);
-  for (const LoadedModel::State& state : file.states) read_state(state, *module);
+  for (const LoadedModel::State& state : file.states) read_state(file, state, *module);
   for (const auto& [key, value] : file.metadata) module->metadata.emplace_back(key, value);
   module->math = file.math;
   module->allows_infinity = file.allows_infinity;

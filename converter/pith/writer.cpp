@@ -273,8 +273,11 @@ class GraphWriter {
   Offset<format::State> state(const Module::State& source) {
     const auto shape = builder_.CreateVector(*program_over_inputs(module_, source.initial_shape));
     const int32_t axis = source.growing_axis ? static_cast<int32_t>(*source.growing_axis) : -1;
+    const ElementType narrow =
+        source.port_element ? module_.body().argument(source.input).element() : ElementType::none;
+    if (source.port_element || source.window > 0) version_ = std::max<uint32_t>(version_, 2);
     return format::CreateState(builder_, source.input, source.output, axis, shape,
-                               source.ignores_empty);
+                               source.ignores_empty, static_cast<uint8_t>(narrow), source.window);
   }
 
   const Module& module_;

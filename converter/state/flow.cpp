@@ -21,6 +21,7 @@ ValueSet closure(Value& start, void (*step)(const Value&, Values&)) {
 /// Whether the node's result holds elements of this operand.
 bool moves(const Node& node, size_t operand) {
   if (node.op() == Op::concat) return true;
+  if (node.op() == Op::extend_cache) return operand < 2;
   if (node.op() == Op::select) return operand > 0;
   return operand == 0 && (node.has(trait::moves) || node.op() == Op::cast);
 }
@@ -80,6 +81,7 @@ Tie tie_through(Use use, const ValueSet& sources) {
   if (node->op() == Op::loop && operand >= first_loop_state) {
     return is_source(operand - first_loop_state) ? Tie::loop : Tie::none;
   }
+  if (node->op() == Op::extend_cache) return is_source(0) ? Tie::queue : Tie::none;
   if (node->op() != Op::concat) return Tie::none;
   if (is_source(0)) return Tie::queue;
   for (const Value* part : node->inputs()) {

@@ -29,6 +29,7 @@ class Gatherer {
     if (node.has(trait::elementwise)) return note_ones(node);
     switch (node.op()) {
       case Op::concat: return note_lengthening(node);
+      case Op::extend_cache: return note_extension(node);
       case Op::conv:
       case Op::max_pool:
       case Op::average_pool: return note_window(node);
@@ -108,6 +109,15 @@ class Gatherer {
       }
     }
     if (is_indexed) note(concat.input(0).type.size(axis), uses_.indexed);
+  }
+
+  void note_extension(const Node& node) {
+    if (!is_ranked(node)) return;
+    const Size past = node.input(0).type.size(axis_of(node));
+    for (const SizeKey symbol : symbols_in(past)) {
+      uses_.lengthened.emplace(symbol, past + node.input(1).type.size(axis_of(node)));
+    }
+    note(past, uses_.indexed);
   }
 
   void note_window(const Node& node) {

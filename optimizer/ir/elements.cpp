@@ -186,8 +186,14 @@ Known Elements::of_elementwise(const Node& node, const Index& index) {
   const Type& result = node.output().type;
   std::vector<Size> integers;
   std::vector<double> reals;
+  // One operand may decide these two, whatever the data make of the other.
+  const bool is_logical =
+      result.element == boolean && (node.op() == Op::and_ || node.op() == Op::or_);
+  const Element deciding = Size(node.op() == Op::or_ ? 1 : 0);
   for (const Value* operand : node.inputs()) {
     const Known element = spread(*operand, index, *result.shape);
+    if (is_logical && element == deciding) return element;
+    if (!element && is_logical) continue;
     if (!element) return std::nullopt;
     if (const double* real = std::get_if<double>(&*element)) {
       reals.push_back(*real);
@@ -199,6 +205,7 @@ Known Elements::of_elementwise(const Node& node, const Index& index) {
       return spread(node.input(integers[0] == 0 ? 2 : 1), index, *result.shape);
     }
   }
+  if (is_logical && integers.size() < 2) return std::nullopt;
   if (reals.empty()) return of_integers(node.op(), integers, result.element);
   return integers.empty() ? of_reals(node.op(), reals[0], reals.back(), result.element) : Known();
 }

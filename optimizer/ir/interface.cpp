@@ -7,6 +7,7 @@
 
 #include "optimizer/ir/inference.h"
 #include "optimizer/ir/size_program.h"
+#include "schema/cache_entry.h"
 
 namespace pith {
 namespace {
@@ -16,7 +17,12 @@ constexpr size_t most_constraints = 256;
 
 Type as_shown(Type type, const Module& module, size_t Module::State::* port, size_t index) {
   const auto state = std::ranges::find(module.states, index, port);
-  if (state != module.states.end() && state->growing_axis && type.ranked()) {
+  if (state == module.states.end()) return type;
+  const bool has_scales = state->port_element && type.element == ElementType::i8;
+  type.element = state->port_element.value_or(type.element);
+  if (!type.ranked() || type.rank() == 0) return type;
+  if (has_scales) type.shape->back() = type.shape->back() - cache_entry::scale_bytes;
+  if (state->growing_axis) {
     const auto first = type.shape->begin();
     std::rotate(first, first + 1, first + *state->growing_axis + 1);
   }

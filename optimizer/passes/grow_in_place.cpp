@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "optimizer/ir/queries.h"
+#include "optimizer/passes/cache_uses.h"
 #include "optimizer/rules/axes.h"
 
 namespace pith {
@@ -14,6 +15,10 @@ std::optional<size_t> growth_axis(const Value& result, const Value& state) {
     if (concat->inputs().size() == 1) return std::nullopt;
     return axis_of(*concat);
   }
+  if (const Node* node = result.producer(Op::extend_cache); node && &node->input(0) == &state) {
+    if (state.type.size(axis_of(*node)).is_constant()) return std::nullopt;
+    return axis_of(*node);
+  }
   const Node* choice = result.producer(Op::if_);
   if (choice == nullptr) return std::nullopt;
   for (const Region* branch : choice->regions()) {
@@ -23,10 +28,68 @@ std::optional<size_t> growth_axis(const Value& result, const Value& state) {
   return std::nullopt;
 }
 
-void replace(Node& node, Value& replacement) {
-  if (replacement.constant() == nullptr) replacement.name = node.output().name;
-  node.output().replace_uses_with(replacement);
-  node.erase();
+/// Returns whether a value is one of the states, or that with further entries.
+bool is_cache(const Value& value) {
+  const Node* node = value.producer();
+  if (node != nullptr) {
+    const bool extends = node->op() == Op::concat || node->op() == Op::extend_cache;
+    return extends && node->input(0).producer() == nullptr && is_cache(node->input(0));
+  }
+  const Region* region = value.region();
+  return region != nullptr && region->owner() == nullptr &&
+         std::ranges::count(region->module().states, value.index(), &Module::State::input) > 0;
+}
+
+/// Looks through the casts that attention does not need: those from half floats, and any if it
+/// computes on half floats itself.
+Value& before_casts(Value& entries, const Node& attention) {
+  using enum ElementType;
+  const Node* cast = entries.producer(Op::cast);
+  if (cast == nullptr) return entries;
+  const ElementType from = cast->input(0).element();
+  const bool is_needless = from == f16 || (from == f32 && attention.output().element() == f16);
+  const bool keeps_floats = entries.element() == f32 || entries.element() == f16;
+  return is_needless && keeps_floats ? before_casts(cast->input(0), attention) : entries;
+}
+
+/// Returns what a pad puts one last entry of zeros after, as is done for a sink.
+Value* before_sink(const Value& entries, bool by_token) {
+  const Node* pad = entries.producer(Op::pad);
+  if (pad == nullptr || pad->attributes().choice<PadMode>("mode") != PadMode::constant) return {};
+  const Value* filler = pad->optional_input(2);
+  const bool is_sink = (filler == nullptr || is_splat(*filler, 0)) &&
+                       constant_integers(&pad->input(1)) == std::vector<int64_t>{0, 1} &&
+                       constant_axes(pad->optional_input(3), 4) == consecutive(by_token ? 1 : 2, 1);
+  return is_sink ? &pad->input(0) : nullptr;
+}
+
+void erase_unread_copies(Value& value) {
+  Node* copy = value.producer();
+  if (copy == nullptr || copy->erased() || !is_dead(*copy)) return;
+  Value& source = copy->input(0);
+  copy->erase();
+  erase_unread_copies(source);
+}
+
+/// attention(q, cast(pad(k)), cast(pad(v))) -> attention(q, k, v) {sink}
+void skip_copies_of_caches(Node& attention) {
+  const Values old = attention.inputs();
+  Values operands = old;
+  Attributes attributes = attention.attributes();
+  Value* keys = before_sink(before_casts(*old[1], attention), attributes.flag("k_by_token"));
+  Value* values = before_sink(before_casts(*old[2], attention), attributes.flag("v_by_token"));
+  if (keys != nullptr && values != nullptr) {
+    operands[1] = keys;
+    operands[2] = values;
+    attributes.set({"sink", true});
+  }
+  for (const size_t operand : {1, 2}) {
+    Value& entries = before_casts(*operands[operand], attention);
+    if (is_cache(entries)) operands[operand] = &entries;
+  }
+  if (operands == old) return;
+  replace_node(attention, Builder(attention).emit(Op::attention, operands, attributes));
+  for (const size_t operand : {1, 2}) erase_unread_copies(*old[operand]);
 }
 
 /// One state's change of layout. A view is a stored value, transposed back for its old readers.
@@ -39,7 +102,12 @@ class Growth {
   void apply(Node& yield, size_t output) {
     old_state_ = &restate(state_, *state_.region()->first());
     store_operand(yield, output);
-    for (Value* view : views_) bypass(*view);
+    for (Value* view : views_) {
+      Value& stored = view->producer()->input(0);
+      bypass(*view, [&](Use use) {
+        return is_attended(use) ? attend_to(stored, use) : reread_sizes(use, stored);
+      });
+    }
   }
 
  private:
@@ -74,31 +142,28 @@ class Growth {
     }
   }
 
-  Value& append_instead_of(Node& concat) {
-    Builder builder(concat);
-    Value& added = builder.concat(concat.inputs().subspan(1), static_cast<int64_t>(axis_));
-    Value& rows = builder.transpose(added, to_stored_);
-    Value& grown = builder.emit(Op::append, {state_, rows}, {{"several", true}});
-    replace(concat, view_of(grown, builder));
+  Value& append_instead_of(Node& node) {
+    Builder builder(node);
+    Value& grown = node.op() == Op::concat ? appended(node, builder) : extended(node, builder);
+    replace_node(node, view_of(grown, builder));
     return grown;
   }
 
-  /// Lets those readers of a view that can read the stored value do so.
-  void bypass(Value& view) {
-    Value& stored = view.producer()->input(0);
-    // Each success takes uses off the list, which reorders it.
-    for (size_t next = 0; next < view.uses().size();) {
-      const Use use = view.uses()[next];
-      const bool done =
-          use.user->op() == Op::attention ? attend_to(stored, use) : measure(stored, use);
-      next = done ? 0 : next + 1;
-    }
-    if (view.uses().empty()) view.producer()->erase();
+  Value& appended(const Node& concat, Builder& builder) const {
+    Value& added = builder.concat(concat.inputs().subspan(1), static_cast<int64_t>(axis_));
+    Value& rows = builder.transpose(added, to_stored_);
+    return builder.emit(Op::append, {state_, rows}, {{"several", true}});
+  }
+
+  Value& extended(const Node& extension, Builder& builder) const {
+    Values operands = extension.inputs();
+    operands[0] = &state_;
+    operands[1] = &builder.transpose(*operands[1], to_stored_);
+    return builder.emit(Op::extend_cache, operands, extension.attributes().with({{"axis", 0}}));
   }
 
   bool attend_to(Value& stored, Use use) const {
     Node& attention = *use.user;
-    if (use.operand != 1 && use.operand != 2) return false;
     const std::string_view by_token = use.operand == 1 ? "k_by_token" : "v_by_token";
     Attributes attributes = attention.attributes();
     if (axis_ != (attributes.flag(by_token) ? 1 : 2)) return false;
@@ -106,19 +171,7 @@ class Growth {
     attributes.set({use.operand == 1 ? "k_cached" : "v_cached", true});
     Values operands = attention.inputs();
     operands[use.operand] = &stored;
-    replace(attention, Builder(attention).emit(Op::attention, operands, attributes));
-    return true;
-  }
-
-  static bool measure(Value& stored, Use use) {
-    Node& reader = *use.user;
-    if (!reader.has(trait::shape_only) || !reader.output().contents) return false;
-    Values sources = reader.inputs();
-    std::ranges::replace(sources, &reader.input(use.operand), &stored);
-    Builder builder(reader);
-    Value* sizes = builder.sizes(*reader.output().contents, sources);
-    if (sizes == nullptr) return false;
-    replace(reader, reader.output().type.has_rank(0) ? builder.reshape(*sizes, {}) : *sizes);
+    replace_node(attention, Builder(attention).emit(Op::attention, operands, attributes));
     return true;
   }
 
@@ -134,7 +187,12 @@ class Growth {
 
 void grow_states_in_place(Module& module) {
   const Region& body = module.body();
-  if (body.fails()) return;
+  if (body.fails() || module.states.empty()) return;
+  std::vector<Node*> attentions;
+  walk(body, [&](Node& node) {
+    if (node.op() == Op::attention) attentions.push_back(&node);
+  });
+  for (Node* attention : attentions) skip_copies_of_caches(*attention);
   for (Module::State& state : module.states) {
     Value& input = body.argument(state.input);
     const auto axis = growth_axis(*body.results()[state.output], input);

@@ -1,4 +1,5 @@
-// Makes each state that only grows by `concat`, such as a KV cache, grow in place.
+// Makes each state that only grows by `concat` or `extend_cache`, as a KV cache does, grow in
+// place.
 #pragma once
 
 #include "optimizer/ir/graph.h"

@@ -27,6 +27,19 @@ Status check_shapes(const LoadedModel& model, std::span<const Shape> shapes) {
   return check_input_sizes(model, shapes);
 }
 
+/// Whether a dynamic operator is so only because its result may share an operand's buffer. A cache
+/// with a window is taken to drop nothing, as is so when the app has just set it.
+bool has_sure_shape(Op op) {
+  return op == Op::append || op == Op::extend_cache || op == Op::slide_cache ||
+         op == Op::cache_length;
+}
+
+/// A state lets go of its buffer as soon as this node has copied that.
+void let_state_move(Executor& executor, const LoadedModel::Node& node) {
+  const Buffer& outgrown = executor.slot(node.operands[0]).buffer;
+  if (outgrown) executor.move_state(outgrown, executor.slot(node.results[0]));
+}
+
 }  // namespace
 
 void MemoryNeeds::include(const MemoryNeeds& other) {
@@ -72,6 +85,7 @@ Status Forecaster::run_with_ports(std::span<const Shape> shapes,
     arguments.push_back(&input);
     // The session keeps its own copy of a state or a container.
     if (port.state != LoadedModel::Port::stateless) {
+      input.element = model_.states[port.state].element(port);
       input.shape = model_.states[port.state].stored(input.shape);
     } else if (input.container == Container::tensor) {
       continue;
@@ -91,9 +105,12 @@ Status Forecaster::run_with_ports(std::span<const Shape> shapes,
   }
   for (const LoadedModel::State& state : model_.states) {
     Shape& shape = outputs[state.output].shape;
-    if (!state.grows() || std::ssize(shape) <= state.growing_axis) continue;
-    // Reading it takes a copy in its port's layout, by when the old state is gone.
-    inputs[state.input].shape = shape = state.shown(shape);
+    if (shape.empty() || std::ssize(shape) <= state.growing_axis) continue;
+    shape = state.shown(shape);
+    // Reading it takes a copy in its port's layout, by when the old state is gone. A narrow cache's
+    // would outweigh all the rest, and few apps read one.
+    if (!state.grows() || state.is_narrow()) continue;
+    inputs[state.input].shape = shape;
     PITH_TRY(count_buffer(inputs[state.input]));
   }
   for (size_t i = 0; has_shapes && i < outputs.size(); ++i) {
@@ -203,7 +220,7 @@ Status Forecaster::run_dynamic(NodeId id) {
   PITH_TRY(executor_.infer(id));
   if (node.op == Op::reserve) return count_room(node);
   if (node.op == Op::append && fills_room(node)) return {};
-  if (node.op != Op::append) assume_largest(node);
+  if (!has_sure_shape(node.op)) assume_largest(node);
   const std::optional<uint64_t> scratch = has(node.op, trait::container)
                                               ? containers_.bound_result(node.op, call)
                                               : executor_.measure(id, call);
@@ -211,6 +228,7 @@ Status Forecaster::run_dynamic(NodeId id) {
   forecast_->memory.include({.scratch = *scratch});
   // What is appended to may have no room left, so its result counts as a new buffer too.
   for (const ValueId result : node.results) PITH_TRY(count_buffer(executor_.slot(result)));
+  if (node.op == Op::append) let_state_move(executor_, node);
   return {};
 }
 
@@ -222,6 +240,7 @@ Status Forecaster::count_room(const LoadedModel::Node& reserve) {
   rows.shape[0] += std::clamp<int64_t>(*count.as<const int64_t>(), 0, limits::tensor_bytes);
   Status status = count_buffer(rows);
   rows.shape[0] = length;
+  if (status.ok()) let_state_move(executor_, reserve);
   return status;
 }
 

@@ -392,7 +392,14 @@ class GraphReader {
     }
     LoadedModel::Port& input = model_.inputs[stored.input()];
     LoadedModel::Port& output = model_.outputs[stored.output()];
-    if (input.state != LoadedModel::Port::stateless ||
+    using enum ElementType;
+    const auto narrow = static_cast<ElementType>(stored.narrow_element());
+    const bool can_narrow = (narrow == i8 || narrow == f16) &&
+                            (input.type.element == f32 || input.type.element == f16) &&
+                            std::max(stored.growing_axis(), 0) + 1 < std::ssize(input.sizes);
+    if ((narrow != none && !can_narrow) || (stored.window() != 0 && stored.growing_axis() < 0) ||
+        stored.window() < 0 || stored.window() > limits::tensor_bytes ||
+        input.state != LoadedModel::Port::stateless ||
         output.state != LoadedModel::Port::stateless || input.type != output.type ||
         input.type.container != Container::tensor || !input.has_rank ||
         stored.growing_axis() >= std::ssize(input.sizes)) {
@@ -400,8 +407,10 @@ class GraphReader {
     }
     PITH_TRY(spend(stored.initial_shape()->size() * sizeof(int64_t)));
     input.state = output.state = static_cast<uint32_t>(&state - model_.states.data());
-    state = {stored.input(), stored.output(), stored.growing_axis(),
-             copy_of(*stored.initial_shape()), stored.ignores_empty()};
+    state = {stored.input(),         stored.output(),
+             stored.growing_axis(),  copy_of(*stored.initial_shape()),
+             stored.ignores_empty(), narrow,
+             stored.window()};
     return {};
   }
 

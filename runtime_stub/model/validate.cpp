@@ -150,7 +150,11 @@ class Validator {
   Status check_ports() const {
     const LoadedModel::Subgraph& main = model_.subgraphs[0];
     const auto fits = [&](const LoadedModel::Port& port, ValueId value) {
-      return port.type == type(value) && default_fits(port);
+      ValueType expected = port.type;
+      if (port.state != LoadedModel::Port::stateless) {
+        expected.element = model_.states[port.state].element(port);
+      }
+      return expected == type(value) && default_fits(port);
     };
     if (!std::ranges::equal(model_.inputs, main.arguments, fits) ||
         !(fails(main) || std::ranges::equal(model_.outputs, main.results, fits))) {

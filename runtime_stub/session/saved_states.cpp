@@ -5,6 +5,10 @@
 // A state is a word with its element type, or 0 while it is initial. If it is not, there follow its
 // `written_at` and `written_from`, a word for each axis's size, and the elements, as the ports have
 // them. The first version has neither the checksums nor those two words.
+//
+// A narrow cache has the type and the elements that the session keeps. One with a sliding window
+// has a third word before its sizes, for the entries that it has dropped, and they do not count
+// those.
 #include <algorithm>
 #include <cstring>
 
@@ -62,8 +66,10 @@ Status unwrap(const LoadedModel& model, Bytes& saved) {
 
 size_t States::saved_bytes() const {
   size_t bytes = tag.size() + (kept_.size() + 2) * word_bytes;
-  for (const Kept& kept : kept_) {
-    if (!kept.is_initial) bytes += (2 + kept.slot.rank()) * word_bytes + kept.slot.bytes();
+  for (size_t index = 0; index < kept_.size(); ++index) {
+    const Kept& kept = kept_[index];
+    const size_t words = (model_.states[index].window > 0 ? 3 : 2) + kept.slot.rank();
+    if (!kept.is_initial) bytes += words * word_bytes + kept.slot.bytes();
   }
   return bytes;
 }
@@ -79,8 +85,9 @@ void States::save(std::byte* const start) const {
     if (is_initial) continue;
     put_word(end, written_at);
     put_word(end, written_from);
+    if (state.window > 0) put_word(end, slot.dropped);
     for (const int64_t size : state.shown(slot.shape)) put_word(end, size);
-    copy_shown(state, slot, end);
+    rearrange(state, slot, Direction::show, end);
     end += slot.bytes();
   }
   put_word(end, checksum({start, end}));
@@ -92,20 +99,29 @@ Status States::read_saved(const LoadedModel::State& state, bool is_first_version
   int64_t element = 0;
   if (!take(rest, &element, sizeof element)) return misfit();
   if (element == 0) return {};
-  Tensor tensor = {.element = port.type.element, .shape = Shape(port.sizes.size(), 0)};
+  Tensor tensor = {.element = state.element(port), .shape = Shape(port.sizes.size(), 0)};
+  uint64_t dropped = 0;
   if (element != static_cast<int64_t>(tensor.element) ||
       (!is_first_version &&
        !(take(rest, &kept.written_at, word_bytes) && take(rest, &kept.written_from, word_bytes))) ||
+      (state.window > 0 && !take(rest, &dropped, word_bytes)) || dropped > UINT32_MAX ||
       !take(rest, tensor.shape.data(), tensor.rank() * word_bytes) ||
-      !is_within_limits(tensor.element, tensor.shape) ||
-      !fits(port, tensor.element, tensor.shape) ||
-      std::cmp_greater(tensor.count(), rest.size() / tensor.element_size())) {
+      !is_within_limits(port.type.element, tensor.shape)) {
+    return misfit();
+  }
+  const Tensor stored = {.element = tensor.element,
+                         .dropped = static_cast<uint32_t>(dropped),
+                         .shape = state.stored(tensor.shape)};
+  if (!fits(port, port.type.element, shown_shape(state, stored)) ||
+      std::cmp_greater(stored.count(), rest.size() / stored.element_size())) {
     return misfit();
   }
   tensor.data = const_cast<std::byte*>(rest.data());
-  rest = rest.subspan(tensor.bytes());
+  rest = rest.subspan(stored.bytes());
   kept.is_initial = false;
-  return store(state, tensor, kept.slot);
+  PITH_TRY(store(state, tensor, kept.slot));
+  kept.slot.dropped = stored.dropped;
+  return {};
 }
 
 Status States::restore(Bytes saved) {

@@ -57,7 +57,7 @@ Session::Session(const LoadedModel& model, const pith_session_options& options)
     : model_(model),
       memory_(options),
       interpreter_(model, memory_, options),
-      states_(model, memory_),
+      states_(model, memory_, interpreter_.executor()),
       inputs_(model.inputs.size()),
       arguments_(model.inputs.size()),
       shapes_(model.inputs.size()),

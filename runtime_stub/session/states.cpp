@@ -4,6 +4,7 @@
 #include <cinttypes>
 #include <cstring>
 
+#include "runtime_stub/catalog/catalog.h"
 #include "runtime_stub/model/input_sizes.h"
 #include "runtime_stub/model/validate.h"
 
@@ -12,26 +13,7 @@ namespace {
 
 constexpr StatusCode invalid = StatusCode::invalid_input;
 
-enum class Direction : uint8_t { store, show };
-
-/// Copies the elements of a tensor of this shown shape from one layout into the other.
-void rearrange(const LoadedModel::State& state, const Shape& shown, size_t element_size,
-               Direction direction, const void* source, void* destination) {
-  if (element_count(shown) == 0) return;
-  const size_t axis = state.grows() ? state.growing_axis : 0;
-  const int64_t outer = element_count(shown.range(0, axis));
-  const int64_t length = axis > 0 ? shown[axis] : 1;
-  const size_t piece = element_count(shown) / outer / length * element_size;
-  const auto [rows, columns] =
-      direction == Direction::store ? std::pair(outer, length) : std::pair(length, outer);
-  const auto* from = static_cast<const std::byte*>(source);
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column, from += piece) {
-      std::memcpy(static_cast<std::byte*>(destination) + (column * rows + row) * piece, from,
-                  piece);
-    }
-  }
-}
+int64_t length_of(const Tensor& cache) { return cache.shape[0] + cache.dropped; }
 
 /// How a value's elements depend on one input's. Of several ways, the last in this list counts.
 enum class Flow : uint8_t { none, unchanged, computed };
@@ -125,18 +107,51 @@ std::vector<bool> find_side_states(const LoadedModel& model) {
 
 }  // namespace
 
-States::States(const LoadedModel& model, Memory& memory)
-    : model_(model), memory_(memory), kept_(model.states.size()) {}
+States::States(const LoadedModel& model, Memory& memory, KernelContext& context)
+    : model_(model), memory_(memory), context_(context), kept_(model.states.size()) {}
 
-void States::copy_shown(const LoadedModel::State& state, const Tensor& stored, void* destination) {
-  rearrange(state, state.shown(stored.shape), stored.element_size(), Direction::show, stored.data,
-            destination);
+Shape States::shown_shape(const LoadedModel::State& state, const Tensor& stored) {
+  Shape shape = stored.shape;
+  if (state.window > 0) shape[0] += stored.dropped;
+  return state.shown(shape);
+}
+
+void States::rearrange(const LoadedModel::State& state, const Tensor& stored, Direction direction,
+                       void* shown, int64_t skipped) {
+  if (stored.count() == 0) return;
+  const int64_t length = state.grows() ? stored.shape[0] : 1;
+  const int64_t outer =
+      state.grows() ? element_count(stored.shape.range(1, state.growing_axis + 1)) : 1;
+  const size_t piece = stored.bytes() / outer / length;
+  auto* kept = stored.as<std::byte>();
+  for (int64_t entry = skipped; entry < skipped + length; ++entry) {
+    for (int64_t line = 0; line < outer; ++line, kept += piece) {
+      std::byte* other =
+          static_cast<std::byte*>(shown) + (line * (skipped + length) + entry) * piece;
+      const bool stores = direction == Direction::store;
+      std::memcpy(stores ? kept : other, stores ? other : kept, piece);
+    }
+  }
+}
+
+// The kernel comes from the catalog, so that only the builds which need it have it.
+Status States::recode(const Tensor& entries, Slot& result) {
+  const Kernel* kernel = find_kernel(Op::recode_cache);
+  if (kernel == nullptr) return damaged("a state does not fit its ports");
+  PITH_TRY(result.allocate(memory_));
+  const Tensor* const input = &entries;
+  Tensor* const output = &result;
+  return kernel->run({{}, {&input, 1}, {&output, 1}, context_});
 }
 
 Status States::store(const LoadedModel::State& state, const Tensor& tensor, Slot& slot) {
-  Slot copy = {{.element = tensor.element, .shape = state.stored(tensor.shape)}};
+  Slot copy = {
+      {.element = state.element(model_.inputs[state.input]), .shape = state.stored(tensor.shape)}};
+  Slot narrow = copy;
+  narrow.data = tensor.data;
+  if (tensor.element != copy.element) PITH_TRY(recode(tensor, narrow));
   PITH_TRY(copy.allocate(memory_));
-  rearrange(state, tensor.shape, tensor.element_size(), Direction::store, tensor.data, copy.data);
+  rearrange(state, copy, Direction::store, narrow.data);
   slot = std::move(copy);
   return {};
 }
@@ -167,7 +182,7 @@ Status States::make_initial(const LoadedModel::State& state, std::span<const Sha
   Shape shape;
   for (const Size size : sizes) shape.push_back(size.constant().value_or(-1));
   if (!is_within_limits(port.type.element, shape)) return Status::out_of_memory();
-  slot = {{.element = port.type.element, .shape = state.stored(shape)}};
+  slot = {{.element = state.element(port), .shape = state.stored(shape)}};
   PITH_TRY(slot.allocate(memory_));
   std::memset(slot.data, 0, slot.bytes());
   return {};
@@ -182,7 +197,7 @@ Status States::prepare(std::span<Shape> shapes) {
     if (state.grows() && slot.buffer.is_unique() && slot.buffer.data() == slot.data) {
       slot.buffer.claim(slot.bytes());
     }
-    shapes[state.input] = state.shown(slot.shape);
+    shapes[state.input] = shown_shape(state, slot);
   }
   return {};
 }
@@ -196,17 +211,17 @@ Status States::carry(std::span<const Slot> outputs) {
     const Tensor& output = outputs[state.output];
     const bool has_rank = output.rank() == port.sizes.size();
     if (is_ignored(state)) continue;
-    if (has_rank && fits(port, output.element, state.shown(output.shape))) continue;
+    const Shape shape = has_rank ? shown_shape(state, output) : output.shape;
+    if (has_rank && fits(port, port.type.element, shape)) continue;
     return Status::error(invalid, "output '%s' has the shape %s, and cannot become '%s', a %s",
-                         model_.outputs[state.output].name,
-                         to_string(has_rank ? state.shown(output.shape) : output.shape).c_str(),
-                         port.name, describe(port).c_str());
+                         model_.outputs[state.output].name, to_string(shape).c_str(), port.name,
+                         describe(port).c_str());
   }
   const int64_t old_length = length().value_or(0);
   int64_t new_length = 0;
   for (const LoadedModel::State& state : model_.states) {
     if (state.grows() && !is_ignored(state)) {
-      new_length = std::max(new_length, outputs[state.output].shape[0]);
+      new_length = std::max(new_length, length_of(outputs[state.output]));
     }
   }
   for (size_t index = 0; index < kept_.size(); ++index) {
@@ -223,11 +238,20 @@ Status States::carry(std::span<const Slot> outputs) {
 
 Status States::show(size_t index, Slot& output) {
   const LoadedModel::State& state = model_.states[index];
-  if (state.growing_axis <= 0) return {};
+  if (state.growing_axis <= 0 && !state.is_narrow() && state.window == 0) return {};
   if (std::ssize(output.shape) <= state.growing_axis) return damaged("a state has too few axes");
-  Slot shown = {{.element = output.element, .shape = state.shown(output.shape)}};
+  Slot shown = {
+      {.element = model_.inputs[state.input].type.element, .shape = shown_shape(state, output)}};
+  if (!is_within_limits(shown.element, shown.shape)) return Status::out_of_memory();
+  Slot wide = output;
+  if (state.is_narrow()) {
+    wide.element = shown.element;
+    wide.shape.back() = shown.shape.back();
+    PITH_TRY(recode(output, wide));
+  }
   PITH_TRY(shown.allocate(memory_));
-  copy_shown(state, output, shown.data);
+  std::memset(shown.data, 0, shown.bytes());
+  rearrange(state, wide, Direction::show, shown.data, state.window > 0 ? output.dropped : 0);
   output = std::move(shown);
   return {};
 }
@@ -237,7 +261,7 @@ std::optional<int64_t> States::length() const {
   for (size_t index = 0; index < kept_.size(); ++index) {
     if (!model_.states[index].grows()) continue;
     const Kept& kept = kept_[index];
-    longest = std::max(longest.value_or(0), kept.is_initial ? 0 : kept.slot.shape[0]);
+    longest = std::max(longest.value_or(0), kept.is_initial ? 0 : length_of(kept.slot));
   }
   return longest;
 }
@@ -248,11 +272,18 @@ Status States::check_can_cut(size_t index, int64_t from, int64_t to) {
   const auto& [slot, is_initial, written_at, written_from] = kept_[index];
   if (is_initial) return {};
   if (state.grows()) {
-    if (slot.shape[0] == from) return {};
+    if (length_of(slot) != from) {
+      return Status::error(invalid,
+                           "the state cannot be cut back: '%s' has %" PRId64
+                           " entries and another cache %" PRId64 ", so no length suits both",
+                           name, length_of(slot), from);
+    }
+    const int64_t least = slot.dropped + std::max<int64_t>(state.window - 1, 0);
+    if (slot.dropped == 0 || to == 0 || to >= least) return {};
     return Status::error(invalid,
-                         "the state cannot be cut back: '%s' has %" PRId64
-                         " entries and another cache %" PRId64 ", so no length suits both",
-                         name, slot.shape[0], from);
+                         "the state cannot be cut back to %" PRId64
+                         ": the sliding window of '%s' allows only 0, or at least %" PRId64,
+                         to, name, least);
   }
   if (written_at <= to) return {};
   if (side_states_.empty()) side_states_ = find_side_states(model_);
@@ -278,7 +309,9 @@ Status States::truncate(int64_t length) {
   }
   for (size_t index = 0; index < kept_.size(); ++index) {
     Kept& kept = kept_[index];
-    if (model_.states[index].grows() && !kept.is_initial) kept.slot.shape[0] = length;
+    if (!model_.states[index].grows() || kept.is_initial) continue;
+    if (length == 0) kept.slot.dropped = 0;
+    kept.slot.shape[0] = length - kept.slot.dropped;
   }
   return {};
 }

@@ -66,3 +66,15 @@ def test_litert_gets_the_plain_operators(masking) -> None:
     model, inputs = attention(masking, -1e4), feed(4)
     for found in litert_outputs(model, [inputs], ["--dim=n=4", "--dim=t=110"]):
         np.testing.assert_allclose(found["y"], reference_outputs(model, inputs)["y"], atol=2e-3)
+
+
+@pytest.mark.parametrize("filling", [LOWEST, -1e4, -30, -np.inf])
+@pytest.mark.parametrize("masking", ["kept", "after-a-bias", "before-a-bias"])
+@pytest.mark.parametrize("odd", [None, "q", "k", "v"])
+def test_skipping_the_keys_outside_a_band_changes_nothing(masking, filling, odd) -> None:
+    inputs = feed(200, 250)
+    inputs["keep"] = np.tri(200, 250, 50, dtype=bool)
+    inputs["bias"] = np.where(np.tri(200, 250, -20, dtype=bool), f32(filling), f32(0))
+    if odd is not None:
+        inputs[odd][0, 1, -1, -1] = np.inf
+    check(attention(masking, filling), inputs)

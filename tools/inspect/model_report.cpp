@@ -1,5 +1,7 @@
 #include "tools/inspect/model_report.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -146,8 +148,8 @@ Json json_of(const std::vector<StoredModel::State>& states) {
                 {"input", state.input},
                 {"start", state.start},
                 {"growing_axis", state.growing_axis},
-{"kept_as", state.narrow_element ? Json(name_of(*state.narrow_element)) : Json()},
-{"window", state.window}};
+                {"kept_as", state.narrow_element ? Json(name_of(*state.narrow_element)) : Json()},
+                {"window", state.window}};
   });
 }
 

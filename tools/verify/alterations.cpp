@@ -73,8 +73,8 @@ std::unique_ptr<Comparison> Alterations::compare(const Alteration& alteration, R
   std::ranges::for_each(conversion.import.prepended, alter_part);
   std::ranges::for_each(conversion.import.appended, alter_part);
 
-  auto comparison = std::make_unique<Comparison>(path, conversion, kind, budgets_,
-                                                 Grade::of(file_, conversion.weights));
+  auto comparison =
+      std::make_unique<Comparison>(path, conversion, kind, budgets_, Grade::of(file_, conversion));
   if (alters_file) {
     comparison->subjects.push_back(
         {altered_runner(file_, *source_.module, alteration), {&backend}});

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "tools/verify/dropped_entries.h"
+
 namespace pith::verify {
 
 std::vector<Subject> subjects_for(const std::filesystem::path& file, const Module& source,
@@ -40,7 +42,9 @@ Comparison::Comparison(const std::filesystem::path& path, const ConvertOptions& 
 
 bool Comparison::differs(const Trial& trial) {
   try {
-    return std::ranges::any_of(subjects.front().runner->run(trial.feed), [&](const auto& output) {
+    Runner& file = *subjects.front().runner;
+    const NamedValues answer = with_dropped_entries(file, file.run(trial.feed), trial.expected);
+    return std::ranges::any_of(answer, [&](const auto& output) {
       const Budget budget = {.max_error = tolerance_for(standard.facts().at(output.first))};
       return !budget.breach(compare(output.second, trial.expected.at(output.first))).empty();
     });
@@ -67,7 +71,7 @@ Comparison::Outcome Comparison::judge(const Trial& trial, RunMode mode,
                                       FunctionRef<NamedValues()> run) {
   NamedValues answer;
   try {
-    answer = run();
+    answer = with_dropped_entries(*subjects.front().runner, run(), trial.expected);
   } catch (const RunFailure& failure) {
     return {fmt::format("the run fails: {}", failure.what()), {}, mode};
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "converter/steps/pieces.h"
+#include "runtime_stub/api/handles.h"
+#include "tools/verify/dropped_entries.h"
 #include "tools/verify/inputs/input_generator.h"
 
 namespace pith::verify {
@@ -102,15 +104,24 @@ class Stepper {
       if (starts_itself(module_, state) || !history.feeds.empty())
         feed.erase(module_.inputs[state.input].name);
     }
-    NamedValues answer = file_.step(session_, feed);
-    for (const auto& [name, expected] : file_.run(by_hand)) {
+    const NamedValues own = file_.step(session_, feed);
+    const NamedValues fed = file_.run(by_hand);
+    const NamedValues answer = with_dropped_entries(file_, own, fed);
+    for (const auto& [name, expected] : with_dropped_entries(file_, fed, own)) {
       const bool is_random = comparison_.standard.facts().at(name).depends_on_random;
-      if (is_random || compare(answer.at(name), expected).distance() <= 1e-3) continue;
+      if (is_random || compare(answer.at(name), expected).distance() <= tolerance()) continue;
       throw RunFailure(
           fmt::format("'{}' is not what the file gives when it is fed its states", name));
     }
-    history.own_states = states_after(module_, by_hand, answer);
-    return answer;
+    history.own_states = states_after(module_, by_hand, own);
+    return own;
+  }
+
+  /// A cache of 8 bits is rounded anew when it is fed, and later entries may then round otherwise.
+  double tolerance() const {
+    const bool has_bytes = std::ranges::count(file_.model().get()->states, ElementType::i8,
+                                              &runtime::LoadedModel::State::narrow_element) > 0;
+    return tolerance_for({.activation_bits = has_bytes ? 8 : 32});
   }
 
   Comparison& comparison_;

@@ -37,7 +37,7 @@ class Verification {
         file_(file),
         kind_(options.reference.value_or(ReferenceKind::onnx_runtime)),
         plain_(source, options.conversion, kind_, options.budgets,
-               Grade::of(file, options.conversion.weights)),
+               Grade::of(file, options.conversion)),
         module_(*plain_.source.module),
         alterations_(plain_.source, file, options.conversion, options.budgets),
         record_(plain_, file, options) {

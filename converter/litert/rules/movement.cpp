@@ -276,6 +276,23 @@ Results expand_append(const Match& match) {
       concat({agrees ? match[0] : match[0].reshape({match[0].size(0), match[1].shape()}), row}, 0)};
 }
 
+// extend_cache(cache, rows, ...) -> gather_nd(concat(cache, rows, zeros))
+Results expand_extend_cache(const Match& match) {
+  const Formula cache = match[0];
+  const Formula rows = match[1];
+  const auto for_each_entry = [&](size_t operand) {
+    return match[operand].flattened().unsqueeze({1});
+  };
+  const Formula position = match[4].positions(0);
+  const Formula beyond_past = position - for_each_entry(2);
+  const Formula source =
+      where(beyond_past < 0, position,
+            cache.size(2) + where(beyond_past < for_each_entry(3), beyond_past, rows.size(2)));
+  const Formula indices = source.unsqueeze({1, 3}).expand({rows.shape(0, 2), position.size(0), 1});
+  return {
+      concat({cache, rows.pad(2, 0, 1)}, 2).apply(Op::gather_nd, {indices}, {{"batch_axes", 2}})};
+}
+
 }  // namespace
 
 std::vector<Rule> movement_rules() {
@@ -302,6 +319,8 @@ std::vector<Rule> movement_rules() {
       rule("fit-random", "random(shape) -> random(cast<i32>(shape))", {Op::random}, fit_random),
       rule("expand-append", "append(rows, row) -> concat(rows, unsqueeze(row))", {Op::append},
            expand_append),
+      rule("expand-extend-cache", "extend_cache(cache, rows) -> gather_nd(concat(cache, rows, 0))",
+           {Op::extend_cache}, expand_extend_cache),
   };
 }
 

@@ -1,10 +1,9 @@
 // GroupQueryAttention of com.microsoft: one attention layer of a decoder, with its KV cache.
 //
 // The cache may be longer than what it holds, and each batch entry holds its own number of tokens.
-// So every view of it is a gather from the past rows, the new rows and a row of zeros. Whatever
-// lies in the past's unused rows is never read.
+// Whatever lies in the past's unused rows is never read.
+#include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "converter/onnx/importers/microsoft.h"
 #include "converter/onnx/importers/microsoft_attention.h"
@@ -48,51 +47,50 @@ Formula at_most(const Formula& counts, const Formula& rows) {
   return (rows + 1).iota().gather(counts);
 }
 
-/// Says which position each row of the KV cache holds. Counts and positions are [batch, 1].
-class CacheLayout {
+/// What one run does to the KV cache. Counts and positions are [batch, 1].
+struct CacheUpdate {
+  /// The tokens that it holds before, and those that are added.
+  Formula held;
+  Formula added;
+  /// These two are sizes: the rows of the past, and those of the new keys with their padding.
+  Formula past_rows;
+  Formula new_rows;
+};
+
+/// Says which position each row holds under `sliding_window_cache`, which keeps at least the last
+/// `window` tokens, and grows to that many rows if it has fewer. A full cache drops at once all the
+/// rows that the next token's window does not reach. So where it starts follows from the number of
+/// tokens alone, however they were cut into runs.
+class SlidingLayout {
  public:
   /// Some consecutive rows.
   struct Span {
-    Formula first_position;
-    Formula count;
+    Formula first_position = 0;
+    Formula count = 0;
   };
 
-  /// What one run does to the cache.
-  struct Update {
-    /// The tokens that it holds before, and those that are added.
-    Formula held;
-    Formula added;
-    /// These two are sizes: the rows of the past, and those of the new keys with their padding.
-    Formula past_rows;
-    Formula new_rows;
-  };
-
-  /// Keeps every token, and grows to `total` rows if it has fewer.
-  static CacheLayout whole(const Update& update, const Formula& total) {
-    const Span all = {total.scalar(0).expand({1, 1}), maximum(total, update.past_rows)};
-    return {update, all, all};
-  }
-
-  /// Keeps at least the last `window` tokens, and grows to that many rows if it has fewer.
-  /// A full cache drops at once all the rows that the next token's window does not reach. So where
-  /// it starts follows from the number of tokens alone, however they were cut into runs.
-  static CacheLayout sliding(const Update& update, int64_t window) {
+  SlidingLayout(const CacheUpdate& update, int64_t window) : update_(update) {
     const Formula least = update.held.integers({window});
     const Formula capacity = maximum(update.past_rows, least);
     const Formula stride = capacity - least + 1;
     const auto dropped = [&](const Formula& tokens) {
       return (maximum(tokens - capacity, 0) + stride - 1) / stride * stride;
     };
-    return {update,
-            {dropped(update.held), update.past_rows + update.new_rows},
-            {dropped(update.held + update.added), capacity}};
+    attended_ = {dropped(update.held), update.past_rows + update.new_rows};
+    present_ = {dropped(update.held + update.added), capacity};
+
+    const Formula& first = attended_.first_position;
+    update_.held = first + at_most(update_.held - first, update_.past_rows);
+    update_.added =
+        at_most(update_.held + update_.added - first, attended_.count) + first - update_.held;
   }
 
   /// These return the rows that the run's queries may need, and those that it hands on.
   const Span& attended() const { return attended_; }
   const Span& present() const { return present_; }
 
-  /// Gathers the rows of a span. All three tensors are [batch, heads, rows, width].
+  /// Gathers the rows of a span from the past rows, the new rows and a row of zeros. All three
+  /// tensors are [batch, heads, rows, width].
   Formula rows(const Span& span, const Formula& past, const Formula& added) const {
     const Formula position = span.first_position + span.count.iota();
     const Formula beyond_past = position - update_.held;
@@ -105,15 +103,7 @@ class CacheLayout {
   }
 
  private:
-  CacheLayout(Update update, Span attended, Span present)
-      : update_(std::move(update)), attended_(std::move(attended)), present_(std::move(present)) {
-    const Formula& first = attended_.first_position;
-    update_.held = first + at_most(update_.held - first, update_.past_rows);
-    update_.added =
-        at_most(update_.held + update_.added - first, attended_.count) + first - update_.held;
-  }
-
-  Update update_;
+  CacheUpdate update_;
   /// It starts where the past does.
   Span attended_;
   Span present_;
@@ -272,40 +262,52 @@ void rotate(NodeImport& node, AttentionTerms& attention, const Step& step) {
 }
 
 // A layer that shares another's cache has no new keys: its own tokens are in the past already.
-CacheLayout read_layout(NodeImport& node, const Step& step, const Formula& past_rows,
-                        const Formula& new_rows) {
-  const CacheLayout::Update update = {.held = where(equals(new_rows, 0), step.end, step.start),
-                                      .added = step.unpadded.value_or(new_rows),
-                                      .past_rows = past_rows,
-                                      .new_rows = new_rows};
-  if (!node.flag("sliding_window_cache")) return CacheLayout::whole(update, step.total);
-  return CacheLayout::sliding(update, read_count(node, "local_window_size"));
+CacheUpdate read_update(const Step& step, const Formula& past_rows, const Formula& new_rows) {
+  return {.held = where(equals(new_rows, 0), step.end, step.start),
+          .added = step.unpadded.value_or(new_rows),
+          .past_rows = past_rows,
+          .new_rows = new_rows};
+}
+
+/// Keeps every token, and grows to the total length if it has fewer rows.
+Formula whole_cache(NodeImport& node, const Step& step, const CacheUpdate& update,
+                    const Formula& past, const Formula& added) {
+  const Formula positions = maximum(step.total, update.past_rows).iota();
+  const int64_t window =
+      std::clamp<int64_t>(node.integer("local_window_size", 0), 0, limits::tensor_bytes);
+  return past.apply(Op::extend_cache, {added, update.held, update.added, positions},
+                    {{"axis", 2}, {"window", window}});
 }
 
 /// Puts the past before the new keys and values, and sets the outputs that hand both on. Returns
 /// the position of each key, as [batch or 1, keys].
 Formula extend_cache(NodeImport& node, AttentionTerms& attention, const Step& step) {
   attention.put_by_head();
-  std::optional<CacheLayout> layout;
+  std::optional<CacheUpdate> update;
+  std::optional<SlidingLayout> layout;
   if (const std::optional<Formula> past = optional_term(node, operand::past_key)) {
     expect_rank(*past, 4, "past_key");
-    layout = read_layout(node, step, past->size(2), attention.key_count());
+    update = read_update(step, past->size(2), attention.key_count());
+    if (node.flag("sliding_window_cache")) {
+      layout.emplace(*update, read_count(node, "local_window_size"));
+    }
   } else if (node.flag("sliding_window_cache")) {
     node.invalid("sliding_window_cache needs past_key and past_value");
   }
 
   const auto extended = [&](const Formula& rows, size_t past, std::string_view kind, size_t scale,
                             size_t output) {
-    const Value& stored = layout ? node.input(past) : node.input(operand::query);
+    const Value& stored = update ? node.input(past) : node.input(operand::query);
     const CacheCoding coding(node, stored.element(), kind, scale);
     const Formula added = coding.encode(rows);
-    if (!layout) {
+    if (!update) {
       node.set_output(output, added);
       return coding.decode(added);
     }
     const Formula before = input_term(node, past);
-    if (step.is_plain) {
-      const Formula all = concat({before, added}, 2);
+    if (!layout) {
+      const Formula all = step.is_plain ? concat({before, added}, 2)
+                                        : whole_cache(node, step, *update, before, added);
       node.set_output(output, all);
       return coding.decode(all);
     }

@@ -2,12 +2,14 @@
 #include "runtime_stub/kernels/attention/attention.h"
 
 #include <algorithm>
+#include <array>
+#include <cinttypes>
 #include <cmath>
 #include <utility>
 
+#include "runtime_stub/kernels/attention/entries.h"
 #include "runtime_stub/kernels/walker.h"
 #include "runtime_stub/kernels/work.h"
-#include "runtime_stub/math/half.h"
 
 namespace pith::runtime {
 namespace {
@@ -30,20 +32,32 @@ List by_head(List list, Layout layout) {
   return list;
 }
 
+/// Returns the sizes of the keys or the values, with a sink's and without any scales.
+Sizes entry_sizes(ShapeRule& rule, size_t operand, Layout layout) {
+  Sizes sizes = by_head(rule.shape(operand, 4), layout);
+  if (rule.attributes().flag("sink")) sizes[2] = sizes[2] + 1;
+  if (rule.element(operand) != i8) return sizes;
+  sizes[3] = sizes[3] - entry_padding(i8);
+  rule.require(less_equal(0, sizes[3]), "an entry of 8 bits lacks its scale");
+  return sizes;
+}
+
 void attention_shape(ShapeRule& rule) {
   rule.require_element(0, {f32, f16});
-  for (const size_t operand : {1, 2}) rule.require_element(operand, {rule.element(0)});
+  for (const size_t operand : {1, 2}) rule.require_element(operand, {f32, f16, i8});
   rule.require_element(3, {f32, boolean});
   rule.require_element(4, {boolean});
   const Attributes& attributes = rule.attributes();
   const Sizes q = by_head(rule.shape(0, 4), layout_of(attributes, "q_by_token"));
-  const Sizes k = by_head(rule.shape(1, 4), layout_of(attributes, "k_by_token", "k_cached"));
-  const Sizes v = by_head(rule.shape(2, 4), layout_of(attributes, "v_by_token", "v_cached"));
+  const Sizes k = entry_sizes(rule, 1, layout_of(attributes, "k_by_token", "k_cached"));
+  const Sizes v = entry_sizes(rule, 2, layout_of(attributes, "v_by_token", "v_cached"));
   rule.same(q[3], k[3], "the widths of the queries and keys");
   const Sizes pairs = rule.broadcast({k[0], k[1]}, {v[0], v[1]});
   const Size key_heads = pairs[1];
   const Size heads = select(equal(q[1], 1), key_heads, q[1]);
-  Sizes scores = rule.broadcast({q[0], heads, q[2], k[2]}, {pairs[0], 1, 1, 1});
+  // Only the kernel knows how long a cache with a window is.
+  const bool windowed = attributes.flag("windowed");
+  Sizes scores = rule.broadcast({q[0], heads, q[2], windowed ? 1 : k[2]}, {pairs[0], 1, 1, 1});
   for (const size_t mask : {3, 4}) {
     if (!rule.has(mask)) continue;
     scores = rule.broadcast(scores, rule.has_rank(mask) ? rule.shape(mask) : rule.shape(mask, 4));
@@ -51,16 +65,51 @@ void attention_shape(ShapeRule& rule) {
   if (!rule.require(scores.size() == 4, "the mask has more than four axes")) return;
   rule.require(equal(floor_div(scores[1], max(key_heads, 1)) * key_heads, scores[1]),
                "{} heads of queries cannot share {} of keys", {scores[1], key_heads});
-  rule.same(scores[3], v[2], "the lengths of the keys and values");
+  if (!windowed) {
+    rule.same(scores[3], v[2], "the lengths of the keys and values");
+    if (attributes.flag("sink")) rule.same(k[2], v[2], "the lengths of the keys and values");
+  }
   scores[3] = v[3];
   rule.set_shape(0, by_head(scores, layout_of(attributes, "result_by_token")));
 }
 
+/// Starts the keys, the values and the masks at the first token that neither cache has dropped.
+Status align_window(Attention& attention) {
+  const auto dropped = [](const Attention::Heads& heads) -> int64_t {
+    return heads.layout == Layout::cached ? heads.tensor.dropped : 0;
+  };
+  const auto whole_length = [&](const Attention::Heads& heads) {
+    return by_head(heads.tensor.shape, heads.layout)[2] + dropped(heads);
+  };
+  const auto mismatch = [&](const char* what, int64_t length) {
+    return Status::error(StatusCode::invalid_input,
+                         "the %s cover %" PRId64 " tokens, but there are %" PRId64 " keys", what,
+                         length, whole_length(attention.k));
+  };
+  const int64_t length = whole_length(attention.k);
+  if (whole_length(attention.v) != length) return mismatch("values", whole_length(attention.v));
+  const int64_t first = std::max(dropped(attention.k), dropped(attention.v));
+  const int64_t sinks = attention.v.length() - attention.v.stored_length;
+  for (Attention::Mask* mask : {&attention.mask, &attention.keep}) {
+    if (mask->tensor == nullptr || mask->tensor->rank() == 0) continue;
+    const int64_t columns = mask->tensor->shape.back();
+    if (columns != 1 && columns != length + sinks) return mismatch("masks", columns - sinks);
+    mask->skipped = first;
+  }
+  for (Attention::Heads* heads : {&attention.k, &attention.v}) {
+    heads->skipped = first - dropped(*heads);
+    heads->stored_length = length - first;
+    heads->sizes[2] = heads->stored_length + sinks;
+  }
+  return {};
+}
+
 Status run_attention(const KernelCall& call) {
-  const Attention attention(call);
-  // With fewer queries, most lanes of a vector would be idle.
-  constexpr int64_t few_queries = 5;
-  const bool by_rows = attention.queries <= few_queries && !attention.has_halves();
+  Attention attention(call);
+  if (call.attributes.flag("windowed")) PITH_TRY(align_window(attention));
+  // With few queries, most lanes of a vector would be idle. With a few more, a long cache still
+  // costs more to copy than to read.
+  const bool by_rows = attention.queries <= std::clamp<int64_t>(attention.k.length() / 16, 5, 18);
   return (by_rows ? attend_by_rows : attend_by_columns)(attention, call.context);
 }
 
@@ -118,19 +167,21 @@ Status run_rotary(const KernelCall& call) {
 
 Attention::Heads::Heads(const Tensor& tensor, Layout layout)
     : tensor(tensor),
+      layout(layout),
       sizes(by_head(tensor.shape, layout)),
-      steps(by_head(broadcast_strides(tensor.shape, 4), layout)) {}
-
-void Attention::Heads::read(CpuFeatures cpu, const Query& at, float* row) const {
-  if (tensor.element == f32)
-    return simd::to_floats[cpu](tensor.as<float>() + index(at), row, width());
-  simd::half::to_floats[cpu](tensor.as<Half>() + index(at), row, width());
+      steps(by_head(broadcast_strides(tensor.shape, 4), layout)) {
+  sizes[3] -= entry_padding(tensor.element);
 }
 
-void Attention::Heads::write(CpuFeatures cpu, const Query& at, const float* row) const {
-  if (tensor.element == f32)
-    return simd::from_floats[cpu](row, tensor.as<float>() + index(at), width());
-  simd::half::from_floats[cpu](row, tensor.as<Half>() + index(at), width());
+CacheEntries Attention::Heads::entries(int64_t head, Interval tokens) const {
+  const std::byte* first =
+      tensor.as<std::byte>() + index(find(head, tokens.first)) * tensor.element_size();
+  return {tensor.element, first, steps[2], tokens.size(), width()};
+}
+
+void Attention::Heads::read(CpuFeatures cpu, const Query& at, float* row) const {
+  if (at.token < stored_length) return read_entry(cpu, tensor, index(at), row, width());
+  std::fill_n(row, width(), 0.0F);
 }
 
 Attention::Mask::Mask(const Tensor* tensor)
@@ -157,8 +208,10 @@ Attention::Attention(const KernelCall& call)
   // An axis that is broadcast has a step of 0, so it only needs its full size.
   const int64_t heads = k.count() == 1 ? v.count() : k.count();
   q.sizes = {y.sizes[0], y.count(), y.length(), q.width()};
-  k.sizes = {y.sizes[0], heads, v.length(), k.width()};
-  v.sizes = {y.sizes[0], heads, v.length(), v.width()};
+  k.stored_length = v.stored_length = v.length();
+  const int64_t length = v.length() + (call.attributes.flag("sink") ? 1 : 0);
+  k.sizes = {y.sizes[0], heads, length, k.width()};
+  v.sizes = {y.sizes[0], heads, length, v.width()};
   key_heads = y.sizes[0] * heads;
   sharing = y.count() / heads;
   queries = sharing * y.length();
@@ -205,13 +258,11 @@ void Attention::store_result(const Query& query, float* weighted, float sum) con
   // Weights of zero still bring out a NaN or an infinity among the values.
   if (zero_nan_weights && std::isnan(sum)) {
     std::fill_n(weighted, width, 0);
-    for (int64_t key = 0; key < v.length(); ++key) {
-      const int64_t row = v.index({query.batch, query.head / sharing, key});
-      for (int64_t i = 0; i < width; ++i) {
-        const int64_t at = row + i;
-        weighted[i] +=
-            0 * (has_halves() ? math::to_float(v.tensor.as<Half>()[at]) : v.tensor.as<float>()[at]);
-      }
+    const int64_t head = query.batch * v.count() + query.head / sharing;
+    static constexpr std::array<float, 64> zeros = {};
+    for (int64_t key = 0; key < v.stored_length; key += std::ssize(zeros)) {
+      const Interval some = {key, std::min(key + std::ssize(zeros), v.stored_length)};
+      simd::weigh_values[context.cpu](v.entries(head, some), zeros.data(), weighted, 1, 0);
     }
   } else if (sum != 0) {
     const float factor = 1 / sum;
@@ -219,7 +270,11 @@ void Attention::store_result(const Query& query, float* weighted, float sum) con
   } else if (!zero_nan_weights) {
     std::fill_n(weighted, width, zero_masked_rows ? 0 : std::numeric_limits<float>::quiet_NaN());
   }
-  y.write(context.cpu, query, weighted);
+  write_entry(context.cpu, y.tensor, y.index(query), weighted, width);
+}
+
+int64_t Attention::grain_for(int64_t count) const {
+  return product_grain(std::max<int64_t>(count, 8) * k.length() * (q.width() + v.width()));
 }
 
 const Kernel kernels::attention{attention_shape, run_attention, Kernel::takes_scratch};

@@ -6,8 +6,10 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 
 #include "runtime_stub/kernels/gemm/matrix.h"
+#include "runtime_stub/simd/microkernels.h"
 
 namespace pith::runtime {
 
@@ -36,19 +38,25 @@ struct Attention {
       return {head / count(), head % count(), token};
     }
     int64_t index(const Query& at) const {
-      return at.batch * steps[0] + at.head * steps[1] + at.token * steps[2];
+      return at.batch * steps[0] + at.head * steps[1] + (skipped + at.token) * steps[2];
     }
     /// Needs float32 elements.
     Matrix matrix(int64_t head) const {
       return {tensor.as<float>() + index(find(head, 0)), length(), width(), steps[2], 1};
     }
-    /// These two copy a row, from or to either type of element.
+    /// The tokens must be stored.
+    CacheEntries entries(int64_t head, Interval tokens) const;
+    /// Copies a row as floats, whatever its type.
     void read(CpuFeatures cpu, const Query& at, float* row) const;
-    void write(CpuFeatures cpu, const Query& at, const float* row) const;
 
     const Tensor& tensor;
+    Layout layout;
     Shape sizes;
     Shape steps;
+    /// The tokens of the tensor that come before the first one here.
+    int64_t skipped = 0;
+    /// Any token from here on is a sink's, which is all zeros.
+    int64_t stored_length = INT64_MAX;
   };
 
   /// An operand that broadcasts against the scores. It may be absent.
@@ -58,11 +66,21 @@ struct Attention {
     template <class T>
     const T* find(const Query& at, int64_t key) const {
       return tensor->as<const T>() + at.batch * steps[0] + at.head * steps[1] +
-             at.token * steps[2] + key * steps[3];
+             at.token * steps[2] + (skipped + key) * steps[3];
     }
+    bool differs(size_t axis) const { return tensor != nullptr && steps[axis] != 0; }
 
     const Tensor* tensor;
     Shape steps;
+    /// The columns that belong to keys which a cache has dropped.
+    int64_t skipped = 0;
+  };
+
+  /// The keys whose scores the masks leave as they are, where they lower all others.
+  struct Span {
+    Interval keys;
+    /// The most that they add to another key's score, if there is any such key.
+    std::optional<float> highest_term = {};
   };
 
   explicit Attention(const KernelCall& call);
@@ -70,6 +88,8 @@ struct Attention {
   /// Finds some of the queries of a head of keys, which go token by token, and scales them.
   void load_queries(int64_t key_head, Interval some, Query* places, float* vectors) const;
   int64_t visible_keys(const Query& query) const;
+  /// Returns nothing if the masks do more than that, or leave no key. It ignores `causal`.
+  std::optional<Span> span_of(const Query& query) const;
   /// Applies the softcap, if there is one.
   void cap(float* scores, int64_t count) const;
   /// Takes `mask` and `keep` in their order. `add` applies a mask of floats, and `replace` puts a
@@ -82,6 +102,8 @@ struct Attention {
   /// It overwrites the former.
   void store_result(const Query& query, float* weighted, float sum) const;
   bool has_halves() const { return q.tensor.element == ElementType::f16; }
+  /// Returns how many items of this many queries are worth handing to a thread.
+  int64_t grain_for(int64_t count) const;
 
   const KernelContext& context;
   Heads q;
@@ -106,7 +128,7 @@ struct Attention {
   int64_t queries;
 };
 
-/// Gives each query a row of scores, which suits a few queries, as in decoding. It needs float32.
+/// Gives each query a row of scores, which suits a few queries, as in decoding.
 Status attend_by_rows(const Attention& attention, KernelContext& context);
 Status attend_by_columns(const Attention& attention, KernelContext& context);
 

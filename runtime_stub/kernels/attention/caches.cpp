@@ -21,16 +21,20 @@ void recode_shape(ShapeRule& rule) {
   Sizes shape = rule.shape(0);
   if (!rule.require(!shape.empty(), "a scalar has no entries")) return;
   const Size width = shape.back() - entry_padding(rule.element(0));
-  rule.require(less_equal(0, width) & less_equal(width, cache_entry::most_width),
-               "a narrow cache cannot have entries of {} channels", {width});
+  rule.require(less_equal(0, width), "an entry of 8 bits lacks its scale");
   shape.back() = width + entry_padding(to);
   rule.set_shape(0, shape);
 }
 
+/// A session also calls this for a state's ports, with no attributes.
 Status run_recode(const KernelCall& call) {
   const Tensor& x = call.input(0);
   const Tensor& y = call.output();
   const int64_t width = x.shape.back() - entry_padding(x.element);
+  if (width > cache_entry::most_width) {
+    return Status::error(StatusCode::invalid_input,
+                         "a narrow cache cannot have entries of %" PRId64 " channels", width);
+  }
   const int64_t entries = element_count(x.shape.range(0, x.rank() - 1));
   alignas(64) std::array<float, cache_entry::most_width> row;
   take_overflow();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converter/state/flow.h"
 #include "optimizer/ir/builder.h"
 #include "tools/verify/judging/dependence.h"
 #include "tools/verify/judging/output_facts.h"
@@ -27,7 +28,7 @@ bool activates(const Node& node, std::initializer_list<Activation> functions) {
 
 /// Whether each result is one of the operands' elements, so that a test for equality must hold.
 bool only_chooses(const Node& node) {
-  return node.has(trait::moves) || node.has(trait::control) ||
+  return node.has(trait::moves) || node.has(trait::control) || node.op() == Op::extend_cache ||
          activates(node, {Activation::relu, Activation::clamp}) ||
          is_any_of(node.op(), {Op::abs, Op::neg, Op::min, Op::max, Op::reduce_min, Op::reduce_max,
                                Op::max_pool, Op::top_k, Op::unique});
@@ -61,7 +62,7 @@ bool samples(const Node& node) {
 
 }  // namespace
 
-NoisyModel::NoisyModel(const Module& imported, double weight_noise) {
+NoisyModel::NoisyModel(const Module& imported, double weight_noise, double cache_noise) {
   const std::unique_ptr<Module> module = imported.clone();
   const ValueSet data = dependents_of_inputs(*module);
   // A few floats that follow from shapes alone are on their way to becoming sizes.
@@ -72,6 +73,7 @@ NoisyModel::NoisyModel(const Module& imported, double weight_noise) {
   walk(module->body(), [&](Node& node) {
     if (std::ranges::none_of(node.outputs(), is_size)) disturb(node, weight_noise);
   });
+  if (cache_noise > 0) disturb_states(*module, cache_noise);
 
   runner_ = unoptimized_runner(*module);
   const pith_operator add = [](void* self, pith_call* call) {
@@ -126,11 +128,29 @@ void NoisyModel::disturb(Node& node, double weight_noise) {
                      .typical_levels = spreads ? 1.0 : 0.0,
                      .absolute_levels = saturates(node) ? 0x1p-6 : 0};
   for (Value* result : node.outputs()) {
-    if (!is_computed_real(result)) continue;
-    const std::vector<Use> uses(result->uses().begin(), result->uses().end());
-    Value& noisy = disturbed(*result, *node.next(), site);
-    for (const Use use : uses) use.user->set_input(use.operand, &noisy);
+    if (is_computed_real(result)) disturb_readers(*result, *node.next(), site);
   }
+}
+
+void NoisyModel::disturb_states(const Module& module, double cache_noise) {
+  const Region& body = module.body();
+  if (body.fails()) return;
+  Values caches;
+  for (const Module::State& state : module.states) {
+    caches.push_back(&body.argument(state.input));
+    std::ranges::copy(forms_of(*body.results()[state.output]), std::back_inserter(caches));
+  }
+  for (Value* cache : caches) {
+    if (!is_computed_real(cache)) continue;
+    Node& next = cache->producer() ? *cache->producer()->next() : *cache->region()->first();
+    disturb_readers(*cache, next, {.spares_round_numbers = false, .of_typical = cache_noise});
+  }
+}
+
+void NoisyModel::disturb_readers(Value& value, Node& before, Site site) {
+  const std::vector<Use> uses(value.uses().begin(), value.uses().end());
+  Value& noisy = disturbed(value, before, site);
+  for (const Use use : uses) use.user->set_input(use.operand, &noisy);
 }
 
 Value& NoisyModel::disturbed(Value& value, Node& before, Site site) {

@@ -14,8 +14,8 @@ namespace pith::verify {
 
 class NoisyModel final : public Runner {
  public:
-  /// `weight_noise` is the error of rounded weights, as a share of their typical magnitude.
-  NoisyModel(const Module& imported, double weight_noise);
+  /// Takes the errors of rounded weights and caches, as shares of their typical magnitudes.
+  NoisyModel(const Module& imported, double weight_noise, double cache_noise);
 
   NamedValues run(const NamedValues& feed) override;
 
@@ -29,7 +29,7 @@ class NoisyModel final : public Runner {
     bool spares_round_numbers = true;
     /// The error of a narrow float, as a share of each element.
     double relative = 0;
-    /// The error of rounded weights, as a share of the elements' root mean square.
+    /// The error of rounded weights or caches, as a share of the elements' root mean square.
     double of_typical = 0;
     /// Errors that grow with `level`: in units of that root mean square, and absolute ones.
     double typical_levels = 0;
@@ -37,6 +37,8 @@ class NoisyModel final : public Runner {
   };
 
   void disturb(Node& node, double weight_noise);
+  void disturb_states(const Module& module, double cache_noise);
+  void disturb_readers(Value& value, Node& before, Site site);
   Value& disturbed(Value& value, Node& before, Site site);
   template <class Real>
   void add_noise(const Site& site, std::span<const Real> values, size_t channels, Real* results);

@@ -24,6 +24,26 @@ constexpr Grade byte_sums = [] {
       "--activations auto widens the layers that lose the most.";
   return grade;
 }();
+/// This stands for weights that are not rounded, beside a cache that is.
+constexpr Grade floats = {};
+
+/// The coarser of the two sets the budgets.
+constexpr Grade with_cache(const Grade& weights, const Grade& cache) {
+  const bool cache_decides = cache.weight_noise > weights.weight_noise;
+  Grade grade = cache_decides ? cache : weights;
+  if (cache_decides) grade.advice = "The file's KV caches are narrow. A wider --cache loses less.";
+  grade.weight_noise = weights.weight_noise;
+  grade.cache_noise = cache.weight_noise;
+  return grade;
+}
+
+template <const Grade& weights>
+const Grade* beside(std::optional<ElementType> cache) {
+  static constexpr Grade half_cache = with_cache(weights, halves);
+  static constexpr Grade byte_cache = with_cache(weights, bytes);
+  if (!cache) return &weights != &floats ? &weights : nullptr;
+  return cache == ElementType::f16 ? &half_cache : &byte_cache;
+}
 
 bool sums_half_floats(const std::filesystem::path& file) {
   return std::ranges::any_of(describe_file(file).operators, [](const auto& count) {
@@ -46,12 +66,15 @@ std::optional<Budget> Budgets::chosen_for(const std::string& output) const {
   return common.bounds().empty() ? std::nullopt : std::optional(common);
 }
 
-const Grade* Grade::of(const std::filesystem::path& file, const WeightOptions& weights) {
+const Grade* Grade::of(const std::filesystem::path& file, const ConvertOptions& options) {
+  const WeightOptions& weights = options.weights;
   int bits = std::min(weights.precision.bits, weights.integer_activations ? 8 : 32);
   for (const auto& [name, precision] : weights.named) bits = std::min(bits, precision.bits);
-  if (bits >= 16 && sums_half_floats(file)) return &half_sums;
-  if (bits == 8 && weights.integer_activations) return &byte_sums;
-  return bits < 8 ? &nibbles : bits < 16 ? &bytes : bits < 32 ? &halves : nullptr;
+  const std::optional<ElementType> cache = options.cache;
+  if (bits >= 16 && sums_half_floats(file)) return beside<half_sums>(cache);
+  if (bits == 8 && weights.integer_activations) return beside<byte_sums>(cache);
+  if (bits < 16) return bits < 8 ? beside<nibbles>(cache) : beside<bytes>(cache);
+  return bits < 32 ? beside<halves>(cache) : beside<floats>(cache);
 }
 
 const Grade& Grade::of_bytes() { return bytes; }

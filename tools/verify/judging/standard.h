@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "converter/weights/options.h"
+#include "converter/options/options.h"
 #include "tools/verify/judging/budget.h"
 #include "tools/verify/judging/output_facts.h"
 
@@ -23,10 +23,10 @@ struct Budgets {
   Budget common;
 };
 
-/// What rounding a file's weights or activations is expected to cost.
+/// What rounding a file's weights, activations or caches is expected to cost.
 struct Grade {
   /// Returns the grade of the narrowest precision, or null if nothing is rounded.
-  static const Grade* of(const std::filesystem::path& file, const WeightOptions& weights);
+  static const Grade* of(const std::filesystem::path& file, const ConvertOptions& options);
   /// It is also what a float32 file is held to, where rounding alone moves its answers far.
   static const Grade& of_bytes();
 
@@ -49,6 +49,8 @@ struct Grade {
   /// What users are told when a file breaks its budget.
   std::string_view advice =
       "The file's weights are rounded. Wider ones, or --weights auto, lose less.";
+  /// See `NoisyModel`.
+  double cache_noise = 0;
 };
 
 /// Returns the default tolerance, for a file whose weights are not rounded.

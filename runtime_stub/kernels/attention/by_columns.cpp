@@ -1,11 +1,10 @@
-// The two ways to compute attention.
+// Attention for many queries, as in an encoder or over a prompt.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
-#include <utility>
 
 #include "runtime_stub/kernels/attention/attention.h"
-#include "runtime_stub/kernels/gemm/gemv.h"
 
 namespace pith::runtime {
 namespace {
@@ -29,27 +28,32 @@ uint32_t bits_of(const uint8_t* flags, int64_t step, int64_t count) {
   return bits;
 }
 
-/// Turns a query's scores into weights, and returns their sum.
-float weigh_row(const Attention& attention, const Query& query, float* scores, int64_t length) {
-  const int64_t count = attention.visible_keys(query);
-  std::fill(scores + count, scores + length, 0.0F);
-  attention.cap(scores, count);
-  const auto add = [&] {
-    attention.add_terms(attention.mask.find<float>(query, 0), attention.mask.steps[3], scores,
-                        count);
-  };
-  attention.apply_masks(add, [&](const Mask& mask, bool truth, float score) {
-    const uint8_t* flags = mask.find<uint8_t>(query, 0);
-    if (mask.steps[3] != 0) {
-      simd::fill_where[attention.context.cpu](flags, truth, score, scores, count);
-    } else if ((*flags != 0) == truth) {
-      std::fill_n(scores, count, score);
-    }
-  });
-  const float largest = simd::largest[attention.context.cpu](scores, count);
-  return simd::softmax_terms[attention.context.cpu](
-      scores, largest == Attention::hidden ? 0 : largest, scores, count);
+/// Returns the largest magnitude, or NaN. The rows must be dense.
+float magnitude_of(CpuFeatures cpu, const Matrix& matrix) {
+  const bool is_dense = matrix.row_step == matrix.columns;
+  const int64_t length = is_dense ? matrix.rows * matrix.columns : matrix.columns;
+  float most = 0;
+  for (int64_t row = 0; length > 0 && row < (is_dense ? 1 : matrix.rows); ++row) {
+    const auto [least, greatest] = simd::bounds[cpu](matrix.row(row), length);
+    if (std::isnan(least)) return least;
+    most = std::max({most, -least, greatest});
+  }
+  return most;
 }
+
+/// One head's keys, and its values transposed, as floats.
+struct Head {
+  /// Returns the largest magnitude among the keys, or NaN unless keys and values are all finite.
+  float key_bound(CpuFeatures cpu) {
+    if (!bound) bound = magnitude_of(cpu, keys) + 0 * magnitude_of(cpu, values);
+    return *bound;
+  }
+
+  int64_t index = -1;
+  Matrix keys = {};
+  Matrix values = {};
+  std::optional<float> bound = {};
+};
 
 /// Each query of a block has a column, so a vector holds several queries' scores for one key. The
 /// softmax then needs no sums across lanes, and the queries and the weights are the GEMMs'
@@ -93,14 +97,24 @@ class QueryBlock {
     sums_.fill(0);
   }
 
-  /// The values must be transposed.
-  void attend(const Matrix& keys, const Matrix& values) {
+  void attend(Head& head) {
+    const Matrix& values = head.values;
     const int64_t width = values.rows;
-    const int64_t visible = attention_.visible_keys(places_[count_ - 1]);
-    for (int64_t first = 0; first < visible; first += most_keys) {
-      const Interval some{first, std::min(first + most_keys, visible)};
-      find_scores(keys, some);
-      if (attention_.causal) hide_later_keys(some);
+    const bool applies_masks = !find_spans(head);
+    Interval any = {INT64_MAX, 0};
+    Interval all = {0, INT64_MAX};
+    for (int64_t i = 0; i < count_; ++i) {
+      Interval& span = spans_[i];
+      if (applies_masks) span = {0, INT64_MAX};
+      span.last = std::min(span.last, attention_.visible_keys(places_[i]));
+      any = {std::min(any.first, span.first), std::max(any.last, span.last)};
+      all = {std::max(all.first, span.first), std::min(all.last, span.last)};
+    }
+    const int64_t step = even_share(any.size(), most_keys);
+    for (int64_t first = any.first; first < any.last; first += step) {
+      const Interval some{first, std::min(first + step, any.last)};
+      find_scores(head.keys, some, applies_masks);
+      if (some.first < all.first || some.last > all.last) hide_outside_spans(some);
       simd::online_softmax[cpu_]({columns_, largest_.data(), sums_.data(), results_, width},
                                  scores_, some.size(), by_query_);
       // These keys are summed by themselves first, so that the results do not drift.
@@ -113,6 +127,34 @@ class QueryBlock {
   }
 
  private:
+  static constexpr int64_t word_bits = 32;
+
+  /// Returns whether the masks come to no more than hiding what lies outside `spans_`. Lowering a
+  /// score hides it only if its weight then rounds to 0, and if that 0 meets no NaN or infinity.
+  bool find_spans(Head& head) {
+    const bool differs_by_head = attention_.mask.differs(1) || attention_.keep.differs(1);
+    const bool differs_by_token = attention_.mask.differs(2) || attention_.keep.differs(2);
+    std::optional<float> highest_term;
+    for (int64_t i = 0; i < count_; ++i) {
+      const bool is_new = i == 0 || differs_by_head ||
+                          (differs_by_token && places_[i].token != places_[i - 1].token);
+      if (!is_new) {
+        spans_[i] = spans_[i - 1];
+        continue;
+      }
+      const std::optional<Attention::Span> span = attention_.span_of(places_[i]);
+      if (!span || span->keys.first >= attention_.visible_keys(places_[i])) return false;
+      spans_[i] = span->keys;
+      highest_term = std::max(highest_term, span->highest_term);
+    }
+    if (!highest_term) return true;
+    const int64_t width = attention_.q.width();
+    const float score_bound = magnitude_of(cpu_, Matrix::row_major(by_query_, count_, width)) *
+                              head.key_bound(cpu_) * static_cast<float>(width);
+    constexpr float vanishing = 128;
+    return 2 * score_bound + vanishing < -*highest_term;
+  }
+
   /// Multiplies a plain matrix by panels that have a row for each query.
   void multiply(const Matrix& left, const float* right, float* result, bool resumes) const {
     std::array<const float*, most_keys> inputs;
@@ -135,13 +177,14 @@ class QueryBlock {
     }
   }
 
-  void find_scores(const Matrix& keys, Interval some) const {
-    if (is_all_filled(some)) {
+  void find_scores(const Matrix& keys, Interval some, bool applies_masks) const {
+    if (applies_masks && is_all_filled(some)) {
       std::fill_n(scores_, some.size() * columns_, attention_.fill);
       return;
     }
     multiply(keys.slice(some), queries_, scores_, /*resumes=*/false);
     attention_.cap(scores_, some.size() * columns_);
+    if (!applies_masks) return;
     attention_.apply_masks(
         [&] { add_mask(some); },
         [&](const Mask& mask, bool truth, float score) { replace(some, mask, truth, score); });
@@ -179,35 +222,37 @@ class QueryBlock {
     simd::transpose[cpu_](by_query_, length, scores_, columns_, columns_, length);
   }
 
-  /// Each query's flags become the bits of a word, which has a lane as its scores do.
-  void replace(Interval keys, const Mask& mask, bool truth, float score) const {
-    constexpr int64_t word_bits = 32;
-    alignas(64) std::array<std::array<uint32_t, most_queries>, most_keys / word_bits> words = {};
-    const int64_t step = mask.steps[3];
-    for (int64_t i = 0; i < count_; ++i) {
-      const uint8_t* flags = mask.find<uint8_t>(places_[i], keys.first);
-      if (keys.last + most_keys <= attention_.k.length()) {
-        __builtin_prefetch(flags + (most_keys + most_keys / 2) * step);
-        __builtin_prefetch(flags + (2 * most_keys - 1) * step);
-      }
-      for (int64_t key = 0; key < keys.size(); key += word_bits) {
-        const uint32_t bits =
-            bits_of(flags + key * step, step, std::min(keys.size() - key, word_bits));
-        words[key / word_bits][i] = truth ? bits : ~bits;
-      }
-    }
-    for (int64_t key = 0; key < keys.size(); key += word_bits) {
-      simd::fill_by_bits[cpu_](words[key / word_bits].data(), score, scores_ + key * columns_,
-                               std::min(keys.size() - key, word_bits), columns_);
+  /// Puts `score` wherever `bits_for` a query and up to 32 keys has a bit. Each query's word has a
+  /// lane, as its scores do.
+  void fill(Interval keys, float score, const auto& bits_for) const {
+    alignas(64) std::array<uint32_t, most_queries> words = {};
+    for (int64_t key = keys.first; key < keys.last; key += word_bits) {
+      const Interval some = {key, std::min(key + word_bits, keys.last)};
+      for (int64_t i = 0; i < count_; ++i) words[i] = bits_for(i, some);
+      simd::fill_by_bits[cpu_](words.data(), score, scores_ + (key - keys.first) * columns_,
+                               some.size(), columns_);
     }
   }
 
-  void hide_later_keys(Interval keys) const {
-    int64_t earlier = 0;  // The queries that come before the key.
-    for (int64_t key = keys.first; key < keys.last; ++key) {
-      while (attention_.visible_keys(places_[earlier]) <= key) ++earlier;
-      std::fill_n(scores_ + (key - keys.first) * columns_, earlier, Attention::hidden);
-    }
+  void replace(Interval keys, const Mask& mask, bool truth, float score) const {
+    const int64_t step = mask.steps[3];
+    fill(keys, score, [&](int64_t query, Interval some) {
+      const uint8_t* flags = mask.find<uint8_t>(places_[query], some.first);
+      if (some.last + most_keys <= attention_.k.length()) {
+        __builtin_prefetch(flags + most_keys * step);
+      }
+      const uint32_t bits = bits_of(flags, step, some.size());
+      return truth ? bits : ~bits;
+    });
+  }
+
+  void hide_outside_spans(Interval keys) const {
+    fill(keys, Attention::hidden, [&](int64_t query, Interval some) {
+      const auto before = [&](int64_t key) {
+        return (uint64_t{1} << std::clamp<int64_t>(key - some.first, 0, word_bits)) - 1;
+      };
+      return static_cast<uint32_t>(before(spans_[query].first) | ~before(spans_[query].last));
+    });
   }
 
   const Attention& attention_;
@@ -222,11 +267,13 @@ class QueryBlock {
   /// This has room for any of them with a row for each query.
   float* by_query_;
   std::array<Query, most_queries> places_;
+  /// Each query sees no key outside these.
+  std::array<Interval, most_queries> spans_;
   alignas(64) std::array<float, most_queries> largest_;
   alignas(64) std::array<float, most_queries> sums_;
 };
 
-/// Keeps each worker's latest head: its transposed values, and its keys if those are half floats or
+/// Keeps each worker's latest head: its transposed values, and its keys if those are narrow or
 /// worth making dense. Rows that lie between those of other heads use only some sets of a cache,
 /// and so do not stay there from one block of queries to the next.
 class HeadCopies {
@@ -235,33 +282,39 @@ class HeadCopies {
       : attention_(attention),
         length_(attention.k.length()),
         value_step_((panel_count(length_) | 1) * panel_rows),
-        copies_keys_(attention.has_halves() ||
+        copies_keys_(!is_plain(attention.k) ||
                      (blocks > 2 && attention.k.steps[2] > attention.k.width())) {}
 
   [[nodiscard]] bool allocate(KernelContext& context) {
     if (!keys_.allocate(context, copies_keys_ ? length_ * attention_.k.width() : 0) ||
         !values_.allocate(context, attention_.v.width() * value_step_) ||
         !widened_.allocate(context,
-                           attention_.has_halves() ? panel_rows * attention_.v.width() : 0) ||
+                           is_plain(attention_.v) ? 0 : panel_rows * attention_.v.width()) ||
         !held_.allocate(context, 1)) {
       return false;
     }
     if (context.only_measures) return true;
-    for (size_t worker = 0; worker < context.workers(); ++worker) *held_[worker] = -1;
+    for (size_t worker = 0; worker < context.workers(); ++worker) *held_[worker] = {};
     return true;
   }
 
-  std::pair<Matrix, Matrix> find(int64_t head, size_t worker) const {
+  Head& find(int64_t head, size_t worker) const {
     const Attention::Heads& k = attention_.k;
-    if (std::exchange(*held_[worker], head) != head) {
-      if (copies_keys_) read_rows(k, head, {0, length_}, keys_[worker]);
-      transpose_values(head, worker);
-    }
-    return {copies_keys_ ? Matrix::row_major(keys_[worker], length_, k.width()) : k.matrix(head),
+    Head& held = *held_[worker];
+    if (held.index == head) return held;
+    if (copies_keys_) read_rows(k, head, {0, length_}, keys_[worker]);
+    transpose_values(head, worker);
+    held = {head,
+            copies_keys_ ? Matrix::row_major(keys_[worker], length_, k.width()) : k.matrix(head),
             {values_[worker], attention_.v.width(), length_, value_step_, 1}};
+    return held;
   }
 
  private:
+  static bool is_plain(const Attention::Heads& heads) {
+    return heads.tensor.element == ElementType::f32 && heads.stored_length == heads.length();
+  }
+
   void read_rows(const Attention::Heads& heads, int64_t head, Interval rows, float* copy) const {
     for (Query at = heads.find(head, rows.first); at.token < rows.last; ++at.token) {
       heads.read(attention_.context.cpu, at, copy + (at.token - rows.first) * heads.width());
@@ -271,7 +324,7 @@ class HeadCopies {
   void transpose_values(int64_t head, size_t worker) const {
     const Attention::Heads& v = attention_.v;
     const auto transpose = simd::transpose[attention_.context.cpu];
-    if (!attention_.has_halves()) {
+    if (is_plain(v)) {
       return transpose(v.matrix(head).data, v.steps[2], values_[worker], value_step_, length_,
                        v.width());
     }
@@ -290,53 +343,10 @@ class HeadCopies {
   PerWorker<float> keys_;
   PerWorker<float> values_;
   PerWorker<float> widened_;
-  PerWorker<int64_t> held_;
+  PerWorker<Head> held_;
 };
 
-int64_t grain_for(const Attention& attention, int64_t queries) {
-  return product_grain(std::max<int64_t>(queries, 8) * attention.k.length() *
-                       (attention.q.width() + attention.v.width()));
-}
-
 }  // namespace
-
-Status attend_by_rows(const Attention& attention, KernelContext& context) {
-  const int64_t count = attention.queries;
-  const int64_t length = attention.k.length();
-  const int64_t width = attention.v.width();
-  Gemv gemm(context);
-  PITH_TRY(gemm.prepare(attention.k.matrix(0)));
-  PITH_TRY(gemm.prepare(attention.v.matrix(0).transposed()));
-  PerWorker<Query> all_places;
-  PerWorker<float> all_vectors;  // The queries, and later their results.
-  PerWorker<float> all_scores;
-  if (!all_places.allocate(context, count) || !all_scores.allocate(context, count * (length + 1)) ||
-      !all_vectors.allocate(context, count * std::max(attention.q.width(), width))) {
-    return Status::out_of_memory();
-  }
-  const auto task = [&](int64_t head, int64_t end, size_t worker) {
-    Query* places = all_places[worker];
-    float* vectors = all_vectors[worker];
-    float* scores = all_scores[worker];
-    float* sums = scores + count * length;
-    for (; head < end; ++head) {
-      attention.load_queries(head, {0, count}, places, vectors);
-      const int64_t visible = attention.visible_keys(places[count - 1]);
-      gemm.multiply(Matrix::row_major(vectors, count, attention.q.width()), {0, count},
-                    attention.k.matrix(head), {0, visible}, {scores}, worker);
-      for (int64_t i = 0; i < count; ++i) {
-        sums[i] = weigh_row(attention, places[i], scores + i * length, visible);
-      }
-      gemm.multiply({scores, count, visible, length, 1}, {0, count},
-                    attention.v.matrix(head).transposed(), {0, width}, {vectors}, worker);
-      for (int64_t i = 0; i < count; ++i) {
-        attention.store_result(places[i], vectors + i * width, sums[i]);
-      }
-    }
-  };
-  context.parallel_for(attention.key_heads, grain_for(attention, count), task);
-  return {};
-}
 
 Status attend_by_columns(const Attention& attention, KernelContext& context) {
   const int64_t panels = panel_count(attention.queries);
@@ -354,12 +364,11 @@ Status attend_by_columns(const Attention& attention, KernelContext& context) {
     for (; item < end; ++item) {
       const int64_t head = item / blocks;
       const Interval queries{start_of(item % blocks), start_of(item % blocks + 1)};
-      const auto [keys, values] = heads.find(head, worker);
-      QueryBlock(attention, head, queries, scratch[worker]).attend(keys, values);
+      QueryBlock(attention, head, queries, scratch[worker]).attend(heads.find(head, worker));
     }
   };
   context.parallel_for(attention.key_heads * blocks,
-                       grain_for(attention, attention.queries / blocks), task);
+                       attention.grain_for(attention.queries / blocks), task);
   return {};
 }
 
