@@ -36,8 +36,8 @@ std::optional<size_t> takes_last(const Node& node) {
   if (node.op() == Op::gather) return axis_of(node);
   const auto axes = constant_axes(node.optional_input(3), node.input(0).type.rank());
   const bool is_forward = node.optional_input(4) == nullptr || is_splat(node.input(4), 1);
-  return axes && is_forward && is_splat(node.input(2), INT64_MAX) ? std::optional(axes->front())
-                                                                  : std::nullopt;
+  const bool is_open = constant_integers(&node.input(2)) == std::vector<int64_t>{INT64_MAX};
+  return axes && is_forward && is_open ? std::optional(axes->front()) : std::nullopt;
 }
 
 class Proof {

@@ -21,7 +21,7 @@ Constant value_of(const Implied& input, int64_t batch, int64_t past, int64_t add
   };
   if (input.kind == Implied::Kind::mask) return numbers({}, {1}).broadcast({batch, past + added});
   if (input.kind == Implied::Kind::branch) return numbers(Shape(input.type.rank(), 1), {past > 0});
-  const Constant positions = numbers({added}, consecutive(past, added));
+  Constant positions = numbers({added}, consecutive(past, added));
   if (input.type.has_rank(1)) return positions;
   if (input.type.has_rank(2)) return positions.broadcast({batch, added});
   return positions.broadcast({input.type.size(0).value(), batch, added});
