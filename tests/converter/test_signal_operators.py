@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from development.data_sets import Array
-from support import f32, floats, i64
+from support import converted, f32, floats, i64, outputs
 from support.nodes import node
+from support.single import Fed, single
 
 
 def parts(numbers: Array) -> Array:
@@ -38,6 +39,16 @@ def test_stft_of_a_complex_signal() -> None:
 
 def test_stft_as_pytorch_exports_it() -> None:
     node("STFT", [floats(2, 100), i64([16]), floats(40), i64([40])]).check(atol=1e-4)
+
+
+def test_the_stft_of_a_long_signal_keeps_no_index_for_each_sample() -> None:
+    x, window = floats(1, 48_003, 1), floats(400)
+    frames = np.lib.stride_tricks.sliding_window_view(x[..., 0], 400, axis=1)[:, ::160]
+    model, inputs = single("STFT", Fed(x), i64(160), window)
+    (spectra,) = outputs(model, inputs).values()
+    np.testing.assert_allclose(spectra, parts(np.fft.rfft(frames * window)), atol=1e-4)
+    with converted(model) as path:
+        assert path.stat().st_size < 30_000
 
 
 def test_hamming_window_has_new_coefficients_at_opset_29() -> None:

@@ -1,5 +1,6 @@
 // Fourier transforms, and the windows and filter banks that go with them.
 #include <numbers>
+#include <numeric>
 
 #include "converter/onnx/importer_table.h"
 #include "converter/onnx/importers/operands.h"
@@ -67,6 +68,21 @@ void import_dft(NodeImport& node) {
       y.transpose({0, 2, 1, 3}).reshape({before, y.size(2), after, y.size(3)}).cast(x.element()));
 }
 
+/// Cuts [batch, samples, parts] into [batch, frames, length, parts]. It gathers runs of samples
+/// that are as long as can be, since a signal of a fixed length has its indices in the file.
+Formula frames_of(const Formula& signal, const Formula& step, const Formula& length) {
+  const Constant* steps = step.value().constant();
+  const Constant* lengths = length.value().constant();
+  const bool are_known = steps != nullptr && lengths != nullptr && steps->integer(0) > 0;
+  const Formula run =
+      signal.integers({are_known ? std::gcd(steps->integer(0), lengths->integer(0)) : 1});
+  const Formula count = signal.size(1) / run;
+  const Formula runs =
+      signal.slice(1, 0, count * run).reshape({signal.size(0), count, run, signal.size(2)});
+  const Formula starts = ((signal.size(1) - length + step) / step).iota() * (step / run);
+  return runs.gather(starts.unsqueeze({1}) + (length / run).iota(), 1).merge_axes(2, 4);
+}
+
 void import_stft(NodeImport& node) {
   const Formula x = input_term(node, 0);
   // PyTorch leaves out the last axis of a real signal.
@@ -75,8 +91,7 @@ void import_stft(NodeImport& node) {
   const Formula step = size_input(node, 1);
   const std::optional<Formula> window = optional_term(node, 2);
   const Formula length = optional_size(node, 3).value_or(window ? window->size(0) : x.size(1));
-  const Formula starts = ((x.size(1) - length + step) / step).iota() * step;
-  Formula frames = signal.gather(starts.unsqueeze({1}) + length.iota(), 1);
+  Formula frames = frames_of(signal, step, length);
   if (window) frames = frames * widened(*window).reshape({length, 1});
   const Formula spectra = transform(frames);
   node.set_output((node.flag("onesided", true) ? one_side(spectra) : spectra).cast(x.element()));
