@@ -34,8 +34,11 @@ INPUTS: dict[str, Values] = {
     "image": {"pixels": floats(1, 1, 9, 12)},
     "lookup": {"indices": i64([2, 0, -2])},
     "namesakes": {"a": floats(3, 2), "b": floats(3, 2, seed=1)},
+    "narrow": {"x": floats(6, 100)},
     "quantized": {"x": floats(3, 40)},
 }
+# These were converted with flags that round.
+TOLERANCES = {"halves": (5e-3, 5e-3), "narrow": (0, 0.03)}
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,7 @@ def test_a_fixture_runs(fixture: Path) -> None:
     source = parse(fixture.with_suffix(".onnxtxt").read_text())
     inputs = INPUTS[fixture.stem]
     answer = driver.run(fixture, write_inputs(Path("inputs"), source.graph, inputs))
-    tolerances = (5e-3, 5e-3) if fixture.stem == "halves" else (1e-5, 1e-6)
+    tolerances = TOLERANCES.get(fixture.stem, (1e-5, 1e-6))
     assert_close(answer, reference_outputs(source, inputs), *tolerances)
 
 
