@@ -117,6 +117,8 @@ class Scheduler {
         schedule_.segments.push_back({.nodes = IdRange(id, id)});
       }
       add_to_segment(open, id);
+      // A cache has a new shape in each step, but what follows its attention need not be replanned.
+      if (model_.nodes[id].attributes.flag("k_cached")) open = no_segment;
     }
   }
 

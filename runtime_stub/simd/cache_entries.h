@@ -138,17 +138,18 @@ template <Product product, class Element, int queries, int count>
 HWY_NOINLINE void entry_tiles(const CacheEntries& all, int64_t first, int64_t last, const float* x,
                               float* y, int64_t step) {
   // Other heads' entries lie between these, which hardware does not foresee well.
-  constexpr int64_t entries_ahead = 16;
+  constexpr int64_t entries_ahead = 48;
   const CacheEntries entries = all;
   const int64_t ahead = entries_ahead * entries.step * sizeof(Element);
-  const int64_t bytes = entries.width * sizeof(Element);
+  const int64_t bytes = entries.width * sizeof(Element) + (Entry<Element>::is_scaled ? 4 : 0);
   for (; first < last; first += count) {
     const EntryTile<Element, queries, count> tile(entries, first);
     PITH_ROLL
     for (int64_t line = 0; count > 1 && line < bytes; line += 64) {
       PITH_UNROLL
       for (const auto entry : tile.entries) {
-        prefetch(reinterpret_cast<uintptr_t>(entry.data) + ahead + line);
+        const uintptr_t address = reinterpret_cast<uintptr_t>(entry.data) + ahead + line;
+        __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-int-to-ptr)
       }
     }
     if constexpr (product == Product::scores) {
