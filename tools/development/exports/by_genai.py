@@ -16,11 +16,11 @@ from development.exports.catalog import Export
 from development.exports.random_model import export_all, save_random_model
 
 
-class Phi3SmallConfig(transformers.LlamaConfig):
+class Phi3SmallConfig(transformers.LlamaConfig):  # type: ignore[misc]
     model_type = "phi3small"
 
 
-class Phi3SmallForCausalLM(transformers.LlamaForCausalLM):
+class Phi3SmallForCausalLM(transformers.LlamaForCausalLM):  # type: ignore[misc]
     """Has the weights that the builder reads. The true class is no part of transformers."""
 
     config_class = Phi3SmallConfig
