@@ -1,5 +1,6 @@
 """Decoders with what onnxruntime-genai writes, under the flags for steps."""
 
+import json
 from pathlib import Path
 
 import onnx
@@ -35,6 +36,12 @@ def with_experts(routed: str = "routed = Identity(embedded)") -> onnx.ModelProto
 
 def test_a_mixture_takes_a_prompt_in_pieces() -> None:
     verified(with_experts(), convert=STEPS)
+
+
+def test_routing_does_not_make_detections_of_the_outputs() -> None:
+    """The caches have as many heads as a token has experts."""
+    verdict = verified(with_experts(), convert=("--state", "auto", "--weights", "int8"))
+    assert "min_matched" not in json.dumps(verdict)
 
 
 def test_no_pieces_where_routing_looks_ahead() -> None:

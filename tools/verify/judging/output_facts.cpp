@@ -5,6 +5,7 @@
 
 #include "converter/ports/names.h"
 #include "converter/state/states.h"
+#include "converter/steps/mixtures.h"
 #include "converter/weights/uses.h"
 #include "optimizer/ir/interface.h"
 #include "optimizer/ir/queries.h"
@@ -116,6 +117,14 @@ struct Choices {
     return std::nullopt;
   }
 
+  /// Whether the node leaves no trace of a ranking's order, as when a mixture of experts adds each
+  /// expert's results to its tokens.
+  bool are_put_back_by(const Module& module, const Node& node) const {
+    if (mixture_sources(node)) return true;
+    const bool scatters = node.op() == Op::scatter_elements || node.op() == Op::scatter_nd;
+    return scatters && is_ranked(node) && !row_axis_of(module, node.output().type, true);
+  }
+
   std::vector<Size> kept;
   std::vector<Size> found;
 };
@@ -143,7 +152,6 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
   const ValueSet halves = after([](const Node& node) { return rounded_bits(node) == 16; });
   const ValueSet bytes = after([](const Node& node) { return rounded_bits(node) == 8; });
   const ValueSet sound = after([](const Node& node) { return makes_sound(node); });
-  const ValueSet ranked = after([](const Node& node) { return ranks(node); });
   const ValueSet data = dependents_of_inputs(module);
   const ValueSet stepped =
       after([&](const Node& node) { return steps(node) && data.contains(&node.input(0)); });
@@ -154,6 +162,9 @@ std::map<std::string, OutputFacts> output_facts(const Module& module) {
     if (node.op() == Op::non_zero && is_ranked(node))
       choices.found.push_back(node.output().type.size(1));
   });
+  const ValueSet ranked = dependents(
+      module, [](const Node& node) { return ranks(node); },
+      [&](const Node& node) { return choices.are_put_back_by(module, node); });
   const auto likely = likely_states(module);
 
   std::map<std::string, OutputFacts> all;
