@@ -62,7 +62,7 @@ Formula sparse_bias(NodeImport& node, const Formula& positions, const Formula& k
 }
 
 /// In ONNX Runtime the present is the past's own buffer, which so keeps its rows from `end` on.
-Value& with_spare_rows(const Formula& present, const Formula& past, const Formula& end) {
+Formula with_spare_rows(const Formula& present, const Formula& past, const Formula& end) {
   const Formula is_written = (present.positions(2) < end).unsqueeze({1, 3});
   return where(is_written, present, past.pad(2, 0, present.size(2) - past.size(2)));
 }
@@ -93,7 +93,10 @@ void import_sparse_attention(NodeImport& node) {
   for (size_t output = 1; output < results.size(); ++output) {
     if (results[output] == nullptr) continue;
     const Formula past = input_term(node, operand::past_key + output - 1);
-    node.set_output(output, with_spare_rows(past.with(*results[output]), past, start + tokens));
+    const Formula present = past.with(*results[output]);
+    const bool is_full = present.type().ranked() && past.type().ranked() && query.type().ranked() &&
+                         present.type().size(2) == past.type().size(2) + query.type().size(1);
+    node.set_output(output, is_full ? present : with_spare_rows(present, past, start + tokens));
   }
 }
 

@@ -69,7 +69,7 @@ BY_GENAI = {
     "lfm2-moe": ("Lfm2MoeForCausalLM", CONVOLVING | EXPERTS | {"num_dense_layers": 1}),
     "llama": ("LlamaForCausalLM", TINY | {"tie_word_embeddings": True}),
     "mistral": ("MistralForCausalLM", WINDOW),
-    "phi2": ("PhiForCausalLM", TINY),
+    "phi2": ("PhiForCausalLM", TINY | {"partial_rotary_factor": 1.0}),
     "phi3": ("Phi3ForCausalLM", TINY | LONG_ROPE),
     "phi3-small": ("Phi3SmallForCausalLM", BLOCK_SPARSE),
     "qwen2": ("Qwen2ForCausalLM", TINY),

@@ -139,6 +139,9 @@ void NoisyModel::disturb_states(const Module& module, double cache_noise) {
   for (const Module::State& state : module.states) {
     caches.push_back(&body.argument(state.input));
     std::ranges::copy(forms_of(*body.results()[state.output]), std::back_inserter(caches));
+    // Attention may read a cache before its spare rows are put back.
+    if (const Node* choice = caches.back()->producer(Op::select))
+      caches.push_back(&choice->input(1));
   }
   for (Value* cache : caches) {
     if (!is_computed_real(cache)) continue;
