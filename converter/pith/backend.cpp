@@ -26,7 +26,7 @@ void check(const ConvertOptions& options) {
 
 void lower(Conversion& conversion) {
   lower_integer_products(conversion.module);
-  round_inputs_where_allowed(conversion.module);
+  round_inputs_where_allowed(conversion.module, conversion.options.optimize);
   add_hits(conversion.rule_hits, bytes::lower(conversion.module, conversion.options.optimize));
   dequantize_for_plain_readers(conversion.module);
   grow_states_in_place(conversion.module);

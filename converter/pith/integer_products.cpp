@@ -9,6 +9,7 @@
 #include "converter/weights/uses.h"
 #include "optimizer/ir/builder.h"
 #include "optimizer/ir/quantization.h"
+#include "optimizer/optimize.h"
 #include "runtime_stub/simd/integer_operands.h"
 
 namespace pith {
@@ -161,8 +162,8 @@ void lower_integer_products(Module& module) {
   });
 }
 
-void round_inputs_where_allowed(Module& module) {
-  if (module.math == Math::exact) return;
+void round_inputs_where_allowed(Module& module, const OptimizeOptions& options) {
+  if (options.rewrite_limit || !is_enabled(rule_named("quantized-product"), options)) return;
   walk(module.body(), [](Node& node) {
     if (may_round_inputs(node) && has_integer_blocks(*node.input(1).constant())) make_dynamic(node);
   });

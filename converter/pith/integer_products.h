@@ -2,6 +2,7 @@
 #pragma once
 
 #include "optimizer/ir/graph.h"
+#include "optimizer/rewrite/options.h"
 
 namespace pith {
 
@@ -12,7 +13,9 @@ namespace pith {
 /// A short matmul of two computed operands becomes one of float32.
 void lower_integer_products(Module& module);
 
-/// dense(x, W that `allows_byte_inputs`) -> blockwise_dense(x, W), unless the math must be exact
-void round_inputs_where_allowed(Module& module);
+/// dense(x, W that `allows_byte_inputs`) -> blockwise_dense(x, W)
+///
+/// It is on and off with the rule `quantized-product`.
+void round_inputs_where_allowed(Module& module, const OptimizeOptions& options);
 
 }  // namespace pith

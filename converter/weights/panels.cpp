@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <vector>
 
 #include "converter/weights/half_floats.h"
@@ -46,6 +47,24 @@ int shift_of(const Quantization& quantization) {
   const ElementType given = quantization.integers.element();
   if (info(given).bits == 8) return is_signed(given) ? 0 : -128;
   return is_signed(given) ? 8 : 0;
+}
+
+/// Returns the zero point as it would be stored, if all blocks have the same.
+std::optional<int> common_zero_point(const Quantization& quantization) {
+  const std::optional<Constant>& zeros = quantization.zero_points;
+  if (quantization.minimums) return 0;
+  if (zeros && !zeros->is_uniform()) return std::nullopt;
+  return (zeros ? zeros->integer(0) : 0) + shift_of(quantization);
+}
+
+/// Returns what each code of 4 bits stands for, unless that is the code. A table also says a common
+/// zero point, which saves a byte for each block.
+std::vector<int8_t> levels_of(const Quantization& quantization) {
+  const int zero = common_zero_point(quantization).value_or(0);
+  if (zero == 0 || codes_of(quantization).storage != u4) return quantization.levels;
+  std::vector<int8_t> levels(level_count);
+  std::iota(levels.begin(), levels.end(), static_cast<int8_t>(-zero));
+  return levels;
 }
 
 /// The code that is stored for each byte of a quantization's integers.
@@ -254,16 +273,15 @@ void Panels::choose_integer_encoding(const Quantization& quantization) {
   };
   const uint64_t blocks = panels * encoding_.blocks(columns) * panel_rows;
   offsets_.scales = append(blocks * size_of(encoding_.parameter_type));
-  const std::optional<Constant>& zeros = quantization.zero_points;
-  const bool uniform = !zeros || zeros->is_uniform();
+  const bool has_levels = !levels_of(quantization).empty();
   if (quantization.minimums) {
     offsets_.minimums = append(blocks * size_of(encoding_.parameter_type));
-  } else if (!uniform || (zeros ? zeros->integer(0) : 0) + shift_of(quantization) != 0) {
+  } else if (!has_levels && common_zero_point(quantization) != 0) {
     offsets_.zero_points = append(blocks);
   }
   if (encoding_.parameter_type == i8)
     offsets_.row_scales = append(panels * panel_rows * sizeof(float));
-  if (!quantization.levels.empty()) offsets_.levels = append(level_count);
+  if (has_levels) offsets_.levels = append(level_count);
 }
 
 void Panels::stream(ByteSink sink) const {
@@ -326,7 +344,8 @@ void Panels::stream_parameters(const Quantization& quantization, ByteSink sink) 
   }
   if (offsets_.levels) {
     skip_to(*offsets_.levels);
-    write(std::as_bytes(std::span(quantization.levels)));
+    const std::vector<int8_t> levels = levels_of(quantization);
+    write(std::as_bytes(std::span(levels)));
   }
 }
 

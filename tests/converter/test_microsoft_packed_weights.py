@@ -50,7 +50,9 @@ def test_accuracy_level_4_rounds_the_inputs_as_onnx_runtime_does(
     check(model, inputs, atol=1e-4)
 
 
-@pytest.mark.parametrize(("level", "flags"), [(0, []), (3, []), (4, ["--math=exact"])])
+@pytest.mark.parametrize(
+    ("level", "flags"), [(0, []), (3, []), (4, ["--math=exact"]), (4, ["--disable=all"])]
+)
 def test_inputs_stay_floats_unless_all_allow_bytes(level: int, flags: list[str]) -> None:
     operands = fed(2, 40), random_bytes(6, 3, 8), floats(6, 3) / 16
     model, _ = single("com.microsoft.MatMulNBits", *operands, **SIZES, accuracy_level=level)

@@ -223,6 +223,14 @@ def test_matmul_nbits(bits: int, zero_points: bool, rows: int) -> None:
     assert file_size(model) < 150 * 140 * (0.9 if bits < 8 else 1.5)
 
 
+def test_a_common_zero_point_takes_no_byte_for_each_block() -> None:
+    operands = integers(np.uint8, 512, 32, 8), scales(512, 32)
+    sizes = {"N": 512, "K": 512, "block_size": 16}
+    model, inputs = single("com.microsoft.MatMulNBits", Fed(floats(1, 512)), *operands, **sizes)
+    check(model, inputs, atol=5e-4)
+    assert file_size(model) < sum(each.nbytes for each in operands) + 2000
+
+
 def test_matmul_nbits_variants() -> None:
     op, sizes = "com.microsoft.MatMulNBits", {"N": 20, "K": 64, "block_size": 16}
     operands = Fed(floats(3, 64)), integers(np.uint8, 20, 4, 8), scales(20, 4)
