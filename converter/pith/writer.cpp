@@ -362,9 +362,16 @@ void write_pith(const Module& closed, const FileInfo& info, ByteSink sink,
 
 std::vector<std::byte> write_pith(const Module& closed, const FileInfo& info) {
   std::vector<std::byte> file;
-  write_pith(closed, info, [&](std::span<const std::byte> bytes) {
-    file.insert(file.end(), bytes.begin(), bytes.end());
-  });
+  // Growing by itself, it would for a moment hold a large model twice.
+  constexpr size_t room_for_checksum = 64;
+  write_pith(
+      closed, info,
+      [&](std::span<const std::byte> bytes) {
+        file.insert(file.end(), bytes.begin(), bytes.end());
+      },
+      [&](uint64_t done, uint64_t total) {
+        file.reserve(file.size() + total - done + room_for_checksum);
+      });
   return file;
 }
 

@@ -20,10 +20,10 @@ using Column = std::array<float, band_rows>;
 
 /// Returns each column's importance relative to the median, within bounds that keep the sums of a
 /// search precise.
-std::vector<float> relative_importance(const GroupFeedback& spans) {
-  std::vector<float> all;
+std::vector<float> relative_importance(const GroupFeedback& spans, int64_t columns) {
+  std::vector<float> all(columns);
   for (const Feedback& span : spans) {
-    all.insert(all.end(), span.importance.begin(), span.importance.end());
+    for (int64_t i = 0; i < span.width(); ++i) all[span.order[i]] = span.importance[i];
   }
   std::vector<float> sorted = all;
   const auto middle = sorted.begin() + std::ssize(sorted) / 2;
@@ -50,8 +50,8 @@ class Band {
     }
   }
 
-  /// Turns the weights of the span that starts at this column into integers.
-  void round(int64_t first, const Feedback& feedback) {
+  /// Turns the weights of a span into integers.
+  void round(const Feedback& feedback) {
     const int64_t width = feedback.width();
     PanelMatrix errors(band_rows, width);
     for (int64_t start = 0; start < width; start += run_columns) {
@@ -60,7 +60,7 @@ class Band {
       std::array<Column, run_columns> debts{};
       errors.add_product({factors, width}, {debts[0].data(), band_rows}, count, band_rows, start);
       for (int64_t i = 0; i < count; ++i) {
-        const Column error = round_column(first + feedback.order[start + i], debts[i]);
+        const Column error = round_column(feedback.order[start + i], debts[i]);
         for (int64_t later = i + 1; later < count; ++later) {
           const float factor = factors[later * width + start + i];
           for (int64_t row = 0; row < band_rows; ++row) debts[later][row] += factor * error[row];
@@ -114,11 +114,7 @@ void round_band(const Constant& matrix, Interval rows, const Quantizer& quantize
     ranges.search(rows.first + i, row_at(i), importance, quantizer.least_scales);
   }
   Band band(ranges, rows, weights);
-  int64_t first = 0;
-  for (const Feedback& span : spans) {
-    band.round(first, span);
-    first += span.width();
-  }
+  for (const Feedback& span : spans) band.round(span);
   std::vector<float> integers(columns);
   for (int64_t i = 0; i < rows.size(); ++i) {
     band.read_row(i, integers);
@@ -135,7 +131,7 @@ std::optional<std::string> round_compensating(const Constant& matrix, const Quan
   RoundingWriter writer;
   const int64_t height = ranges->rows / std::ssize(groups);
   for (int64_t group = 0; group < std::ssize(groups); ++group) {
-    const std::vector<float> importance = relative_importance(groups[group]);
+    const std::vector<float> importance = relative_importance(groups[group], ranges->columns);
     const int64_t end = (group + 1) * height;
     for (int64_t top = group * height; top < end; top += band_rows) {
       round_band(matrix, {top, std::min(top + band_rows, end)}, quantizer, groups[group],

@@ -14,7 +14,7 @@
 
 namespace pith {
 
-/// The feedback for the rows that read the same inputs, over consecutive spans of their columns.
+/// The feedback for the rows that read the same inputs, over spans that share out the columns.
 using GroupFeedback = std::vector<Feedback>;
 
 /// The groups share the rows evenly. Returns the tensor as `Roundings` takes it, or nothing if the

@@ -13,6 +13,7 @@
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/builder.h"
 #include "optimizer/ir/quantization.h"
+#include "runtime_stub/simd/integer_operands.h"
 
 namespace pith {
 namespace {
@@ -153,6 +154,12 @@ bool WeightTensor::is_read_by(std::initializer_list<Op> ops) const {
       uses, [&](const Use& use) { return std::ranges::count(ops, use.user->op()) > 0; });
 }
 
+bool WeightTensor::is_blockwise_at(Precision precision) const {
+  if (!precision.is_integer() || !is_read_by({Op::dense})) return false;
+  const bool is_whole_row = precision.block == 0 || precision.block >= values.shape().back();
+  return is_whole_row ? precision.bits < 8 : precision.block % runtime::blockwise_grain == 0;
+}
+
 void WeightTensor::replace_with(const Constant& narrowed) const {
   const Node& first = *uses.front().user;
   Value& value = first.module().constant(narrowed);
@@ -245,7 +252,9 @@ std::vector<WeightTask> weight_tasks(const Module& module, const WeightOptions& 
         named[i].value_or(usual_precision(tensor, wanted, options.integer_activations));
     Quantizer quantizer =
         quantizer_for(tensor, integers).value_or(tensor.quantizer(precision, options.symmetric));
-    tasks.push_back({std::move(tensor), std::move(quantizer)});
+    const bool is_corrected = std::ranges::all_of(
+        tensor.uses, [&](const Use& use) { return integers.contains(use.user); });
+    tasks.push_back({std::move(tensor), std::move(quantizer), is_corrected});
   }
   return tasks;
 }
@@ -262,7 +271,8 @@ std::vector<WeightReport> compress_weights(Module& module, const WeightOptions& 
       !has_half_products(module))
     return {};
   std::vector<WeightReport> reports;
-  for (const auto& [tensor, quantizer] : weight_tasks(module, options, embeddings, integers)) {
+  for (const auto& [tensor, quantizer, is_corrected] :
+       weight_tasks(module, options, embeddings, integers)) {
     const std::optional<Constant> chosen =
         options.roundings ? options.roundings->find(tensor.values, quantizer) : std::nullopt;
     auto [values, precision, note] =

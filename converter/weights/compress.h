@@ -19,6 +19,8 @@ struct WeightTensor {
   Precision suited(Precision wanted) const;
   Quantizer quantizer(Precision precision, bool symmetric = false) const;
   bool is_read_by(std::initializer_list<Op> ops) const;
+  /// Whether at that precision a dense layer could multiply it by blocks of 8-bit inputs.
+  bool is_blockwise_at(Precision precision) const;
   void replace_with(const Constant& narrowed) const;
 
   /// It is unique in the module.
@@ -41,6 +43,8 @@ std::vector<std::optional<Precision>> named_precisions(std::span<const WeightTen
 struct WeightTask {
   WeightTensor tensor;
   Quantizer quantizer;
+  /// Whether the biases of its products will make up for what its errors add to a mean input.
+  bool has_corrected_biases = false;
 };
 
 /// Tensors that came quantized keep their integers, and have no task. Those of products in half

@@ -13,9 +13,13 @@ namespace {
 constexpr double least_shrinkage = 0.02;
 /// Even a few rows share something, and making up along few directions costs little.
 constexpr double most_shrinkage = 0.9;
+/// An error that neighbouring positions share is not averaged out by later layers. So a window's
+/// taps count as more alike than the samples show.
+constexpr double least_shrinkage_in_window = 0.15;
+constexpr float correlation_of_taps = 0.8F;
 /// Every input is taken to have at least this share of a usual one's power.
-constexpr double least_power = 0.02;
-constexpr double least_power_in_table = 0.25;
+constexpr double least_power = 0.25;
+constexpr double least_power_in_table = 0.5;
 
 /// Returns each input's sum of squares, raised by what the samples may have missed of it.
 std::vector<double> cautious_powers(const GramMatrix& gram, double rows, bool is_table) {
@@ -37,7 +41,7 @@ std::vector<double> cautious_powers(const GramMatrix& gram, double rows, bool is
 double shrinkage_for(double rows, double width, double squared_correlations) {
   const double by_count = width / (width + 2 * rows);
   const double by_chance = width * (width - 1) / 2 / rows / (squared_correlations + 1e-30);
-  return std::clamp(std::max(by_count, by_chance), least_shrinkage, most_shrinkage);
+  return std::min(std::max(by_count, by_chance), most_shrinkage);
 }
 
 /// Replaces the lower triangle of A by C, where A = C Cᵀ. No eigenvalue may be below `least`.
@@ -66,7 +70,7 @@ void factorize(std::span<float> matrix, int64_t width, float least) {
 
 }  // namespace
 
-Feedback::Feedback(const GramMatrix& gram, Prior prior)
+Feedback::Feedback(const GramMatrix& gram, std::span<const int64_t> columns, Prior prior)
     : order(gram.width()), factors(width() * width()), importance(width()) {
   const int64_t n = width();
   const double rows = std::max(static_cast<double>(gram.rows()) * prior.presence, 1.0);
@@ -86,22 +90,30 @@ Feedback::Feedback(const GramMatrix& gram, Prior prior)
       squares += correlation * correlation;
     }
   }
-  const auto shrinkage = static_cast<float>(shrinkage_for(rows, static_cast<double>(n), squares));
+  const auto shrinkage =
+      static_cast<float>(std::max(shrinkage_for(rows, static_cast<double>(n), squares),
+                                  prior.taps > 1 ? least_shrinkage_in_window : least_shrinkage));
   for (int64_t i = 0; i < n; ++i) {
-    for (int64_t j = 0; j < i; ++j) triangle[i * n + j] *= 1 - shrinkage;
+    const int64_t first_tap = order[i] / prior.taps * prior.taps;
+    for (int64_t j = 0; j < i; ++j) {
+      const bool is_one_channel = first_tap <= order[j] && order[j] < first_tap + prior.taps;
+      float& correlation = triangle[i * n + j];
+      correlation += shrinkage * ((is_one_channel ? correlation_of_taps : 0) - correlation);
+    }
     triangle[i * n + i] = 1;
   }
-  factorize(triangle, n, shrinkage);
+  factorize(triangle, n, shrinkage * (1 - correlation_of_taps));
 
   for (int64_t k = 0; k < n; ++k) {
     const double pivot = sizes[k] * triangle[k * n + k];
-    importance[order[k]] = static_cast<float>(pivot * pivot);
+    importance[n - 1 - k] = static_cast<float>(pivot * pivot);
     for (int64_t j = k + 1; j < n; ++j) {
       factors[(n - 1 - k) * n + n - 1 - j] =
           static_cast<float>(sizes[j] * triangle[j * n + k] / pivot);
     }
   }
   std::ranges::reverse(order);
+  for (int64_t& input : order) input = columns[input];
 }
 
 }  // namespace pith

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "converter/weights/gram_matrix.h"
@@ -19,13 +20,15 @@ struct Feedback {
   struct Prior {
     /// The share of the rows in which any one input occurs.
     double presence = 1;
+    /// So many consecutive inputs are one channel at the taps of a window, and tend to be alike.
+    int64_t taps = 1;
     /// Whether the weights are also read as they are, so that every error counts.
     bool is_table = false;
   };
 
   /// Few samples show correlations that other inputs lack, so it trusts the matrix only as far as
-  /// its number of rows warrants. With none, no error is fed on.
-  Feedback(const GramMatrix& gram, Prior prior);
+  /// its number of rows warrants. `columns` says which column each input meets.
+  Feedback(const GramMatrix& gram, std::span<const int64_t> columns, Prior prior);
 
   int64_t width() const { return std::ssize(order); }
 
@@ -33,7 +36,7 @@ struct Feedback {
   std::vector<int64_t> order;
   /// L in that order, as a whole square.
   std::vector<float> factors;
-  /// D by the columns' own places: what is left of a squared error once it has been made up for.
+  /// D in that order: what is left of a squared error once it has been made up for.
   std::vector<float> importance;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "converter/weights/panel_matrix.h"
 #include "runtime_stub/simd/microkernels.h"
@@ -16,7 +17,7 @@ constexpr float largest_input = 1e14F;
 
 }  // namespace
 
-GramMatrix::GramMatrix(int64_t width) : width_(width) {
+GramMatrix::GramMatrix(int64_t width) : width_(width), totals_(width) {
   for (int64_t top = 0; top < width; top += strip_rows) {
     strips_.emplace_back(std::min(strip_rows, width - top) * strip_width(top));
   }
@@ -39,6 +40,17 @@ void GramMatrix::settle(int64_t least_rows) {
   waiting_.shrink_to_fit();
 }
 
+void GramMatrix::centre() {
+  // What stays on the diagonal outweighs the sums' rounding, which could make a variance negative.
+  constexpr double share_of_squares = 0.9999;
+  for (int64_t i = 0; i < width_ && rows_ > 0; ++i) {
+    float* const row = &strips_[i / strip_rows][i % strip_rows * strip_width(i)];
+    const double mean = totals_[i] / static_cast<double>(rows_);
+    for (int64_t j = 0; j < i; ++j) row[j] -= static_cast<float>(mean * totals_[j]);
+    row[i] -= static_cast<float>(share_of_squares * mean * totals_[i]);
+  }
+}
+
 void GramMatrix::sum_waiting() {
   static const auto transpose = runtime::simd::transpose[runtime::detect_cpu_features()];
   const int64_t count = std::ssize(waiting_) / width_;
@@ -56,6 +68,10 @@ void GramMatrix::sum_waiting() {
     panels.add_product({&columns[top * count], count},
                        {strips_[top / strip_rows].data(), strip_width(top)}, bottom - top, bottom,
                        count);
+  }
+  for (int64_t i = 0; i < width_; ++i) {
+    const std::span column = std::span(columns).subspan(i * count, count);
+    totals_[i] += std::accumulate(column.begin(), column.end(), 0.0F);
   }
   rows_ += count;
   waiting_.clear();

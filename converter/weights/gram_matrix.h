@@ -20,6 +20,8 @@ class GramMatrix {
   void add(std::span<const float> row);
   /// Sums the rows that wait, if there are at least so many, and frees their memory.
   void settle(int64_t least_rows = 1);
+  /// Takes the inputs' means out of the sums. No row may follow.
+  void centre();
 
   int64_t width() const { return width_; }
   /// These two tell of the rows that have been summed.
@@ -38,6 +40,7 @@ class GramMatrix {
   int64_t rows_ = 0;
   /// The matrix is symmetric, so each strip of rows ends just beyond the diagonal.
   std::vector<std::vector<float>> strips_;
+  std::vector<double> totals_;
   std::vector<float> waiting_;
 };
 

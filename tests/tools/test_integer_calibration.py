@@ -175,9 +175,7 @@ def test_biases_make_up_for_the_rounding_of_weights() -> None:
     set_up(network("y = MatMul(x, A)", A=weights), lambda seed: {"x": rows(seed)["x"] / 20 + 1})
     convert(*CALIBRATE, "--save-plan=m.plan", output="m.tflite")
     assert error("m.tflite") < 0.01
-    convert(edit_plan(r"^roundings .*", ""), output="m.tflite")
-    assert error("m.tflite") < 0.01
-    convert(edit_plan(r"^(roundings|means) .*", ""), output="m.tflite")
+    convert(edit_plan(r"^means .*", ""), output="m.tflite")
     assert error("m.tflite") > 0.1
 
 
@@ -187,11 +185,9 @@ def test_rounding_errors_cancel_where_channels_vary_together() -> None:
 
     set_up(network("y = MatMul(x, A)", A=f32(np.eye(WIDTH) + 0.003)), alike)
     convert(*CALIBRATE, "--save-plan=m.plan", output="m.tflite")
-    sampled = error("m.tflite")
-    convert(edit_plan(r"^roundings .*", ""), output="m.tflite")
     directed = error("m.tflite")
-    convert(edit_plan(r"^(roundings|directions) .*", ""), output="m.tflite")
-    assert max(sampled, directed) < 0.8 * error("m.tflite")
+    convert(edit_plan(r"^directions .*", ""), output="m.tflite")
+    assert directed < 0.8 * error("m.tflite")
 
 
 def test_the_value_at_which_a_channel_rests_is_exact() -> None:

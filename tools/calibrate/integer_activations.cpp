@@ -50,9 +50,7 @@ bool has_blockwise_products(const IntegerTrials& trials) {
     found |= node.op() == Op::blockwise_dense || suits_blockwise_kernels(node);
   });
   const auto gets_blocks = [](const WeightTask& task) {
-    const Precision precision = task.quantizer.precision;
-    return precision.is_integer() && precision != precisions::int8 &&
-           task.tensor.is_read_by({Op::dense});
+    return task.tensor.is_blockwise_at(task.quantizer.precision);
   };
   return found ||
          std::ranges::any_of(weight_tasks(trials.module(), trials.rounding()), gets_blocks);

@@ -30,11 +30,20 @@ int64_t columns_of(const WeightTensor& tensor) {
   return tensor.values.count() / tensor.values.shape()[0];
 }
 
-std::vector<int64_t> span_widths(int64_t columns) {
-  const int64_t count = (columns + widest_span - 1) / widest_span;
+/// Returns 1 unless the tensor has a window.
+int64_t taps_of(const WeightTensor& tensor) {
+  return columns_of(tensor) / tensor.values.shape().back();
+}
+
+std::vector<int64_t> span_widths(const WeightTensor& tensor) {
+  const int64_t columns = columns_of(tensor);
+  const int64_t grain = taps_of(tensor) <= widest_span ? taps_of(tensor) : 1;
+  const int64_t grains = columns / grain;
+  const int64_t count = runtime::divide_up(grains, widest_span / grain);
   std::vector<int64_t> widths;
-  for (int64_t i = 0; i < count; ++i)
-    widths.push_back((i + 1) * columns / count - i * columns / count);
+  for (int64_t i = 0; i < count; ++i) {
+    widths.push_back(((i + 1) * grains / count - i * grains / count) * grain);
+  }
   return widths;
 }
 
@@ -98,27 +107,32 @@ struct LayerInputs::Convolution {
   bool is_transposed;
 };
 
-LayerInputs::Identity LayerInputs::identity_of(const WeightTensor& tensor) {
+LayerInputs::Identity LayerInputs::identity_of(const WeightTask& task) {
   Identity identity;
-  for (const auto& [rows, use] : watched_uses(tensor)) identity.push_back(rows);
-  if (!identity.empty()) identity.push_back(tensor.is_read_by({Op::gather}) ? 1 : 0);
+  for (const auto& [rows, use] : watched_uses(task.tensor)) identity.push_back(rows);
+  if (identity.empty()) return identity;
+  identity.push_back(task.tensor.is_read_by({Op::gather}) ? 1 : 0);
+  identity.push_back(task.has_corrected_biases ? 1 : 0);
   return identity;
 }
 
 uint64_t LayerInputs::bytes_for(const WeightTensor& tensor) {
   uint64_t bytes = 0;
-  for (const int64_t width : span_widths(columns_of(tensor))) bytes += GramMatrix::bytes_for(width);
+  for (const int64_t width : span_widths(tensor)) bytes += GramMatrix::bytes_for(width);
   return bytes * group_count(*tensor.uses[0].user);
 }
 
-LayerInputs::LayerInputs(const WeightTensor& tensor, size_t samples, Probes& probes)
-    : columns_(columns_of(tensor)),
-      prior_{.is_table = tensor.is_read_by({Op::gather})},
+LayerInputs::LayerInputs(const WeightTask& task, size_t samples, Probes& probes)
+    : columns_(columns_of(task.tensor)),
+      taps_(taps_of(task.tensor)),
+      is_centred_(task.has_corrected_biases),
+      prior_{.is_table = task.tensor.is_read_by({Op::gather})},
       most_patches_(std::max<int64_t>(
           std::clamp<int64_t>(16 * columns_, 1024, 8192) / static_cast<int64_t>(samples), 64)),
-      groups_(group_count(*tensor.uses[0].user)) {
+      groups_(group_count(*task.tensor.uses[0].user)) {
+  const WeightTensor& tensor = task.tensor;
   for (std::vector<GramMatrix>& spans : groups_) {
-    for (const int64_t width : span_widths(columns_)) spans.emplace_back(width);
+    for (const int64_t width : span_widths(tensor)) spans.emplace_back(width);
   }
   for (const auto& [rows, use] : watched_uses(tensor)) {
     const Node& node = *use.user;
@@ -129,7 +143,10 @@ LayerInputs::LayerInputs(const WeightTensor& tensor, size_t samples, Probes& pro
     const Convolution convolution = {node.attributes(), tensor.values.shape(), is_transposed(node)};
     probes.watch_tensor(node.input(0),
                         std::bind_front(&LayerInputs::add_patches, this, convolution));
-    if (!convolution.is_transposed) continue;
+    if (!convolution.is_transposed) {
+      prior_.taps = taps_;
+      continue;
+    }
     prior_.presence = 1;
     for (const int64_t stride : node.attributes().integers("strides")) {
       prior_.presence /= static_cast<double>(stride);
@@ -139,12 +156,17 @@ LayerInputs::LayerInputs(const WeightTensor& tensor, size_t samples, Probes& pro
 
 std::vector<GroupFeedback> LayerInputs::feedback() {
   settle(1);
+  std::vector<int64_t> columns(columns_);
+  for (int64_t i = 0; i < columns_; ++i) columns[i] = i % taps_ * (columns_ / taps_) + i / taps_;
   std::vector<GroupFeedback> all;
   bool has_rows = false;
-  for (const std::vector<GramMatrix>& spans : groups_) {
+  for (std::vector<GramMatrix>& spans : groups_) {
     GroupFeedback& own = all.emplace_back();
-    for (const GramMatrix& span : spans) {
-      own.emplace_back(span, prior_);
+    std::span<const int64_t> rest = columns;
+    for (GramMatrix& span : spans) {
+      if (is_centred_) span.centre();
+      own.emplace_back(span, rest.first(span.width()), prior_);
+      rest = rest.subspan(span.width());
       has_rows |= span.rows() > 0;
     }
   }
@@ -189,19 +211,18 @@ void LayerInputs::add_patches(const Convolution& convolution, const TensorView& 
   };
 
   const int64_t count = std::min(positions, most_patches_);
-  const int64_t taps = columns_ / channels;
   std::vector<const float*> pixels;
-  for (int64_t i = 0; i < count * taps; ++i) {
-    pixels.push_back(pixel_at(scattered(i / taps, count, positions), i % taps));
+  for (int64_t i = 0; i < count * taps_; ++i) {
+    pixels.push_back(pixel_at(scattered(i / taps_, count, positions), i % taps_));
   }
   std::vector<float> patch(columns_);
   for (int64_t group = 0; group < std::ssize(groups_); ++group) {
     for (int64_t i = 0; i < count; ++i) {
-      std::ranges::fill(patch, 0.0F);
-      for (int64_t tap = 0; tap < taps; ++tap) {
-        const float* pixel = pixels[i * taps + tap];
-        if (pixel != nullptr)
-          std::copy_n(pixel + group * channels, channels, &patch[tap * channels]);
+      for (int64_t tap = 0; tap < taps_; ++tap) {
+        const float* pixel = pixels[i * taps_ + tap];
+        for (int64_t channel = 0; channel < channels; ++channel) {
+          patch[channel * taps_ + tap] = pixel != nullptr ? pixel[group * channels + channel] : 0;
+        }
       }
       add(group, patch);
     }

@@ -54,13 +54,13 @@ class Search {
  public:
   Search(PrecisionTrials& trials, const ConvertOptions& options, const ShowProgress& progress)
       : trials_(trials),
-        options_(options),
         progress_(progress),
         ladders_(trials.tensors(), options.weights, progress),
         narrowest_(ladders_.size()) {}
 
   /// Finds what each tensor costs at its narrowest, on a few samples.
   void measure() {
+    progress_("weighing the layers");
     // Tensors with one role share trials better than neighbours do.
     std::map<std::vector<int64_t>, std::vector<size_t>> roles;
     for (size_t i = 0; i < ladders_.size(); ++i) roles[role_of(trials_.tensors()[i])].push_back(i);
@@ -117,10 +117,8 @@ class Search {
 
   uint64_t bytes(const Rungs& rungs) const {
     const auto [known, is_new] = bytes_.try_emplace(rungs);
-    if (!is_new) return known->second;
-    ConvertOptions recorded = options_;
-    recorded.weights.named = choice(rungs).precisions();
-    return known->second = trials_.file_bytes(roundings(rungs), recorded);
+    if (is_new) known->second = trials_.file_bytes(choice(rungs).precisions());
+    return known->second;
   }
 
   PrecisionChoice choice(const Rungs& rungs) const {
@@ -199,7 +197,6 @@ class Search {
   }
 
   PrecisionTrials& trials_;
-  const ConvertOptions& options_;
   const ShowProgress& progress_;
   Ladders ladders_;
   const Rungs narrowest_;

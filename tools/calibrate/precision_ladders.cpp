@@ -58,8 +58,7 @@ Ladder options_for(const WeightTensor& tensor, bool integer_activations) {
   const double share = static_cast<double>(panel_count(excerpt.shape()[0])) /
                        static_cast<double>(panel_count(shape[0]));
   // Blocks of weights let a dense layer give each block of its input a range of its own.
-  const bool wants_blocks = integer_activations && tensor.is_read_by({Op::dense}) &&
-                            shape.back() > precisions::sym8.block;
+  const bool wants_blocks = integer_activations && tensor.is_blockwise_at(precisions::sym8);
   Ladder options;
   for (Precision wanted : candidates) {
     if (wanted == precisions::int8 && wants_blocks) wanted = precisions::sym8;

@@ -1,5 +1,7 @@
 #include "tools/calibrate/precision_trials.h"
 
+#include <algorithm>
+
 #include "converter/pith/backend.h"
 #include "converter/pith/writer.h"
 
@@ -10,7 +12,8 @@ PrecisionTrials::PrecisionTrials(const std::filesystem::path& source, const Conv
     : options_(options),
       model_(source, options),
       samples_(samples, model_),
-      settings_{verify::output_facts(*model_.module), !keeps_cosine} {
+      settings_{verify::output_facts(*model_.module), !keeps_cosine},
+      imported_(model_.module->clone()) {
   Module& module = *model_.module;
   Conversion conversion = {module, options, model_.report};
   optimize_for(conversion, pith_backend);
@@ -33,7 +36,7 @@ double PrecisionTrials::work_on(size_t sample) const {
   return weights * static_cast<double>(tokens);
 }
 
-std::unique_ptr<Module> PrecisionTrials::lowered_with(const Rounded& rounded) const {
+std::unique_ptr<verify::Runner> PrecisionTrials::load(const Rounded& rounded) const {
   std::unique_ptr<Module> module = model_.module->clone();
   const std::vector<WeightTensor> tensors = find_weights(*module);
   for (size_t i = 0; i < tensors.size(); ++i) {
@@ -45,16 +48,24 @@ std::unique_ptr<Module> PrecisionTrials::lowered_with(const Rounded& rounded) co
   ImportReport source;
   Conversion conversion = {*module, options_, source};
   pith_backend.lower(conversion);
-  return module;
+  return std::make_unique<TrialRunner>(*module, settings_);
 }
 
-std::unique_ptr<verify::Runner> PrecisionTrials::load(const Rounded& rounded) const {
-  return std::make_unique<TrialRunner>(*lowered_with(rounded), settings_);
-}
-
-uint64_t PrecisionTrials::file_bytes(const Rounded& rounded, const ConvertOptions& recorded) const {
+uint64_t PrecisionTrials::file_bytes(std::map<std::string, Precision> precisions) const {
+  ConvertOptions options = options_;
+  options.weights.automatic = false;
+  options.weights.named = std::move(precisions);
+  // Only calibration can tell what becomes of other products.
+  options.weights.integer_activations &=
+      std::ranges::any_of(tensors_, [&](const WeightTensor& each) {
+        return each.is_blockwise_at(options.weights.named.at(each.name));
+      });
+  const std::unique_ptr<Module> module = imported_->clone();
+  ImportReport report = model_.report;
+  Conversion conversion = {*module, options, report};
+  compile(conversion, pith_backend);
   uint64_t bytes = 0;
-  write_pith(*lowered_with(rounded), {canonical_text(recorded), model_.report.labels},
+  write_pith(*module, {canonical_text(options), report.labels},
              [&](std::span<const std::byte> piece) { bytes += piece.size(); });
   return bytes;
 }

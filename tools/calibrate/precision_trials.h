@@ -30,15 +30,16 @@ class PrecisionTrials {
   Fidelity& fidelity() { return *fidelity_; }
 
   std::unique_ptr<verify::Runner> load(const Rounded& rounded) const;
-  uint64_t file_bytes(const Rounded& rounded, const ConvertOptions& recorded) const;
+  /// Takes all steps of a conversion with these precisions, since any may add to the graph.
+  uint64_t file_bytes(std::map<std::string, Precision> precisions) const;
 
  private:
-  std::unique_ptr<Module> lowered_with(const Rounded& rounded) const;
-
   const ConvertOptions& options_;
   verify::SourceModel model_;
   verify::DataSets samples_;
   TrialSettings settings_;
+  /// The model's own module is optimized, and narrowed but for its weights.
+  std::unique_ptr<const Module> imported_;
   std::vector<WeightTensor> tensors_;
   std::optional<Fidelity> fidelity_;
 };

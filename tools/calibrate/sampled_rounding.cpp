@@ -29,7 +29,7 @@ std::vector<Pass> plan_passes(std::span<const WeightTask> tasks) {
   uint64_t weight_bytes = 0;
   for (size_t i = 0; i < tasks.size(); ++i) {
     weight_bytes += tasks[i].tensor.values.bytes();
-    const LayerInputs::Identity identity = LayerInputs::identity_of(tasks[i].tensor);
+    const LayerInputs::Identity identity = LayerInputs::identity_of(tasks[i]);
     if (identity.empty() || !is_integer(tasks[i])) continue;
     const auto [place, is_new] = places.emplace(identity, families.size());
     if (is_new) families.emplace_back();
@@ -56,7 +56,7 @@ size_t round_pass(const IntegerTrials& trials, const Pass& pass, Roundings& roun
   Probes probes;
   std::deque<LayerInputs> inputs;
   for (const Family& family : pass) {
-    inputs.emplace_back(tasks[family.front()].tensor, trials.sample_count(), probes);
+    inputs.emplace_back(tasks[family.front()], trials.sample_count(), probes);
   }
   Countdown watching(show, "watching the layers' inputs, sample", trials.sample_count());
   trials.observe(*module, probes, watching);
@@ -68,7 +68,7 @@ size_t round_pass(const IntegerTrials& trials, const Pass& pass, Roundings& roun
     const std::vector<GroupFeedback> groups = inputs.front().feedback();
     inputs.pop_front();
     for (size_t i = 0; i < family.size() && !groups.empty(); ++i) {
-      const auto& [tensor, quantizer] = tasks[family[i]];
+      const auto& [tensor, quantizer, is_corrected] = tasks[family[i]];
       std::optional<std::string> encoded = round_compensating(tensor.values, quantizer, groups);
       if (!encoded) continue;
       roundings.add(tensor.values, quantizer, *std::move(encoded));
