@@ -60,7 +60,8 @@ TEST(Caches, TheMaskStillCoversWhatAWindowHasDropped) {
   for (const int64_t queries : {1, 40}) {
     std::vector<uint8_t> seen;
     for (int64_t last = keys - queries; last < keys; ++last) {
-      for (int64_t key = 0; key < keys; ++key) seen.push_back(last - 9 < key && key <= last ? 1 : 0);
+      for (int64_t key = 0; key < keys; ++key)
+        seen.push_back(last - 9 < key && key <= last ? 1 : 0);
     }
     const OwnedTensor mask = tensor({queries, keys}, seen, boolean);
     const OwnedTensor q = dice.floats({1, 2, queries, 8});
@@ -85,7 +86,8 @@ TEST(Caches, ExtendingChecksItsCounts) {
                    {cache, rows, integers(held), integers({added}), integers({0, 1, 2})},
                    {{"axis", 2}});
   };
-  EXPECT_THAT(values<float>(extended({2, 1}, 1).results[0]), testing::ElementsAre(1, 2, 5, 3, 6, 0));
+  EXPECT_THAT(values<float>(extended({2, 1}, 1).results[0]),
+              testing::ElementsAre(1, 2, 5, 3, 6, 0));
   EXPECT_THAT(extended({3}, 0).error, testing::HasSubstr("out of range"));
   EXPECT_THAT(extended({0}, 2).error, testing::HasSubstr("out of range"));
   EXPECT_THAT(extended({0, 0, 0}, 1).error, testing::HasSubstr("a batch of 2"));
