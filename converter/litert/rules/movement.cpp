@@ -278,6 +278,7 @@ Results expand_append(const Match& match) {
 
 // extend_cache(cache, rows, ...) -> gather_nd(concat(cache, rows, zeros))
 Results expand_extend_cache(const Match& match) {
+  if (match.attributes.integer("axis") != 2) return {};
   const Formula cache = match[0];
   const Formula rows = match[1];
   const auto for_each_entry = [&](size_t operand) {
