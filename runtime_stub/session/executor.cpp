@@ -311,14 +311,16 @@ Status Executor::extend(Tensor& result, const Shape& shape, const Tensor& prefix
   const bool ends_claim = schedule_.values[owner].storage == Schedule::Storage::buffer && buffer &&
                           buffer.data() == prefix.data && buffer.size() == prefix_bytes;
   result.dropped = prefix.dropped;
+  auto& slot = static_cast<Slot&>(result);
   if (ends_claim && buffer.claim(result.bytes())) {
-    static_cast<Slot&>(result).buffer = buffer;
+    slot.buffer = buffer;
     result.data = buffer.data();
     return {};
   }
-  PITH_TRY(allocate(result, shape));
+  PITH_TRY(memory_.acquire(result.bytes(), slot.buffer, /*outlasts_run=*/!model_.states.empty()));
+  result.data = slot.buffer.data();
   std::copy_n(prefix.as<const std::byte>(), prefix_bytes, result.as<std::byte>());
-  if (ends_claim) move_state(buffer, static_cast<Slot&>(result));
+  if (ends_claim) move_state(buffer, slot);
   return {};
 }
 

@@ -5,6 +5,8 @@
 #include <cinttypes>
 #include <new>
 
+#include "runtime_stub/system/files.h"
+
 namespace pith::runtime {
 namespace {
 
@@ -25,7 +27,12 @@ void* allocate_from_system(void*, size_t bytes) {
   return operator new(bytes, alignment, std::nothrow);
 }
 
-void release_to_system(void*, void* address, size_t) { operator delete(address, alignment); }
+/// The heap would keep the pages, and give them to the spare room of the next cache that moves.
+void release_to_system(void*, void* address, size_t bytes) {
+  constexpr size_t least_discarded = 64 << 10;
+  if (bytes >= least_discarded) system::discard_pages(address, bytes);
+  operator delete(address, alignment);
+}
 
 }  // namespace
 
@@ -64,12 +71,12 @@ Memory::Header* Memory::pop(Header*& list) {
   return list != nullptr ? std::exchange(list, list->next_idle) : nullptr;
 }
 
-Status Memory::acquire(uint64_t bytes, Buffer& buffer) {
+Status Memory::acquire(uint64_t bytes, Buffer& buffer, bool outlasts_run) {
   buffer.reset();
   if (bytes > class_bytes(class_count - 1)) return Status::out_of_memory();
   const size_t size_class = class_of(bytes);
   Header* header = pop(released_[size_class]);
-  if (header == nullptr) PITH_TRY(find_spare(size_class, header));
+  if (header == nullptr) PITH_TRY(find_spare(size_class, outlasts_run || is_capped(), header));
   header->claimed = static_cast<size_t>(bytes);
   header->references = 1;
   header->size_class = size_class;
@@ -79,8 +86,8 @@ Status Memory::acquire(uint64_t bytes, Buffer& buffer) {
   return {};
 }
 
-Status Memory::find_spare(size_t size_class, Header*& header) {
-  const size_t end = is_capped() ? size_class + 1 : class_count;
+Status Memory::find_spare(size_t size_class, bool only_own_class, Header*& header) {
+  const size_t end = only_own_class ? size_class + 1 : class_count;
   for (size_t larger = size_class; larger < end; ++larger) {
     header = pop(spare_[larger]);
     if (header != nullptr) return {};

@@ -93,8 +93,9 @@ class Memory {
   Memory(const Memory&) = delete;
   ~Memory() { trim(); }
 
-  /// Replaces `buffer` with one from the pool.
-  Status acquire(uint64_t bytes, Buffer& buffer);
+  /// Replaces `buffer` with one from the pool. One that `outlasts_run`, as a cache's does, is never
+  /// of a larger class.
+  Status acquire(uint64_t bytes, Buffer& buffer, bool outlasts_run = false);
   /// Makes `buffer` at least this large, without keeping its contents. It is never pooled.
   Status reserve(uint64_t bytes, Buffer& buffer) {
     return bytes <= buffer.size() ? Status() : replace(bytes, buffer);
@@ -121,7 +122,7 @@ class Memory {
   static Header* pop(Header*& list);
 
   Status replace(uint64_t bytes, Buffer& buffer);
-  Status find_spare(size_t size_class, Header*& header);
+  Status find_spare(size_t size_class, bool only_own_class, Header*& header);
   Status allocate(uint64_t capacity, bool has_bytes, Header*& header);
   void free(Header* header);
 

@@ -36,5 +36,7 @@ size_t mapping_granularity();
 /// Returns null after a failure.
 void* map_pages(int descriptor, uint64_t offset, size_t length);
 void unmap_pages(void* pages, size_t length);
+/// Lets the system take back the whole pages among some bytes of the heap, with their contents.
+void discard_pages(void* bytes, size_t length);
 
 }  // namespace pith::system

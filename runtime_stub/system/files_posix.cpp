@@ -66,5 +66,12 @@ void* map_pages(int descriptor, uint64_t offset, size_t length) {
 
 void unmap_pages(void* pages, size_t length) { munmap(pages, length); }
 
+void discard_pages(void* bytes, size_t length) {
+  const size_t page = mapping_granularity();
+  const size_t lead = -reinterpret_cast<uintptr_t>(bytes) & (page - 1);
+  if (length < lead + page) return;
+  madvise(static_cast<char*>(bytes) + lead, (length - lead) & ~(page - 1), MADV_DONTNEED);
+}
+
 }  // namespace pith::system
 #endif

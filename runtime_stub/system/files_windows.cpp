@@ -77,5 +77,8 @@ void* map_pages(int descriptor, uint64_t offset, size_t length) {
 
 void unmap_pages(void* pages, size_t) { UnmapViewOfFile(pages); }
 
+// The heap here decommits large blocks by itself.
+void discard_pages(void*, size_t) {}
+
 }  // namespace pith::system
 #endif

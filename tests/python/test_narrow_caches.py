@@ -1,10 +1,11 @@
 """--cache keeps KV caches in f16 or in 8 bits, behind ports of the model's own type."""
 
 import numpy as np
+import onnx
 import pytest
 
 import pith
-from support import floats, parse, reference_outputs, save
+from support import floats, i64, parse, reference_outputs, save
 from support.caches import PRESENTS, Lockstep, concatenating, grouped
 
 ERRORS = {None: 2e-5, "f16": 5e-3, "int8": 6e-2}
@@ -128,6 +129,19 @@ def test_memory_holds_one_copy_of_the_caches_and_follows_the_forecast(cache) -> 
     capped = pith.Session("g.pith", memory_cap=both.session.forecast_memory(feed))
     capped.restore_state(saved)
     np.testing.assert_equal(capped.run(None, feed), both.session.run(None, feed))
+
+
+def test_a_cache_that_moves_does_not_keep_a_large_outputs_buffer() -> None:
+    model = concatenating(64)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(i64([1, 1, 1, 500]), "repeats"))
+    model.graph.node.append(onnx.helper.make_node("Tile", ["y", "repeats"], ["logits"]))
+    model.graph.output.append(onnx.helper.make_empty_tensor_value_info("logits"))
+    pith.convert(model, "g.pith", state="auto", cache="int8")
+    session = pith.Session("g.pith")
+    for total in range(20, 201, 20):
+        session.run(None, {"x": floats(1, 2, 20, 64), "padding": np.ones((1, total), bool)})
+    session.trim()
+    assert session.memory < 1.5 * 200 * 2 * 2 * 68
 
 
 def test_an_entry_beyond_half_floats_fails_the_run() -> None:
