@@ -17,7 +17,6 @@ from support.decoders import WORDS, decoder, logits_after
 
 @pytest.fixture
 def example() -> dict[str, Any]:
-    pytest.importorskip("jinja2")
     return runpy.run_path(str(ROOT / "examples" / "generate.py"))
 
 

@@ -238,7 +238,7 @@ def test_a_cache_grows_and_is_read_cut_and_restored() -> None:
           present_key = Concat<axis = 2>(past_key, x)  y = ReduceMax(present_key)
         }"""
     )
-    with converted(model, ["--state=auto", "--dim=new=1..7", "--dim=past=0..300"]) as path:
+    with converted(model, ["--state=auto", "--dim=new=1..7", "--dim=past=0..307"]) as path:
         session = pith.Session(path, memory_cap=figure(path))
         dice = random.Random(0)
         for _ in range(2):

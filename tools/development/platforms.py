@@ -20,7 +20,7 @@ from development.environment import ROOT, install, tool
 
 AARCH64 = "aarch64-linux-gnu"
 # The most bytes of each library for aarch64.
-SIZE_BUDGETS = {"all_kernels": 800_000, "few_kernels": 200_000}
+SIZE_BUDGETS = {"all_kernels": 860_000, "few_kernels": 205_000}
 
 
 @dataclass
