@@ -1,5 +1,9 @@
 #include "converter/convert.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "converter/pith/backend.h"
 #include "converter/pith/costs.h"
 #include "converter/system/contents.h"
@@ -8,6 +12,28 @@
 namespace pith {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// Holds the roundings that a plan has brought against the model, once they have been applied.
+void check_roundings(const fs::path& source, Conversion& conversion) {
+  const WeightOptions& options = conversion.options.weights;
+  if (!options.source_checksum) return;
+  if (checksum_of(conversion.source.files) != *options.source_checksum) {
+    throw Error(ErrorKind::invalid,
+                "the plan's roundings were made for another model than '{}'. Calibrate again, or "
+                "remove the plan's `roundings` line to round to the nearest",
+                source.string());
+  }
+  const size_t used = std::ranges::count(conversion.weights, true, &WeightReport::is_calibrated);
+  if (used >= options.roundings->size()) return;
+  conversion.source.warnings.push_back(
+      fmt::format("only {} of the plan's {} roundings apply, since flags or edits have changed the "
+                  "other tensors. Those are rounded to the nearest",
+                  used, options.roundings->size()));
+}
+
+}  // namespace
 
 void check_request(const fs::path& source, const fs::path& output, const ConvertOptions& options) {
   check_not_overwritten({&source, 1}, output);
@@ -28,13 +54,7 @@ ConvertReport convert(const fs::path& source, const fs::path& output,
 
   Conversion conversion = {*module, options, report};
   compile(conversion, backend);
-  const std::optional<uint64_t> expected = options.weights.source_checksum;
-  if (expected && checksum_of(report.files) != *expected) {
-    throw Error(ErrorKind::invalid,
-                "the plan's roundings were made for another model than '{}'. Calibrate again, or "
-                "remove the plan's `roundings` line to round to the nearest",
-                source.string());
-  }
+  check_roundings(source, conversion);
   backend.write(conversion, destination);
   destination.commit();
   return {std::move(report),

@@ -99,8 +99,8 @@ std::span<const Option> table() {
       Option{"verify-rewrites", "", syntax::on_or_off, FIELD(optimize.verify_each_rewrite),
        "Checks the IR after every rewrite, which is slow."}.unrecorded(),
       {"weights", weights_form, syntax::weights, FIELD(weights),
-       "The weights' precision. int4/64 sets the block, and `auto` mixes precisions by "
-       "calibration. Default: f32."},
+       "The weights' precision. int4/64 sets the block, --samples round integers more truly, "
+       "and `auto` mixes precisions by calibration. Default: f32."},
       {"activations", "f32|f16|int8|auto", syntax::activations, all_fields,
        "Computes in half floats or in 8 bits, which --samples calibrates; `auto` mixes the three "
        "by calibration. Without it, each node keeps the model's own type."},

@@ -12,6 +12,7 @@ import pytest
 from development.data_sets import Array
 from development.driver import FAILED, INVALID, USAGE, call, report, run
 from support import f32, floats, reference_outputs, save, with_weights
+from support.decoders import decoder, tokens
 from support.halves import relative_error
 from support.single import Fed, Operand, single
 
@@ -187,7 +188,7 @@ def test_a_plan_moves_with_its_roundings_and_may_be_edited() -> None:
     plan = Path("moved/my #1.plan").rename("moved/m.plan")
     assert calibrated(report(*CONVERT, f"--plan={plan}", "--depfile=m.d", "--verify")) == {"w"}
     assert "moved/my__1.plan.roundings" in Path("m.d").read_text()
-    assert calibrated(report(*CONVERT, f"--plan={plan}", "--width=w=int6")) == set()
+    assert "only 0 of the plan's 1" in call(*CONVERT, f"--plan={plan}", "--width=w=int6").stderr
     entry = {"source": "m.onnx", "flags": [f"--plan={plan}"], "test_data": "unseen.npz"}
     Path("pith.json").write_text(json.dumps({"models": [entry]}))
     report("check", "pith.json")
@@ -227,3 +228,12 @@ def test_a_vocabulary_is_judged_by_its_kl(state: list[str]) -> None:
     conversion = report(*CONVERT, "--weights=auto", "--max-mb=0.1", SAMPLES, *state)
     effects = {t["name"]: t["sensitivity"] for t in conversion["automatic_weights"]["tensors"]}
     assert effects["likely"] > 0.2 and effects["unlikely"] + effects["cached"] < 0.001
+
+
+def test_a_size_counts_what_later_steps_add(fails: Fails) -> None:
+    set_up(decoder(), lambda seed: {"input_ids": tokens(20, seed=seed)})
+    steps = ["--state=auto", "--tokens-only", "--last-position", "--cache=f16"]
+    words = [*CONVERT, *steps, "--weights=auto", SAMPLES]
+    size = report(*words, "--max-mb=1")["bytes"]
+    assert report(*words, f"--max-mb={size / 1e6}")["bytes"] == size
+    assert "still has" in fails(FAILED, *words, f"--max-mb={(size - 1) / 1e6}")
