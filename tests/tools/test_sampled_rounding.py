@@ -234,6 +234,6 @@ def test_a_size_counts_what_later_steps_add(fails: Fails) -> None:
     set_up(decoder(), lambda seed: {"input_ids": tokens(20, seed=seed)})
     steps = ["--state=auto", "--tokens-only", "--last-position", "--cache=f16"]
     words = [*CONVERT, *steps, "--weights=auto", SAMPLES]
-    size = report(*words, "--max-mb=1")["bytes"]
+    size = report(*words, "--min-cosine=0.1")["bytes"]
     assert report(*words, f"--max-mb={size / 1e6}")["bytes"] == size
     assert "still has" in fails(FAILED, *words, f"--max-mb={(size - 1) / 1e6}")

@@ -84,7 +84,7 @@ RoundingChoice round_by_samples(const std::filesystem::path& source, const Backe
                                 ConvertOptions& options, const RoundingRequest& request,
                                 const ShowProgress& show) {
   IntegerTrials trials(source, backend, options, request.samples, request.min_cosine.has_value());
-  const std::vector<WeightTask> tasks = trials.before_weights().tasks;
+  const auto [module, tasks] = trials.before_weights();
   RoundingChoice choice = {.samples = trials.sample_count()};
   choice.tensors = std::ranges::count_if(tasks, is_integer);
   Roundings roundings;
