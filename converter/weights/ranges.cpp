@@ -55,7 +55,7 @@ ElementType element_of(const Ranges& ranges) {
 }
 
 template <class T>
-Constant listed(const Shape& shape, auto element_at) {
+Constant listed(const Shape& shape, const auto& element_at) {
   return Constant::derived(element_type_of<T>, shape, [=](int64_t first, int64_t count, void* out) {
     for (int64_t i = 0; i < count; ++i) static_cast<T*>(out)[i] = element_at(first + i);
   });

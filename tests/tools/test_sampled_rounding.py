@@ -215,8 +215,9 @@ def test_roundings_that_do_not_fit_are_refused(fails: Fails) -> None:
 @pytest.mark.parametrize("state", [[], ["--state=present=past"]])
 def test_a_vocabulary_is_judged_by_its_kl(state: list[str]) -> None:
     """`unlikely` scores only tokens that have no chance, and `cached` reaches only the cache."""
-    text = """g (int64[1,n] ids, float[1,p,64] past) => (float[1,n,128] logits, float[1,q,64] present)
-        { h = Gather(table, ids)  new = MatMul(h, cached)  present = Concat<axis=1>(past, new)
+    text = """g (int64[1,n] ids, float[1,p,64] past)
+        => (float[1,n,128] logits, float[1,q,64] present) {
+          h = Gather(table, ids)  new = MatMul(h, cached)  present = Concat<axis=1>(past, new)
           a = MatMul(h, likely)  b = MatMul(h, unlikely)  low = Sub(b, far)
           logits = Concat<axis=2>(a, low) }"""
     sizes = {"table": 1, "cached": 100, "likely": 0.2, "unlikely": 2}
