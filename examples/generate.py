@@ -40,6 +40,18 @@ class Sampler:
         return int(tokens[self.random.choice(len(weights), p=weights / weights.sum())])
 
 
+def token_text(entry: str | dict[str, str] | None) -> str:
+    return entry["content"] if isinstance(entry, dict) else entry or ""
+
+
+def further_ends(folder: Path) -> Iterator[int]:
+    """Gemma and Phi end a turn with another token than the one that ends a text."""
+    for name in "generation_config.json", "genai_config.json":
+        if (folder / name).exists():
+            config = json.loads((folder / name).read_text())
+            yield from np.ravel(config.get("model", config).get("eos_token_id", [])).tolist()
+
+
 class Chat:
     def __init__(self, model: Path, folder: Path, sampler: Sampler, most_tokens: int) -> None:
         """`folder` has the tokenizer's files, as the exporter wrote them."""
@@ -48,11 +60,11 @@ class Chat:
         self.sampler, self.most_tokens = sampler, most_tokens
 
         config = json.loads((folder / "tokenizer_config.json").read_text())
-        special = {name: config.get(name) or "" for name in ("bos_token", "eos_token")}
+        special = {name: token_text(config.get(name)) for name in ("bos_token", "eos_token")}
         source = config.get("chat_template") or (folder / "chat_template.jinja").read_text()
         jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
         self.template = jinja.from_string(source, special)
-        self.end = self.tokenizer.token_to_id(special["eos_token"])
+        self.ends = {self.tokenizer.token_to_id(special["eos_token"]), *further_ends(folder)}
 
         self.messages: list[dict[str, str]] = []
         self.cached: list[int] = []
@@ -65,7 +77,12 @@ class Chat:
             if self.cached[shared] != tokens[shared]:
                 break
             shared += 1
-        self.session.truncate_state(shared)
+        try:
+            self.session.truncate_state(shared)
+        except pith.InvalidInputError:
+            # A sliding window goes back only a little, and a convolution's context not at all.
+            self.session.reset_state()
+            shared = 0
         del self.cached[shared:]
         (logits,) = self.session.run(["logits"], {"input_ids": np.array([tokens[shared:]])})
         self.cached += tokens[shared:]
@@ -82,7 +99,7 @@ class Chat:
         stream = DecodeStream(skip_special_tokens=True)
         for _ in range(self.most_tokens):
             token = self.sampler.choose(self.score(tokens))
-            if token == self.end:
+            if token in self.ends:
                 return
             tokens.append(token)
             text = stream.step(self.tokenizer, token) or ""
