@@ -5,8 +5,9 @@ import onnx
 import pytest
 
 import pith
-from support import reference_outputs, save
+from support import floats, i64, reference_outputs, save
 from support.caches import PRESENTS, Lockstep, concatenating, grouped
+from support.decoders import WIDTH, decoder
 
 WINDOW = 8
 MODELS = pytest.mark.parametrize(
@@ -94,3 +95,31 @@ def test_verify_leaves_out_what_is_dropped(tmp_path) -> None:
     pith.convert(source, "g.pith", state="auto")
     verdict = pith.verify(source, "g.pith", dim={"new": 50})
     assert verdict["ok"] and not verdict["is_lossy"]
+
+
+def decoder_with_window(style: str, window: int) -> onnx.ModelProto:
+    model = decoder(style, "window")
+    changed = {"three": i64(window), "position_table": floats(1000, WIDTH)}
+    for old in model.graph.initializer:
+        if old.name in changed:
+            old.CopyFrom(onnx.numpy_helper.from_array(changed[old.name], old.name))
+    for node in model.graph.node:
+        if node.op_type == "GroupQueryAttention":
+            node.attribute.append(onnx.helper.make_attribute("local_window_size", window))
+    return model
+
+
+@pytest.mark.parametrize("style", ["added", "grouped"])
+@pytest.mark.parametrize("cache", [None, "int8"])
+def test_verify_goes_beyond_the_window(style: str, cache: str | None) -> None:
+    model, occasion = decoder_with_window(style, 300), "longer than their window"
+    pith.convert(model, "g.pith", state="auto", cache=cache)
+    assert occasion in pith.verify(model, "g.pith")["runs"][-1]["origin"]
+    with pytest.raises(pith.CheckFailedError, match=occasion):
+        pith.verify(decoder_with_window(style, 600), "g.pith")
+
+
+def test_verify_keeps_to_a_range_that_ends_before_the_window() -> None:
+    model = decoder_with_window("added", 300)
+    pith.convert(model, "g.pith", state="auto", dim={"past_length": range(100)})
+    assert pith.verify(model, "g.pith")["ok"]

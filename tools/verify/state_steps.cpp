@@ -14,11 +14,25 @@ namespace {
 
 /// Where a series of runs has got to.
 struct History {
-  std::vector<NamedValues> feeds;
+  std::vector<NamedValues> feeds = {};
   /// What the reference has been left with, and what the file has.
-  NamedValues states;
-  NamedValues own_states;
+  NamedValues states = {};
+  NamedValues own_states = {};
+  /// Whether it starts from states that no run has left.
+  bool has_given_states = false;
 };
+
+/// Repeats a tensor along an axis: as a whole, or each entry by itself.
+Constant repeated(const Constant& tensor, size_t axis, int64_t repeats, bool by_entry) {
+  const size_t new_axis = axis + (by_entry ? 1 : 0);
+  Shape split = tensor.shape();
+  split.insert(new_axis, 1);
+  const Constant once = tensor.reshaped(split);
+  split[new_axis] = repeats;
+  Shape whole = tensor.shape();
+  whole[axis] *= repeats;
+  return once.broadcast(split).reshaped(whole);
+}
 
 bool has_loop(const Model& model) {
   return std::ranges::count(model.get()->nodes, Op::while_, &runtime::LoadedModel::Node::op) > 0;
@@ -49,6 +63,7 @@ class Stepper {
       step(*first, ", after a cut");
     session_.reset_state();
     if (const std::optional<History> anew = step({}, ", after a reset")) step_in_pieces(*anew);
+    step_beyond_windows(second->states);
     return true;
   }
 
@@ -65,16 +80,34 @@ class Stepper {
     PortValue& prompt = history.states[source.made.tokens()] =
         history.feeds.back().at(source.made.tokens());
     Constant& tokens = prompt.tensors.front();
-    Shape shape = tokens.shape();
-    if (shape[token_axis] == 0) return;
-    const int64_t repeats = piece / shape[token_axis] + 1;
-    Shape split = shape;
-    split.insert(token_axis, 1);
-    tokens = tokens.reshaped(split);
-    split[token_axis] = repeats;
-    shape[token_axis] *= repeats;
-    tokens = tokens.broadcast(split).reshaped(shape);
+    const int64_t length = tokens.shape()[token_axis];
+    if (length == 0) return;
+    tokens = repeated(tokens, token_axis, piece / length + 1, /*by_entry=*/false);
     step(std::move(history), ", with a long prompt");
+  }
+
+  /// Stretches the caches until the next step drops entries, which the one after must not miss.
+  void step_beyond_windows(NamedValues states) {
+    constexpr size_t most_bytes = size_t{1} << 27;
+    const runtime::LoadedModel& model = *file_.model().get();
+    int64_t window = 0;
+    for (const auto& state : model.states) window = std::max<int64_t>(window, state.window);
+    if (window == 0) return;
+    const int64_t wanted = window + window / 4 + 48;
+    size_t bytes = 0;
+    for (const auto& state : model.states) {
+      const auto cache = states.find(model.inputs[state.input].name);
+      if (!state.grows() || cache == states.end()) continue;
+      Constant& entries = cache->second.tensors.front();
+      if (entries.count() == 0) return;
+      const int64_t repeats = wanted / entries.shape()[state.growing_axis] + 1;
+      if ((bytes += entries.bytes() * repeats) > most_bytes) return;
+      entries = repeated(entries, state.growing_axis, repeats, /*by_entry=*/true);
+    }
+    const std::string_view occasion = ", from caches longer than their window";
+    session_.reset_state();
+    const auto slid = step({.states = std::move(states), .has_given_states = true}, occasion);
+    if (slid) step(*slid, occasion);
   }
 
   /// The session must be where `history` ends, once `prepare` has run.
@@ -101,7 +134,7 @@ class Stepper {
     NamedValues by_hand = history.own_states;
     by_hand.insert(feed.begin(), feed.end());
     for (const Module::State& state : module_.states) {
-      if (starts_itself(module_, state) || !history.feeds.empty())
+      if (!history.feeds.empty() || (starts_itself(module_, state) && !history.has_given_states))
         feed.erase(module_.inputs[state.input].name);
     }
     const NamedValues own = file_.step(session_, feed);

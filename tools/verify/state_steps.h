@@ -12,8 +12,8 @@ using FindStep = FunctionRef<std::optional<Trial>(size_t step, const NamedValues
 using TakeStep = FunctionRef<bool(const Trial&, const Comparison::Outcome&)>;
 
 /// Runs three steps, and then one each after a restore, a cut, where the model allows one, and a
-/// reset, and a last one where prompts go in pieces. Returns false if no inputs were found for the
-/// first two.
+/// reset. More follow where prompts go in pieces, and where a cache has a sliding window. Returns
+/// false if no inputs were found for the first two.
 bool step_through_states(Comparison& comparison, FindStep find, TakeStep take);
 
 }  // namespace pith::verify
