@@ -101,7 +101,9 @@ void optimize_for(Conversion& conversion, const Backend& backend) {
                               ? prepare_for_calibrated(conversion.module, conversion.halves)
                               : prepare_for_halves(conversion.module, conversion.halves);
   conversion.rule_hits = optimize(conversion.module, conversion.options.optimize);
-  if (conversion.options.steps.tokens_only) replace_causal_masks(conversion.module);
+  if (!conversion.options.steps.tokens_only) return;
+  refuse_blind_attention(conversion.module);
+  replace_causal_masks(conversion.module);
 }
 
 Gathers narrow_activations(Conversion& conversion) {

@@ -3,25 +3,22 @@
 #include <algorithm>
 #include <ranges>
 
+#include "optimizer/errors/error.h"
 #include "optimizer/ir/builder.h"
-#include "optimizer/ir/elements.h"
+#include "optimizer/ir/masks.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith {
 namespace {
 
 constexpr size_t mask_operand = 3;
-constexpr size_t keep_operand = 4;
-
-/// Exporters write the lowest float for -Inf. A score that far below another has no weight at all.
-bool is_hiding(double score) { return score <= -1e30; }
 
 bool is_symbol(Size size) { return !size.is_constant() && !last_operation(size); }
 
-/// The pairs of a query and a key, in three cases that cover them all.
+/// The pairs of a query and a key, by cases. The first three cover them all.
 class Pairs {
  public:
-  enum class Key : uint8_t { cached, new_and_seen, future };
+  enum class Key : uint8_t { cached, new_and_seen, future, own };
 
   static std::optional<Pairs> of(const Node& attention) {
     if (!is_ranked(attention)) return std::nullopt;
@@ -39,80 +36,72 @@ class Pairs {
     return is_plain ? std::optional(Pairs(attention, std::move(scores))) : std::nullopt;
   }
 
-  /// Whether the masks hide all such keys, or else leave all their scores as they are.
-  bool are_all(Key key, bool hidden) const {
-    SizeAlgebra& sizes = attention_.module().sizes();
-    const Size added = scores_[2];
-    const Size past = scores_[3] - added;
-    if ((key == Key::cached && past == 0) || (key == Key::future && added == 1)) return true;
+  /// Whether the masks hide all such keys.
+  bool are_hidden(Key key) const { return !occurs(key) || masks_hide(attention_, reader(key)); }
 
-    const auto any = [&] { return added == 1 ? Size(0) : sizes.dimension(); };
+  /// Whether they leave the scores of all such keys as they are.
+  bool are_untouched(Key key) const { return !occurs(key) || masks_leave(attention_, reader(key)); }
+
+  /// A query that is left no key at all would take the mean of them, and so of the future ones too.
+  bool is_future_unseen() const {
+    return !occurs(Key::future) || masks_hide(attention_, reader(Key::future), reader(Key::own));
+  }
+
+ private:
+  /// Reads the masks at one pair, which stands for all of its case.
+  struct Reader {
+    std::optional<Element> operator()(const Value& mask) const {
+      return Elements(sizes, assumed).broadcast_at(mask, index, scores);
+    }
+
+    SizeAlgebra& sizes;
+    const std::vector<Size>& scores;
+    Index index;
+    std::map<SizeKey, Size> assumed;
+  };
+
+  Pairs(const Node& attention, std::vector<Size> scores)
+      : attention_(attention),
+        scores_(std::move(scores)),
+        added_(scores_[2]),
+        past_(scores_[3] - added_) {}
+
+  bool occurs(Key key) const {
+    return (key != Key::cached || past_ != 0) && (key != Key::future || added_ != 1);
+  }
+
+  Reader reader(Key key) const {
+    SizeAlgebra& sizes = attention_.module().sizes();
+    const auto any = [&] { return added_ == 1 ? Size(0) : sizes.dimension(); };
     const Size earlier = any();
-    const Size gap = any();
-    Index index = {sizes.dimension(), sizes.dimension(), earlier + gap, past + earlier};
+    const Size gap = key == Key::own ? 0 : any();
+    Index index = {sizes.dimension(), sizes.dimension(), earlier + gap, past_ + earlier};
     Size last = index[2];
     std::map<SizeKey, Size> assumed;
     if (key == Key::cached) {
       index[3] = sizes.dimension();
-      assumed[past.expression()] = index[3] + 1 + sizes.dimension();
+      assumed[past_.expression()] = index[3] + 1 + sizes.dimension();
     } else if (key == Key::future) {
       last = earlier + 1 + gap;
       index[2] = earlier;
-      index[3] = past + last;
+      index[3] = past_ + last;
     }
-    if (added != 1) assumed[added.expression()] = last + 1 + sizes.dimension();
-    Elements elements(sizes, std::move(assumed));
-    return hidden ? is_hidden(elements, index) : is_untouched(elements, index);
-  }
-
- private:
-  Pairs(const Node& attention, std::vector<Size> scores)
-      : attention_(attention), scores_(std::move(scores)) {}
-
-  bool keeps(Elements& elements, const Index& index, bool kept) const {
-    const bool truth = kept != attention_.attributes().flag("keep_inverted");
-    return elements.broadcast_at(attention_.input(keep_operand), index, scores_) ==
-           Element(Size(truth ? 1 : 0));
-  }
-
-  bool is_untouched(Elements& elements, const Index& index) const {
-    if (attention_.optional_input(keep_operand) && !keeps(elements, index, true)) return false;
-    const Value* mask = attention_.optional_input(mask_operand);
-    return mask == nullptr || elements.broadcast_at(*mask, index, scores_) ==
-                                  (is_real(mask->element()) ? Element(0.0) : Element(Size(1)));
-  }
-
-  bool is_hidden(Elements& elements, const Index& index) const {
-    if (attention_.optional_input(keep_operand) != nullptr) {
-      if (!is_hiding(attention_.attributes().real("fill"))) return false;
-      if (keeps(elements, index, false)) return true;
-    }
-    const Value* mask = attention_.optional_input(mask_operand);
-    return mask != nullptr && hides(*mask, elements, index);
-  }
-
-  /// A bias beside the mask may be any.
-  bool hides(const Value& mask, Elements& elements, const Index& index) const {
-    if (const std::optional<Element> element = elements.broadcast_at(mask, index, scores_)) {
-      const double* term = std::get_if<double>(&*element);
-      return term != nullptr ? is_hiding(*term) : *element == Element(Size(0));
-    }
-    const Node* sum = mask.producer(Op::add);
-    return sum != nullptr && std::ranges::any_of(sum->inputs(), [&](const Value* term) {
-             return hides(*term, elements, index);
-           });
+    if (added_ != 1) assumed[added_.expression()] = last + 1 + sizes.dimension();
+    return {sizes, scores_, std::move(index), std::move(assumed)};
   }
 
   const Node& attention_;
   /// [batch, heads, queries, keys]
   std::vector<Size> scores_;
+  Size added_;
+  Size past_;
 };
 
 bool is_just_causal(const Node& attention) {
   using enum Pairs::Key;
   const std::optional<Pairs> pairs = Pairs::of(attention);
-  return pairs && hides_future(attention) && pairs->are_all(cached, false) &&
-         pairs->are_all(new_and_seen, false);
+  return pairs && hides_future(attention) && pairs->are_untouched(cached) &&
+         pairs->are_untouched(new_and_seen);
 }
 
 void drop_masks(Node& attention) {
@@ -144,8 +133,19 @@ void erase_dead(const Region& region) {
 
 bool hides_future(const Node& attention) {
   const std::optional<Pairs> pairs = Pairs::of(attention);
-  return pairs &&
-         (attention.attributes().flag("causal") || pairs->are_all(Pairs::Key::future, true));
+  return pairs && (attention.attributes().flag("causal") || pairs->is_future_unseen());
+}
+
+void refuse_blind_attention(const Module& module) {
+  walk(module.body(), [](const Node& node) {
+    using enum Pairs::Key;
+    const std::optional<Pairs> pairs = node.op() == Op::attention ? Pairs::of(node) : std::nullopt;
+    if (pairs && pairs->are_hidden(cached) && pairs->are_hidden(new_and_seen)) {
+      throw Error(ErrorKind::usage,
+                  "--tokens-only makes a mask of ones, but with it an attention sees no token. "
+                  "Convert without the flag if the model's ones mark padding");
+    }
+  });
 }
 
 void replace_causal_masks(Module& module) {

@@ -9,6 +9,9 @@ namespace pith {
 /// at the last key.
 bool hides_future(const Node& attention);
 
+/// Throws a usage error of --tokens-only if the masks that it made hide every token from a query.
+void refuse_blind_attention(const Module& module);
+
 /// attention(q, k, v, mask) -> attention(q, k, v) {causal}, where the mask hides just the future.
 void replace_causal_masks(Module& module);
 

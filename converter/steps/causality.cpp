@@ -58,9 +58,15 @@ class Proof {
     for (const auto& [earlier, truth] : known_[&value]) {
       if (earlier == claim) return truth;
     }
+    // Here the obstacle is the reader, which takes several tokens at once.
+    if (!has_axes(value.type, claim) ||
+        (!claim.tokens && !claim.keys && !fits(value.type, claim))) {
+      return false;
+    }
     const bool was_clear = obstacle == nullptr;
+    // The sizes come last, so that the obstacle is the node where they first go astray.
     const bool truth =
-        fits(value.type, claim) && (follows(value, claim) || follows_from_positions(value, claim));
+        (follows(value, claim) || follows_from_positions(value, claim)) && fits(value.type, claim);
     if (was_clear && (truth || obstacle == nullptr)) obstacle = truth ? nullptr : value.producer();
     known_[&value].emplace_back(claim, truth);
     return truth;
@@ -72,13 +78,18 @@ class Proof {
  private:
   bool is_steady(Size size) const { return std::ranges::includes(steady_, symbols_in(size)); }
 
+  static bool has_axes(const Type& type, const Claim& claim) {
+    const auto has = [&](std::optional<Place> place) {
+      return !place || place->axis < type.rank();
+    };
+    return type.is_tensor() && type.ranked() && has(claim.tokens) && has(claim.keys);
+  }
+
   /// Whether the sizes change from run to run only where the claim says.
   bool fits(const Type& type, const Claim& claim) const {
-    if (!type.is_tensor() || !type.ranked()) return false;
     std::vector<Size> shape = *type.shape;
     for (const std::optional<Place>& place : {claim.tokens, claim.keys}) {
       if (!place) continue;
-      if (place->axis >= shape.size()) return false;
       const std::optional<Size> rest = exact_quotient(shape[place->axis], place->length);
       if (!rest) return false;
       shape[place->axis] = *rest;
@@ -197,6 +208,13 @@ class Proof {
   std::map<const Value*, std::vector<std::pair<Claim, bool>>> known_;
 };
 
+/// Names the node, or else the output.
+std::string describe(const Node* node, const std::string& output) {
+  if (node == nullptr || node->origins.empty()) return fmt::format("'{}'", output);
+  const bool is_fused = node->op() == Op::attention && node->origins.size() > 1;
+  return fmt::format("{}{}", is_fused ? "the attention at " : "", node->origins[0]);
+}
+
 }  // namespace
 
 std::optional<std::string> doubt_causality(const Module& module, const Decoder& decoder,
@@ -217,11 +235,8 @@ std::optional<std::string> doubt_causality(const Module& module, const Decoder& 
   };
   for (size_t output = 0; output < module.output_names.size(); ++output) {
     if (holds(output)) continue;
-    const std::string& name = module.output_names[output];
-    const Node* node = proof.obstacle;
     return fmt::format("{} may depend on where the pieces end",
-                       node != nullptr && !node->origins.empty() ? std::string(node->origins[0])
-                                                                 : fmt::format("'{}'", name));
+                       describe(proof.obstacle, module.output_names[output]));
   }
   return std::nullopt;
 }

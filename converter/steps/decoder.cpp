@@ -81,11 +81,13 @@ std::vector<Size> lengths_masked_by(const Value& mask) {
   return lengths;
 }
 
-/// Decides which masks cover the cache and the new tokens.
-class MaskJudge {
+/// Decides whether the graph uses an input as its name proposes.
+class InputJudge {
  public:
-  MaskJudge(const Module& module, const SizeUses& uses, const Decoder& decoder)
-      : uses_(uses), added_(symbols_in(decoder.added)) {
+  InputJudge(const Module& module, const SizeUses& uses, const Decoder& decoder)
+      : uses_(uses),
+        tokens_(module.body().argument(decoder.tokens).type),
+        added_(symbols_in(decoder.added)) {
     for (const Cache& cache : decoder.caches) {
       past_.insert(cache.length.expression());
       for (const Size next : cache.next_lengths) next_.merge(symbols_in(next));
@@ -102,13 +104,30 @@ class MaskJudge {
     }
   }
 
+  bool confirms(Kind kind, const Value& input) const {
+    if (kind == Kind::mask) return is_by_batch(input.type) && covers_cache(input);
+    return kind == Kind::branch || is_one_for_each_token(input.type.size(-1));
+  }
+
+ private:
+  /// A mask with a row for each query says more than a count can.
+  bool is_by_batch(const Type& mask) const {
+    const Size rows = mask.size(0);
+    if (!rows.is_constant()) return !meets(rows, added_);
+    return rows == 1 || rows == tokens_.size(0) || rows != tokens_.size(token_axis);
+  }
+
   bool covers_cache(const Value& mask) const {
     const Size length = mask.type.size(token_axis);
     // GroupQueryAttention's cache grows to its mask's length.
     return involves_any(length, next_) || (!is_encoders(mask) && !is_for_new_tokens(length));
   }
 
- private:
+  /// Others have a single position for the run, or one for each key.
+  bool is_one_for_each_token(Size length) const {
+    return length.is_constant() ? length == tokens_.size(token_axis) : !meets(length, past_);
+  }
+
   bool is_encoders(const Value& mask) const {
     const std::vector<Size> lengths = lengths_masked_by(mask);
     const auto any_involves = [&](const Symbols& symbols) {
@@ -121,17 +140,20 @@ class MaskJudge {
   }
 
   bool is_for_new_tokens(Size length) const {
-    bool meets_past = false;
-    bool meets_added = uses_.lengthened.contains(length.expression());
-    for (const auto& [a, b, bond] : uses_.links) {
-      if (length.is_constant() || (a != length && b != length)) continue;
-      meets_past |= involves_any(a, past_) || involves_any(b, past_);
-      meets_added |= involves_any(a, added_) || involves_any(b, added_);
-    }
-    return meets_added && !meets_past;
+    const bool is_new = uses_.lengthened.contains(length.expression()) || meets(length, added_);
+    return is_new && !meets(length, past_);
+  }
+
+  /// Whether the graph takes an open size to equal one that is made of these symbols.
+  bool meets(Size size, const Symbols& symbols) const {
+    return !size.is_constant() && std::ranges::any_of(uses_.links, [&](const SizeUses::Link& link) {
+      return (link.a == size || link.b == size) &&
+             (involves_any(link.a, symbols) || involves_any(link.b, symbols));
+    });
   }
 
   const SizeUses& uses_;
+  const Type& tokens_;
   Symbols added_;
   Symbols past_;
   Symbols next_;
@@ -198,15 +220,14 @@ std::optional<Decoder> find_decoder(const Module& module) {
 
   Decoder decoder = {*tokens, module.inputs[*tokens].name,
                      module.body().argument(*tokens).type.size(token_axis), std::move(caches)};
-  const MaskJudge judge(module, uses, decoder);
+  const InputJudge judge(module, uses, decoder);
   for (const Value* input : module.body().arguments()) {
     const std::string& name = module.inputs[input->index()].name;
     const std::optional<Kind> kind = Implied::named(name);
     if (!kind || is_state(module, input->index()) ||
         !suits(*kind, input->type, module.body().argument(*tokens).type))
       continue;
-    if (kind == Kind::mask && !judge.covers_cache(*input)) continue;
-    decoder.implied.push_back({name, *kind, input->type});
+    if (judge.confirms(*kind, *input)) decoder.implied.push_back({name, *kind, input->type});
   }
   return decoder;
 }

@@ -1,7 +1,8 @@
 // Recognizes a decoder's ports: its new tokens, its KV caches, and the inputs that follow from
 // them.
 //
-// Names propose those inputs, and the graph rules out a mask that is the encoder's.
+// Names propose those inputs, and the graph rules out those that it uses otherwise, such as a mask
+// that is the encoder's.
 #pragma once
 
 #include <cstdint>

@@ -7,6 +7,7 @@
 #include "converter/steps/decoder.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/interface.h"
+#include "optimizer/ir/size_substitution.h"
 
 namespace pith {
 namespace {
@@ -42,12 +43,27 @@ void cover_cache(Module& module, const Decoder& decoder) {
   }
 }
 
-void check_growth(const Module& module, const Decoder& decoder) {
+/// Whether that is the number of tokens, as long as other inputs that have one for each agree.
+bool may_count_tokens(Size growth, Size added) {
+  return symbols_in(growth).contains(added.expression()) &&
+         substitute(growth, [&](Size) { return added; }) == added;
+}
+
+void check_growth(Module& module, const Decoder& decoder) {
+  std::vector<Size> demanded;
   for (const Cache& cache : decoder.caches) {
     for (const Size next : cache.next_lengths) {
       // The first branch of a merged decoder starts without a past.
       if (next == cache.length + decoder.added || next == decoder.added) continue;
-      if (!program_over_inputs(module, {&next, 1})) continue;
+      if (std::ranges::count(demanded, next) > 0 || !program_over_inputs(module, {&next, 1})) {
+        continue;
+      }
+      if (may_count_tokens(next - cache.length, decoder.added)) {
+        module.demands.push_back({equal(next - cache.length, decoder.added),
+                                  "--tokens-only, which needs one entry for each token"});
+        demanded.push_back(next);
+        continue;
+      }
       throw Error(ErrorKind::usage,
                   "--tokens-only needs a cache with one entry for each token of '{}', but '{}' "
                   "grows from {} to {}",

@@ -34,6 +34,7 @@ class Follower {
       case Op::expand: return broadcast(0, from_end_);
       case Op::transpose: return put(0, (*permutation_of(node_))[axis_]);
       case Op::concat: return axis_ != axis_of(node_) && broadcast_all();
+      case Op::tile: return is_as_long(node_.input(0)) && put(0, axis_);
       case Op::slice: return slice();
       case Op::gather: return gather();
       case Op::gather_elements:
@@ -56,6 +57,10 @@ class Follower {
       case Op::attention: return attention();
       default: return false;
     }
+  }
+
+  bool is_as_long(const Value& operand) const {
+    return operand.type.size(axis_) == node_.output().type.size(axis_);
   }
 
   bool put(size_t operand, int64_t axis) {
@@ -107,7 +112,7 @@ class Follower {
   bool slice() {
     const auto axes = constant_axes(node_.optional_input(3), node_.input(0).type.rank());
     if (!axes) return false;
-    const bool is_whole = node_.input(0).type.size(axis_) == node_.output().type.size(axis_) &&
+    const bool is_whole = is_as_long(node_.input(0)) &&
                           (node_.optional_input(4) == nullptr || is_splat(node_.input(4), 1));
     return (is_whole || std::ranges::count(*axes, axis_) == 0) && put(0, axis_);
   }
@@ -121,10 +126,9 @@ class Follower {
 
   /// Along the axes that are not indexed, the operands of these two line up.
   bool elements() {
-    const auto lines_up = [&](const Value* operand) {
-      return operand->type.size(axis_) == node_.output().type.size(axis_);
-    };
-    if (axis_ == axis_of(node_) || !std::ranges::all_of(node_.inputs(), lines_up)) return false;
+    if (axis_ == axis_of(node_)) return node_.op() == Op::gather_elements && put(1, axis_);
+    const auto lines_up = [&](const Value* operand) { return is_as_long(*operand); };
+    if (!std::ranges::all_of(node_.inputs(), lines_up)) return false;
     std::ranges::fill(places_, result_);
     return true;
   }

@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <ranges>
 
-#include "optimizer/ir/elements.h"
+#include "optimizer/ir/masks.h"
 #include "optimizer/passes/cache_uses.h"
 
 namespace pith {
 namespace {
 
 constexpr int64_t widest_window = 1 << 24;
-
-/// Exporters write the lowest float or half float for -Inf.
-bool is_hiding(double term) { return term <= -65504; }
 
 /// Proves which keys an attention's masks hide from every query, whatever the data.
 class HiddenKeys {
@@ -29,15 +26,7 @@ class HiddenKeys {
     std::map<SizeKey, Size> assumed;
     for (const Size symbol : pasts_) assumed[symbol.expression()] = past;
     Elements elements(sizes, std::move(assumed));
-
-    const Attributes& attributes = attention_.attributes();
-    if (const Value* keep = attention_.optional_input(4)) {
-      if (!is_hiding(attributes.real("fill"))) return false;
-      const Size filled = attributes.flag("keep_inverted") ? 1 : 0;
-      if (column(elements, *keep, key) == Element(filled)) return true;
-    }
-    const Value* mask = attention_.optional_input(3);
-    return mask != nullptr && hides(elements, *mask, key);
+    return masks_hide(attention_, [&](const Value& mask) { return column(elements, mask, key); });
   }
 
   int64_t narrowest_window() const {
@@ -53,19 +42,6 @@ class HiddenKeys {
     for (Size& place : index) place = place == 1 ? 0 : attention_.module().sizes().dimension();
     index.back() = key;
     return elements.at(mask, index);
-  }
-
-  /// A bias or a mask for padding may be added to it.
-  bool hides(Elements& elements, const Value& mask, Size key) const {
-    if (const std::optional<Element> element = column(elements, mask, key)) {
-      const double* term = std::get_if<double>(&*element);
-      return term != nullptr ? is_hiding(*term) : *element == Element(Size(0));
-    }
-    const Node* sum = mask.producer(Op::add);
-    return sum != nullptr && std::ranges::any_of(sum->inputs(), [&](const Value* term) {
-             const std::optional<Element> element = column(elements, *term, key);
-             return element && is_hiding(std::get<double>(*element));
-           });
   }
 
   const Node& attention_;

@@ -125,6 +125,49 @@ def test_other_masks_stay(sight: str) -> None:
     assert_same(step(session, tokens(4)), logits_after(model, tokens(6), tokens(4)))
 
 
+def with_input(model: onnx.ModelProto, declaration: str) -> onnx.ModelProto:
+    model.graph.input.extend(parse(f"g ({declaration}) => (float y) {{}}").graph.input)
+    return model
+
+
+def test_a_mask_with_a_row_for_each_query_stays_an_input() -> None:
+    model = decoder("by query")
+    model.graph.input[1].type.tensor_type.shape.dim[0].dim_param = "queries"
+    session = session_of(model, state="auto", tokens_only=True)
+    feed = {"input_ids": tokens(5), "attention_mask": np.tri(5, dtype=np.int64)}
+    assert_same(session.run(None, feed)[0], logits_after(decoder(), tokens(5)))
+
+
+@pytest.mark.parametrize(
+    ("length", "use"),
+    [
+        ("1", "own = Range(zero, new, one) at = Add(own, cache_position)"),
+        ("known", "moved = Add(cache_position, keys) at = Gather(moved, new_keys)"),
+    ],
+    ids=["the first", "the keys'"],
+)
+def test_other_positions_than_the_new_tokens_stay_an_input(length: str, use: str) -> None:
+    model = decoder(start=f"{use} more = Gather(position_table, at) x0 = Add(embedded, more)")
+    with_input(model, f"int64[{length}] cache_position")
+    session = session_of(model, state="auto", tokens_only=True)
+    assert given_inputs(session) == ["input_ids", "cache_position"]
+
+
+def test_a_mask_whose_ones_mark_padding_is_refused() -> None:
+    with pytest.raises(pith.UsageError, match="an attention sees no token"):
+        session_of(decoder("inverted"), state="auto", tokens_only=True)
+
+
+def test_a_second_input_for_each_token() -> None:
+    model = decoder(start="more = Gather(word_table, token_type_ids) x0 = Add(embedded, more)")
+    session = session_of(with_input(model, "int64[b, n] token_type_ids"), piece=0, **BOTH)
+    feed = {"input_ids": tokens(5), "token_type_ids": tokens(5, seed=1)}
+    expected = np.asarray(reference_outputs(model, whole_feed(tokens(5)) | feed)["logits"])
+    assert_same(session.run(None, feed)[0], expected[:, -1:])
+    with pytest.raises(pith.InvalidInputError):
+        session.run(None, feed | {"input_ids": tokens(1)})
+
+
 def test_a_sink_does_not_hide_the_mask() -> None:
     model = decoder("grouped")
     for node in model.graph.node:
@@ -225,6 +268,7 @@ def test_pieces_give_the_same(model: onnx.ModelProto) -> None:
     [
         decoder(sight="ahead"),
         decoder(sight="within the run"),
+        decoder("added", sight="before"),
         decoder(start="mean = ReduceMean(embedded, axis_1) x0 = Sub(embedded, mean)"),
         decoder(start="count = Cast <to = 1> (all) x0 = Div(embedded, count)"),
         decoder(start="q, s, z = DynamicQuantizeLinear(embedded) x0 = DequantizeLinear(q, s, z)"),
@@ -233,13 +277,40 @@ def test_pieces_give_the_same(model: onnx.ModelProto) -> None:
                      x0 = Add(embedded, more)"""
         ),
     ],
-    ids=["ahead", "within the run", "mean", "length", "one range", "positions from 0"],
+    ids=["ahead", "within the run", "no key", "mean", "length", "one range", "positions from 0"],
 )
 def test_no_pieces_where_they_would_differ(model: onnx.ModelProto) -> None:
     with pytest.raises(pith.UsageError, match="--piece might change the results"):
         pith.convert(model, "m.pith", piece=4, **BOTH)
     with pytest.warns(UserWarning, match="goes through whole"):
         assert "while" not in pith.convert(model, "m.pith", **BOTH)["operators"]
+
+
+def test_the_obstacle_to_pieces_is_named() -> None:
+    first_token = "first = Gather <axis = 1> (embedded, axis_0) x0 = Add(embedded, first)"
+    for model, name in [
+        (decoder(start=first_token), 'Gather of "first"'),
+        (decoder(sight="ahead"), "the attention at"),
+    ]:
+        with pytest.raises(pith.UsageError, match=f"results: {name}"):
+            pith.convert(model, "m.pith", piece=4, **BOTH)
+
+
+def test_pieces_of_rotary_tables_as_gpt_j_reads_them() -> None:
+    model = decoder(
+        start=f"""sizes = Shape <end = 1> (input_ids)
+          ones = Concat <axis = 0> (axis_1, axis_1)
+          by_batch = Concat <axis = 0> (sizes, ones)
+          table = Unsqueeze(position_table, axis_0)
+          tables = Tile(table, by_batch)
+          by_width = Constant <value = int64[3] {{1, 1, {WIDTH}}}> ()
+          column = Unsqueeze(position_ids, rest)
+          columns = Tile(column, by_width)
+          angles = GatherElements <axis = 1> (tables, columns)
+          x0 = Mul(embedded, angles)"""
+    )
+    ids = tokens(9, batch=2)
+    assert_same(step(session_of(model, piece=4, **BOTH), ids), logits_after(model, ids)[:, -1:])
 
 
 def with_delay_line(first_kept: str) -> onnx.ModelProto:

@@ -48,6 +48,14 @@ PADDINGS = {
       sums = Add(future, spread)
       padded = Equal(sums, nothing)
       bias = Where(padded, lowest, future)""",
+    "inverted": """
+      spread = Unsqueeze(attention_mask, axes_12)
+      present = Equal(spread, zero)
+      both = And(sees, present)
+      bias = Where(both, nothing, lowest)""",
+    "by query": """
+      given = Cast <to = 9> (attention_mask)
+      bias = Where(given, nothing, infinite)""",
 }
 # Each makes `sees` from the positions of the `queries` [new, 1] and of the `keys` [all].
 SIGHTS = {
@@ -60,6 +68,7 @@ SIGHTS = {
     "ahead": """
       next = Add(queries, one)
       sees = LessOrEqual(keys, next)""",
+    "before": "sees = Less(keys, queries)",
     "within the run": """
       before = LessOrEqual(keys, queries)
       fresh = GreaterOrEqual(keys, past)
