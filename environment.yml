@@ -43,4 +43,5 @@ dependencies:
       - onnxruntime==1.32.0  # the judge of the tests and of `pith verify`; conda-forge's is older
       - pillow==12.3.0  # makes the tests' pictures
       - jinja2==3.1.6  # renders the chat template of examples/generate.py
+      - markupsafe==3.0.3  # for jinja2
       - markupsafe==3.0.3  # is needed by jinja2, and pip installs no dependencies here
