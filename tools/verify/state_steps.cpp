@@ -101,7 +101,8 @@ class Stepper {
       Constant& entries = cache->second.tensors.front();
       if (entries.count() == 0) return;
       const int64_t repeats = wanted / entries.shape()[state.growing_axis] + 1;
-      if ((bytes += entries.bytes() * repeats) > most_bytes) return;
+      bytes += entries.bytes() * repeats;
+      if (bytes > most_bytes) return;
       entries = repeated(entries, state.growing_axis, repeats, /*by_entry=*/true);
     }
     const std::string_view occasion = ", from caches longer than their window";
