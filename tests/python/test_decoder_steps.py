@@ -10,7 +10,7 @@ import pytest
 import pith
 from development.data_sets import Array
 from development.environment import ROOT
-from support import floats, litert_outputs, parse, reference_outputs, save
+from support import f32, floats, litert_outputs, parse, reference_outputs, save
 from support.decoders import (
     CACHES,
     POSITIONS,
@@ -284,6 +284,13 @@ def test_no_pieces_where_they_would_differ(model: onnx.ModelProto) -> None:
         pith.convert(model, "m.pith", piece=4, **BOTH)
     with pytest.warns(UserWarning, match="goes through whole"):
         assert "while" not in pith.convert(model, "m.pith", **BOTH)["operators"]
+
+
+def test_the_lowest_half_float_hides_the_future_too() -> None:
+    model, ids = decoder("added"), tokens(9)
+    (lowest,) = (constant for constant in model.graph.initializer if constant.name == "lowest")
+    lowest.CopyFrom(onnx.numpy_helper.from_array(f32(-65504), "lowest"))
+    assert_same(step(session_of(model, piece=4, **BOTH), ids), logits_after(model, ids)[:, -1:])
 
 
 def test_the_obstacle_to_pieces_is_named() -> None:
