@@ -34,6 +34,7 @@ void check_precision(Precision precision) {
 
 void check(const ConvertOptions& options) {
   if (options.cache) throw Error(ErrorKind::usage, "--cache is only for a .pith file");
+  if (options.whole_cache) throw Error(ErrorKind::usage, "--whole-cache is only for a .pith file");
   if (!options.states.empty()) throw Error(ErrorKind::usage, "--state is only for a .pith file");
   if (options.steps.tokens_only || options.steps.piece) {
     throw Error(ErrorKind::usage, "--tokens-only and --piece are only for a .pith file");

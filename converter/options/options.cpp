@@ -79,6 +79,8 @@ std::span<const Option> table() {
        "the likely pairs."},
       {"cache", "f16|int8", syntax::cache, FIELD(cache),
        "Keeps the states that are KV caches in this type. Their ports keep their own."},
+      {"whole-cache", "", syntax::on_or_off, FIELD(whole_cache),
+       "Keeps the entries of KV caches that have left a sliding window, so that any cut works."},
       {"tokens-only", "", syntax::on_or_off, FIELD(steps.tokens_only),
        "Has a decoder make its mask, positions and branch flag from its --state."},
       {"last-position", "", syntax::on_or_off, FIELD(steps.last_position),

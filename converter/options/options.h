@@ -39,6 +39,8 @@ struct ConvertOptions {
   StepOptions steps;
   /// The type that the states which are KV caches are kept in, unless they keep the source's.
   std::optional<ElementType> cache;
+  /// Whether those keep the entries that have left a sliding window.
+  bool whole_cache = false;
   /// A callback that is told how many bytes of the weights are written, and of how many.
   std::function<void(uint64_t done, uint64_t total)> while_writing;
 };

@@ -20,6 +20,9 @@ void check(const ConvertOptions& options) {
     throw Error(ErrorKind::usage,
                 "--cache narrows the KV caches that a session keeps, so it needs --state");
   }
+  if (options.whole_cache && options.states.empty()) {
+    throw Error(ErrorKind::usage, "--whole-cache needs --state");
+  }
   if (options.channels_last.empty()) return;
   throw Error(ErrorKind::usage, "--channels-last is only for a .tflite file");
 }
@@ -33,7 +36,7 @@ void lower(Conversion& conversion) {
   if (const std::optional<ElementType> element = conversion.options.cache) {
     narrow_caches(conversion.module, *element, conversion.source.warnings);
   }
-  slide_windows(conversion.module);
+  if (!conversion.options.whole_cache) slide_windows(conversion.module);
   close_regions(conversion.module);
 }
 

@@ -97,6 +97,23 @@ def test_verify_leaves_out_what_is_dropped(tmp_path) -> None:
     assert verdict["ok"] and not verdict["is_lossy"]
 
 
+@MODELS
+def test_a_whole_cache_allows_any_cut(model: onnx.ModelProto) -> None:
+    both = Lockstep(model, whole_cache=True)
+    both.step(100)
+    both.step(1)
+    both.cut(3)
+    both.step(1)
+
+
+@pytest.mark.parametrize(
+    ("output", "message"), [("g.pith", "needs --state"), ("g.tflite", "only for a .pith file")]
+)
+def test_a_whole_cache_needs_a_session(output: str, message: str) -> None:
+    with pytest.raises(pith.UsageError, match=message):
+        pith.convert(concatenating(), output, whole_cache=True)
+
+
 def decoder_with_window(style: str, window: int) -> onnx.ModelProto:
     model = decoder(style, "window")
     changed = {"three": i64(window), "position_table": floats(1000, WIDTH)}
