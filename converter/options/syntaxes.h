@@ -195,7 +195,8 @@ inline const Syntax<std::map<std::string, std::string>> wires = {
     },
     [](const auto& sources, const auto&) {
       Printed printed;
-      for (const auto& [input, output] : sources) printed.push_back(output + "=" + input);
+      for (const auto& [input, output] : sources)
+        printed.push_back(fmt::format("{}={}", output, input));
       return printed;
     }};
 
