@@ -44,4 +44,3 @@ dependencies:
       - pillow==12.3.0  # makes the tests' pictures
       - jinja2==3.1.6  # renders the chat template of examples/generate.py
       - markupsafe==3.0.3  # for jinja2
-      - markupsafe==3.0.3  # is needed by jinja2, and pip installs no dependencies here
