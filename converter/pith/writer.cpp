@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "converter/pith/weights.h"
+#include "converter/system/contents.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/interface.h"
 #include "optimizer/ir/size_hints.h"
@@ -340,37 +341,59 @@ class ChecksummedStream {
   std::future<void> delivery_;
 };
 
+/// A file whose size is known before any weight is read.
+class LaidOutFile {
+ public:
+  LaidOutFile(const Module& closed, const FileInfo& info)
+      : weights_(closed), writer_(closed, weights_), graph_(writer_.write(info)) {}
+
+  uint64_t bytes() const {
+    return format::aligned(graph_.size()) + weights_.bytes() + sizeof(XXH64_hash_t);
+  }
+
+  /// The sink runs on another thread, while `progress` runs on this one.
+  void stream(ByteSink sink, const WriteProgress& progress) const {
+    ChecksummedStream stream(sink);
+    stream.write(graph_);
+    stream.write(std::vector<std::byte>(format::aligned(graph_.size()) - graph_.size()));
+    uint64_t written = 0;
+    weights_.stream([&](std::span<const std::byte> bytes) {
+      stream.write(bytes);
+      written += bytes.size();
+      if (progress) progress(written, weights_.bytes());
+    });
+    stream.finish();
+  }
+
+ private:
+  WeightTable weights_;
+  GraphWriter writer_;
+  std::span<const std::byte> graph_;
+};
+
 }  // namespace
 
 void write_pith(const Module& closed, const FileInfo& info, ByteSink sink,
                 const WriteProgress& progress) {
-  WeightTable weights(closed);
-  GraphWriter writer(closed, weights);
-  const std::span<const std::byte> graph = writer.write(info);
-
-  ChecksummedStream stream(sink);
-  stream.write(graph);
-  stream.write(std::vector<std::byte>(format::aligned(graph.size()) - graph.size()));
-  uint64_t written = 0;
-  weights.stream([&](std::span<const std::byte> bytes) {
-    stream.write(bytes);
-    written += bytes.size();
-    if (progress) progress(written, weights.bytes());
-  });
-  stream.finish();
+  LaidOutFile(closed, info).stream(sink, progress);
 }
 
 std::vector<std::byte> write_pith(const Module& closed, const FileInfo& info) {
+  const LaidOutFile layout(closed, info);
   std::vector<std::byte> file;
-  // Growing by itself, it would for a moment hold a large model twice.
-  constexpr size_t room_for_checksum = 64;
-  write_pith(
-      closed, info,
+  // A vector that grew, or the source's pages, would hold the weights a second time.
+  file.reserve(layout.bytes());
+  constexpr uint64_t bytes_between_releases = uint64_t{16} << 20;
+  uint64_t released = 0;
+  layout.stream(
       [&](std::span<const std::byte> bytes) {
         file.insert(file.end(), bytes.begin(), bytes.end());
       },
       [&](uint64_t done, uint64_t total) {
-        file.reserve(file.size() + total - done + room_for_checksum);
+        const bool ends_large_file = released > 0 && done == total;
+        if (done - released < bytes_between_releases && !ends_large_file) return;
+        release_mapped_pages();
+        released = done;
       });
   return file;
 }

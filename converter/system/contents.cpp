@@ -3,13 +3,45 @@
 #include <algorithm>
 #include <fstream>
 #include <iterator>
+#include <mutex>
 
 #include "optimizer/errors/error.h"
+#include "runtime_stub/system/files.h"
 
 namespace pith {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// The files that `map_file` has returned.
+class Mappings {
+ public:
+  static Mappings& all() {
+    static Mappings mappings;
+    return mappings;
+  }
+
+  void add(const std::shared_ptr<const MappedFile>& file) {
+    const std::scoped_lock lock(mutex_);
+    if (files_.size() == files_.capacity()) {
+      std::erase_if(files_, [](const auto& each) { return each.expired(); });
+    }
+    files_.emplace_back(file);
+  }
+
+  void release_pages() {
+    const std::scoped_lock lock(mutex_);
+    for (const std::weak_ptr<const MappedFile>& each : files_) {
+      const std::shared_ptr<const MappedFile> file = each.lock();
+      if (file == nullptr) continue;
+      system::discard_pages(const_cast<std::byte*>(file->bytes().data()), file->bytes().size());
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<const MappedFile>> files_;
+};
 
 std::string replaced(std::string_view text, std::string_view old, std::string_view with) {
   std::string result;
@@ -33,8 +65,11 @@ std::shared_ptr<const MappedFile> map_file(const fs::path& path, std::string_vie
   if (const Status status = file->map(path.string().c_str()); !status.ok()) {
     throw Error(ErrorKind::system, "{}{}", prefix, status.message());
   }
+  Mappings::all().add(file);
   return file;
 }
+
+void release_mapped_pages() { Mappings::all().release_pages(); }
 
 std::vector<fs::path> files_in(const fs::path& path) {
   if (!fs::is_directory(path)) return {path};

@@ -18,6 +18,9 @@ void check_exists(const std::filesystem::path& path);
 /// A failure's message starts with `prefix`.
 std::shared_ptr<const MappedFile> map_file(const std::filesystem::path& path,
                                            std::string_view prefix = "");
+/// Lets the system take back the pages of all files that `map_file` has mapped. Those that are
+/// needed again are read again.
+void release_mapped_pages();
 
 /// Returns the files at any depth of a folder, in order; or, given a file, that file.
 std::vector<std::filesystem::path> files_in(const std::filesystem::path& path);

@@ -37,6 +37,7 @@ size_t mapping_granularity();
 void* map_pages(int descriptor, uint64_t offset, size_t length);
 void unmap_pages(void* pages, size_t length);
 /// Lets the system take back the whole pages among some bytes of the heap, with their contents.
+/// Those of a mapping keep theirs, since the file has them.
 void discard_pages(void* bytes, size_t length);
 
 }  // namespace pith::system

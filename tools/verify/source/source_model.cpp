@@ -4,6 +4,7 @@
 
 #include "converter/onnx/string_numbering.h"
 #include "converter/onnx/value_override.h"
+#include "converter/system/contents.h"
 
 namespace pith::verify {
 namespace {
@@ -46,6 +47,8 @@ SourceModel::SourceModel(const std::filesystem::path& path, const ConvertOptions
       steps(conversion.steps),
       made(path, conversion) {
   throw_if_problems(report);
+  // Several of these may map one source.
+  release_mapped_pages();
   if (steps.last_position && positions == Positions::as_in_file) {
     sliced = slice_last_position(*module);
   }
