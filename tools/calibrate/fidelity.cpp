@@ -124,6 +124,7 @@ std::vector<size_t> Fidelity::telling(size_t most) {
 NamedValues Fidelity::expected_for(size_t sample, const DataSet& set) {
   if (const auto kept = kept_.find(sample); kept != kept_.end()) return kept->second;
   if (latest_ && latest_->first == sample) return latest_->second;
+  latest_.reset();
   NamedValues expected = run_sample(*exact_, set);
   // The sample may scale the noise to nothing.
   if (std::ranges::any_of(facts_ | std::views::values, &OutputFacts::depends_on_random)) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "optimizer/ir/queries.h"
+#include "tools/tensors/session_values.h"
 
 namespace pith::calibrate {
 namespace {
@@ -47,7 +49,7 @@ bool is_vocabulary(const Facts& facts, const std::string& output, const Shape& s
 
 TrialRunner::TrialRunner(const Module& closed, const TrialSettings& settings, Probes* probes)
     : inner_(closed), settings_(settings), probes_(probes) {
-  inner_.excerpt = std::bind_front(&TrialRunner::excerpt, this);
+  inner_.excerpt = [](const std::string&, const Constant& whole) { return whole.piece(0, 0); };
   if (probes != nullptr) probes->bind(inner_.session());
 }
 
@@ -58,19 +60,47 @@ NamedValues TrialRunner::run(const NamedValues& feed) {
     const int64_t rank = std::ssize(value.tensors.front().shape());
     value.tensors = {value.tensors.front().transposed(moving_axis(rank, 1, rank - 1))};
   }
-  output_bytes_ = 0;
-  NamedValues answer = inner_.run(moved);
-  if (output_bytes_ > most_held_bytes) {
-    inner_.session() = create_session(inner_.model());
-    if (probes_ != nullptr) probes_->bind(inner_.session());
+  inner_.run(moved);
+  NamedValues answer = outputs();
+  size_t bytes = 0;
+  bool has_tokens = false;
+  for (const auto& [name, value] : answer) {
+    for (const Constant& tensor : value.tensors) {
+      bytes += tensor.bytes();
+      has_tokens |= probes_ == nullptr && is_vocabulary(settings_.facts, name, tensor.shape());
+    }
+  }
+  const auto spent = bytes > most_held_bytes ? std::make_shared<Session>(renew_session()) : nullptr;
+  // Nothing reads the answers of a model that is only watched.
+  if (probes_ != nullptr) return {};
+  // A long text's scores are most of their session's memory, so they keep it and need no copy.
+  const bool stays = spent != nullptr && has_tokens && !settings_.takes_excerpts;
+  for (auto& [name, value] : answer) {
+    for (Constant& tensor : value.tensors) {
+      const Constant part = excerpt(name, tensor);
+      tensor = stays ? Constant::view(part.element(), part.shape(), part.data(), spent)
+                     : Constant::copy(part.element(), part.shape(), part.data());
+    }
   }
   return answer;
 }
 
-Constant TrialRunner::excerpt(const std::string& output, const Constant& whole) {
-  output_bytes_ += whole.bytes();
-  // Nothing reads the answers of a model that is only watched.
-  if (probes_ != nullptr) return whole.piece(0, 0);
+NamedValues TrialRunner::outputs() {
+  NamedValues views;
+  for (size_t i = 0; i < inner_.model().output_count(); ++i) {
+    const pith_port& port = inner_.model().output(i);
+    views.emplace(port.name, read_output(inner_.session(), i, port));
+  }
+  return views;
+}
+
+Session TrialRunner::renew_session() {
+  Session last = std::exchange(inner_.session(), create_session(inner_.model()));
+  if (probes_ != nullptr) probes_->bind(inner_.session());
+  return last;
+}
+
+Constant TrialRunner::excerpt(const std::string& output, const Constant& whole) const {
   if (!settings_.takes_excerpts) return whole;
   if (settings_.facts.at(output).is_state) return spread_rows(whole, most_of_a_state);
   return is_vocabulary(settings_.facts, output, whole.shape()) ? spread_rows(whole, most_scores)

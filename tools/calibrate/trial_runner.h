@@ -35,13 +35,15 @@ class TrialRunner final : public verify::Runner {
   NamedValues run(const NamedValues& feed) override;
 
  private:
-  Constant excerpt(const std::string& output, const Constant& whole);
+  /// Returns views of the session's memory.
+  NamedValues outputs();
+  /// Starts a new session, and returns the last.
+  Session renew_session();
+  Constant excerpt(const std::string& output, const Constant& whole) const;
 
   verify::PithRunner inner_;
   const TrialSettings& settings_;
   Probes* probes_;
-  /// How many bytes the outputs of the latest run had.
-  size_t output_bytes_ = 0;
 };
 
 }  // namespace pith::calibrate

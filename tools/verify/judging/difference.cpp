@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "runtime_stub/base/size.h"
+#include "tools/verify/judging/pieces.h"
 #include "tools/verify/judging/spectrum.h"
 
 namespace pith::verify {
@@ -81,51 +82,66 @@ void centre_rows(Reals logits, size_t width) {
 
 constexpr double tiny = 1e-100;
 
-Difference compare_directions(Reals a, Reals b) {
-  const auto dot = [](Reals x, Reals y) {
-    return std::inner_product(x.begin(), x.end(), y.begin(), tiny);
-  };
-  const double aa = dot(a, a);
-  const double ab = dot(a, b);
-  const double bb = dot(b, b);
-  return {.energy = std::max(aa - 2 * ab + bb, 0.0) / bb,
-          .cosine = ab / std::sqrt(aa) / std::sqrt(bb)};
-}
+/// The products of two vectors, summed piece by piece.
+class Directions {
+ public:
+  void add(Reals a, Reals b) {
+    aa_ = std::inner_product(a.begin(), a.end(), a.begin(), aa_);
+    ab_ = std::inner_product(a.begin(), a.end(), b.begin(), ab_);
+    bb_ = std::inner_product(b.begin(), b.end(), b.begin(), bb_);
+  }
+
+  Difference difference() const {
+    return {.energy = std::max(aa_ - 2 * ab_ + bb_, 0.0) / bb_,
+            .cosine = ab_ / std::sqrt(aa_) / std::sqrt(bb_)};
+  }
+
+ private:
+  double aa_ = tiny;
+  double ab_ = tiny;
+  double bb_ = tiny;
+};
 
 Difference compare_reals(const Constant& actual, const Constant& expected, Reading reading) {
   const Meaning meaning = reading.meaning;
-  std::vector<double> a = actual.reals();
-  std::vector<double> b = expected.reals();
+  const bool has_classes = meaning == Meaning::logits || meaning == Meaning::probabilities;
+  const int64_t width = has_classes && !expected.shape().empty() ? expected.shape().back() : 1;
+  const bool is_centred = meaning == Meaning::logits && width > 1;
   Difference difference;
+  Directions as_they_are;
+  Directions centred;
   double largest = 0;
   double gap = 0;
-  std::vector<size_t> others;
-  for (size_t i = 0; i < b.size(); ++i) {
-    if (std::isfinite(a[i]) && std::isfinite(b[i])) {
-      largest = std::max(largest, std::abs(b[i]));
-      gap = std::max(gap, std::abs(a[i] - b[i]));
-      difference.nonzeros += b[i] != 0 ? 1 : 0;
-    } else if (a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]))) {
-      others.push_back(i);
-      // Softmax gives none of these any weight.
-      a[i] = b[i] = -std::numeric_limits<float>::max();
-    } else {
-      return {.fault = inequality(actual, expected, i), .has_number_for_nan = std::isnan(b[i])};
+  for (Pieces piece(actual, expected, width); piece.next();) {
+    const Reals a = piece.a;
+    const Reals b = piece.b;
+    std::vector<int64_t> others;
+    for (int64_t i = 0; i < piece.count(); ++i) {
+      if (std::isfinite(a[i]) && std::isfinite(b[i])) {
+        largest = std::max(largest, std::abs(b[i]));
+        gap = std::max(gap, std::abs(a[i] - b[i]));
+        difference.nonzeros += b[i] != 0 ? 1 : 0;
+      } else if (a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]))) {
+        others.push_back(i);
+        // Softmax gives none of these any weight.
+        a[i] = b[i] = -std::numeric_limits<float>::max();
+      } else {
+        return {.fault = inequality(actual, expected, piece.first + i),
+                .has_number_for_nan = std::isnan(b[i])};
+      }
     }
-  }
-  difference.numbers = std::ssize(b) - std::ssize(others);
-  difference.error = gap / std::max(largest, tiny);
-
-  const int64_t width = expected.shape().empty() ? 1 : expected.shape().back();
-  const bool has_classes = meaning == Meaning::logits || meaning == Meaning::probabilities;
-  if (has_classes && width > 1) compare_rows(a, b, width, meaning, difference);
-  for (const size_t i : others) a[i] = b[i] = 0;
-  if (meaning == Meaning::logits && width > 1) {
-    if (reading.has_level) difference.merge(compare_directions(a, b));
+    difference.numbers += piece.count() - std::ssize(others);
+    if (width > 1) compare_rows(a, b, width, meaning, difference);
+    for (const int64_t i : others) a[i] = b[i] = 0;
+    if (!is_centred || reading.has_level) as_they_are.add(a, b);
+    if (!is_centred) continue;
     centre_rows(a, width);
     centre_rows(b, width);
+    centred.add(a, b);
   }
-  difference.merge(compare_directions(a, b));
+  difference.error = gap / std::max(largest, tiny);
+  if (!is_centred || reading.has_level) difference.merge(as_they_are.difference());
+  if (is_centred) difference.merge(centred.difference());
   return difference;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "tools/verify/judging/difference.h"
+#include "tools/verify/judging/pieces.h"
 
 namespace pith::verify {
 namespace {
@@ -38,12 +39,13 @@ bool Spread::add(const NamedValues& noisy) {
 void Spread::Output::measure(const PortValue& value) {
   distances.resize(value.tensors.size());
   for (size_t t = 0; t < value.tensors.size(); ++t) {
-    const std::vector<double> a = value.tensors[t].reals();
-    const std::vector<double> b = latest->tensors[t].reals();
-    distances[t].resize(a.size());
-    for (size_t i = 0; i < a.size(); ++i) {
-      changes_form |= std::isfinite(a[i]) != std::isfinite(b[i]);
-      distances[t][i] = std::max(distances[t][i], static_cast<float>(std::abs(a[i] - b[i])));
+    distances[t].resize(value.tensors[t].count());
+    for (Pieces piece(value.tensors[t], latest->tensors[t]); piece.next();) {
+      for (int64_t i = 0; i < piece.count(); ++i) {
+        changes_form |= std::isfinite(piece.a[i]) != std::isfinite(piece.b[i]);
+        float& distance = distances[t][piece.first + i];
+        distance = std::max(distance, static_cast<float>(std::abs(piece.a[i] - piece.b[i])));
+      }
     }
   }
 }
@@ -67,20 +69,20 @@ Spread::Outliers Spread::outliers(const std::string& name, const PortValue& actu
   double worst = 1;
   for (size_t t = 0; t < actual.tensors.size(); ++t) {
     const Constant& expected = expected_.at(name).tensors[t];
-    const std::vector<double> a = actual.tensors[t].reals();
-    const std::vector<double> b = expected.reals();
     const float* distances = covers(name) ? outputs_.at(name).distances[t].data() : nullptr;
     const double floor = std::max(least_normal(expected.element()), step);
     std::optional<int64_t> where;
-    for (int64_t i = 0; i < std::ssize(b); ++i) {
-      const double noise = distances != nullptr ? margin * distances[i] : 0;
-      found.is_swamped &= !(std::abs(b[i]) > noise);
-      const double gap = std::abs(a[i] - b[i]);
-      const double allowance = tolerance * std::abs(b[i]) + noise + floor;
-      if (!(gap > allowance)) continue;
-      ++found.count;
-      if (found.count == 1 || gap > worst * allowance)
-        std::tie(worst, where) = std::pair(gap / allowance, i);
+    for (Pieces piece(actual.tensors[t], expected); piece.next();) {
+      for (int64_t i = 0; i < piece.count(); ++i) {
+        const double noise = distances != nullptr ? margin * distances[piece.first + i] : 0;
+        found.is_swamped &= !(std::abs(piece.b[i]) > noise);
+        const double gap = std::abs(piece.a[i] - piece.b[i]);
+        const double allowance = tolerance * std::abs(piece.b[i]) + noise + floor;
+        if (!(gap > allowance)) continue;
+        ++found.count;
+        if (found.count == 1 || gap > worst * allowance)
+          std::tie(worst, where) = std::pair(gap / allowance, piece.first + i);
+      }
     }
     if (where) found.worst = inequality(actual.tensors[t], expected, *where);
   }
