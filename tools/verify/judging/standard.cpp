@@ -15,6 +15,8 @@ constexpr Grade half_sums   = {0x1p-8, 0.01, 0.001,   0.999, 0.999, 0.002, 0.95,
     "The file computes in half floats. pith convert --samples rescales or widens the layers that "
     "overflow or lose the most, and --save-plan keeps its choice for --plan."};
 constexpr Grade bytes       = {0x1p-4, 0.05, 0.003,   0.99,  0.98,  0.1,   0.9,  0.8,    0.3};
+constexpr Grade six_bits    = {0.1,    0.06, 0.006,   0.985, 0.97,  0.2,   0.85, 0.75,   0.35};
+constexpr Grade five_bits   = {0.15,   0.08, 0.01,    0.975, 0.95,  0.3,   0.8,  0.7,    0.4};
 constexpr Grade nibbles     = {0x1p-2, 0.1,  0.02,    0.95,  0.9,   0.5,   0.7,  0.6,    0.5};
 // clang-format on
 constexpr Grade byte_sums = [] {
@@ -73,7 +75,10 @@ const Grade* Grade::of(const std::filesystem::path& file, const ConvertOptions& 
   const std::optional<ElementType> cache = options.cache;
   if (bits >= 16 && sums_half_floats(file)) return beside<half_sums>(cache);
   if (bits == 8 && weights.integer_activations) return beside<byte_sums>(cache);
-  if (bits < 16) return bits < 8 ? beside<nibbles>(cache) : beside<bytes>(cache);
+  if (bits <= 4) return beside<nibbles>(cache);
+  if (bits == 5) return beside<five_bits>(cache);
+  if (bits == 6) return beside<six_bits>(cache);
+  if (bits == 8) return beside<bytes>(cache);
   return bits < 32 ? beside<halves>(cache) : beside<floats>(cache);
 }
 
