@@ -109,7 +109,7 @@ class Calibrator {
     if (found_.activations) found_.activations->cosine = cosine;
     if (!min_cosine || cosine >= *min_cosine) return;
     throw Error(ErrorKind::failed,
-                "the worst cosine on the samples is {:.5f}, under {:g}; widen the weights", cosine,
+                "the worst cosine on the samples is {:.5f}, under {}; widen the weights", cosine,
                 *min_cosine);
   }
 
@@ -201,8 +201,9 @@ void save_plan(const ConvertReport& conversion, const ConvertOptions& options) {
   Plan plan = {.halves = options.halves, .integers = options.integers};
   const std::shared_ptr<const Roundings>& roundings = options.weights.roundings;
   const bool has_roundings = roundings != nullptr && roundings->size() > 0;
-  const bool has_blocks = roundings != nullptr && options.weights.integer_activations;
-  if (options.integers.is_calibrated || has_roundings || has_blocks) {
+  const bool is_sampled = roundings != nullptr && (options.weights.integer_activations ||
+                                                   options.weights.precision.is_integer());
+  if (options.integers.is_calibrated || has_roundings || is_sampled) {
     // The file records these, and a replay must record the same.
     plan.weights = options.weights.named;
     plan.precision = options.weights.precision;
