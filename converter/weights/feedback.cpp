@@ -1,8 +1,10 @@
 #include "converter/weights/feedback.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <random>
 
 #include "converter/weights/panel_matrix.h"
 
@@ -20,6 +22,9 @@ constexpr float correlation_of_taps = 0.8F;
 /// Every input is taken to have at least this share of a usual one's power.
 constexpr double least_power = 0.25;
 constexpr double least_power_in_table = 0.5;
+/// Making up for errors adds to them, for inputs that are unlike the samples. The inputs' unequal
+/// sizes may raise the weights' own squared errors by at most this factor.
+constexpr double most_growth = 2;
 
 /// Returns each input's sum of squares, raised by what the samples may have missed of it.
 std::vector<double> cautious_powers(const GramMatrix& gram, double rows, bool is_table) {
@@ -68,6 +73,27 @@ void factorize(std::span<float> matrix, int64_t width, float least) {
   }
 }
 
+/// Returns by what factor a feedback raises the weights' squared errors, from a few trials in which
+/// each rounding is off by 1 either way.
+double growth_of(const Feedback& feedback) {
+  constexpr size_t trials = 8;
+  using Errors = std::array<float, trials>;
+  const int64_t n = feedback.width();
+  std::vector<Errors> errors(n);
+  std::mt19937 random;  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  double squares = 0;
+  for (int64_t k = 0; k < n; ++k) {
+    Errors own;
+    for (float& error : own) error = random() % 2 == 0 ? 1 : -1;
+    for (int64_t j = 0; j < k; ++j) {
+      for (size_t i = 0; i < trials; ++i) own[i] -= feedback.factors[k * n + j] * errors[j][i];
+    }
+    for (const double error : own) squares += error * error;
+    errors[k] = own;
+  }
+  return squares / static_cast<double>(n * trials);
+}
+
 }  // namespace
 
 Feedback::Feedback(const GramMatrix& gram, std::span<const int64_t> columns, Prior prior)
@@ -104,13 +130,24 @@ Feedback::Feedback(const GramMatrix& gram, std::span<const int64_t> columns, Pri
   }
   factorize(triangle, n, shrinkage * (1 - correlation_of_taps));
 
-  for (int64_t k = 0; k < n; ++k) {
-    const double pivot = sizes[k] * triangle[k * n + k];
-    importance[n - 1 - k] = static_cast<float>(pivot * pivot);
-    for (int64_t j = k + 1; j < n; ++j) {
-      factors[(n - 1 - k) * n + n - 1 - j] =
-          static_cast<float>(sizes[j] * triangle[j * n + k] / pivot);
+  // Sets the members as if no input were larger than this.
+  const auto growth_up_to = [&](double largest) {
+    for (int64_t k = 0; k < n; ++k) {
+      const double pivot = std::min(sizes[k], largest) * triangle[k * n + k];
+      importance[n - 1 - k] = static_cast<float>(pivot * pivot);
+      for (int64_t j = k + 1; j < n; ++j) {
+        factors[(n - 1 - k) * n + n - 1 - j] =
+            static_cast<float>(std::min(sizes[j], largest) * triangle[j * n + k] / pivot);
+      }
     }
+    return growth_of(*this);
+  };
+  // Weak inputs make up for a strong one only by large moves, as the other bins of a spectrum would
+  // for a tone's. So the strongest count as weaker, until the moves are bearable.
+  if (!(growth_up_to(sizes.back()) <= most_growth)) {
+    const double bearable = most_growth * growth_up_to(sizes.front());
+    double largest = sizes.back();
+    while (!(growth_up_to(largest) <= bearable) && largest > sizes.front()) largest /= 2;
   }
   std::ranges::reverse(order);
   for (int64_t& input : order) input = columns[input];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "converter/weights/panel_matrix.h"
@@ -14,6 +15,27 @@ namespace {
 constexpr int64_t batch_rows = 240;
 /// The sums of the squares of larger values could overflow.
 constexpr float largest_input = 1e14F;
+
+/// Scales down the rows that are far longer than nearly all others, and than the mean of earlier
+/// ones. To make up for its error in one spike, a layer would else give up all other inputs.
+void tame_spikes(std::span<float> rows, int64_t width, double earlier_power) {
+  constexpr double most_length = 16;
+  std::vector<double> powers;
+  for (size_t first = 0; first < rows.size(); first += width) {
+    const std::span row = rows.subspan(first, width);
+    powers.push_back(std::inner_product(row.begin(), row.end(), row.begin(), 0.0));
+  }
+  std::vector<double> sorted = powers;
+  std::ranges::sort(sorted);
+  const size_t usual_rows = sorted.size() * 9 / 10;
+  const double usual = std::max(usual_rows > 0 ? sorted[usual_rows - 1] : 0, earlier_power);
+  const double most = most_length * most_length * usual;
+  for (size_t i = 0; i < powers.size() && usual > 0; ++i) {
+    if (powers[i] <= most) continue;
+    const auto factor = static_cast<float>(std::sqrt(most / powers[i]));
+    for (float& x : rows.subspan(i * width, width)) x *= factor;
+  }
+}
 
 }  // namespace
 
@@ -54,6 +76,9 @@ void GramMatrix::centre() {
 void GramMatrix::sum_waiting() {
   static const auto transpose = runtime::simd::transpose[runtime::detect_cpu_features()];
   const int64_t count = std::ssize(waiting_) / width_;
+  double power = 0;
+  for (int64_t i = 0; i < width_ && rows_ > 0; ++i) power += at(i, i) / static_cast<double>(rows_);
+  tame_spikes(waiting_, width_, power);
   std::vector<float> columns(waiting_.size());
   transpose(waiting_.data(), width_, columns.data(), count, count, width_);
   PanelMatrix panels(width_, count);

@@ -1,6 +1,7 @@
 """Integer weights that `--samples` round, and the plans that keep them."""
 
 import json
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ import numpy as np
 import onnx
 import pytest
 
+from benchmark import resident_mib
 from development.data_sets import Array
-from development.driver import FAILED, INVALID, USAGE, call, report, run
+from development.driver import FAILED, INVALID, PITH, USAGE, call, report, run
 from support import f32, floats, reference_outputs, save, with_weights
 from support.decoders import decoder, tokens
 from support.halves import relative_error
@@ -137,7 +139,82 @@ def test_rows_that_are_not_finite_are_left_out() -> None:
     np.savez("seen", x=x)
     assert gain("--weights=int4") < 0.45
     np.savez("seen", x=x * np.nan)
-    assert "choose no rounding" in call(*CONVERT, "--weights=int4", SAMPLES).stderr
+    said = call(*CONVERT, "--weights=int4", SAMPLES, "--save-plan=m.plan").stderr
+    assert "choose no rounding" in said
+    chosen = Path("m.pith").read_bytes()
+    report(*CONVERT, "--plan=m.plan")
+    assert Path("m.pith").read_bytes() == chosen
+
+
+@pytest.mark.parametrize("row", [7, 480])
+def test_one_spike_does_not_spoil_the_weights(row: int) -> None:
+    set_up_dense()
+    x = related(481, 200, seed=1)
+    x[row, 5] = 1e6
+    np.savez("seen", x=x)
+    assert gain("--weights=lut4") < 0.6
+
+
+@pytest.mark.parametrize("strength", [1e2, 1e4, 1e10])
+def test_an_input_that_only_the_samples_make_strong_does_no_harm(strength: float) -> None:
+    set_up_dense()
+    x = related(400, 200, seed=1)
+    x[:, 5] *= strength
+    np.savez("seen", x=x)
+    assert gain("--weights=lut4") < 1
+
+
+def test_a_long_text_is_compared_whole() -> None:
+    """Its scores have 72 MB, so they stay in their sessions and are compared in pieces."""
+    text = """g (int64[1,n] ids) => (float[1,n,16384] logits) {
+        h = Gather(table, ids)  logits = MatMul(h, w) }"""
+    table = f32(floats(2, 64) * [[1], [100]])
+    model = with_weights(text, table=table, w=floats(64, 16384))
+    set_up(model, lambda _: {"ids": np.array([[0] * 1099 + [1]])})
+    flags = ["--weights=int4", SAMPLES, SAMPLES, "--min-cosine=0.5"]
+    cosine = report(*CONVERT, *flags)["rounding"]["cosine"]
+    exact = reference_outputs(model, dict(np.load("seen.npz")))["logits"]
+    ours = run(Path("m.pith"), Path("seen.npz"))["logits"]
+    a, b = ((x - x.mean(-1, keepdims=True)).ravel().astype(float) for x in (exact, ours))
+    assert 1 - cosine == pytest.approx(1 - a @ b / np.sqrt(a @ a * (b @ b)), rel=0.01)
+
+
+def peak_mib(*words: str) -> float:
+    """With the mapped files."""
+    peak = 0.0
+    with subprocess.Popen([PITH, *words], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, sum(resident_mib(kind, process.pid) for kind in ("Anon", "File")))
+    assert process.returncode == 0
+    return peak
+
+
+def test_the_source_is_not_held_beside_the_model_that_runs() -> None:
+    """Each has 128 MiB."""
+    outputs = ", ".join(f"float[n,4096] y{i}" for i in range(32))
+    steps = "  ".join(f"y{i} = Gemm<transB=1>(x, w{i})" for i in range(32))
+    first = floats(4096, 256)
+    weights = {f"w{i}": np.roll(first, i) for i in range(32)}
+    model = with_weights(f"g (float[n,256] x) => ({outputs}) {{ {steps} }}", **weights)
+    set_up(model, lambda seed: {"x": floats(1, 256, seed=seed)})
+    words = [*CONVERT, "--weights=int8"]
+    assert peak_mib(*words, SAMPLES) < peak_mib(*words) + 60
+
+
+@pytest.mark.parametrize(("precision", "least"), [("int5", "0.975"), ("int6", "0.985")])
+def test_5_and_6_bits_have_budgets_of_their_own(precision: str, least: str) -> None:
+    """The other model's answers have a cosine of 0.965, which would pass at 4 bits."""
+    set_up_dense()
+    report(*CONVERT, f"--weights={precision}", "--verify")
+    model = onnx.load("m.onnx")
+    other = f32(floats(200, 72) + 0.27 * floats(200, 72, seed=1))
+    model.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(other, "w"))
+    feed = {"x": floats(100, 200, seed=3)}
+    Path("set").mkdir()
+    np.save("set/input_0.npy", feed["x"])
+    np.save("set/output_0.npy", reference_outputs(model, feed)["y"])
+    verdict = call("verify", "m.onnx", "m.pith", "--inputs=set")
+    assert verdict.returncode == FAILED and f"allowed {least}" in verdict.stderr
 
 
 @pytest.mark.parametrize("weights", [["--weights=lut4"], ["--weights=auto", "--max-mb=0.013"]])
@@ -176,7 +253,7 @@ def test_a_cosine_is_kept_or_refused(fails: Fails) -> None:
     set_up_dense()
     flags = ["--weights=int4", SAMPLES]
     assert report(*CONVERT, *flags, "--min-cosine=0.999")["rounding"]["cosine"] >= 0.999
-    assert "under 0.99999" in fails(FAILED, *CONVERT, *flags, "--min-cosine=0.99999")
+    assert "under 0.9999999;" in fails(FAILED, *CONVERT, *flags, "--min-cosine=0.9999999")
     assert "become integers" in fails(USAGE, *CONVERT, "--weights=f16", SAMPLES)
 
 
