@@ -80,15 +80,22 @@ void add_row_products(const IntegerGemv& row, int64_t first, float* y) {
   }
 }
 
+/// Does the same for as many of the panels that are left as it can at once, and returns how many.
+template <int panels>
+HWY_INLINE int add_some_products(const IntegerGemv& row, int64_t first, int64_t left, float* y) {
+  if constexpr (panels > 1) {
+    constexpr int fewer = panels == row_panels ? panels / 2 : 1;
+    if (left < panels) return add_some_products<fewer>(row, first, left, y);
+  }
+  add_row_products<panels>(row, first, y);
+  return panels;
+}
+
 void gemv_integer(const IntegerGemv& row) {
-  constexpr int half = larger(row_panels / 2, 1);
   const int64_t end = (row.last_channel + panel_rows - 1) / panel_rows;
   for (int64_t panel = row.first_channel / panel_rows, count = 0; panel < end; panel += count) {
     alignas(64) float y[row_panels * panel_rows] = {};
-    count = end - panel >= row_panels ? row_panels : end - panel >= half ? half : 1;
-    (count == row_panels ? add_row_products<row_panels>
-     : count == half     ? add_row_products<half>
-                         : add_row_products<1>)(row, panel, y);
+    count = add_some_products<row_panels>(row, panel, end - panel, y);
     const int64_t origin = panel * panel_rows;
     for_each_strip(larger(origin, row.first_channel),
                    smaller(origin + count * panel_rows, row.last_channel), [&](auto strip) {
