@@ -86,8 +86,7 @@ std::span<const Option> table() {
       {"last-position", "", syntax::on_or_off, FIELD(steps.last_position),
        "Computes the logits, and other outputs for each token, only for the last."},
       {"piece", "N", syntax::count, FIELD(steps.piece),
-       "With those two, a prompt goes through in pieces of N tokens, or with 0 whole. Default: "
-       "256."},
+       "With those two, a prompt goes through in pieces of N tokens instead of 256, or with 0 whole."},
       {"fold-result-mib", "N", syntax::mebibytes, FIELD(import.fold_budget.result_growth),
        "How far constant folding may grow one result. Default: 16."},
       {"fold-total-mib", "N", syntax::mebibytes, FIELD(import.fold_budget.total_growth),

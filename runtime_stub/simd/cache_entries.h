@@ -259,13 +259,16 @@ void round_entry(const float* x, int8_t* y, int64_t width) {
     most = hn::Max(most, hn::BitCast(int32s, magnitude(strip.load(x))));
   });
   const float largest = hn::GetLane(hn::BitCast(floats, hn::MaxOfLanes(int32s, most)));
-  const float scale = largest / INT8_MAX;
-  __builtin_memcpy(y + width, &scale, sizeof scale);
-  if (!(0x1p-120F < largest && largest < infinity)) {
+  const bool is_ordinary = 0x1p-119F < largest && largest < infinity;
+  auto bits = __builtin_bit_cast(uint32_t, largest / INT8_MAX);
+  // A scale of 12 bits outlasts the errors of widening and rounding again, which so change nothing.
+  if (is_ordinary) bits = (bits + 0x800) & ~0xFFFU;
+  __builtin_memcpy(y + width, &bits, sizeof bits);
+  if (!is_ordinary) {
     __builtin_memset(y, 0, width);
     return;
   }
-  const Vector factor = splat(INT8_MAX / largest);
+  const Vector factor = splat(1 / __builtin_bit_cast(float, bits));
   const hn::Rebind<int8_t, decltype(floats)> bytes;
   const auto rounded = [&](Vector value) PITH_INLINE_LAMBDA {
     return hn::DemoteTo(bytes, hn::NearestInt(value * factor));

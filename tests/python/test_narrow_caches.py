@@ -82,6 +82,19 @@ def test_a_cache_that_the_model_slides_is_moved_as_it_is() -> None:
     assert len(narrow.save_state()) < 200 + 8 * 2 * 2 * 20
 
 
+@pytest.mark.parametrize("width", [20, 64])
+def test_setting_what_was_read_changes_nothing(width) -> None:
+    both = Lockstep(concatenating(width), cache="int8")
+    read = both.session.run(list(PRESENTS), both.feed(300))
+    both.caches = dict(zip(both.caches, read, strict=True))
+    saved, feed = both.session.save_state(), both.feed(1)
+    both.session.run(None, feed | both.caches)
+    after_setting = both.session.save_state()
+    both.session.restore_state(saved)
+    both.session.run(None, feed)
+    assert both.session.save_state() == after_setting
+
+
 def test_one_large_channel_leaves_the_others_their_precision() -> None:
     both = Lockstep(concatenating(64), cache="int8")
     keys = floats(1, 2, 9, 64)
@@ -180,3 +193,20 @@ def test_refusals() -> None:
         pith.convert(concatenating(), "g.tflite", cache="int8")
     with pytest.raises(pith.UsageError, match="int8"):
         pith.convert(concatenating(), "g.pith", state="auto", cache="int4")
+
+
+def test_verify_holds_no_budget_against_a_made_up_cache(tmp_path) -> None:
+    """Rounded weights tip this sharp attention, but only among entries that no run leaves."""
+    model = parse(
+        """g (float[1,8,1,64] x, float[1,8,past,64] past_key, float[1,8,past,64] past_value)
+        => (float[1,8,1,64] y, float[1,8,all,64] present_key, float[1,8,all,64] present_value) {
+          present_key = Concat <axis = 2> (past_key, x)
+          present_value = Concat <axis = 2> (past_value, x)
+          q = MatMul(x, w)  y = Attention(q, present_key, present_value)
+        }""",
+        opset=23,
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(floats(64, 64) * 100, "w"))
+    source = save(model, tmp_path / "g.onnx")
+    pith.convert(source, "g.pith", weights="int4")
+    assert pith.verify(source, "g.pith")["ok"]

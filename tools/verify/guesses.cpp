@@ -40,7 +40,9 @@ std::optional<Trial> Guesses::find(size_t set, NamedValues given, Reference& ref
       !why.empty()) {
     throw Error(ErrorKind::usage, "the overrides do not fit: {}", why);
   }
-  trial->inputs = set < InputGenerator::usual_sets ? Inputs::generated : Inputs::contrived;
+  const bool is_lifelike =
+      set < InputGenerator::usual_sets && !generator_.fills_a_cache(trial->feed, given);
+  trial->inputs = is_lifelike ? Inputs::generated : Inputs::contrived;
   return trial;
 }
 

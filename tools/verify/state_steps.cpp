@@ -151,11 +151,15 @@ class Stepper {
     return own;
   }
 
-  /// A cache of 8 bits is rounded anew when it is fed, and later entries may then round otherwise.
+  /// A port of half floats rounds a cache of 8 bits anew, and later entries may then round
+  /// otherwise.
   double tolerance() const {
-    const bool has_bytes = std::ranges::count(file_.model().get()->states, ElementType::i8,
-                                              &runtime::LoadedModel::State::narrow_element) > 0;
-    return tolerance_for({.activation_bits = has_bytes ? 8 : 32});
+    const runtime::LoadedModel& model = *file_.model().get();
+    const bool rounds_anew = std::ranges::any_of(model.states, [&](const auto& state) {
+      return state.narrow_element == ElementType::i8 &&
+             model.inputs[state.input].type.element != ElementType::f32;
+    });
+    return tolerance_for({.activation_bits = rounds_anew ? 8 : 32});
   }
 
   Comparison& comparison_;

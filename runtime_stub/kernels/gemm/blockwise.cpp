@@ -54,7 +54,7 @@ struct Layout {
 
 bool Blockwise::takes(const Matrix& weights) {
   const Encoding* encoding = weights.encoding;
-  return encoding != nullptr &&
+  return encoding != nullptr && weights.columns > 0 &&
          (encoding->storage == ElementType::i8 || encoding->storage == ElementType::u4) &&
          span_of(weights) % blockwise_grain == 0;
 }

@@ -118,6 +118,16 @@ NamedValues InputGenerator::next_step(size_t step, size_t candidate, NamedValues
   return fill(style, std::move(given));
 }
 
+bool InputGenerator::fills_a_cache(const NamedValues& feed, const NamedValues& given) const {
+  return std::ranges::any_of(first_shapes_, [&](const auto& state) {
+    const std::string& name = module_.inputs[state.first].name;
+    const auto value = feed.find(name);
+    return std::ranges::count(state.second, Size(0)) > 0 && !given.contains(name) &&
+           value != feed.end() && !value->second.tensors.empty() &&
+           value->second.tensors.front().count() > 0;
+  });
+}
+
 Style InputGenerator::style_for(size_t set, size_t candidate, bool moves_on) {
   if (candidate == 0) first_rung_ = last_rung_ ? *last_rung_ + (moves_on ? 1 : 0) : 0;
   Style style = {set < looks_.size() ? looks_[set] : looks_.front()};

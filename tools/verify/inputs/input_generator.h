@@ -36,6 +36,8 @@ class InputGenerator {
   NamedValues next(size_t set, size_t candidate, NamedValues given);
   /// Does the same for one of a series of runs, of which all but the first are given their states.
   NamedValues next_step(size_t step, size_t candidate, NamedValues given);
+  /// Whether the feed has made-up entries in a cache that starts empty. No run leaves such ones.
+  bool fills_a_cache(const NamedValues& feed, const NamedValues& given) const;
 
  private:
   Style style_for(size_t set, size_t candidate, bool moves_on);
