@@ -36,9 +36,15 @@ INPUTS: dict[str, Values] = {
     "namesakes": {"a": floats(3, 2), "b": floats(3, 2, seed=1)},
     "narrow": {"x": floats(6, 100)},
     "quantized": {"x": floats(3, 40)},
+    "window": {
+        "x": floats(1, 2, 12, 16),
+        "padding": np.ones((1, 12), bool),
+        "past_key": floats(1, 2, 0, 16),
+        "past_value": floats(1, 2, 0, 16),
+    },
 }
 # These were converted with flags that round.
-TOLERANCES = {"halves": (5e-3, 5e-3), "narrow": (0, 0.03)}
+TOLERANCES = {"halves": (5e-3, 5e-3), "narrow": (0, 0.03), "window": (0, 0.03)}
 
 
 @pytest.mark.parametrize(
