@@ -40,9 +40,10 @@ std::optional<Trial> Guesses::find(size_t set, NamedValues given, Reference& ref
       !why.empty()) {
     throw Error(ErrorKind::usage, "the overrides do not fit: {}", why);
   }
-  const bool is_lifelike =
-      set < InputGenerator::usual_sets && !generator_.fills_a_cache(trial->feed, given);
-  trial->inputs = is_lifelike ? Inputs::generated : Inputs::contrived;
+  if (set < InputGenerator::usual_sets) {
+    const bool has_cache = generator_.fills_a_cache(trial->feed, given);
+    trial->inputs = has_cache ? Inputs::with_made_up_cache : Inputs::generated;
+  }
   return trial;
 }
 

@@ -59,9 +59,10 @@ void Record::add(Comparison& comparison, const Trial& trial, const Comparison::O
   }
   verdict.runs.push_back(std::move(run));
 
-  const bool is_rough = verdict.is_lossy && trial.inputs == Inputs::contrived;
   for (Verdict::Output& output : verdict.outputs) {
     if (outcome.outputs.empty()) break;
+    const bool is_rough =
+        verdict.is_lossy && !comparison.standard.holds_to_budget(output.name, trial.inputs);
     const auto& [ruling, reason, difference, is_suspect] = outcome.outputs.at(output.name);
     // Other runtimes' integer kernels round in their own ways.
     if (is_suspect && !outcome.mode.backend->interpreter) ++suspicions_[output.name];

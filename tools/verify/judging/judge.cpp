@@ -88,7 +88,7 @@ class Judge::OfOutput {
     }
     const std::optional<Budget> chosen = judge_.budgets_.chosen_for(name_);
     const bool says_little =
-        answers_.inputs == Inputs::contrived ||
+        !judge_.holds_to_budget(name_, answers_.inputs) ||
         (!chosen && facts_.reading.meaning != Meaning::probabilities && !facts_.has_labels &&
          !facts_.row_axis && difference_.numbers < least_for_a_cosine);
     Judgement judgement = grade_ != nullptr && says_little ? by_noise()
@@ -365,6 +365,11 @@ Budget Judge::budget_for(const std::string& output) const {
   const OutputFacts& facts = facts_.at(output);
   return budgets_.chosen_for(output).value_or(
       grade_ != nullptr ? grade_->budget_for(facts) : Budget{.max_error = tolerance_for(facts)});
+}
+
+bool Judge::holds_to_budget(const std::string& output, Inputs inputs) const {
+  if (inputs == Inputs::with_made_up_cache) return budgets_.chosen_for(output).has_value();
+  return inputs != Inputs::contrived;
 }
 
 std::map<std::string, Judgement> Judge::judge(const Answers& answers) {

@@ -20,6 +20,8 @@ namespace pith::verify {
 enum class Inputs : uint8_t {
   given,
   generated,
+  /// They are generated, with entries in a KV cache that no run would leave there.
+  with_made_up_cache,
   /// They reach a corner of the model, and say nothing of its fidelity.
   contrived,
 };
@@ -57,6 +59,8 @@ class Judge {
   const std::map<std::string, OutputFacts>& facts() const { return facts_; }
   const Grade* grade() const { return grade_; }
   Budget budget_for(const std::string& output) const;
+  /// Whether a lossy file must keep the output's budget on such inputs.
+  bool holds_to_budget(const std::string& output, Inputs inputs) const;
 
  private:
   class OfOutput;
