@@ -165,7 +165,7 @@ void lower_integer_products(Module& module) {
 void round_inputs_where_allowed(Module& module, const OptimizeOptions& options) {
   if (options.rewrite_limit || !is_enabled(rule_named("quantized-product"), options)) return;
   walk(module.body(), [](Node& node) {
-    if (may_round_inputs(node) && has_integer_blocks(*node.input(1).constant())) make_dynamic(node);
+    if (may_round_inputs(node) && suits_blockwise_kernels(node)) make_dynamic(node);
   });
 }
 

@@ -378,6 +378,10 @@ void write_pith(const Module& closed, const FileInfo& info, ByteSink sink,
   LaidOutFile(closed, info).stream(sink, progress);
 }
 
+uint64_t size_of_pith(const Module& closed, const FileInfo& info) {
+  return LaidOutFile(closed, info).bytes();
+}
+
 std::vector<std::byte> write_pith(const Module& closed, const FileInfo& info) {
   const LaidOutFile layout(closed, info);
   std::vector<std::byte> file;

@@ -29,4 +29,7 @@ void write_pith(const Module& closed, const FileInfo& info, ByteSink sink,
 
 std::vector<std::byte> write_pith(const Module& closed, const FileInfo& info = {});
 
+/// Returns how many bytes `write_pith` would write.
+uint64_t size_of_pith(const Module& closed, const FileInfo& info);
+
 }  // namespace pith

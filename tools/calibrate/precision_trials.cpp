@@ -64,10 +64,7 @@ uint64_t PrecisionTrials::file_bytes(std::map<std::string, Precision> precisions
   ImportReport report = model_.report;
   Conversion conversion = {*module, options, report};
   compile(conversion, pith_backend);
-  uint64_t bytes = 0;
-  write_pith(*module, {canonical_text(options), report.labels},
-             [&](std::span<const std::byte> piece) { bytes += piece.size(); });
-  return bytes;
+  return size_of_pith(*module, {canonical_text(options), report.labels});
 }
 
 }  // namespace pith::calibrate

@@ -14,10 +14,7 @@ using enum ElementType;
 ElementType read_integer_type(NodeImport& node, const LayerOperands& operands) {
   const int64_t bits = node.integer(fmt::format("{}_expert_weight_bits", operands.name),
                                     node.integer("expert_weight_bits", 4));
-  if (bits != 2 && bits != 4 && bits != 8) {
-    node.unsupported("experts of {} bits are not supported. Quantize to 2, 4 or 8", bits);
-  }
-  return bits == 2 ? u2 : bits == 4 ? u4 : u8;
+  return packed_type(node, bits, "experts");
 }
 
 Shape fixed_shape_of(NodeImport& node, size_t index, std::string_view role) {
@@ -46,7 +43,7 @@ class QuantizedStack {
         shape_(shape),
         parameters_(shape.range(0, 2)),
         block_(shape[2]),
-        allows_byte_inputs_(node.integer("accuracy_level", 0) == 4) {
+        allows_byte_inputs_(asks_for_int8_accuracy(node)) {
     const int64_t block = node.integer("block_size", 0);
     const Shape scales = fixed_shape_of(node, *operands.scales, "the scales");
     if (scales.size() != 3 || scales[2] == 0) return;

@@ -4,6 +4,19 @@
 
 namespace pith {
 
+ElementType packed_type(NodeImport& node, int64_t bits, std::string_view role) {
+  if (bits != 2 && bits != 4 && bits != 8) {
+    node.unsupported("{} of {} bits are not supported. Quantize to 2, 4 or 8", role, bits);
+  }
+  return bits == 2 ? ElementType::u2 : bits == 4 ? ElementType::u4 : ElementType::u8;
+}
+
+bool asks_for_int8_accuracy(NodeImport& node) {
+  // The lower levels allow inputs to be rounded to 16 bits at most, which would gain nothing.
+  constexpr int64_t int8_accuracy_level = 4;
+  return node.integer("accuracy_level", 0) == int8_accuracy_level;
+}
+
 Constant shaped_input(NodeImport& node, size_t index, std::string_view role, const Shape& shape) {
   const Constant& constant = node.constant_input(index, role);
   if (constant.count() != element_count(shape)) {

@@ -14,11 +14,7 @@ using enum ElementType;
 
 /// Reads the type of the integers that are packed into bytes.
 ElementType read_packed_type(NodeImport& node) {
-  const int64_t bits = node.integer("bits", 4);
-  if (bits != 2 && bits != 4 && bits != 8) {
-    node.unsupported("weights of {} bits are not supported. Quantize to 2, 4 or 8", bits);
-  }
-  return bits == 2 ? u2 : bits == 4 ? u4 : u8;
+  return packed_type(node, node.integer("bits", 4), "weights");
 }
 
 /// Returns the columns in the order of their blocks if g_idx scatters those, and else nothing.
@@ -42,9 +38,6 @@ constexpr std::array<std::array<float, 16>, 2> bnb4_values = {{
      0.0795803F, 0.1609302F, 0.2461123F, 0.33791524F, 0.44070983F, 0.562617F, 0.72295684F, 1},
 }};
 
-/// The lower levels allow inputs to be rounded to 16 bits at most, which would gain nothing.
-constexpr int64_t int8_accuracy_level = 4;
-
 /// MatMulNBits's matrix, each of whose rows is quantized in blocks.
 struct BlockedMatrix {
   explicit BlockedMatrix(NodeImport& node)
@@ -52,7 +45,7 @@ struct BlockedMatrix {
         columns(read_count(node, "K")),
         block(read_count(node, "block_size")),
         element(read_packed_type(node)),
-        allows_byte_inputs(node.integer("accuracy_level", 0) == int8_accuracy_level) {
+        allows_byte_inputs(asks_for_int8_accuracy(node)) {
     if (block % 4 != 0) node.invalid("block_size cannot be {}", block);
     if (node.flag("weight_prepacked")) {
       node.unsupported("its weights are laid out for a GPU. Export the model for the CPU");

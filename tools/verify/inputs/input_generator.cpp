@@ -8,7 +8,7 @@
 #include <set>
 
 #include "converter/ports/names.h"
-#include "converter/state/states.h"
+#include "converter/steps/decoder.h"
 #include "optimizer/ir/queries.h"
 #include "tools/verify/inputs/value_choice.h"
 #include "tools/verify/runtimes/runner.h"
@@ -51,12 +51,7 @@ std::set<double> landmarks_of(const Module& module) {
 }
 
 std::map<size_t, std::vector<Size>> first_shapes_of(const Module& module) {
-  const std::unique_ptr<Module> paired = module.clone();
-  try {
-    if (module.states.empty()) pair_states(*paired, {.automatic = true});
-  } catch (const Error&) {
-    return {};
-  }
+  const std::unique_ptr<Module> paired = with_likely_states(module);
   std::map<size_t, std::vector<Size>> shapes;
   for (const Module::State& state : paired->states) {
     if (starts_itself(*paired, state)) shapes[state.input] = state.initial_shape;
