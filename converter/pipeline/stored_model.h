@@ -72,7 +72,7 @@ struct StoredModel {
     std::string first;
   };
 
-  /// The operators of one kind that a delegate leaves to the plain kernels for one reason.
+  /// The operators of one kind that a delegate leaves, or fails on, for one reason.
   struct Fallback {
     std::string_view name;
     std::string reason;
@@ -85,7 +85,16 @@ struct StoredModel {
     std::string_view name;
     /// Whether the fallbacks follow from rules that were read from its source, and never run.
     bool is_predicted = false;
+    /// The operators that it leaves to the plain kernels.
     std::vector<Fallback> fallbacks;
+    /// The number of operators in each partition of the others, from the largest down.
+    std::vector<int64_t> partitions = {};
+    /// Whether it runs only the largest partition, unless an app asks for more.
+    bool runs_one_partition = false;
+    /// The operators that it accepts and then cannot build, so that it runs nothing at all.
+    std::vector<Fallback> failures = {};
+    /// The operators that it accepts and builds as something else, so that results are wrong.
+    std::vector<Fallback> misreadings = {};
   };
 
   /// Counts one operator, in `operators` and in `operator_types`.

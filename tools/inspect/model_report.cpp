@@ -97,25 +97,25 @@ Table with_costs(Table rows, const StoredModel& model) {
   add_float_share(rows, model);
   if (model.costs) rows.push_back(memory_row(*model.costs));
   const int64_t all = total(counts_of(model.operators));
-  for (const auto& [name, is_predicted, fallbacks] : model.delegates) {
+  for (const StoredModel::Delegate& delegate : model.delegates) {
     int64_t taken = all;
-    for (const StoredModel::Fallback& each : fallbacks) taken -= each.count;
+    for (const StoredModel::Fallback& each : delegate.fallbacks) taken -= each.count;
     rows.push_back(
-        {fmt::format("on {}", name),
+        {fmt::format("on {}", delegate.name),
          fmt::format("{} of {} operators{}", taken, all,
-                     is_predicted ? ", by rules read from its source and not run" : "")});
+                     delegate.is_predicted ? ", by rules read from its source and not run" : "")});
   }
   return rows;
 }
 
 void print_fallbacks(const StoredModel& model) {
-  for (const auto& [delegate, is_predicted, fallbacks] : model.delegates) {
+  for (const StoredModel::Delegate& delegate : model.delegates) {
     Table rows;
-    for (const StoredModel::Fallback& each : fallbacks) {
+    for (const StoredModel::Fallback& each : delegate.fallbacks) {
       rows.push_back(
           {std::to_string(each.count), std::string(each.name), each.reason, excerpt(each.first)});
     }
-    print_section(fmt::format("Not on {}", delegate), rows);
+    print_section(fmt::format("Not on {}", delegate.name), rows);
   }
 }
 
@@ -213,13 +213,14 @@ void to_json(Json& json, const StoredModel& model) {
       {"converter_version", model.converter_version},
       {"converter_options", model.converter_options},
   };
-  for (const auto& [delegate, is_predicted, fallbacks] : model.delegates) {
-    json["fallbacks"][delegate] = list_of(fallbacks, [](const StoredModel::Fallback& each) {
-      return Json{{"operator", each.name},
-                  {"count", each.count},
-                  {"reason", each.reason},
-                  {"first", each.first}};
-    });
+  for (const StoredModel::Delegate& delegate : model.delegates) {
+    json["fallbacks"][delegate.name] =
+        list_of(delegate.fallbacks, [](const StoredModel::Fallback& each) {
+          return Json{{"operator", each.name},
+                      {"count", each.count},
+                      {"reason", each.reason},
+                      {"first", each.first}};
+        });
   }
 }
 

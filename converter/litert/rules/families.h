@@ -24,5 +24,7 @@ std::vector<Rule> unpaired_rules();
 std::vector<Rule> type_rules();
 std::vector<Rule> movement_rules();
 std::vector<Rule> indexing_rules();
+// These choose, among forms that LiteRT's kernels take, those that its GPU delegate does too:
+std::vector<Rule> gpu_rules();
 
 }  // namespace pith::litert
