@@ -25,6 +25,7 @@ OptionInfo byte(std::string_view name) { return {name, OptionInfo::Kind::byte}; 
 OptionInfo word(std::string_view name) { return {name, OptionInfo::Kind::word}; }
 OptionInfo wide(std::string_view name) { return {name, OptionInfo::Kind::wide}; }
 OptionInfo real(std::string_view name) { return {name, OptionInfo::Kind::real}; }
+OptionInfo text(std::string_view name) { return {name, OptionInfo::Kind::text}; }
 OptionInfo list(std::string_view name) { return {name, OptionInfo::Kind::list}; }
 
 template <class... Options>

@@ -21,7 +21,7 @@ enum class Builtin : uint8_t {
 };
 
 struct OptionInfo {
-  enum class Kind : uint8_t { byte, word, wide, real, list };
+  enum class Kind : uint8_t { byte, word, wide, real, list, text };
 
   std::string_view name;
   Kind kind;
@@ -70,10 +70,17 @@ struct Scales {
   int32_t axis = 0;
 };
 
+/// A value is `scale * integer`, with a float16 scale for each `size` entries of a matrix's row.
+struct Blocks {
+  int32_t size;
+  Constant scales;
+};
+
 struct Tensor {
   bool is_dynamic() const { return shape != signature; }
 
   std::string name;
+  /// It is `none` for the handle of a variable.
   ElementType element;
   /// Where a size is dynamic, the shape has an example and the signature -1.
   std::vector<int32_t> shape;
@@ -81,6 +88,7 @@ struct Tensor {
   bool ranked = true;
   std::optional<Constant> data = {};
   std::optional<Scales> scales = {};
+  std::optional<Blocks> blocks = {};
 };
 
 /// An index into a subgraph's tensors.
@@ -113,6 +121,8 @@ struct Subgraph {
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
   std::vector<Operator> operators;
+  /// The key under which an app can run it. The main subgraph needs none.
+  std::string signature_key;
 };
 
 // The names of the metadata in which a file tells how it was converted.

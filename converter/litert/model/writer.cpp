@@ -142,6 +142,7 @@ class Writer {
       case word: return {slot, static_cast<int32_t>(values.integer(option.name))};
       case wide: return {slot, values.integer(option.name)};
       case real: return {slot, values.real(option.name)};
+      case text: return {slot, this->text(values.text(option.name))};
       case list: break;
     }
     const std::span<const int64_t> entries = values.integers(option.name);

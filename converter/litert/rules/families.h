@@ -13,6 +13,8 @@ namespace pith::litert {
 std::vector<Rule> pairing_rules();
 std::vector<Rule> byte_window_rules();
 std::vector<Rule> byte_function_rules();
+// These keep narrow weights narrow:
+std::vector<Rule> weight_rules();
 // These rewrite operators in terms of simpler ones:
 std::vector<Rule> function_rules();
 std::vector<Rule> layer_rules();
