@@ -19,6 +19,7 @@ constexpr uint32_t words = reals | bit(i32);
 constexpr uint32_t numbers = words | bit(i64);
 constexpr uint32_t plain = numbers | booleans;
 constexpr uint32_t movable = plain | bit(i8) | bit(u8);
+constexpr uint32_t short_integers = bit(i8) | bit(u8) | bit(i16) | bit(u16) | bit(i32) | bit(u32);
 constexpr uint32_t all = ~0U;
 
 OptionInfo byte(std::string_view name) { return {name, OptionInfo::Kind::byte}; }
@@ -46,8 +47,9 @@ const std::vector<BuiltinInfo>& builtins() {
 }
 
 /// The types are indexed by the file's number. The gaps are types that Pith does not write.
-constexpr std::array elements = {f32, f16, i32,  u8,   i64,  none, boolean, i16, none,
-                                 i8,  f64, none, none, none, none, u32,     u16};
+constexpr std::array elements = {f32,  f16, i32,  u8,   i64, none,     boolean, i16,
+                                 none, i8,  f64,  none, u64, none,     none,    u32,
+                                 u16,  i4,  bf16, i2,   u4,  f8e4m3fn, f8e5m2};
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 
+#include "converter/litert/model/packing.h"
 #include "converter/litert/model/slots.h"
 #include "converter/system/contents.h"
 #include "optimizer/errors/error.h"
@@ -155,10 +156,13 @@ class Reader {
       Shape sizes;
       for (const int32_t size : shape) sizes.push_back(size);
       if (!is_within_limits(*element, sizes) ||
-          element_count(sizes) * size_of(*element) != data.size()) {
+          stored_bytes(*element, element_count(sizes)) != data.size()) {
         throw Damaged();
       }
-      tensor.data = Constant::view(*element, sizes, data.data(), file_);
+      const Constant bytes =
+          Constant::view(ElementType::u8, {std::ssize(data)}, data.data(), file_);
+      tensor.data = info(*element).bits < 8 ? unpacked(bytes, *element, sizes)
+                                            : Constant::view(*element, sizes, data.data(), file_);
     }
     return tensor;
   }

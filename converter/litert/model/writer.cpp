@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 
+#include "converter/litert/model/packing.h"
 #include "converter/litert/model/slots.h"
 
 namespace pith::litert {
@@ -127,7 +128,7 @@ class Writer {
 
   Ref tensor(const Tensor& tensor) {
     return table({{slot::tensor::shape, list(tensor.shape)},
-                  {slot::tensor::buffer, tensor.data ? buffer_of(*tensor.data) : 0U},
+                  {slot::tensor::buffer, tensor.data ? buffer_of(packed(*tensor.data)) : 0U},
                   {slot::tensor::name, text(tensor.name)},
                   {slot::tensor::scales, tensor.scales ? scales(*tensor.scales) : Ref()},
                   {slot::tensor::signature, tensor.is_dynamic() ? list(tensor.signature) : Ref()},

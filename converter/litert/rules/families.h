@@ -24,6 +24,9 @@ std::vector<Rule> rank_rules();
 // These give operands the forms that LiteRT takes, which the optimizer's rules would undo:
 std::vector<Rule> unpaired_rules();
 std::vector<Rule> type_rules();
+std::vector<Rule> integer_rules();
+std::vector<Rule> cast_rules();
+std::vector<Rule> double_rules();
 std::vector<Rule> movement_rules();
 std::vector<Rule> indexing_rules();
 // These choose, among forms that LiteRT's kernels take, those that its GPU delegate does too:
