@@ -23,14 +23,31 @@ Results expand_attention(const Match& match);
 Results expand_rotary(const Match& match);
 // lstm(x, W, R), or gru -> its steps, one after the other or in a loop
 Results expand_recurrence(const Match& match);
-// dft(x) -> dense(x, the matrix of the transform)
+
+// dft(x) -> dense(x, the matrix of the transform), or shorter transforms
 Results expand_dft(const Match& match);
+// conv(x, W) or matmul(x, W) on small integers -> exact float32 products of their digits
+Results expand_integer_product(const Match& match);
 
 // resize(x) -> blends of gathered entries
 Results expand_resize(const Match& match);
 // grid_sample(x, grid) -> a blend of gathered pixels
 Results expand_grid_sample(const Match& match);
-// non_max_suppression(boxes, scores) -> a loop over the classes, and in it one over the best boxes
+// max_pool_indices(x) -> arg_max of each window's gathered pixels
+Results expand_pool_indices(const Match& match);
+
+// roi_align(x, regions) -> blends of gathered pixels, for some regions at a time
+Results expand_roi_align(const Match& match);
+// non_max_suppression(boxes, scores) -> one for each class, of its candidates from best to worst
 Results expand_suppression(const Match& match);
+/// Whether it is such a suppression: of one list of corners, whose scores strictly fall.
+bool is_sorted_suppression(const Node& suppression);
+
+// tree_leaves(x, trees) -> a step down all trees at once, for each level
+Results expand_trees(const Match& match);
+// determinant(x) -> a loop of Gaussian elimination
+Results expand_determinant(const Match& match);
+// unique(x) -> a stable sort, and a comparison of neighbours
+Results expand_unique(const Match& match);
 
 }  // namespace pith

@@ -20,6 +20,8 @@ std::vector<Rule> function_rules();
 std::vector<Rule> layer_rules();
 std::vector<Rule> window_rules();
 std::vector<Rule> image_rules();
+std::vector<Rule> detection_rules();
+std::vector<Rule> classical_rules();
 std::vector<Rule> rank_rules();
 // These give operands the forms that LiteRT takes, which the optimizer's rules would undo:
 std::vector<Rule> unpaired_rules();
