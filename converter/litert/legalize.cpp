@@ -33,6 +33,7 @@ struct Table {
     };
     add(pairing_rules, byte_window_rules, byte_function_rules);
     for_bytes = rules.size();
+    add(classical_rules, detection_rules);
     add(rank_rules, function_rules, layer_rules, window_rules, image_rules);
     expansions = rules.size();
     add(unpaired_rules, indexing_rules, movement_rules, type_rules);

@@ -5,6 +5,8 @@
 
 #include "converter/litert/model/forms.h"
 #include "converter/litert/model/pairs.h"
+#include "converter/litert/suppression.h"
+#include "optimizer/decompose/decompositions.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/rules/axes.h"
@@ -102,6 +104,9 @@ class Chooser {
       case Op::softmax: return need(is_last_axis(), {B::softmax, {in(0)}, {{"beta", 1.0F}}});
       case Op::log_softmax: return need(is_last_axis(), {B::log_softmax, {in(0)}});
       case Op::resize: return resize();
+      case Op::non_max_suppression:
+        require(is_sorted_suppression(node_));
+        return suppression(graph_, operands());
       case Op::random: return random();
       default: return elementwise();
     }

@@ -1,5 +1,5 @@
-// Resizing and sampling as blends of gathered entries, and the suppression of boxes as a loop.
-// Where sizes are fixed, the indices and weights fold to constants.
+// Resizing, sampling and the places of maxima, from gathered entries. Where sizes are fixed, the
+// indices and weights fold to constants.
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -10,6 +10,9 @@ namespace pith {
 namespace {
 
 using enum ElementType;
+
+/// A filter that is wider still has too many taps to give each its own nodes.
+constexpr double least_unrolled_sharpness = 0x1p-4;
 
 /// An entry of an axis, as a whole float that may lie beyond the ends, and its share in a blend.
 struct Tap {
@@ -24,11 +27,14 @@ Formula filter(Interpolation interpolation, const Formula& d, double a) {
   return where(d <= 1, (d * (a + 2) - (a + 3)) * d * d + 1, (((far - 5) * far + 8) * far - 4) * a);
 }
 
+double radius_of(Interpolation interpolation) {
+  return interpolation == Interpolation::cubic ? 2 : 1;
+}
+
 /// A `sharpness` below 1 widens the filter, against aliasing.
 std::vector<Tap> taps_around(const Formula& position, Interpolation interpolation, double a,
                              double sharpness = 1) {
-  const auto radius =
-      static_cast<int>(std::ceil((interpolation == Interpolation::cubic ? 2 : 1) / sharpness));
+  const auto radius = static_cast<int>(std::ceil(radius_of(interpolation) / sharpness));
   const Formula whole = position.apply(Op::floor);
   std::vector<Tap> taps;
   for (int offset = 1 - radius; offset <= radius; ++offset) {
@@ -94,21 +100,42 @@ struct Resizing {
     return source.apply(Op::ceil);
   }
 
-  /// The number of taps follows from it, so it must be known by now.
-  double sharpness() const {
-    if (!match.attributes.flag("antialias")) return 1;
-    const Constant* scale =
-        (match.has(2) ? match[2].at(0, axis) : after / before).value().constant();
-    if (scale == nullptr || !(scale->real(0) > 0x1p-8)) throw TypeError("there are too many taps");
-    return std::min(scale->real(0), 1.0);
+  /// Below 1, it widens the filter against aliasing.
+  Formula sharpness() const {
+    if (!match.attributes.flag("antialias")) return after.scalar(1);
+    const Formula scale = match.has(2) ? match[2].at(0, axis) : after / before;
+    return where(scale > 0, minimum(scale, 1), 1);
+  }
+
+  /// Gathers all taps at once, along an axis of their own, so their number need not be known.
+  Formula sample_widely(const Formula& x, const Formula& source,
+                        Interpolation interpolation) const {
+    const Formula radius = (radius_of(interpolation) / sharpness()).apply(Op::ceil);
+    const Formula position = source.unsqueeze({1});
+    const Formula entries =
+        position.apply(Op::floor) + ((radius * 2).cast(i64).iota().cast(f32) + (1 - radius));
+    Formula weights = filter(interpolation, (entries - position).apply(Op::abs) * sharpness(),
+                             match.attributes.real("cubic_coefficient"));
+    if (match.attributes.flag("exclude_outside")) {
+      weights = where(is_inside(entries, before), weights, 0);
+    }
+    const Formula shares = weights / maximum(weights.sum(1, true), FLT_MIN);
+    const Formula lines = x.reshape({x.count(0, axis), x.size(axis), x.count(axis + 1)});
+    return (lines.gather(index_of(entries, before), 1) * shares.unsqueeze({2}))
+        .sum(2)
+        .reshape({x.shape(0, axis), source.size(0), x.shape(axis + 1)});
   }
 
   Formula sample(const Formula& x, const Formula& source) const {
     const auto interpolation = match.attributes.choice<Interpolation>("interpolation");
     if (interpolation == Interpolation::nearest)
       return x.gather(index_of(nearest(source), before), axis);
-    std::vector<Tap> taps =
-        taps_around(source, interpolation, match.attributes.real("cubic_coefficient"), sharpness());
+    const Constant* known = sharpness().value().constant();
+    if (known == nullptr || known->real(0) < least_unrolled_sharpness) {
+      return sample_widely(x, source, interpolation);
+    }
+    std::vector<Tap> taps = taps_around(source, interpolation,
+                                        match.attributes.real("cubic_coefficient"), known->real(0));
     Formula total = source.scalar(0);
     for (Tap& tap : taps) {
       if (match.attributes.flag("exclude_outside")) {
@@ -155,47 +182,28 @@ std::vector<Tap> grid_taps(const Match& match, int64_t axis) {
   return taps;
 }
 
-/// Returns which of some boxes [count, 4] overlap the one at `chosen` by more than `threshold`.
-Formula overlapped(const Formula& boxes, const Formula& chosen, const Formula& threshold,
-                   bool centred) {
-  const Formula a = boxes.slice(1, 0, 2);
-  const Formula b = boxes.slice(1, 2);
-  const Formula low = centred ? a - b / 2 : minimum(a, b);
-  const Formula high = centred ? a + b / 2 : maximum(a, b);
-  const auto area = [](const Formula& sides) { return sides.reduce(Op::reduce_prod, {1}); };
-  const Formula areas = area(high - low);
-  const Formula shared =
-      area(maximum(minimum(high, high.gather(chosen)) - maximum(low, low.gather(chosen)), 0));
-  return (shared > 0) & (shared / (areas + areas.gather(chosen) - shared) > threshold);
-}
-
-/// Adds to `found` a row for each box that a list of scores keeps. `place` is its batch and class.
-Value& suppress(const Match& match, const Formula& found, const Formula& place) {
-  const auto setting = [&](size_t operand, ElementType element, double absent) {
-    const bool given = match.has(operand) && match[operand].type().count() != 0;
-    return given ? found.with(match[operand]).reshape({})
-                 : found.with(match.builder.scalar(element, absent));
+/// Returns the entries [windows, taps] that a pool reads along one spatial axis. A tap on the
+/// padding repeats the nearest that is not, which moves no first maximum.
+Formula pooled_entries(const Match& match, int64_t axis) {
+  const auto setting = [&](std::string_view name, int64_t absent) {
+    const auto& list = match.attributes.integers(name);
+    return list.empty() ? absent : list[axis - 1];
   };
-  // Whatever the body reads is built before the loop.
-  const Formula boxes = found.with(found.with(match[0]).gather(place.at(0, 0)));
-  const Formula scores = found.with(match[1]).gather(place.at(0, 0)).gather(place.at(0, 1));
-  const Formula candidates = scores > setting(4, f32, -INFINITY);
-  const auto any = [](const Formula& flags) { return flags.reduce(Op::reduce_max, {0}); };
-  const Formula threshold = found.with(setting(3, f32, 0));
-  Value& limit = setting(2, i64, 0);
-  Value& has_any = any(candidates);
-  const auto step = [&](Builder& body, Value& /*count*/, const Values& state) {
-    const Formula left(body, *state[1]);
-    const Formula best =
-        where(left, maximum(scores.within(body), -FLT_MAX), -INFINITY).apply(Op::arg_max);
-    const Formula hidden = overlapped(boxes.within(body), best, threshold.within(body),
-                                      match.attributes.flag("centred")) |
-                           equals(left.positions(0), best);
-    const Formula row = concat({place.within(body), best.unsqueeze({0})}, 0).unsqueeze({0});
-    const Formula still = left & hidden.apply(Op::not_);
-    return Builder::Iteration{&any(still).value(), {concat({left.with(*state[0]), row}, 0), still}};
-  };
-  return *found.builder().emit_loop(&limit, has_any, {found, candidates}, step)[0];
+  const int64_t taps = setting("window", 1);
+  const int64_t stride = setting("strides", 1);
+  const int64_t dilation = setting("dilations", 1);
+  const Formula size = match[0].size(axis);
+  const Formula windows = match.sizes({match.y().size(axis)});
+  Formula before = size.integers({setting("pads", 0)});
+  if (const auto padding = match.attributes.choice<Padding>("padding"); padding != Padding::given) {
+    const Formula excess = maximum((windows - 1) * stride + ((taps - 1) * dilation + 1) - size, 0);
+    before = (excess + (padding == Padding::same_upper ? 0 : 1)) / 2;
+  }
+  const Formula start = words(windows.iota() * stride - before).unsqueeze({1});
+  const Formula first = (maximum(-start, 0) + (dilation - 1)) / dilation;
+  const Formula last = (words(size) - 1 - start) / dilation;
+  const Formula tap = clamped(words(size.integers(consecutive(0, taps))), first, last);
+  return maximum(minimum(start + tap * dilation, words(size) - 1), 0);
 }
 
 }  // namespace
@@ -239,17 +247,18 @@ Results expand_grid_sample(const Match& match) {
   return {*sum};
 }
 
-Results expand_suppression(const Match& match) {
-  Value& always = match.builder.scalar(boolean, 1);
-  const Formula classes = match[1].with(match[1].size(1));
-  Value& lists = match[1].count(0, 2).reshape({});
-  Value& none = match.builder.constant(Constant::of<int64_t>({0, 3}, {}));
-  const auto step = [&](Builder& body, Value& number, const Values& state) {
-    const Formula list(body, number);
-    const Formula place = concat({list / classes, list.apply(Op::mod, {classes})}, 0);
-    return Builder::Iteration{&always, {suppress(match, list.with(*state[0]), place)}};
-  };
-  return {classes.with(*match.builder.emit_loop(&lists, always, {none}, step)[0])};
+Results expand_pool_indices(const Match& match) {
+  Formula places = pooled_entries(match, 1);
+  for (int64_t axis = 2; axis + 1 < match.rank(); ++axis) {
+    const Formula both = (places * length(match[0], axis, i32)).unsqueeze({1, 3}) +
+                         pooled_entries(match, axis).unsqueeze({0, 2});
+    places = both.reshape({both.count(0, 2), both.count(2)});
+  }
+  const Formula best =
+      match[0].merge_axes(1, -1).gather(places, 1).apply(Op::arg_max, {}, {{"axis", 2}});
+  const Formula starts = (places.positions(0) * places.size(1)).unsqueeze({1});
+  return {
+      places.flattened().gather(best + starts).cast(i64).reshape({match.sizes(*match.y().shape)})};
 }
 
 }  // namespace pith

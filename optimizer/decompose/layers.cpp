@@ -1,6 +1,5 @@
-// Normalization, attention, recurrent cells and the Fourier transform, as products and sums.
+// Normalization, attention and recurrent cells, as products and sums.
 #include <cmath>
-#include <numbers>
 
 #include "optimizer/decompose/decompositions.h"
 
@@ -203,37 +202,6 @@ Results expand_recurrence(const Match& match) {
       run_steps(cell, cell.product(in_order(match[0]), 0, 0, cell.gate_count()), states);
   results[0] = in_order(results[0]);
   return results;
-}
-
-Results expand_dft(const Match& match) {
-  constexpr int64_t longest = 2048;
-  const int64_t count = match.x().size(-2).constant().value_or(0);
-  if (count == 0 || count > longest || match.x().element != f32) return {};
-  const bool inverse = match.attributes.flag("inverse");
-  const auto period = static_cast<double>(count);
-  const Formula angles =
-      match[0].positions(-2).cast(f64) * ((inverse ? 2 : -2) * std::numbers::pi / period);
-  const auto table = [&](Op op) {
-    return (angles.apply(op) / (inverse ? period : 1)).cast(f32).value().constant();
-  };
-  const Constant* cosines = table(Op::cos);
-  const Constant* sines = table(Op::sin);
-  if (cosines == nullptr || sines == nullptr) return {};
-  const auto entries = [count, cos = cosines->reals(), sin = sines->reals()](
-                           int64_t first, int64_t total, void* destination) {
-    for (int64_t index = first; index < first + total; ++index) {
-      const int64_t row = index / (2 * count);
-      const int64_t column = index % (2 * count);
-      const int64_t phase = row / 2 * (column / 2) % count;
-      // With an exact zero at a half turn, a real signal's highest frequency is real.
-      const double sine = 2 * phase == count ? 0 : sin[phase];
-      const double crossed = row % 2 == 0 ? -sine : sine;
-      static_cast<float*>(destination)[index - first] =
-          static_cast<float>(row % 2 == column % 2 ? cos[phase] : crossed);
-    }
-  };
-  const Formula matrix = match[0].constant(Constant::derived(f32, {2 * count, 2 * count}, entries));
-  return {match[0].merge_axes(-2).apply(Op::dense, {matrix}).reshape({match[0].shape()})};
 }
 
 }  // namespace pith

@@ -164,11 +164,11 @@ def test_a_quotient_beyond_32_bits_ends_the_run() -> None:
 
 
 def test_every_refusal_is_listed_and_nothing_is_written(tmp_path: Path) -> None:
-    model = """g (float[2,2] x, double[2] d) => (float y, double[2] e) {
-        [first] y = Det(x)  [second] e = Exp(d) }"""
+    model = """g (double[2] x, double[2] d) => (double[2] y, double[2] e) {
+        [first] y = Sin(x)  [second] e = Exp(d) }"""
     result = driver.call("convert", save(model, tmp_path / "m.onnx"), "-o", tmp_path / "m.tflite")
     assert result.returncode == driver.UNSUPPORTED
-    for words in ['Det "first"', 'Exp "second"', "--math fast", ".pith"]:
+    for words in ['Sin "first"', 'Exp "second"', "--math fast", ".pith"]:
         assert words in result.stderr
     assert not (tmp_path / "m.tflite").exists()
 

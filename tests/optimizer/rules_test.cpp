@@ -57,8 +57,9 @@ class RuleTest : public testing::Test {
     const std::unique_ptr<Module> module = original->clone();
     const OptimizeOptions options = this->options();
     EXPECT_EQ(optimize(*module, options, all_rules()).empty(), unchanged);
-    if (std::string op; kind == "without" && verdict >> op) {
-      EXPECT_TRUE(holds(*original, op) && !holds(*module, op)) << print(*module);
+    if (std::string op; (kind == "with" || kind == "without") && verdict >> op) {
+      const bool gains = kind == "with";
+      EXPECT_TRUE(holds(*original, op) != gains && holds(*module, op) == gains) << print(*module);
     } else {
       const std::string after = unchanged ? before : text_.substr(text_.find('\n', rule_line + 1));
       const PrintOptions structure{.structure_only = true};

@@ -76,28 +76,28 @@ Results flatten_gather(const Match& match) {
 }
 
 /// Returns `count` entries, each the combination of the `values` that name it. LiteRT wants at
-/// least one value, so a neutral one goes first.
+/// least one value, so a neutral one goes first, and an entry for it.
 Formula reduce_segments(Combine combine, const Formula& values, const Formula& names,
                         const Formula& count) {
   const double neutral = neutral_element(combine, values.element());
   const Formula all_names = concat({names.reals({0}), names}, 0);
-  return values.scalar(neutral)
-      .apply(Op::expand, {words(count)})
-      .apply(Op::scatter_elements,
-             {is_natural(all_names) ? all_names : maximum(all_names, 0),
-              concat({values.reals({neutral}), values}, 0)},
-             {{"combine", combine}});
+  const Formula entries = values.scalar(neutral)
+                              .apply(Op::expand, {words(maximum(count, 1))})
+                              .apply(Op::scatter_elements,
+                                     {is_natural(all_names) ? all_names : maximum(all_names, 0),
+                                      concat({values.reals({neutral}), values}, 0)},
+                                     {{"combine", combine}});
+  return is_splat(count > 0, 1) ? entries : entries.slice(0, 0, count);
 }
 
 /// Scatters `updates` [m, ...] into the rows of `x` [n, ...].
 Formula scatter_rows(Combine combine, const Formula& x, const Formula& rows,
                      const Formula& updates) {
-  const int64_t rank = std::ssize(*x.type().shape);
   if (combine == Combine::replace) {
-    // This is the last update of each row, counted from 1.
-    const Formula last =
-        maximum(reduce_segments(Combine::max, words(rows.positions(0)) + 1, rows, x.size(0)), 0);
-    return where(along(last > 0, 0, rank), updates.pad(0, 1, 0).gather(last), x);
+    // The updates follow the rows of x, so the last of all that name a row is the one to keep.
+    const Formula numbers = words(rows.positions(0)) + words(x.size(0));
+    const Formula last = reduce_segments(Combine::max, numbers, rows, x.size(0));
+    return concat({x, updates}, 0).gather(maximum(last, words(x.positions(0))));
   }
   const Formula width = x.count(1);
   const Formula offsets = (rows.unsqueeze({1}) * words(width) + words(width.iota())).flattened();

@@ -133,7 +133,8 @@ void import_deform_conv(NodeImport& node) {
            {{"interpolation", Interpolation::linear}});
   if (const auto mask = optional_term(node, 4)) samples = samples * by_place(widened(*mask), 1);
   if (offset_groups > 1) {
-    samples = samples.split_axis(0, x.size(0)).transpose({0, 2, 3, 1, 4}).merge_axes(3);
+    const Formula by_group = samples.reshape({x.size(0), 1.0 * offset_groups, samples.shape(1)});
+    samples = by_group.transpose({0, 2, 3, 1, 4}).merge_axes(3);
   }
 
   const Formula filters = widened(weights).reshape({weights.shape(0, 2), 1, taps});

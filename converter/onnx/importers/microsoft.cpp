@@ -211,7 +211,9 @@ void import_unfold_tensor(NodeImport& node) {
 
 void import_cdist(NodeImport& node) {
   const bool is_root = node.choice<bool>("metric", {{"sqeuclidean", false}, {"euclidean", true}});
-  const Formula squares = maximum(squared_distances(input_term(node, 0), input_term(node, 1)), 0);
+  const Formula rows = input_term(node, 0);
+  const Formula squares =
+      maximum(squared_distances(rows, input_term(node, 1)).cast(widened(rows).element()), 0);
   node.set_output((is_root ? squares.apply(Op::sqrt) : squares).cast(node.input(0).element()));
 }
 

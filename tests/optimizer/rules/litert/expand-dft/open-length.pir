@@ -2,4 +2,4 @@ graph(%x: f32[n,2]) {
   %y = dft(%x)
   yield %y
 }
---- unchanged
+--- without dft

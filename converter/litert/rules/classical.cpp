@@ -1,0 +1,63 @@
+// Trees, distances, sets, sequences and exact products: whole operators that LiteRT lacks.
+#include "converter/litert/rules/families.h"
+#include "optimizer/decompose/containers.h"
+#include "optimizer/decompose/loops.h"
+#include "optimizer/decompose/precautions.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+
+// accumulate(x, axis) {combine=mul}, of an open length -> a loop that doubles the factors of each
+Results multiply_in_loop(const Match& match) {
+  if (match.attributes.choice<Combine>("combine") != Combine::mul) return {};
+  const auto axes = constant_axes(&match.node.input(1), match.rank());
+  if (axes && match.x().size(axes->front()).is_constant()) return {};
+  const Formula axis = match[1].cast(i64).reshape({1}).apply(Op::mod, {1.0 * match.rank()});
+  const Formula shape = match[0].shape();
+  const auto count = [](const Formula& sizes) { return sizes.reduce(Op::reduce_prod, {0}, true); };
+  const Formula size = shape.gather(axis);
+  const Formula numbers = shape.positions(0);
+  const Formula lines = match[0].reshape(
+      {count(where(numbers < axis, shape, 1)), size, count(where(numbers > axis, shape, 1))});
+
+  const auto shifted = [&](const Formula& x, const Formula& distance) {
+    const Formula source =
+        x.positions(1) + (match.attributes.flag("reverse") ? distance : -distance);
+    const Formula within = maximum(minimum(source, x.size(1) - 1), 0);
+    return where(equals(source, within).unsqueeze({1}), x.gather(within, 1), 1);
+  };
+  const auto step = [&](const Formula& /*turn*/, const Formula::List& state) -> Formula::List {
+    return {state[0] * shifted(state[0], state[1]), state[1] * 2};
+  };
+  const Formula one = size.scalar(1);
+  std::vector<int64_t> distances;
+  for (int64_t distance = 1; distance < INT32_MAX; distance *= 2) distances.push_back(distance);
+  const Formula turns = (size.integers(distances) < size).cast(i64).sum(0);
+  const Formula first = match.attributes.flag("exclusive") ? shifted(lines, one) : lines;
+  return {repeat(turns, {first, one}, step)[0].reshape({shape})};
+}
+
+}  // namespace
+
+std::vector<Rule> classical_rules() {
+  return {
+      graph_pass("flatten-containers", "a sequence or an optional -> vectors of elements and sizes",
+                 flatten_containers),
+      rule("expand-trees", "tree_leaves(x) -> a step down all trees at once, for each level",
+           {Op::tree_leaves}, expand_trees),
+      rule("subtract-for-distances", "|x|^2 + |v|^2 - 2 x v' in float64 -> sum((x - v)^2)",
+           {Op::cast}, subtract_for_distances),
+      rule("expand-determinant", "determinant(x) -> a loop of Gaussian elimination",
+           {Op::determinant}, expand_determinant),
+      rule("expand-unique", "unique(x) -> a stable sort, and a comparison of neighbours",
+           {Op::unique}, expand_unique),
+      rule("expand-integer-product", "conv or matmul of small integers -> exact products of digits",
+           {Op::conv, Op::matmul}, expand_integer_product),
+      rule("multiply-in-loop", "a running product of open length -> a loop that doubles its reach",
+           {Op::accumulate}, multiply_in_loop),
+  };
+}
+
+}  // namespace pith::litert

@@ -1,0 +1,5 @@
+graph(%x: f32[2,b,4,4]) {
+  %y = determinant(%x)
+  yield %y
+}
+--- without determinant
