@@ -12,6 +12,7 @@
 #include "converter/litert/legalize.h"
 #include "converter/litert/model/grid.h"
 #include "converter/litert/model/writer.h"
+#include "converter/litert/rules/doubles.h"
 #include "converter/litert/selection.h"
 #include "converter/ports/integer_ports.h"
 #include "optimizer/errors/error.h"
@@ -90,6 +91,7 @@ void prepare(Conversion& conversion) {
   for (const std::string& name : conversion.options.channels_last) {
     take_channels_last(conversion.module, name);
   }
+  round_own_doubles(conversion.module);
   conversion.halves.use = HalfOptions::Use::never;
   conversion.wants_whole_integers = true;
   conversion.rounding.symmetric = true;

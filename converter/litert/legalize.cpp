@@ -36,7 +36,8 @@ struct Table {
     add(classical_rules, detection_rules);
     add(rank_rules, function_rules, layer_rules, window_rules, image_rules);
     expansions = rules.size();
-    add(unpaired_rules, indexing_rules, movement_rules, type_rules);
+    add(unpaired_rules, indexing_rules, movement_rules, cast_rules, double_rules, type_rules,
+        integer_rules);
   }
 
   std::vector<Rule> rules;
@@ -139,6 +140,17 @@ void split_sum(Node& sum) {
 void split_long_sums(const Module& module) {
   walk(module.body(), [](Node& node) {
     if (node.op() == Op::reduce_sum || node.op() == Op::reduce_mean) split_sum(node);
+  });
+}
+
+/// Selection reads the number of segments from the `expand` that they start as. A region may have
+/// come to share that with the graph around it, and would then see only its result.
+void copy_segment_starts(const Module& module) {
+  walk(module.body(), [](Node& node) {
+    if (node.op() != Op::scatter_elements || !is_segment_reduction(node)) return;
+    const Node* start = node.input(0).producer(Op::expand);
+    if (start == nullptr || start->parent() == node.parent()) return;
+    node.set_input(0, &Builder(node).emit(Op::expand, start->inputs()));
   });
 }
 
@@ -248,6 +260,7 @@ RuleHits legalize(Module& module, const OptimizeOptions& options) {
     driver.run(with_borrowed(legalization_rules()));
     hits = driver.hits();
   }
+  copy_segment_starts(module);
   close_regions(module);
   finish_regions(module);
   return hits;

@@ -45,7 +45,8 @@ const std::map<Op, Builtin> namesakes = {
     {Op::not_, B::logical_not},
     {Op::and_, B::logical_and},
     {Op::or_, B::logical_or},
-    {Op::xor_, B::not_equal},
+    {Op::xor_, B::bitwise_xor},
+    {Op::shift_right, B::right_shift},
     {Op::select, B::select_v2},
     {Op::cast, B::cast},
     {Op::bitcast, B::bitcast},
@@ -169,8 +170,8 @@ class Chooser {
       require(node_.input(1).element() == x().element);
       if (is_splat(node_.input(1), -0.5) && x() == y()) return {B::rsqrt, {in(0)}};
     }
-    require(node_.op() != Op::xor_ || x().element == boolean);
     require(!has_too_many_axes(node_));
+    if (node_.op() == Op::xor_ && x().element == boolean) return {B::not_equal, operands()};
     return {namesake->second, operands()};
   }
 
@@ -199,7 +200,7 @@ class Chooser {
       if (target->empty()) return {B::reshape, {in(0)}, {{"shape", *target}}};
       return {B::reshape, {in(0), words(*target)}};
     }
-    if (node_.op() == Op::identity) return {B::cast, {in(0)}};
+    if (node_.op() == Op::identity) return {B::bitcast, {in(0)}};
     if (node_.op() == Op::reshape) {
       return need(attributes_.flag("allow_zero"), {B::reshape, {in(0), result_shape(1)}});
     }

@@ -156,13 +156,6 @@ def test_recurrent_cells(steps: str) -> None:
     check(model, {"x": floats(3, 2, 4)})
 
 
-def test_a_quotient_beyond_32_bits_ends_the_run() -> None:
-    model = "g (int64[2] a, int64[2] b) => (int64[2] y) { y = Div(a, b) }"
-    check(model, {"a": i64([-7, 2**31 - 1]), "b": i64([2, 3])})
-    with pytest.raises(litert.LiteRtError, match="out of bounds"):
-        litert_outputs(model, [{"a": i64([1, 2**32]), "b": i64([2, 3])}])
-
-
 def test_every_refusal_is_listed_and_nothing_is_written(tmp_path: Path) -> None:
     model = """g (double[2] x, double[2] d) => (double[2] y, double[2] e) {
         [first] y = Sin(x)  [second] e = Exp(d) }"""

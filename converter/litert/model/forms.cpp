@@ -4,6 +4,7 @@
 #include <bit>
 #include <cfloat>
 
+#include "converter/litert/model/bounds.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/rules/axes.h"
 
@@ -280,8 +281,9 @@ bool is_segment_reduction(const Node& scatter) {
 }
 
 double neutral_element(Combine combine, ElementType element) {
-  if (combine == Combine::min) return is_real(element) ? double{FLT_MAX} : INT32_MAX;
-  if (combine == Combine::max) return is_real(element) ? double{-FLT_MAX} : INT32_MIN;
+  const Bounds all = Bounds::of(element);
+  if (combine == Combine::min) return is_real(element) ? FLT_MAX : static_cast<double>(all.high);
+  if (combine == Combine::max) return is_real(element) ? -FLT_MAX : static_cast<double>(all.low);
   return combine == Combine::mul ? 1 : 0;
 }
 

@@ -75,8 +75,13 @@ int32_t version_of(const Operator& op, const Subgraph& graph) {
     case maximum:
     case minimum: return highest({{type == i8, 2}, {broadcasts_past_four, 3}});
     case cast:
-      return highest(
-          {{either(u32), 2}, {either(i8), 3}, {either(u16), 4}, {either(f16) || either(f64), 5}});
+      return highest({{either(u32), 2},
+                      {either(i8), 3},
+                      {either(u16), 4},
+                      {either(f16) || either(f64), 5},
+                      {either(i4), 6},
+                      {either(bf16), 7},
+                      {either(i2) || either(u4) || graph.output(op).element == i4, 8}});
     case dequantize: return highest({{type == i8, 2}, {type == f16, 3}, {is_per_channel(x), 5}});
     case range: return highest({{type == i64, 2}});
     case transpose:

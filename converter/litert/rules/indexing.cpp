@@ -110,7 +110,8 @@ Formula scatter_rows(Combine combine, const Formula& x, const Formula& rows,
 Results scatter_by_segments(const Match& match) {
   const auto combine = match.attributes.choice<Combine>("combine");
   const Formula x = match[0];
-  if (combine != Combine::replace && x.element() != f32 && x.element() != i32) return {};
+  if (combine != Combine::replace && x.element() != f32 && x.element() != i32 && x.element() != i64)
+    return {};
   if (match.node.op() == Op::scatter_elements) {
     if (is_segment_reduction(match.node)) return {};
     return {scatter_rows(combine, x.flattened(), element_offsets(match).flattened(),

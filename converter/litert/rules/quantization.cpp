@@ -97,8 +97,17 @@ Formula parameter(const Match& match, size_t operand, ElementType element) {
 // quantize(x, s, z) -> cast(clamp(round(x / s) + z))
 Results expand_quantize(const Match& match) {
   const ElementType to = match.y().element;
-  if (!is_integer(to) || info(to).bits > 16 || carried_grid(match.node.output())) return {};
-  Formula steps = (match[0].cast(f32) / parameter(match, 1, f32)).apply(Op::round);
+  if (info(to).bits > 16 || carried_grid(match.node.output())) return {};
+  Formula steps = match[0].cast(f32) / parameter(match, 1, f32);
+  // Two half floats have a half float as their quotient.
+  if (match.x().element == match[1].element()) steps = steps.cast(match.x().element).cast(f32);
+  if (is_real(to)) {
+    // To subtract a zero keeps the sign of another.
+    if (match.has(2)) steps = steps - (0 - parameter(match, 2, f32));
+    return {steps.apply(Op::cast, {},
+                        {{"to", to}, {"no_saturation", match.attributes.flag("no_saturation")}})};
+  }
+  steps = steps.apply(Op::round);
   if (match.has(2)) steps = steps + parameter(match, 2, f32);
   const double count = std::ldexp(1, info(to).bits);
   const double least = is_signed(to) ? -count / 2 : 0;

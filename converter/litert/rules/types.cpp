@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converter/litert/rules/carriers.h"
 #include "converter/litert/rules/families.h"
 
 namespace pith::litert {
@@ -22,35 +23,12 @@ ElementType computed_in(Op op, ElementType element, bool may_round) {
 
 // op(x) -> cast(op(cast(x))), where LiteRT lacks op for the type of x
 Results widen_type(const Match& match) {
-  const Op op = match.node.op();
-  const ElementType narrow = match[op == Op::select ? 1 : 0].element();
-  const ElementType wide = computed_in(op, narrow, match.builder.allows(Tier::fast));
+  const ElementType narrow = data_element(match.node);
+  const ElementType wide = computed_in(match.node.op(), narrow, match.builder.allows(Tier::fast));
   if (wide == narrow) return {};
-  Values operands = match.node.inputs();
-  for (Value*& operand : operands) {
-    if (operand != nullptr && operand->element() == narrow)
-      operand = &match.builder.cast(*operand, wide);
-  }
-  Results results;
-  for (Value* result : match.builder.emit_all(op, operands, match.attributes)) {
-    results.push_back(match[0].with(*result).cast(match.node.output(results.size()).element()));
-  }
-  return results;
-}
-
-/// A gather beyond the end of its table is what ends the run if a value does not fit.
-Formula checked_words(const Formula& x) {
-  const Formula narrow = words(x);
-  const Formula lost =
-      equals(narrow.cast(i64), x).apply(Op::not_).flattened().reduce(Op::reduce_max, {0});
-  return narrow + narrow.reals({0}).gather(words(lost));
-}
-
-// div(a, b), or arg_max, on i64 -> the same on i32, with a check that the operands fit
-Results narrow_integers(const Match& match) {
-  if (match.x().element != i64) return {};
-  if (match.node.op() != Op::div) return {match.on(checked_words(match[0]))};
-  return {(checked_words(match[0]) / checked_words(match[1])).cast(i64)};
+  return on_carriers(
+      match, [&](const Formula& x) { return x.cast(wide); },
+      [&](const Formula& y) { return y.cast(narrow); });
 }
 
 // shape(x), top_k(x) or non_zero(x) -> the result as LiteRT gives it, converted back
@@ -136,17 +114,6 @@ Results drop_empty(const Match& match) {
   return {match.again(operands)};
 }
 
-Roots typed_roots() {
-  Roots roots = Roots::with(trait::elementwise | trait::reduction);
-  std::erase(roots.ops, Op::cast);
-  roots.ops.insert(
-      roots.ops.end(),
-      {Op::transpose, Op::concat, Op::slice, Op::pad, Op::expand, Op::tile, Op::gather,
-       Op::scatter_elements, Op::scatter_nd, Op::accumulate, Op::arg_min, Op::arg_max, Op::top_k,
-       Op::matmul, Op::conv, Op::conv_transpose, Op::max_pool, Op::average_pool});
-  return roots;
-}
-
 }  // namespace
 
 std::vector<Rule> type_rules() {
@@ -154,8 +121,6 @@ std::vector<Rule> type_rules() {
       rule("drop-empty", "a tensor that has no elements -> a constant", Roots::all(), drop_empty),
       rule("widen-type", "op(x) -> cast(op(cast(x))), where LiteRT lacks the type", typed_roots(),
            widen_type),
-      rule("narrow-integers", "div or arg_max on i64 -> the same on i32, checked",
-           {Op::div, Op::arg_min, Op::arg_max}, narrow_integers),
       rule("keep-infinities", "a + mask -> select(|mask| = Inf, mask, a + mask)", {Op::add},
            keep_infinities),
       rule("flatten-broadcast", "a broadcast over too many axes -> one between flattened operands",

@@ -19,6 +19,15 @@ Constant with_channels_last(const Constant& tensor) {
   return tensor.transposed(moving_axis(rank, 1, rank - 1));
 }
 
+/// A type that NumPy lacks travels as the integers that hold it in memory.
+Constant for_numpy(const Constant& tensor) {
+  using enum ElementType;
+  const ElementType element = tensor.element();
+  if (numpy_has(element)) return tensor;
+  const ElementType plain = size_of(element) == 2 ? u16 : is_signed(element) ? i8 : u8;
+  return Constant::copy(plain, tensor.shape(), tensor.data());
+}
+
 class ScriptRunner final : public Runner {
  public:
   ScriptRunner(const std::filesystem::path& file, RunMode mode, Names channels_last)
@@ -33,7 +42,7 @@ class ScriptRunner final : public Runner {
         throw RunFailure(fmt::format("'{}' is not given", model_.inputs[i].name));
       Constant tensor = value->second.tensors.front();
       if (channels_last_.contains(model_.inputs[i].name)) tensor = with_channels_last(tensor);
-      write_npy(folder / fmt::format("input_{}.npy", i), tensor);
+      write_npy(folder / fmt::format("input_{}.npy", i), for_numpy(tensor));
     }
     const auto& [runtime, package, script] = *mode_.backend->interpreter;
     const ScriptResult result =
@@ -52,9 +61,11 @@ class ScriptRunner final : public Runner {
     for (size_t i = 0; i < model_.outputs.size(); ++i) {
       const auto sources = find_input_sources(folder / fmt::format("output_{}.npy", i));
       const Constant mapped = sources.front().read(Container::tensor, nullptr).tensors.front();
+      const ElementType declared = model_.outputs[i].element;
+      const ElementType element = numpy_has(declared) ? mapped.element() : declared;
       answer[model_.outputs[i].name] = {
           .name = model_.outputs[i].name,
-          .tensors = {Constant::copy(mapped.element(), mapped.shape(), mapped.data())}};
+          .tensors = {Constant::copy(element, mapped.shape(), mapped.data())}};
     }
     return byte_ports.dequantized(std::move(answer));
   }

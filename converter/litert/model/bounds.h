@@ -1,0 +1,28 @@
+// What the way in which integers were computed shows of their size. LiteRT has cheap operators for
+// those that fit in 32 bits.
+#pragma once
+
+#include <cstdint>
+
+#include "optimizer/ir/graph.h"
+
+namespace pith::litert {
+
+/// The least and the greatest value that any element can have.
+struct Bounds {
+  /// Returns all that a type holds. For u64 and floats that is all of i64, and stands for more.
+  static Bounds of(ElementType element);
+  /// Floats have the bounds of their whole parts.
+  static Bounds of(const Value& value);
+
+  bool contains(int64_t number) const { return low <= number && number <= high; }
+  bool within(Bounds other) const { return other.low <= low && high <= other.high; }
+  bool fits(ElementType element) const { return within(of(element)); }
+  /// Returns the greatest absolute value.
+  double magnitude() const;
+
+  int64_t low;
+  int64_t high;
+};
+
+}  // namespace pith::litert

@@ -1,0 +1,214 @@
+// LiteRT only casts and reshapes float64. These rules compute exactly what they can of the rest.
+// Under `--math fast` they leave all of it to float32.
+#include "converter/litert/rules/doubles.h"
+
+#include <algorithm>
+#include <set>
+
+#include "converter/litert/model/bounds.h"
+#include "converter/litert/rules/carriers.h"
+#include "converter/litert/rules/families.h"
+#include "converter/litert/rules/soft_doubles.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+
+bool is_one_of(Op op, std::initializer_list<Op> ops) { return std::ranges::count(ops, op) > 0; }
+
+/// Whether the result is among the numbers that any float type has if it has the operands.
+bool never_rounds(const Node& node) {
+  return only_moves(node) || picks_by_order(node) ||
+         is_one_of(node.op(), {Op::abs, Op::neg, Op::sign, Op::floor, Op::ceil, Op::round,
+                               Op::is_nan, Op::equal, Op::less, Op::less_equal}) ||
+         (is_one_of(node.op(), {Op::scatter_elements, Op::scatter_nd}) &&
+          node.attributes().choice<Combine>("combine") == Combine::replace);
+}
+
+/// Whether it is one of the operators that IEEE 754 has rounded correctly.
+bool rounds_once(Op op) {
+  return is_one_of(op, {Op::add, Op::sub, Op::mul, Op::div, Op::reciprocal, Op::sqrt});
+}
+
+bool is_exact_on_doubles(const Match& match) {
+  return data_element(match.node) == f64 && !match.builder.allows(Tier::fast);
+}
+
+bool holds_only_floats(const Value& value) {
+  if (const Constant* constant = value.constant()) {
+    const auto is_float = [](double x) { return static_cast<float>(x) == x || x != x; };
+    return constant->count() <= 1 << 16 && std::ranges::all_of(constant->reals(), is_float);
+  }
+  const Node* cast = value.producer(Op::cast);
+  if (cast == nullptr) return false;
+  const Value& source = cast->input(0);
+  return is_real(source.element()) ? source.element() != f64
+                                   : Bounds::of(source).magnitude() <= 0x1p24;
+}
+
+Results in_floats(const Match& match) {
+  return on_carriers(
+      match, [](const Formula& x) { return x.cast(f32); },
+      [](const Formula& y) { return y.cast(f64); });
+}
+
+// op(cast<f64>(x)) -> cast<f64>(op(x)), where that is the same. With 53 bits, to round a sum, a
+// product, a quotient or a root twice is to round it once.
+Results narrow_doubles(const Match& match) {
+  if (data_element(match.node) != f64) return {};
+  const auto takes_floats = [](const Use& use) {
+    return use.user->op() == Op::cast && use.user->output().element() == f32;
+  };
+  const bool is_same = never_rounds(match.node) || match.node.op() == Op::rem ||
+                       (rounds_once(match.node.op()) &&
+                        std::ranges::all_of(match.node.output().uses(), takes_floats));
+  const auto is_narrow = [](const Value* x) {
+    return x == nullptr || x->element() != f64 || holds_only_floats(*x);
+  };
+  if (!is_same || !std::ranges::all_of(match.node.inputs(), is_narrow)) return {};
+  return in_floats(match);
+}
+
+/// In a search the two zeros are equal, and the first NaN wins.
+Results search_doubles(const Match& match) {
+  const Op op = match.node.op();
+  const SoftDouble x(match[0]);
+  const Formula ranks = where(x.is_nan(), op == Op::arg_min ? -0x1p63 : 0x1p63, x.rank());
+  if (op != Op::top_k) return {match.on(ranks)};
+  const Formula places =
+      ranks.with(*match.builder.emit_all(op, {ranks, match[1]}, match.attributes)[1]);
+  return {match[0].apply(Op::gather_elements, {places}, {{"axis", axis_of(match.node)}}), places};
+}
+
+Results pick_doubles(const Match& match) {
+  const Op op = match.node.op();
+  if (is_one_of(op, {Op::arg_min, Op::arg_max, Op::top_k})) return search_doubles(match);
+  const bool takes_largest = op == Op::max || op == Op::reduce_max ||
+                             match.attributes.choice<Combine>("combine") == Combine::max;
+  return on_carriers(
+      match, [&](const Formula& x) { return SoftDouble(x).key(takes_largest); },
+      [](const Formula& key) { return SoftDouble::of_key(key); });
+}
+
+// op(x) on f64 -> integer arithmetic on the bits of x
+Results compute_on_bits(const Match& match) {
+  const Op op = match.node.op();
+  if (!is_exact_on_doubles(match) || !(never_rounds(match.node) || rounds_once(op))) return {};
+  if (picks_by_order(match.node)) return pick_doubles(match);
+  if (!match.node.has(trait::elementwise) || op == Op::select) return on_bits(match, i64);
+  const SoftDouble a(match[0]);
+  const SoftDouble b(match[match.node.inputs().size() - 1]);
+  switch (op) {
+    case Op::abs: return {a.absolute()};
+    case Op::neg: return {a.negated()};
+    case Op::sign: return {a.sign()};
+    case Op::is_nan: return {a.is_nan()};
+    case Op::floor:
+    case Op::ceil:
+    case Op::round: return {a.whole(op)};
+    case Op::add: return {a.plus(b)};
+    case Op::sub: return {a.plus(SoftDouble(b.negated()))};
+    case Op::mul: return {a.times(b)};
+    case Op::div: return {a.over(b)};
+    case Op::reciprocal: return {SoftDouble(match[0].scalar(1)).over(a)};
+    case Op::sqrt: return {a.square_root()};
+    default: return {a.rank().apply(op, {b.rank()}) & (a.is_nan() | b.is_nan()).apply(Op::not_)};
+  }
+}
+
+/// Adds the two halves of the columns of a matrix, until one column is left.
+Formula sum_of_columns(const Formula& matrix) {
+  const auto halve = [](Builder& body, Value& /*iteration*/, const Values& state) {
+    const Formula terms(body, *state[0]);
+    const Formula half = (terms.size(1) + 1) / 2;
+    const Formula even = terms.pad(1, 0, 1);
+    const Formula sums = even.slice(1, 0, half) + even.slice(1, half, half * 2);
+    return Builder::Iteration{&(half.reshape({}) > 1).value(), {sums}};
+  };
+  // The column of zeros is the sum of no terms.
+  const Formula terms = matrix.pad(1, 0, 1);
+  const Formula is_needed = length(terms, 1) > 1;
+  return matrix.with(*matrix.builder().emit_loop(nullptr, is_needed, {terms}, halve)[0]);
+}
+
+// reduce_sum(x) on f64 -> a loop that adds the halves of what is left
+Results sum_doubles(const Match& match) {
+  if (!is_exact_on_doubles(match)) return {};
+  std::optional<std::vector<int64_t>> axes = consecutive(0, match.rank());
+  if (match.has(1)) axes = constant_axes(&match.node.input(1), match.rank());
+  if (!axes) return {};
+  std::vector<int64_t> order = consecutive(0, match.rank());
+  std::ranges::stable_partition(order,
+                                [&](int64_t axis) { return !std::ranges::count(*axes, axis); });
+  const int64_t kept = match.rank() - std::ssize(*axes);
+  const Formula x = match[0].transpose(order);
+  const Formula count = x.count(kept);
+  Formula y = sum_of_columns(x.reshape({x.count(0, kept), count})).reshape({x.shape(0, kept)});
+  if (match.node.op() == Op::reduce_mean) y = y / count.reshape({}).cast(f64);
+  return {match.attributes.flag("keep_axes") ? y.unsqueeze(*axes) : y};
+}
+
+Roots with_views(Roots roots) {
+  roots.ops.insert(roots.ops.end(), {Op::reshape, Op::squeeze, Op::unsqueeze});
+  return roots;
+}
+
+/// Whether it computes new numbers in float64, which it could in float32 too.
+bool rounds_doubles(const Node& node) {
+  static const Roots typed = typed_roots();
+  const bool is_numeric = std::ranges::count(typed.ops, node.op()) > 0 ||
+                          is_one_of(node.op(), {Op::random, Op::resize, Op::grid_sample});
+  return is_numeric && node.output().element() == f64 && !never_rounds(node);
+}
+
+std::string_view origin_of(const Node* node) {
+  return node == nullptr || node->origins.empty() ? "" : node->origins.front();
+}
+
+}  // namespace
+
+void round_own_doubles(Module& module) {
+  // These are the ONNX nodes that take or give float64, and those that LiteRT cannot follow.
+  std::set<std::string_view> declared = {""};
+  std::set<std::string_view> inexpressible;
+  std::vector<Node*> arithmetic;
+  walk(module.body(), [&](Node& node) {
+    for (const Value* x : node.inputs()) {
+      if (x == nullptr || x->element() != f64 || x->constant() != nullptr) continue;
+      const Node* source = x->producer() != nullptr ? x->producer() : x->region()->owner();
+      const Node* reader = node.op() == Op::yield ? node.parent()->owner() : &node;
+      if (origin_of(source) != origin_of(reader)) {
+        declared.insert({origin_of(source), origin_of(reader)});
+      }
+    }
+    if (!rounds_doubles(node)) return;
+    arithmetic.push_back(&node);
+    if (!rounds_once(node.op())) inexpressible.insert(origin_of(&node));
+  });
+  for (Node* node : arithmetic) {
+    if (declared.contains(origin_of(node)) || !inexpressible.contains(origin_of(node))) continue;
+    Rewriter rewriter(*node, Tier::rounding);
+    Values operands = node->inputs();
+    for (Value*& x : operands) {
+      if (x != nullptr && x->element() == f64) x = &rewriter.cast(*x, f32);
+    }
+    Attributes attributes = node->attributes();
+    if (node->op() == Op::random) attributes.set({"to", f32});
+    rewriter.replace(*node, rewriter.cast(rewriter.emit(node->op(), operands, attributes), f64));
+    rewriter.finish();
+  }
+}
+
+std::vector<Rule> double_rules() {
+  return {
+      rule("narrow-doubles", "op(cast<f64>(x)) -> cast<f64>(op(x)), where that is the same",
+           with_views(typed_roots()), narrow_doubles),
+      rule("compute-on-bits", "op(x) on f64 -> integer arithmetic on the bits of x", typed_roots(),
+           compute_on_bits),
+      rule("sum-doubles", "reduce_sum(x) on f64 -> a loop that adds halves",
+           {Op::reduce_sum, Op::reduce_mean}, sum_doubles),
+  };
+}
+
+}  // namespace pith::litert

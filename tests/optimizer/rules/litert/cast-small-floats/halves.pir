@@ -1,0 +1,5 @@
+graph(%x: f32[4]) {
+  %y = cast(%x) {to=bf16}
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,6 @@
+# math: fast
+graph(%x: f64[16]) {
+  %y = reciprocal(%x)
+  yield %y
+}
+--- unchanged

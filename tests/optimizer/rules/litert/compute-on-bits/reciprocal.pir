@@ -1,0 +1,6 @@
+# math: exact
+graph(%x: f64[16]) {
+  %y = reciprocal(%x)
+  yield %y
+}
+--- without reciprocal

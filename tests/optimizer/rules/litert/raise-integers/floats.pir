@@ -1,0 +1,5 @@
+graph(%x: f32[3], %n: i64[3]) {
+  %y = pow(%x, %n)
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,5 @@
+graph(%a: i64[4]) {
+  %y = add(%a, i64[] 3)
+  yield %y
+}
+--- unchanged
