@@ -158,17 +158,17 @@ def test_recurrent_cells(steps: str) -> None:
 
 def test_every_refusal_is_listed_and_nothing_is_written(tmp_path: Path) -> None:
     model = """g (double[2] x, double[2] d) => (double[2] y, double[2] e) {
-        [first] y = Sin(x)  [second] e = Exp(d) }"""
+        [first] y = Sin(x)  [second] e = Sin(d) }"""
     result = driver.call("convert", save(model, tmp_path / "m.onnx"), "-o", tmp_path / "m.tflite")
     assert result.returncode == driver.UNSUPPORTED
-    for words in ['Sin "first"', 'Exp "second"', "--math fast", ".pith"]:
+    for words in ['Sin "first"', 'Sin "second"', "--math fast", ".pith"]:
         assert words in result.stderr
     assert not (tmp_path / "m.tflite").exists()
 
 
 def test_fast_math_computes_doubles_in_float32() -> None:
     check(
-        "g (double[2] x) => (double[2] y) { y = Exp(x) }",
+        "g (double[2] x) => (double[2] y) { y = Sin(x) }",
         {"x": np.array([1.0, 2.0])},
         flags=["--math=fast"],
     )

@@ -302,6 +302,36 @@ def test_sums_of_doubles(shape: tuple[int, ...]) -> None:
         assert_close(actual, expected, rtol=1e-14, atol=0)
 
 
+def test_exponentials_and_logarithms_of_doubles() -> None:
+    x = np.concatenate([doubles(300), np.linspace(-760, 720, 2001), np.linspace(0.5, 2, 500)])
+    model = model_of({"x": x}, "e = Exp(x)  l = Log(x)  s = Sigmoid(x)  r = Relu(x)", "e l s r")
+    with np.errstate(all="ignore"):
+        sigmoid = (1 / (1 + np.exp(-x.astype(np.longdouble)))).astype(np.float64)
+        expected = {"e": np.exp(x), "l": np.log(x), "s": sigmoid, "r": np.maximum(x, 0)}
+    for actual in litert_outputs(model, [{"x": x}]):
+        assert_close(actual, expected, rtol=2**-51, atol=5e-324)
+
+
+def test_products_and_running_totals_of_doubles() -> None:
+    body = "y = MatMul(a, b)  s = CumSum<reverse=1>(a, k)  p = CumProd<exclusive=1>(a, k)"
+    feeds = [
+        {"a": 1 + np.float64(1e-9) * floats(2, m, n), "b": np.ones((n, 3)) / 3, "k": i64(axis)}
+        for m, n, axis in [(4, 9, -1), (3, 0, 0), (0, 2, 1)]
+    ]
+    model = model_of(feeds[0], body, "y s p", opset=26)
+    for actual, feed in zip(litert_outputs(model, feeds), feeds * 2, strict=True):
+        assert_close(actual, outputs(model, feed), rtol=1e-14, atol=0)
+
+
+def test_uniform_doubles_fill_their_range_and_their_bits() -> None:
+    feed = {"x": np.zeros((100, 40))}
+    for result in litert_outputs(model_of(feed, "y = RandomUniformLike<seed=1.0>(x)", "y"), [feed]):
+        steps = (np.asarray(result["y"]) * 2**53).astype(np.int64)
+        assert steps.shape == (100, 40)
+        assert 0 <= steps.min() <= steps.max() < 2**53
+        assert all(0.45 < (steps >> bit & 1).mean() < 0.55 for bit in range(53))
+
+
 def test_doubles_that_only_hold_floats_stay_floats() -> None:
     body = """c = Cast<to=11>(a)  d = Cast<to=11>(b)  t = Transpose(c)  m = Max(t, d)
         q = Div(m, d)  y = Cast<to=1>(q)"""

@@ -1,4 +1,5 @@
 // Trees, distances, sets, sequences and exact products: whole operators that LiteRT lacks.
+#include "converter/litert/rules/double_formulas.h"
 #include "converter/litert/rules/families.h"
 #include "optimizer/decompose/containers.h"
 #include "optimizer/decompose/loops.h"
@@ -9,11 +10,12 @@ namespace {
 
 using enum ElementType;
 
-// accumulate(x, axis) {combine=mul}, of an open length -> a loop that doubles the factors of each
-Results multiply_in_loop(const Match& match) {
-  if (match.attributes.choice<Combine>("combine") != Combine::mul) return {};
+// accumulate(x, axis), as a product of open length or a sum of f64 -> a loop that doubles its reach
+Results accumulate_in_loop(const Match& match) {
+  const bool multiplies = match.attributes.choice<Combine>("combine") == Combine::mul;
+  if (!multiplies && !keeps_doubles(match)) return {};
   const auto axes = constant_axes(&match.node.input(1), match.rank());
-  if (axes && match.x().size(axes->front()).is_constant()) return {};
+  if (multiplies && axes && match.x().size(axes->front()).is_constant()) return {};
   const Formula axis = match[1].cast(i64).reshape({1}).apply(Op::mod, {1.0 * match.rank()});
   const Formula shape = match[0].shape();
   const auto count = [](const Formula& sizes) { return sizes.reduce(Op::reduce_prod, {0}, true); };
@@ -26,10 +28,11 @@ Results multiply_in_loop(const Match& match) {
     const Formula source =
         x.positions(1) + (match.attributes.flag("reverse") ? distance : -distance);
     const Formula within = maximum(minimum(source, x.size(1) - 1), 0);
-    return where(equals(source, within).unsqueeze({1}), x.gather(within, 1), 1);
+    return where(equals(source, within).unsqueeze({1}), x.gather(within, 1), multiplies ? 1 : 0);
   };
   const auto step = [&](const Formula& /*turn*/, const Formula::List& state) -> Formula::List {
-    return {state[0] * shifted(state[0], state[1]), state[1] * 2};
+    return {state[0].apply(multiplies ? Op::mul : Op::add, {shifted(state[0], state[1])}),
+            state[1] * 2};
   };
   const Formula one = size.scalar(1);
   std::vector<int64_t> distances;
@@ -55,8 +58,9 @@ std::vector<Rule> classical_rules() {
            {Op::unique}, expand_unique),
       rule("expand-integer-product", "conv or matmul of small integers -> exact products of digits",
            {Op::conv, Op::matmul}, expand_integer_product),
-      rule("multiply-in-loop", "a running product of open length -> a loop that doubles its reach",
-           {Op::accumulate}, multiply_in_loop),
+      rule("accumulate-in-loop",
+           "a running product, or sum of f64 -> a loop that doubles its reach", {Op::accumulate},
+           accumulate_in_loop),
   };
 }
 

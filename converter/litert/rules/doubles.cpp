@@ -7,6 +7,7 @@
 
 #include "converter/litert/model/bounds.h"
 #include "converter/litert/rules/carriers.h"
+#include "converter/litert/rules/double_formulas.h"
 #include "converter/litert/rules/families.h"
 #include "converter/litert/rules/soft_doubles.h"
 
@@ -29,10 +30,6 @@ bool never_rounds(const Node& node) {
 /// Whether it is one of the operators that IEEE 754 has rounded correctly.
 bool rounds_once(Op op) {
   return is_one_of(op, {Op::add, Op::sub, Op::mul, Op::div, Op::reciprocal, Op::sqrt});
-}
-
-bool is_exact_on_doubles(const Match& match) {
-  return data_element(match.node) == f64 && !match.builder.allows(Tier::fast);
 }
 
 bool holds_only_floats(const Value& value) {
@@ -94,7 +91,7 @@ Results pick_doubles(const Match& match) {
 // op(x) on f64 -> integer arithmetic on the bits of x
 Results compute_on_bits(const Match& match) {
   const Op op = match.node.op();
-  if (!is_exact_on_doubles(match) || !(never_rounds(match.node) || rounds_once(op))) return {};
+  if (!keeps_doubles(match) || !(never_rounds(match.node) || rounds_once(op))) return {};
   if (picks_by_order(match.node)) return pick_doubles(match);
   if (!match.node.has(trait::elementwise) || op == Op::select) return on_bits(match, i64);
   const SoftDouble a(match[0]);
@@ -115,38 +112,6 @@ Results compute_on_bits(const Match& match) {
     case Op::sqrt: return {a.square_root()};
     default: return {a.rank().apply(op, {b.rank()}) & (a.is_nan() | b.is_nan()).apply(Op::not_)};
   }
-}
-
-/// Adds the two halves of the columns of a matrix, until one column is left.
-Formula sum_of_columns(const Formula& matrix) {
-  const auto halve = [](Builder& body, Value& /*iteration*/, const Values& state) {
-    const Formula terms(body, *state[0]);
-    const Formula half = (terms.size(1) + 1) / 2;
-    const Formula even = terms.pad(1, 0, 1);
-    const Formula sums = even.slice(1, 0, half) + even.slice(1, half, half * 2);
-    return Builder::Iteration{&(half.reshape({}) > 1).value(), {sums}};
-  };
-  // The column of zeros is the sum of no terms.
-  const Formula terms = matrix.pad(1, 0, 1);
-  const Formula is_needed = length(terms, 1) > 1;
-  return matrix.with(*matrix.builder().emit_loop(nullptr, is_needed, {terms}, halve)[0]);
-}
-
-// reduce_sum(x) on f64 -> a loop that adds the halves of what is left
-Results sum_doubles(const Match& match) {
-  if (!is_exact_on_doubles(match)) return {};
-  std::optional<std::vector<int64_t>> axes = consecutive(0, match.rank());
-  if (match.has(1)) axes = constant_axes(&match.node.input(1), match.rank());
-  if (!axes) return {};
-  std::vector<int64_t> order = consecutive(0, match.rank());
-  std::ranges::stable_partition(order,
-                                [&](int64_t axis) { return !std::ranges::count(*axes, axis); });
-  const int64_t kept = match.rank() - std::ssize(*axes);
-  const Formula x = match[0].transpose(order);
-  const Formula count = x.count(kept);
-  Formula y = sum_of_columns(x.reshape({x.count(0, kept), count})).reshape({x.shape(0, kept)});
-  if (match.node.op() == Op::reduce_mean) y = y / count.reshape({}).cast(f64);
-  return {match.attributes.flag("keep_axes") ? y.unsqueeze(*axes) : y};
 }
 
 Roots with_views(Roots roots) {
@@ -184,7 +149,10 @@ void round_own_doubles(Module& module) {
     }
     if (!rounds_doubles(node)) return;
     arithmetic.push_back(&node);
-    if (!rounds_once(node.op())) inexpressible.insert(origin_of(&node));
+    const bool is_exact =
+        rounds_once(node.op()) ||
+        is_one_of(node.op(), {Op::reduce_sum, Op::reduce_mean, Op::matmul, Op::exp, Op::log});
+    if (!is_exact) inexpressible.insert(origin_of(&node));
   });
   for (Node* node : arithmetic) {
     if (declared.contains(origin_of(node)) || !inexpressible.contains(origin_of(node))) continue;
@@ -208,6 +176,12 @@ std::vector<Rule> double_rules() {
            compute_on_bits),
       rule("sum-doubles", "reduce_sum(x) on f64 -> a loop that adds halves",
            {Op::reduce_sum, Op::reduce_mean}, sum_doubles),
+      rule("multiply-doubles", "matmul(a, b) on f64 -> a loop over columns and rows", {Op::matmul},
+           multiply_doubles),
+      rule("expand-on-doubles", "exp(x), log(x) or sigmoid(x) on f64 -> a series",
+           {Op::exp, Op::log, Op::activation}, expand_on_doubles),
+      rule("draw-doubles", "random(shape) of f64 -> the bits of three draws of f32", {Op::random},
+           draw_doubles),
   };
 }
 

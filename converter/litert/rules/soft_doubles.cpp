@@ -1,5 +1,7 @@
 #include "converter/litert/rules/soft_doubles.h"
 
+#include <numbers>
+
 #include "converter/litert/rules/carriers.h"
 #include "converter/litert/rules/quotients.h"
 #include "optimizer/decompose/match.h"
@@ -139,6 +141,19 @@ Formula SoftDouble::whole(Op rounding) const {
   }
   const Formula result = bits_of(below + goes_up.cast(i64));
   return with_sign(is_negative_, where(magnitude_ < bias * octave, result, magnitude_));
+}
+
+Formula SoftDouble::scaled(const Formula& octaves) const {
+  const Parts parts = parts_of(magnitude_);
+  const Formula finite = rounded({parts.significand, parts.exponent + octaves});
+  return with_sign(is_negative_, where(magnitude_ < infinity_bits, finite, magnitude_));
+}
+
+std::pair<Formula, Formula> SoftDouble::split() const {
+  const Parts parts = normal_parts_of(magnitude_);
+  const Formula is_large = (parts.significand > std::numbers::sqrt2 * octave).cast(i64);
+  return {reinterpreted(parts.significand + (1022 - is_large) * octave, f64),
+          parts.exponent + is_large - 1023};
 }
 
 Formula SoftDouble::plus(const SoftDouble& other) const {

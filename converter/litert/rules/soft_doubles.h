@@ -2,6 +2,8 @@
 // would round it, subnormals included. LiteRT's casts between i64 and f64 do the normalizing.
 #pragma once
 
+#include <utility>
+
 #include "optimizer/ir/formula.h"
 
 namespace pith::litert {
@@ -27,6 +29,12 @@ class SoftDouble {
   Formula times(const SoftDouble& other) const;
   Formula over(const SoftDouble& other) const;
   Formula square_root() const;
+  /// Multiplies by 2^octaves, which is an i64 of at most a few thousand.
+  Formula scaled(const Formula& octaves) const;
+
+  /// Returns an f64 from the root of 1/2 to that of 2, and the i64 that scales it to this number.
+  /// That must be positive and finite.
+  std::pair<Formula, Formula> split() const;
 
   /// Returns an i64 in whose order -0 is below +0, and every NaN is first or last.
   Formula key(bool nan_is_last) const;

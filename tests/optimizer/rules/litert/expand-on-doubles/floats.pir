@@ -1,0 +1,5 @@
+graph(%x: f32[16]) {
+  %y = exp(%x)
+  yield %y
+}
+--- unchanged

@@ -1,0 +1,5 @@
+graph(%x: f64[16]) {
+  %y = log(%x)
+  yield %y
+}
+--- without log
