@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "converter/litert/delegates.h"
+#include "converter/litert/delegates/report.h"
 #include "converter/litert/description.h"
 #include "converter/litert/fusion.h"
+#include "converter/litert/gpu_forms/fitting.h"
 #include "converter/litert/integers/integer_graph.h"
 #include "converter/litert/labels.h"
 #include "converter/litert/legalize.h"
@@ -125,6 +126,7 @@ void write_model(Conversion& conversion, Output& output) {
     narrow_constants(graph, conversion.options.weights.integer_activations);
   }
   if (conversion.options.ports) give_scales_to_ports(model);
+  fit_to_gpu(model);
   store_labels(conversion.source.labels, model);
   model.metadata.emplace_back(version_key, PITH_VERSION);
   model.metadata.emplace_back(options_key, canonical_text(conversion.options));

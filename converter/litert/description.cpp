@@ -3,11 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <stdexcept>
 
-#include "converter/litert/delegates.h"
+#include "converter/litert/delegates/report.h"
 #include "converter/litert/labels.h"
 #include "converter/litert/model/grid.h"
 #include "converter/litert/model/reader.h"
+#include "optimizer/errors/error.h"
 
 namespace pith::litert {
 namespace {
@@ -20,6 +22,9 @@ bool has_scales(const Tensor& tensor) {
       axis >= 0 && axis < std::ssize(tensor.shape) && std::ssize(scales) == tensor.shape[axis];
   return zero_points.size() == scales.size() && (scales.size() == 1 || fits_axis);
 }
+
+/// Whether bytes have a scale only so that DEQUANTIZE can cast them, as pixels do.
+bool is_plain(const Tensor& bytes) { return bytes.scales == Scales{{1}, {0}}; }
 
 std::vector<PortDescription> describe(const Subgraph& graph, std::span<const TensorId> ids,
                                       const std::map<std::string, Labels>& labels) {
@@ -34,7 +39,7 @@ std::vector<PortDescription> describe(const Subgraph& graph, std::span<const Ten
     const std::string type = fmt::format("{}[{}]", name_of(tensor.element), fmt::join(sizes, ","));
     ports.push_back({tensor.name, type, tensor.element});
     if (labels.contains(tensor.name)) ports.back().labels = labels.at(tensor.name);
-    if (has_scales(tensor) && tensor.scales->scales.size() == 1) {
+    if (has_scales(tensor) && tensor.scales->scales.size() == 1 && !is_plain(tensor)) {
       ports.back().scale = tensor_grid(tensor);
     }
   }
@@ -89,9 +94,11 @@ StoredModel describe(const std::filesystem::path& path) {
      : key == options_key ? stored.converter_options
                           : stored.metadata[key]) = value;
   }
-  for (const Delegate delegate : {Delegate::xnnpack, Delegate::gpu}) {
-    stored.delegates.push_back({delegate_names[static_cast<size_t>(delegate)],
-                                delegate == Delegate::gpu, fallbacks(model, delegate)});
+  try {
+    stored.delegates = report_delegates(model);
+  } catch (const std::out_of_range&) {
+    throw Error(ErrorKind::invalid, "'{}' is damaged: an operator lacks an operand or an axis",
+                path.string());
   }
   return stored;
 }

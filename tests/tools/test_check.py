@@ -122,6 +122,19 @@ def test_delegates() -> None:
     assert "xnnpack leaves 1 CUMSUM" in finding["detail"]
 
 
+def test_partitions() -> None:
+    def finding(body: str, budget: dict[str, int]) -> Any:
+        save(f"g (float[1,2,4] x) => (y) {{ {body} }}", Path("parts.onnx"))
+        found = findings({"max_partitions": budget}, source="parts.onnx", output="a.tflite")
+        return found["max_partitions"]
+
+    split = "a = Exp(x)  b = Ceil(a)  y = Sin(b)"
+    assert finding(split, {"xnnpack": 1, "gpu": 2})["ok"]
+    assert finding(split, {"gpu": 1})["detail"] == "gpu has 2, over 1"
+    assert finding("y = Ceil(x)", {"gpu": 1})["detail"] == "gpu takes nothing"
+    assert "gpu fails on 1 WHERE" in finding("a = Exp(x)  y = NonZero(a)", {"gpu": 9})["detail"]
+
+
 def test_every_model_is_reported_in_every_form() -> None:
     name = '<b>|"a" & [b](c)\x01'
     models = [{"name": name, "source": "absent.onnx"}, {"source": "../affine.onnx"}]

@@ -104,16 +104,48 @@ Finding ports(std::string_view subject, const std::vector<PortDescription>& actu
   return {subject, false, fmt::format("they are {{{}}}", fmt::join(listed, ", "))};
 }
 
-Finding delegates(const StoredModel& model, const std::vector<std::string>& names) {
-  std::vector<std::string> left;
-  for (const std::string& name : names) {
-    const auto delegate = std::ranges::find(model.delegates, name, &StoredModel::Delegate::name);
-    for (const StoredModel::Fallback& each : delegate->fallbacks) {
-      left.push_back(fmt::format("{} leaves {} {} ({})", name, each.count, each.name, each.reason));
-    }
+const StoredModel::Delegate& delegate_named(const StoredModel& model, std::string_view name) {
+  return *std::ranges::find(model.delegates, name, &StoredModel::Delegate::name);
+}
+
+/// Adds a text such as "gpu leaves 2 GATHER (its indices are no vector)" for each group.
+void add_faults(std::vector<std::string>& faults, std::string_view delegate, std::string_view verb,
+                const std::vector<StoredModel::Fallback>& groups) {
+  for (const StoredModel::Fallback& each : groups) {
+    faults.push_back(
+        fmt::format("{} {} {} {} ({})", delegate, verb, each.count, each.name, each.reason));
   }
-  if (left.empty()) return {"delegates", true, fmt::format("all on {}", fmt::join(names, " and "))};
-  return {"delegates", false, fmt::to_string(fmt::join(left, "; "))};
+}
+
+void add_hazards(std::vector<std::string>& faults, const StoredModel::Delegate& delegate) {
+  add_faults(faults, delegate.name, "fails on", delegate.failures);
+  add_faults(faults, delegate.name, "misreads", delegate.misreadings);
+}
+
+Finding delegates(const StoredModel& model, const std::vector<std::string>& names) {
+  std::vector<std::string> faults;
+  for (const std::string& name : names) {
+    add_hazards(faults, delegate_named(model, name));
+    add_faults(faults, name, "leaves", delegate_named(model, name).fallbacks);
+  }
+  if (faults.empty())
+    return {"delegates", true, fmt::format("all on {}", fmt::join(names, " and "))};
+  return {"delegates", false, fmt::to_string(fmt::join(faults, "; "))};
+}
+
+Finding partitions(const StoredModel& model, const Budgets& budgets) {
+  std::vector<std::string> counts;
+  std::vector<std::string> faults;
+  for (const auto& [name, most] : budgets.max_partitions) {
+    const StoredModel::Delegate& delegate = delegate_named(model, name);
+    const int64_t count = std::ssize(delegate.partitions);
+    counts.push_back(fmt::format("{} of at most {} on {}", count, most, name));
+    add_hazards(faults, delegate);
+    if (count > most) faults.push_back(fmt::format("{} has {}, over {}", name, count, most));
+    if (count == 0) faults.push_back(fmt::format("{} takes nothing", name));
+  }
+  return {"max_partitions", faults.empty(),
+          fmt::to_string(fmt::join(faults.empty() ? counts : faults, "; "))};
 }
 
 Finding up_to_date(const Entry& entry, const fs::path& fresh) {
@@ -155,6 +187,7 @@ void check_file(const Entry& entry, const fs::path& file, std::vector<Finding>& 
   if (budgets.inputs) findings.push_back(ports("inputs", model.inputs, *budgets.inputs));
   if (budgets.outputs) findings.push_back(ports("outputs", model.outputs, *budgets.outputs));
   if (!budgets.delegates.empty()) findings.push_back(delegates(model, budgets.delegates));
+  if (!budgets.max_partitions.empty()) findings.push_back(partitions(model, budgets));
   if (budgets.up_to_date) findings.push_back(up_to_date(entry, file));
 }
 

@@ -57,10 +57,18 @@ void read_answers(const TypedJson& outputs, verify::Budgets& budgets) {
   }
 }
 
+std::vector<std::pair<std::string, int64_t>> counts_of(const TypedJson& object) {
+  std::vector<std::pair<std::string, int64_t>> counts;
+  for (const auto& [name, value] : object.members()) {
+    counts.emplace_back(name, static_cast<int64_t>(value.number(1, 1e9)));
+  }
+  return counts;
+}
+
 void read_budgets(const TypedJson& object, Entry& entry) {
   object.allow_only({"max_error", "min_cosine", "answers", "max_file_mb", "max_working_mb",
                      "max_multiply_adds", "operators", "inputs", "outputs", "delegates",
-                     "integer_graph", "up_to_date"});
+                     "max_partitions", "integer_graph", "up_to_date"});
   Budgets& budgets = entry.budgets;
   for (const auto& [key, value] : object.members()) {
     if (key == "max_error") entry.verification.budgets.common.max_error = value.number(0, 1e9);
@@ -73,6 +81,7 @@ void read_budgets(const TypedJson& object, Entry& entry) {
     if (key == "inputs") budgets.inputs = ports_of(value);
     if (key == "outputs") budgets.outputs = ports_of(value);
     if (key == "delegates") budgets.delegates = value.texts();
+    if (key == "max_partitions") budgets.max_partitions = counts_of(value);
     if (key == "integer_graph") budgets.integer_graph = value.flag();
     if (key == "up_to_date") budgets.up_to_date = value.flag();
   }
@@ -85,19 +94,23 @@ void read_budgets(const TypedJson& object, Entry& entry) {
   const Backend& backend = backend_for(entry.output);
   refuse_if(budgets.up_to_date && entry.output.empty(), "up_to_date",
             "needs the model's \"output\"");
-  refuse_if(backend.delegates.empty(), "delegates",
-            "needs an \"output\" in a format that has any, such as .tflite");
+  for (const std::string_view key : {"delegates", "max_partitions"}) {
+    refuse_if(backend.delegates.empty(), key,
+              "needs an \"output\" in a format that has any, such as .tflite");
+  }
   for (const std::string_view key : {"max_working_mb", "max_multiply_adds"}) {
     refuse_if(&backend != &pith_backend, key, "is only known of a .pith file");
   }
   for (const std::string_view key : {"max_error", "min_cosine", "answers"}) {
     refuse_if(!entry.verifies, key, "cannot go with \"verify\": false");
   }
-  for (const std::string& name : budgets.delegates) {
-    object.at("delegates").blame([&] {
+  const auto check_delegate = [&](std::string_view key, const std::string& name) {
+    object.at(key).blame([&] {
       return choose("delegate", name, {backend.delegates.begin(), backend.delegates.end()});
     });
-  }
+  };
+  for (const std::string& name : budgets.delegates) check_delegate("delegates", name);
+  for (const auto& [name, most] : budgets.max_partitions) check_delegate("max_partitions", name);
 }
 
 Entry read_entry(const TypedJson& object, const fs::path& folder, size_t threads) {

@@ -22,6 +22,8 @@ struct Budgets {
   std::optional<Ports> inputs;
   std::optional<Ports> outputs;
   std::vector<std::string> delegates;
+  /// The most partitions for each delegate that is named.
+  std::vector<std::pair<std::string, int64_t>> max_partitions;
   bool integer_graph = false;
   bool up_to_date = false;
 };

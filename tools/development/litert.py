@@ -100,3 +100,10 @@ def left_by_xnnpack(path: Path) -> Counter[str]:
                 taken.add(node["index"])
                 pending.extend(node["inputs"])
     return Counter(node["op_name"] for node in own if node["index"] not in taken)
+
+
+def xnnpack_partitions(path: Path) -> int:
+    """Counts the real delegate's partitions of the main subgraph."""
+    interpreter = module("interpreter").Interpreter(str(path))
+    interpreter.allocate_tensors()
+    return sum(node["op_name"] == "DELEGATE" for node in interpreter._get_ops_details())

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "optimizer/ir/grid.h"
+#include "tools/inspect/delegate_report.h"
 #include "tools/inspect/sections.h"
 #include "tools/report/costs_text.h"
 
@@ -96,27 +97,10 @@ void print_scaled_ports(std::string_view title, PortList ports) {
 Table with_costs(Table rows, const StoredModel& model) {
   add_float_share(rows, model);
   if (model.costs) rows.push_back(memory_row(*model.costs));
-  const int64_t all = total(counts_of(model.operators));
   for (const StoredModel::Delegate& delegate : model.delegates) {
-    int64_t taken = all;
-    for (const StoredModel::Fallback& each : delegate.fallbacks) taken -= each.count;
-    rows.push_back(
-        {fmt::format("on {}", delegate.name),
-         fmt::format("{} of {} operators{}", taken, all,
-                     delegate.is_predicted ? ", by rules read from its source and not run" : "")});
+    rows.push_back({fmt::format("on {}", delegate.name), share_text(delegate, model)});
   }
   return rows;
-}
-
-void print_fallbacks(const StoredModel& model) {
-  for (const StoredModel::Delegate& delegate : model.delegates) {
-    Table rows;
-    for (const StoredModel::Fallback& each : delegate.fallbacks) {
-      rows.push_back(
-          {std::to_string(each.count), std::string(each.name), each.reason, excerpt(each.first)});
-    }
-    print_section(fmt::format("Not on {}", delegate.name), rows);
-  }
 }
 
 Json memory_of(const StoredModel::Costs& costs) {
@@ -168,6 +152,7 @@ void print_text(const StoredModel& model) {
   print_constraints(model.constraints);
   print_states(model.states);
   print_operators(model);
+  print_hazards(model);
   print_fallbacks(model);
   Table metadata;
   for (const auto& [key, value] : model.metadata) metadata.push_back({key, excerpt(value)});
@@ -185,6 +170,7 @@ void print_text(const ConversionReport& report) {
           {"size", fmt::format("{} -> {}", bytes_text(source.bytes), bytes_text(model.bytes))},
       },
       model));
+  print_hazards(model);
   print_scaled_ports("Inputs of bytes", model.inputs);
   print_scaled_ports("Outputs of bytes", model.outputs);
   print_states(model.states);
@@ -213,15 +199,7 @@ void to_json(Json& json, const StoredModel& model) {
       {"converter_version", model.converter_version},
       {"converter_options", model.converter_options},
   };
-  for (const StoredModel::Delegate& delegate : model.delegates) {
-    json["fallbacks"][delegate.name] =
-        list_of(delegate.fallbacks, [](const StoredModel::Fallback& each) {
-          return Json{{"operator", each.name},
-                      {"count", each.count},
-                      {"reason", each.reason},
-                      {"first", each.first}};
-        });
-  }
+  add_delegates(json, model);
 }
 
 void to_json(Json& json, const ConversionReport& report) {

@@ -23,9 +23,8 @@ bool is_per_channel(const Tensor& tensor) {
 /// Whether a MUL on bytes scales its products up.
 bool magnifies(const Operator& mul, const Subgraph& graph) {
   const Tensor& y = graph.output(mul);
-  return y.scales &&
-         tensor_grid(graph.input(mul, 0)).scale * tensor_grid(graph.input(mul, 1)).scale >=
-             tensor_grid(y).scale;
+  const auto scale = [&](size_t operand) { return tensor_grid(graph.input(mul, operand)).scale; };
+  return y.scales && scale(0) * scale(1) / tensor_grid(y).scale >= 1;
 }
 
 int32_t product_version(const Operator& op, const Subgraph& graph) {
@@ -43,7 +42,7 @@ int32_t product_version(const Operator& op, const Subgraph& graph) {
                     {hybrid_channels, 12}});
   }
   if (op.builtin == Builtin::conv_2d) {
-    const bool grouped = x.signature[3] >= 0 && x.shape[3] != weights.shape[3];
+    const bool grouped = x.signature.at(3) >= 0 && x.shape[3] != weights.shape.at(3);
     return highest({{hybrid, 2}, {integers, 3}, {hybrid_channels, 5}, {grouped, 6}});
   }
   const bool dilated = op.options.integer("dilation_w") > 1 || op.options.integer("dilation_h") > 1;
