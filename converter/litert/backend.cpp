@@ -1,6 +1,7 @@
 #include "converter/litert/backend.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -15,6 +16,9 @@
 #include "converter/litert/model/writer.h"
 #include "converter/litert/rules/doubles.h"
 #include "converter/litert/selection.h"
+#include "converter/litert/states.h"
+#include "converter/litert/weights/rounded_inputs.h"
+#include "converter/litert/weights/storage.h"
 #include "converter/ports/integer_ports.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/formula.h"
@@ -27,19 +31,17 @@ constexpr char interpreter_script[] = {
 #include "converter/litert/interpreter.py.inc"
 };
 
-void check_precision(Precision precision) {
-  if (!precision.is_integer() || precision == precisions::int8) return;
-  throw Error(ErrorKind::unsupported,
-              "a .tflite file takes the precisions f32, f16 and int8, not {}",
-              to_string(precision));
-}
-
 void check(const ConvertOptions& options) {
-  if (options.cache) throw Error(ErrorKind::usage, "--cache is only for a .pith file");
-  if (options.whole_cache) throw Error(ErrorKind::usage, "--whole-cache is only for a .pith file");
-  if (!options.states.empty()) throw Error(ErrorKind::usage, "--state is only for a .pith file");
-  if (options.steps.tokens_only || options.steps.piece) {
-    throw Error(ErrorKind::usage, "--tokens-only and --piece are only for a .pith file");
+  if (options.cache) {
+    throw Error(ErrorKind::usage,
+                "--cache is only for a .pith file, since LiteRT's attention reads only floats");
+  }
+  if (options.whole_cache && options.states.empty()) {
+    throw Error(ErrorKind::usage, "--whole-cache needs --state");
+  }
+  if (options.steps.piece > 0) {
+    throw Error(ErrorKind::usage,
+                "--piece is only for a .pith file. Have the app feed a long prompt in pieces");
   }
   if (!options.import.ranges.empty() || !options.import.axis_ranges.empty()) {
     throw Error(ErrorKind::usage, "a .tflite file cannot hold a size to a range");
@@ -53,13 +55,28 @@ void check(const ConvertOptions& options) {
                 "a .tflite file has no half-float activations, and LiteRT reports no overflow in "
                 "them. Convert with --weights f16, and let the app allow its delegate half floats");
   }
-  check_precision(options.weights.precision);
-  for (const auto& [name, precision] : options.weights.named) check_precision(precision);
+}
+
+void warn_of_bytes(const WeightOptions& options, std::vector<std::string>& warnings) {
+  std::set<std::string> names;
+  const auto note = [&](Precision precision) {
+    const bool is_swollen = precision.bits < 8 && precision.coding != Precision::Coding::affine;
+    if (is_swollen) names.insert(to_string(precision));
+  };
+  note(options.precision);
+  for (const auto& [name, precision] : options.named) note(precision);
+  if (names.empty()) return;
+  warnings.push_back(fmt::format(
+      "a .tflite file takes 8 bits for each weight of {}; int4 is smaller, and int8 more accurate",
+      fmt::join(names, " or ")));
 }
 
 void refuse_defaults(const Module& module, std::vector<Problem>& problems) {
   for (const Module::Input& input : module.inputs) {
-    if (!input.default_value) continue;
+    const auto is_own = [&](const Module::State& state) {
+      return &module.inputs[state.input] == &input;
+    };
+    if (!input.default_value || std::ranges::any_of(module.states, is_own)) continue;
     problems.push_back(
         {ErrorKind::unsupported, fmt::format("the input '{}'", input.name),
          "LiteRT's inputs have no defaults; make constants of them with --freeze-defaults"});
@@ -89,6 +106,8 @@ void take_channels_last(Module& module, const std::string& name) {
 
 void prepare(Conversion& conversion) {
   refuse_defaults(conversion.module, conversion.source.problems);
+  check_states(conversion.module, conversion.options);
+  warn_of_bytes(conversion.options.weights, conversion.source.warnings);
   for (const std::string& name : conversion.options.channels_last) {
     take_channels_last(conversion.module, name);
   }
@@ -101,6 +120,8 @@ void prepare(Conversion& conversion) {
 }
 
 void lower(Conversion& conversion) {
+  keep_states_unless_empty(conversion.module);
+  choose_rounded_inputs(conversion.module, conversion.options);
   add_hits(conversion.rule_hits, legalize(conversion.module, conversion.options.optimize));
 }
 
@@ -127,6 +148,7 @@ void write_model(Conversion& conversion, Output& output) {
   }
   if (conversion.options.ports) give_scales_to_ports(model);
   fit_to_gpu(model);
+  keep_in_variables(model, conversion.module, conversion.options.optimize);
   store_labels(conversion.source.labels, model);
   model.metadata.emplace_back(version_key, PITH_VERSION);
   model.metadata.emplace_back(options_key, canonical_text(conversion.options));

@@ -2,13 +2,9 @@
 
 #include <algorithm>
 
-#include "converter/litert/integers/constants.h"
-#include "converter/weights/half_floats.h"
-
 namespace pith::litert {
 namespace {
 
-using enum ElementType;
 using B = Builtin;
 
 bool is_among(Builtin builtin, std::initializer_list<Builtin> list) {
@@ -36,33 +32,6 @@ void absorb(Operator& op, Operator& reader) {
   reader.has_effect = false;
 }
 
-/// Returns a constant as float16, if that is exact and it is large enough to be worth a DEQUANTIZE.
-std::optional<Tensor> as_halves(const Tensor& tensor) {
-  constexpr int64_t fewest = 256;
-  const auto are_halves = [](std::span<const std::byte> piece) {
-    const std::span values(reinterpret_cast<const float*>(piece.data()),
-                           piece.size() / sizeof(float));
-    return std::ranges::all_of(values, is_f16);
-  };
-  if (!tensor.data || tensor.element != f32 || tensor.data->count() < fewest) return std::nullopt;
-  // A view of the source may be unaligned, which the pieces of a recipe never are.
-  const Constant floats = Constant::derived(
-      f32, tensor.data->shape(), [source = *tensor.data](int64_t first, int64_t count, void* out) {
-        source.read(first, count, out);
-      });
-  if (!is_f16(static_cast<float>(floats.real(0))) || !floats.all_pieces(are_halves))
-    return std::nullopt;
-  Tensor halves = tensor;
-  halves.element = f16;
-  halves.data =
-      Constant::derived(f16, floats.shape(), [floats](int64_t first, int64_t count, void* out) {
-        std::vector<float> values(count);
-        floats.read(first, count, values.data());
-        std::ranges::transform(values, static_cast<uint16_t*>(out), f16_bits);
-      });
-  return halves;
-}
-
 }  // namespace
 
 void fuse_activations(Subgraph& graph) {
@@ -75,34 +44,6 @@ void fuse_activations(Subgraph& graph) {
     op.options.set({"activation", clamp->activation});
     absorb(op, *reader);
   }
-  graph.prune();
-}
-
-void narrow_constants(Subgraph& graph, bool hybrid) {
-  std::vector<Operator> operators;
-  for (Operator& op : graph.operators) {
-    const bool is_grouped =
-        op.builtin == B::conv_2d && graph.input(op, 0).shape[3] != graph.input(op, 1).shape[3];
-    if (hybrid && is_among(op.builtin, {B::conv_2d, B::fully_connected}) && !is_grouped) {
-      if (std::optional<Tensor> weights = symmetric_weights(op, graph)) {
-        op.inputs[1] = graph.add(*std::move(weights));
-        op.options.set({"asymmetric_inputs", true});
-      }
-    }
-    const size_t index = op.builtin == B::gather ? 0 : 1;
-    if (is_product(op) || is_among(op.builtin, {B::gather, B::transpose_conv, B::batch_matmul})) {
-      std::optional<Tensor> narrow = stored_bytes(graph.input(op, index));
-      if (!narrow) narrow = as_halves(graph.input(op, index));
-      if (narrow) {
-        graph.tensors[op.inputs[index]].data.reset();
-        operators.push_back(
-            {B::dequantize, {graph.add(*std::move(narrow))}, {}, {op.inputs[index]}});
-      }
-    }
-  }
-  // They go first, since other operators may read the same constants.
-  std::ranges::move(graph.operators, std::back_inserter(operators));
-  graph.operators = std::move(operators);
   graph.prune();
 }
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import faulthandler
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -98,17 +99,65 @@ class Runner:
         array = np.asarray(self.interpreter.get_tensor(port["index"]))
         return from_plain(array, self.type_of(port))
 
+    # While a signature's runner lives, the interpreter refuses to run. So none is kept.
+
+    def state_ports(self) -> dict[str, dict[str, Any]]:
+        """Returns the states by name, in their order."""
+        if "set_state" not in self.interpreter.get_signature_list():
+            return {}
+        ports = self.interpreter.get_signature_runner("set_state").get_input_details()
+        return dict(sorted(ports.items(), key=lambda item: item[1]["index"]))
+
+    def reset_state(self) -> None:
+        self.interpreter.get_signature_runner("reset_state")()
+
+    def get_state(self) -> dict[str, Any]:
+        getter = self.interpreter.get_signature_runner("get_state")
+        with contextlib.suppress(ValueError):
+            return dict(getter())
+        # It has run, but refuses to fetch a state that has no elements.
+        return {
+            name: np.zeros(port["shape"], port["dtype"])
+            if 0 in port["shape"]
+            else self.interpreter.get_tensor(port["index"], getter._subgraph_index)
+            for name, port in getter.get_output_details().items()
+        }
+
+    def set_state(self, states: Mapping[str, Any]) -> None:
+        """The states that are not given stay as they are."""
+        others = self.get_state() if len(states) < len(self.state_ports()) else {}
+        self.interpreter.get_signature_runner("set_state")(**{**others, **states})
+
+
+def take_turn(runner: Runner, folder: Path) -> list[tuple[str, Any]]:
+    if (folder / "reset").exists():
+        runner.reset_state()
+    states = {
+        name: from_plain(np.load(file), port["dtype"])
+        for k, (name, port) in enumerate(runner.state_ports().items())
+        if (file := folder / f"state_{k}.npy").exists()
+    }
+    if states:
+        runner.set_state(states)
+    arrays = [
+        from_plain(np.load(folder / f"input_{k}.npy"), runner.type_of(port))
+        for k, port in enumerate(runner.inputs)
+    ]
+    return runner.run(arrays)
+
 
 def main(model: str, folder: str, delegate: str, seconds: str) -> None:
     print("the interpreter aborts", flush=True)  # This is the cause, unless a better one follows.
     faulthandler.dump_traceback_later(int(seconds), exit=True)
     runner = Runner(model, delegate == "on")
-    arrays = [
-        from_plain(np.load(Path(folder, f"input_{k}.npy")), runner.type_of(port))
-        for k, port in enumerate(runner.inputs)
-    ]
-    for k, (_, array) in enumerate(runner.run(arrays)):
+    for earlier in sorted(Path(folder).glob("[0-9]*"), key=lambda path: int(path.name)):
+        take_turn(runner, earlier)
+    for k, (_, array) in enumerate(take_turn(runner, Path(folder))):
         np.save(Path(folder, f"output_{k}.npy"), as_plain(array))
+    if ports := runner.state_ports():
+        states = runner.get_state()
+        for k, name in enumerate(ports):
+            np.save(Path(folder, f"next_{k}.npy"), as_plain(states[name]))
 
 
 if __name__ == "__main__":

@@ -31,11 +31,12 @@ struct Table {
         rules.insert(rules.end(), family.begin(), family.end());
       }
     };
-    add(pairing_rules, byte_window_rules, byte_function_rules);
+    add(weight_rules, pairing_rules, byte_window_rules, byte_function_rules);
     for_bytes = rules.size();
     add(classical_rules, detection_rules);
     add(rank_rules, function_rules, layer_rules, window_rules, image_rules);
     expansions = rules.size();
+    add(packed_product_rules);
     add(unpaired_rules, indexing_rules, movement_rules, cast_rules, double_rules, type_rules,
         integer_rules);
   }

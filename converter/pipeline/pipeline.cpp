@@ -141,8 +141,10 @@ void compile(Conversion& conversion, const Backend& backend) {
   const StepOptions& steps = conversion.options.steps;
   const TokenOutputs scores = steps.last_position ? require_token_outputs(module) : TokenOutputs();
   optimize_for(conversion, backend);
+  // Pieces pay only where caches grow in place, as they do in Pith's own runtime.
   const std::optional<Pieces> pieces =
-      plan_pieces(module, steps, scores.outputs, conversion.source.warnings);
+      backend.interpreter ? std::nullopt
+                          : plan_pieces(module, steps, scores.outputs, conversion.source.warnings);
   round_numbers(conversion);
   // It comes this late so that calibration, and the plans that it saves, see every position.
   keep_last_position(module, scores);

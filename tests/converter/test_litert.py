@@ -219,11 +219,6 @@ def test_small_weights(flags: list[str], widened: int, share: float, tolerance: 
     assert small["operators"].get("DEQUANTIZE", 0) == widened
 
 
-def test_four_bits_are_refused() -> None:
-    with pytest.raises(driver.PithError, match="f32, f16 and int8, not int4"):
-        report(network(), "--weights=int4")
-
-
 @pytest.mark.parametrize("zero", [np.int8(-3), np.uint8(120)])
 def test_a_qdq_model_runs_on_integers(zero: np.integer[Any]) -> None:
     def pair(x: str, scale: str) -> str:

@@ -456,7 +456,7 @@ def test_inspect_suggests_the_flags() -> None:
     [
         (None, "m.pith", {"tokens_only": True}, "Add --state auto"),
         (None, "m.pith", {"state": "auto", "piece": 4}, "--piece needs"),
-        (None, "m.tflite", {"tokens_only": True}, "only for a .pith file"),
+        (None, "m.tflite", {"piece": 4}, "only for a .pith file"),
         ("y = Relu(x)", "m.pith", {"last_position": True}, "needs an output"),
         ("y = Relu(x)", "m.pith", {"tokens_only": True, "state": {"y": "x"}}, "needs a KV cache"),
     ],

@@ -106,11 +106,9 @@ def test_a_whole_cache_allows_any_cut(model: onnx.ModelProto) -> None:
     both.step(1)
 
 
-@pytest.mark.parametrize(
-    ("output", "message"), [("g.pith", "needs --state"), ("g.tflite", "only for a .pith file")]
-)
-def test_a_whole_cache_needs_a_session(output: str, message: str) -> None:
-    with pytest.raises(pith.UsageError, match=message):
+@pytest.mark.parametrize("output", ["g.pith", "g.tflite"])
+def test_a_whole_cache_needs_a_session(output: str) -> None:
+    with pytest.raises(pith.UsageError, match="needs --state"):
         pith.convert(concatenating(), output, whole_cache=True)
 
 

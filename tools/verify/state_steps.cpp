@@ -8,6 +8,7 @@
 #include "runtime_stub/api/handles.h"
 #include "tools/verify/dropped_entries.h"
 #include "tools/verify/inputs/input_generator.h"
+#include "tools/verify/runtimes/script_runner.h"
 
 namespace pith::verify {
 namespace {
@@ -40,13 +41,73 @@ bool has_loop(const Model& model) {
 
 class Stepper {
  public:
-  Stepper(Comparison& comparison, FindStep find, TakeStep take)
+  Stepper(Comparison& comparison, const Subject& subject, FindStep find, TakeStep take)
       : comparison_(comparison),
+        subject_(subject),
         module_(*comparison.source.module),
-        file_(dynamic_cast<PithRunner&>(*comparison.subjects.front().runner)),
-        session_(create_session(file_.model())),
         find_(find),
         take_(take) {}
+  virtual ~Stepper() = default;
+
+ protected:
+  /// Runs the file on from the states that it has.
+  virtual NamedValues go_on(const NamedValues& feed) = 0;
+  /// Returns how far that may be from a run that is fed the same states.
+  virtual double tolerance() const { return tolerance_for({.activation_bits = 32}); }
+
+  /// The file must be where `history` ends.
+  std::optional<History> step(History history, std::string_view occasion) {
+    std::optional<Trial> trial = is_over_ ? std::nullopt : find_(count_++, history.states);
+    if (!trial) return std::nullopt;
+    trial->origin = fmt::format("step {}{}", history.feeds.size() + 1, occasion);
+    trial->earlier = history.feeds;
+    const auto run = [&] { return run_file(trial->feed, history); };
+    is_over_ = !take_(*trial, comparison_.judge(*trial, subject_.mode, run));
+    history.feeds.push_back(trial->feed);
+    history.states = states_after(module_, trial->feed, trial->expected);
+    return history;
+  }
+
+  Comparison& comparison_;
+  const Subject& subject_;
+  bool is_over_ = false;
+
+ private:
+  /// Rounded weights put the reference too far off to show a slight fault, so the file must also
+  /// give what it gives when it is fed its own states by hand.
+  NamedValues run_file(NamedValues feed, History& history) {
+    NamedValues by_hand = history.own_states;
+    by_hand.insert(feed.begin(), feed.end());
+    for (const Module::State& state : module_.states) {
+      if (!history.feeds.empty() || (starts_itself(module_, state) && !history.has_given_states))
+        feed.erase(module_.inputs[state.input].name);
+    }
+    Runner& file = *subject_.runner;
+    const NamedValues own = go_on(feed);
+    const NamedValues fed = file.run(by_hand);
+    const NamedValues answer = with_dropped_entries(file, own, fed);
+    for (const auto& [name, expected] : with_dropped_entries(file, fed, own)) {
+      const bool is_random = comparison_.standard.facts().at(name).depends_on_random;
+      if (is_random || compare(answer.at(name), expected).distance() <= tolerance()) continue;
+      throw RunFailure(
+          fmt::format("'{}' is not what the file gives when it is fed its states", name));
+    }
+    history.own_states = states_after(module_, by_hand, own);
+    return own;
+  }
+
+  const Module& module_;
+  FindStep find_;
+  TakeStep take_;
+  size_t count_ = 0;
+};
+
+class SessionStepper final : public Stepper {
+ public:
+  SessionStepper(Comparison& comparison, const Subject& subject, FindStep find, TakeStep take)
+      : Stepper(comparison, subject, find, take),
+        file_(dynamic_cast<PithRunner&>(*subject.runner)),
+        session_(create_session(file_.model())) {}
 
   bool run() {
     const std::optional<History> first = step({}, "");
@@ -58,7 +119,7 @@ class Stepper {
         value_or_throw(session_.save_state(), "cannot save the state");
 
     step(*second, "");
-    step(*second, ", after a restore", [&] { return session_.restore_state(saved); });
+    step_after([&] { return session_.restore_state(saved); }, *second, ", after a restore");
     if (first_length >= 0 && session_.truncate_state(first_length).ok())
       step(*first, ", after a cut");
     session_.reset_state();
@@ -111,49 +172,23 @@ class Stepper {
     if (slid) step(*slid, occasion);
   }
 
-  /// The session must be where `history` ends, once `prepare` has run.
-  std::optional<History> step(
-      History history, std::string_view occasion,
-      const std::function<Result<>()>& prepare = [] { return PITH_OK; }) {
-    std::optional<Trial> trial = is_over_ ? std::nullopt : find_(count_++, history.states);
-    if (!trial) return std::nullopt;
-    trial->origin = fmt::format("step {}{}", history.feeds.size() + 1, occasion);
-    trial->earlier = history.feeds;
-    const auto run = [&] {
-      if (const Result<> prepared = prepare(); !prepared) throw RunFailure(prepared.message());
-      return run_file(trial->feed, history);
-    };
-    is_over_ = !take_(*trial, comparison_.judge(*trial, comparison_.subjects.front().mode, run));
-    history.feeds.push_back(trial->feed);
-    history.states = states_after(module_, trial->feed, trial->expected);
-    return history;
+  /// Takes a step once `prepare` has run.
+  void step_after(const std::function<Result<>()>& prepare, History history,
+                  std::string_view occasion) {
+    prepare_ = prepare;
+    step(std::move(history), occasion);
+    prepare_ = nullptr;
   }
 
-  /// Rounded weights put the reference too far off to show a slight fault, so the file must also
-  /// give what it gives when it is fed its own states by hand.
-  NamedValues run_file(NamedValues feed, History& history) {
-    NamedValues by_hand = history.own_states;
-    by_hand.insert(feed.begin(), feed.end());
-    for (const Module::State& state : module_.states) {
-      if (!history.feeds.empty() || (starts_itself(module_, state) && !history.has_given_states))
-        feed.erase(module_.inputs[state.input].name);
-    }
-    const NamedValues own = file_.step(session_, feed);
-    const NamedValues fed = file_.run(by_hand);
-    const NamedValues answer = with_dropped_entries(file_, own, fed);
-    for (const auto& [name, expected] : with_dropped_entries(file_, fed, own)) {
-      const bool is_random = comparison_.standard.facts().at(name).depends_on_random;
-      if (is_random || compare(answer.at(name), expected).distance() <= tolerance()) continue;
-      throw RunFailure(
-          fmt::format("'{}' is not what the file gives when it is fed its states", name));
-    }
-    history.own_states = states_after(module_, by_hand, own);
-    return own;
+  NamedValues go_on(const NamedValues& feed) override {
+    if (const Result<> prepared = prepare_ ? prepare_() : Result<>(PITH_OK); !prepared)
+      throw RunFailure(prepared.message());
+    return file_.step(session_, feed);
   }
 
   /// A port of half floats rounds a cache of 8 bits anew, and later entries may then round
   /// otherwise.
-  double tolerance() const {
+  double tolerance() const override {
     const runtime::LoadedModel& model = *file_.model().get();
     const bool rounds_anew = std::ranges::any_of(model.states, [&](const auto& state) {
       return state.narrow_element == ElementType::i8 &&
@@ -162,20 +197,48 @@ class Stepper {
     return tolerance_for({.activation_bits = rounds_anew ? 8 : 32});
   }
 
-  Comparison& comparison_;
-  const Module& module_;
   PithRunner& file_;
   Session session_;
-  FindStep find_;
-  TakeStep take_;
-  size_t count_ = 0;
-  bool is_over_ = false;
+  std::function<Result<>()> prepare_;
+};
+
+/// A foreign runtime's process ends with each answer, so every step repeats the earlier ones.
+class ScriptStepper final : public Stepper {
+ public:
+  using Stepper::Stepper;
+
+  bool run() {
+    const std::optional<History> first = step({}, "");
+    if (!first) return is_over_;
+    const std::optional<History> second = step(*first, "");
+    if (!second) return is_over_;
+    step(*second, "");
+    next_ = {.feed = second->own_states};
+    step(*second, ", after a restore");
+    next_ = {.resets = true};
+    step({}, ", after a reset");
+    return true;
+  }
+
+ private:
+  NamedValues go_on(const NamedValues& feed) override {
+    next_.feed.insert(feed.begin(), feed.end());
+    turns_.push_back(std::exchange(next_, {}));
+    return run_in_turn(*subject_.runner, turns_);
+  }
+
+  std::vector<Turn> turns_;
+  Turn next_;
 };
 
 }  // namespace
 
 bool step_through_states(Comparison& comparison, FindStep find, TakeStep take) {
-  return Stepper(comparison, find, take).run();
+  return std::ranges::all_of(comparison.subjects, [&](const Subject& subject) {
+    return subject.mode.backend->interpreter
+               ? ScriptStepper(comparison, subject, find, take).run()
+               : SessionStepper(comparison, subject, find, take).run();
+  });
 }
 
 }  // namespace pith::verify

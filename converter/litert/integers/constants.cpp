@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "optimizer/ir/quantization.h"
+#include "converter/litert/weights/blocks.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith::litert {
@@ -87,13 +87,21 @@ std::optional<Tensor> signed_weights(const Operator& product, const Subgraph& gr
                                      std::span<const double> least_scales) {
   const Tensor& floats = graph.input(product, 1);
   std::optional<Tensor> weights = symmetric_weights(product, graph);
-  if (!weights) weights = recovered_weights(floats, channel_axis(product));
+  const bool is_stored = weights.has_value();
+  if (!is_stored) weights = recovered_weights(floats, channel_axis(product));
   if (!weights || !is_balanced(*weights)) return std::nullopt;
   Scales wider = *weights->scales;
   for (size_t channel = 0; channel < least_scales.size(); ++channel) {
     wider.scales[channel] = std::max<float>(wider.scales[channel], least_scales[channel]);
   }
-  return wider == weights->scales ? weights : rounded(floats, std::move(wider), i8);
+  if (wider != weights->scales) return rounded(floats, std::move(wider), i8);
+  // XNNPACK reads nibbles only in a dense layer whose rows are whole bytes.
+  if (is_stored && product.builtin == Builtin::fully_connected && is_packed(*floats.data) &&
+      floats.shape[1] % 2 == 0) {
+    weights->element = i4;
+    weights->data = shifted(*weights->data, 0, i4);
+  }
+  return weights;
 }
 
 std::optional<Tensor> unsigned_weights(const Tensor& floats, std::span<const double> least_scales) {
@@ -123,32 +131,17 @@ Tensor integer_bias(Tensor bias, Grid operand, const Scales& weights) {
 }  // namespace
 
 std::optional<Tensor> stored_bytes(const Tensor& floats) {
-  const Quantization* quantization = floats.data ? floats.data->quantization() : nullptr;
-  if (quantization == nullptr || quantization->minimums) return std::nullopt;
-  const Shape& counts = quantization->scales.shape();
-  const int64_t count = quantization->scales.count();
-  const auto axis =
-      static_cast<int32_t>(count == 1 ? 0 : std::ranges::find(counts, count) - counts.begin());
-  if (count > 1 && (axis == std::ssize(counts) || floats.shape[axis] != count)) return std::nullopt;
-
-  const Constant& integers = quantization->integers;
-  const uint8_t shift = offset_of(integers.element());
-  Scales scales{.axis = axis};
-  for (int64_t index = 0; index < count; ++index) {
-    scales.scales.push_back(static_cast<float>(quantization->scales.real(index)));
-    scales.zero_points.push_back(
-        (quantization->zero_points ? quantization->zero_points->integer(index) : 0) - shift);
-    const bool is_usable = scales.scales.back() > 0 && std::isnormal(scales.scales.back());
-    if (!is_usable || (count > 1 && scales.zero_points.back() != 0)) return std::nullopt;
-  }
+  const Quantization* given = floats.data ? floats.data->quantization() : nullptr;
+  const std::optional<size_t> axis = given != nullptr ? scaled_axis(*given) : std::nullopt;
+  if (!axis) return std::nullopt;
+  const Quantization quantization = centred(*given);
+  if (quantization.zero_points && quantization.scales.count() > 1) return std::nullopt;
   Tensor bytes = floats;
   bytes.element = i8;
-  bytes.scales = std::move(scales);
-  bytes.data =
-      Constant::derived(i8, integers.shape(), [=](int64_t first, int64_t total, void* out) {
-        integers.read(first, total, out);
-        for (uint8_t& byte : std::span(static_cast<uint8_t*>(out), total)) byte ^= shift;
-      });
+  bytes.scales = scales_along(*axis, quantization);
+  bytes.data = shifted(quantization.integers, 0, i8);
+  const auto is_usable = [](float scale) { return scale > 0 && std::isnormal(scale); };
+  if (!std::ranges::all_of(bytes.scales->scales, is_usable)) return std::nullopt;
   return bytes;
 }
 

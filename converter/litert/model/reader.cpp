@@ -87,6 +87,12 @@ const auto& entry(const List& list, size_t index) {
   return list[index];
 }
 
+bool serves_variables(const Operator& op) {
+  using enum Builtin;
+  return op.builtin == call_once || op.builtin == var_handle || op.builtin == assign_variable ||
+         op.builtin == if_;
+}
+
 class Reader {
  public:
   explicit Reader(std::shared_ptr<const MappedFile> file)
@@ -110,13 +116,21 @@ class Reader {
     std::vector<Subgraph> graphs;
     for (const Table& table : root_.tables(slot::model::subgraphs)) {
       Subgraph& graph = graphs.emplace_back();
-      for (const Table& each : table.tables(slot::subgraph::tensors)) graph.add(tensor(each));
+      const std::vector<Table> tensors = table.tables(slot::subgraph::tensors);
+      for (const Table& each : tensors) graph.add(tensor(each));
+      for (size_t id = 0; id < tensors.size(); ++id)
+        take_blocks(tensors[id], graph.tensors[id], graph);
       graph.inputs = ids(table, slot::subgraph::inputs, graph);
       graph.outputs = ids(table, slot::subgraph::outputs, graph);
       for (const Table& each : table.tables(slot::subgraph::operators)) {
         graph.operators.push_back(
             op(each, entry(codes, each.number<uint32_t>(slot::op::code)), graph));
       }
+    }
+    for (const Table& table : root_.tables(slot::model::signatures)) {
+      const auto index = table.number<uint32_t>(slot::signature::subgraph);
+      if (index >= graphs.size()) throw Damaged();
+      if (index > 0) graphs[index].signature_key = table.text(slot::signature::key);
     }
     if (graphs.empty()) throw Damaged();
     return graphs;
@@ -137,8 +151,9 @@ class Reader {
   }
 
   Tensor tensor(const Table& table) const {
-    const std::optional<ElementType> element =
-        element_coded(table.number<int8_t>(slot::tensor::type));
+    const auto code = table.number<int8_t>(slot::tensor::type);
+    if (code == resource_code) return {table.text(slot::tensor::name), ElementType::none};
+    const std::optional<ElementType> element = element_coded(code);
     const std::vector shape = table.list<int32_t>(slot::tensor::shape);
     Tensor tensor{
         table.text(slot::tensor::name), element.value_or(ElementType::none), shape,
@@ -167,12 +182,35 @@ class Reader {
     return tensor;
   }
 
-  static Operator op(const Table& table, const Table& code, const Subgraph& graph) {
+  /// Moves the scales of a tensor's blocks, if it has any, out of the tensor that holds them.
+  static void take_blocks(const Table& table, Tensor& tensor, Subgraph& graph) {
+    if (!tensor.scales) return;
+    const Table quantization = table.table(slot::tensor::scales);
+    if (quantization.number<uint8_t>(slot::scales::details_tag) != blocks_tag) return;
+    const Table details = quantization.table(slot::scales::details);
+    const auto id = details.number<TensorId>(slot::blocks::scales);
+    const auto size = details.number<int32_t>(slot::blocks::size);
+    const Tensor& scales = entry(graph.tensors, id);
+    if (!tensor.data || tensor.element != ElementType::i4 || tensor.shape.size() != 2 ||
+        size <= 0 || tensor.shape[1] % size != 0 || !scales.data ||
+        scales.element != ElementType::f16 ||
+        scales.shape != std::vector{tensor.shape[0], tensor.shape[1] / size}) {
+      throw Damaged();
+    }
+    tensor.scales.reset();
+    tensor.blocks = {size, *std::exchange(graph.tensors[id].data, std::nullopt)};
+  }
+
+  static Operator op(const Table& table, const Table& code, Subgraph& graph) {
     const std::optional<Builtin> builtin = builtin_coded(code.number<int32_t>(slot::code::code));
     if (!builtin) throw Damaged();
     Operator op{
         *builtin, ids(table, slot::op::inputs, graph), {}, ids(table, slot::op::outputs, graph)};
-    if (op.inputs.empty() || op.outputs.empty()) throw Damaged();
+    for (std::vector<TensorId>* ports : {&op.inputs, &op.outputs}) {
+      if (!ports->empty()) continue;
+      if (!serves_variables(op)) throw Damaged();
+      ports->push_back(graph.add(Tensor{"", ElementType::none}));
+    }
     const std::vector<OptionInfo>& options = info(op.builtin).options;
     for (size_t index = 0; index < options.size() && table.has(slot::op::options); ++index) {
       const Table values = table.table(slot::op::options);

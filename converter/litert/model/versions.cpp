@@ -31,15 +31,18 @@ int32_t product_version(const Operator& op, const Subgraph& graph) {
   const Tensor& x = graph.input(op, 0);
   const Tensor& weights = graph.input(op, 1);
   const bool integers = x.element == i8;
-  const bool hybrid = x.element == f32 && weights.element == i8;
+  const bool hybrid = x.element == f32 && (weights.element == i8 || weights.element == i4);
   const bool hybrid_channels = hybrid && is_per_channel(weights);
   if (op.builtin == Builtin::fully_connected) {
+    // Blocks have no version of their own. Runtimes that misread them know none beyond 13.
     return highest({{hybrid, 3},
                     {integers, 4},
                     {op.options.flag("keep_axes"), 5},
                     {op.inputs.size() == 2, 6},
                     {op.options.flag("asymmetric_inputs"), 9},
-                    {hybrid_channels, 12}});
+                    {weights.element == i4, 10},
+                    {hybrid_channels, 12},
+                    {weights.blocks.has_value(), 14}});
   }
   if (op.builtin == Builtin::conv_2d) {
     const bool grouped = x.signature.at(3) >= 0 && x.shape[3] != weights.shape.at(3);
@@ -52,6 +55,7 @@ int32_t product_version(const Operator& op, const Subgraph& graph) {
 }  // namespace
 
 int32_t version_of(const Operator& op, const Subgraph& graph) {
+  if (op.inputs.empty() || op.outputs.empty()) return 1;
   const Tensor& x = graph.data(op);
   const ElementType type = x.element;
   const auto either = [&](ElementType element) {
@@ -81,7 +85,13 @@ int32_t version_of(const Operator& op, const Subgraph& graph) {
                       {either(i4), 6},
                       {either(bf16), 7},
                       {either(i2) || either(u4) || graph.output(op).element == i4, 8}});
-    case dequantize: return highest({{type == i8, 2}, {type == f16, 3}, {is_per_channel(x), 5}});
+    case dequantize:
+      return highest({{type == i8, 2},
+                      {type == f16, 3},
+                      {is_per_channel(x), 5},
+                      {type == i4, 6},
+                      {type == i2, 7}});
+    case embedding_lookup: return 4;
     case range: return highest({{type == i64, 2}});
     case transpose:
       return highest({{type == i8, 2}, {type == boolean, 3}, {rank > 4, 4}, {rank > 5, 6}});

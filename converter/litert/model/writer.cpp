@@ -122,17 +122,38 @@ class Writer {
 
   Ref scales(const Scales& scales) {
     return table({{slot::scales::scales, list(scales.scales)},
-                  {slot::scales::zero_points, list(scales.zero_points)},
+                  {slot::scales::zero_points, zero_points(scales.zero_points)},
                   {slot::scales::axis, scales.axis}});
   }
 
-  Ref tensor(const Tensor& tensor) {
+  /// Tensors share equal lists, since most are all zeros and each entry takes eight bytes.
+  Ref zero_points(const std::vector<int64_t>& entries) {
+    const auto [entry, added] = zero_points_.try_emplace(entries);
+    if (added) entry->second = list(entries);
+    return entry->second;
+  }
+
+  /// The scales of blocks become a further tensor of `graph`.
+  Ref blocks(const Blocks& blocks, const std::string& name, Subgraph& graph) {
+    const Ref details = table({{slot::blocks::scales, graph.add(blocks.scales, name + ".scales")},
+                               {slot::blocks::zero_points, int32_t{-1}},
+                               {slot::blocks::size, blocks.size}});
+    return table({{slot::scales::details, details}, {slot::scales::details_tag, blocks_tag}});
+  }
+
+  Ref tensor(TensorId id, Subgraph& graph) {
+    const Tensor tensor = graph.tensors[id];
+    const Ref quantization = tensor.blocks   ? blocks(*tensor.blocks, tensor.name, graph)
+                             : tensor.scales ? scales(*tensor.scales)
+                                             : Ref();
+    const int8_t type =
+        tensor.element == ElementType::none ? resource_code : type_code(tensor.element).value();
     return table({{slot::tensor::shape, list(tensor.shape)},
                   {slot::tensor::buffer, tensor.data ? buffer_of(packed(*tensor.data)) : 0U},
                   {slot::tensor::name, text(tensor.name)},
-                  {slot::tensor::scales, tensor.scales ? scales(*tensor.scales) : Ref()},
+                  {slot::tensor::scales, quantization},
                   {slot::tensor::signature, tensor.is_dynamic() ? list(tensor.signature) : Ref()},
-                  {slot::tensor::type, type_code(tensor.element).value()},
+                  {slot::tensor::type, type},
                   {slot::tensor::has_rank, static_cast<uint8_t>(tensor.ranked)}});
   }
 
@@ -172,10 +193,11 @@ class Writer {
                   {slot::op::options_tag, row.options_tag}});
   }
 
-  Ref subgraph(const Subgraph& graph, std::string_view name) {
+  Ref subgraph(Subgraph graph, std::string_view name) {
     std::vector<Ref> tensors;
     std::vector<Ref> operators;
-    for (const Tensor& each : graph.tensors) tensors.push_back(tensor(each));
+    for (TensorId id = 0; id < std::ssize(graph.tensors); ++id)
+      tensors.push_back(tensor(id, graph));
     for (const Operator& each : graph.operators) operators.push_back(op(each, graph));
     return table({{slot::subgraph::tensors, list(tensors)},
                   {slot::subgraph::inputs, list(graph.inputs)},
@@ -188,17 +210,27 @@ class Writer {
     return table({{slot::named_index::name, text(name)}, {slot::named_index::index, index}});
   }
 
-  Ref signature(const Subgraph& main) {
+  Ref signature(uint32_t index, std::string_view key) {
+    const Subgraph& graph = model_.subgraphs[index];
     const auto ports = [&](const std::vector<TensorId>& ids) {
       std::vector<Ref> entries;
       entries.reserve(ids.size());
-      for (const TensorId id : ids) entries.push_back(named_index(main.tensors[id].name, id));
+      for (const TensorId id : ids) entries.push_back(named_index(graph.tensors[id].name, id));
       return list(entries);
     };
-    return table({{slot::signature::inputs, ports(main.inputs)},
-                  {slot::signature::outputs, ports(main.outputs)},
-                  {slot::signature::key, text("serving_default")},
-                  {slot::signature::subgraph, 0U}});
+    return table({{slot::signature::inputs, ports(graph.inputs)},
+                  {slot::signature::outputs, ports(graph.outputs)},
+                  {slot::signature::key, text(key)},
+                  {slot::signature::subgraph, index}});
+  }
+
+  Ref signatures() {
+    std::vector<Ref> entries = {signature(0, "serving_default")};
+    for (uint32_t index = 1; index < model_.subgraphs.size(); ++index) {
+      const std::string& key = model_.subgraphs[index].signature_key;
+      if (!key.empty()) entries.push_back(signature(index, key));
+    }
+    return list(entries);
   }
 
   Ref metadata() {
@@ -224,7 +256,7 @@ class Writer {
                   {slot::model::description, text("Converted by Pith")},
                   {slot::model::metadata, metadata()},
                   {slot::model::buffers, buffers()},
-                  {slot::model::signatures, list(std::vector{signature(model_.subgraphs[0])})}});
+                  {slot::model::signatures, signatures()}});
   }
 
   const TfliteModel& model_;
@@ -232,6 +264,7 @@ class Writer {
   std::vector<Ref> codes_;
   /// The index in `codes_` of each code and version.
   std::map<std::pair<int32_t, int32_t>, uint32_t> code_indices_;
+  std::map<std::vector<int64_t>, Ref> zero_points_;
   std::vector<Buffer> buffers_;
   std::unordered_multimap<uint64_t, uint32_t> by_hash_;
   uint64_t buffer_bytes_ = 0;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "converter/litert/rules/families.h"
+#include "converter/litert/weights/blocks.h"
 
 namespace pith::litert {
 namespace {
@@ -71,6 +72,7 @@ Results gather_integers(const Match& match) {
   const Constant* table = match.node.input(0).constant();
   const Quantization* quantization = table != nullptr ? table->quantization() : nullptr;
   if (quantization == nullptr || quantization->minimums || axis_of(match.node) != 0) return {};
+  if (has_nibbles(*quantization)) return {};
   // The rows of a table that is rounded to its readers' grid need no scaling.
   if (target_grid(match.node.output())) return {};
   const int64_t count = quantization->scales.count();
@@ -87,7 +89,10 @@ Results gather_integers(const Match& match) {
 /// Returns a scale or a zero point, shaped to broadcast against the first operand.
 Formula parameter(const Match& match, size_t operand, ElementType element) {
   const Formula values = match[operand].cast(element);
-  if (values.type().count() == 1) return values.reshape({});
+  // Where there is no such axis, a vector of open length can only have one entry.
+  const int64_t given = match.attributes.integer("axis");
+  const bool has_axis = -match.rank() <= given && given < match.rank();
+  if (values.type().count() == 1 || !has_axis) return values.reshape({});
   const int64_t axis = axis_of(match.node);
   const int64_t block = match.attributes.integer("block");
   if (block == 0) return along(values, axis, match.rank());

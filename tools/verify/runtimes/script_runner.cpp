@@ -1,12 +1,18 @@
 // A foreign runtime, by its back end's Python script. Its kernels may abort, so each run is a
 // process of its own that takes and leaves .npy files.
+//
+// States are numbered apart from the other ports: the script sets each state_K.npy that there is,
+// and leaves next_K.npy. Before all that it takes the inputs and states in the subfolders 0, 1, ...
+// in the same way. A file named `reset` has it reset the states first.
+#include "tools/verify/runtimes/script_runner.h"
 
 #include <fmt/format.h>
+
+#include <fstream>
 
 #include "optimizer/ir/queries.h"
 #include "tools/tensors/input_sources.h"
 #include "tools/tensors/npy.h"
-#include "tools/verify/runtimes/runner.h"
 #include "tools/verify/runtimes/scratch.h"
 
 namespace pith::verify {
@@ -33,17 +39,12 @@ class ScriptRunner final : public Runner {
   ScriptRunner(const std::filesystem::path& file, RunMode mode, Names channels_last)
       : model_(describe_file(file)), mode_(mode), channels_last_(std::move(channels_last)) {}
 
-  NamedValues run(const NamedValues& given) override {
-    const NamedValues feed = byte_ports.quantized(given);
+  NamedValues run(const NamedValues& feed) override { return run(std::array{Turn{feed}}); }
+
+  NamedValues run(std::span<const Turn> turns) {
     const ScratchFolder folder;
-    for (size_t i = 0; i < model_.inputs.size(); ++i) {
-      const auto value = feed.find(model_.inputs[i].name);
-      if (value == feed.end())
-        throw RunFailure(fmt::format("'{}' is not given", model_.inputs[i].name));
-      Constant tensor = value->second.tensors.front();
-      if (channels_last_.contains(model_.inputs[i].name)) tensor = with_channels_last(tensor);
-      write_npy(folder / fmt::format("input_{}.npy", i), for_numpy(tensor));
-    }
+    for (size_t i = 0; i + 1 < turns.size(); ++i) write(turns[i], folder / std::to_string(i));
+    write(turns.back(), folder / "");
     const auto& [runtime, package, script] = *mode_.backend->interpreter;
     const ScriptResult result =
         run_python(script, {model_.path, (folder / "").string(), mode_.delegates ? "on" : "off",
@@ -58,8 +59,11 @@ class ScriptRunner final : public Runner {
     if (result.status != 0) throw RunFailure(result.last_line);
 
     NamedValues answer;
-    for (size_t i = 0; i < model_.outputs.size(); ++i) {
-      const auto sources = find_input_sources(folder / fmt::format("output_{}.npy", i));
+    for (size_t i = 0, plain = 0; i < model_.outputs.size(); ++i) {
+      const auto state = state_of(model_.outputs[i], &StoredModel::State::output);
+      const auto sources =
+          find_input_sources(folder / (state ? fmt::format("next_{}.npy", *state)
+                                             : fmt::format("output_{}.npy", plain++)));
       const Constant mapped = sources.front().read(Container::tensor, nullptr).tensors.front();
       const ElementType declared = model_.outputs[i].element;
       const ElementType element = numpy_has(declared) ? mapped.element() : declared;
@@ -71,12 +75,40 @@ class ScriptRunner final : public Runner {
   }
 
  private:
+  std::optional<size_t> state_of(const PortDescription& port,
+                                 std::string StoredModel::State::* side) const {
+    const auto state = std::ranges::find(model_.states, port.name, side);
+    if (state == model_.states.end()) return std::nullopt;
+    return state - model_.states.begin();
+  }
+
+  void write(const Turn& turn, const std::filesystem::path& folder) const {
+    std::filesystem::create_directory(folder);
+    if (turn.resets) std::ofstream(folder / "reset").put('\n');
+    const NamedValues feed = byte_ports.quantized(turn.feed);
+    for (size_t plain = 0; const PortDescription& port : model_.inputs) {
+      const auto state = state_of(port, &StoredModel::State::input);
+      const auto value = feed.find(port.name);
+      if (value == feed.end() && state) continue;
+      if (value == feed.end()) throw RunFailure(fmt::format("'{}' is not given", port.name));
+      Constant tensor = value->second.tensors.front();
+      if (channels_last_.contains(port.name)) tensor = with_channels_last(tensor);
+      write_npy(folder / (state ? fmt::format("state_{}.npy", *state)
+                                : fmt::format("input_{}.npy", plain++)),
+                for_numpy(tensor));
+    }
+  }
+
   StoredModel model_;
   RunMode mode_;
   Names channels_last_;
 };
 
 }  // namespace
+
+NamedValues run_in_turn(Runner& runner, std::span<const Turn> turns) {
+  return dynamic_cast<ScriptRunner&>(runner).run(turns);
+}
 
 std::vector<RunMode> run_modes(const Backend& backend) {
   if (backend.delegates.empty()) return {{&backend}};

@@ -1,0 +1,160 @@
+#include "converter/litert/weights/storage.h"
+
+#include <algorithm>
+#include <set>
+
+#include "converter/litert/integers/constants.h"
+#include "converter/litert/weights/blocks.h"
+#include "converter/litert/weights/widening.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+using B = Builtin;
+
+bool is_convolution(const Operator& op) {
+  return op.builtin == B::conv_2d || op.builtin == B::depthwise_conv_2d ||
+         op.builtin == B::transpose_conv;
+}
+
+bool is_weight(const Operator& op, size_t operand) {
+  if (op.builtin == B::gather) return operand == 0;
+  return operand == 1 &&
+         (is_convolution(op) || op.builtin == B::fully_connected || op.builtin == B::batch_matmul);
+}
+
+Builtin clamp_for(FusedActivation activation) {
+  if (activation == FusedActivation::relu) return B::relu;
+  return activation == FusedActivation::relu6 ? B::relu6 : B::relu_n1_to_1;
+}
+
+class Storer {
+ public:
+  Storer(Subgraph& graph, bool hybrid) : graph_(graph), hybrid_(hybrid) {}
+
+  void run() {
+    for (Operator& op : std::exchange(graph_.operators, {})) {
+      if (!look_up(op) && !multiply_nibbles(op)) add(std::move(op));
+    }
+    // They go first, since other operators may read the same constants.
+    std::ranges::move(graph_.operators, std::back_inserter(widenings_));
+    graph_.operators = std::move(widenings_);
+    graph_.prune();
+  }
+
+ private:
+  const Constant* constant(const Operator& op, size_t operand) const {
+    const Tensor& tensor = graph_.input(op, operand);
+    return tensor.data && tensor.element == f32 ? &*tensor.data : nullptr;
+  }
+
+  /// Adds an operator whose result is a new tensor of this shape, and returns that.
+  TensorId emit(Operator op, TensorId like, ElementType element = f32) {
+    Tensor result = graph_.tensors[like];
+    result.element = element;
+    result.data.reset();
+    op.outputs = {graph_.add(std::move(result))};
+    return graph_.operators.emplace_back(std::move(op)).outputs[0];
+  }
+
+  /// Widens only the rows that a GATHER takes of a table of nibbles.
+  bool look_up(const Operator& op) {
+    if (op.builtin != B::gather || op.options.integer("axis") != 0) return false;
+    const Constant* floats = constant(op, 0);
+    const Tensor& indices = graph_.input(op, 1);
+    if (floats == nullptr || !is_lookup_table(*floats) || indices.shape.size() != 1) return false;
+    TensorId rows = op.inputs[1];
+    const bool are_words = indices.element == i32;
+    const TensorId table = graph_.add(floats->quantization()->integers, graph_.input(op, 0).name);
+    graph_.tensors[table].scales = {{1}, {0}};
+    if (!are_words) rows = emit({B::cast, {rows}}, rows, i32);
+    graph_.operators.push_back({B::embedding_lookup, {rows, table}, {}, op.outputs, op.has_effect});
+    return true;
+  }
+
+  bool multiply_nibbles(Operator op) {
+    const Constant* floats = op.builtin == B::fully_connected ? constant(op, 1) : nullptr;
+    if (floats == nullptr || !is_for_nibble_kernel(*floats)) return false;
+    const Quantization rows = *floats->quantization();
+    op.inputs[1] = graph_.add(rows.integers, graph_.input(op, 1).name);
+    Tensor& weights = graph_.tensors[op.inputs[1]];
+    if (rows.scales.shape()[1] > 1) {
+      weights.blocks = {static_cast<int32_t>(rows.block[1]), in_halves(rows.scales)};
+    } else {
+      weights.scales = scales_along(0, rows);
+    }
+    // Some versions of the plain kernel for blocks ignore an activation.
+    const auto activation = op.options.choice<FusedActivation>("activation");
+    op.options =
+        op.options.with({{"activation", FusedActivation::none}, {"asymmetric_inputs", true}});
+    if (activation != FusedActivation::none) {
+      op = {clamp_for(activation), {emit(op, op.outputs[0])}, {}, op.outputs, op.has_effect};
+    }
+    graph_.operators.push_back(std::move(op));
+    return true;
+  }
+
+  void multiply_bytes(Operator& op) {
+    const bool is_plain_conv =
+        op.builtin == B::conv_2d && graph_.input(op, 0).shape[3] == graph_.input(op, 1).shape[3];
+    if (!is_plain_conv && op.builtin != B::fully_connected) return;
+    if (std::optional<Tensor> weights = symmetric_weights(op, graph_)) {
+      op.inputs[1] = graph_.add(*std::move(weights));
+      op.options.set({"asymmetric_inputs", true});
+    }
+  }
+
+  void store(const Operator& op, size_t operand) {
+    const Constant* floats = constant(op, operand);
+    if (floats == nullptr || (!is_weight(op, operand) && !is_packed(*floats))) return;
+    const TensorId id = op.inputs[operand];
+    if (const Quantization* given = floats->quantization(); given && scaled_axis(*given)) {
+      // XNNPACK takes a convolution only with weights that it has widened itself, from bytes.
+      if (has_nibbles(*given) && (is_convolution(op) || !is_packed(*floats))) {
+        Quantization bytes = centred(*given);
+        bytes.integers = shifted(bytes.integers, 0, i8);
+        if (bytes.zero_points) bytes.zero_points = shifted(*bytes.zero_points, 0, i8);
+        graph_.tensors[id].data = Constant::dequantized(std::move(bytes));
+      }
+    }
+    if (is_packed(*graph_.tensors[id].data)) computed_.insert(id);
+    widen(id, graph_, widenings_);
+  }
+
+  /// XNNPACK takes computed weights in a BATCH_MATMUL, but not in a FULLY_CONNECTED.
+  bool suits_matmul(const Operator& op) const {
+    if (op.builtin != B::fully_connected || !computed_.contains(op.inputs[1])) return false;
+    const size_t rank = graph_.input(op, 0).shape.size();
+    return rank >= 2 && rank <= info(B::batch_matmul).rank &&
+           rank == graph_.output(op).shape.size();
+  }
+
+  void add(Operator op) {
+    if (hybrid_) multiply_bytes(op);
+    for (size_t operand = 0; operand < op.inputs.size(); ++operand) store(op, operand);
+    if (!suits_matmul(op)) return graph_.operators.push_back(std::move(op));
+
+    const TensorId product = emit(
+        {B::batch_matmul, {op.inputs[0], op.inputs[1]}, {{"transpose_b", true}}}, op.outputs[0]);
+    const Constant* bias = constant(op, 2);
+    if (bias && bias->real(0) == 0 && bias->is_uniform() && !op.options.flag("activation")) {
+      graph_.operators.back().outputs = op.outputs;
+      return;
+    }
+    graph_.operators.push_back(
+        {B::add, {product, op.inputs[2]}, op.options, op.outputs, op.has_effect});
+  }
+
+  Subgraph& graph_;
+  bool hybrid_;
+  std::vector<Operator> widenings_;
+  /// The constants that XNNPACK will not know as such.
+  std::set<TensorId> computed_;
+};
+
+}  // namespace
+
+void narrow_constants(Subgraph& graph, bool hybrid) { Storer(graph, hybrid).run(); }
+
+}  // namespace pith::litert

@@ -1,0 +1,156 @@
+#include "converter/litert/weights/widening.h"
+
+#include <algorithm>
+
+#include "converter/litert/weights/blocks.h"
+#include "converter/weights/half_floats.h"
+
+namespace pith::litert {
+namespace {
+
+using enum ElementType;
+using B = Builtin;
+
+/// Whether float16 holds a constant, and it is large enough to be worth a DEQUANTIZE.
+bool is_all_halves(const Constant& constant) {
+  constexpr int64_t fewest = 256;
+  const auto are_halves = [](std::span<const std::byte> piece) {
+    const std::span values(reinterpret_cast<const float*>(piece.data()),
+                           piece.size() / sizeof(float));
+    return std::ranges::all_of(values, is_f16);
+  };
+  if (constant.count() < fewest) return false;
+  // A view of the source may be unaligned, which the pieces of a recipe never are.
+  const Constant floats = Constant::derived(
+      f32, constant.shape(),
+      [&](int64_t first, int64_t count, void* out) { constant.read(first, count, out); });
+  return is_f16(static_cast<float>(floats.real(0))) && floats.all_pieces(are_halves);
+}
+
+/// The shapes in which a quantization's parameters broadcast against its integers.
+struct Broadcast {
+  explicit Broadcast(const Quantization& quantization) : whole(quantization.integers.shape()) {
+    for (size_t axis = 0; axis < whole.size(); ++axis) {
+      const int64_t count = quantization.scales.shape()[axis];
+      const int64_t block = std::min(quantization.block[axis], whole[axis]);
+      whole[axis] = count * block;
+      append(count, true);
+      append(block, false);
+    }
+  }
+
+  /// The integers' own shape, with short blocks filled up.
+  Shape whole;
+  Shape integers;
+  Shape parameters;
+
+ private:
+  void append(int64_t size, bool varies) {
+    if (size == 1) return;
+    if (integers.empty() || (parameters.back() > 1) != varies) {
+      integers.push_back(1);
+      parameters.push_back(1);
+    }
+    integers.back() *= size;
+    if (varies) parameters.back() *= size;
+  }
+};
+
+class Widener {
+ public:
+  Widener(Subgraph& graph, std::vector<Operator>& operators, std::string name)
+      : graph_(graph), operators_(operators), name_(std::move(name)) {}
+
+  std::optional<TensorId> widened(const Constant& floats) {
+    if (const Quantization* given = floats.quantization()) {
+      const Quantization quantization = centred(*given);
+      if (const std::optional<size_t> axis = scaled_axis(quantization)) {
+        return dequantize(quantization, *axis);
+      }
+      if (is_packed(floats)) return from_blocks(quantization);
+    }
+    if (!is_all_halves(floats)) return std::nullopt;
+    return emit(B::dequantize, {graph_.add(in_halves(floats), name_)}, floats.shape());
+  }
+
+ private:
+  TensorId emit(Builtin builtin, std::vector<TensorId> inputs, const Shape& shape) {
+    const std::vector<int32_t> sizes(shape.begin(), shape.end());
+    const TensorId result = graph_.add(Tensor{name_, f32, sizes, sizes});
+    operators_.push_back({builtin, std::move(inputs), {}, {result}});
+    return result;
+  }
+
+  TensorId words(const Shape& numbers) {
+    return graph_.add(Constant::of_integers(i32, {std::ssize(numbers)}, numbers));
+  }
+
+  TensorId dequantize(const Quantization& quantization, size_t axis) {
+    const TensorId integers = graph_.add(quantization.integers, name_);
+    graph_.tensors[integers].scales = scales_along(axis, quantization);
+    return emit(B::dequantize, {integers}, quantization.integers.shape());
+  }
+
+  TensorId from_blocks(Quantization quantization) {
+    const Shape shape = quantization.integers.shape();
+    const Broadcast broadcast(quantization);
+    Constant& integers = quantization.integers;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      integers = padded(integers, axis, broadcast.whole[axis]);
+    }
+    integers = integers.reshaped(broadcast.integers);
+    const auto varying =
+        std::ranges::count_if(broadcast.parameters, [](int64_t n) { return n > 1; });
+    const bool is_folded = !has_nibbles(quantization) && varying == 1 &&
+                           !quantization.zero_points && !quantization.minimums;
+    const TensorId blocks = is_folded ? dequantize(quantization, broadcast.parameters[0] == 1)
+                                      : scaled(quantization, broadcast.parameters);
+    const TensorId whole = emit(B::reshape, {blocks, words(broadcast.whole)}, broadcast.whole);
+    if (broadcast.whole == shape) return whole;
+    return emit(B::slice, {whole, words(Shape(shape.size(), 0)), words(shape)}, shape);
+  }
+
+  /// Computes (integers - zero points) * scales + minimums.
+  TensorId scaled(const Quantization& quantization, const Shape& counts) {
+    const auto& zero_points = quantization.zero_points;
+    const bool has_one_zero = zero_points && zero_points->is_uniform();
+    Quantization steps = *as_steps(quantization.integers).quantization();
+    if (has_one_zero) steps.zero_points = zero_points->piece(0, 1);
+    TensorId values = dequantize(steps, 0);
+    const auto apply = [&](Builtin builtin, const Constant& parameters, std::string_view role) {
+      const std::string name = name_ + std::string(role);
+      std::optional<TensorId> operand =
+          Widener(graph_, operators_, name).widened(parameters.reshaped(counts));
+      if (!operand) operand = graph_.add(parameters.reshaped(counts), name);
+      values = emit(builtin, {values, *operand}, quantization.integers.shape());
+    };
+    if (zero_points && !has_one_zero) apply(B::sub, as_steps(*zero_points), ".zero_points");
+    apply(B::mul, quantization.scales, ".scales");
+    if (quantization.minimums) apply(B::add, *quantization.minimums, ".minimums");
+    return values;
+  }
+
+  Subgraph& graph_;
+  std::vector<Operator>& operators_;
+  std::string name_;
+};
+
+}  // namespace
+
+Constant in_halves(const Constant& floats) {
+  return Constant::derived(f16, floats.shape(), [floats](int64_t first, int64_t count, void* out) {
+    std::vector<float> values(count);
+    floats.read(first, count, values.data());
+    std::ranges::transform(values, static_cast<uint16_t*>(out), f16_bits);
+  });
+}
+
+void widen(TensorId floats, Subgraph& graph, std::vector<Operator>& operators) {
+  const Tensor tensor = graph.tensors[floats];
+  if (!tensor.data || tensor.element != f32) return;
+  if (!Widener(graph, operators, tensor.name).widened(*tensor.data)) return;
+  operators.back().outputs = {floats};
+  graph.tensors[floats].data.reset();
+}
+
+}  // namespace pith::litert
