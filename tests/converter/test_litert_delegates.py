@@ -100,6 +100,21 @@ WHOLE = {
         zero=i64(0),
         one=i64(1),
     ),
+    "a batch of queries and keys": case(
+        "float[2,4,20] x",
+        """r = Reshape(x, heads)  t = Transpose<perm=[2,0,3,1,4]>(r)
+        q = Gather(t, zero)  k = Gather(t, one)  y = Mul(q, k)""",
+        heads=i64([2, 4, 2, 2, 5]),
+        zero=i64(0),
+        one=i64(1),
+    ),
+    "a mask for each window": case("float[3,2,4,4] x", "y = Add(x, w)", w=floats(3, 1, 4, 4)),
+    "a shuffle of channels": case(
+        IMAGE,
+        "r = Reshape(x, split)  t = Transpose<perm=[0,2,1,3,4]>(r)  y = Reshape(t, whole)",
+        split=i64([1, 2, 2, 6, 6]),
+        whole=i64([1, 4, 6, 6]),
+    ),
     "a pad of three axes": case("float[2,3,4] x", "y = Pad(x, p)", p=i64([0, 1, 0, 0, 2, 0])),
     "a pad of a matrix": case("float[3,4] x", "y = Pad(x, p)", p=i64([1, 1, 0, 2])),
     "an average that counts its pads": case(
@@ -126,9 +141,10 @@ KEPT_OFF = {
     "BATCH_MATMUL": case("float[1,2,3,5] x", "y = MatMul(x, w)", w=floats(1, 2, 5, 4)),
     "STRIDED_SLICE": cut("1,3,4,5", -1, -100, 2, -1),
     "CUMSUM": case("float[1,3,8] x", "y = CumSum<reverse=1>(x, a)", a=i64(1)),
-    "MUL": case("float[2,3,4,5] x", "y = Mul(x, w)", w=floats(2, 3, 1, 5)),
+    "MUL": case("float[2,3,4,5] x", "y = Mul(x, w)", w=floats(2, 1, 4, 1)),
     "PRELU": case("float[1,3,4,5] x", "y = PRelu(x, w)", w=floats(4, 1)),
     "PAD": case("float[1,2,2,3] x", "e = Exp(x)  y = Pad(e, p)", p=i64([0] * 7 + [2])),
+    "FLOOR_MOD": case("float[1,3,8] x", "y = Mod<fmod=1>(x, w)", w=f32(0.7)),
     "POW": case("float[1,3,8] x", "e = Exp(x)  y = Pow(e, e)"),
     "TRANSPOSE": case("uint8[2,3,4] x", "y = Transpose(x)"),
     "RESHAPE": case("float[2,3] x, float s", "y = Mul(x, s)"),

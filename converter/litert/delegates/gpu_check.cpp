@@ -246,7 +246,8 @@ bool is_read_as_halves(TensorId id, const Dataflow& flow) {
 }
 
 bool is_constant_on_gpu(TensorId id, const Dataflow& flow) {
-  return flow[id].data || is_read_as_halves(id, flow);
+  // An empty constant has no bytes in the file, and passes for a computed tensor.
+  return (flow[id].data && count_of(flow[id]) > 0) || is_read_as_halves(id, flow);
 }
 
 bool is_comparison(Builtin builtin) {

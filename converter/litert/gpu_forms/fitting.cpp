@@ -11,6 +11,11 @@
 namespace pith::litert {
 namespace {
 
+constexpr Form forms_in_order[] = {
+    dequantize_pixels, pick_channels, slice_instead, tile_instead, cut_first, merge_uncut_axes,
+    connect_fully, unfold_transposes, stack_rows, lift_scalars, order_sum, use_four_axes,
+    merge_broadcast_axes};
+
 bool has_late_sizes(const Subgraph& graph) {
   return std::ranges::any_of(graph.operators,
                              [&](const Operator& op) { return sizes_result_late(op, graph); });
@@ -64,9 +69,8 @@ void start_on_processor(Subgraph& graph) {
 void fit_subgraph(Subgraph& graph, bool is_main) {
   if (is_main) {
     while (apply(cast_first, graph)) continue;
-    for (const Form form :
-         {dequantize_pixels, pick_channels, slice_instead, tile_instead, connect_fully,
-          unfold_transposes, stack_rows, lift_scalars, order_sum, use_four_axes}) {
+    merge_reshapes(graph);
+    for (const Form form : forms_in_order) {
       if (apply(form, graph)) merge_reshapes(graph);
     }
   }

@@ -38,6 +38,15 @@ void separate_border(const Operator& op, Splice& splice);
 /// or else one that it reads rightly.
 void keep_off(const Operator& op, Splice& splice);
 
+// many_axes.cpp
+
+/// SLICE(TRANSPOSE(x)) -> TRANSPOSE(SLICE(x)), as where queries, keys and values are parted
+void cut_first(const Operator& op, Splice& splice);
+/// A SLICE of over four axes -> one in which each whole axis has joined that before it
+void merge_uncut_axes(const Operator& op, Splice& splice);
+/// An elementwise operator -> one in which the neighbours that broadcast alike are one axis
+void merge_broadcast_axes(const Operator& op, Splice& splice);
+
 // ranks.cpp
 
 /// op(a scalar) -> op(RESHAPE(a scalar)), on one axis, since the delegate fails on none

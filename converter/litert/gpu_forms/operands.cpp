@@ -26,6 +26,17 @@ void emit_with_detour(Operator op, const Sizes& detour, Splice& splice) {
   splice.emit_reshape(splice.reshaped(inner, detour), result);
 }
 
+Operator with_whole_operands(Operator op, Splice& splice) {
+  const Sizes shape = splice.shape(op.outputs[0]);
+  for (TensorId& id : op.inputs) {
+    if (count_of(splice[id]) == count_of(splice[op.outputs[0]])) continue;
+    const TensorId whole = splice.like(id, shape);
+    splice.emit({broadcast_to, {id, splice.words({shape.begin(), shape.end()})}, {}, {whole}});
+    id = whole;
+  }
+  return op;
+}
+
 /// The check declines indices of i64.
 void widen_indices(Operator op, Splice& splice) {
   const TensorId narrow = op.inputs[1];
@@ -141,14 +152,12 @@ void keep_off(const Operator& op, Splice& splice) {
   // The check declines a comparison whose reader is a reshape.
   if (is_comparison(op.builtin))
     return emit_with_detour(op, with_rank(result, declined_rank), splice);
-  // On five axes, older kernels abort at a broadcast.
-  const auto is_whole = [&](TensorId id) { return splice.shape(id) == result; };
-  if (is_among(op.builtin, {floor_mod, pow, logical_and}) &&
-      !std::ranges::all_of(op.inputs, is_whole)) {
-    return;
-  }
   if (op.builtin != reshape) {
-    if (!emit_at_rank(op, declined_rank, splice)) splice.operators.clear();
+    // On five axes, older kernels for these abort at a broadcast.
+    const bool must_be_whole = is_among(op.builtin, {floor_mod, pow, logical_and});
+    if (!emit_at_rank(must_be_whole ? with_whole_operands(op, splice) : op, declined_rank, splice)) {
+      splice.operators.clear();
+    }
     return;
   }
   splice.emit_reshape(splice.reshaped(op.inputs[0], with_rank(result, declined_rank)),
