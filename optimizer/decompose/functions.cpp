@@ -66,8 +66,7 @@ Results expand_function(const Match& match) {
 }
 
 Results expand_remainder(const Match& match) {
-  // The least integer has no magnitude.
-  if (!is_real(match.x().element)) return {};
+  if (match.x().element != f32) return {};
   const Formula rest = magnitude(match[0]).apply(Op::mod, {magnitude(match[1])});
   return {where(match[0] < 0, -rest, rest)};
 }

@@ -1,5 +1,7 @@
 """Element types and integer arithmetic in LiteRT, over the whole range of each type."""
 
+import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -185,6 +187,23 @@ def test_scatters_combine_wide_integers(dtype: str) -> None:
     agree(body, " ".join(ways), feed, {**feed, "i": places[:0], "u": updates[:0]})
 
 
+@pytest.mark.parametrize("shape", [(), (2, 1, 2, 1, 2, 1)])
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "float64"])
+def test_no_axes_and_many(dtype: str, shape: tuple[int, ...]) -> None:
+    body = "q = Div(a, b)  r = Mod<fmod=1>(a, b)  m = Max(a, b)"
+    body += " x = Mul(a, b)" if dtype == "float64" else " p = BitwiseOr(a, b)  x = Pow(b, p)"
+    a = np.full(shape, 2**62 + 2**40, dtype)
+    agree(body, "q r m x", {"a": a, "b": np.full(shape[::-1], 1001, dtype)})
+
+
+@pytest.mark.parametrize("name", ["uint64", "float8_e5m2", "int4"])
+def test_branches_carry_types_that_have_no_kernels(name: str) -> None:
+    body = """y = If<then_branch = t () => (u) { u = Transpose(x) },
+        else_branch = e () => (v) { v = Identity(x) }>(c)"""
+    x = every_value(name)
+    agree(body, "y", {"x": x, "c": np.array(True)}, {"x": x, "c": np.array(False)})
+
+
 def test_casts_of_uint64() -> None:
     names = ["bool", "int8", "int64", "float32", "float64", "int4"]
     body = " ".join(f"y{k} = Cast<to={code(name)}>(x)" for k, name in enumerate(names))
@@ -246,9 +265,15 @@ def test_ports_of_small_types(name: str, tmp_path: Path) -> None:
     model = model_of(feed, body, "f t same back")
     source, file = save(model, tmp_path / "m.onnx"), tmp_path / "m.tflite"
     driver.convert(source, file)
-    graph = litert.module("schema_py_generated").Model.GetRootAs(file.read_bytes()).Subgraphs(0)
-    wanted = getattr(litert.module("schema_py_generated").TensorType, name.upper())
+    schema = litert.module("schema_py_generated")
+    graph = schema.Model.GetRootAs(file.read_bytes()).Subgraphs(0)
+    wanted = getattr(schema.TensorType, name.upper())
     assert {graph.Tensors(k).Type() for k in (graph.Inputs(0), graph.Outputs(1))} == {wanted}
+
+    inputs = write_inputs(tmp_path / "inputs", model.graph, feed)
+    installed = {**os.environ, "PITH_PYTHON": sys.executable, "PYTHONPATH": str(litert.install())}
+    verdict = driver.call("verify", source, file, f"--inputs={inputs}", "--reference=unoptimized", env=installed)
+    assert verdict.returncode == 0, verdict.stdout + verdict.stderr
 
 
 @pytest.mark.parametrize("name", INNER_ONLY)
@@ -265,12 +290,22 @@ def test_quantizing_to_small_types(name: str) -> None:
     agree(body, "y", {"x": floats(3, 200) * 8, "s": f32([0.01, 0.75, 4])})
 
 
+@pytest.mark.parametrize("precision", ["f16", "int8"])
+def test_small_weights_leave_tables_and_digits_alone(precision: str) -> None:
+    body = "n = Cast<to=24>(x)  y = Cast<to=1>(n)  q = Div(a, b)"
+    feed = {"x": roundings(), **pairs(integers("int64"), i64([3, -(10**12)]))}
+    model = model_of(feed, body, "y q")
+    for actual in litert_outputs(model, [feed], [f"--weights={precision}"]):
+        assert_same(actual, outputs(model, feed))
+
+
 def test_arithmetic_on_doubles_is_exact() -> None:
     feed = pairs(doubles(40), doubles(25))
-    model = model_of(feed, "s = Add(a, b)  d = Sub(a, b)  p = Mul(a, b)  q = Div(a, b)", "s d p q")
+    body = "s = Add(a, b)  d = Sub(a, b)  p = Mul(a, b)  q = Div(a, b)  r = Mod<fmod=1>(a, b)"
+    model = model_of(feed, body, "s d p q r")
     a, b = feed.values()
     with np.errstate(all="ignore"):
-        expected = {"s": a + b, "d": a - b, "p": a * b, "q": a / b}
+        expected = {"s": a + b, "d": a - b, "p": a * b, "q": a / b, "r": np.fmod(a, b)}
     for actual in litert_outputs(model, [feed]):
         assert_same(actual, expected)
 
@@ -332,6 +367,33 @@ def test_uniform_doubles_fill_their_range_and_their_bits() -> None:
         assert all(0.45 < (steps >> bit & 1).mean() < 0.55 for bit in range(53))
 
 
+def test_sums_of_doubles_along_computed_axes() -> None:
+    feeds = [{"x": np.float64(floats(2, 3, 4)), "k": i64(k)} for k in ([0, -1], [1, 2], [1, 0])]
+    model = model_of(feeds[0], "y = ReduceMean<keepdims=0>(x, k)", "y")
+    model.graph.input[1].type.tensor_type.shape.dim[0].dim_value = 2
+    for actual, feed in zip(litert_outputs(model, feeds), feeds * 2, strict=True):
+        assert_close(actual, {"y": feed["x"].mean(tuple(feed["k"]))}, rtol=1e-14, atol=0)
+
+
+def test_floored_remainders_of_doubles() -> None:
+    agree("y = Mod(a, b)", "y", pairs(doubles(9), doubles(5)), opset=28)
+
+
+def test_angles_keep_their_precision_on_the_way_to_floats() -> None:
+    x = floats(500) * 10.0 ** np.linspace(-3, 15, 500)
+    body = "s = Sin(x)  c = Cos(x)  both = Concat<axis=0>(s, c)  y = Cast<to=1>(both)"
+    for actual in litert_outputs(model_of({"x": x}, body, "y"), [{"x": x}]):
+        assert_close(actual, {"y": f32([np.sin(x), np.cos(x)]).ravel()}, rtol=0, atol=1e-6)
+
+
+def test_sizes_that_are_scaled_beyond_32_bits() -> None:
+    body = """n = Shape(x)  rate = Constant<value_int=44100>()  other = Constant<value_int=16001>()
+        p = Mul(n, other)  size = Div(p, rate)  zero = Constant<value_ints=[0]>()
+        y = Slice(x, zero, size)  square = Mul(n, n)
+        epoch = Constant<value_int=1700000000000>()  time = Add(n, epoch)"""
+    agree(body, "y p square time", {"x": floats(300_000)}, {"x": floats(0)})
+
+
 def test_doubles_that_only_hold_floats_stay_floats() -> None:
     body = """c = Cast<to=11>(a)  d = Cast<to=11>(b)  t = Transpose(c)  m = Max(t, d)
         q = Div(m, d)  y = Cast<to=1>(q)"""
@@ -353,6 +415,9 @@ def test_sizes_are_scaled_in_float64() -> None:
     ("body", "feed", "opset"),
     [
         ("y = BlackmanWindow(n)", {"n": i64(400)}, 21),
+        ("y = LogCumSumExp(x)", {"x": floats(9)}, 29),
+        ('y = ScatterElements<reduction="mean">(x, i, x)', {"x": floats(3), "i": i64([0, 0, 2])}, 29),
+        ('y = Resize<mode="linear">(x, , , n)', {"x": np.int32([[0, 40, 800]]), "n": i64([1, 6])}, 21),
         (
             "y = MelWeightMatrix(b, n, r, lo, hi)",
             {"b": i64(40), "n": i64(400), "r": i64(16000), "lo": f32(0), "hi": f32(7600)},

@@ -32,6 +32,36 @@ Formula sum_of_columns(const Formula& matrix) {
   return matrix.with(*matrix.builder().emit_loop(nullptr, is_needed, {terms}, halve)[0]);
 }
 
+// These two give the sums in order, but in any shape.
+
+Formula sum_along(const Formula& x, const std::vector<int64_t>& axes) {
+  std::vector<int64_t> order = consecutive(0, std::ssize(*x.type().shape));
+  std::ranges::stable_partition(order,
+                                [&](int64_t axis) { return std::ranges::count(axes, axis) == 0; });
+  const int64_t kept = std::ssize(order) - std::ssize(axes);
+  const Formula moved = x.transpose(order);
+  return sum_of_columns(moved.reshape({moved.count(0, kept), moved.count(kept)}));
+}
+
+/// Takes each axis in turn from the end, and sums it or moves it to the front.
+Formula sum_along(const Formula& x, const Formula& axes) {
+  const int64_t rank = std::ssize(*x.type().shape);
+  const Formula named = axes.flattened().cast(i64).apply(Op::mod, {static_cast<double>(rank)});
+  Formula y = x;
+  Formula done = x.integers({1});
+  for (int64_t axis = rank - 1; axis >= 0; --axis) {
+    const Formula is_summed =
+        equals(named, static_cast<double>(axis)).reduce(Op::reduce_max, {0}, true);
+    const Formula kept = where(is_summed, 1, x.size(axis));
+    const Formula rows = done * x.count(0, axis);
+    const Formula sums =
+        sum_of_columns(y.reshape({rows * kept, where(is_summed, x.size(axis), 1)}));
+    y = transposed_matrix(sums.reshape({rows, kept}));
+    done = done * kept;
+  }
+  return y;
+}
+
 /// The coefficients run from the highest power down.
 Formula polynomial(const Formula& x, const std::vector<double>& coefficients) {
   const auto step = [&](const Formula& turn, const Formula::List& sum) -> Formula::List {
@@ -65,6 +95,22 @@ Formula logarithm(const Formula& x) {
                where(equals(x, 0), x.scalar(-INFINITY), NAN));
 }
 
+Formula floored_remainder(const Formula& a, const Formula& b) {
+  const Formula rest = a.apply(Op::rem, {b});
+  const Formula is_across = ((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0));
+  const Formula magnitude = where(is_across, rest + b, rest).apply(Op::abs);
+  return where(b < 0, -magnitude, magnitude);
+}
+
+/// Whether all readers round the value to float32 or less, perhaps after moving it.
+bool is_narrowed(const Value& value) {
+  return std::ranges::all_of(value.uses(), [](const Use& use) {
+    if (only_moves(*use.user)) return is_narrowed(use.user->output());
+    const ElementType to = use.user->op() == Op::cast ? use.user->output().element() : f64;
+    return is_real(to) && to != f64;
+  });
+}
+
 }  // namespace
 
 bool keeps_doubles(const Match& match) {
@@ -75,16 +121,11 @@ Results sum_doubles(const Match& match) {
   if (!keeps_doubles(match)) return {};
   std::optional<std::vector<int64_t>> axes = consecutive(0, match.rank());
   if (match.has(1)) axes = constant_axes(&match.node.input(1), match.rank());
-  if (!axes) return {};
-  std::vector<int64_t> order = consecutive(0, match.rank());
-  std::ranges::stable_partition(order,
-                                [&](int64_t axis) { return !std::ranges::count(*axes, axis); });
-  const int64_t kept = match.rank() - std::ssize(*axes);
-  const Formula x = match[0].transpose(order);
-  const Formula count = x.count(kept);
-  Formula y = sum_of_columns(x.reshape({x.count(0, kept), count})).reshape({x.shape(0, kept)});
-  if (match.node.op() == Op::reduce_mean) y = y / count.reshape({}).cast(f64);
-  return {match.attributes.flag("keep_axes") ? y.unsqueeze(*axes) : y};
+  const Formula sums = axes ? sum_along(match[0], *axes) : sum_along(match[0], match[1]);
+  // Where the axes are computed, so is the shape.
+  const Formula y = sums.reshape({match.on(match[0].cast(f32)).shape()});
+  if (match.node.op() == Op::reduce_sum) return {y};
+  return {y / (match[0].count() / maximum(y.count(), 1)).reshape({}).cast(f64)};
 }
 
 Results multiply_doubles(const Match& match) {
@@ -108,6 +149,7 @@ Results expand_on_doubles(const Match& match) {
   const Formula x = match[0];
   if (match.node.op() == Op::exp) return {exponential(x)};
   if (match.node.op() == Op::log) return {logarithm(x)};
+  if (match.node.op() == Op::mod) return {floored_remainder(x, match[1])};
   switch (match.attributes.choice<Activation>("activation")) {
     case Activation::relu: return {maximum(x, 0)};
     case Activation::clamp:
@@ -118,6 +160,14 @@ Results expand_on_doubles(const Match& match) {
     }
     default: return {};
   }
+}
+
+Results reduce_angles(const Match& match) {
+  if (!keeps_doubles(match) || !is_narrowed(match.node.output())) return {};
+  // The float64 that is nearest to a full turn falls short of it by this share.
+  constexpr double shortfall = 3.8981718325193755e-17;
+  const Formula rest = match[0].apply(Op::rem, {2 * std::numbers::pi}).cast(f32);
+  return {match.on(rest - clamped(match[0].cast(f32), -0x1p70, 0x1p70) * shortfall).cast(f64)};
 }
 
 Results draw_doubles(const Match& match) {

@@ -14,8 +14,10 @@ bool keeps_doubles(const Match& match);
 Results sum_doubles(const Match& match);
 // matmul(a, b) -> a loop that adds the products of a column and a row
 Results multiply_doubles(const Match& match);
-// exp(x), log(x), sigmoid(x), relu(x) or a clamp -> a formula
+// exp(x), log(x), mod(a, b), sigmoid(x), relu(x) or a clamp -> a formula
 Results expand_on_doubles(const Match& match);
+// cast<f32>(sin(x)) -> sin(cast<f32>(rem(x, 2 pi))), and likewise with cos
+Results reduce_angles(const Match& match);
 // random(shape) {uniform} -> the leading bits of three draws of float32
 Results draw_doubles(const Match& match);
 

@@ -21,7 +21,7 @@ bool is_one_of(Op op, std::initializer_list<Op> ops) { return std::ranges::count
 /// Whether the result is among the numbers that any float type has if it has the operands.
 bool never_rounds(const Node& node) {
   return only_moves(node) || picks_by_order(node) ||
-         is_one_of(node.op(), {Op::abs, Op::neg, Op::sign, Op::floor, Op::ceil, Op::round,
+         is_one_of(node.op(), {Op::abs, Op::neg, Op::sign, Op::floor, Op::ceil, Op::round, Op::rem,
                                Op::is_nan, Op::equal, Op::less, Op::less_equal}) ||
          (is_one_of(node.op(), {Op::scatter_elements, Op::scatter_nd}) &&
           node.attributes().choice<Combine>("combine") == Combine::replace);
@@ -57,9 +57,9 @@ Results narrow_doubles(const Match& match) {
   const auto takes_floats = [](const Use& use) {
     return use.user->op() == Op::cast && use.user->output().element() == f32;
   };
-  const bool is_same = never_rounds(match.node) || match.node.op() == Op::rem ||
-                       (rounds_once(match.node.op()) &&
-                        std::ranges::all_of(match.node.output().uses(), takes_floats));
+  const bool is_same =
+      never_rounds(match.node) || (rounds_once(match.node.op()) &&
+                                   std::ranges::all_of(match.node.output().uses(), takes_floats));
   const auto is_narrow = [](const Value* x) {
     return x == nullptr || x->element() != f64 || holds_only_floats(*x);
   };
@@ -108,6 +108,7 @@ Results compute_on_bits(const Match& match) {
     case Op::sub: return {a.plus(SoftDouble(b.negated()))};
     case Op::mul: return {a.times(b)};
     case Op::div: return {a.over(b)};
+    case Op::rem: return {a.remainder(b)};
     case Op::reciprocal: return {SoftDouble(match[0].scalar(1)).over(a)};
     case Op::sqrt: return {a.square_root()};
     default: return {a.rank().apply(op, {b.rank()}) & (a.is_nan() | b.is_nan()).apply(Op::not_)};
@@ -179,7 +180,9 @@ std::vector<Rule> double_rules() {
       rule("multiply-doubles", "matmul(a, b) on f64 -> a loop over columns and rows", {Op::matmul},
            multiply_doubles),
       rule("expand-on-doubles", "exp(x), log(x) or sigmoid(x) on f64 -> a series",
-           {Op::exp, Op::log, Op::activation}, expand_on_doubles),
+           {Op::exp, Op::log, Op::activation, Op::mod}, expand_on_doubles),
+      rule("reduce-angles", "cast<f32>(sin(x)) on f64 -> sin(cast<f32>(rem(x, 2 pi))), and cos",
+           {Op::sin, Op::cos}, reduce_angles),
       rule("draw-doubles", "random(shape) of f64 -> the bits of three draws of f32", {Op::random},
            draw_doubles),
   };

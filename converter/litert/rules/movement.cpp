@@ -2,6 +2,7 @@
 // vectors with an entry for every axis.
 #include <algorithm>
 
+#include "converter/litert/model/size_width.h"
 #include "converter/litert/rules/families.h"
 #include "optimizer/rules/axes.h"
 #include "schema/size_program.h"
@@ -48,18 +49,22 @@ Formula size_step(SizeStep step, std::span<const Formula> operands) {
     case SizeStep::floor_div: return (a - a.apply(Op::mod, {b})) / b;
     case SizeStep::min: return minimum(a, b);
     case SizeStep::max: return maximum(a, b);
-    case SizeStep::equal: return words(equals(a, b));
-    case SizeStep::less: return words(a < b);
+    case SizeStep::equal: return equals(a, b).cast(a.element());
+    case SizeStep::less: return (a < b).cast(a.element());
     default: return where(equals(a, 1), b, a);
   }
 }
 
-// sizes(x) {program} -> the program's steps, on i32
+// sizes(x) {program} -> the program's steps, on i32 unless they outgrow it
 Results expand_sizes(const Match& match) {
+  const ElementType element = size_element(match.node);
   const auto constant = [&](int64_t number) {
+    if (element == i64) return match[0].integers({number});
     return word_list(match[0], {std::clamp<int64_t>(number, -INT32_MAX, INT32_MAX)});
   };
-  const auto size_at = [&](size_t operand, size_t axis) { return dimension(match[operand], axis); };
+  const auto size_at = [&](size_t operand, size_t axis) {
+    return dimension(match[operand], axis).cast(element);
+  };
   Formula::List stack;
   run_size_program(match.attributes.integers("program"), stack, constant, size_at, size_step);
   const Formula sizes = concat(stack, 0);

@@ -4,6 +4,7 @@
 
 #include "converter/litert/rules/carriers.h"
 #include "converter/litert/rules/quotients.h"
+#include "optimizer/decompose/loops.h"
 #include "optimizer/decompose/match.h"
 
 namespace pith::litert {
@@ -209,6 +210,26 @@ Formula SoftDouble::over(const SoftDouble& other) const {
   return with_sign(
       differ(is_negative_, other.is_negative_),
       where(is_undefined, nan_bits, where(vanishes, 0, where(explodes, infinity_bits, finite))));
+}
+
+/// The rest is shifted up by ten bits a turn, until it has made up for the gap in exponents.
+Formula SoftDouble::remainder(const SoftDouble& other) const {
+  constexpr int most_bits = 10;
+  const Parts a = parts_of(magnitude_);
+  const Parts b = parts_of(other.magnitude_);
+  const Formula divisor = maximum(b.significand, 1);
+  const Formula gap = maximum(a.exponent - b.exponent, 0);
+  const Formula widest = maximum(gap.flattened().reduce(Op::reduce_max, {0}), 0);
+  const auto step = [&](const Formula& turn, const Formula::List& rest) -> Formula::List {
+    const Formula bits = clamped(turn.with(gap) - turn * most_bits, 0, most_bits);
+    return {modulo(rest[0] * power_of_two(bits), divisor)};
+  };
+  const Formula turns = (words(widest) + (most_bits - 1)) / most_bits;
+  const Formula rest = repeat(turns.cast(i64), {modulo(a.significand, divisor)}, step)[0];
+  const Formula is_undefined = (infinity_bits <= magnitude_) | other.is_nan() | other.is_zero();
+  const Formula finite =
+      where(magnitude_ < other.magnitude_, magnitude_, rounded({rest, b.exponent}));
+  return with_sign(is_negative_, where(is_undefined, nan_bits, finite));
 }
 
 /// Two of Newton's steps each add 14 bits to the root that float32 gives.

@@ -28,6 +28,8 @@ class SoftDouble {
   Formula plus(const SoftDouble& other) const;
   Formula times(const SoftDouble& other) const;
   Formula over(const SoftDouble& other) const;
+  /// The result has the sign of this number.
+  Formula remainder(const SoftDouble& other) const;
   Formula square_root() const;
   /// Multiplies by 2^octaves, which is an i64 of at most a few thousand.
   Formula scaled(const Formula& octaves) const;

@@ -1,0 +1,5 @@
+graph(%x: f64[2]) {
+  %y = sin(%x)
+  yield %y
+}
+--- unchanged
