@@ -417,7 +417,7 @@ def test_sizes_are_scaled_in_float64() -> None:
         ("y = BlackmanWindow(n)", {"n": i64(400)}, 21),
         ("y = LogCumSumExp(x)", {"x": floats(9)}, 29),
         ('y = ScatterElements<reduction="mean">(x, i, x)', {"x": floats(3), "i": i64([0, 0, 2])}, 29),
-        ('y = Resize<mode="linear">(x, , , n)', {"x": np.int32([[0, 40, 800]]), "n": i64([1, 6])}, 21),
+        ('n = Constant<value_ints=[1, 6]>()  y = Resize<mode="linear">(x, , , n)', {"x": np.int32([[0, 40, 800]])}, 21),
         (
             "y = MelWeightMatrix(b, n, r, lo, hi)",
             {"b": i64(40), "n": i64(400), "r": i64(16000), "lo": f32(0), "hi": f32(7600)},
