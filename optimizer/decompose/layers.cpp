@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "optimizer/decompose/decompositions.h"
+#include "optimizer/ir/quantization.h"
 
 namespace pith {
 namespace {
@@ -40,11 +41,28 @@ struct Cell {
     return all.slice(axis, width * first, width * (first + count));
   }
 
+  /// Takes some gates' rows of a matrix. Those of a quantized one keep their integers.
+  Formula gate_weights(const Formula& all, double first, double count) const {
+    const Constant* matrix = all.value().constant();
+    const Quantization* whole = matrix != nullptr ? matrix->quantization() : nullptr;
+    if (whole == nullptr || whole->block[0] != 1) return gates(all, first, count, 0);
+    const double width = static_cast<double>(matrix->shape()[0]) / gate_count();
+    const auto rows = [&](const Constant& each) {
+      return each.sliced(0, std::llround(first * width), std::llround(count * width));
+    };
+    Quantization part = *whole;
+    part.integers = rows(part.integers);
+    part.scales = rows(part.scales);
+    if (part.zero_points) part.zero_points = rows(*part.zero_points);
+    if (part.minimums) part.minimums = rows(*part.minimums);
+    return all.constant(Constant::dequantized(std::move(part)));
+  }
+
   /// Multiplies by some gates' weights (side 0) or recurrence (side 1), and adds their bias.
   Formula product(const Formula& x, size_t side, double first, double count) const {
     const bool is_whole = count == gate_count();
     const Formula matrix = x.with(match.node.input(1 + side));
-    Formula::List operands = {is_whole ? matrix : gates(matrix, first, count, 0)};
+    Formula::List operands = {is_whole ? matrix : gate_weights(matrix, first, count)};
     if (match.has(3)) {
       const double offset = side == 0 ? 0 : gate_count();
       operands.push_back(gates(x.with(match.node.input(3)), offset + first, count));

@@ -268,3 +268,23 @@ def test_the_tools_read_blocks_back(flags: list[str]) -> None:
     driver.convert(source, Path("b.tflite"), "--weights=int4", *flags)
     shown = driver.call("diff", "a.tflite", "b.tflite").stdout
     assert re.search(r"w +\[256,64\] +f32 -> i4, blocks of 32 +values differ by \d\.\d%", shown)
+
+
+@pytest.mark.parametrize("cell", ["LSTM", "GRU"])
+@pytest.mark.parametrize("steps", ["3", "t"])
+def test_a_recurrent_cell_stays_small(steps: str, cell: str) -> None:
+    rows = 128 * (4 if cell == "LSTM" else 3)
+    model = with_weights(
+        f"g (float[{steps},1,128] x) => (y) {{ y = {cell}<hidden_size=128>(x, w, r) }}",
+        w=floats(1, rows, 128) / 16,
+        r=floats(1, rows, 128, seed=1) / 16,
+    )
+    feeds = [{"x": floats(3, 1, 128, seed=seed)} for seed in range(2)]
+    assert judge(model, feeds, "--weights=int4", error=0.3)["bytes"] < model.ByteSize() / 5
+
+
+def test_fixed_sizes_leave_only_the_widening() -> None:
+    model = dequantized("y = MatMul(x, w)", "2,3,128", nibbles(128, 192), 1, 0)
+    report = judge(model, [{"x": floats(2, 3, 128)}])
+    assert report["left"] == {"DEQUANTIZE"}
+    assert "TRANSPOSE" not in report["operators"]

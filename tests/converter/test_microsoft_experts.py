@@ -221,9 +221,16 @@ def test_verify_takes_blocks_of_8_bits(tmp_path: Path) -> None:
         driver.report("verify", save(model, tmp_path / "model.onnx"), path)
 
 
-def test_litert_refuses_it_by_name() -> None:
-    with pytest.raises(driver.PithError, match=r"write a \.pith file\s+at MoE"):
-        litert_outputs(moe(**SWIGLU)[0], [])
+@pytest.mark.parametrize("is_quantized", [False, True])
+def test_litert_runs_it(is_quantized: bool) -> None:
+    model, inputs = Quantized(block=32).case(**SWIGLU) if is_quantized else moe(**SWIGLU)
+    model = opened(model, {2: (0,), 3: (0, 1)})
+    feeds = [
+        dict(zip(inputs, (floats(1, tokens, WIDTH), floats(tokens, EXPERTS)), strict=True))
+        for tokens in (6, 1, 40)
+    ]
+    for feed, answer in zip(feeds * 2, litert_outputs(model, feeds), strict=True):
+        assert relative_error(answer, reference_outputs(model, feed)) < 1e-4
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,8 @@ class Stepper {
   std::optional<History> step(History history, std::string_view occasion) {
     std::optional<Trial> trial = is_over_ ? std::nullopt : find_(count_++, history.states);
     if (!trial) return std::nullopt;
-    trial->origin = fmt::format("step {}{}", history.feeds.size() + 1, occasion);
+    trial->origin = fmt::format("step {}{}{}", history.feeds.size() + 1, occasion,
+                                subject_.mode.delegates ? "" : ", without the delegate");
     trial->earlier = history.feeds;
     const auto run = [&] { return run_file(trial->feed, history); };
     is_over_ = !take_(*trial, comparison_.judge(*trial, subject_.mode, run));

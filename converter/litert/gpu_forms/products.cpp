@@ -40,11 +40,25 @@ bool is_cheap_to_flip(const Operator& product, size_t side, const Dataflow& flow
   return count_of(flow[id]) <= small || result[result.size() - 1 - side] >= enough_uses;
 }
 
+/// Whether these are weights of 4 bits or in blocks, which the delegate never takes. XNNPACK takes
+/// them only in a BATCH_MATMUL, and a TRANSPOSE would copy them in each run.
+bool is_unpacked_weight(TensorId id, const Dataflow& flow) {
+  if (const Tensor* narrow = flow.narrow_source(id)) return info(narrow->element).bits < 8;
+  const Operator* step = flow.producer(id);
+  while (step != nullptr && is_among(step->builtin, {slice, reshape, add, mul, sub})) {
+    const Tensor* narrow = flow.narrow_source(step->inputs[0]);
+    if (narrow != nullptr) return narrow->scales.has_value();
+    step = flow.producer(step->inputs[0]);
+  }
+  return false;
+}
+
 }  // namespace
 
 void connect_fully(const Operator& op, Splice& splice) {
   if (op.builtin != batch_matmul || splice[op.outputs[0]].element != ElementType::f32) return;
   const Dataflow& flow = splice.flow();
+  if (is_unpacked_weight(op.inputs[1], flow)) return;
   const auto is_matrix = [&](TensorId id) {
     return (flow[id].data || flow.narrow_source(id) != nullptr) && is_one_matrix(flow[id]);
   };
@@ -77,6 +91,7 @@ void connect_fully(const Operator& op, Splice& splice) {
 void unfold_transposes(const Operator& op, Splice& splice) {
   if (op.builtin != batch_matmul) return;
   const Dataflow& flow = splice.flow();
+  if (is_unpacked_weight(op.inputs[1], flow)) return;
   std::vector<size_t> sides;
   for (const size_t side : {0, 1}) {
     if (!op.options.flag(transposing[side])) continue;

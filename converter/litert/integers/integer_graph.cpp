@@ -10,6 +10,7 @@
 
 #include "converter/litert/integers/constants.h"
 #include "converter/litert/integers/kernels.h"
+#include "converter/litert/integers/saturation.h"
 
 namespace pith::litert {
 namespace {
@@ -20,8 +21,20 @@ using B = Builtin;
 /// How many steps of its result a constant operand's rounding may cost an operator at worst.
 constexpr double most_steps_lost = 2;
 
-/// LiteRT's plain sums and products wrap at 16 bits, before they clamp.
-bool fits_16_bits(double reach, Grid result) { return reach / result.scale < INT16_MAX - 256; }
+/// Returns how many terms a SUM or a BATCH_MATMUL adds for each result, and 1 for other operators.
+double term_count(const Operator& op, const Subgraph& graph) {
+  const std::vector<int32_t>& sizes = graph.input(op, 0).signature;
+  const auto most = [&](int64_t axis) -> double {
+    const int32_t size = sizes[axis < 0 ? axis + sizes.size() : axis];
+    return size < 0 ? INT32_MAX : size;
+  };
+  if (op.builtin == B::batch_matmul) return most(op.options.flag("transpose_a") ? -2 : -1);
+  if (op.builtin != B::sum) return 1;
+  const std::optional<Constant>& axes = graph.input(op, 1).data;
+  double count = axes ? 1 : INT32_MAX;
+  for (const int64_t axis : axes ? axes->integers() : std::vector<int64_t>()) count *= most(axis);
+  return count;
+}
 
 /// The kernels on u8 are older, and serve only where weights have a zero point and no channel has
 /// a scale of its own.
@@ -68,6 +81,7 @@ class Converter {
       if (op.builtin == B::quantize ? !quantize(op) : !convert(op)) graph_.operators.push_back(op);
     }
     graph_.prune();
+    clamp_before_rounding(graph_);
   }
 
  private:
@@ -160,7 +174,11 @@ class Converter {
     // LiteRT refuses to load a HARD_SWISH that magnifies so much.
     const bool is_refused =
         op.builtin == B::hard_swish && grid_behind(op.inputs[0]).scale >= 127 * own.scale;
-    if (is_refused || !is_fine_enough(own, *target)) return std::nullopt;
+    const double slope = std::max(std::abs(op.options.real("alpha")), 1.0F);
+    const bool wraps =
+        kernel == ByteKernel::rescales &&
+        !fits_32_bits(grid_behind(op.inputs[0]).scale * slope, 255, term_count(op, graph_), own);
+    if (is_refused || wraps || !is_fine_enough(own, *target)) return std::nullopt;
     Operator on_bytes = op;
     on_bytes.inputs[0] = bytes_of_.at(op.inputs[0]);
     return emit(on_bytes, op.outputs[0], own);
@@ -256,6 +274,10 @@ class Converter {
                              ? grids[0].reach() + grids[1].reach()
                              : 0;
     if (!target || !fits_16_bits(reach, *target)) return std::nullopt;
+    const double unit = double{grids[0].scale} *
+                        (op.builtin == B::prelu ? std::max(grids[1].scale, 1.0F) : grids[1].scale);
+    if (reach == 0 && !fits_32_bits(unit, 255 * 255, term_count(op, graph_), *target))
+      return std::nullopt;
     op.inputs = {bytes_on(op.inputs[0], grids[0]), bytes_on(op.inputs[1], grids[1])};
     return emit(op, op.outputs[0], *target);
   }
@@ -267,6 +289,14 @@ class Converter {
     // XNNPACK takes a product whose unit is 256 steps, and then fails to prepare it.
     const float unit = grid_behind(x).scale * std::ranges::max(parameters->weights.scales->scales);
     if (unit >= 255 * target.scale) return std::nullopt;
+    const Constant& weights = *parameters->weights.data;
+    const int64_t channels = graph_.output(product).shape.back();
+    double largest = 255.0 * 255 * static_cast<double>(weights.count() / channels);
+    if (parameters->bias) {
+      const auto [low, high] = std::ranges::minmax(parameters->bias->data->reals());
+      largest += std::max(-low, high);
+    }
+    if (!fits_32_bits(unit, largest, 1, target)) return std::nullopt;
     x = bytes_of_.at(x);
     product.inputs[1] = graph_.add(parameters->weights);
     if (parameters->bias) product.inputs[bias_operand(product)] = graph_.add(*parameters->bias);

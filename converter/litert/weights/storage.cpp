@@ -1,6 +1,7 @@
 #include "converter/litert/weights/storage.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "converter/litert/integers/constants.h"
@@ -122,28 +123,46 @@ class Storer {
     widen(id, graph_, widenings_);
   }
 
-  /// XNNPACK takes computed weights in a BATCH_MATMUL, but not in a FULLY_CONNECTED.
-  bool suits_matmul(const Operator& op) const {
-    if (op.builtin != B::fully_connected || !computed_.contains(op.inputs[1])) return false;
-    const size_t rank = graph_.input(op, 0).shape.size();
-    return rank >= 2 && rank <= info(B::batch_matmul).rank &&
-           rank == graph_.output(op).shape.size();
+  /// Adds a RESHAPE to these sizes, of which one may be open.
+  TensorId reshaped(TensorId x, const std::vector<int32_t>& shape,
+                    const std::vector<int32_t>& signature) {
+    const TensorId target = graph_.add(Constant::of({std::ssize(signature)}, signature));
+    const TensorId result = emit({B::reshape, {x, target}}, x);
+    graph_.tensors[result].shape = shape;
+    graph_.tensors[result].signature = signature;
+    return result;
+  }
+
+  /// XNNPACK takes computed weights in a BATCH_MATMUL, but not in a FULLY_CONNECTED. The GPU
+  /// delegate would misread that product, so it gets the five axes at which that declines it.
+  void multiply_matrices(const Operator& dense) {
+    const Tensor y = graph_.output(dense);
+    const int32_t columns = graph_.input(dense, 1).shape[1];
+    const int32_t rows = std::reduce(y.shape.begin(), y.shape.end() - 1, 1, std::multiplies());
+    const int32_t declared = y.is_dynamic() ? -1 : rows;
+    const TensorId x =
+        reshaped(dense.inputs[0], {1, 1, 1, rows, columns}, {1, 1, 1, declared, columns});
+    const TensorId product =
+        emit({B::batch_matmul, {x, dense.inputs[1]}, {{"transpose_b", true}}}, x);
+    graph_.tensors[product].name = y.name;
+    graph_.tensors[product].shape.back() = graph_.tensors[product].signature.back() =
+        y.shape.back();
+    const TensorId sums = reshaped(product, y.shape, y.signature);
+
+    const Constant* bias = constant(dense, 2);
+    if (bias && bias->real(0) == 0 && bias->is_uniform() && !dense.options.flag("activation")) {
+      graph_.operators.back().outputs = dense.outputs;
+    } else {
+      graph_.operators.push_back({B::add, {sums, dense.inputs[2]}, dense.options, dense.outputs});
+    }
   }
 
   void add(Operator op) {
     if (hybrid_) multiply_bytes(op);
     for (size_t operand = 0; operand < op.inputs.size(); ++operand) store(op, operand);
-    if (!suits_matmul(op)) return graph_.operators.push_back(std::move(op));
-
-    const TensorId product = emit(
-        {B::batch_matmul, {op.inputs[0], op.inputs[1]}, {{"transpose_b", true}}}, op.outputs[0]);
-    const Constant* bias = constant(op, 2);
-    if (bias && bias->real(0) == 0 && bias->is_uniform() && !op.options.flag("activation")) {
-      graph_.operators.back().outputs = op.outputs;
-      return;
-    }
-    graph_.operators.push_back(
-        {B::add, {product, op.inputs[2]}, op.options, op.outputs, op.has_effect});
+    const bool is_matmul = op.builtin == B::fully_connected && computed_.contains(op.inputs[1]) &&
+                           std::ranges::count(graph_.output(op).signature, -1) <= 1;
+    is_matmul ? multiply_matrices(op) : graph_.operators.push_back(std::move(op));
   }
 
   Subgraph& graph_;
