@@ -91,6 +91,15 @@ Formula in_two_stages(const Formula& signals, const Formula& first, const Formul
   return swapped(rows).reshape({signals.shape()});
 }
 
+/// Puts plain sums at the frequencies of no turn and of half a turn, so that they are real for a
+/// real signal. Noise there would flip their phases.
+Formula with_plain_ends(const Formula& spectra, const Formula& signals) {
+  const Formula index = signals.positions(1).unsqueeze({1});
+  const Formula signs = (1 - index.apply(Op::mod, {2}) * 2).cast(f32);
+  return where(equals(index, 0), signals.sum(1, true),
+               where(equals(index * 2, signals.size(1)), (signals * signs).sum(1, true), spectra));
+}
+
 /// Transforms [batch, count, 2] by transforms of the length `padded`, at least 2 * count - 1.
 Formula by_convolution(const Formula& signals, const Formula& padded, bool inverse,
                        Transform transform) {
@@ -105,8 +114,8 @@ Formula by_convolution(const Formula& signals, const Formula& padded, bool inver
       transform(complex_product(signals, weights).pad(1, 0, padded - count), false);
   const Formula convolved =
       transform(complex_product(spectra, transform(filter.unsqueeze({0}), false)), true);
-  return complex_product(convolved.slice(1, 0, count),
-                         inverse ? weights / count.cast(f32) : weights);
+  const Formula sums = with_plain_ends(complex_product(convolved.slice(1, 0, count), weights), signals);
+  return inverse ? sums / count.cast(f32) : sums;
 }
 
 /// An open length is padded to a square, whose side is short enough for a matrix.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "optimizer/decompose/decompositions.h"
+#include "optimizer/decompose/precautions.h"
 
 namespace pith {
 namespace {
@@ -160,11 +161,16 @@ struct Resizing {
 };
 
 /// Returns the taps along one axis of a grid_sample, with entries that are indices.
-std::vector<Tap> grid_taps(const Match& match, int64_t axis) {
+std::vector<Tap> grid_taps(const Match& match, const Formula& grid, int64_t axis) {
   const bool corners = match.attributes.flag("align_corners");
   const Formula size = length(match[0], axis, f32);
-  const Formula unit = match[1].at(-1, match.rank() - 2 - axis) + 1;
-  const Formula position = corners ? unit / 2 * (size - 1) : (unit * size - 1) / 2;
+  const Formula unit = grid.at(-1, match.rank() - 2 - axis) + 1;
+  Formula position = corners ? unit / 2 * (size - 1) : (unit * size - 1) / 2;
+  if (match[1].element() == f64) {
+    // A whole position would have come back whole from [-1, 1], had the grid not been narrowed.
+    const Formula whole = position.apply(Op::round);
+    position = where((position - whole).apply(Op::abs) <= size * 0x1p-22, whole, position);
+  }
   const auto interpolation = match.attributes.choice<Interpolation>("interpolation");
   std::vector<Tap> taps = {{position.apply(Op::round), position.scalar(1)}};
   if (interpolation != Interpolation::nearest) taps = taps_around(position, interpolation, -0.75);
@@ -226,12 +232,14 @@ Results expand_resize(const Match& match) {
 }
 
 Results expand_grid_sample(const Match& match) {
-  if (match.x().element != f32 || match[1].element() != f32) return {};
+  constexpr int longest_arithmetic = 12;
+  Value* grid = in_float32(match.builder, match[1], longest_arithmetic);
+  if (match.x().element != f32 || grid == nullptr || grid->element() != f32) return {};
   const int64_t grid_rank = std::ssize(*match[1].type().shape) - 1;
   std::vector<Tap> pixels = {
       {along(words(match[0].positions(0)), 0, grid_rank), match[0].scalar(1)}};
   for (int64_t axis = 1; axis + 1 < match.rank(); ++axis) {
-    const std::vector<Tap> taps = grid_taps(match, axis);
+    const std::vector<Tap> taps = grid_taps(match, match[1].with(*grid), axis);
     const Formula size = length(match[0], axis, i32);
     for (const Tap& pixel : std::exchange(pixels, {})) {
       for (const Tap& tap : taps)

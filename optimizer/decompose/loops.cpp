@@ -1,5 +1,7 @@
 #include "optimizer/decompose/loops.h"
 
+#include "optimizer/decompose/match.h"
+
 namespace pith {
 namespace {
 
@@ -15,6 +17,18 @@ Formula::List formulas_of(Builder& builder, const Values& values) {
   return formulas;
 }
 
+/// Adds pieces to `none` until it has `least` rows or more.
+Formula join_pieces(const Formula& none, const Formula& least, Piece piece) {
+  Value& has_any = (least > 0).reshape({});
+  const auto fill = [&](Builder& body, Value& /*turn*/, const Values& state) {
+    const Formula done(body, *state[0]);
+    const Formula rows = concat({done, piece(done.size(0))}, 0);
+    Value& is_short = (rows.size(0) < least).reshape({});
+    return Builder::Iteration{&is_short, {rows}};
+  };
+  return none.with(*none.builder().emit_loop(nullptr, has_any, {none}, fill)[0]);
+}
+
 }  // namespace
 
 Formula::List repeat(const Formula& turns, const Formula::List& state, Step step) {
@@ -28,17 +42,21 @@ Formula::List repeat(const Formula& turns, const Formula::List& state, Step step
 }
 
 Formula in_pieces(ElementType element, const Formula& count, const Formula& row_shape,
-                  FunctionRef<Formula(const Formula& start)> piece) {
-  Value& none = count.scalar(0).cast(element).expand({0, row_shape});
-  Value& has_any = (count > 0).reshape({});
-  const auto fill = [&](Builder& body, Value& /*turn*/, const Values& state) {
-    const Formula done(body, *state[0]);
-    const Formula rows = concat({done, piece(done.size(0))}, 0);
-    Value& is_short = (rows.size(0) < count).reshape({});
-    return Builder::Iteration{&is_short, {rows}};
+                  Piece piece) {
+  // Each piece copies the rows before it. In groups, those are few.
+  constexpr int64_t groups = 4;
+  const Formula none = count.with(count.scalar(0).cast(element).expand({0, row_shape}));
+  const Formula share = count.with((words(count) / groups + 1).cast(ElementType::i64));
+  const auto group = [&](const Formula& first) {
+    return join_pieces(first.with(none), minimum(first.with(count) - first, share),
+                       [&](const Formula& start) { return piece(start + first); });
   };
-  return count.with(*count.builder().emit_loop(nullptr, has_any, {none}, fill)[0])
-      .reshape({count, row_shape});
+  return join_pieces(none, count, group).reshape({count, row_shape});
+}
+
+Formula piece_room(const Formula& count, const Formula& row_elements) {
+  return maximum(piece_elements / maximum(row_elements, 1).cast(ElementType::f32),
+                 count.cast(ElementType::f32) / 4);
 }
 
 Formula ascending_order(const Formula& keys) {

@@ -65,28 +65,6 @@ Formula squared_differences(const Formula& rows, const Formula& vectors) {
   return (differences * differences).sum(2);
 }
 
-/// Builds a value again in float32. Returns null unless it comes by sums, products and moves from
-/// constants and from values of other types.
-Value* in_float32(Builder& builder, Value& value, int depth) {
-  if (value.element() != f64) return &value;
-  if (value.constant() != nullptr) return &builder.cast(value, f32);
-  const Node* node = value.producer();
-  if (node == nullptr || depth == 0) return nullptr;
-  const Op op = node->op();
-  if (op == Op::cast) return &builder.cast(node->input(0), f32);
-  const bool is_arithmetic = op == Op::add || op == Op::sub || op == Op::mul || op == Op::div;
-  if (!is_arithmetic && (!node->has(trait::moves) || op == Op::bitcast || !is_ranked(*node))) {
-    return nullptr;
-  }
-  Values operands = node->inputs();
-  for (Value*& operand : operands) {
-    if (operand == nullptr) continue;
-    operand = in_float32(builder, *operand, depth - 1);
-    if (operand == nullptr) return nullptr;
-  }
-  return &builder.emit(op, operands, node->attributes());
-}
-
 }  // namespace
 
 Results subtract_for_distances(const Match& match) {
@@ -111,21 +89,32 @@ Results subtract_for_distances(const Match& match) {
           .holds()) {
     return {squared_differences(rows, *vectors)};
   }
-  // Each piece copies the rows before it, so a large result is allowed larger pieces.
   const Formula count = rows.size(0);
-  const Formula room =
-      maximum(piece_elements / maximum(vectors->size(0), 1).cast(f32), count.cast(f32));
+  const Formula room = piece_room(count, vectors->size(0));
   const Formula fitting = maximum(room / maximum(vectors->size(1), 1).cast(f32), 1).cast(i64);
   return {in_pieces(f32, count, vectors->size(0), [&](const Formula& start) {
     return squared_differences(start.with(rows).slice(0, start, start + fitting), *vectors);
   })};
 }
 
-Results narrow_grid(const Match& match) {
-  if (match.x().element != f32 || match[1].element() != f64) return {};
-  Value* grid = in_float32(match.builder, match[1], 12);
-  if (grid == nullptr) return {};
-  return {match.again({match[0], grid})};
+Value* in_float32(Builder& builder, Value& value, int depth) {
+  if (value.element() != f64) return &value;
+  if (value.constant() != nullptr) return &builder.cast(value, f32);
+  const Node* node = value.producer();
+  if (node == nullptr || depth == 0) return nullptr;
+  const Op op = node->op();
+  if (op == Op::cast) return &builder.cast(node->input(0), f32);
+  const bool is_arithmetic = op == Op::add || op == Op::sub || op == Op::mul || op == Op::div;
+  if (!is_arithmetic && (!node->has(trait::moves) || op == Op::bitcast || !is_ranked(*node))) {
+    return nullptr;
+  }
+  Values operands = node->inputs();
+  for (Value*& operand : operands) {
+    if (operand == nullptr) continue;
+    operand = in_float32(builder, *operand, depth - 1);
+    if (operand == nullptr) return nullptr;
+  }
+  return &builder.emit(op, operands, node->attributes());
 }
 
 }  // namespace pith

@@ -8,7 +8,10 @@ namespace pith {
 
 // cast<f32>(|x|^2 + |v|^2 - 2 x v'), on widened x and v -> sum((x - v)^2), for some rows at a time
 Results subtract_for_distances(const Match& match);
-// grid_sample(x, grid), where only the grid's arithmetic is float64 -> that arithmetic in float32
-Results narrow_grid(const Match& match);
+
+/// Builds a value again in float32, as a deformable convolution's grid allows. Returns null unless
+/// it comes from constants and from values of other types, by at most `depth` sums, products and
+/// moves.
+Value* in_float32(Builder& builder, Value& value, int depth);
 
 }  // namespace pith

@@ -116,9 +116,7 @@ Results expand_roi_align(const Match& match) {
     regions = regions.gather(*order);
     images = images.gather(*order);
   }
-  // Each piece copies the rows before it, so a large result is allowed larger pieces.
-  const Formula row = maximum(row_shape.reduce(Op::reduce_prod, {0}, true), 1).cast(f32);
-  const Formula room = maximum(piece_elements / row, count.cast(f32));
+  const Formula room = piece_room(count, row_shape.reduce(Op::reduce_prod, {0}, true));
   const Formula fitting = maximum(room / (samples * samples * 4), 1).cast(i64);
   const Formula y = in_pieces(f32, count, row_shape, [&](const Formula& start) {
     const Formula end = start + (order ? start.with(fitting).gather(start) : fitting);

@@ -1,6 +1,5 @@
 // Resizing, sampling and the places of maxima, in the pieces that LiteRT has.
 #include "converter/litert/rules/families.h"
-#include "optimizer/decompose/precautions.h"
 
 namespace pith::litert {
 namespace {
@@ -22,8 +21,6 @@ std::vector<Rule> image_rules() {
   return {
       rule("expand-resize", "resize(x) -> a channels-last resize, or blends of gathered entries",
            {Op::resize}, fit_resize),
-      rule("narrow-grid", "grid_sample(x, a float64 grid made from float32) -> one in float32",
-           {Op::grid_sample}, narrow_grid),
       rule("expand-grid-sample", "grid_sample(x, grid) -> a blend of gathered pixels",
            {Op::grid_sample}, expand_grid_sample),
       rule("expand-pool-indices", "max_pool_indices(x) -> arg_max of each window's gathered pixels",

@@ -64,8 +64,13 @@ void import_dft(NodeImport& node) {
   const Formula signals = widened(x).reshape(grouped).transpose({0, 2, 1, 3});
   const Formula whole = transform(fitted(signals, -2, length), inverse && !onesided);
   const Formula y = !onesided ? whole : inverse ? real_signals(signals, length) : one_side(whole);
-  node.set_output(
-      y.transpose({0, 2, 1, 3}).reshape({before, y.size(2), after, y.size(3)}).cast(x.element()));
+  Formula::List shape = {before, y.size(2), after, y.size(3)};
+  if (x.type().ranked() && axis.value().constant() == nullptr) {
+    // This way the rank stays known.
+    const Formula given = concat({x.shape(0, -1), y.size(3)}, 0);
+    shape = {where(equals(x.axes(), x.axes().gather(axis)), y.size(2), given)};
+  }
+  node.set_output(y.transpose({0, 2, 1, 3}).reshape(shape).cast(x.element()));
 }
 
 /// Cuts [batch, samples, parts] into [batch, frames, length, parts]. It gathers runs of samples
@@ -100,11 +105,15 @@ void import_stft(NodeImport& node) {
 /// The window is the sum of terms[k] * cos(2 pi k n / period).
 void import_cosine_window(NodeImport& node, const std::vector<double>& terms) {
   const Formula size = size_input(node, 0);
-  const Formula period = (node.flag("periodic", true) ? size : size - 1).cast(ElementType::f64);
-  const Formula angles = size.iota().cast(ElementType::f64) * (2 * std::numbers::pi) / period;
+  const ElementType element = node.element("output_datatype", ElementType::f32);
+  // Float64 is free where the window folds, and some formats could not run it otherwise.
+  const bool is_precise = size.value().constant() != nullptr || element == ElementType::f64;
+  const ElementType real = is_precise ? ElementType::f64 : ElementType::f32;
+  const Formula period = (node.flag("periodic", true) ? size : size - 1).cast(real);
+  const Formula angles = size.iota().cast(real) * (2 * std::numbers::pi) / period;
   Formula sum = terms[0];
   for (size_t k = 1; k < terms.size(); ++k) sum = sum + (angles * k).apply(Op::cos) * terms[k];
-  node.set_output(sum.cast(node.element("output_datatype", ElementType::f32)));
+  node.set_output(sum.cast(element));
 }
 
 void import_hann_window(NodeImport& node) { import_cosine_window(node, {0.5, -0.5}); }
