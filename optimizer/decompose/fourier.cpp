@@ -114,7 +114,8 @@ Formula by_convolution(const Formula& signals, const Formula& padded, bool inver
       transform(complex_product(signals, weights).pad(1, 0, padded - count), false);
   const Formula convolved =
       transform(complex_product(spectra, transform(filter.unsqueeze({0}), false)), true);
-  const Formula sums = with_plain_ends(complex_product(convolved.slice(1, 0, count), weights), signals);
+  const Formula sums =
+      with_plain_ends(complex_product(convolved.slice(1, 0, count), weights), signals);
   return inverse ? sums / count.cast(f32) : sums;
 }
 

@@ -82,6 +82,13 @@ def test_trees(depth: int, modes: list[int]) -> None:
     check(forest(depth, modes), {"x": rows}, {"x": rows[:1]}, {"x": rows[:0]})
 
 
+def test_trees_whose_leaves_vote_for_few_of_many_targets() -> None:
+    model = forest(4, [0])
+    [targets] = (entry for entry in model.graph.node[0].attribute if entry.name == "n_targets")
+    targets.i = model.graph.output[0].type.tensor_type.shape.dim[1].dim_value = 7
+    check(model, {"x": floats(30, 6)}, {"x": floats(0, 6)})
+
+
 def test_a_row_too_short_for_its_trees_fails() -> None:
     with pytest.raises(Exception, match="out of bounds"):
         litert_outputs(forest(12, [0]), [{"x": floats(9, 2)}])
@@ -137,6 +144,20 @@ def test_long_transforms(length: int, inverse: int) -> None:
 def test_transforms_of_any_length(inverse: int) -> None:
     model = f"g (float[n,t,2] x) => (float[n,t,2] y) {{ y = DFT<inverse={inverse}>(x) }}"
     check_transform(model, inverse, *(floats(2, length, 2) for length in (1, 2, 97, 5000)))
+
+
+def test_the_ends_of_a_real_signals_spectrum_are_real() -> None:
+    for length, given in ("1200", 1200), ("1042", 1042), ("t", 14):
+        model = f"g (float[1,{length},1] x) => (float[1,?,2] y) {{ y = DFT<onesided=1>(x) }}"
+        for answer in litert_outputs(model, [{"x": floats(1, given, 1)}]):
+            assert not np.asarray(answer["y"])[0, [0, -1], 1].any()
+
+
+def test_a_windowed_transform_along_any_axis() -> None:
+    model = """g (float[4,6,2] x, int64 axis, int64 size) => (float[?,?,2] y, float[?] window) {
+        y = DFT(x, size, axis)  window = HannWindow(size) }"""
+    cases = [(0, 4), (-2, 8), (1, 2)]
+    check(model, *({"x": floats(4, 6, 2), "axis": i64(a), "size": i64(n)} for a, n in cases))
 
 
 def extreme_bytes(*shape: int) -> Value:

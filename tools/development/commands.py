@@ -100,6 +100,10 @@ COMMANDS: dict[str, Callable[..., None]] = {
         "Exports tiny language models with today's exporters, and checks each. Needs a build.",
         "development.exports",
     ),
+    "check-detectors": module(
+        "Exports torchvision's detectors, and checks their .tflite files. Needs a build.",
+        "development.detectors",
+    ),
     "differential": differential,
     "zoo": module("Fetches and exports the benchmark's models.", "benchmark.zoo"),
     "benchmark": module(
