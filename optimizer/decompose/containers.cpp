@@ -105,7 +105,7 @@ Formula concatenated(const Sequence& sequence, const Type& items, const Attribut
 
 Formula piece_lengths(const Node& split, const Formula& size) {
   if (split.optional_input(1) == nullptr) return size.scalar(1).expand({size});
-  const Formula given = size.with(split.input(1)).cast(i64);
+  Formula given = size.with(split.input(1)).cast(i64);
   if (!given.type().has_rank(0)) return given;
   return minimum(size - ((size + given - 1) / given).iota() * given, given);
 }
@@ -224,7 +224,7 @@ class Flattener {
       return items.empty() ? Sequence::empty(builder, node.output().element())
                            : Sequence::joined(items);
     }
-    const Sequence old = sequence(node.input(0), builder);
+    Sequence old = sequence(node.input(0), builder);
     if (node.op() == Op::optional || node.op() == Op::optional_get) return old;
     const auto rank = static_cast<double>(node.output().type.rank());
     const Formula front = old.counts.integers({0});

@@ -38,7 +38,8 @@ def boxes(count: int, side: float, seed: int = 0) -> Value:
 def test_roi_align(mode: str, samples: int, coordinates: str) -> None:
     model = f"""g (float[b,3,h,w] x, float[n,4] rois, int64[n] images) => (float[n,3,2,3] y) {{
         y = RoiAlign<mode="{mode}", output_height=2, output_width=3, sampling_ratio={samples},
-            spatial_scale=0.5, coordinate_transformation_mode="{coordinates}">(x, rois, images) }}"""
+            spatial_scale=0.5, coordinate_transformation_mode="{coordinates}"
+        >(x, rois, images) }}"""
     points = f32([[4, 4, 4, 4], [3, 5, 3, 20]])
     check(
         model,
@@ -50,8 +51,10 @@ def test_roi_align(mode: str, samples: int, coordinates: str) -> None:
 
 @pytest.mark.parametrize("samples", [0, 4])
 def test_regions_too_many_for_one_piece(samples: int) -> None:
-    model = f"""g (float[1,64,30,30] x, float[90,4] rois, int64[90] images) => (float[90,64,7,7] y) {{
-        y = RoiAlign<output_height=7, output_width=7, sampling_ratio={samples}>(x, rois, images) }}"""
+    model = f"""g (float[1,64,30,30] x, float[90,4] rois, int64[90] images)
+        => (float[90,64,7,7] y) {{
+        y = RoiAlign<output_height=7, output_width=7, sampling_ratio={samples}>(x, rois, images)
+    }}"""
     check(model, {"x": floats(1, 64, 30, 30), "rois": boxes(90, 30), "images": i64([0] * 90)})
 
 
@@ -67,7 +70,8 @@ def test_a_region_of_no_image_fails(image: int) -> None:
 def suppression(centred: int = 0) -> str:
     return f"""g (float[b,n,4] boxes, float[b,c,n] scores, int64[1] limit, float[1] overlap,
         float[1] least) => (int64[?,3] y) {{
-        y = NonMaxSuppression<center_point_box={centred}>(boxes, scores, limit, overlap, least) }}"""
+        y = NonMaxSuppression<center_point_box={centred}>(boxes, scores, limit, overlap, least)
+    }}"""
 
 
 def settings(limit: int, overlap: float, least: float) -> dict[str, Value]:
@@ -114,7 +118,8 @@ def test_a_detector_of_two_stages() -> None:
         <float least = {{0}}, float[1] overlap = {{0.4}}, int64[1] all = {{9223372036854775807}},
          int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}}, int64[1] most = {{6}},
          int64[2] front = {{0, 1}}, int64[1] flat = {{-1}}, int64[4] column = {{-1, 1, 1, 1}},
-         int64[3] crop = {{3, 2, 2}}, int64 level0 = {{0}}, int64 level1 = {{1}}, float far = {{6}}> {{
+         int64[3] crop = {{3, 2, 2}}, int64 level0 = {{0}}, int64 level1 = {{1}},
+         float far = {{6}}> {{
         passes = Greater(scores, least)  good = Compress<axis=0>(boxes, passes)
         odds = Compress(scores, passes)  count = Size(odds)  is_none = Equal(count, level0)
         kept = If(is_none) <
@@ -124,7 +129,8 @@ def test_a_detector_of_two_stages() -> None:
                 triples = NonMaxSuppression(list, ranks, all, overlap)
                 third = Gather<axis=1>(triples, two)  found = Squeeze(third, one) }}>
         best = Slice(kept, zero, most)  rois = Gather(good, best)
-        left = Gather<axis=1>(rois, level0)  is_far = Greater(left, far)  levels = Cast<to=7>(is_far)
+        left = Gather<axis=1>(rois, level0)  is_far = Greater(left, far)
+        levels = Cast<to=7>(is_far)
         length = Shape(best)  whole = Concat<axis=0>(length, crop)  blank = ConstantOfShape(whole)
         {level(0, "blank", "half")} {level(1, "half", "crops")}
         features = Flatten(crops)  y = MatMul(features, w) }}""",

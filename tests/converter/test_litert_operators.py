@@ -281,7 +281,8 @@ def test_a_list_that_a_loop_reads_and_a_branch_extends() -> None:
 def test_an_optional_that_a_branch_fills() -> None:
     model = """g (float[n] x, bool given) => (float[n] y) {
         maybe = If(given) <
-            then_branch = t () => (optional(float[n]) some) { twice = Add(x, x)  some = Optional(twice) },
+            then_branch = t () => (optional(float[n]) some) {
+                twice = Add(x, x)  some = Optional(twice) },
             else_branch = e () => (optional(float[n]) none) { none = Optional<type=float[n]>() }>
         has = OptionalHasElement(maybe)
         y = If(has) <

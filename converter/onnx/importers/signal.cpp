@@ -105,15 +105,11 @@ void import_stft(NodeImport& node) {
 /// The window is the sum of terms[k] * cos(2 pi k n / period).
 void import_cosine_window(NodeImport& node, const std::vector<double>& terms) {
   const Formula size = size_input(node, 0);
-  const ElementType element = node.element("output_datatype", ElementType::f32);
-  // Float64 is free where the window folds, and some formats could not run it otherwise.
-  const bool is_precise = size.value().constant() != nullptr || element == ElementType::f64;
-  const ElementType real = is_precise ? ElementType::f64 : ElementType::f32;
-  const Formula period = (node.flag("periodic", true) ? size : size - 1).cast(real);
-  const Formula angles = size.iota().cast(real) * (2 * std::numbers::pi) / period;
+  const Formula period = (node.flag("periodic", true) ? size : size - 1).cast(ElementType::f64);
+  const Formula angles = size.iota().cast(ElementType::f64) * (2 * std::numbers::pi) / period;
   Formula sum = terms[0];
   for (size_t k = 1; k < terms.size(); ++k) sum = sum + (angles * k).apply(Op::cos) * terms[k];
-  node.set_output(sum.cast(element));
+  node.set_output(sum.cast(node.element("output_datatype", ElementType::f32)));
 }
 
 void import_hann_window(NodeImport& node) { import_cosine_window(node, {0.5, -0.5}); }
