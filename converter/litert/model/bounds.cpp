@@ -94,7 +94,8 @@ class Analysis {
       case Op::cast: {
         constexpr Bounds exact_floats = {-(1 << 24), 1 << 24};
         const bool is_exact = !is_real(result.element()) ||
-                              (size_of(result.element()) >= 4 && operand(0).within(exact_floats));
+                              (size_of(result.element()) >= 4 && node.input(0).element() != f64 &&
+                               operand(0).within(exact_floats));
         return is_exact && result.element() != boolean ? operand(0) : unknown;
       }
       case Op::identity:

@@ -30,9 +30,9 @@ std::optional<Formula> low_bits(const Formula& x, const Formula& mask) {
 }
 
 Formula by_halves(Op op, const Formula& a, const Formula& b) {
-  const Formula low = words(a).apply(op, {words(b)}).cast(i64);
+  Formula low = words(a).apply(op, {words(b)}).cast(i64);
   if (Bounds::of(a).fits(i32) && Bounds::of(b).fits(i32)) return low;
-  const Formula unsigned_low = low.apply(Op::mod, {word_range});
+  Formula unsigned_low = low.apply(Op::mod, {word_range});
   if (Bounds::of(a).fits(u32) && Bounds::of(b).fits(u32)) return unsigned_low;
   const auto high = [](const Formula& x) {
     return words(floored_quotient(x, x.scalar(word_range)));

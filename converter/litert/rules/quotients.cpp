@@ -15,7 +15,8 @@ using enum ElementType;
 std::optional<Formula> by_modular_inverse(const Formula& multiple, int64_t b, Bounds dividend) {
   if (b < 2) return std::nullopt;
   const int64_t least = dividend.low >= 0 ? 0 : dividend.low / b - 1;
-  const double span = static_cast<double>(dividend.high / b) - static_cast<double>(least);
+  const int64_t most = dividend.high / b;
+  const double span = static_cast<double>(most) - static_cast<double>(least);
   const double t = std::floor(span / static_cast<double>(b)) + 2;
   if (t * t * static_cast<double>(b) > 0x1p62) return std::nullopt;
   const Formula modulus = multiple.with(multiple.builder().integer(b * std::llround(t) + 1));
@@ -28,10 +29,11 @@ std::optional<Formula> by_modular_inverse(const Formula& multiple, int64_t b, Bo
 Formula by_estimates(Formula multiple, const Formula& b, double largest) {
   const Formula divisor = b.cast(f32);
   std::optional<Formula> sum;
-  for (; largest > 0x1p20; largest = largest * 0x1p-22 + 1) {
+  while (largest > 0x1p20) {
     const Formula estimate = (multiple.cast(f32) / divisor).cast(i64);
     multiple = multiple - estimate * b;
     sum = sum ? *sum + estimate : estimate;
+    largest = largest * 0x1p-22 + 1;
   }
   const Formula last = (multiple.cast(f32) / divisor).apply(Op::round).cast(i64);
   return sum ? *sum + last : last;
