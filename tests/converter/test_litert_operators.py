@@ -160,6 +160,13 @@ def test_a_windowed_transform_along_any_axis() -> None:
     check(model, *({"x": floats(4, 6, 2), "axis": i64(a), "size": i64(n)} for a, n in cases))
 
 
+def test_fast_math_transforms_doubles_in_float32() -> None:
+    model = "g (double[1,8,2] x) => (double[1,8,2] y) { y = DFT(x) }"
+    feed = {"x": floats(1, 8, 2).astype(np.float64)}
+    for answer in litert_outputs(model, [feed], ["--math", "fast"]):
+        assert_close(answer, reference_outputs(model, feed), rtol=1e-4, atol=1e-5)
+
+
 def extreme_bytes(*shape: int) -> Value:
     """Sums of their products are far past the integers that float32 holds."""
     return (255 - np.abs(floats(*shape) * 3)).astype(np.uint8)

@@ -42,6 +42,17 @@ Results accumulate_in_loop(const Match& match) {
   return {repeat(turns, {first, one}, step)[0].reshape({shape})};
 }
 
+// op(x) on f64 -> cast(op(cast<f32>(x))) under --math fast, where op is only expanded on f32
+Results sample_in_float32(const Match& match) {
+  if (match.x().element != f64 || !match.builder.allows(Tier::fast)) return {};
+  Values operands = match.node.inputs();
+  for (Value*& operand : operands) {
+    if (operand != nullptr && operand->element() == f64)
+      operand = &match.builder.cast(*operand, f32);
+  }
+  return {match.again(operands).cast(f64)};
+}
+
 }  // namespace
 
 std::vector<Rule> classical_rules() {
@@ -58,6 +69,8 @@ std::vector<Rule> classical_rules() {
            {Op::unique}, expand_unique),
       rule("expand-integer-product", "conv or matmul of small integers -> exact products of digits",
            {Op::conv, Op::matmul}, expand_integer_product),
+      rule("sample-in-float32", "dft(x) or a sampling on f64 -> the same on f32, under --math fast",
+           {Op::dft, Op::roi_align, Op::resize, Op::grid_sample}, sample_in_float32),
       rule("accumulate-in-loop",
            "a running product, or sum of f64 -> a loop that doubles its reach", {Op::accumulate},
            accumulate_in_loop),

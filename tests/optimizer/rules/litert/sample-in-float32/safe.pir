@@ -1,0 +1,5 @@
+graph(%x: f64[4,2]) {
+  %y = dft(%x)
+  yield %y
+}
+--- unchanged
