@@ -57,9 +57,17 @@ struct Access {
     return graph.operators.emplace_back(std::move(op)).outputs[0];
   }
 
+  /// All handles come first. LiteRT keeps them beside the widened weights, which it would move for
+  /// each one that it came upon later.
   TensorId handle(const Variable& variable) const {
     const Attributes names = {{"container", variable.container}, {"name", variable.port.name}};
-    return emit({B::var_handle, {}, names}, {variable.port.name, none});
+    const auto place = std::ranges::find_if(graph.operators, [&](const Operator& op) {
+      return op.builtin == B::var_handle ? op.options == names : op.builtin != B::call_once;
+    });
+    if (place != graph.operators.end() && place->builtin == B::var_handle) return place->outputs[0];
+    const TensorId id = graph.add(Tensor{variable.port.name, none});
+    graph.operators.insert(place, {B::var_handle, {}, names, {id}});
+    return id;
   }
 
   void read(const Variable& variable, TensorId result) const {

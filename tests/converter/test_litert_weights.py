@@ -249,7 +249,7 @@ NETWORK = with_weights(
 def test_each_precision(precision: str, bits: float, error: float, flags: list[str]) -> None:
     feeds = [{"ids": i64(range(0, 300, 7))}]
     report = judge(NETWORK, feeds, f"--weights={precision}", *flags, error=error)
-    assert report["bytes"] < NETWORK.ByteSize() * bits / 32 + 8000
+    assert report["bytes"] < NETWORK.ByteSize() * bits / 32 + 10000
     assert not report["left"] & PRODUCTS
 
 

@@ -100,6 +100,11 @@ class Decoder {
     StoredWeight* weight = behind(op, 0);
     const StoredWeight* operand = behind(op, 1);
     if (weight == nullptr || op.builtin == B::dequantize) return weight != nullptr;
+    // Parameters are made to wait for an activation in this way.
+    if (op.builtin == B::concatenation) {
+      return operand == nullptr && op.inputs.size() == 2 && graph_.output(op).element == f32 &&
+             std::ranges::all_of(graph_.input(op, 1).signature, [](int32_t n) { return n == 1; });
+    }
     if (graph_.input(op, 0).data || operand == nullptr) return false;
     Constant& values = weight->values;
     Shape shape;

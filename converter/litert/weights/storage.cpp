@@ -38,9 +38,8 @@ class Storer {
     for (Operator& op : std::exchange(graph_.operators, {})) {
       if (!look_up(op) && !multiply_nibbles(op)) add(std::move(op));
     }
-    // They go first, since other operators may read the same constants.
-    std::ranges::move(graph_.operators, std::back_inserter(widenings_));
-    graph_.operators = std::move(widenings_);
+    std::ranges::move(graph_.operators, std::back_inserter(loading_));
+    graph_.operators = std::move(loading_);
     graph_.prune();
   }
 
@@ -120,7 +119,7 @@ class Storer {
       }
     }
     if (is_packed(*graph_.tensors[id].data)) computed_.insert(id);
-    widen(id, graph_, widenings_);
+    widen(id, graph_, loading_);
   }
 
   /// Adds a RESHAPE to these sizes, of which one may be open.
@@ -142,6 +141,8 @@ class Storer {
     const int32_t declared = y.is_dynamic() ? -1 : rows;
     const TensorId x =
         reshaped(dense.inputs[0], {1, 1, 1, rows, columns}, {1, 1, 1, declared, columns});
+    computed_.insert(dense.inputs[1]);
+    widen(dense.inputs[1], graph_, loading_, x);
     const TensorId product =
         emit({B::batch_matmul, {x, dense.inputs[1]}, {{"transpose_b", true}}}, x);
     graph_.tensors[product].name = y.name;
@@ -157,17 +158,23 @@ class Storer {
     }
   }
 
+  bool suits_matmul(const Operator& op) const {
+    if (op.builtin != B::fully_connected) return false;
+    const Constant* weights = constant(op, 1);
+    return (weights != nullptr ? is_packed(*weights) : computed_.contains(op.inputs[1])) &&
+           std::ranges::count(graph_.output(op).signature, -1) <= 1;
+  }
+
   void add(Operator op) {
     if (hybrid_) multiply_bytes(op);
+    if (suits_matmul(op)) return multiply_matrices(op);
     for (size_t operand = 0; operand < op.inputs.size(); ++operand) store(op, operand);
-    const bool is_matmul = op.builtin == B::fully_connected && computed_.contains(op.inputs[1]) &&
-                           std::ranges::count(graph_.output(op).signature, -1) <= 1;
-    is_matmul ? multiply_matrices(op) : graph_.operators.push_back(std::move(op));
+    graph_.operators.push_back(std::move(op));
   }
 
   Subgraph& graph_;
   bool hybrid_;
-  std::vector<Operator> widenings_;
+  std::vector<Operator> loading_;
   /// The constants that XNNPACK will not know as such.
   std::set<TensorId> computed_;
 };

@@ -58,8 +58,9 @@ struct Broadcast {
 
 class Widener {
  public:
-  Widener(Subgraph& graph, std::vector<Operator>& operators, std::string name)
-      : graph_(graph), operators_(operators), name_(std::move(name)) {}
+  Widener(Subgraph& graph, std::vector<Operator>& loading, std::string name,
+          std::optional<TensorId> awaited = {})
+      : graph_(graph), loading_(loading), name_(std::move(name)), awaited_(awaited) {}
 
   std::optional<TensorId> widened(const Constant& floats) {
     if (const Quantization* given = floats.quantization()) {
@@ -74,11 +75,17 @@ class Widener {
   }
 
  private:
-  TensorId emit(Builtin builtin, std::vector<TensorId> inputs, const Shape& shape) {
+  TensorId emit(Builtin builtin, std::vector<TensorId> inputs, const Shape& shape,
+                Attributes options = {}) {
     const std::vector<int32_t> sizes(shape.begin(), shape.end());
     const TensorId result = graph_.add(Tensor{name_, f32, sizes, sizes});
-    operators_.push_back({builtin, std::move(inputs), {}, {result}});
+    (builtin == B::dequantize ? loading_ : graph_.operators)
+        .push_back({builtin, std::move(inputs), std::move(options), {result}});
     return result;
+  }
+
+  TensorId start_of(TensorId x, const Shape& shape) {
+    return emit(B::slice, {x, words(Shape(shape.size(), 0)), words(shape)}, shape);
   }
 
   TensorId words(const Shape& numbers) {
@@ -99,15 +106,27 @@ class Widener {
       integers = padded(integers, axis, broadcast.whole[axis]);
     }
     integers = integers.reshaped(broadcast.integers);
-    const auto varying =
-        std::ranges::count_if(broadcast.parameters, [](int64_t n) { return n > 1; });
-    const bool is_folded = !has_nibbles(quantization) && varying == 1 &&
-                           !quantization.zero_points && !quantization.minimums;
-    const TensorId blocks = is_folded ? dequantize(quantization, broadcast.parameters[0] == 1)
-                                      : scaled(quantization, broadcast.parameters);
+    const TensorId blocks = scaled(quantization, broadcast.parameters);
     const TensorId whole = emit(B::reshape, {blocks, words(broadcast.whole)}, broadcast.whole);
-    if (broadcast.whole == shape) return whole;
-    return emit(B::slice, {whole, words(Shape(shape.size(), 0)), words(shape)}, shape);
+    return broadcast.whole == shape ? whole : start_of(whole, shape);
+  }
+
+  TensorId stored(const Constant& values, std::string_view role) {
+    const std::string name = name_ + std::string(role);
+    const std::optional<TensorId> narrow = Widener(graph_, loading_, name).widened(values);
+    return narrow ? *narrow : graph_.add(values, name);
+  }
+
+  /// The first parameters are joined to an element of the awaited tensor, which is cut off again.
+  TensorId parameters(const Constant& values, const Shape& counts, std::string_view role) {
+    if (!awaited_) return stored(values.reshaped(counts), role);
+    const int64_t count = element_count(counts);
+    const Shape row = {1, 1, 1, 1, count};
+    const TensorId own = stored(values.reshaped(row), role);
+    const TensorId element = start_of(*std::exchange(awaited_, std::nullopt), {1, 1, 1, 1, 1});
+    const TensorId joined =
+        emit(B::concatenation, {own, element}, {1, 1, 1, 1, count + 1}, {{"axis", 4}});
+    return emit(B::reshape, {start_of(joined, row), words(counts)}, counts);
   }
 
   /// Computes (integers - zero points) * scales + minimums.
@@ -117,12 +136,9 @@ class Widener {
     Quantization steps = *as_steps(quantization.integers).quantization();
     if (has_one_zero) steps.zero_points = zero_points->piece(0, 1);
     TensorId values = dequantize(steps, 0);
-    const auto apply = [&](Builtin builtin, const Constant& parameters, std::string_view role) {
-      const std::string name = name_ + std::string(role);
-      std::optional<TensorId> operand =
-          Widener(graph_, operators_, name).widened(parameters.reshaped(counts));
-      if (!operand) operand = graph_.add(parameters.reshaped(counts), name);
-      values = emit(builtin, {values, *operand}, quantization.integers.shape());
+    const auto apply = [&](Builtin builtin, const Constant& operand, std::string_view role) {
+      values =
+          emit(builtin, {values, parameters(operand, counts, role)}, quantization.integers.shape());
     };
     if (zero_points && !has_one_zero) apply(B::sub, as_steps(*zero_points), ".zero_points");
     apply(B::mul, quantization.scales, ".scales");
@@ -131,8 +147,9 @@ class Widener {
   }
 
   Subgraph& graph_;
-  std::vector<Operator>& operators_;
+  std::vector<Operator>& loading_;
   std::string name_;
+  std::optional<TensorId> awaited_;
 };
 
 }  // namespace
@@ -145,11 +162,13 @@ Constant in_halves(const Constant& floats) {
   });
 }
 
-void widen(TensorId floats, Subgraph& graph, std::vector<Operator>& operators) {
+void widen(TensorId floats, Subgraph& graph, std::vector<Operator>& loading,
+           std::optional<TensorId> awaited) {
   const Tensor tensor = graph.tensors[floats];
   if (!tensor.data || tensor.element != f32) return;
-  if (!Widener(graph, operators, tensor.name).widened(*tensor.data)) return;
-  operators.back().outputs = {floats};
+  const auto result = Widener(graph, loading, tensor.name, awaited).widened(*tensor.data);
+  if (!result) return;
+  (loading.back().outputs[0] == result ? loading : graph.operators).back().outputs = {floats};
   graph.tensors[floats].data.reset();
 }
 
