@@ -1,6 +1,7 @@
 #include "converter/litert/gpu_forms/fitting.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 
@@ -11,10 +12,13 @@
 namespace pith::litert {
 namespace {
 
-constexpr Form forms_in_order[] = {
+// clang-format off
+constexpr std::array<Form, 14> forms_in_order = {
     dequantize_pixels, pick_channels, slice_instead, tile_instead, cut_first, merge_uncut_axes,
-    connect_fully, unfold_transposes, stack_rows, lift_scalars, order_sum, use_four_axes,
-    merge_broadcast_axes};
+    lift_scalars, order_sum, use_four_axes, merge_broadcast_axes,
+    // Products come late, to find the transposes before them free of reshapes.
+    connect_fully, unfold_transposes, stack_rows, use_four_axes};
+// clang-format on
 
 bool has_late_sizes(const Subgraph& graph) {
   return std::ranges::any_of(graph.operators,

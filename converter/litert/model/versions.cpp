@@ -84,13 +84,15 @@ int32_t version_of(const Operator& op, const Subgraph& graph) {
                       {either(f16) || either(f64), 5},
                       {either(i4), 6},
                       {either(bf16), 7},
-                      {either(i2) || either(u4) || graph.output(op).element == i4, 8}});
+                      {either(i2) || either(u4) || graph.output(op).element == i4, 8},
+{either(f8e4m3fn) || either(f8e5m2), 9}});
     case dequantize:
       return highest({{type == i8, 2},
                       {type == f16, 3},
                       {is_per_channel(x), 5},
                       {type == i4, 6},
-                      {type == i2, 7}});
+                      {type == i2, 7},
+{type == u4, 8}});
     case embedding_lookup: return 4;
     case range: return highest({{type == i64, 2}});
     case transpose:
@@ -107,7 +109,9 @@ int32_t version_of(const Operator& op, const Subgraph& graph) {
     case resize_nearest_neighbor:
       return highest({{type == i8, 2}, {centres || op.options.flag("align_corners"), 3}});
     case tile: return highest({{type == i8, 3}});
+    case relu:
     case gelu: return highest({{type == i8 || type == u8, 2}});
+    case relu6:
     case logistic:
     case tanh:
     case softmax:
