@@ -1,15 +1,13 @@
 #include "converter/litert/fusion.h"
 
-#include <algorithm>
+#include <utility>
+
+#include "converter/litert/model/dataflow.h"
 
 namespace pith::litert {
 namespace {
 
 using B = Builtin;
-
-bool is_among(Builtin builtin, std::initializer_list<Builtin> list) {
-  return std::ranges::count(list, builtin) > 0;
-}
 
 bool is_product(const Operator& op) {
   return is_among(op.builtin, {B::conv_2d, B::depthwise_conv_2d, B::fully_connected});

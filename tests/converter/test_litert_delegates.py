@@ -131,6 +131,12 @@ WHOLE = {
     "a running sum along a batch": case("float[3,2,4] x", "y = CumSum(x, a)", a=i64(0)),
     "two channels from each": case(IMAGE, "y = Conv<group=4>(x, w)", w=floats(8, 1, 3, 3)),
     "a selection": case("float[1,3,8] x", "c = Less(x, z)  y = Where(c, w, x)", z=f32(0), w=f32(2)),
+    "a selection of matrices": case(
+        "float[3,8] x", "c = Less(x, z)  e = Exp(x)  y = Where(c, e, x)", z=f32(0)
+    ),
+    "a guard against NaN": case(
+        "float[1,3,8] x", "l = Log(x)  c = IsNaN(l)  y = Where(c, z, l)", z=f32(0)
+    ),
     "an expansion": case("float[3,1] x", "y = Expand(x, s)", s=i64([2, 3, 4])),
 }
 

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <string>
 
-#include "converter/litert/delegates/dataflow.h"
+#include "converter/litert/model/dataflow.h"
 
 namespace pith::litert {
 

@@ -98,10 +98,10 @@ class Parser {
   TensorId origin(TensorId id) const {
     const Operator* view = flow_.producer(id, reshape);
     if (view == nullptr) return id;
-    const std::vector<int32_t>& given = flow_[view->inputs[0]].shape;
+    const std::vector<int32_t>& given = flow_[view->inputs.at(0)].shape;
     const bool is_dropped =
         given.size() <= 4 && bhwc(given) == bhwc(flow_[id].shape) && !flow_.is_output(id);
-    return is_dropped ? view->inputs[0] : id;
+    return is_dropped ? view->inputs.at(0) : id;
   }
 
   /// No node of its graph may read one tensor twice. Some parsers see to that for equal operands.
@@ -226,7 +226,7 @@ class Parser {
     }
     const double filler = op_.builtin == padv2 && in(2).data ? in(2).data->real(0) : 0;
     const bool is_spatial = before == 0 && after == 0 && in(0).shape[0] == result().shape.at(0);
-    const std::span readers = flow_.readers(op_.outputs[0]);
+    const std::span readers = flow_.readers(op_.outputs.at(0));
     if (is_spatial && readers.size() == 1 && merges_border(*readers[0])) {
       return is_neutral(filler, readers[0]->builtin)
                  ? Verdict()

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "converter/litert/delegates/dataflow.h"
+#include "converter/litert/model/dataflow.h"
 
 namespace pith::litert {
 

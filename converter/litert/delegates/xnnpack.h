@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "converter/litert/delegates/dataflow.h"
+#include "converter/litert/model/dataflow.h"
 
 namespace pith::litert {
 

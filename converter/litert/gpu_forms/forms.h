@@ -38,6 +38,17 @@ void separate_border(const Operator& op, Splice& splice);
 /// or else one that it reads rightly.
 void keep_off(const Operator& op, Splice& splice);
 
+// comparisons.cpp
+
+/// RESHAPE(LESS(a, b)) -> LESS(RESHAPE(a), RESHAPE(b))
+void compare_last(const Operator& op, Splice& splice);
+/// Returns the comparison that gives these booleans, if `compare_last` can move a reshape past it.
+const Operator* movable_comparison(TensorId booleans, const Dataflow& flow);
+/// SELECT_V2(LOGICAL_NOT(c), a, b) -> SELECT_V2(c, b, a)
+void swap_branches(const Operator& op, Splice& splice);
+/// EQUAL(x, x) -> LESS_EQUAL(x, infinity), since the delegate fails on one tensor read twice
+void test_for_numbers(const Operator& op, Splice& splice);
+
 // many_axes.cpp
 
 /// SLICE(TRANSPOSE(x)) -> TRANSPOSE(SLICE(x)), as where queries, keys and values are parted

@@ -102,9 +102,10 @@ void merge_broadcast_axes(const Operator& op, Splice& splice) {
 
   Operator flat = op;
   for (size_t index = 0; index < op.inputs.size(); ++index) {
-    flat.inputs[index] = index > 0 && op.inputs[index] == op.inputs[0]
-                             ? flat.inputs[0]
-                             : splice.reshaped(op.inputs[index], with_rank(merged[index], most_axes));
+    flat.inputs[index] =
+        index > 0 && op.inputs[index] == op.inputs[0]
+            ? flat.inputs[0]
+            : splice.reshaped(op.inputs[index], with_rank(merged[index], most_axes));
   }
   const size_t place = splice.operators.size();
   splice.emit_in_shape(std::move(flat), with_rank(merged.back(), most_axes));

@@ -190,7 +190,8 @@ void use_four_axes(const Operator& op, Splice& splice) {
   // The delegate leaves a reshape of integers, so nothing would be gained by one.
   const auto moves_integers = [&](const Operator& each) {
     const Tensor& result = flow[each.outputs[0]];
-    return each.builtin == reshape && result.element != ElementType::f32 && !result.scales;
+    return each.builtin == reshape && result.element != ElementType::f32 && !result.scales &&
+           movable_comparison(each.inputs[0], flow) == nullptr;
   };
   if (!fitted || !verdict_on_gpu(*fitted, flow).runs() ||
       (!before.is_picked() && std::ranges::any_of(splice.operators, moves_integers))) {

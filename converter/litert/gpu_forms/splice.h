@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "converter/litert/delegates/dataflow.h"
+#include "converter/litert/model/dataflow.h"
 
 namespace pith::litert {
 

@@ -85,14 +85,14 @@ int32_t version_of(const Operator& op, const Subgraph& graph) {
                       {either(i4), 6},
                       {either(bf16), 7},
                       {either(i2) || either(u4) || graph.output(op).element == i4, 8},
-{either(f8e4m3fn) || either(f8e5m2), 9}});
+                      {either(f8e4m3fn) || either(f8e5m2), 9}});
     case dequantize:
       return highest({{type == i8, 2},
                       {type == f16, 3},
                       {is_per_channel(x), 5},
                       {type == i4, 6},
                       {type == i2, 7},
-{type == u4, 8}});
+                      {type == u4, 8}});
     case embedding_lookup: return 4;
     case range: return highest({{type == i64, 2}});
     case transpose:

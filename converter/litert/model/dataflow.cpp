@@ -1,4 +1,4 @@
-#include "converter/litert/delegates/dataflow.h"
+#include "converter/litert/model/dataflow.h"
 
 #include <algorithm>
 
