@@ -72,7 +72,7 @@ class Inspector {
   }
 
   /// Some operators have no kernel, and only go where all their readers do.
-  std::string for_readers(std::string reason) const {
+  std::string for_readers(const char* reason) const {
     const auto is_taken = [&](const Operator* reader) {
       return reader > &op_ && why_xnnpack_leaves(*reader, flow_).empty();
     };

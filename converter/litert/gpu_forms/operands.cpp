@@ -154,7 +154,7 @@ void keep_off(const Operator& op, Splice& splice) {
     return emit_with_detour(op, with_rank(result, declined_rank), splice);
   if (op.builtin != reshape) {
     // On five axes, older kernels for these abort at a broadcast.
-    const bool must_be_whole = is_among(op.builtin, {floor_mod, pow, logical_and});
+    const bool must_be_whole = is_among(op.builtin, {floor_mod, pow, prelu, logical_and});
     if (!emit_at_rank(must_be_whole ? with_whole_operands(op, splice) : op, declined_rank,
                       splice)) {
       splice.operators.clear();
