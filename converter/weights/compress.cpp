@@ -146,7 +146,9 @@ Precision WeightTensor::suited(Precision wanted) const {
 }
 
 Quantizer WeightTensor::quantizer(Precision precision, bool symmetric) const {
-  return {precision, symmetric, is_read_by({Op::conv, Op::half_conv})};
+  // Blocks of nibbles lose much without offsets, and any format can add those beside the product.
+  const bool needs_offsets = precision.bits < 8 && precision.block != 0;
+  return {precision, symmetric && !needs_offsets, is_read_by({Op::conv, Op::half_conv})};
 }
 
 bool WeightTensor::is_read_by(std::initializer_list<Op> ops) const {

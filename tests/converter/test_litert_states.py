@@ -18,6 +18,12 @@ from support.decoders import WORDS, decoder
 DELEGATES = pytest.mark.parametrize("delegate", [True, False], ids=["xnnpack", "plain"])
 
 
+@pytest.fixture(autouse=True)
+def _interpreter(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("PITH_PYTHON", sys.executable)
+    monkeypatch.setenv("PYTHONPATH", str(litert.install()))
+
+
 def lstm(batch: str) -> onnx.ModelProto:
     state = f"float[1,{batch},4]"
     return with_weights(
@@ -123,6 +129,8 @@ def test_an_output_that_a_branch_leaves_empty_keeps_the_state(delegate: bool) ->
     runner.set_state({"past_key": f32([10])})
     for keep, y in (True, 13), (False, 13), (True, 0), (True, 0):
         assert runner.run([f32([1, 2]), np.array(keep)]) == [("y", y)]
+    if delegate:
+        driver.report("verify", "m.onnx", "m.tflite")
 
 
 def test_inspect_shows_the_states_as_for_a_pith_file() -> None:
@@ -135,13 +143,6 @@ def test_inspect_shows_the_states_as_for_a_pith_file() -> None:
     assert not own["metadata"]
 
 
-@pytest.fixture
-def _interpreter(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setenv("PITH_PYTHON", sys.executable)
-    monkeypatch.setenv("PYTHONPATH", str(litert.install()))
-
-
-@pytest.mark.usefixtures("_interpreter")
 def test_verify_steps_through_the_states() -> None:
     path = convert(CACHE, "--state=auto")
     shown = driver.call("verify", "m.onnx", path, "--json")

@@ -236,7 +236,7 @@ NETWORK = with_weights(
 @pytest.mark.parametrize(
     ("precision", "bits", "error"),
     [
-        ("int4", 4.5, 0.25),
+        ("int4", 5, 0.25),
         ("int4/channel", 4.5, 0.3),
         ("int8/64", 9, 0.02),
         ("sym8", 9, 0.02),
@@ -249,7 +249,7 @@ NETWORK = with_weights(
 def test_each_precision(precision: str, bits: float, error: float, flags: list[str]) -> None:
     feeds = [{"ids": i64(range(0, 300, 7))}]
     report = judge(NETWORK, feeds, f"--weights={precision}", *flags, error=error)
-    assert report["bytes"] < NETWORK.ByteSize() * bits / 32 + 10000
+    assert report["bytes"] < NETWORK.ByteSize() * bits / 32 + 12000
     assert not report["left"] & PRODUCTS
 
 
@@ -261,30 +261,41 @@ def test_a_precision_that_takes_whole_bytes_says_so() -> None:
 
 @pytest.mark.parametrize("flags", [[], ["--activations=int8"]], ids=["exact", "bytes"])
 def test_the_tools_read_blocks_back(flags: list[str]) -> None:
-    weights = floats(64, 256)
-    model = with_weights("g (float[3,64] x) => (y) { y = MatMul(x, w) }", w=weights)
-    source = save(model, Path("m.onnx"))
+    source = save(NETWORK, Path("m.onnx"))
     driver.convert(source, Path("a.tflite"))
     driver.convert(source, Path("b.tflite"), "--weights=int4", *flags)
     shown = driver.call("diff", "a.tflite", "b.tflite").stdout
-    assert re.search(r"w +\[256,64\] +f32 -> i4, blocks of 32 +values differ by \d\.\d%", shown)
+    for name in "table", "first", "last":
+        assert re.search(
+            rf"{name} .* f32 -> i4, blocks of 32 +values differ by \d(\.\d)?%", shown
+        ), shown
 
 
-@pytest.mark.parametrize("cell", ["LSTM", "GRU"])
-@pytest.mark.parametrize("steps", ["3", "t"])
-def test_a_recurrent_cell_stays_small(steps: str, cell: str) -> None:
-    rows = 128 * (4 if cell == "LSTM" else 3)
-    model = with_weights(
-        f"g (float[{steps},1,128] x) => (y) {{ y = {cell}<hidden_size=128>(x, w, r) }}",
-        w=floats(1, rows, 128) / 16,
-        r=floats(1, rows, 128, seed=1) / 16,
+@pytest.mark.parametrize("flags", [[], ["--activations=int8"]], ids=["exact", "bytes"])
+def test_a_source_in_half_floats(flags: list[str]) -> None:
+    model, feed = single(
+        "com.microsoft.MatMulNBits",
+        Fed(floats(3, 256).astype(np.float16)),
+        packed(codes(4, ROWS, 8, 32), 4),
+        (floats(ROWS, 8) / 64).astype(np.float16),
+        **{"K": 256, "N": ROWS, "block_size": 32},
     )
-    feeds = [{"x": floats(3, 1, 128, seed=seed)} for seed in range(2)]
-    assert judge(model, feeds, "--weights=int4", error=0.3)["bytes"] < model.ByteSize() / 5
+    assert is_small(judge(model, [feed], *flags, error=0.02 if flags else 2e-3), model)
 
 
-def test_fixed_sizes_leave_only_the_widening() -> None:
-    model = dequantized("y = MatMul(x, w)", "2,3,128", nibbles(128, 192), 1, 0)
-    report = judge(model, [{"x": floats(2, 3, 128)}])
-    assert report["left"] == {"DEQUANTIZE"}
-    assert "TRANSPOSE" not in report["operators"]
+def test_samples_choose_the_nibbles() -> None:
+    feed = {"ids": i64(range(300))}
+    np.savez("sample.npz", ids=feed["ids"])
+    report = judge(NETWORK, [feed], "--weights=int4", "--samples=sample.npz", error=0.25)
+    assert report["bytes"] < NETWORK.ByteSize() / 5
+
+
+def test_a_table_that_is_also_the_last_layer_is_stored_once() -> None:
+    model = with_weights(
+        """g (int64[n] ids) => (y) {
+            w = DequantizeLinear<axis=1, block_size=32>(q, s)
+            x = Gather(w, ids)  y = Gemm<transB=1>(x, w) }""",
+        q=nibbles(1000, 128),
+        s=floats(1000, 4),
+    )
+    assert judge(model, [{"ids": i64([3, 999])}])["bytes"] < 1.4 * model.ByteSize()

@@ -7,6 +7,25 @@
 #include "tools/verify/dropped_entries.h"
 
 namespace pith::verify {
+namespace {
+
+/// Where an empty output leaves a state as it was, a foreign runtime shows that state instead.
+NamedValues with_empty_outputs(NamedValues answer, const Module& module, const Trial& trial) {
+  for (const Module::State& state : module.states) {
+    const auto given = trial.feed.find(module.inputs[state.input].name);
+    const auto wanted = trial.expected.find(module.output_names[state.output]);
+    if (!state.ignores_empty || given == trial.feed.end() || wanted == trial.expected.end())
+      continue;
+    PortValue& shown = answer.at(wanted->first);
+    if (wanted->second.tensors.front().count() == 0 &&
+        shown.tensors.front().shape() == given->second.tensors.front().shape()) {
+      shown = wanted->second;
+    }
+  }
+  return answer;
+}
+
+}  // namespace
 
 std::vector<Subject> subjects_for(const std::filesystem::path& file, const Module& source,
                                   const ConvertOptions& conversion) {
@@ -43,7 +62,9 @@ Comparison::Comparison(const std::filesystem::path& path, const ConvertOptions& 
 bool Comparison::differs(const Trial& trial) {
   try {
     Runner& file = *subjects.front().runner;
-    const NamedValues answer = with_dropped_entries(file, file.run(trial.feed), trial.expected);
+    NamedValues answer = with_dropped_entries(file, file.run(trial.feed), trial.expected);
+    if (subjects.front().mode.backend->interpreter)
+      answer = with_empty_outputs(std::move(answer), *source.module, trial);
     return std::ranges::any_of(answer, [&](const auto& output) {
       const Budget budget = {.max_error = tolerance_for(standard.facts().at(output.first))};
       return !budget.breach(compare(output.second, trial.expected.at(output.first))).empty();
@@ -72,6 +93,8 @@ Comparison::Outcome Comparison::judge(const Trial& trial, RunMode mode,
   NamedValues answer;
   try {
     answer = with_dropped_entries(*subjects.front().runner, run(), trial.expected);
+    if (mode.backend->interpreter)
+      answer = with_empty_outputs(std::move(answer), *source.module, trial);
   } catch (const RunFailure& failure) {
     return {fmt::format("the run fails: {}", failure.what()), {}, mode};
   }

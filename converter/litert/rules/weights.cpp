@@ -46,9 +46,9 @@ Results gather_blocks(const Match& match) {
   Formula y = gather_steps(padded(rows->integers, 1, whole), indices, name)
                   .reshape({indices.integers({-1, blocks, rows->block[1]})});
   if (const std::optional<Constant>& zeros = rows->zero_points) {
-    y = y - (zeros->is_uniform()
-                 ? zeros->real(0)
-                 : gather_steps(*zeros, indices, name + ".zero_points").unsqueeze({2}));
+    const std::string label = name + ".zero_points";
+    y = y - (zeros->is_uniform() ? named(y, as_steps(zeros->piece(0, 1)), label)
+                                 : gather_steps(*zeros, indices, label).unsqueeze({2}));
   }
   y = y * reals(rows->scales, ".scales");
   if (rows->minimums) y = y + reals(*rows->minimums, ".minimums");

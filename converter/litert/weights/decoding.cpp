@@ -55,8 +55,33 @@ Constant combined(Builtin builtin, const Constant& values, const Constant& param
   return Constant::mapped(f32, {values, parameters.broadcast(values.shape())}, combine);
 }
 
+void name_blocks(StoredWeight& weight, int64_t length) {
+  const std::string type = weight.encoding.substr(0, weight.encoding.find(','));
+  weight.encoding = fmt::format("{}, blocks of {}", type, length);
+}
+
+bool is_index(ElementType element) { return element == i32 || element == i64; }
+
 bool broadcasts_to(const Shape& shape, const Shape& whole) {
   return std::ranges::equal(shape, whole, [](int64_t a, int64_t b) { return a == 1 || a == b; });
+}
+
+/// Returns false unless there is one parameter in all, or one for each block of a matrix of
+/// integers.
+bool apply_by_blocks(Builtin builtin, StoredWeight& matrix, const StoredWeight& parameters) {
+  const Shape shape = matrix.values.shape();
+  const int64_t count = parameters.values.count();
+  if (!matrix.encoding.starts_with('i') || shape.size() != 2 || count == 0 ||
+      (count > 1 && (count % shape[0] != 0 || shape[1] % (count / shape[0]) != 0))) {
+    return false;
+  }
+  const int64_t length = matrix.values.count() / count;
+  matrix.values = combined(builtin, matrix.values.reshaped({count, length}),
+                           parameters.values.reshaped({count, 1}))
+                      .reshaped(shape);
+  matrix.bytes += parameters.bytes;
+  if (builtin == B::mul) name_blocks(matrix, length);
+  return true;
 }
 
 class Decoder {
@@ -81,6 +106,7 @@ class Decoder {
         }
       }
     }
+    apply_named_parameters();
     std::vector<StoredWeight> weights;
     for (auto& [id, weight] : weights_) {
       if (!parameters_.contains(id)) weights.push_back(std::move(weight));
@@ -93,6 +119,27 @@ class Decoder {
     const auto source =
         operand < op.inputs.size() ? sources_.find(op.inputs[operand]) : sources_.end();
     return source != sources_.end() ? &weights_.at(source->second) : nullptr;
+  }
+
+  /// A table's parameters are looked up as its rows are, and a kernel's offsets are a product of
+  /// their own. Only their names tell whose they are.
+  void apply_named_parameters() {
+    std::multimap<std::string, TensorId> by_name;
+    for (const auto& [id, weight] : weights_) {
+      if (!parameters_.contains(id) && !is_index(weight.values.element()))
+        by_name.emplace(weight.name, id);
+    }
+    for (const auto& [name, id] : by_name) {
+      for (const auto& [role, builtin] : {std::pair(".zero_points", B::sub),
+                                          {".scales", B::mul},
+                                          {".minimums", B::add},
+                                          {".offsets", B::add}}) {
+        if (by_name.count(name) != 1 || by_name.count(name + role) != 1) continue;
+        const TensorId other = by_name.find(name + role)->second;
+        if (apply_by_blocks(builtin, weights_.at(id), weights_.at(other)))
+          parameters_.insert(other);
+      }
+    }
   }
 
   /// Applies an operator to its first operand, if it is a step in widening that.
@@ -112,8 +159,6 @@ class Decoder {
     if (!is_within_limits(f32, shape)) return false;
 
     if (op.builtin == B::reshape && element_count(shape) == values.count()) {
-      const std::string_view type = std::string_view(weight->encoding).substr(0, 2);
-      weight->encoding = fmt::format("{}, blocks of {}", type, values.shape().back());
       values = values.reshaped(shape);
     } else if (op.builtin == B::slice && behind(op, 2) &&
                std::ranges::equal(shape, values.shape(), std::less_equal())) {
@@ -121,6 +166,7 @@ class Decoder {
         values = values.sliced(axis, 0, shape[axis]);
     } else if ((op.builtin == B::sub || op.builtin == B::mul || op.builtin == B::add) &&
                broadcasts_to(operand->values.shape(), values.shape())) {
+      if (op.builtin == B::mul) name_blocks(*weight, values.count() / operand->values.count());
       values = combined(op.builtin, values, operand->values);
       weight->bytes += operand->bytes;
     } else {
