@@ -214,9 +214,9 @@ class Keeper {
 
   Subgraph getter() const {
     Subgraph graph = signature(get_key);
-    for (size_t i = 0; i < variables_.size(); ++i) {
+    for (const Variable& variable : variables_) {
       // It has its input's name, so that `set_state` takes what `get_state` gives.
-      Access{graph}.read(variables_[i], graph.outputs.emplace_back(graph.add(variables_[i].port)));
+      Access{graph}.read(variable, graph.outputs.emplace_back(graph.add(variable.port)));
     }
     return graph;
   }

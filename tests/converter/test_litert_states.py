@@ -120,7 +120,8 @@ def test_states_of_any_type_and_source(delegate: bool) -> None:
 
 @DELEGATES
 def test_an_output_that_a_branch_leaves_empty_keeps_the_state(delegate: bool) -> None:
-    model = parse("""g (float[n] x, bool keep, float[m] past_key) => (float y, float[k] present_key) {
+    model = parse("""g (float[n] x, bool keep, float[m] past_key)
+            => (float y, float[k] present_key) {
         present_key = If(keep) <
             then_branch = kept () => (float[0] none) { none = Constant<value = float[0] {}>() },
             else_branch = made () => (float[n] new) { new = Neg(x) }>

@@ -290,8 +290,8 @@ class Converter {
     const float unit = grid_behind(x).scale * std::ranges::max(parameters->weights.scales->scales);
     if (unit >= 255 * target.scale) return std::nullopt;
     const Constant& weights = *parameters->weights.data;
-    const int64_t channels = graph_.output(product).shape.back();
-    double largest = 255.0 * 255 * static_cast<double>(weights.count() / channels);
+    const int64_t terms = weights.count() / graph_.output(product).shape.back();
+    double largest = 255.0 * 255 * static_cast<double>(terms);
     if (parameters->bias) {
       const auto [low, high] = std::ranges::minmax(parameters->bias->data->reals());
       largest += std::max(-low, high);
