@@ -24,6 +24,11 @@ def _interpreter(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("PYTHONPATH", str(litert.install()))
 
 
+@pytest.fixture(autouse=True)
+def _scratch_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+
+
 def lstm(batch: str) -> onnx.ModelProto:
     state = f"float[1,{batch},4]"
     return with_weights(

@@ -22,6 +22,11 @@ ROWS = 256
 PRODUCTS = {"FULLY_CONNECTED", "BATCH_MATMUL", "CONV_2D"}
 
 
+@pytest.fixture(autouse=True)
+def _scratch_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+
+
 def codes(bits: int, *shape: int) -> Array:
     return np.random.default_rng(shape).integers(0, 1 << bits, shape)
 
