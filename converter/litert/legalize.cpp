@@ -1,14 +1,13 @@
 #include "converter/litert/legalize.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
+#include "converter/litert/guards/guards.h"
 #include "converter/litert/rules/families.h"
 #include "optimizer/ir/formula.h"
 #include "optimizer/passes/close_regions.h"
 #include "optimizer/rewrite/driver.h"
-#include "optimizer/rules/axes.h"
 
 namespace pith::litert {
 namespace {
@@ -33,10 +32,11 @@ struct Table {
     };
     add(weight_rules, pairing_rules, byte_window_rules, byte_function_rules);
     for_bytes = rules.size();
-    add(classical_rules, detection_rules);
-    add(rank_rules, function_rules, layer_rules, window_rules, image_rules);
+    add(classical_rules, rank_rules, function_rules);
+    pointwise = rules.size();
+    add(detection_rules, layer_rules, window_rules, image_rules);
     expansions = rules.size();
-    add(packed_product_rules);
+    add(packed_product_rules, axis_rules);
     add(unpaired_rules, indexing_rules, movement_rules, cast_rules, double_rules, type_rules,
         integer_rules);
   }
@@ -44,6 +44,8 @@ struct Table {
   std::vector<Rule> rules;
   /// How many of them run first, on their own.
   size_t for_bytes;
+  /// How many of them leave layers whole.
+  size_t pointwise;
   /// How many of them come before those that give operands their forms.
   size_t expansions;
 };
@@ -71,77 +73,6 @@ Rules tidying_rules(const OptimizeOptions& options) {
   std::erase_if(rules, [&](const Rule* rule) { return !is_enabled(*rule, options); });
   std::ranges::sort(rules);
   return rules;
-}
-
-/// Over no elements, LiteRT's largest and least floats are finite. No rule could do this, since it
-/// would apply to its own result.
-void guard_empty_extremes(const Module& module) {
-  walk(module.body(), [](Node& node) {
-    if (node.op() != Op::reduce_max && node.op() != Op::reduce_min) return;
-    const Type& type = node.input(0).type;
-    if (!is_real(type.element) || !type.ranked() || type.fixed_shape() || Reduced::by(node)) return;
-    Value& extreme = node.output();
-    const std::vector uses(extreme.uses().begin(), extreme.uses().end());
-    Builder builder(*node.next());
-    const Formula is_empty = equals(Formula(builder, node.input(0)).count().reshape({}), 0);
-    const double nothing = node.op() == Op::reduce_max ? -INFINITY : INFINITY;
-    Value& guarded = where(is_empty, nothing, Formula(builder, extreme));
-    for (const auto [user, operand] : uses) user->set_input(operand, &guarded);
-  });
-}
-
-/// LiteRT adds a reduction's terms one by one in float32, so a longer sum would drift.
-constexpr int64_t most_terms = 4096;
-
-/// Sums equal chunks of the axis, and then their sums. The axis stays, with a size of 1.
-Formula reduce_in_chunks(Op op, const Formula& x, int64_t axis) {
-  constexpr int64_t longest_chunk = 1024;
-  const Formula length = x.size(axis);
-  const Formula chunks = length / longest_chunk + 1;
-  const Formula chunk = (length + chunks - 1) / chunks;
-  const Formula before = x.count(0, axis);
-  const Formula after = x.count(axis + 1);
-  const Formula padded =
-      x.reshape({before, length, after}).pad(1, 0, maximum(chunks * chunk - length, 0));
-  const Formula sums = padded.reshape({before, chunks, chunk, after}).sum(2).sum(1);
-  const Formula sum = sums.reshape({x.shape(0, axis), 1, x.shape(axis + 1)});
-  return op == Op::reduce_sum ? sum : sum / length.reshape({}).cast(x.element());
-}
-
-/// Where several axes are open, as a picture's are, each one alone is taken to be short.
-Formula reduce_by_axes(Op op, Formula x, const std::vector<int64_t>& axes) {
-  const Type type = x.type();
-  const auto is_open = [&](int64_t axis) { return !type.size(axis).is_constant(); };
-  const bool is_one_open = std::ranges::count_if(axes, is_open) == 1;
-  for (const int64_t axis : axes) {
-    if (type.size(axis) == 1) continue;
-    const bool is_long = is_open(axis) ? is_one_open : type.size(axis).value() > most_terms;
-    x = is_long ? reduce_in_chunks(op, x, axis) : x.reduce(op, {axis}, true);
-  }
-  return x;
-}
-
-void split_sum(Node& sum) {
-  const Type& type = sum.input(0).type;
-  const bool may_drift = is_real(type.element) && type.element != ElementType::f64;
-  // Sums of bytes are exact.
-  if (!may_drift || !type.ranked() || is_between_grids(sum)) return;
-  const auto axes = axes_or_all(sum.optional_input(1), type.rank());
-  const std::optional<Reduced> reduced = Reduced::by(sum);
-  if (!axes || axes->empty() || (reduced && reduced->count <= most_terms)) return;
-  Builder builder(sum);
-  const Formula result =
-      reduce_by_axes(sum.op(), widened(Formula(builder, sum.input(0))), *axes).cast(type.element);
-  sum.output().replace_uses_with(sum.attributes().flag("keep_axes") ? result
-                                                                    : result.squeeze(*axes));
-}
-
-/// Cuts each sum or mean of floats that may have many terms into short ones. No rule could do this,
-/// since along an open axis it would apply to its own result.
-void split_long_sums(const Module& module) {
-  walk(module.body(), [](Node& node) {
-    if (node.op() == Op::reduce_sum || node.op() == Op::reduce_mean) split_sum(node);
-  });
 }
 
 /// Selection reads the number of segments from the `expand` that they start as. A region may have
@@ -250,14 +181,16 @@ RuleHits legalize(Module& module, const OptimizeOptions& options) {
                                      .verify_each_rewrite = options.verify_each_rewrite};
   // Some forms need operands that are constants.
   module.fold_budget.approximate = true;
-  guard_empty_extremes(module);
   RuleHits hits;
   {
     Driver driver(module, unlimited);
     driver.run(with_borrowed(legalization_rules().first(table().for_bytes)));
+    driver.run(with_borrowed(legalization_rules().first(table().pointwise)));
+    if (options.math != Math::fast) guard_infinities(module);
     driver.run(with_borrowed(legalization_rules().first(table().expansions)));
     if (!options.rewrite_limit) driver.run(tidying_rules(options));
     split_long_sums(module);
+    guard_empty_tensors(module);
     driver.run(with_borrowed(legalization_rules()));
     hits = driver.hits();
   }

@@ -8,8 +8,8 @@
 #include "converter/litert/model/forms.h"
 #include "converter/litert/model/pairs.h"
 #include "converter/litert/operators.h"
+#include "converter/litert/stand_in_sizes.h"
 #include "optimizer/errors/error.h"
-#include "optimizer/ir/inference.h"
 
 namespace pith::litert {
 namespace {
@@ -36,58 +36,10 @@ void check_type(const Type& type) {
   }
 }
 
-constexpr int32_t largest_example = 1024;
-
-/// A first axis is most often a batch, which no window or slice asks to be large.
-int32_t example_for(size_t axis, int32_t number) { return axis == 0 ? 1 : number; }
-
-/// Whether the main graph's shape rules accept such inputs, and empty no tensor.
-bool suits(const Module& module, int32_t number) {
-  const std::unique_ptr<Module> trial = module.clone();
-  for (Value* input : trial->body().arguments()) {
-    for (size_t axis = 0; input->type.ranked() && axis < input->type.rank(); ++axis) {
-      Size& size = (*input->type.shape)[axis];
-      if (!size.is_constant()) size = example_for(axis, number);
-    }
-  }
-  try {
-    for (const Node* node : trial->body().nodes()) {
-      const std::vector<Inferred> results = infer(*node);
-      for (Value* output : node->outputs()) {
-        const Inferred& result = results[output->index()];
-        if (result.type.is_surely_empty() && !output->type.is_surely_empty()) return false;
-        output->type = result.type;
-        output->contents = result.contents;
-      }
-    }
-  } catch (const TypeError&) {
-    return false;
-  }
-  return true;
-}
-
-/// Returns the numbers that a file shows for dynamic sizes until the app resizes the inputs. LiteRT
-/// prepares a model for these when tensors are first allocated, so the graph should be able to run
-/// with them. They are 1 where it can, and else the least power of two that will do.
-SizeGuesses example_sizes(const Module& module) {
-  const auto inputs = module.body().arguments();
-  if (std::ranges::all_of(inputs, is_fixed_or_absent)) return {};
-  int32_t number = 1;
-  while (number <= largest_example && !suits(module, number)) number *= 2;
-  if (number > largest_example) number = 1;
-  SizeGuesses examples;
-  for (const Value* input : inputs) {
-    for (size_t axis = 0; input->type.ranked() && axis < input->type.rank(); ++axis) {
-      examples.emplace((*input->type.shape)[axis].expression(), example_for(axis, number));
-    }
-  }
-  return examples;
-}
-
 /// What the subgraphs share.
 struct Context {
   TfliteModel model;
-  SizeGuesses examples;
+  SizeGuesses stand_ins;
   std::vector<Problem>& problems;
 };
 
@@ -139,8 +91,8 @@ class Selector {
     check_type(value.type);
     Tensor tensor{.name = value.name, .element = value.element(), .ranked = value.type.ranked()};
     for (const Size size : value.type.shape.value_or(std::vector<Size>())) {
-      const int64_t example = guess_size(size, context_.examples, 1);
-      tensor.shape.push_back(std::clamp<int64_t>(example, size.is_constant() ? 0 : 1, INT32_MAX));
+      const int64_t stand_in = guess_size(size, context_.stand_ins, 1);
+      tensor.shape.push_back(std::clamp<int64_t>(stand_in, size.is_constant() ? 0 : 1, INT32_MAX));
       tensor.signature.push_back(size.is_constant() ? tensor.shape.back() : -1);
     }
     if (const Node* node = value.producer();
@@ -225,7 +177,7 @@ class Selector {
 }  // namespace
 
 TfliteModel select_operators(const Module& legal, std::vector<Problem>& problems) {
-  Context context{{.metadata = legal.metadata}, example_sizes(legal), problems};
+  Context context{{.metadata = legal.metadata}, stand_in_sizes(legal), problems};
   Selector(context).select(legal.body());
   return std::move(context.model);
 }

@@ -13,11 +13,10 @@ namespace {
 
 using enum ElementType;
 
-/// Whether it is select(x < 0, x + size, x), which is negative only for an index out of range.
-bool is_wrapped_index(const Node& select) {
+/// Whether it is select(x < 0, y, x).
+bool replaces_negatives(const Node& select) {
   const Node* test = select.input(0).producer(Op::less);
-  return test != nullptr && &test->input(0) == &select.input(2) && is_splat(test->input(1), 0) &&
-         select.input(1).producer(Op::add) != nullptr;
+  return test != nullptr && &test->input(0) == &select.input(2) && is_splat(test->input(1), 0);
 }
 
 /// `visits_left` is how many more values may be looked at.
@@ -49,12 +48,16 @@ bool is_natural(const Value& value, int& visits_left) {
     case Op::max: return std::ranges::any_of(node->inputs(), natural);
     case Op::mod: return natural(&node->input(1));
     case Op::select:
-      return is_wrapped_index(*node) || std::ranges::all_of(node->inputs().subspan(1), natural);
+      if (!replaces_negatives(*node))
+        return std::ranges::all_of(node->inputs().subspan(1), natural);
+      // An index plus its axis's size is negative only if it is out of range.
+      return node->input(1).producer(Op::add) != nullptr || natural(&node->input(1));
     case Op::add:
     case Op::mul:
     case Op::min:
     case Op::concat: return std::ranges::all_of(node->inputs(), natural);
     case Op::cast:
+    case Op::reduce_min:
     case Op::reshape:
     case Op::squeeze:
     case Op::unsqueeze:

@@ -25,6 +25,7 @@ std::vector<Rule> classical_rules();
 std::vector<Rule> rank_rules();
 // These give operands the forms that LiteRT takes, which the optimizer's rules would undo:
 std::vector<Rule> packed_product_rules();
+std::vector<Rule> axis_rules();
 std::vector<Rule> unpaired_rules();
 std::vector<Rule> type_rules();
 std::vector<Rule> integer_rules();

@@ -1,4 +1,5 @@
 // Elementwise functions that LiteRT lacks, in terms of those that it has.
+#include <cfloat>
 #include <cmath>
 
 #include "converter/litert/rules/families.h"
@@ -57,10 +58,38 @@ Results expand_activation(const Match& match) {
   }
 }
 
+/// Returns the number if an operand of a sum or a maximum is one positive subnormal.
+std::optional<double> subnormal_floor(const Node* node, size_t operand) {
+  if (node == nullptr || (node->op() != Op::add && node->op() != Op::max)) return std::nullopt;
+  const std::optional<Constant> splat = splat_of(node->input(operand));
+  const bool is_subnormal = splat && splat->element() == f32 && splat->real(0) > 0 &&
+                            splat->real(0) < FLT_MIN &&
+                            is_shape_neutral(node->input(operand), node->input(1 - operand));
+  return is_subnormal ? std::optional(splat->real(0)) : std::nullopt;
+}
+
+// log(x + tiny) -> max(log(x), log(tiny)), and y / (x + tiny) -> y / (x + FLT_MIN), since LiteRT
+// takes a subnormal for the zero that it is there to keep away
+Results keep_floor(const Match& match) {
+  const bool is_log = match.node.op() == Op::log;
+  const Node* floor = match.node.inputs().back()->producer();
+  for (size_t side = 0; side < 2; ++side) {
+    const std::optional<double> tiny = subnormal_floor(floor, side);
+    if (!tiny) continue;
+    const Formula x = match[0].with(floor->input(1 - side));
+    if (!is_log) return {match[0] / x.apply(floor->op(), {FLT_MIN})};
+    const Formula lowest = x.scalar(*tiny).apply(Op::log);
+    return {maximum((floor->op() == Op::max ? maximum(x, 0) : x).apply(Op::log), lowest)};
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<Rule> function_rules() {
   return {
+      rule("keep-floor", "log(x + tiny) -> max(log(x), log(tiny)), for a subnormal",
+           {Op::log, Op::div}, keep_floor),
       rule("expand-activation", "activation(x) -> its formula", {Op::activation},
            expand_activation),
       rule("expand-function", "erf(x), atan(x), ... -> a formula",

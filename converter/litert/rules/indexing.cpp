@@ -1,5 +1,7 @@
 // Gathering, scattering, reducing and searching. LiteRT's indices do not count from the end, and it
 // scatters only by reducing the segments of a vector.
+#include "converter/litert/guards/guards.h"
+#include "converter/litert/model/bounds.h"
 #include "converter/litert/rules/families.h"
 
 namespace pith::litert {
@@ -12,7 +14,19 @@ Formula wrapped(const Formula& indices, const Formula& x, int64_t axis) {
   if (is_natural(indices)) return indices;
   if (indices.type().rank() > 4)
     return wrapped(indices.flattened(), x, axis).reshape({indices.shape()});
-  return where(indices < 0, indices + length(x, axis, indices.element()), indices);
+  const Formula size = length(x, axis, indices.element());
+  if (indices.value().constant() == nullptr) return where(indices < 0, indices + size, indices);
+  // A test of constants would fold, and leave nothing to show that the result is natural.
+  const Formula counted = indices + (indices < 0).cast(indices.element()) * size;
+  return where(counted < 0, size, counted);
+}
+
+/// Returns the same in i32. Once several axes are merged, an index beyond its own axis would name
+/// another element, so a gather checks it here.
+Formula checked(const Formula& indices, const Formula& x, int64_t axis) {
+  const std::optional<int64_t> size = x.type().size(axis).constant();
+  if (size && Bounds::of(indices).within({0, *size - 1})) return words(indices);
+  return words(x.positions(axis)).gather(wrapped(indices, x, axis));
 }
 
 // gather(x, i) -> gather(x, select(i < 0, i + size, i)), or a slice for one fixed index
@@ -38,9 +52,9 @@ Formula element_offsets(const Match& match) {
   const int64_t indexed = axis_of(match.node);
   std::optional<Formula> offsets;
   for (int64_t axis = 0; axis < match.rank(); ++axis) {
-    const Formula entries =
-        words(axis == indexed ? wrapped(match[1], match[0], axis)
-                              : along(match[1].positions(axis), axis, match.rank()));
+    const Formula entries = axis == indexed
+                                ? checked(match[1], match[0], axis)
+                                : words(along(match[1].positions(axis), axis, match.rank()));
     offsets = offsets ? *offsets * length(match[0], axis, i32) + entries : entries;
   }
   return *offsets;
@@ -51,9 +65,9 @@ Formula row_offsets(const Match& match, int64_t batch_axes, int64_t depth) {
   const int64_t rank = std::ssize(*match[1].type().shape) - 1;
   std::optional<Formula> offsets;
   for (int64_t axis = 0; axis < depth; ++axis) {
-    const Formula entries =
-        words(axis < batch_axes ? along(match[1].positions(axis), axis, rank)
-                                : wrapped(match[1].at(-1, axis - batch_axes), match[0], axis));
+    const Formula entries = axis < batch_axes
+                                ? words(along(match[1].positions(axis), axis, rank))
+                                : checked(match[1].at(-1, axis - batch_axes), match[0], axis);
     offsets = offsets ? *offsets * length(match[0], axis, i32) + entries : entries;
   }
   return *offsets;
@@ -101,7 +115,16 @@ Formula scatter_rows(Combine combine, const Formula& x, const Formula& rows,
   }
   const Formula width = x.count(1);
   const Formula offsets = (rows.unsqueeze({1}) * words(width) + words(width.iota())).flattened();
-  const Formula combined = reduce_segments(combine, updates.flattened(), offsets, x.count());
+  const auto reduced = [&](const Formula& values) {
+    return reduce_segments(combine, values, offsets, x.count());
+  };
+  // An extreme of floats starts from a finite one, which doubling makes infinite.
+  const bool starts_finite =
+      x.element() == f32 && (combine == Combine::min || combine == Combine::max);
+  const Formula combined =
+      starts_finite
+          ? scaled_without_bounds(reduced(scaled_without_bounds(updates.flattened(), 0.5)), 2)
+          : reduced(updates.flattened());
   constexpr std::array ops = {Op::identity, Op::add, Op::mul, Op::min, Op::max};
   return x.apply(ops[static_cast<size_t>(combine)], {combined.reshape({x.shape()})});
 }

@@ -54,11 +54,6 @@ Results fit_matmul(const Match& match) {
 Results softmax_last(const Match& match) {
   const int64_t axis = axis_of(match.node);
   const int64_t last = match.rank() - 1;
-  if (match.rank() > 6) {
-    const Formula x = match[0];
-    const Formula three = x.reshape({x.count(0, axis), x.size(axis), x.count(axis + 1)});
-    return {match.on(three, {{"axis", 1}}).reshape({x.shape()})};
-  }
   if (axis == last) return {};
   return {swap_axes(match.on(swap_axes(match[0], axis, last), {{"axis", -1}}), axis, last)};
 }

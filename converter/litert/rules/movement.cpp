@@ -144,37 +144,6 @@ Results fit_squeeze(const Match& match) {
   return {reshaped_by_words(match[0], (words(equals(wanted, number)) * own).sum(1))};
 }
 
-// transpose(x) of over four axes -> reshape(transpose(reshape(x))), with neighbours merged
-Results merge_transposed_axes(const Match& match) {
-  const size_t most = match.x().fixed_shape() ? 4 : 6;
-  if (match.x().rank() <= most) return {};
-  std::vector<int64_t> order = *permutation_of(match.node);
-  std::erase_if(order, [&](int64_t axis) { return match.x().size(axis) == 1; });
-  std::vector<int64_t> kept = order;
-  std::ranges::sort(kept);
-  // An axis starts a group unless it follows the same one before and after.
-  std::vector<int64_t> starts;
-  std::vector<Size> merged;
-  for (size_t index = 0; index < kept.size(); ++index) {
-    const auto place = std::ranges::find(order, kept[index]);
-    if (index == 0 || place == order.begin() || place[-1] != kept[index - 1]) {
-      starts.push_back(kept[index]);
-      merged.emplace_back(1);
-    }
-    merged.back() = merged.back() * match.x().size(kept[index]);
-  }
-  if (starts.size() == match.x().rank()) return {};
-  std::vector<int64_t> permutation;
-  for (const int64_t axis : order) {
-    const auto start = std::ranges::find(starts, axis);
-    if (start != starts.end()) permutation.push_back(start - starts.begin());
-  }
-  return {match[0]
-              .reshape({match.sizes(merged)})
-              .transpose(permutation)
-              .reshape({match.sizes(*match.y().shape)})};
-}
-
 // slice(x, starts, ends, axes) -> slice(x, starts, ends, _, steps), for all axes and in i32
 Results fit_slice(const Match& match) {
   const auto is_fit = [&](size_t operand) {
@@ -312,8 +281,6 @@ std::vector<Rule> movement_rules() {
            fit_reshape),
       rule("fit-squeeze", "unsqueeze(x, axes) -> one for each axis, or a reshape",
            {Op::squeeze, Op::unsqueeze}, fit_squeeze),
-      rule("merge-transposed-axes", "a transpose of over four axes -> one with neighbours merged",
-           {Op::transpose}, merge_transposed_axes),
       rule("fit-slice", "a slice with computed bounds -> one over all axes, in i32", {Op::slice},
            fit_slice),
       rule("fit-pad", "pad(x) -> a slice for what it crops, then a plain pad or gathers", {Op::pad},

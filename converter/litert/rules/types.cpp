@@ -1,6 +1,5 @@
 // Element types and ranks. LiteRT computes in f32, i32 and for the most part i64.
 #include <algorithm>
-#include <cmath>
 
 #include "converter/litert/rules/carriers.h"
 #include "converter/litert/rules/families.h"
@@ -58,41 +57,6 @@ Results flatten_broadcast(const Match& match) {
   return {match.again(operands).reshape({shape})};
 }
 
-/// Whether the value may hold an infinity that a constant brought in, as masks do.
-bool may_be_infinite(const Value& value, int depth) {
-  if (value.element() != f32) return false;
-  if (const Constant* constant = value.constant()) {
-    return std::ranges::any_of(constant->reals(), [](double x) { return std::isinf(x); });
-  }
-  const Node* node = value.producer();
-  if (node == nullptr || depth == 0 || node->op() == Op::gather ||
-      (!node->has(trait::moves) && node->op() != Op::add)) {
-    return false;
-  }
-  return std::ranges::any_of(node->inputs(), [&](const Value* x) {
-    return x != nullptr && may_be_infinite(*x, depth - 1);
-  });
-}
-
-// a + mask -> select(|mask| = Inf, mask, a + mask), since LiteRT's plain sums end at FLT_MAX
-Results keep_infinities(const Match& match) {
-  const Node* user = match.node.output().only_user();
-  const auto is_test = [&](const Value& x) {
-    const Node* test = x.producer(Op::equal);
-    return test != nullptr && is_splat(test->input(1), INFINITY);
-  };
-  const bool is_kept = user != nullptr && user->op() == Op::select &&
-                       (user->input(0).constant() != nullptr || is_test(user->input(0)));
-  if (is_kept || (user != nullptr && user->op() == Op::softmax) || match.y().rank() > 4) return {};
-  Results sum;
-  for (size_t side = 0; side < 2; ++side) {
-    if (!may_be_infinite(match[side], 6)) continue;
-    sum = {where(equals(match[side].apply(Op::abs), INFINITY), match[side],
-                 sum.empty() ? match[0] + match[1] : sum[0])};
-  }
-  return sum;
-}
-
 // op(x[0,n]) -> op(a constant), and a result that has no elements -> a constant
 Results drop_empty(const Match& match) {
   const auto as_constant = [&](const Value* value) -> Value* {
@@ -121,8 +85,6 @@ std::vector<Rule> type_rules() {
       rule("drop-empty", "a tensor that has no elements -> a constant", Roots::all(), drop_empty),
       rule("widen-type", "op(x) -> cast(op(cast(x))), where LiteRT lacks the type", typed_roots(),
            widen_type),
-      rule("keep-infinities", "a + mask -> select(|mask| = Inf, mask, a + mask)", {Op::add},
-           keep_infinities),
       rule("flatten-broadcast", "a broadcast over too many axes -> one between flattened operands",
            Roots::with(trait::elementwise), flatten_broadcast),
       rule("convert-result",

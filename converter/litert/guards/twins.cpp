@@ -1,0 +1,54 @@
+#include "converter/litert/guards/twins.h"
+
+#include "optimizer/decompose/match.h"
+
+namespace pith::litert {
+namespace {
+
+Formula word_list(const Formula& like, const std::vector<int64_t>& numbers) {
+  return words(like.integers(numbers));
+}
+
+}  // namespace
+
+Formula presence_of(const Formula& size) {
+  return concat({size, word_list(size, {1})}, 0).reduce(Op::reduce_min, {0}, true);
+}
+
+Twin Twin::of(const Formula& x, FunctionRef<bool(Size)> needs_entry) {
+  Twin twin{&x.value()};
+  Type type = x.type();
+  Formula::List amounts;
+  for (int64_t axis = 0; Size& size : *type.shape) {
+    Formula after = word_list(x, {0});
+    amounts.push_back(after);
+    if (needs_entry(size)) {
+      const Formula presence = presence_of(words(x.shape()).gather(x.integers({axis})));
+      twin.presence[axis] = &presence.value();
+      after = word_list(x, {1, 0}).gather(presence);
+      size = max(size, 1);
+    }
+    amounts.push_back(after);
+    ++axis;
+  }
+  if (twin.presence.empty()) return twin;
+  const Formula rows = concat(amounts, 0).reshape({-1, 2});
+  twin.tensor = &x.apply(Op::pad, {transposed_matrix(rows).flattened()}).value();
+  twin.tensor->type = type;
+  return twin;
+}
+
+Value& Twin::cropped(Builder& builder, const Type& type) const {
+  if (presence.empty()) return *tensor;
+  constexpr int64_t far = 1 << 30;
+  const Formula x(builder, *tensor);
+  Formula::List ends(type.rank(), word_list(x, {far}));
+  for (const auto [axis, flag] : presence)
+    ends[axis] = word_list(x, {0, far}).gather(x.with(*flag));
+  const auto all = [&](int64_t number) { return word_list(x, std::vector(type.rank(), number)); };
+  Value& result = builder.emit(Op::slice, {x, all(0), concat(ends, 0), nullptr, all(1)});
+  result.type = type;
+  return result;
+}
+
+}  // namespace pith::litert
