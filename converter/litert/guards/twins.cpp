@@ -17,24 +17,23 @@ Formula presence_of(const Formula& size) {
 
 Twin Twin::of(const Formula& x, FunctionRef<bool(Size)> needs_entry) {
   Twin twin{&x.value()};
-  Type type = x.type();
+  std::vector<Size> shape = *x.type().shape;
   Formula::List amounts;
-  for (int64_t axis = 0; Size& size : *type.shape) {
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     Formula after = word_list(x, {0});
     amounts.push_back(after);
-    if (needs_entry(size)) {
+    if (needs_entry(shape[axis])) {
       const Formula presence = presence_of(words(x.shape()).gather(x.integers({axis})));
       twin.presence[axis] = &presence.value();
       after = word_list(x, {1, 0}).gather(presence);
-      size = max(size, 1);
+      shape[axis] = max(shape[axis], 1);
     }
     amounts.push_back(after);
-    ++axis;
   }
   if (twin.presence.empty()) return twin;
   const Formula rows = concat(amounts, 0).reshape({-1, 2});
   twin.tensor = &x.apply(Op::pad, {transposed_matrix(rows).flattened()}).value();
-  twin.tensor->type = type;
+  twin.tensor->type.shape = shape;
   return twin;
 }
 
