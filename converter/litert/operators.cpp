@@ -1,13 +1,15 @@
 #include "converter/litert/operators.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
 #include "converter/litert/model/forms.h"
 #include "converter/litert/model/pairs.h"
+#include "converter/litert/refusals.h"
 #include "converter/litert/suppression.h"
 #include "optimizer/decompose/decompositions.h"
-#include "optimizer/errors/error.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/rules/axes.h"
 
@@ -116,10 +118,9 @@ class Chooser {
  private:
   void require(bool holds) const {
     if (holds) return;
-    throw Error(ErrorKind::unsupported,
-                "LiteRT cannot express this use of {} on {}; fix its sizes and parameters with "
-                "--shape or --set, or write a .pith file",
-                name_of(node_.op()), to_string(node_.inputs().empty() ? y() : x()));
+    const Type& data = node_.inputs().empty() ? y() : x();
+    refuse(fmt::format("LiteRT cannot express {} on {}", origin_of(node_), to_string(data)),
+           data.element == f64 ? how_to_retype(f64) : how_to_fix(node_));
   }
   Operator need(bool holds, Operator op) const {
     require(holds);
@@ -160,12 +161,10 @@ class Chooser {
 
   Operator elementwise() const {
     const auto namesake = namesakes.find(node_.op());
-    if (namesake == namesakes.end()) {
-      throw Error(
-          ErrorKind::unsupported,
-          "LiteRT has no operator for this {}; move it out of the model, or write a .pith file",
-          name_of(node_.op()));
+    if (node_.op() == Op::custom) {
+      refuse(fmt::format("LiteRT has no operator for {}", origin_of(node_)), "move it out of the model");
     }
+    require(namesake != namesakes.end());
     if (node_.op() == Op::pow) {
       require(node_.input(1).element() == x().element);
       if (is_splat(node_.input(1), -0.5) && x() == y()) return {B::rsqrt, {in(0)}};
@@ -399,15 +398,12 @@ Operator operator_for(const Node& node, Subgraph& graph,
   const BuiltinInfo& row = info(op.builtin);
   const Tensor& data = graph.data(op);
   if (!row.takes(data.element)) {
-    throw Error(ErrorKind::unsupported, "LiteRT's {} does not take {}; {}, or write a .pith file",
-                row.name, name_of(data.element),
-                data.element == f64 ? "allow float32 with --math fast"
-                                    : "export the model with another type");
+    refuse(fmt::format("LiteRT cannot compute {} on {}", origin_of(node), name_of(data.element)),
+           how_to_retype(data.element));
   }
   if (const size_t rank = std::max(data.shape.size(), node.output().type.rank()); rank > row.rank) {
-    throw Error(ErrorKind::unsupported,
-                "LiteRT's {} takes {} axes, not {}; merge some in the model, or write a .pith file",
-                row.name, row.rank, rank);
+    refuse(fmt::format("LiteRT cannot compute {} on {} axes", origin_of(node), rank),
+           fmt::format("merge them into {} in the model", row.rank));
   }
   return op;
 }

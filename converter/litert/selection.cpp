@@ -8,6 +8,7 @@
 #include "converter/litert/model/forms.h"
 #include "converter/litert/model/pairs.h"
 #include "converter/litert/operators.h"
+#include "converter/litert/refusals.h"
 #include "converter/litert/stand_in_sizes.h"
 #include "optimizer/errors/error.h"
 
@@ -16,13 +17,11 @@ namespace {
 
 using enum ElementType;
 
-[[noreturn]] void refuse(std::string_view cause, std::string_view advice) {
-  throw Error(ErrorKind::unsupported, "{}; {}, or write a .pith file", cause, advice);
-}
-
-[[noreturn]] void refuse_unknown_rank() {
-  refuse("LiteRT needs to know how many axes each tensor has",
-         "fix the inputs with --shape or --set");
+/// Whether selection has already refused the value where it arose.
+bool is_refused(const Value* value) {
+  return value != nullptr && value->constant() == nullptr &&
+         (!value->type.is_tensor() || !type_code(value->element()) ||
+          (!value->type.ranked() && (value->producer() != nullptr ? value->producer()->regions().empty() : value->region()->owner() == nullptr)));
 }
 
 void check_type(const Type& type) {
@@ -34,6 +33,10 @@ void check_type(const Type& type) {
   if (const auto fixed = type.fixed_shape(); fixed && element_count(*fixed) > INT32_MAX) {
     refuse(fmt::format("LiteRT cannot index all of {}", to_string(type)), "split the tensor");
   }
+}
+
+std::string place_of(const Node& node) {
+  return std::string(node.origins.empty() ? "the outputs" : node.origins.front());
 }
 
 /// What the subgraphs share.
@@ -56,14 +59,19 @@ class Selector {
     const bool is_main = region.owner() == nullptr;
     for (const Value* argument : region.arguments()) {
       const std::string name = is_main ? module.inputs[argument->index()].name : argument->name;
-      attempt(fmt::format("the input '{}'", name), [&] {
-        if (is_main && !argument->type.ranked()) refuse_unknown_rank();
+      if (!is_main && !context_.problems.empty() && is_refused(argument)) continue;
+      attempt(is_main ? fmt::format("the input '{}'", name) : place_of(*region.owner()), [&] {
+        check_type(argument->type);
+        if (is_main && !argument->type.ranked()) {
+          refuse("LiteRT needs to know how many axes an input has", "give its shape with --shape");
+        }
         graph_.inputs.push_back(tensor(*argument));
         graph_.tensors[graph_.inputs.back()].name = name;
       });
     }
     for (const Node* node : region.nodes()) {
-      attempt(node->origins.empty() ? "the outputs" : node->origins.front(), [&] { add(*node); });
+      if (!context_.problems.empty() && node->regions().empty() && std::ranges::any_of(node->inputs(), is_refused)) continue;
+      attempt(place_of(*node), [&] { add(*node); });
     }
     if (context_.problems.empty()) {
       for (size_t port = 0; is_main && port < graph_.outputs.size(); ++port) {
@@ -131,7 +139,9 @@ class Selector {
         if (value != nullptr) check_type(value->type);
       }
     }
-    if (!is_ranked(node)) refuse_unknown_rank();
+    if (!is_ranked(node)) {
+      refuse(fmt::format("LiteRT needs to know how many axes {} has", origin_of(node)), how_to_fix(node));
+    }
     return operator_for(node, graph_, [&](const Value& value) { return tensor(value); });
   }
 

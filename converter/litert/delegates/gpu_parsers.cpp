@@ -74,6 +74,8 @@ class Parser {
       case transpose_conv: return apply_weights();
       case select_v2: return select();
       case prelu: return rectify();
+      case leaky_relu:
+        return op_.options.real("alpha") <= 1 ? Verdict() : misread("it limits the slope to 1");
       case pad:
       case padv2:
       case mirror_pad: return add_border();

@@ -13,10 +13,10 @@ namespace pith::litert {
 namespace {
 
 // clang-format off
-constexpr std::array<Form, 17> forms_in_order = {
+constexpr std::array<Form, 18> forms_in_order = {
     dequantize_pixels, pick_channels, slice_instead, tile_instead, cut_first, merge_uncut_axes,
     swap_branches, test_for_numbers, lift_scalars, order_sum, use_four_axes, merge_broadcast_axes,
-    compare_last,
+    compare_last, spread_slope,
     // Products come late, to find the transposes before them free of reshapes.
     connect_fully, unfold_transposes, stack_rows, use_four_axes};
 // clang-format on

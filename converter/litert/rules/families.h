@@ -33,7 +33,5 @@ std::vector<Rule> cast_rules();
 std::vector<Rule> double_rules();
 std::vector<Rule> movement_rules();
 std::vector<Rule> indexing_rules();
-// These choose, among forms that LiteRT's kernels take, those that its GPU delegate does too:
-std::vector<Rule> gpu_rules();
 
 }  // namespace pith::litert

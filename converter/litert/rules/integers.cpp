@@ -44,7 +44,10 @@ Results fit_remainder(const Match& match) {
   if (a.element() != i32 && a.element() != i64) return {};
   if (match.node.op() == Op::rem) return {truncated_remainder(a, b)};
   if (!may_be_minus_one(b) || Bounds::of(a).low > Bounds::of(a.element()).low) return {};
-  return {match.again({a, where(equals(b, -1), 1, b)})};
+  // Of sizes, the builder may know better than the bounds do.
+  const Formula is_minus_one = equals(b, -1);
+  if (is_splat(is_minus_one, 0)) return {};
+  return {match.again({a, where(is_minus_one, 1, b)})};
 }
 
 // arg_max(x) on i64 -> the same on i32, of x where that fits, and else of x = max(x)
