@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "converter/litert/aliasing.h"
 #include "converter/litert/delegates/report.h"
 #include "converter/litert/description.h"
 #include "converter/litert/fusion.h"
@@ -149,6 +150,7 @@ void write_model(Conversion& conversion, Output& output) {
   if (conversion.options.ports) give_scales_to_ports(model);
   fit_to_gpu(model);
   keep_in_variables(model, conversion.module, conversion.options.optimize);
+  for (Subgraph& graph : model.subgraphs) copy_shared_operands(graph);
   store_labels(conversion.source.labels, model);
   model.metadata.emplace_back(version_key, PITH_VERSION);
   model.metadata.emplace_back(options_key, canonical_text(conversion.options));
