@@ -143,7 +143,7 @@ def test_long_transforms(length: int, inverse: int) -> None:
 @pytest.mark.parametrize("inverse", [0, 1])
 def test_transforms_of_any_length(inverse: int) -> None:
     model = f"g (float[n,t,2] x) => (float[n,t,2] y) {{ y = DFT<inverse={inverse}>(x) }}"
-    check_transform(model, inverse, *(floats(2, length, 2) for length in (1, 2, 97, 5000)))
+    check_transform(model, inverse, floats(0, 8, 2), *(floats(2, t, 2) for t in (1, 2, 97, 5000)))
 
 
 def test_the_ends_of_a_real_signals_spectrum_are_real() -> None:
@@ -192,6 +192,7 @@ def test_integer_convolution_is_exact() -> None:
 def test_integer_product_is_exact() -> None:
     model = "g (uint8[n,9000] a, uint8[9000,3] b) => (int32[n,3] y) { y = MatMulInteger(a, b) }"
     check_exactly(model, {"a": extreme_bytes(2, 9000), "b": extreme_bytes(9000, 3)})
+    check(model, {"a": extreme_bytes(0, 9000), "b": extreme_bytes(9000, 3)})
 
 
 @pytest.mark.parametrize(
@@ -206,7 +207,8 @@ def test_integer_product_is_exact() -> None:
 def test_the_places_of_maxima(options: str) -> None:
     model = f"""g (float[n,3,h,w] x) => (float[n,3,?,?] y, int64[n,3,?,?] at) {{
         y, at = MaxPool<{options}>(x) }}"""
-    check(model, {"x": np.round(floats(2, 3, 9, 8))}, {"x": floats(1, 3, 6, 7) - 9})
+    pictures = [np.round(floats(2, 3, 9, 8)), floats(1, 3, 6, 7) - 9, floats(0, 3, 6, 7)]
+    check(model, *({"x": x} for x in pictures))
 
 
 def test_unpooling() -> None:
@@ -269,7 +271,7 @@ def test_pieces_that_are_edited_and_joined(axis: int) -> None:
 
 
 def test_a_list_that_a_loop_reads_and_a_branch_extends() -> None:
-    model = """g (float[n,3] x, int64 last) => (float[3,?] y) <float zero = {0}> {
+    model = """g (float[n,3] x) => (float[3,?] y) <float zero = {0}, int64 last = {-1}> {
         rows = SplitToSequence<keepdims=0>(x)  count = SequenceLength(rows)
         first = SequenceAt(rows, last)  start = SequenceConstruct(first)
         sums = Loop(count, , start) <body = b (int64 i, bool go, seq(float) before)
@@ -282,7 +284,7 @@ def test_a_list_that_a_loop_reads_and_a_branch_extends() -> None:
                     longer = SequenceInsert(before, sum) },
                 else_branch = e () => (seq(float) same) { same = Identity(before) }> }>
         y = ConcatFromSequence<axis=-1, new_axis=1>(sums) }"""
-    check(model, *({"x": x, "last": i64(-1)} for x in (floats(9, 3), -np.abs(floats(2, 3)))))
+    check(model, *({"x": x} for x in (floats(9, 3), -np.abs(floats(2, 3)))))
 
 
 def test_an_optional_that_a_branch_fills() -> None:
