@@ -48,7 +48,8 @@ std::vector<Tap> taps_around(const Formula& position, Interpolation interpolatio
 
 /// Makes an entry an index that is surely within an axis of this size.
 Formula index_of(const Formula& entry, const Formula& size) {
-  return maximum(words(clamped(entry, 0, size - 1)), 0);
+  // A NaN passes the first clamp, and processors differ on the integer that it becomes.
+  return maximum(minimum(words(clamped(entry, 0, size - 1)), words(size - 1)), 0);
 }
 
 Formula is_inside(const Formula& entry, const Formula& size) {
@@ -176,7 +177,7 @@ std::vector<Tap> grid_taps(const Match& match, const Formula& grid, int64_t axis
   if (interpolation != Interpolation::nearest) taps = taps_around(position, interpolation, -0.75);
   for (Tap& tap : taps) {
     const auto border = match.attributes.choice<Border>("border");
-    if (border == Border::zeros) tap.weight = tap.weight * is_inside(tap.entry, size).cast(f32);
+    if (border == Border::zeros) tap.weight = where(is_inside(tap.entry, size), tap.weight, 0);
     if (border == Border::reflection) {
       // A mirror stands either on the last entry or just beyond it.
       const Formula period = corners ? maximum(size * 2 - 2, 1) : size * 2;

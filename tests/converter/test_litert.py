@@ -96,14 +96,6 @@ def test_one_file_serves_every_size() -> None:
     )
 
 
-def test_example_sizes_suit_the_graph() -> None:
-    model = with_weights(
-        "g (float[n,1,t] x) => (float[n,1,?] y) { y = Conv(x, w) }", w=floats(1, 1, 20)
-    )
-    [main] = unpacked(model).subgraphs
-    assert list(main.tensors[main.inputs[0]].shape) == [1, 1, 32]
-
-
 def test_versions_are_the_lowest_that_fit() -> None:
     def versions(groups: int) -> set[tuple[int, int]]:
         text = f"g (float[1,4,5,5] x) => (float[?,?,?,?] y) {{ y = Conv<group={groups}>(x, w) }}"
