@@ -172,11 +172,13 @@ std::vector<Tap> grid_taps(const Match& match, const Formula& grid, int64_t axis
     const Formula whole = position.apply(Op::round);
     position = where((position - whole).apply(Op::abs) <= size * 0x1p-22, whole, position);
   }
+  const auto border = match.attributes.choice<Border>("border");
+  // Further out nothing changes, until a position is too large to have neighbours.
+  if (border != Border::reflection) position = clamped(position, -4, size + 3);
   const auto interpolation = match.attributes.choice<Interpolation>("interpolation");
   std::vector<Tap> taps = {{position.apply(Op::round), position.scalar(1)}};
   if (interpolation != Interpolation::nearest) taps = taps_around(position, interpolation, -0.75);
   for (Tap& tap : taps) {
-    const auto border = match.attributes.choice<Border>("border");
     if (border == Border::zeros) tap.weight = where(is_inside(tap.entry, size), tap.weight, 0);
     if (border == Border::reflection) {
       // A mirror stands either on the last entry or just beyond it.

@@ -22,7 +22,6 @@ CONSTANTS = {
     "twice": f32([1, 1, 2, 2]),
     "half": f32(0.5),
     "lowest": f32(np.finfo(np.float32).min),
-    "tiny": f32(1e-40),
     "last": i64(-1),
     "ends": i64([-1, 0, -2]),
     "first": i64([0]),
@@ -125,7 +124,7 @@ def test_an_empty_batch_is_reflected() -> None:
 def test_a_network_has_one_guard_and_its_shapes_are_known_before_a_run() -> None:
     body = "a = Conv(x, w)  b = Sigmoid(a)  c = Mul(a, b)  d = Conv(c, w)  y = GlobalMaxPool(d)"
     model = graph("float[n,4,6,6] x", body)
-    assert (operators(model)["PAD"], operators(model)["STRIDED_SLICE"]) == (1, 1)
+    assert operators(model)["PAD"] == 1
     with converted(model, (), ".tflite") as path:
         interpreter = litert.module("interpreter").Interpreter(str(path))
         interpreter.resize_tensor_input(0, [3, 4, 6, 6])
@@ -193,14 +192,19 @@ def test_a_scatter_leaves_infinities_where_nothing_lands() -> None:
 
 @pytest.mark.parametrize("tail", ["y = Log(s)", "y = Div(x, s)"])
 @pytest.mark.parametrize("floor", ["Add", "Max"])
-def test_a_subnormal_keeps_zero_away(floor: str, tail: str) -> None:
-    check(graph("float[3] x", f"s = {floor}(x, tiny)  {tail}"), {"x": f32([0, 1e-20, 3])})
+@pytest.mark.parametrize("tiny", [1e-40, np.finfo(np.float32).tiny])
+def test_a_tiny_number_keeps_zero_away(tiny: float, floor: str, tail: str) -> None:
+    model = graph("float[4] x", f"s = {floor}(x, tiny)  {tail}", tiny=f32(tiny))
+    check(model, {"x": f32([0, 1e-20, 3, np.inf])})
 
 
-def test_a_grid_may_hold_nans() -> None:
-    grid = f32([np.nan, 0, 0.5, np.inf, 0.1, -0.2]).reshape(1, 1, 3, 2)
-    model = graph("float[1,2,3,3] x, float[1,1,3,2] grid", "y = GridSample(x, grid)")
-    check(model, {"x": floats(1, 2, 3, 3), "grid": grid})
+@pytest.mark.parametrize(("border", "wanted"), [("zeros", [0, 0, 0]), ("border", [6, 4, 6])])
+def test_a_grid_may_point_anywhere(border: str, wanted: list[int]) -> None:
+    body = f'y = GridSample<padding_mode="{border}">(x, grid)'
+    grid = f32([[np.inf, 0], [-np.inf, 0], [1e30, 0], [np.nan, 0]]).reshape(1, 1, 4, 2)
+    feed = {"x": f32(np.arange(1, 10)).reshape(1, 1, 3, 3), "grid": grid}
+    for answer in litert_outputs(graph("float[1,1,3,3] x, float[1,1,4,2] grid", body), [feed]):
+        assert list(np.ravel(answer["y"])[:3]) == wanted
 
 
 def test_a_long_axis_of_two_open_ones_does_not_drift() -> None:

@@ -6,6 +6,7 @@
 // the way to a test for one, and on the way from a likely source to an output. What a layer reads
 // is no such source, since one infinity there would spoil all that follows.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "converter/litert/guards/guards.h"
@@ -190,6 +191,12 @@ Marks find_exposed(const Module& module) {
   return exposed;
 }
 
+/// Whether it is a number, such as the least normal one, whose half LiteRT would take for zero.
+bool is_tiny(const Value* value) {
+  const std::optional<Constant> splat = splat_of(*value);
+  return splat && splat->real(0) != 0 && std::abs(splat->real(0)) < 2 * FLT_MIN;
+}
+
 /// Returns the operands whose halves give half the result, or none if LiteRT does not bound it.
 std::vector<size_t> linear_operands(const Node& node) {
   if (is_among(node, {Op::add, Op::sub})) return {0, 1};
@@ -215,6 +222,11 @@ std::optional<Formula> guarded(Builder& builder, const Node& node, const Marks& 
       if (operand->constant() == nullptr && is_exposed(operand)) y = where(equals(x, x), y, x);
     }
     return y;
+  }
+  if (is_among(node, {Op::add, Op::sub}) && std::ranges::any_of(operands, is_tiny)) {
+    const Formula x(builder, *operands[is_tiny(operands[0]) ? 1 : 0]);
+    const bool is_negated = node.op() == Op::sub && is_tiny(operands[0]);
+    return where(x.apply(Op::abs) < INFINITY, again(), is_negated ? -x : x);
   }
   const std::vector<size_t> linear = linear_operands(node);
   if (linear.empty()) return std::nullopt;

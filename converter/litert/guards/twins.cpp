@@ -12,7 +12,9 @@ Formula word_list(const Formula& like, const std::vector<int64_t>& numbers) {
 }  // namespace
 
 Formula presence_of(const Formula& size) {
-  return concat({size, word_list(size, {1})}, 0).reduce(Op::reduce_min, {0}, true);
+  const Formula zero = word_list(size, {0});
+  const Values first_entries = {zero, zero, size, nullptr, word_list(size, {1})};
+  return words(size.with(size.builder().emit(Op::slice, first_entries)).shape());
 }
 
 Twin Twin::of(const Formula& x, FunctionRef<bool(Size)> needs_entry) {

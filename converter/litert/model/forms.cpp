@@ -57,7 +57,6 @@ bool is_natural(const Value& value, int& visits_left) {
     case Op::min:
     case Op::concat: return std::ranges::all_of(node->inputs(), natural);
     case Op::cast:
-    case Op::reduce_min:
     case Op::reshape:
     case Op::squeeze:
     case Op::unsqueeze:

@@ -5,7 +5,7 @@ graph(%x: f32[2,t]) {
 --- expect
 graph(%x: f32[2,t]) {
   %sizes = shape(%x) {start=1, end=2}
-  %size = reshape(%sizes, i64[0] []) {allow_zero}
+  %size = reshape(%sizes, i64[0] [])
   %back = mul(i64[] 1, %size)
   %counted = add(i64[] -1, %back)
   %is_outside = less(%counted, i64[] 0)

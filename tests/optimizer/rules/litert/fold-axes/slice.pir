@@ -4,8 +4,8 @@ graph(%x: f32[2,1,2,3,2,2]) {
 }
 --- expect
 graph(%x: f32[2,1,2,3,2,2]) {
-  %three = reshape(%x, i64[3] [4, 3, 4]) {allow_zero}
+  %three = reshape(%x, i64[3] [4, 3, 4])
   %cut = slice(%three, i64[1] 1, i64[1] 2, i64[1] 1)
-  %y = reshape(%cut, i64[6] [2, 1, 2, 1, 2, 2]) {allow_zero}
+  %y = reshape(%cut, i64[6] [2, 1, 2, 1, 2, 2])
   yield %y
 }
