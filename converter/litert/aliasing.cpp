@@ -16,7 +16,8 @@ bool overwrites(const Operator* op) {
   return op != nullptr && is_among(op->builtin, {add, sub, mul, div, softmax});
 }
 
-/// Whether the tensor has one reader, but is a view of one that has several and no memory of its own.
+/// Whether the tensor has one reader, but is a view of one that has several and no memory of its
+/// own.
 bool hides_readers(TensorId id, const Dataflow& flow) {
   if (flow.only_reader(id) == nullptr) return false;
   while (flow.only_reader(id) != nullptr) {

@@ -119,7 +119,7 @@ class Chooser {
   void require(bool holds) const {
     if (holds) return;
     const Type& data = node_.inputs().empty() ? y() : x();
-    refuse(fmt::format("LiteRT cannot express {} on {}", origin_of(node_), to_string(data)),
+    refuse(fmt::format("LiteRT cannot express {} on {}", origin_of(node_), in_brief(data)),
            data.element == f64 ? how_to_retype(f64) : how_to_fix(node_));
   }
   Operator need(bool holds, Operator op) const {
@@ -162,7 +162,8 @@ class Chooser {
   Operator elementwise() const {
     const auto namesake = namesakes.find(node_.op());
     if (node_.op() == Op::custom) {
-      refuse(fmt::format("LiteRT has no operator for {}", origin_of(node_)), "move it out of the model");
+      refuse(fmt::format("LiteRT has no operator for {}", origin_of(node_)),
+             "move it out of the model");
     }
     require(namesake != namesakes.end());
     if (node_.op() == Op::pow) {

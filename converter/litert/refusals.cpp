@@ -35,9 +35,11 @@ class Causes {
                                                 : value->constant() != nullptr;
       if (!is_known && seen_.emplace(value, part).second && !follow(*value, part)) return "";
     }
+    for (const std::string& name : set_) shaped_.erase(name);
     std::vector<std::string> steps;
     if (!shaped_.empty()) {
-      steps.push_back(fmt::format("fix the shape of '{}' with --shape", fmt::join(shaped_, "', '")));
+      steps.push_back(
+          fmt::format("fix the shape of '{}' with --shape", fmt::join(shaped_, "', '")));
     }
     if (!set_.empty()) {
       steps.push_back(fmt::format("give '{}' a value with --set", fmt::join(set_, "', '")));
@@ -50,7 +52,8 @@ class Causes {
     const Node* node = value.producer();
     if (node == nullptr) return follow_argument(value, part);
     if (node->has(trait::impure) && part == Part::elements) return false;
-    const bool needs_all = part == Part::elements || node->has(trait::dynamic) || !node->regions().empty();
+    const bool needs_all =
+        part == Part::elements || node->has(trait::dynamic) || !node->regions().empty();
     for (size_t index = 0; index < node->inputs().size(); ++index) {
       if (node->optional_input(index) == nullptr) continue;
       const bool is_read = !node->has(trait::shape_only) &&
@@ -103,6 +106,14 @@ std::string origin_of(const Node& node) {
   const std::string_view word = origin.substr(start, origin.find(' ', start) - start);
   const bool is_operator = !word.empty() && std::isupper(static_cast<unsigned char>(word[0])) != 0;
   return fmt::format("this {}", is_operator ? word : "operator");
+}
+
+std::string in_brief(const Type& type) {
+  std::vector<std::string> sizes;
+  for (const Size size : *type.shape) {
+    sizes.push_back(size.is_constant() || !name_of(size).empty() ? to_string(size) : "?");
+  }
+  return fmt::format("{}[{}]", name_of(type.element), fmt::join(sizes, ","));
 }
 
 std::string how_to_fix(const Node& node) {

@@ -14,6 +14,9 @@ namespace pith::litert {
 /// Returns the ONNX operator that a node came from, as in "this Conv".
 std::string origin_of(const Node& node);
 
+/// Spells a type with its sizes' names, and "?" for the open sizes that have none.
+std::string in_brief(const Type& type);
+
 /// Returns the flags that would make the node's parameters and sizes constants, if any would.
 std::string how_to_fix(const Node& node);
 

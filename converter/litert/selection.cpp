@@ -21,7 +21,9 @@ using enum ElementType;
 bool is_refused(const Value* value) {
   return value != nullptr && value->constant() == nullptr &&
          (!value->type.is_tensor() || !type_code(value->element()) ||
-          (!value->type.ranked() && (value->producer() != nullptr ? value->producer()->regions().empty() : value->region()->owner() == nullptr)));
+          (!value->type.ranked() &&
+           (value->producer() != nullptr ? value->producer()->regions().empty()
+                                         : value->region()->owner() == nullptr)));
 }
 
 void check_type(const Type& type) {
@@ -70,7 +72,9 @@ class Selector {
       });
     }
     for (const Node* node : region.nodes()) {
-      if (!context_.problems.empty() && node->regions().empty() && std::ranges::any_of(node->inputs(), is_refused)) continue;
+      if (!context_.problems.empty() && node->regions().empty() &&
+          std::ranges::any_of(node->inputs(), is_refused))
+        continue;
       attempt(place_of(*node), [&] { add(*node); });
     }
     if (context_.problems.empty()) {
@@ -140,7 +144,8 @@ class Selector {
       }
     }
     if (!is_ranked(node)) {
-      refuse(fmt::format("LiteRT needs to know how many axes {} has", origin_of(node)), how_to_fix(node));
+      refuse(fmt::format("LiteRT needs to know how many axes {} has", origin_of(node)),
+             how_to_fix(node));
     }
     return operator_for(node, graph_, [&](const Value& value) { return tensor(value); });
   }

@@ -285,7 +285,8 @@ bool share_attention_heads(Node& attention, Rewriter& rewriter) {
     Value* x = behind_repetition(*operands[index], heads);
     if (x == nullptr || (shared && *shared != x->type.size(heads))) return false;
     // One head of queries would broadcast against the repeated ones.
-    const Size queries = operands[0]->type.size(attention.attributes().flag(by_token_flags[0]) ? 2 : 1);
+    const Size queries =
+        operands[0]->type.size(attention.attributes().flag(by_token_flags[0]) ? 2 : 1);
     if (queries != operands[index]->type.size(heads) && !less(1, queries).holds()) return false;
     shared = x->type.size(heads);
     operands[index] = &rewriter.squeeze(*x, {heads + 1});

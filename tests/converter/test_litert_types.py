@@ -272,7 +272,9 @@ def test_ports_of_small_types(name: str, tmp_path: Path) -> None:
 
     inputs = write_inputs(tmp_path / "inputs", model.graph, feed)
     installed = {**os.environ, "PITH_PYTHON": sys.executable, "PYTHONPATH": str(litert.install())}
-    verdict = driver.call("verify", source, file, f"--inputs={inputs}", "--reference=unoptimized", env=installed)
+    verdict = driver.call(
+        "verify", source, file, f"--inputs={inputs}", "--reference=unoptimized", env=installed
+    )
     assert verdict.returncode == 0, verdict.stdout + verdict.stderr
 
 
@@ -416,8 +418,16 @@ def test_sizes_are_scaled_in_float64() -> None:
     [
         ("y = BlackmanWindow(n)", {"n": i64(400)}, 21),
         ("y = LogCumSumExp(x)", {"x": floats(9)}, 29),
-        ('y = ScatterElements<reduction="mean">(x, i, x)', {"x": floats(3), "i": i64([0, 0, 2])}, 29),
-        ('n = Constant<value_ints=[1, 6]>()  y = Resize<mode="linear">(x, , , n)', {"x": np.int32([[0, 40, 800]])}, 21),
+        (
+            'y = ScatterElements<reduction="mean">(x, i, x)',
+            {"x": floats(3), "i": i64([0, 0, 2])},
+            29,
+        ),
+        (
+            'n = Constant<value_ints=[1, 6]>()  y = Resize<mode="linear">(x, , , n)',
+            {"x": np.int32([[0, 40, 800]])},
+            21,
+        ),
         (
             "y = MelWeightMatrix(b, n, r, lo, hi)",
             {"b": i64(40), "n": i64(400), "r": i64(16000), "lo": f32(0), "hi": f32(7600)},

@@ -28,7 +28,8 @@ void stack_rows(const Operator& op, Splice& splice);
 
 /// ADD(part, whole) -> ADD(whole, part), and ADD(part, part) -> SUB(part, NEG(part))
 void order_sum(const Operator& op, Splice& splice);
-/// PRELU(x, one slope), or a LEAKY_RELU that is steeper than 1 -> PRELU(x, a slope for each channel)
+/// PRELU(x, one slope), or a LEAKY_RELU that is steeper than 1 -> PRELU(x, a slope for each
+/// channel)
 void spread_slope(const Operator& op, Splice& splice);
 /// GATHER(x, one constant index) -> RESHAPE(SLICE(x))
 void slice_instead(const Operator& op, Splice& splice);
