@@ -218,7 +218,6 @@ class Chooser {
 
   /// SLICE clamps nothing, so it serves only where the axes that are cut have fixed sizes.
   Operator constant_slice() const {
-    constexpr int64_t far = 1 << 30;
     const size_t rank = x().rank();
     const std::vector<int64_t> given_starts = *constant_integers(&node_.input(1));
     const std::vector<int64_t> given_ends = *constant_integers(&node_.input(2));

@@ -35,6 +35,10 @@ Rule rule(std::string_view name, std::string_view summary, Roots roots,
 
 Formula words(const Formula& x) { return x.cast(ElementType::i32); }
 
+Formula word_list(const Formula& like, const std::vector<int64_t>& numbers) {
+  return words(like.integers(numbers));
+}
+
 Formula clamped(const Formula& x, const Formula& low, const Formula& high) {
   return minimum(maximum(x, low), high);
 }

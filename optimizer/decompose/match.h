@@ -41,6 +41,8 @@ Rule rule(std::string_view name, std::string_view summary, Roots roots,
 
 /// Casts to i32, in which other formats take sizes, axes and indices.
 Formula words(const Formula& x);
+/// Returns a constant vector of i32, from the builder of `like`.
+Formula word_list(const Formula& like, const std::vector<int64_t>& numbers);
 Formula clamped(const Formula& x, const Formula& low, const Formula& high);
 /// Returns the size of an axis, as a scalar of this type.
 Formula length(const Formula& x, int64_t axis, ElementType element = ElementType::i64);

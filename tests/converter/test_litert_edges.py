@@ -21,6 +21,8 @@ CONSTANTS = {
     "border": i64([0, 0, 1, 1, 0, 0, 1, 1]),
     "twice": f32([1, 1, 2, 2]),
     "half": f32(0.5),
+    "little": f32(1e-3),
+    "left": floats(2, 3),
     "lowest": f32(np.finfo(np.float32).min),
     "last": i64(-1),
     "ends": i64([-1, 0, -2]),
@@ -83,6 +85,7 @@ ON_PICTURES = [
     "y = ConvTranspose<strides=[2,2]>(x, w)",
     "y = MaxPool<kernel_shape=[2,2]>(x)",
     "y = AveragePool<kernel_shape=[2,2]>(x)",
+    "y = MatMul(left, x)",
     "c = Conv(x, w)  y = ReduceSum(c, first)",
     "c = Conv(x, w)  s = Shape(c)  y = Expand(half, s)",
     "c = Conv(x, w)  d = Concat<axis=0>(c, c)  y = Conv(d, w)",
@@ -112,6 +115,31 @@ def test_an_axis_may_be_empty(body: str, axis: int, is_found: bool) -> None:
     else:
         model = graph("float[n,4,3,5] x" if axis == 0 else "float[2,4,3,n] x", body)
         check(model, *({"x": whole.compress(mask, axis)} for mask in masks))
+
+
+@pytest.mark.parametrize("join", ["Concat<axis=2>", "Add"])
+def test_two_inputs_may_be_empty_together(join: str) -> None:
+    body = f"c = Conv(a, w)  j = {join}(c, b)  y = MaxPool<kernel_shape=[2,2]>(j)"
+    feeds = ({"a": floats(n, 4, 3, 5), "b": floats(n, 4, 2, 4)} for n in (0, 2, 0))
+    check(graph("float[n,4,3,5] a, float[n,4,2,4] b", body), *feeds)
+
+
+def test_a_window_may_see_only_its_border() -> None:
+    model = graph("float[1,4,t] x", "y = Conv<pads=[2,2]>(x, k)", k=floats(4, 4, 3))
+    check(model, *({"x": floats(1, 4, t)} for t in (3, 0, 1)))
+
+
+def test_an_integer_graph_with_an_open_batch_stays_on_bytes() -> None:
+    body = """a = DequantizeLinear(x, half, zero)  k = DequantizeLinear(bytes, little)
+        c = Conv(a, k)  y = QuantizeLinear(c, half, zero)"""
+    weights = (floats(4, 4, 2, 2) * 30).astype(np.int8)
+    model = graph("int8[n,4,3,5] x", body, bytes=weights, zero=np.array(0, np.int8))
+    assert not {"DEQUANTIZE", "QUANTIZE", "CAST"} & set(operators(model))
+    for n in (0, 2):
+        feed = {"x": (floats(n, 4, 3, 5) * 30).astype(np.int8)}
+        for answer in litert_outputs(model, [feed]):
+            wanted = np.asarray(reference_outputs(model, feed)["y"], np.int32)
+            np.testing.assert_allclose(np.asarray(answer["y"], np.int32), wanted, atol=1)
 
 
 def test_an_empty_batch_is_reflected() -> None:
@@ -190,12 +218,18 @@ def test_a_scatter_leaves_infinities_where_nothing_lands() -> None:
     check(graph("float[3] x, int64[3] i, float[3] u", body), feed)
 
 
-@pytest.mark.parametrize("tail", ["y = Log(s)", "y = Div(x, s)"])
+@pytest.mark.parametrize("tail", ["y = Log(s)", "y = Div(x, s)", "y = Div(little, s)"])
 @pytest.mark.parametrize("floor", ["Add", "Max"])
 @pytest.mark.parametrize("tiny", [1e-40, np.finfo(np.float32).tiny])
 def test_a_tiny_number_keeps_zero_away(tiny: float, floor: str, tail: str) -> None:
     model = graph("float[4] x", f"s = {floor}(x, tiny)  {tail}", tiny=f32(tiny))
     check(model, {"x": f32([0, 1e-20, 3, np.inf])})
+
+
+def test_the_least_normal_number_passes_a_guard() -> None:
+    body = "m = Max(a, tiny)  s = Add(m, b)  y = Log(s)"
+    model = graph("float[3] a, float[3] b", body, tiny=np.finfo(np.float32).tiny)
+    check(model, {"a": f32([0, 1, np.inf]), "b": f32([0, 0, 1])})
 
 
 @pytest.mark.parametrize(("border", "wanted"), [("zeros", [0, 0, 0]), ("border", [6, 4, 6])])

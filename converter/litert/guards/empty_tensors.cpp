@@ -34,7 +34,16 @@ std::vector<Size> fragile_sizes(const Node& node) {
     case Op::log_softmax: return {x.size(axis_of(node))};
     case Op::matmul: {
       const Type& other = node.input(1).type;
-      return {x.size(-2), x.size(-1), other.size(-2), other.size(-1)};
+      // An empty batch does no harm, unless it broadcasts.
+      const int64_t batch_axes = std::ssize(*x.shape) - 2;
+      const bool is_alike = std::equal(x.shape->begin(), x.shape->end() - 2, other.shape->begin(),
+                                       other.shape->end() - 2);
+      std::vector<Size> sizes;
+      for (const Type* operand : {&x, &other}) {
+        sizes.insert(sizes.end(), operand->shape->begin() + (is_alike ? batch_axes : 0),
+                     operand->shape->end());
+      }
+      return sizes;
     }
     case Op::pad: return can_mirror(node) ? *x.shape : std::vector<Size>();
     default: return {};
@@ -97,6 +106,11 @@ bool takes_any_twin(const Node& node) {
       (node.has(trait::checks_integers) && is_integer(node.output().element()))) {
     return false;
   }
+  // Bytes keep their scale only as long as nothing but a `dequantize` reads them.
+  if (node.op() == Op::quantize) {
+    return std::ranges::all_of(node.output().uses(),
+                               [](const Use& use) { return use.user->op() == Op::dequantize; });
+  }
   return node.has(trait::elementwise) || node.has(trait::epilogue) || node.op() == Op::matmul ||
          node.op() == Op::concat || has_constant_operands(node, 1) || has_constant_target(node);
 }
@@ -136,6 +150,30 @@ void guard_resize(Node& node, const Emptiness& emptiness) {
     result.presence[axis] = &presence_of(words(sizes).gather(sizes.integers({axis}))).value();
   }
   node.output().replace_uses_with(result.cropped(builder, y));
+}
+
+/// XNNPACK merges a constant pad into the window that follows, which then needs something within
+/// the border. Where the border alone would do, this makes the amounts depend on a size.
+void guard_border(Node& window, const Emptiness& emptiness) {
+  Node* pad = window.input(0).producer(Op::pad);
+  const std::optional<PadAmounts> amounts = pad != nullptr ? PadAmounts::of(*pad) : std::nullopt;
+  if (!amounts || amounts->crops() ||
+      pad->attributes().choice<PadMode>("mode") != PadMode::constant)
+    return;
+  const std::vector<WindowAxis> axes = window_of(window);
+  for (int64_t axis = 1; axis <= std::ssize(axes); ++axis) {
+    const int64_t border = amounts->before[axis] + amounts->after[axis];
+    if (!emptiness.may_be_zero(pad->input(0).type.size(axis)) ||
+        !less_equal(axes[axis - 1].extent(), border).holds())
+      continue;
+    Builder builder(*pad);
+    const Formula x(builder, pad->input(0));
+    const Formula rows = transposed_matrix(words(x.integers(amounts->joined())).reshape({2, -1}));
+    const Formula either = rows.unsqueeze({0}).expand({2, 1, 1});
+    const Formula chosen =
+        either.gather(presence_of(words(x.shape()).gather(x.integers({axis}))).reshape({}));
+    return pad->set_inputs({x, transposed_matrix(chosen).flattened(), pad->optional_input(2)});
+  }
 }
 
 /// Moves nodes onto twins, in the order in which they run.
@@ -193,11 +231,23 @@ class Twinning {
     const auto is_read = [&](SizeKey symbol) { return symbols.contains(symbol); };
     for (size_t axis = 0; axis < result.type.rank(); ++axis) {
       const Size own = shape_of(result)[axis];
+      if (emptied.contains(axis) && meets_other_size(node, axis)) return false;
       if (!emptied.contains(axis) &&
           (is_padded(own) || std::ranges::any_of(symbols_in(own), is_read)))
         return false;
     }
     return true;
+  }
+
+  /// Whether operands meet along an axis of the result, of which one would stay empty.
+  bool meets_other_size(const Node& node, size_t axis) const {
+    if (!node.has(trait::elementwise) && node.op() != Op::concat) return false;
+    const size_t from_back = node.output().type.rank() - axis;
+    return std::ranges::any_of(node.inputs(), [&](const Value* operand) {
+      if (operand->type.rank() < from_back) return false;
+      const Size size = shape_of(*operand)[operand->type.rank() - from_back];
+      return size != 1 && !is_padded(size);
+    });
   }
 
   Twin on_twins(Builder& builder, const Node& node) const {
@@ -253,6 +303,7 @@ void guard_empty_tensors(const Module& module) {
   Twinning twinning(module, emptiness);
   for_each_operator([&](Node& node) { twinning.visit(node); });
   for_each_operator([&](Node& node) {
+    if (is_window(node)) guard_border(node, emptiness);
     if (node.op() == Op::resize) guard_resize(node, emptiness);
     if (node.op() == Op::reduce_max || node.op() == Op::reduce_min) guard_extreme(node);
   });

@@ -46,10 +46,20 @@ bool is_bounded(const Node& node) {
          function == Activation::clamp;
 }
 
-bool holds_infinity(const Value* value) {
+bool holds(const Value* value, bool (*is_sought)(double)) {
   const Constant* constant = value != nullptr ? value->constant() : nullptr;
   return constant != nullptr && constant->element() == f32 &&
-         std::ranges::any_of(constant->reals(), [](double x) { return std::isinf(x); });
+         std::ranges::any_of(constant->reals(), is_sought);
+}
+
+bool holds_infinity(const Value* value) {
+  return holds(value, [](double x) { return std::isinf(x); });
+}
+
+/// Models keep zero away with such numbers as the least normal one, whose half LiteRT takes for
+/// zero.
+bool holds_tiny(const Value* value) {
+  return holds(value, [](double x) { return x != 0 && std::abs(x) < 0x1p-100; });
 }
 
 /// Returns a number that no element is below, as far as the last few nodes show.
@@ -191,10 +201,14 @@ Marks find_exposed(const Module& module) {
   return exposed;
 }
 
-/// Whether it is a number, such as the least normal one, whose half LiteRT would take for zero.
-bool is_tiny(const Value* value) {
-  const std::optional<Constant> splat = splat_of(*value);
-  return splat && splat->real(0) != 0 && std::abs(splat->real(0)) < 2 * FLT_MIN;
+/// Marks the values that a tiny constant may have come down to.
+Marks find_tiny(const Module& module) {
+  Values seeds;
+  walk(module.body(), [&](const Node& node) {
+    if (node.has(trait::elementwise))
+      std::ranges::copy_if(node.inputs(), std::back_inserter(seeds), holds_tiny);
+  });
+  return Flow(module, [](const Node& node) { return is_local(node); }).after(seeds, Marks(module.value_count()));
 }
 
 /// Returns the operands whose halves give half the result, or none if LiteRT does not bound it.
@@ -223,11 +237,6 @@ std::optional<Formula> guarded(Builder& builder, const Node& node, const Marks& 
     }
     return y;
   }
-  if (is_among(node, {Op::add, Op::sub}) && std::ranges::any_of(operands, is_tiny)) {
-    const Formula x(builder, *operands[is_tiny(operands[0]) ? 1 : 0]);
-    const bool is_negated = node.op() == Op::sub && is_tiny(operands[0]);
-    return where(x.apply(Op::abs) < INFINITY, again(), is_negated ? -x : x);
-  }
   const std::vector<size_t> linear = linear_operands(node);
   if (linear.empty()) return std::nullopt;
   for (const size_t index : linear) {
@@ -246,13 +255,18 @@ Formula scaled_without_bounds(const Formula& x, double factor) {
 
 void guard_infinities(const Module& module) {
   const Marks exposed = find_exposed(module);
+  const Marks tiny = find_tiny(module);
   walk(module.body(), [&](Node& node) {
     if (node.outputs().size() != 1 || !exposed[node.output().id()]) return;
     // Bytes hold no infinities, and their kernels need the operator bare.
     if (node.output().element() != f32 || !is_ranked(node) || target_grid(node.output())) return;
     Builder builder(node);
-    if (const auto result = guarded(builder, node, exposed))
-      node.output().replace_uses_with(*result);
+    std::optional<Formula> result = guarded(builder, node, exposed);
+    if (result && tiny[node.output().id()] && !linear_operands(node).empty()) {
+      const Formula plain(builder, builder.emit(node.op(), node.inputs(), node.attributes()));
+      result = where(plain.apply(Op::abs) < FLT_MAX, plain, *result);
+    }
+    if (result) node.output().replace_uses_with(*result);
   });
 }
 

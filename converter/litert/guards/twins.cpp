@@ -1,15 +1,9 @@
 #include "converter/litert/guards/twins.h"
 
+#include "converter/litert/model/forms.h"
 #include "optimizer/decompose/match.h"
 
 namespace pith::litert {
-namespace {
-
-Formula word_list(const Formula& like, const std::vector<int64_t>& numbers) {
-  return words(like.integers(numbers));
-}
-
-}  // namespace
 
 Formula presence_of(const Formula& size) {
   const Formula zero = word_list(size, {0});
@@ -41,7 +35,6 @@ Twin Twin::of(const Formula& x, FunctionRef<bool(Size)> needs_entry) {
 
 Value& Twin::cropped(Builder& builder, const Type& type) const {
   if (presence.empty()) return *tensor;
-  constexpr int64_t far = 1 << 30;
   const Formula x(builder, *tensor);
   Formula::List ends(type.rank(), word_list(x, {far}));
   for (const auto [axis, flag] : presence)

@@ -10,6 +10,9 @@
 
 namespace pith::litert {
 
+/// This reaches past any axis, yet is small enough that LiteRT's sums do not overflow.
+inline constexpr int64_t far = 1 << 30;
+
 /// Whether no element can be negative, as far as the way it was computed shows.
 bool is_natural(const Value& value);
 

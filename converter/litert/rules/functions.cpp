@@ -68,8 +68,8 @@ std::optional<double> subnormal_floor(const Node* node, size_t operand) {
   return is_subnormal ? std::optional(splat->real(0)) : std::nullopt;
 }
 
-// log(x + tiny) -> max(log(x), log(tiny)), and y / (x + tiny) -> y / (x + FLT_MIN), since LiteRT
-// takes a subnormal for the zero that it is there to keep away
+// log(x + tiny) -> max(log(x), log(tiny)), and y / (x + tiny) -> select(x = 0, y / tiny, y / x),
+// since LiteRT takes a subnormal for the zero that it is there to keep away
 Results keep_floor(const Match& match) {
   const bool is_log = match.node.op() == Op::log;
   const Node* floor = match.node.inputs().back()->producer();
@@ -77,7 +77,10 @@ Results keep_floor(const Match& match) {
     const std::optional<double> tiny = subnormal_floor(floor, side);
     if (!tiny) continue;
     const Formula x = match[0].with(floor->input(1 - side));
-    if (!is_log) return {match[0] / x.apply(floor->op(), {FLT_MIN})};
+    if (!is_log) {
+      const Formula is_floor = floor->op() == Op::max ? x <= 0 : equals(x, 0);
+      return {where(is_floor, match[0] / (*tiny * 0x1p24) * 0x1p24, match[0] / x)};
+    }
     const Formula lowest = x.scalar(*tiny).apply(Op::log);
     return {maximum((floor->op() == Op::max ? maximum(x, 0) : x).apply(Op::log), lowest)};
   }

@@ -12,13 +12,6 @@ namespace {
 
 using enum ElementType;
 
-/// This reaches past any axis, yet is small enough that LiteRT's sums do not overflow.
-constexpr double far = 0x1p30;
-
-Formula word_list(const Formula& like, const std::vector<int64_t>& numbers) {
-  return words(like.integers(numbers));
-}
-
 /// Reads a size from an input of the model where one has it, so that all its readers share a node.
 Formula dimension(const Formula& x, int64_t axis) {
   const Size size = x.type().size(axis);
