@@ -82,6 +82,7 @@ WHOLE = {
     "a constant with a batch": case("float[2,3,4] x", "y = Mul(x, w)", w=floats(2, 1, 4)),
     "a constant matrix": case("float[3,4] x", "y = Div(w, x)", w=floats(3, 4)),
     "a constant vector": case("float[6] x", "y = Max(x, w)", w=floats(6)),
+    "a steep leaky relu": case("float[1,4,5,8] x", "y = LeakyRelu<alpha=2.0>(x)"),
     "a computed vector": case("float[2,3,4] a, float[4] b", "y = Sub(a, b)"),
     "four axes times three": case("float[2,3,4,5] a, float[3,4,5] b", "y = Mul(a, b)"),
     "a column plus a whole": case("float[1,3,1] a, float[1,3,8] b", "y = Add(a, b)"),
@@ -192,13 +193,13 @@ def test_a_long_cache_is_not_copied_for_one_query() -> None:
 
 def test_only_the_largest_partition_counts() -> None:
     model = case(
-        "float[1,3,8] x", "a = Exp(x)  b = Ceil(a)  c = Tanh(b)  d = Sin(c)  y = Mul(d, a)"
+        "float[1,3,8] x", "a = Cos(x)  b = Ceil(a)  c = Tanh(b)  d = Sin(c)  y = Mul(d, a)"
     )
     report = checked_report(model)
     gpu = report["delegates"]["gpu"]
     assert (gpu["partitions"], gpu["operators"]) == ([3, 1], 3)
     assert {each["operator"]: each["reason"] for each in report["fallbacks"]["gpu"]} == {
-        "EXP": "it lies outside the largest partition",
+        "COS": "it lies outside the largest partition",
         "CEIL": "it has no such operator",
     }
     with converted(model, (), ".tflite") as path:

@@ -128,7 +128,7 @@ def test_partitions() -> None:
         found = findings({"max_partitions": budget}, source="parts.onnx", output="a.tflite")
         return found["max_partitions"]
 
-    split = "a = Exp(x)  b = Ceil(a)  y = Sin(b)"
+    split = "a = Cos(x)  b = Ceil(a)  y = Sin(b)"
     assert finding(split, {"xnnpack": 1, "gpu": 2})["ok"]
     assert finding(split, {"gpu": 1})["detail"] == "gpu has 2, over 1"
     assert finding("y = Ceil(x)", {"gpu": 1})["detail"] == "gpu takes nothing"

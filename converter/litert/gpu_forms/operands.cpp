@@ -105,15 +105,16 @@ void order_sum(const Operator& op, Splice& splice) {
 
 void spread_slope(const Operator& op, Splice& splice) {
   if (!is_among(op.builtin, {prelu, leaky_relu}) || !is_harmful(op, splice.flow())) return;
-  const Sizes shape = splice.shape(op.inputs[0]);
   const std::optional<Constant> slope = op.builtin == prelu
                                             ? splice[op.inputs[1]].data
                                             : Constant::of<float>({}, {op.options.real("alpha")});
-  if (splice[op.inputs[0]].element != f32 || shape.size() < 2 || !slope || slope->count() != 1 ||
-      slope->shape().size() > shape.size())
-    return;
+  if (splice[op.inputs[0]].element != f32 || !slope || slope->count() != 1) return;
+  // The delegate takes a vector for a batch.
+  const Sizes result = splice.shape(op.outputs[0]);
+  const Sizes shape = with_rank(result, std::max<size_t>(result.size(), 2));
+  const TensorId x = splice.reshaped(op.inputs[0], shape);
   const TensorId slopes = splice.constant(slope->reshaped({}).broadcast({shape.back()}));
-  splice.emit({prelu, {op.inputs[0], slopes}, {}, op.outputs});
+  splice.emit_in_shape({prelu, {x, slopes}, {}, op.outputs}, shape);
 }
 
 void slice_instead(const Operator& op, Splice& splice) {

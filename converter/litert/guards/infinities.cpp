@@ -40,7 +40,7 @@ bool may_mask(const Node& node) {
 }
 
 bool is_bounded(const Node& node) {
-  if (node.op() != Op::activation) return is_among(node, {Op::sign, Op::softmax});
+  if (node.op() != Op::activation) return is_among(node, {Op::sign, Op::sin, Op::cos, Op::softmax});
   const auto function = node.attributes().choice<Activation>("activation");
   return function == Activation::sigmoid || function == Activation::tanh ||
          function == Activation::clamp;
