@@ -15,6 +15,7 @@ from development.comparison import assert_close, relative_error
 from development.data_sets import Value
 from development.environment import ROOT
 from support import (
+    check_litert,
     Model,
     converted,
     f32,
@@ -25,12 +26,6 @@ from support import (
     save,
     with_weights,
 )
-
-
-def check(model: Model, *feeds: Mapping[str, Value], flags: Sequence[str] = ()) -> None:
-    expected = [reference_outputs(model, feed) for feed in feeds]
-    for actual, wanted in zip(litert_outputs(model, feeds, flags), expected * 2, strict=True):
-        assert_close(actual, wanted, rtol=1e-4, atol=1e-5)
 
 
 def report(model: Model, *flags: str) -> Any:
@@ -73,7 +68,7 @@ def test_ports_keep_their_names_order_and_types() -> None:
     model = """g (int64[n] z, float[2] a, bool unused)
         => (float[2] y, int64[n] z, float[2] b, float c) {
         y = Neg(a)  b = Identity(y)  c = Constant<value_float=3.0>() }"""
-    check(model, {"z": i64([2**40, -1, 0]), "a": floats(2), "unused": np.array(True)})
+    check_litert(model, {"z": i64([2**40, -1, 0]), "a": floats(2), "unused": np.array(True)})
     file = unpacked(model)
     [main], [signature] = file.subgraphs, file.signatureDefs
     for ports, entries, names in [
@@ -91,7 +86,7 @@ def test_the_same_input_gives_the_same_bytes() -> None:
 
 
 def test_one_file_serves_every_size() -> None:
-    check(
+    check_litert(
         network("n,8,h,w"), *({"x": floats(*s)} for s in [(1, 8, 9, 9), (3, 8, 4, 7), (1, 8, 9, 9)])
     )
 
@@ -114,7 +109,9 @@ def test_a_branch_may_suit_only_the_shapes_that_take_it() -> None:
                  s = Constant<value_ints=[2, 2]>()  m = Reshape(x, s)
                  a = Einsum<equation="ij->i">(m) },
                else_branch = e () => (float[?] b) { b = Neg(x) }>(c) }"""
-    check(model, {"x": floats(3), "c": np.array(False)}, {"x": floats(4), "c": np.array(True)})
+    check_litert(
+        model, {"x": floats(3), "c": np.array(False)}, {"x": floats(4), "c": np.array(True)}
+    )
 
 
 def test_a_branch_that_cannot_run_ends_the_run() -> None:
@@ -133,7 +130,9 @@ def test_a_loop_stacks_rows() -> None:
         last, rows = Loop<body = b (int64 i, bool go, float[n] s)
             => (bool on, float[n] t, float[n] row) {
             on = Identity(go)  t = Add(s, x)  row = Neg(t) }>(trips, , x) }"""
-    check(model, *({"trips": i64(trips), "x": floats(n)} for trips, n in [(3, 2), (1, 5), (4, 1)]))
+    check_litert(
+        model, *({"trips": i64(trips), "x": floats(n)} for trips, n in [(3, 2), (1, 5), (4, 1)])
+    )
 
 
 @pytest.mark.parametrize("steps", ["3", "t"])
@@ -145,7 +144,7 @@ def test_recurrent_cells(steps: str) -> None:
         r=floats(2, 20, 5),
         b=floats(2, 40),
     )
-    check(model, {"x": floats(3, 2, 4)})
+    check_litert(model, {"x": floats(3, 2, 4)})
 
 
 def test_every_refusal_is_listed_and_nothing_is_written(tmp_path: Path) -> None:
@@ -159,7 +158,7 @@ def test_every_refusal_is_listed_and_nothing_is_written(tmp_path: Path) -> None:
 
 
 def test_fast_math_computes_doubles_in_float32() -> None:
-    check(
+    check_litert(
         "g (double[2] x) => (double[2] y) { y = Sin(x) }",
         {"x": np.array([1.0, 2.0])},
         flags=["--math=fast"],
@@ -172,7 +171,7 @@ def test_defaults_must_be_frozen() -> None:
     )
     with pytest.raises(driver.PithError, match="status 4.*--freeze-defaults"):
         report(model)
-    check(model, {"x": f32([1, 2])}, flags=["--freeze-defaults"])
+    check_litert(model, {"x": f32([1, 2])}, flags=["--freeze-defaults"])
 
 
 def test_channels_last_inputs() -> None:
@@ -281,4 +280,4 @@ def test_a_slice_of_nothing(length: str, start: int, end: int) -> None:
         y = ReduceSum(none, axis)
     }}"""
     model = with_weights(text, start=i64([start]), end=i64([end]), axis=i64([1]))
-    check(model, {"x": floats(2, 5, 4)})
+    check_litert(model, {"x": floats(2, 5, 4)})

@@ -10,6 +10,7 @@ import pytest
 from development.comparison import assert_close
 from development.data_sets import Value
 from support import (
+    check_litert,
     Model,
     converted,
     f32,
@@ -20,12 +21,6 @@ from support import (
     reference_outputs,
     with_weights,
 )
-
-
-def check(model: Model, *feeds: Mapping[str, Value]) -> None:
-    expected = [reference_outputs(model, feed) for feed in feeds]
-    for actual, wanted in zip(litert_outputs(model, feeds), expected * 2, strict=True):
-        assert_close(actual, wanted, rtol=1e-4, atol=1e-5)
 
 
 def classical(operator: str, columns: int, version: int = 3, **attributes: Any) -> onnx.ModelProto:
@@ -79,14 +74,14 @@ def forest(depth: int, modes: list[int]) -> onnx.ModelProto:
 def test_trees(depth: int, modes: list[int]) -> None:
     rows = np.round(floats(400, 6) * 1.5)
     rows[floats(400, 6, seed=1) > 1.3] = np.nan
-    check(forest(depth, modes), {"x": rows}, {"x": rows[:1]}, {"x": rows[:0]})
+    check_litert(forest(depth, modes), {"x": rows}, {"x": rows[:1]}, {"x": rows[:0]})
 
 
 def test_trees_whose_leaves_vote_for_few_of_many_targets() -> None:
     model = forest(4, [0])
     [targets] = (entry for entry in model.graph.node[0].attribute if entry.name == "n_targets")
     targets.i = model.graph.output[0].type.tensor_type.shape.dim[1].dim_value = 7
-    check(model, {"x": floats(30, 6)}, {"x": floats(0, 6)})
+    check_litert(model, {"x": floats(30, 6)}, {"x": floats(0, 6)})
 
 
 def test_a_row_too_short_for_its_trees_fails() -> None:
@@ -105,7 +100,7 @@ def test_support_vectors_far_from_the_origin() -> None:
         coefficients=np.abs(floats(300)).tolist(),
         rho=[0.5],
     )
-    check(model, *({"x": floats(n, 40) + 1000} for n in (1500, 1)))
+    check_litert(model, *({"x": floats(n, 40) + 1000} for n in (1500, 1)))
     assert litert_outputs(model, [{"x": floats(0, 40)}])[0]["y"].shape == (0, 1)
 
 
@@ -119,7 +114,9 @@ def test_deformable_convolution() -> None:
     )
     channels = {"x": 4, "offsets": 36, "mask": 18}
     sizes = [(2, 7, 9), (1, 3, 3)]
-    check(model, *({k: floats(n, c, h, w) for k, c in channels.items()} for n, h, w in sizes))
+    check_litert(
+        model, *({k: floats(n, c, h, w) for k, c in channels.items()} for n, h, w in sizes)
+    )
 
 
 def check_transform(model: Model, inverse: int, *signals: Value) -> None:
@@ -157,7 +154,7 @@ def test_a_windowed_transform_along_any_axis() -> None:
     model = """g (float[4,6,2] x, int64 axis, int64 size) => (float[?,?,2] y, float[?] window) {
         y = DFT(x, size, axis)  window = HannWindow(size) }"""
     cases = [(0, 4), (-2, 8), (1, 2)]
-    check(model, *({"x": floats(4, 6, 2), "axis": i64(a), "size": i64(n)} for a, n in cases))
+    check_litert(model, *({"x": floats(4, 6, 2), "axis": i64(a), "size": i64(n)} for a, n in cases))
 
 
 def test_fast_math_transforms_doubles_in_float32() -> None:
@@ -192,7 +189,7 @@ def test_integer_convolution_is_exact() -> None:
 def test_integer_product_is_exact() -> None:
     model = "g (uint8[n,9000] a, uint8[9000,3] b) => (int32[n,3] y) { y = MatMulInteger(a, b) }"
     check_exactly(model, {"a": extreme_bytes(2, 9000), "b": extreme_bytes(9000, 3)})
-    check(model, {"a": extreme_bytes(0, 9000), "b": extreme_bytes(9000, 3)})
+    check_litert(model, {"a": extreme_bytes(0, 9000), "b": extreme_bytes(9000, 3)})
 
 
 @pytest.mark.parametrize(
@@ -208,14 +205,14 @@ def test_the_places_of_maxima(options: str) -> None:
     model = f"""g (float[n,3,h,w] x) => (float[n,3,?,?] y, int64[n,3,?,?] at) {{
         y, at = MaxPool<{options}>(x) }}"""
     pictures = [np.round(floats(2, 3, 9, 8)), floats(1, 3, 6, 7) - 9, floats(0, 3, 6, 7)]
-    check(model, *({"x": x} for x in pictures))
+    check_litert(model, *({"x": x} for x in pictures))
 
 
 def test_unpooling() -> None:
     model = """g (float[n,2,6,4] x) => (float[n,2,6,4] y) {
         most, at = MaxPool<kernel_shape=[2,2], strides=[2,2]>(x)
         y = MaxUnpool<kernel_shape=[2,2], strides=[2,2]>(most, at) }"""
-    check(model, {"x": floats(2, 2, 6, 4)})
+    check_litert(model, {"x": floats(2, 2, 6, 4)})
 
 
 @pytest.mark.parametrize("options", ["sorted=1", "sorted=0", "axis=0", "axis=-1, sorted=0"])
@@ -227,20 +224,22 @@ def test_unique(options: str, element: str) -> None:
         y, first, inverse, counts = Unique<{options}>(x) }}"""
     typed = f32 if element == "float" else i64
     shapes = [(30, 2), (2, 30), (1, 1), (0, 0)]
-    check(model, *({"x": typed(np.round(floats(*shape)) * 2**40)} for shape in shapes))
+    check_litert(model, *({"x": typed(np.round(floats(*shape)) * 2**40)} for shape in shapes))
 
 
 def test_determinants() -> None:
     model = "g (float[b,n,n] x) => (float[b] y) { y = Det(x) }"
     special = f32([[[0, 1], [1, 0]], [[1, 2], [2, 4]], [[0, 0], [0, 0]]])
-    check(model, *({"x": x} for x in (floats(5, 6, 6), special, floats(2, 1, 1), floats(0, 3, 3))))
+    check_litert(
+        model, *({"x": x} for x in (floats(5, 6, 6), special, floats(2, 1, 1), floats(0, 3, 3)))
+    )
 
 
 @pytest.mark.parametrize("options", ['mode="linear"', 'mode="cubic", exclude_outside=1'])
 def test_antialiasing_to_any_size(options: str) -> None:
     model = f"""g (float[1,2,h,w] x) => (float[1,2,5,6] y) <int64[4] sizes = {{1, 2, 5, 6}}> {{
         y = Resize<antialias=1, {options}>(x, , , sizes) }}"""
-    check(model, {"x": floats(1, 2, 131, 17)}, {"x": floats(1, 2, 5, 9)})
+    check_litert(model, {"x": floats(1, 2, 131, 17)}, {"x": floats(1, 2, 5, 9)})
 
 
 @pytest.mark.parametrize("reverse", [0, 1])
@@ -250,7 +249,7 @@ def test_running_products_along_any_axis(reverse: int, exclusive: int) -> None:
         g (float[n,m] x, int64 axis) => (float[n,m] y) {{
         y = CumProd<reverse={reverse}, exclusive={exclusive}>(x, axis) }}"""
     cases = [(floats(2, 9), -1), (floats(8, 3), 0), (floats(1, 3), 0), (floats(2, 0), 1)]
-    check(model, *({"x": x, "axis": i64(axis)} for x, axis in cases))
+    check_litert(model, *({"x": x, "axis": i64(axis)} for x, axis in cases))
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
@@ -261,7 +260,7 @@ def test_pieces_that_are_edited_and_joined(axis: int) -> None:
         fewer = SequenceErase(all, from)  moved = SequenceInsert(fewer, item, to)
         y = ConcatFromSequence<axis={axis}>(moved)  count = SequenceLength(fewer) }}"""
     cases = [([1, 3, 0, 2], 1, -1), ([2, 4], -1, 0), ([1, 2, 3], 0, 2), ([6], 0, 0)]
-    check(
+    check_litert(
         model,
         *(
             {"x": floats(6, 6, 6), "lengths": i64(lengths), "from": i64(source), "to": i64(target)}
@@ -284,7 +283,7 @@ def test_a_list_that_a_loop_reads_and_a_branch_extends() -> None:
                     longer = SequenceInsert(before, sum) },
                 else_branch = e () => (seq(float) same) { same = Identity(before) }> }>
         y = ConcatFromSequence<axis=-1, new_axis=1>(sums) }"""
-    check(model, *({"x": x} for x in (floats(9, 3), -np.abs(floats(2, 3)))))
+    check_litert(model, *({"x": x} for x in (floats(9, 3), -np.abs(floats(2, 3)))))
 
 
 def test_an_optional_that_a_branch_fills() -> None:
@@ -297,4 +296,4 @@ def test_an_optional_that_a_branch_fills() -> None:
         y = If(has) <
             then_branch = t () => (float[n] item) { item = OptionalGetElement(maybe) },
             else_branch = e () => (float[n] other) { other = Neg(x) }> }"""
-    check(model, *({"x": floats(3), "given": np.array(given)} for given in (True, False)))
+    check_litert(model, *({"x": floats(3), "given": np.array(given)} for given in (True, False)))

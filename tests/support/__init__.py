@@ -117,6 +117,13 @@ def check(
     assert_close(outputs(model, inputs, flags), expected, rtol, atol)
 
 
+def check_litert(model: Model, *feeds: Mapping[str, Value], flags: Sequence[str] = ()) -> None:
+    """Holds LiteRT to ONNX Runtime, with its default delegate and without."""
+    expected = [reference_outputs(model, feed) for feed in feeds]
+    for actual, wanted in zip(litert_outputs(model, feeds, flags), expected * 2, strict=True):
+        assert_close(actual, wanted, rtol=1e-4, atol=1e-5)
+
+
 def operators(model: Model, flags: Sequence[str] = ()) -> Any:
     """A count for each operator of the converted model."""
     with converted(model, flags) as path:
