@@ -139,6 +139,23 @@ def test_an_output_that_a_branch_leaves_empty_keeps_the_state(delegate: bool) ->
         driver.report("verify", "m.onnx", "m.tflite")
 
 
+def test_verify_sees_a_change_to_a_state_that_must_be_kept() -> None:
+    def model(unless_made: str) -> onnx.ModelProto:
+        return parse(f"""g (float[2] x, bool keep, float[m] past_key)
+                => (float[2] y, float[k] present_key) {{
+            present_key = If(keep) <
+                then_branch = kept () => (float[?] old) {{ old = {unless_made} }},
+                else_branch = made () => (float[2] new) {{ new = Neg(x) }}>
+            y = Abs(x) }}""")
+
+    path = convert(model("Neg(past_key)"), "--state=present_key=past_key")
+    save(model("Constant<value = float[0] {}>()"), Path("other.onnx"))
+    np.savez("given.npz", x=f32([1, 2]), keep=np.array(True), past_key=f32([3, 4]))
+    shown = driver.call("verify", "other.onnx", path, "--inputs", "given.npz")
+    assert shown.returncode == driver.FAILED
+    assert "on given.npz, the run fails: it changes the state 'past_key'" in shown.stderr
+
+
 def test_inspect_shows_the_states_as_for_a_pith_file() -> None:
     path = convert(lstm("b"), "--state=auto")
     driver.convert(Path("m.onnx"), Path("m.pith"), "--state=auto")

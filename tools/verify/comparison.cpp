@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "tools/verify/dropped_entries.h"
 
@@ -10,19 +11,41 @@ namespace pith::verify {
 namespace {
 
 /// Where an empty output leaves a state as it was, a foreign runtime shows that state instead.
-NamedValues with_empty_outputs(NamedValues answer, const Module& module, const Trial& trial) {
+/// Throws a `RunFailure` unless it is the one that the file was `given`.
+NamedValues with_empty_outputs(NamedValues answer, const Comparison& comparison,
+                               const NamedValues& expected, const NamedValues& given) {
+  const Module& module = *comparison.source.module;
   for (const Module::State& state : module.states) {
-    const auto given = trial.feed.find(module.inputs[state.input].name);
-    const auto wanted = trial.expected.find(module.output_names[state.output]);
-    if (!state.ignores_empty || given == trial.feed.end() || wanted == trial.expected.end())
+    const auto before = given.find(module.inputs[state.input].name);
+    const auto wanted = expected.find(module.output_names[state.output]);
+    if (!state.ignores_empty || before == given.end() || wanted == expected.end() ||
+        wanted->second.tensors.front().count() > 0) {
       continue;
-    PortValue& shown = answer.at(wanted->first);
-    if (wanted->second.tensors.front().count() == 0 &&
-        shown.tensors.front().shape() == given->second.tensors.front().shape()) {
-      shown = wanted->second;
     }
+    PortValue& shown = answer.at(wanted->first);
+    const OutputFacts& facts = comparison.standard.facts().at(wanted->first);
+    const bool is_kept = facts.depends_on_random ? are_alike(shown, before->second)
+                                                 : compare(shown, before->second).distance() <=
+                                                       tolerance_for({.activation_bits = 32});
+    if (!is_kept) {
+      throw RunFailure(fmt::format("it changes the state '{}', which an empty '{}' must keep",
+                                   before->first, wanted->first));
+    }
+    shown = wanted->second;
   }
   return answer;
+}
+
+/// Whether the earlier way of running was clearly right about all that the later has wrong. It may
+/// instead have been excused, or have lost as much and only just kept to the budget.
+bool is_alone_wrong(const Comparison::Outcome& later, const Comparison::Outcome& earlier) {
+  return std::ranges::all_of(later.outputs, [&](const auto& output) {
+    const auto& [name, judgement] = output;
+    const Judgement& other = earlier.outputs.at(name);
+    return judgement.ruling != Judgement::wrong ||
+           (other.ruling == Judgement::right &&
+            other.difference.distance() <= judgement.difference.distance() / 2);
+  });
 }
 
 }  // namespace
@@ -64,7 +87,7 @@ bool Comparison::differs(const Trial& trial) {
     Runner& file = *subjects.front().runner;
     NamedValues answer = with_dropped_entries(file, file.run(trial.feed), trial.expected);
     if (subjects.front().mode.backend->interpreter)
-      answer = with_empty_outputs(std::move(answer), *source.module, trial);
+      answer = with_empty_outputs(std::move(answer), *this, trial.expected, trial.feed);
     return std::ranges::any_of(answer, [&](const auto& output) {
       const Budget budget = {.max_error = tolerance_for(standard.facts().at(output.first))};
       return !budget.breach(compare(output.second, trial.expected.at(output.first))).empty();
@@ -77,10 +100,12 @@ bool Comparison::differs(const Trial& trial) {
 Comparison::Outcome Comparison::judge(const Trial& trial) {
   Outcome outcome;
   for (const Subject& subject : subjects) {
-    outcome = judge(trial, subject.mode, [&] { return subject.runner->run(trial.feed); });
+    const auto run = [&] { return subject.runner->run(trial.feed); };
+    const Outcome earlier = std::exchange(outcome, judge(trial, subject.mode, run));
     if (outcome.mismatch.empty()) continue;
     if (!subject.mode.delegates) {
-      outcome.mismatch += fmt::format(", but only without {}'s delegate",
+      outcome.mismatch += fmt::format(", {} without {}'s delegate",
+                                      is_alone_wrong(outcome, earlier) ? "but only" : "in the run",
                                       subject.mode.backend->interpreter->runtime);
     }
     break;
@@ -89,12 +114,13 @@ Comparison::Outcome Comparison::judge(const Trial& trial) {
 }
 
 Comparison::Outcome Comparison::judge(const Trial& trial, RunMode mode,
-                                      FunctionRef<NamedValues()> run) {
+                                      FunctionRef<NamedValues()> run, NamedValues given) {
+  given.insert(trial.feed.begin(), trial.feed.end());
   NamedValues answer;
   try {
     answer = with_dropped_entries(*subjects.front().runner, run(), trial.expected);
     if (mode.backend->interpreter)
-      answer = with_empty_outputs(std::move(answer), *source.module, trial);
+      answer = with_empty_outputs(std::move(answer), *this, trial.expected, given);
   } catch (const RunFailure& failure) {
     return {fmt::format("the run fails: {}", failure.what()), {}, mode};
   }

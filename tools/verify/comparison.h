@@ -53,8 +53,10 @@ struct Comparison {
   bool differs(const Trial& trial);
   /// Runs the subjects, until one is wrong.
   Outcome judge(const Trial& trial);
-  /// Judges what `run` returns instead.
-  Outcome judge(const Trial& trial, RunMode mode, FunctionRef<NamedValues()> run);
+  /// Judges what `run` returns instead. `given` has the states that the file takes in place of
+  /// the trial's.
+  Outcome judge(const Trial& trial, RunMode mode, FunctionRef<NamedValues()> run,
+                NamedValues given = {});
 
   /// It holds the files of a source that was altered.
   std::unique_ptr<ScratchFolder> folder;

@@ -63,7 +63,7 @@ class Stepper {
                                 subject_.mode.delegates ? "" : ", without the delegate");
     trial->earlier = history.feeds;
     const auto run = [&] { return run_file(trial->feed, history); };
-    is_over_ = !take_(*trial, comparison_.judge(*trial, subject_.mode, run));
+    is_over_ = !take_(*trial, comparison_.judge(*trial, subject_.mode, run, history.own_states));
     history.feeds.push_back(trial->feed);
     history.states = states_after(module_, trial->feed, trial->expected);
     return history;
