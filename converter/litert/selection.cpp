@@ -11,6 +11,7 @@
 #include "converter/litert/refusals.h"
 #include "converter/litert/stand_in_sizes.h"
 #include "optimizer/errors/error.h"
+#include "optimizer/ir/origins.h"
 
 namespace pith::litert {
 namespace {
@@ -37,9 +38,7 @@ void check_type(const Type& type) {
   }
 }
 
-std::string place_of(const Node& node) {
-  return std::string(node.origins.empty() ? "the outputs" : node.origins.front());
-}
+std::string place_of(const Node& node) { return std::string(first_origin(&node, "the outputs")); }
 
 /// What the subgraphs share.
 struct Context {

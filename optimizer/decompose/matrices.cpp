@@ -5,6 +5,7 @@
 
 #include "optimizer/decompose/decompositions.h"
 #include "optimizer/decompose/loops.h"
+#include "optimizer/ir/bounds.h"
 
 namespace pith {
 namespace {
@@ -29,43 +30,6 @@ Formula::List eliminate(const Formula& turn, const Formula::List& state) {
   const Formula factors = where(left, column / divisor, 0);
   return {matrices - factors.unsqueeze({2}) * top.unsqueeze({1}), left,
           product * where(is_odd, -pivot, pivot)};
-}
-
-/// Returns a bound on the magnitudes of integers that were widened from 16 bits or fewer.
-std::optional<int64_t> magnitude(const Value& value, int depth = 8) {
-  if (const Constant* constant = value.constant()) {
-    int64_t most = 0;
-    for (const int64_t x : constant->integers()) most = std::max(most, std::abs(x));
-    return most;
-  }
-  if (const int bits = info(value.element()).bits; bits <= 16) {
-    return is_signed(value.element()) ? 1 << (bits - 1) : (1 << bits) - 1;
-  }
-  const Node* node = value.producer();
-  if (node == nullptr || depth == 0) return std::nullopt;
-  const auto of = [&](size_t operand) {
-    const Value& x = node->input(operand);
-    return is_integer(x.element()) && info(x.element()).bits <= 32 ? magnitude(x, depth - 1)
-                                                                   : std::nullopt;
-  };
-  switch (node->op()) {
-    case Op::cast:
-    case Op::reshape:
-    case Op::squeeze:
-    case Op::unsqueeze:
-    case Op::transpose: return of(0);
-    case Op::dequantize:
-      if (info(node->input(0).element()).bits > 8 || !is_splat(node->input(1), 1)) break;
-      return 255;
-    case Op::add:
-    case Op::sub: {
-      const std::optional<int64_t> a = of(0);
-      const std::optional<int64_t> b = of(1);
-      return a && b ? std::optional(*a + *b) : std::nullopt;
-    }
-    default: break;
-  }
-  return std::nullopt;
 }
 
 /// How integers of up to `bits` bits and a sign are cut into digits.
@@ -122,14 +86,13 @@ Results expand_integer_product(const Match& match) {
                       : match.rank() > 1 && match.attributes.flag("transpose_a")
                           ? match.x().size(-2)
                           : match.x().size(-1);
-  const std::optional<int64_t> a_most = magnitude(match[0]);
-  const std::optional<int64_t> b_most = magnitude(match[1]);
-  if (!summed.is_constant() || !a_most || !b_most || std::max(*a_most, *b_most) > 1 << 17)
-    return {};
-  const auto bits = [](int64_t most) {
-    return static_cast<int>(std::bit_width<uint64_t>(std::max<int64_t>(most - 1, 1)));
+  const double a_most = Bounds::of(match.node.input(0)).magnitude();
+  const double b_most = Bounds::of(match.node.input(1)).magnitude();
+  if (!summed.is_constant() || std::max(a_most, b_most) > 0x1p17) return {};
+  const auto bits = [](double most) {
+    return static_cast<int>(std::bit_width(static_cast<uint64_t>(std::max(most - 1, 1.0))));
   };
-  const auto cuts = exact_digits(bits(*a_most), bits(*b_most), summed.value());
+  const auto cuts = exact_digits(bits(a_most), bits(b_most), summed.value());
   if (!cuts) return {};
 
   // Horner's rule, in integers that wrap as the product's own do.

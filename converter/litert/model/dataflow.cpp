@@ -38,10 +38,6 @@ const Tensor* Dataflow::narrow_source(TensorId id) const {
   return &graph_.input(*widening, 0);
 }
 
-bool is_among(Builtin builtin, std::initializer_list<Builtin> list) {
-  return std::ranges::count(list, builtin) > 0;
-}
-
 std::vector<int64_t> integers_of(const Tensor& tensor) {
   const bool is_index = tensor.element == ElementType::i32 || tensor.element == ElementType::i64;
   return tensor.data && is_index ? tensor.data->integers() : std::vector<int64_t>();

@@ -1,6 +1,7 @@
 // Who writes and who reads each tensor of a subgraph.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -35,7 +36,11 @@ class Dataflow {
   std::vector<std::vector<const Operator*>> readers_;
 };
 
-bool is_among(Builtin builtin, std::initializer_list<Builtin> list);
+/// It serves for builtins, and for the operators of the IR.
+template <class Kind>
+bool is_among(Kind kind, std::initializer_list<Kind> list) {
+  return std::ranges::count(list, kind) > 0;
+}
 
 /// Returns the entries of a constant of i32 or i64. Any other tensor has none.
 std::vector<int64_t> integers_of(const Tensor& tensor);

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cfloat>
 
-#include "converter/litert/model/bounds.h"
+#include "optimizer/ir/bounds.h"
 #include "optimizer/ir/queries.h"
 #include "optimizer/rules/axes.h"
 

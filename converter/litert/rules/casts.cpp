@@ -4,9 +4,9 @@
 #include <bit>
 #include <cmath>
 
-#include "converter/litert/model/bounds.h"
 #include "converter/litert/rules/carriers.h"
 #include "converter/litert/rules/families.h"
+#include "optimizer/ir/bounds.h"
 #include "schema/number.h"
 
 namespace pith::litert {

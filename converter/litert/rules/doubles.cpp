@@ -5,31 +5,31 @@
 #include <algorithm>
 #include <set>
 
-#include "converter/litert/model/bounds.h"
+#include "converter/litert/model/dataflow.h"
 #include "converter/litert/rules/carriers.h"
 #include "converter/litert/rules/double_formulas.h"
 #include "converter/litert/rules/families.h"
 #include "converter/litert/rules/soft_doubles.h"
+#include "optimizer/ir/bounds.h"
+#include "optimizer/ir/origins.h"
 
 namespace pith::litert {
 namespace {
 
 using enum ElementType;
 
-bool is_one_of(Op op, std::initializer_list<Op> ops) { return std::ranges::count(ops, op) > 0; }
-
 /// Whether the result is among the numbers that any float type has if it has the operands.
 bool never_rounds(const Node& node) {
   return only_moves(node) || picks_by_order(node) ||
-         is_one_of(node.op(), {Op::abs, Op::neg, Op::sign, Op::floor, Op::ceil, Op::round, Op::rem,
-                               Op::is_nan, Op::equal, Op::less, Op::less_equal}) ||
-         (is_one_of(node.op(), {Op::scatter_elements, Op::scatter_nd}) &&
+         is_among(node.op(), {Op::abs, Op::neg, Op::sign, Op::floor, Op::ceil, Op::round, Op::rem,
+                              Op::is_nan, Op::equal, Op::less, Op::less_equal}) ||
+         (is_among(node.op(), {Op::scatter_elements, Op::scatter_nd}) &&
           node.attributes().choice<Combine>("combine") == Combine::replace);
 }
 
 /// Whether it is one of the operators that IEEE 754 has rounded correctly.
 bool rounds_once(Op op) {
-  return is_one_of(op, {Op::add, Op::sub, Op::mul, Op::div, Op::reciprocal, Op::sqrt});
+  return is_among(op, {Op::add, Op::sub, Op::mul, Op::div, Op::reciprocal, Op::sqrt});
 }
 
 bool holds_only_floats(const Value& value) {
@@ -80,7 +80,7 @@ Results search_doubles(const Match& match) {
 
 Results pick_doubles(const Match& match) {
   const Op op = match.node.op();
-  if (is_one_of(op, {Op::arg_min, Op::arg_max, Op::top_k})) return search_doubles(match);
+  if (is_among(op, {Op::arg_min, Op::arg_max, Op::top_k})) return search_doubles(match);
   const bool takes_largest = op == Op::max || op == Op::reduce_max ||
                              match.attributes.choice<Combine>("combine") == Combine::max;
   return on_carriers(
@@ -124,12 +124,8 @@ Roots with_views(Roots roots) {
 bool rounds_doubles(const Node& node) {
   static const Roots typed = typed_roots();
   const bool is_numeric = std::ranges::count(typed.ops, node.op()) > 0 ||
-                          is_one_of(node.op(), {Op::random, Op::resize, Op::grid_sample});
+                          is_among(node.op(), {Op::random, Op::resize, Op::grid_sample});
   return is_numeric && node.output().element() == f64 && !never_rounds(node);
-}
-
-std::string_view origin_of(const Node* node) {
-  return node == nullptr || node->origins.empty() ? "" : node->origins.front();
 }
 
 }  // namespace
@@ -144,19 +140,20 @@ void round_own_doubles(Module& module) {
       if (x == nullptr || x->element() != f64 || x->constant() != nullptr) continue;
       const Node* source = x->producer() != nullptr ? x->producer() : x->region()->owner();
       const Node* reader = node.op() == Op::yield ? node.parent()->owner() : &node;
-      if (origin_of(source) != origin_of(reader)) {
-        declared.insert({origin_of(source), origin_of(reader)});
+      if (first_origin(source) != first_origin(reader)) {
+        declared.insert({first_origin(source), first_origin(reader)});
       }
     }
     if (!rounds_doubles(node)) return;
     arithmetic.push_back(&node);
     const bool is_exact =
         rounds_once(node.op()) ||
-        is_one_of(node.op(), {Op::reduce_sum, Op::reduce_mean, Op::matmul, Op::exp, Op::log});
-    if (!is_exact) inexpressible.insert(origin_of(&node));
+        is_among(node.op(), {Op::reduce_sum, Op::reduce_mean, Op::matmul, Op::exp, Op::log});
+    if (!is_exact) inexpressible.insert(first_origin(&node));
   });
   for (Node* node : arithmetic) {
-    if (declared.contains(origin_of(node)) || !inexpressible.contains(origin_of(node))) continue;
+    if (declared.contains(first_origin(node)) || !inexpressible.contains(first_origin(node)))
+      continue;
     Rewriter rewriter(*node, Tier::rounding);
     Values operands = node->inputs();
     for (Value*& x : operands) {

@@ -1,8 +1,8 @@
 // Gathering, scattering, reducing and searching. LiteRT's indices do not count from the end, and it
 // scatters only by reducing the segments of a vector.
 #include "converter/litert/guards/guards.h"
-#include "converter/litert/model/bounds.h"
 #include "converter/litert/rules/families.h"
+#include "optimizer/ir/bounds.h"
 
 namespace pith::litert {
 namespace {

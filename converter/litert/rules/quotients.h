@@ -2,7 +2,7 @@
 // products that wrap, and casts.
 #pragma once
 
-#include "converter/litert/model/bounds.h"
+#include "optimizer/ir/bounds.h"
 #include "optimizer/ir/formula.h"
 
 namespace pith::litert {

@@ -24,8 +24,8 @@ Formula gather_steps(const Constant& integers, const Formula& indices, const std
   return columns % 2 == 0 ? rows : rows.slice(1, 0, static_cast<double>(columns));
 }
 
-// gather(a table in blocks, i) -> (gather(integers, i) - gather(zero points, i)) * gather(scales,
-// i)
+// gather(a table in blocks, i) ->
+//     (gather(integers, i) - gather(zero points, i)) * gather(scales, i)
 Results gather_blocks(const Match& match) {
   const Constant* table = match.node.input(0).constant();
   if (table == nullptr || !is_packed(*table) || axis_of(match.node) != 0 ||

@@ -1,12 +1,12 @@
-// What the way in which integers were computed shows of their size. LiteRT has cheap operators for
-// those that fit in 32 bits.
+// What the way in which integers were computed shows of their size, for formats whose cheap or
+// exact operators take only small ones. A tensor is taken to have fewer than 2^31 elements.
 #pragma once
 
 #include <cstdint>
 
 #include "optimizer/ir/graph.h"
 
-namespace pith::litert {
+namespace pith {
 
 /// The least and the greatest value that any element can have.
 struct Bounds {
@@ -25,4 +25,4 @@ struct Bounds {
   int64_t high;
 };
 
-}  // namespace pith::litert
+}  // namespace pith

@@ -1,16 +1,17 @@
-#include "converter/litert/model/bounds.h"
+#include "optimizer/ir/bounds.h"
 
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
-namespace pith::litert {
+#include "optimizer/ir/queries.h"
+
+namespace pith {
 namespace {
 
 using enum ElementType;
 
 constexpr Bounds unknown = {INT64_MIN, INT64_MAX};
-/// LiteRT counts a tensor's elements in 32 bits.
 constexpr Bounds sizes = {0, INT32_MAX};
 constexpr Bounds positions = {0, INT32_MAX - 1};
 
@@ -120,6 +121,11 @@ class Analysis {
       case Op::sub:
       case Op::mul: return at_corners(node.op(), operand(0), operand(1));
       case Op::neg: return at_corners(Op::sub, {0, 0}, operand(0));
+      case Op::dequantize: {
+        if (!is_integer(node.input(0).element()) || !is_splat(node.input(1), 1)) return unknown;
+        const Bounds zero = node.optional_input(2) != nullptr ? operand(2) : Bounds{0, 0};
+        return at_corners(Op::sub, operand(0), zero);
+      }
       case Op::div: {
         const Bounds a = operand(0);
         const int64_t least = operand(1).low;
@@ -164,4 +170,4 @@ double Bounds::magnitude() const {
   return std::max(-static_cast<double>(low), static_cast<double>(high));
 }
 
-}  // namespace pith::litert
+}  // namespace pith
