@@ -14,6 +14,7 @@ import pytest
 from development import driver, litert
 from development.comparison import assert_close
 from development.data_sets import Array, write_inputs
+from support import check_litert
 from support import converted, f32, floats, i64, litert_outputs, outputs, parse, save
 
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
@@ -168,13 +169,23 @@ def test_integer_powers(base: str, exponent: str) -> None:
     agree("y = Pow(a, b)", "y", pairs(a, b), pairs(a, b[:0]), pairs(a, b[:3] * 0))
 
 
-def test_an_integer_is_raised_only_to_whole_floats() -> None:
-    agree("y = Pow(a, b)", "y", pairs(i64([-3, -1, 1, 2, 11]), f32([-1, 0, 1, 2, 15])))
+def test_an_integer_to_the_power_of_a_float() -> None:
+    whole = pairs(i64([-3, -1, 1, 2, 11]), f32([-1, 0, 1, 2, 15]))
+    bases = i64([0, 1, 2, 4, 9, 17, 27, 81, 1000, 2**32, 3**16, 10**14 - 1, 10**14])
+    roots = pairs(bases, f32([0.5, 0.25, 0.75, 1 / 16, 1 / 32, 1 / 3, 0.01, 0.9, 1, 0]))
+    larger = pairs(bases[1:9], f32([1.5, 2.5, 3.3, 2, -0.5, -2.5]))
+    model = model_of(whole, "y = Pow(a, b)", "y")
+    check_litert(model, whole, roots, larger, pairs(bases, f32([])))
     feed = pairs(i64([17]), f32([0.5]))
-    model = model_of(feed, "y = Pow(a, b)", "y")
-    with pytest.raises(litert.LiteRtError, match="out of bounds"):
-        litert_outputs(model, [feed])
     assert [y["y"].item() for y in litert_outputs(model, [feed], ["--math=fast"])] == [4, 4]
+
+
+def test_whole_roots_of_integers_are_exact() -> None:
+    roots = np.arange(1, 1200, dtype=np.int32)
+    model = """g (int32[n] a, double b) => (int32[n] y, int32[n] z) <float half = {0.5}> {
+        y = Pow(a, b)  z = Pow(a, half) }"""
+    for answer in litert_outputs(model, [{"a": roots**3, "b": np.array(1 / 3)}]):
+        assert_same(answer, {"y": roots, "z": np.sqrt(roots**3).astype(np.int32)})
 
 
 @pytest.mark.parametrize("dtype", ["uint32", "int64", "uint64"])

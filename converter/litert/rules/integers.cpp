@@ -6,6 +6,7 @@
 #include "converter/litert/rules/carriers.h"
 #include "converter/litert/rules/families.h"
 #include "converter/litert/rules/quotients.h"
+#include "optimizer/decompose/loops.h"
 
 namespace pith::litert {
 namespace {
@@ -105,22 +106,58 @@ Formula whole_power(const Formula& x, const Formula& n) {
   return where(is_negative & is_unit.apply(Op::not_), 0, power);
 }
 
-// pow(x, n) on integers -> a loop that squares x, for each bit of n
+/// Returns x^n in float64, for an x over 1 and a positive n, given `whole` as x^floor(n).
+///
+/// The power is an integer only if x is a square, a fourth power or so on, and an i64 is at most a
+/// 32nd power. So five bits of the fraction are taken by square roots, which are then exact.
+Formula fractional_power(const Formula& x, const Formula& n, const Formula& whole) {
+  const Formula steps = (n - n.apply(Op::floor)) * 32;
+  const Formula whole_steps = steps.apply(Op::floor);
+  const auto take_root = [](const Formula& /*turn*/, const Formula::List& state) -> Formula::List {
+    const Formula& product = state[0];
+    const Formula root = state[1].apply(Op::sqrt);
+    const Formula& bits = state[2];
+    return {where(bits < 16, product, product * root), root, (bits * 2).apply(Op::mod, {32})};
+  };
+  const Formula rest = ((steps - whole_steps) / 32).cast(f64);
+  const Formula roots = repeat(x.integers({5}), {whole, x, words(whole_steps)}, take_root)[0];
+  const Formula power = roots * (rest * x.apply(Op::log)).apply(Op::exp);
+  // A float64 is so near to a third, say, that rounding must not take a cube root below its
+  // integer.
+  return n.element() == f64 ? where(rest > 0, power * (1 + 0x1p-48), roots) : power;
+}
+
+/// Corrects `power`, which is x^trunc(n), where n is not whole. A negative x has no such power.
+Formula with_fractions(const Formula& power, const Formula& is_whole, const Formula& x,
+                       const Formula& n) {
+  const Formula base = x.cast(f64).apply(Op::abs);
+  const Formula root = fractional_power(base, widened(n), power.cast(f64));
+  return where(is_whole, power, where(base <= 1, base, where(n < 0, 0, root)).cast(x.element()));
+}
+
+// pow(x, n) on integers -> a loop that squares x, for each bit of n, and roots for its fraction
 Results raise_integers(const Match& match) {
   const Formula x = match[0];
   const Formula n = match[1];
   if (!is_integer(x.element())) return {};
   if (is_integer(n.element())) return {whole_power(x, n).cast(x.element())};
-  // A root needs float64 to truncate to the right integer.
-  const Formula root = x.cast(f64).apply(Op::pow, {n.cast(f64)}).cast(x.element());
   const Formula whole = n.cast(i64);
   const Formula is_whole = equals(whole.cast(n.element()), n);
   const Formula power = whole_power(x, whole).cast(x.element());
   if (is_splat(is_whole, 1)) return {power};
-  if (match.builder.allows(Tier::fast)) return {where(is_whole, power, root)};
-  if (is_whole.value().constant() != nullptr) return {root};
-  // A gather beyond the end of its table ends the run.
-  return {power + x.reals({0}).gather(words(any(is_whole.apply(Op::not_))))};
+  if (match.builder.allows(Tier::fast)) {
+    return {where(is_whole, power, x.cast(f64).apply(Op::pow, {n.cast(f64)}).cast(x.element()))};
+  }
+  if (is_whole.value().constant() != nullptr) return {with_fractions(power, is_whole, x, n)};
+  // Float64 is slow, so whole exponents go without it.
+  Value& plain = power;
+  Value& has_fractions = any(is_whole.apply(Op::not_));
+  Builder slow = match.builder.nested();
+  slow.yield(
+      {with_fractions({slow, plain}, is_whole.within(slow), x.within(slow), n.within(slow))});
+  Builder quick = match.builder.nested();
+  quick.yield({plain});
+  return {x.with(*match.builder.emit_if(has_fractions, slow.region(), quick.region())[0])};
 }
 
 /// Returns `count` entries of i32, each the combination of the `values` that name it, and of
