@@ -1,6 +1,6 @@
 #include "converter/litert/aliasing.h"
 
-#include "converter/litert/gpu_forms/splice.h"
+#include "converter/litert/model/splice.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith::litert {

@@ -1,11 +1,9 @@
 // A run reads each variable first, and assigns it last. Three things shape the rest:
 //
 // - READ_VARIABLE takes its shape from the variable only if its result has no rank, and XNNPACK
-// must
-//   see a rank. So another operator stands between the two.
+//   must see a rank. So another operator stands between the two.
 // - XNNPACK would take over variables of floats, and hold them to one size. So they hold the
-// floats'
-//   bits as integers, and that other operator is a BITCAST.
+//   floats' bits as integers, and that other operator is a BITCAST.
 // - CALL_ONCE has no inputs. Where a first shape depends on them, it sets a flag instead, on which
 //   the next run branches.
 #include "converter/litert/states.h"
@@ -15,6 +13,7 @@
 #include <sstream>
 
 #include "converter/litert/legalize.h"
+#include "converter/litert/model/emitter.h"
 #include "converter/litert/selection.h"
 #include "converter/pith/constraints.h"
 #include "optimizer/errors/error.h"
@@ -51,54 +50,50 @@ Constant flag(bool value) {
 }
 
 /// Appends operators on variables to a subgraph.
-struct Access {
-  TensorId emit(Operator op, Tensor result) const {
-    op.outputs = {graph.add(std::move(result))};
-    return graph.operators.emplace_back(std::move(op)).outputs[0];
-  }
+struct Access : Emitter {
+  using Emitter::Emitter;
 
   /// All handles come first. LiteRT keeps them beside the widened weights, which it would move for
   /// each one that it came upon later.
-  TensorId handle(const Variable& variable) const {
+  TensorId handle(const Variable& variable) {
     const Attributes names = {{"container", variable.container}, {"name", variable.port.name}};
-    const auto place = std::ranges::find_if(graph.operators, [&](const Operator& op) {
+    const auto place = std::ranges::find_if(graph_.operators, [&](const Operator& op) {
       return op.builtin == B::var_handle ? op.options == names : op.builtin != B::call_once;
     });
-    if (place != graph.operators.end() && place->builtin == B::var_handle) return place->outputs[0];
-    const TensorId id = graph.add(Tensor{variable.port.name, none});
-    graph.operators.insert(place, {B::var_handle, {}, names, {id}});
+    if (place != graph_.operators.end() && place->builtin == B::var_handle)
+      return place->outputs[0];
+    const TensorId id = graph_.add(Tensor{variable.port.name, none});
+    graph_.operators.insert(place, {B::var_handle, {}, names, {id}});
     return id;
   }
 
-  void read(const Variable& variable, TensorId result) const {
+  void read(const Variable& variable, TensorId result) {
     Tensor bits = {variable.port.name, variable.held(), variable.port.shape, variable.port.shape};
     if (variable.port.is_dynamic()) bits = {bits.name, bits.element, {}, {}, false};
     const TensorId held = emit({B::read_variable, {handle(variable)}}, bits);
-    graph.operators.push_back({B::bitcast, {held}, {}, {result}});
+    emit({B::bitcast, {held}, {}, {result}});
   }
 
-  void assign(const Variable& variable, TensorId value) const {
-    const Tensor given = graph.tensors[value];
+  void assign(const Variable& variable, TensorId value) {
+    const Tensor given = graph_.tensors[value];
     if (given.element != variable.held() || given.scales) {
       value = emit({B::bitcast, {value}},
                    {given.name, variable.held(), given.shape, given.signature, given.ranked});
     }
-    graph.operators.push_back({B::assign_variable, {handle(variable), value}});
+    emit({B::assign_variable, {handle(variable), value}});
   }
 
-  void assign(const Variable& variable, const Constant& value) const {
-    assign(variable, graph.add(value, variable.port.name));
+  void assign(const Variable& variable, const Constant& value) {
+    assign(variable, graph_.add(value, variable.port.name));
   }
 
-  void assign_zeros(const Variable& variable, TensorId shape) const {
+  void assign_zeros(const Variable& variable, TensorId shape) {
     const auto& [name, element, sizes, signature] = std::tie(
         variable.port.name, variable.port.element, variable.port.shape, variable.port.signature);
     const Constant zero = Constant::of_integers(variable.held(), {}, std::array{int64_t{}});
-    assign(variable, emit({B::broadcast_to, {graph.add(zero), shape}},
+    assign(variable, emit({B::broadcast_to, {graph_.add(zero), shape}},
                           {name, variable.held(), sizes, signature}));
   }
-
-  Subgraph& graph;
 };
 
 bool starts_from_inputs(const Module& module, const Module::State& state) {
@@ -167,7 +162,7 @@ class Keeper {
 
     std::vector<Operator> body = std::exchange(main_.operators, {start_once_});
     if (needs_flag_) start_if_fresh(options);
-    const Access main = {main_};
+    Access main(main_);
     std::vector<TensorId> ports;
     for (size_t i = 0; i < variables_.size(); ++i) {
       main.read(variables_[i], ports.emplace_back(main_.inputs[module_.states[i].input]));
@@ -194,7 +189,7 @@ class Keeper {
 
   /// A state whose first shape must wait for the inputs has no elements until then.
   void start_over(Subgraph& graph) const {
-    const Access access = {graph};
+    Access access(graph);
     for (size_t i = 0; i < variables_.size(); ++i) {
       const Module::State& state = module_.states[i];
       std::vector<int64_t> sizes;
@@ -205,8 +200,7 @@ class Keeper {
         access.assign(variables_[i],
                       Constant::of_integers(variables_[i].held(), {}, std::array{int64_t{}}));
       } else {
-        access.assign_zeros(variables_[i],
-                            graph.add(Constant::of_integers(i32, {std::ssize(sizes)}, sizes)));
+        access.assign_zeros(variables_[i], access.words(sizes));
       }
     }
     if (needs_flag_) access.assign(is_fresh, flag(true));
@@ -216,14 +210,14 @@ class Keeper {
     Subgraph graph = signature(get_key);
     for (const Variable& variable : variables_) {
       // It has its input's name, so that `set_state` takes what `get_state` gives.
-      Access{graph}.read(variable, graph.outputs.emplace_back(graph.add(variable.port)));
+      Access(graph).read(variable, graph.outputs.emplace_back(graph.add(variable.port)));
     }
     return graph;
   }
 
   Subgraph setter() const {
     Subgraph graph = signature(set_key);
-    const Access access = {graph};
+    Access access(graph);
     for (const Variable& variable : variables_) {
       access.assign(variable, graph.inputs.emplace_back(graph.add(variable.port)));
     }
@@ -240,7 +234,7 @@ class Keeper {
       throw std::logic_error("a state's first shape is not plain arithmetic");
     }
     Subgraph& start = selected.subgraphs.front();
-    const Access access = {start};
+    Access access(start);
     for (const TensorId shape : std::exchange(start.outputs, {})) {
       const auto has_name = [&](const Variable& each) {
         return each.port.name == start.tensors[shape].name;
@@ -250,7 +244,7 @@ class Keeper {
     access.assign(is_fresh, flag(false));
 
     std::vector<TensorId> operands = {main_.add(is_fresh.port)};
-    Access{main_}.read(is_fresh, operands[0]);
+    Access(main_).read(is_fresh, operands[0]);
     Subgraph go_on;
     for (const TensorId id : start.inputs) {
       const auto name_of = [&](TensorId input) { return main_.tensors[input].name; };

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper
 from development import driver, litert
 from development.comparison import relative_error
 from development.data_sets import Array
-from support import converted, f32, floats, i64, reference_outputs, save, with_weights
+from support import check_litert, converted, f32, floats, i64, reference_outputs, save, with_weights
 from support.microsoft import opened
 from support.single import Fed, Graph, single
 
@@ -304,3 +304,26 @@ def test_a_table_that_is_also_the_last_layer_is_stored_once() -> None:
         s=floats(1000, 4),
     )
     assert judge(model, [{"ids": i64([3, 999])}])["bytes"] < 1.4 * model.ByteSize()
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+@pytest.mark.parametrize(
+    ("body", "given", "shape"),
+    [
+        ("MatMul(w, x)", (32, 8), (4, 16, 32)),
+        ("MatMul(x, w)", (4, 1, 2, 3, 16), (4, 1, 2, 16, 32)),
+        ("Mul(x, w)", (8, 8, 1, 8, 16), (8, 8, 1, 8, 16)),
+    ],
+)
+def test_scales_follow_their_axis_through_a_reshape(
+    bits: int, body: str, given: tuple[int, ...], shape: tuple[int, ...]
+) -> None:
+    integers = nibbles(*shape) if bits == 4 else (codes(8, *shape) - 128).astype(np.int8)
+    for axis, size in enumerate(shape):
+        model = with_weights(
+            f"""g (float{list(given)} x) => (y) {{
+            w = DequantizeLinear<axis={axis}>(q, s)  y = {body} }}""",
+            q=integers,
+            s=f32(np.linspace(0.001, 0.01, size)),
+        )
+        check_litert(model, {"x": floats(*given)})

@@ -2,7 +2,7 @@
 // of a product's terms. All but `unfold_transposes` need fixed sizes.
 #pragma once
 
-#include "converter/litert/gpu_forms/splice.h"
+#include "converter/litert/model/splice.h"
 
 namespace pith::litert {
 
@@ -28,8 +28,7 @@ void stack_rows(const Operator& op, Splice& splice);
 
 /// ADD(part, whole) -> ADD(whole, part), and ADD(part, part) -> SUB(part, NEG(part))
 void order_sum(const Operator& op, Splice& splice);
-/// PRELU(x, one slope), or a LEAKY_RELU that is steeper than 1 -> PRELU(x, a slope for each
-/// channel)
+/// PRELU(x, one slope), or a LEAKY_RELU that is steeper than 1 -> PRELU(x, a slope by channel)
 void spread_slope(const Operator& op, Splice& splice);
 /// GATHER(x, one constant index) -> RESHAPE(SLICE(x))
 void slice_instead(const Operator& op, Splice& splice);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "converter/litert/integers/kernels.h"
+#include "converter/litert/model/emitter.h"
 
 namespace pith::litert {
 namespace {
@@ -37,17 +38,9 @@ bool fits_32_bits(double unit, double largest, double terms, Grid result) {
 
 void clamp_before_rounding(Subgraph& graph) {
   const std::set<TensorId> exempt = integer_graph_inputs(graph);
-  const auto emit = [&](Builtin builtin, std::vector<TensorId> operands) {
-    Tensor floats = graph.tensors[operands[0]];
-    floats.element = f32;
-    floats.scales.reset();
-    floats.data.reset();
-    graph.operators.push_back({builtin, std::move(operands), {}, {graph.add(std::move(floats))}});
-    return graph.operators.back().outputs[0];
-  };
+  Emitter emitter(graph);
   const auto number = [&](double value) {
-    return graph.add(Constant::of<float>(
-        {}, {static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX))}));
+    return emitter.real(static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX)));
   };
   for (Operator& op : std::exchange(graph.operators, {})) {
     if (op.builtin == B::quantize) {
@@ -56,12 +49,12 @@ void clamp_before_rounding(Subgraph& graph) {
       const bool is_bytes = is_byte(graph.tensors[x].element);
       if (is_bytes ? !fits_32_bits(tensor_grid(graph.tensors[x]).scale, 255, 1, grid)
                    : !exempt.contains(x)) {
-        if (is_bytes) x = emit(B::dequantize, {x});
-        x = emit(B::maximum, {x, number(grid.value(-128))});
-        x = emit(B::minimum, {x, number(grid.value(127))});
+        if (is_bytes) x = emitter.emit_like({B::dequantize, {x}}, x, f32);
+        x = emitter.emit_like({B::maximum, {x, number(grid.value(-128))}}, x, f32);
+        x = emitter.emit_like({B::minimum, {x, number(grid.value(127))}}, x, f32);
       }
     }
-    graph.operators.push_back(std::move(op));
+    emitter.emit(std::move(op));
   }
 }
 

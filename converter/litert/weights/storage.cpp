@@ -5,6 +5,7 @@
 #include <set>
 
 #include "converter/litert/integers/constants.h"
+#include "converter/litert/model/emitter.h"
 #include "converter/litert/weights/blocks.h"
 #include "converter/litert/weights/widening.h"
 
@@ -30,9 +31,9 @@ Builtin clamp_for(FusedActivation activation) {
   return activation == FusedActivation::relu6 ? B::relu6 : B::relu_n1_to_1;
 }
 
-class Storer {
+class Storer : Emitter {
  public:
-  Storer(Subgraph& graph, bool hybrid) : graph_(graph), hybrid_(hybrid) {}
+  Storer(Subgraph& graph, bool hybrid) : Emitter(graph), hybrid_(hybrid) {}
 
   void run() {
     for (Operator& op : std::exchange(graph_.operators, {})) {
@@ -44,37 +45,28 @@ class Storer {
   }
 
  private:
-  const Constant* constant(const Operator& op, size_t operand) const {
+  const Constant* floats_of(const Operator& op, size_t operand) const {
     const Tensor& tensor = graph_.input(op, operand);
     return tensor.data && tensor.element == f32 ? &*tensor.data : nullptr;
-  }
-
-  /// Adds an operator whose result is a new tensor of this shape, and returns that.
-  TensorId emit(Operator op, TensorId like, ElementType element = f32) {
-    Tensor result = graph_.tensors[like];
-    result.element = element;
-    result.data.reset();
-    op.outputs = {graph_.add(std::move(result))};
-    return graph_.operators.emplace_back(std::move(op)).outputs[0];
   }
 
   /// Widens only the rows that a GATHER takes of a table of nibbles.
   bool look_up(const Operator& op) {
     if (op.builtin != B::gather || op.options.integer("axis") != 0) return false;
-    const Constant* floats = constant(op, 0);
+    const Constant* floats = floats_of(op, 0);
     const Tensor& indices = graph_.input(op, 1);
     if (floats == nullptr || !is_lookup_table(*floats) || indices.shape.size() != 1) return false;
     TensorId rows = op.inputs[1];
     const bool are_words = indices.element == i32;
     const TensorId table = graph_.add(floats->quantization()->integers, graph_.input(op, 0).name);
     graph_.tensors[table].scales = {{1}, {0}};
-    if (!are_words) rows = emit({B::cast, {rows}}, rows, i32);
-    graph_.operators.push_back({B::embedding_lookup, {rows, table}, {}, op.outputs, op.has_effect});
+    if (!are_words) rows = emit_like({B::cast, {rows}}, rows, i32);
+    emit({B::embedding_lookup, {rows, table}, {}, op.outputs, op.has_effect});
     return true;
   }
 
   bool multiply_nibbles(Operator op) {
-    const Constant* floats = op.builtin == B::fully_connected ? constant(op, 1) : nullptr;
+    const Constant* floats = op.builtin == B::fully_connected ? floats_of(op, 1) : nullptr;
     if (floats == nullptr || !is_for_nibble_kernel(*floats)) return false;
     const Quantization rows = *floats->quantization();
     op.inputs[1] = graph_.add(rows.integers, graph_.input(op, 1).name);
@@ -89,9 +81,13 @@ class Storer {
     op.options =
         op.options.with({{"activation", FusedActivation::none}, {"asymmetric_inputs", true}});
     if (activation != FusedActivation::none) {
-      op = {clamp_for(activation), {emit(op, op.outputs[0])}, {}, op.outputs, op.has_effect};
+      op = {clamp_for(activation),
+            {emit_like(op, op.outputs[0], f32)},
+            {},
+            op.outputs,
+            op.has_effect};
     }
-    graph_.operators.push_back(std::move(op));
+    emit(std::move(op));
     return true;
   }
 
@@ -106,7 +102,7 @@ class Storer {
   }
 
   void store(const Operator& op, size_t operand) {
-    const Constant* floats = constant(op, operand);
+    const Constant* floats = floats_of(op, operand);
     if (floats == nullptr || (!is_weight(op, operand) && !is_packed(*floats))) return;
     const TensorId id = op.inputs[operand];
     if (const Quantization* given = floats->quantization(); given && scaled_axis(*given)) {
@@ -123,13 +119,10 @@ class Storer {
   }
 
   /// Adds a RESHAPE to these sizes, of which one may be open.
-  TensorId reshaped(TensorId x, const std::vector<int32_t>& shape,
-                    const std::vector<int32_t>& signature) {
-    const TensorId target = graph_.add(Constant::of({std::ssize(signature)}, signature));
-    const TensorId result = emit({B::reshape, {x, target}}, x);
-    graph_.tensors[result].shape = shape;
+  TensorId reshaped(TensorId x, const Sizes& shape, const Sizes& signature) {
+    const TensorId result = like(x, shape);
     graph_.tensors[result].signature = signature;
-    return result;
+    return emit_reshape(x, result);
   }
 
   /// XNNPACK takes computed weights in a BATCH_MATMUL, but not in a FULLY_CONNECTED. The GPU
@@ -144,23 +137,23 @@ class Storer {
     computed_.insert(dense.inputs[1]);
     widen(dense.inputs[1], graph_, loading_, x);
     const TensorId product =
-        emit({B::batch_matmul, {x, dense.inputs[1]}, {{"transpose_b", true}}}, x);
+        emit_like({B::batch_matmul, {x, dense.inputs[1]}, {{"transpose_b", true}}}, x, f32);
     graph_.tensors[product].name = y.name;
     graph_.tensors[product].shape.back() = graph_.tensors[product].signature.back() =
         y.shape.back();
     const TensorId sums = reshaped(product, y.shape, y.signature);
 
-    const Constant* bias = constant(dense, 2);
+    const Constant* bias = floats_of(dense, 2);
     if (bias && bias->real(0) == 0 && bias->is_uniform() && !dense.options.flag("activation")) {
       graph_.operators.back().outputs = dense.outputs;
     } else {
-      graph_.operators.push_back({B::add, {sums, dense.inputs[2]}, dense.options, dense.outputs});
+      emit({B::add, {sums, dense.inputs[2]}, dense.options, dense.outputs});
     }
   }
 
   bool suits_matmul(const Operator& op) const {
     if (op.builtin != B::fully_connected) return false;
-    const Constant* weights = constant(op, 1);
+    const Constant* weights = floats_of(op, 1);
     return (weights != nullptr ? is_packed(*weights) : computed_.contains(op.inputs[1])) &&
            std::ranges::count(graph_.output(op).signature, -1) <= 1;
   }
@@ -169,10 +162,9 @@ class Storer {
     if (hybrid_) multiply_bytes(op);
     if (suits_matmul(op)) return multiply_matrices(op);
     for (size_t operand = 0; operand < op.inputs.size(); ++operand) store(op, operand);
-    graph_.operators.push_back(std::move(op));
+    emit(std::move(op));
   }
 
-  Subgraph& graph_;
   bool hybrid_;
   std::vector<Operator> loading_;
   /// The constants that XNNPACK will not know as such.

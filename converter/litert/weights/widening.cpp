@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "converter/litert/model/emitter.h"
 #include "converter/litert/weights/blocks.h"
 #include "converter/weights/half_floats.h"
 
@@ -56,11 +57,11 @@ struct Broadcast {
   }
 };
 
-class Widener {
+class Widener : Emitter {
  public:
   Widener(Subgraph& graph, std::vector<Operator>& loading, std::string name,
           std::optional<TensorId> awaited = {})
-      : graph_(graph), loading_(loading), name_(std::move(name)), awaited_(awaited) {}
+      : Emitter(graph), loading_(loading), name_(std::move(name)), awaited_(awaited) {}
 
   std::optional<TensorId> widened(const Constant& floats) {
     if (const Quantization* given = floats.quantization()) {
@@ -71,31 +72,31 @@ class Widener {
       if (is_packed(floats)) return from_blocks(quantization);
     }
     if (!is_all_halves(floats)) return std::nullopt;
-    return emit(B::dequantize, {graph_.add(in_halves(floats), name_)}, floats.shape());
+    return load(graph_.add(in_halves(floats), name_), floats.shape());
   }
 
  private:
-  TensorId emit(Builtin builtin, std::vector<TensorId> inputs, const Shape& shape,
-                Attributes options = {}) {
-    const std::vector<int32_t> sizes(shape.begin(), shape.end());
-    const TensorId result = graph_.add(Tensor{name_, f32, sizes, sizes});
-    (builtin == B::dequantize ? loading_ : graph_.operators)
-        .push_back({builtin, std::move(inputs), std::move(options), {result}});
-    return result;
+  Tensor result(const Shape& shape) const {
+    return blank(f32, {shape.begin(), shape.end()}, name_);
+  }
+
+  TensorId load(TensorId narrow, const Shape& shape) {
+    return Emitter(graph_, loading_).emit({B::dequantize, {narrow}}, result(shape));
+  }
+
+  TensorId reshaped(TensorId x, const Shape& shape) {
+    return emit_reshape(x, graph_.add(result(shape)));
   }
 
   TensorId start_of(TensorId x, const Shape& shape) {
-    return emit(B::slice, {x, words(Shape(shape.size(), 0)), words(shape)}, shape);
-  }
-
-  TensorId words(const Shape& numbers) {
-    return graph_.add(Constant::of_integers(i32, {std::ssize(numbers)}, numbers));
+    const TensorId origin = words(std::vector<int64_t>(shape.size()));
+    return emit({B::slice, {x, origin, words({shape.begin(), shape.end()})}}, result(shape));
   }
 
   TensorId dequantize(const Quantization& quantization, size_t axis) {
     const TensorId integers = graph_.add(quantization.integers, name_);
     graph_.tensors[integers].scales = scales_along(axis, quantization);
-    return emit(B::dequantize, {integers}, quantization.integers.shape());
+    return load(integers, quantization.integers.shape());
   }
 
   TensorId from_blocks(Quantization quantization) {
@@ -107,7 +108,7 @@ class Widener {
     }
     integers = integers.reshaped(broadcast.integers);
     const TensorId blocks = scaled(quantization, broadcast.parameters);
-    const TensorId whole = emit(B::reshape, {blocks, words(broadcast.whole)}, broadcast.whole);
+    const TensorId whole = reshaped(blocks, broadcast.whole);
     return broadcast.whole == shape ? whole : start_of(whole, shape);
   }
 
@@ -125,8 +126,8 @@ class Widener {
     const TensorId own = stored(values.reshaped(row), role);
     const TensorId element = start_of(*std::exchange(awaited_, std::nullopt), {1, 1, 1, 1, 1});
     const TensorId joined =
-        emit(B::concatenation, {own, element}, {1, 1, 1, 1, count + 1}, {{"axis", 4}});
-    return emit(B::reshape, {start_of(joined, row), words(counts)}, counts);
+        emit({B::concatenation, {own, element}, {{"axis", 4}}}, result({1, 1, 1, 1, count + 1}));
+    return reshaped(start_of(joined, row), counts);
   }
 
   /// Computes (integers - zero points) * scales + minimums.
@@ -137,8 +138,7 @@ class Widener {
     if (has_one_zero) steps.zero_points = zero_points->piece(0, 1);
     TensorId values = dequantize(steps, 0);
     const auto apply = [&](Builtin builtin, const Constant& operand, std::string_view role) {
-      values =
-          emit(builtin, {values, parameters(operand, counts, role)}, quantization.integers.shape());
+      values = emit_like({builtin, {values, parameters(operand, counts, role)}}, values, f32);
     };
     if (zero_points && !has_one_zero) apply(B::sub, as_steps(*zero_points), ".zero_points");
     apply(B::mul, quantization.scales, ".scales");
@@ -146,7 +146,6 @@ class Widener {
     return values;
   }
 
-  Subgraph& graph_;
   std::vector<Operator>& loading_;
   std::string name_;
   std::optional<TensorId> awaited_;

@@ -1,6 +1,7 @@
-#include "converter/litert/gpu_forms/splice.h"
+#include "converter/litert/model/splice.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace pith::litert {
 namespace {
@@ -11,25 +12,24 @@ Sizes permuted(const Sizes& sizes, std::span<const int64_t> permutation) {
   return result;
 }
 
+/// Returns the axis along which a constant's scales run in another shape, unless that shape splits
+/// it or joins it to another.
+std::optional<int32_t> scaled_axis_in(const Sizes& shape, const Tensor& tensor) {
+  if (tensor.blocks) return std::nullopt;
+  if (!tensor.scales || tensor.scales->scales.size() == 1) return 0;
+  const auto before = [](const Sizes& sizes, int32_t axis) {
+    return std::reduce(sizes.begin(), sizes.begin() + axis, int64_t{1}, std::multiplies());
+  };
+  const int32_t old = tensor.scales->axis;
+  for (int32_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (shape[axis] == tensor.shape[old] && before(shape, axis) == before(tensor.shape, old)) {
+      return axis;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
-
-TensorId Splice::words(const std::vector<int64_t>& numbers) {
-  return constant(Constant::of_integers(ElementType::i32, {std::ssize(numbers)}, numbers));
-}
-
-TensorId Splice::like(TensorId id) {
-  Tensor tensor = graph_.tensors[id];
-  tensor.data.reset();
-  // An app may look for a port by its name.
-  if (flow_.is_output(id) || std::ranges::count(graph_.inputs, id) > 0) tensor.name += " (inner)";
-  return graph_.add(std::move(tensor));
-}
-
-TensorId Splice::like(TensorId id, const Sizes& shape) {
-  const TensorId fresh = like(id);
-  graph_.tensors[fresh].shape = graph_.tensors[fresh].signature = shape;
-  return fresh;
-}
 
 TensorId Splice::stored(TensorId id) const {
   const Tensor* narrow = flow_.narrow_source(id);
@@ -48,15 +48,9 @@ TensorId Splice::restored(TensorId id, Tensor changed) {
 TensorId Splice::reshaped(TensorId id, const Sizes& shape) {
   if (graph_.tensors[id].shape == shape) return id;
   Tensor source = graph_.tensors[stored(id)];
-  if (!source.data) {
-    const TensorId result = like(id, shape);
-    emit_reshape(id, result);
-    return result;
-  }
-  // Scales by channel are those of weights, which only gain or lose ones in front.
-  if (source.scales && source.scales->scales.size() > 1) {
-    source.scales->axis += static_cast<int32_t>(std::ssize(shape) - std::ssize(source.shape));
-  }
+  const std::optional<int32_t> axis = scaled_axis_in(shape, source);
+  if (!source.data || !axis) return emit_reshape(id, like(id, shape));
+  if (source.scales) source.scales->axis = *axis;
   Shape sizes;
   for (const int32_t size : shape) sizes.push_back(size);
   source.data = source.data->reshaped(sizes);
@@ -86,22 +80,6 @@ TensorId Splice::transposed(TensorId id, std::vector<int64_t> permutation) {
   }
   emit({Builtin::transpose, {id, words(permutation)}, {}, {result}});
   return result;
-}
-
-void Splice::emit_reshape(TensorId from, TensorId to) {
-  const Sizes sizes = shape(to);
-  const std::vector<int64_t> target(sizes.begin(), sizes.end());
-  // An empty constant has no bytes, and would pass for a value that is yet to be computed.
-  if (target.empty()) return emit({Builtin::reshape, {from}, {{"shape", target}}, {to}});
-  emit({Builtin::reshape, {from, words(target)}, {}, {to}});
-}
-
-void Splice::emit_in_shape(Operator op, const Sizes& shape) {
-  const TensorId result = op.outputs[0];
-  if (graph_.tensors[result].shape == shape) return emit(std::move(op));
-  const TensorId inner = op.outputs[0] = like(result, shape);
-  emit(std::move(op));
-  emit_reshape(inner, result);
 }
 
 bool apply(Form form, Subgraph& graph) {
