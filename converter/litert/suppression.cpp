@@ -1,7 +1,11 @@
+// LiteRT's kernel queues each box that it keeps once more, and counts on the box's overlap with
+// itself to drop it. Where that does not, it repeats the box up to the limit. But such a box
+// overlaps no other either, so it goes round the kernel and joins the result afterwards.
 #include "converter/litert/suppression.h"
 
-#include <algorithm>
 #include <cfloat>
+
+#include "converter/litert/model/emitter.h"
 
 namespace pith::litert {
 namespace {
@@ -9,74 +13,110 @@ namespace {
 using enum ElementType;
 using B = Builtin;
 
-class Emitter {
+class Suppressor : Emitter {
  public:
-  explicit Emitter(Subgraph& graph) : graph_(graph) {}
+  using Emitter::Emitter;
 
-  TensorId real(float number) { return graph_.add(Constant::of<float>({}, {number})); }
-  TensorId words(const Shape& shape, const std::vector<int32_t>& numbers) {
-    return graph_.add(Constant::of(shape, numbers));
+  Operator run(TensorId all_boxes, TensorId all_scores, TensorId limit, TensorId threshold) {
+    const int32_t count = graph_.tensors[all_scores].signature.back();
+    const TensorId boxes = reshaped(all_boxes, {count, 4});
+    const TensorId scores = reshaped(all_scores, {count});
+    const TensorId competes = overlaps_itself(boxes, threshold);
+    const TensorId entered =
+        emit_like({B::select_v2, {competes, scores, real(-INFINITY)}}, scores, f32);
+    const TensorId winners = kept_by_kernel(boxes, entered, limit, threshold);
+    const TensorId loners = places_of(emit_like({B::logical_not, {competes}}, competes, boolean));
+    const TensorId kept =
+        least(emit({B::concatenation, {winners, loners}, {{"axis", 0}}}, indices()), limit);
+    const TensorId column = reshaped(emit_like({B::cast, {kept}}, kept, i64), {-1, 1});
+    // The batch and the class come first, and are 0.
+    return {B::pad, {column, constant(Constant::of<int32_t>({2, 2}, {0, 0, 2, 0}))}};
   }
 
-  /// A size of -1 is open.
-  TensorId variable(ElementType element, const std::vector<int32_t>& signature) {
-    std::vector<int32_t> shape = signature;
-    std::ranges::replace(shape, -1, 1);
-    return graph_.add(Tensor{.element = element, .shape = shape, .signature = signature});
+ private:
+  static Tensor indices() { return blank(i32, {-1}); }
+
+  TensorId reshaped(TensorId x, const Sizes& signature) {
+    return emit_reshape(x, graph_.add(blank(graph_.tensors[x].element, signature)));
   }
 
-  TensorId add(Operator op, ElementType element, const std::vector<int32_t>& signature = {}) {
-    op.outputs = {variable(element, signature)};
-    return graph_.operators.emplace_back(std::move(op)).outputs[0];
+  /// The result has the type and the sizes of the first operand.
+  TensorId compute(Builtin builtin, const std::vector<TensorId>& operands) {
+    return emit_like({builtin, operands}, operands[0], graph_.tensors[operands[0]].element);
   }
 
-  TensorId reshaped(TensorId x, const std::vector<int32_t>& signature) {
-    const ElementType element = graph_.tensors[x].element;
-    if (signature.empty()) {
-      return add({B::reshape, {x}, {{"shape", std::vector<int64_t>()}}}, element);
+  TensorId is_less(TensorId x, float bound) {
+    return emit_like({B::less, {x, real(bound)}}, x, boolean);
+  }
+
+  TensorId side(TensorId boxes, int64_t axis) {
+    const int32_t count = graph_.tensors[boxes].signature[0];
+    const auto end = [&](int64_t column) {
+      return emit({B::slice, {boxes, words({0, column}), words({count, 1})}},
+                  blank(f32, {count, 1}));
+    };
+    return reshaped(compute(B::abs, {compute(B::sub, {end(axis + 2), end(axis)})}), {count});
+  }
+
+  /// The kernel adds two areas, which must not overflow. Without a delegate, a side that is
+  /// infinite comes out as the largest float.
+  TensorId overlaps_itself(TensorId boxes, TensorId threshold) {
+    const TensorId height = side(boxes, 0);
+    const TensorId width = side(boxes, 1);
+    const TensorId area = compute(B::mul, {height, width});
+    TensorId all = emit_like({B::less_equal, {real(FLT_MIN), area}}, area, boolean);
+    for (const auto& [x, bound] :
+         {std::pair(area, 0x1p127F), {height, FLT_MAX}, {width, FLT_MAX}, {threshold, 1.0F}}) {
+      all = compute(B::logical_and, {all, is_less(x, bound)});
     }
-    return add({B::reshape, {x, words({std::ssize(signature)}, signature)}}, element, signature);
+    return all;
   }
 
   /// LiteRT also drops a box whose overlap only equals the threshold, so it gets the next float up.
   /// That is no subnormal, which would count as zero and drop boxes that do not overlap at all.
   TensorId just_above(TensorId threshold) {
     // A normal float's step is 2^-24 to 2^-23 of it, so this much of it rounds to one step.
-    const TensorId step = add({B::mul, {threshold, real(0x1.8p-24F)}}, f32);
-    return add({B::maximum, {add({B::add, {threshold, step}}, f32), real(FLT_MIN)}}, f32);
+    const TensorId step = compute(B::mul, {threshold, real(0x1.8p-24F)});
+    return compute(B::maximum, {compute(B::add, {threshold, step}), real(FLT_MIN)});
+  }
+
+  /// Clamps an i64 to the length of a vector, as an i32.
+  TensorId within_length(TensorId limit, TensorId list) {
+    const TensorId sizes = emit({B::shape, {list}, {{"type", *type_code(i32)}}}, blank(i32, {1}));
+    const TensorId length = emit({B::cast, {reshaped(sizes, {})}}, blank(i64));
+    const TensorId most = compute(B::minimum, {length, limit});
+    const TensorId zero = constant(Constant::of<int64_t>({}, {0}));
+    return emit({B::cast, {compute(B::maximum, {most, zero})}}, blank(i32));
   }
 
   /// LiteRT makes room for as many indices as the limit allows.
-  TensorId within_length(TensorId limit, TensorId list) {
-    const TensorId shape = add({B::shape, {list}, {{"type", *type_code(i32)}}}, i32, {1});
-    const TensorId length = add({B::cast, {reshaped(shape, {})}}, i64);
-    const TensorId most = add({B::minimum, {limit, length}}, i64);
-    const TensorId zero = graph_.add(Constant::of<int64_t>({}, {0}));
-    return add({B::cast, {add({B::maximum, {most, zero}}, i64)}}, i32);
+  TensorId kept_by_kernel(TensorId boxes, TensorId scores, TensorId limit, TensorId threshold) {
+    const TensorId padded = graph_.add(indices());
+    const TensorId count = graph_.add(blank(i32));
+    const std::vector inputs = {boxes, scores, within_length(limit, scores), just_above(threshold),
+                                real(-INFINITY)};
+    emit({B::non_max_suppression_v4, inputs, {}, {padded, count}});
+    return emit({B::slice, {padded, words({0}), reshaped(count, {1})}}, indices());
   }
 
- private:
-  Subgraph& graph_;
+  TensorId places_of(TensorId truths) {
+    const TensorId column = emit({B::where, {truths}}, blank(i64, {-1, 1}));
+    return emit({B::cast, {reshaped(column, {-1})}}, indices());
+  }
+
+  /// Returns up to `limit` of the places, from the first on.
+  TensorId least(TensorId places, TensorId limit) {
+    const std::vector inputs = {compute(B::neg, {places}), within_length(limit, places)};
+    const TensorId negated = graph_.add(indices());
+    emit({B::topk_v2, inputs, {}, {negated, graph_.add(indices())}});
+    return compute(B::neg, {negated});
+  }
 };
 
 }  // namespace
 
 Operator suppression(Subgraph& graph, const std::vector<TensorId>& operands) {
-  Emitter emitter(graph);
-  const int32_t count = graph.tensors[operands[1]].signature.back();
-  const TensorId boxes = emitter.reshaped(operands[0], {count, 4});
-  const TensorId scores = emitter.reshaped(operands[1], {count});
-  const TensorId padded = emitter.variable(i32, {-1});
-  const TensorId kept_count = emitter.variable(i32, {});
-  const std::vector inputs = {boxes, scores, emitter.within_length(operands[2], scores),
-                              emitter.just_above(operands[3]), emitter.real(-INFINITY)};
-  graph.operators.push_back({B::non_max_suppression_v4, inputs, {}, {padded, kept_count}});
-
-  const TensorId kept = emitter.add(
-      {B::slice, {padded, emitter.words({1}, {0}), emitter.reshaped(kept_count, {1})}}, i32, {-1});
-  const TensorId column = emitter.reshaped(emitter.add({B::cast, {kept}}, i64, {-1}), {-1, 1});
-  // The batch and the class come first, and are 0.
-  return {B::pad, {column, emitter.words({2, 2}, {0, 0, 2, 0})}};
+  return Suppressor(graph).run(operands[0], operands[1], operands[2], operands[3]);
 }
 
 }  // namespace pith::litert

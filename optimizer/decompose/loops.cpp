@@ -48,7 +48,8 @@ Formula in_pieces(ElementType element, const Formula& count, const Formula& row_
   const Formula none = count.with(count.scalar(0).cast(element).expand({0, row_shape}));
   const Formula share = count.with((words(count) / groups + 1).cast(ElementType::i64));
   const auto group = [&](const Formula& first) {
-    return join_pieces(first.with(none), minimum(first.with(count) - first, share),
+    const Formula empty = first.with(none);
+    return join_pieces(empty, minimum(first.with(count) - first, share),
                        [&](const Formula& start) { return piece(start + first); });
   };
   return join_pieces(none, count, group).reshape({count, row_shape});

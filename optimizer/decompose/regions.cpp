@@ -120,8 +120,8 @@ Results expand_roi_align(const Match& match) {
   const Formula fitting = maximum(room / (samples * samples * 4), 1).cast(i64);
   const Formula y = in_pieces(f32, count, row_shape, [&](const Formula& start) {
     const Formula end = start + (order ? start.with(fitting).gather(start) : fitting);
-    return pool(match, pixels, start.with(regions).slice(0, start, end),
-                maximum(start.with(images).slice(0, start, end), 0));
+    const Formula some = start.with(regions).slice(0, start, end);
+    return pool(match, pixels, some, maximum(start.with(images).slice(0, start, end), 0));
   });
   return {order ? y.gather(ascending_order(*order)) : y};
 }

@@ -1,5 +1,6 @@
 // NonMaxSuppression, brought to the core that other formats have: one list of corners, and no ties.
 #include <algorithm>
+#include <cmath>
 
 #include "optimizer/decompose/decompositions.h"
 #include "optimizer/decompose/loops.h"
@@ -11,12 +12,13 @@ using enum ElementType;
 
 enum Operand : uint8_t { boxes, scores, limit, iou_threshold, score_threshold };
 
-/// Whether the elements strictly fall, or for a `sign` of -1 rise.
+/// Whether the elements are finite and strictly fall, or for a `sign` of -1 rise.
 bool falls(const Value& value, double sign = 1) {
   if (const Constant* constant = value.constant()) {
     const std::vector<double> numbers = constant->reals();
     const auto stalls = [&](double a, double b) { return !(a * sign > b * sign); };
-    return std::ranges::adjacent_find(numbers, stalls) == numbers.end();
+    return std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); }) &&
+           std::ranges::adjacent_find(numbers, stalls) == numbers.end();
   }
   const Node* node = value.producer();
   if (node == nullptr) return false;
@@ -47,11 +49,15 @@ Formula suppress(const Match& match, const Formula& place) {
                                         : match.builder.scalar(element, 0));
   };
   const Formula batch = place.at(0, 0);
-  const Formula list = place.with(match[scores].merge_axes(0, 2))
-                           .gather(batch * length(match[scores], 1) + place.at(0, 1));
-  const Formula candidates =
-      is_given(score_threshold) ? words(list > setting(score_threshold, f32)).sum(0, true).cast(i64)
-                                : list.size(0);
+  Formula list = place.with(match[scores].merge_axes(0, 2))
+                     .gather(batch * length(match[scores], 1) + place.at(0, 1));
+  Formula candidates = list.size(0);
+  if (is_given(score_threshold)) {
+    const Formula passes = list > setting(score_threshold, f32);
+    candidates = words(passes).sum(0, true).cast(i64);
+    // A NaN does not pass, and would upset the sort.
+    list = where(passes, list, -INFINITY);
+  }
   const Formula order = place.with(*place.builder().emit_all(Op::top_k, {list, candidates})[1]);
   const Formula sorted = place.with(match[boxes]).gather(batch).gather(order);
   const Formula corners =

@@ -8,6 +8,7 @@ import pytest
 from development.comparison import assert_close
 from development.data_sets import Value
 from support import (
+    check_litert,
     Model,
     f32,
     floats,
@@ -17,12 +18,6 @@ from support import (
     reference_outputs,
     with_weights,
 )
-
-
-def check(model: Model, *feeds: Mapping[str, Value]) -> None:
-    expected = [reference_outputs(model, feed) for feed in feeds]
-    for actual, wanted in zip(litert_outputs(model, feeds), expected * 2, strict=True):
-        assert_close(actual, wanted, rtol=1e-4, atol=1e-5)
 
 
 def boxes(count: int, side: float, seed: int = 0) -> Value:
@@ -41,7 +36,7 @@ def test_roi_align(mode: str, samples: int, coordinates: str) -> None:
             spatial_scale=0.5, coordinate_transformation_mode="{coordinates}"
         >(x, rois, images) }}"""
     points = f32([[4, 4, 4, 4], [3, 5, 3, 20]])
-    check(
+    check_litert(
         model,
         {"x": floats(2, 3, 14, 17), "rois": boxes(20, 32), "images": i64([0, 1] * 10)},
         {"x": floats(1, 3, 5, 5), "rois": boxes(0, 8), "images": i64([])},
@@ -55,7 +50,9 @@ def test_regions_too_many_for_one_piece(samples: int) -> None:
         => (float[90,64,7,7] y) {{
         y = RoiAlign<output_height=7, output_width=7, sampling_ratio={samples}>(x, rois, images)
     }}"""
-    check(model, {"x": floats(1, 64, 30, 30), "rois": boxes(90, 30), "images": i64([0] * 90)})
+    check_litert(
+        model, {"x": floats(1, 64, 30, 30), "rois": boxes(90, 30), "images": i64([0] * 90)}
+    )
 
 
 @pytest.mark.parametrize("image", [-1, 2, 2**32])
@@ -82,7 +79,7 @@ def settings(limit: int, overlap: float, least: float) -> dict[str, Value]:
 def test_suppression_with_ties_and_flipped_corners(centred: int) -> None:
     given = np.stack([boxes(60, 10), boxes(60, 10, seed=1)[:, [2, 1, 0, 3]]])
     lists = {"boxes": np.abs(given), "scores": np.round(floats(2, 3, 60))}
-    check(
+    check_litert(
         suppression(centred),
         lists | settings(2**63 - 1, 0.3, -1),
         lists | settings(4, 0, 0),
@@ -96,6 +93,57 @@ def test_an_overlap_that_equals_the_threshold_is_kept() -> None:
     lists = {"boxes": f32([[[0, 0, 1, 2], [0, 0, 1, 1]]]), "scores": f32([[[2, 1]]])}
     feeds = [lists | settings(2, overlap, 0) for overlap in (0.5, 0.5 - 2**-25)]
     assert [len(answer["y"]) for answer in litert_outputs(suppression(), feeds)] == [2, 1] * 2
+
+
+def test_boxes_that_do_not_overlap_themselves_are_kept_once() -> None:
+    lists = {
+        "boxes": f32([[[0, 0, 1, 1], [0, 0, 1, 1], [5, 5, 6, 6], [4, 4, 4, 9]]]),
+        "scores": f32([[[0.1, 0.2, 0.3, 0.9]]]),
+    }
+    feeds = [lists | settings(*each, 0) for each in ((9, 0.5), (2, 0.5), (9, 1))]
+    kept = [np.asarray(y["y"])[:, 2].tolist() for y in litert_outputs(suppression(), feeds)]
+    assert kept == [[3, 2, 1], [3, 2], [3, 2, 1, 0]] * 2
+
+
+def odd_boxes(generator: np.random.Generator, count: int) -> Value:
+    """On a coarse grid, many are flat, flipped or equal. Some are huge, or no boxes at all."""
+    corners = generator.integers(0, 5, (1, count, 4)) * generator.choice(
+        [1, 1e18, 1e25], (1, count, 1), p=[0.7, 0.2, 0.1]
+    )
+    odd = generator.choice([np.nan, np.inf, -np.inf], corners.shape)
+    return f32(np.where(generator.random(corners.shape) < 0.03, odd, corners))
+
+
+@pytest.mark.parametrize("centred", [0, 1])
+def test_suppression_of_odd_boxes(centred: int) -> None:
+    generator = np.random.default_rng(centred)
+    feeds = [
+        {
+            "boxes": odd_boxes(generator, count),
+            "scores": f32(generator.choice([0, 1, 2, 3, np.inf, np.nan], (1, 2, count))),
+        }
+        | settings(limit, overlap, 0)
+        for count in (1, 2, 7, 40, 200)
+        for limit in (0, 1, 5, 1000)
+        for overlap in (0, 0.25, 0.5, 1)
+    ]
+    check_litert(suppression(centred), *feeds)
+
+
+@pytest.mark.parametrize("last", [0, -np.inf])
+def test_suppression_of_odd_boxes_that_are_sorted_already(last: float) -> None:
+    model = with_weights(
+        """g (float[1,30,4] boxes, int64 limit, float overlap) => (int64[?,3] y) {
+        y = NonMaxSuppression(boxes, scores, limit, overlap) }""",
+        scores=f32([[[*range(29, 0, -1), last]]]),
+    )
+    generator = np.random.default_rng(0)
+    feeds = [
+        {"boxes": odd_boxes(generator, 30), "limit": i64(limit), "overlap": f32(overlap)}
+        for limit in (0, 4, 99) * 3
+        for overlap in (0, 0.3, 1)
+    ]
+    check_litert(model, *feeds)
 
 
 def test_a_detector_of_two_stages() -> None:
@@ -138,7 +186,7 @@ def test_a_detector_of_two_stages() -> None:
     )
     given = {"x": floats(1, 3, 12, 12), "boxes": boxes(40, 12)}
     one = f32(np.arange(40) == 7)
-    check(model, *(given | {"scores": scores} for scores in (floats(40), one * 0, one)))
+    check_litert(model, *(given | {"scores": scores} for scores in (floats(40), one * 0, one)))
 
 
 def test_masks_that_a_loop_pastes_and_stacks() -> None:
@@ -150,4 +198,4 @@ def test_masks_that_a_loop_pastes_and_stacks() -> None:
             after = SequenceInsert(before, whole) }>
         y = ConcatFromSequence<axis=0, new_axis=1>(pasted) }""")
     pads = i64([[0, 1, 3, 2], [3, 3, 0, 0], [1, 2, 2, 1]])
-    check(model, *({"masks": floats(n, 2, 2), "pads": pads[:n]} for n in (3, 1)))
+    check_litert(model, *({"masks": floats(n, 2, 2), "pads": pads[:n]} for n in (3, 1)))
