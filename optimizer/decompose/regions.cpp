@@ -108,9 +108,8 @@ Results expand_roi_align(const Match& match) {
   std::optional<Formula> order;
   Formula samples = regions.scalar(fixed_samples);
   if (fixed_samples == 0) {
-    samples = maximum(Extents{attributes, regions, 1}.samples(),
-                      Extents{attributes, regions, 2}.samples())
-                  .flattened();
+    const Formula rows = Extents{attributes, regions, 1}.samples();
+    samples = maximum(rows, Extents{attributes, regions, 2}.samples()).flattened();
     order = ascending_order(-samples);
     samples = maximum(samples.gather(*order), 1);
     regions = regions.gather(*order);

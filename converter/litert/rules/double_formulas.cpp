@@ -28,7 +28,7 @@ Formula sum_of_columns(const Formula& matrix) {
   };
   // The column of zeros is the sum of no terms.
   const Formula terms = matrix.pad(1, 0, 1);
-  const Formula is_needed = length(terms, 1) > 1;
+  Value& is_needed = length(terms, 1) > 1;
   return matrix.with(*matrix.builder().emit_loop(nullptr, is_needed, {terms}, halve)[0]);
 }
 
@@ -139,7 +139,8 @@ Results multiply_doubles(const Match& match) {
   const Formula b = upright(1, "transpose_b");
   const auto step = [&](const Formula& turn, const Formula::List& sum) -> Formula::List {
     const Formula index = turn.reshape({1});
-    return {sum[0] + turn.with(a).gather(index, -1) * turn.with(b).gather(index, -2)};
+    const Formula column = turn.with(a).gather(index, -1);
+    return {sum[0] + column * turn.with(b).gather(index, -2)};
   };
   return repeat(a.size(-1), {a.scalar(0).expand({match.sizes(*match.y().shape)})}, step);
 }

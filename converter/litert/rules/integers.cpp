@@ -67,7 +67,7 @@ Formula any(const Formula& truths) { return truths.flattened().reduce(Op::reduce
 /// must be i64, and the exponent natural.
 Formula power_by_squaring(const Formula& base, const Formula& exponent) {
   const Formula zeros = base * 0 + exponent * 0;
-  const Formula is_needed = any(exponent > 0);
+  Value& is_needed = any(exponent > 0);
   const auto step = [&](Builder& body, Value& /*iteration*/, const Values& state) {
     const Formula product(body, *state[0]);
     const Formula square(body, *state[1]);
@@ -200,7 +200,7 @@ Formula products_by_name(const Formula& ones, const Formula& names, const Formul
                               {left.with(*state[0]) * factors.within(body).gather(taken), rest}};
   };
   const Formula places = words(names.positions(0)) + 1;
-  const Formula is_needed = any(places > 0);
+  Value& is_needed = any(places > 0);
   return ones.with(*ones.builder().emit_loop(nullptr, is_needed, {ones, places}, round)[0]);
 }
 

@@ -165,8 +165,8 @@ Formula SoftDouble::plus(const SoftDouble& other) const {
   const Parts b = parts_of(smaller);
   const Formula gap = clamped(a.exponent - b.exponent, 0, 62);
   const Formula guarded = b.significand * (1 << (guard_bits - 1));
-  const Formula aligned =
-      with_sticky_bit(shifted(guarded, gap), modulo(guarded, power_of_two(gap)));
+  const Formula kept = shifted(guarded, gap);
+  const Formula aligned = with_sticky_bit(kept, modulo(guarded, power_of_two(gap)));
   const Formula subtracts = differ(is_negative_, other.is_negative_);
   const Formula sum = a.significand * (1 << guard_bits) + where(subtracts, -aligned, aligned);
 
