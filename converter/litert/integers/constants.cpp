@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "converter/litert/weights/blocks.h"
+#include "converter/litert/model/blocks.h"
 #include "optimizer/ir/queries.h"
 
 namespace pith::litert {

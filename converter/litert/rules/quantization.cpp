@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "converter/litert/model/blocks.h"
 #include "converter/litert/rules/families.h"
-#include "converter/litert/weights/blocks.h"
 
 namespace pith::litert {
 namespace {

@@ -1,7 +1,7 @@
 // Weights of 4 bits or in blocks. These rules hand them to the operators that can keep them narrow,
 // and `weights/` stores them later.
+#include "converter/litert/model/blocks.h"
 #include "converter/litert/rules/families.h"
-#include "converter/litert/weights/blocks.h"
 #include "converter/litert/weights/rounded_inputs.h"
 
 namespace pith::litert {

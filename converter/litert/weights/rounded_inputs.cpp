@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "converter/litert/weights/blocks.h"
+#include "converter/litert/model/blocks.h"
 #include "converter/weights/half_floats.h"
 #include "converter/weights/uses.h"
 #include "optimizer/optimize.h"

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "converter/litert/integers/constants.h"
+#include "converter/litert/model/blocks.h"
 #include "converter/litert/model/emitter.h"
-#include "converter/litert/weights/blocks.h"
 #include "converter/litert/weights/widening.h"
 
 namespace pith::litert {

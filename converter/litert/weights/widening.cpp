@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "converter/litert/model/blocks.h"
 #include "converter/litert/model/emitter.h"
-#include "converter/litert/weights/blocks.h"
 #include "converter/weights/half_floats.h"
 
 namespace pith::litert {

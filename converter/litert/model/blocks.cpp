@@ -1,4 +1,4 @@
-#include "converter/litert/weights/blocks.h"
+#include "converter/litert/model/blocks.h"
 
 #include <algorithm>
 #include <cstring>
