@@ -26,7 +26,7 @@ std::vector<Operator*> only_readers(Subgraph& graph) {
 
 /// Makes `op` write what its only reader did. That reader is left for `prune`.
 void absorb(Operator& op, Operator& reader) {
-  op.outputs = std::exchange(reader.outputs, {});
+  std::swap(op.outputs, reader.outputs);
   reader.has_effect = false;
 }
 

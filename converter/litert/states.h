@@ -15,7 +15,7 @@ void check_states(const Module& module, const ConvertOptions& options);
 void keep_states_unless_empty(Module& module);
 
 /// Takes the states out of the main subgraph's ports, which are still the module's, and keeps them
-/// in variables. No other step can follow, since some of its operators lack operands or results.
+/// in variables. A step that follows must expect operators without operands or results.
 void keep_in_variables(TfliteModel& model, const Module& legal, const OptimizeOptions& options);
 
 /// Makes a file that has been read look as the source does: its states become ports of the main

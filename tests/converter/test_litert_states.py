@@ -220,3 +220,20 @@ def test_a_state_needs_a_first_shape() -> None:
         convert(model, "--state=next=line")
     assert refused.value.status == driver.UNSUPPORTED
     convert(model, "--state=next=line", "--dim=m=3")
+
+
+@DELEGATES
+def test_states_outlive_the_copy_of_a_shared_view(delegate: bool) -> None:
+    """`v` is a view of a view with two readers, so its sum reads a copy."""
+    model = with_weights(
+        """g (float[n,4] x, float[1,4] total) => (y, z, float[1,4] next) {
+            e = Exp(x)  flat = Reshape(e, line)  v = Unsqueeze(flat, first)
+            s = Softmax(v)  y = Neg(s)  z = Sin(flat)
+            sum = ReduceSum(x, first)  next = Add(total, sum) }""",
+        line=i64([-1]),
+        first=i64([0]),
+    )
+    app = App(model, {"next": "total"}, delegate)
+    app.states = {"total": f32([[0] * 4])}
+    for rows in 1, 3:
+        app.step(x=floats(rows, 4))

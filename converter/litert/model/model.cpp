@@ -105,8 +105,8 @@ void Subgraph::prune() {
   name(outputs);
   std::vector<Operator> kept;
   for (Operator& op : std::views::reverse(operators)) {
-    if (!op.has_effect &&
-        std::ranges::none_of(op.outputs, [&](TensorId id) { return named[id]; })) {
+    const bool stays = op.has_effect || op.outputs.empty();
+    if (!stays && std::ranges::none_of(op.outputs, [&](TensorId id) { return named[id]; })) {
       continue;
     }
     name(op.inputs);

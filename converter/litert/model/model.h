@@ -114,7 +114,8 @@ struct Subgraph {
   /// Returns the operand whose type and rank the table speaks of.
   const Tensor& data(const Operator& op) const;
 
-  /// Removes the operators whose results are not read, and the tensors that nothing names.
+  /// Removes the operators whose results are not read, and the tensors that nothing names. An
+  /// operator without results is there for its effect, and stays.
   void prune();
 
   std::vector<Tensor> tensors;
