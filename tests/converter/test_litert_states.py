@@ -237,3 +237,23 @@ def test_states_outlive_the_copy_of_a_shared_view(delegate: bool) -> None:
     app.states = {"total": f32([[0] * 4])}
     for rows in 1, 3:
         app.step(x=floats(rows, 4))
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1, 0), (1.3, driver.FAILED)])
+def test_verify_expects_a_past_on_the_grid_of_its_layer(factor: float, status: int) -> None:
+    """The past joins bytes, and is rounded as they are. A few wrong entries must still show."""
+    body = """g (float[1,4,16] x, float[1,28,16] past) => (present, y) {{
+        v = MatMul(x, w)  {}  y = MatMul(present, w) }}"""
+    weights = {"w": floats(16, 16) / 4}
+    np.savez("given.npz", x=floats(1, 4, 16), past=floats(1, 28, 16, seed=1))
+    flags = ["--weights=int8", "--activations=int8", "--samples=given.npz"]
+    path = convert(
+        with_weights(body.format("present = Concat<axis=1>(past, v)"), **weights), *flags
+    )
+    factors = np.ones((28, 1), np.float32)
+    factors[5] = factor
+    joins = "p = Mul(past, factors)  present = Concat<axis=1>(p, v)"
+    if factor != 1:
+        save(with_weights(body.format(joins), **weights, factors=factors), Path("m.onnx"))
+    shown = driver.call("verify", "m.onnx", path, "--inputs=given.npz")
+    assert shown.returncode == status, shown.stdout + shown.stderr

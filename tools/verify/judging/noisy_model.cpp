@@ -5,6 +5,7 @@
 
 #include "converter/state/flow.h"
 #include "optimizer/ir/builder.h"
+#include "optimizer/ir/byte_runs.h"
 #include "tools/verify/judging/dependence.h"
 #include "tools/verify/judging/output_facts.h"
 
@@ -56,13 +57,21 @@ bool reads_weights(const Node& node) {
          });
 }
 
+/// Whether it is an input, or only some of one's elements.
+bool is_given(const Value* value) {
+  while (value->producer() != nullptr && rearranges(*value->producer())) {
+    value = &value->producer()->input(0);
+  }
+  return is_computed_real(value) && value->producer() == nullptr && !value->region()->owner();
+}
+
 bool samples(const Node& node) {
   return is_any_of(node.op(), {Op::resize, Op::grid_sample, Op::roi_align});
 }
 
 }  // namespace
 
-NoisyModel::NoisyModel(const Module& imported, double weight_noise, double cache_noise) {
+NoisyModel::NoisyModel(const Module& imported, Roundings roundings) {
   const std::unique_ptr<Module> module = imported.clone();
   const ValueSet data = dependents_of_inputs(*module);
   // A few floats that follow from shapes alone are on their way to becoming sizes.
@@ -71,9 +80,10 @@ NoisyModel::NoisyModel(const Module& imported, double weight_noise, double cache
            value->type.count().constant().value_or(INT64_MAX) <= int64_t{limits::rank};
   };
   walk(module->body(), [&](Node& node) {
-    if (std::ranges::none_of(node.outputs(), is_size)) disturb(node, weight_noise);
+    if (std::ranges::none_of(node.outputs(), is_size)) disturb(node, roundings.weights);
   });
-  if (cache_noise > 0) disturb_states(*module, cache_noise);
+  if (roundings.joined_inputs > 0) disturb_joined_inputs(*module, roundings.joined_inputs);
+  if (roundings.caches > 0) disturb_states(*module, roundings.caches);
 
   runner_ = unoptimized_runner(*module);
   const pith_operator add = [](void* self, pith_call* call) {
@@ -130,6 +140,19 @@ void NoisyModel::disturb(Node& node, double weight_noise) {
   for (Value* result : node.outputs()) {
     if (is_computed_real(result)) disturb_readers(*result, *node.next(), site);
   }
+}
+
+/// The error follows the input's own magnitude, so a grid that is too coarse for it still shows.
+void NoisyModel::disturb_joined_inputs(const Module& module, double noise) {
+  const ValueSet layered = dependents(module, [](const Node& node) { return reads_weights(node); });
+  const auto is_layered = [&](const Value* x) { return layered.contains(x); };
+  walk(module.body(), [&](Node& node) {
+    if (node.op() != Op::concat || std::ranges::none_of(node.inputs(), is_layered)) return;
+    for (size_t i = 0; i < node.inputs().size(); ++i) {
+      if (!is_given(&node.input(i))) continue;
+      node.set_input(i, &disturbed(node.input(i), node, {.of_typical = noise}));
+    }
+  });
 }
 
 void NoisyModel::disturb_states(const Module& module, double cache_noise) {

@@ -12,10 +12,17 @@
 
 namespace pith::verify {
 
+/// The errors of what a file rounds, as shares of their typical magnitudes.
+struct Roundings {
+  double weights = 0;
+  double caches = 0;
+  /// An input that is joined to a layer's bytes, as a past cache is, is rounded to their grid.
+  double joined_inputs = 0;
+};
+
 class NoisyModel final : public Runner {
  public:
-  /// Takes the errors of rounded weights and caches, as shares of their typical magnitudes.
-  NoisyModel(const Module& imported, double weight_noise, double cache_noise);
+  NoisyModel(const Module& imported, Roundings roundings);
 
   NamedValues run(const NamedValues& feed) override;
 
@@ -37,6 +44,7 @@ class NoisyModel final : public Runner {
   };
 
   void disturb(Node& node, double weight_noise);
+  void disturb_joined_inputs(const Module& module, double noise);
   void disturb_states(const Module& module, double cache_noise);
   void disturb_readers(Value& value, Node& before, Site site);
   Value& disturbed(Value& value, Node& before, Site site);

@@ -14,8 +14,7 @@ constexpr double ordinary_noise = 0x1p-22;
 }  // namespace
 
 Runner& Variants::noisy(double level) {
-  if (noisy_ == nullptr)
-    noisy_ = std::make_unique<NoisyModel>(source_, weight_noise_, cache_noise_);
+  if (noisy_ == nullptr) noisy_ = std::make_unique<NoisyModel>(source_, roundings_);
   noisy_->level = level;
   return *noisy_;
 }

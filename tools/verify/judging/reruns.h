@@ -14,16 +14,14 @@ namespace pith::verify {
 class Variants {
  public:
   /// The module must be as it was imported, and outlive this.
-  Variants(const Module& source, double weight_noise, double cache_noise)
-      : source_(source), weight_noise_(weight_noise), cache_noise_(cache_noise) {}
+  Variants(const Module& source, Roundings roundings) : source_(source), roundings_(roundings) {}
 
   Runner& noisy(double level);
   Runner& in_float64();
 
  private:
   const Module& source_;
-  double weight_noise_;
-  double cache_noise_;
+  Roundings roundings_;
   std::unique_ptr<NoisyModel> noisy_;
   std::unique_ptr<Runner> float64_;
 };

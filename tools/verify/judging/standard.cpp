@@ -21,6 +21,7 @@ constexpr Grade nibbles     = {0x1p-2, 0.1,  0.02,    0.95,  0.9,   0.5,   0.7, 
 // clang-format on
 constexpr Grade byte_sums = [] {
   Grade grade = bytes;
+  grade.join_noise = 0x1p-7;
   grade.advice =
       "The file computes in 8 bits. If it is calibrated, give --inputs that are like its samples. "
       "--activations auto widens the layers that lose the most.";
@@ -35,6 +36,7 @@ constexpr Grade with_cache(const Grade& weights, const Grade& cache) {
   Grade grade = cache_decides ? cache : weights;
   if (cache_decides) grade.advice = "The file's KV caches are narrow. A wider --cache loses less.";
   grade.weight_noise = weights.weight_noise;
+  grade.join_noise = weights.join_noise;
   grade.cache_noise = cache.weight_noise;
   return grade;
 }

@@ -49,8 +49,9 @@ struct Grade {
   /// What users are told when a file breaks its budget.
   std::string_view advice =
       "The file's weights are rounded. Wider ones, or --weights auto, lose less.";
-  /// See `NoisyModel`.
+  /// See `NoisyModel` for both.
   double cache_noise = 0;
+  double join_noise = 0;
 };
 
 /// Returns the default tolerance, for a file whose weights are not rounded.
