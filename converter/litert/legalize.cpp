@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <set>
+#include <stdexcept>
 
 #include "converter/litert/guards/guards.h"
 #include "converter/litert/rules/families.h"
+#include "converter/litert/rules/odd_scales.h"
 #include "optimizer/ir/formula.h"
 #include "optimizer/passes/close_regions.h"
 #include "optimizer/rewrite/driver.h"
@@ -61,6 +63,14 @@ Rules with_borrowed(std::span<const Rule> own) {
                              "common-subexpressions", "lower-tan", "lower-acos", "lower-asinh",
                              "lower-acosh", "lower-atanh"});
   for (const Rule& rule : own) rules.push_back(&rule);
+  return rules;
+}
+
+/// Returns the rules that leave only LiteRT's forms. They turn a `dequantize` that has found no
+/// partner into a cast, which must then stay one.
+Rules last_rules() {
+  Rules rules = with_borrowed(legalization_rules());
+  std::erase_if(rules, [](const Rule* rule) { return rule->name == "dequantize-cast"; });
   return rules;
 }
 
@@ -187,11 +197,12 @@ RuleHits legalize(Module& module, const OptimizeOptions& options) {
     driver.run(with_borrowed(legalization_rules().first(table().for_bytes)));
     driver.run(with_borrowed(legalization_rules().first(table().pointwise)));
     if (options.math != Math::fast) guard_infinities(module);
+    guard_quantized_nans(module);
     driver.run(with_borrowed(legalization_rules().first(table().expansions)));
     if (!options.rewrite_limit) driver.run(tidying_rules(options));
     split_long_sums(module);
     guard_empty_tensors(module);
-    driver.run(with_borrowed(legalization_rules()));
+    if (!driver.run(last_rules())) throw std::logic_error("LiteRT's rules do not come to rest");
     hits = driver.hits();
   }
   copy_segment_starts(module);

@@ -15,6 +15,8 @@ namespace {
 // Every rule lowers some cost, so these are only a backstop against two that undo each other.
 constexpr int most_rounds = 40;
 constexpr int64_t most_rewrites_per_node = 64;
+/// Beside these there is one for each node, since a rewrite may travel through the whole graph.
+constexpr int64_t most_generations = 1024;
 
 }  // namespace
 
@@ -45,7 +47,7 @@ void Driver::touched(Node& node) {
 
 void Driver::retype(Node& node) {
   const SizeAlgebra::Mark mark = module_.sizes().mark();
-  state_of(node) = {.typed = true};
+  state_of(node) = {.typed = true, .generation = state_of(node).generation};
   try {
     const std::vector<Inferred> results = infer(node);
     for (Value* output : node.outputs()) {
@@ -71,6 +73,7 @@ void Driver::count(const Rule& rule, int64_t hits) {
 }
 
 bool Driver::try_rule(const Rule& rule, Node& node) {
+  const size_t first_new = module_.node_count();
   Rewriter rewriter(node, allowed_);
   bool changed = false;
   try {
@@ -80,6 +83,11 @@ bool Driver::try_rule(const Rule& rule, Node& node) {
     changed = false;
   }
   rewriter.finish();
+  if (changed) {
+    const int64_t generation = state_of(node).generation + 1;
+    states_.resize(module_.node_count());
+    for (NodeState& state : std::span(states_).subspan(first_new)) state.generation = generation;
+  }
   count(rule, changed ? 1 : 0);
   return changed;
 }
@@ -101,17 +109,25 @@ void Driver::sweep() {
     if (node.erased()) continue;
     if (!state_of(node).typed) retype(node);
     if (state_of(node).ill_typed && !is_dead(node)) continue;
+    if (state_of(node).generation >= last_generation_) {
+      has_given_up_ = true;
+      continue;
+    }
     for (const Rule* rule : rules_by_root_[static_cast<size_t>(node.op())]) {
       if (try_rule(*rule, node)) break;
     }
   }
 }
 
-void Driver::run(std::span<const Rule* const> rules) {
+bool Driver::run(std::span<const Rule* const> rules) {
   rules_by_root_.assign(operator_count, {});
   for (const Rule* rule : rules) {
     for (const Op root : rule->roots.ops) rules_by_root_[static_cast<size_t>(root)].push_back(rule);
   }
+  for (NodeState& state : states_) state.generation = 0;
+  last_generation_ = most_generations;
+  walk(module_.body(), [&](Node&) { ++last_generation_; });
+  has_given_up_ = false;
   for (int round = 0; round < most_rounds; ++round) {
     const int64_t before = total_;
     sweep();
@@ -119,9 +135,11 @@ void Driver::run(std::span<const Rule* const> rules) {
     for (const Rule* rule : rules) {
       if (rule->pass != nullptr && may_rewrite()) try_pass(*rule);
     }
-    if (total_ == before) return;
+    if (total_ == before && !has_given_up_) return true;
+    if (total_ == before) break;
   }
   if (options_.verify_each_rewrite) throw std::logic_error("the rules do not come to rest");
+  return false;
 }
 
 void add_hits(RuleHits& total, const RuleHits& more) {

@@ -17,7 +17,8 @@ class Driver final : Module::Observer {
   Driver(const Driver&) = delete;
   ~Driver();
 
-  void run(std::span<const Rule* const> rules);
+  /// Returns whether the rules came to rest. If not, the module is valid, but not in its last form.
+  bool run(std::span<const Rule* const> rules);
   const RuleHits& hits() const { return hits_; }
 
  private:
@@ -26,6 +27,8 @@ class Driver final : Module::Observer {
     bool typed = false;
     /// It would surely fail, so it is left as it is for the device to report, should it ever run.
     bool ill_typed = false;
+    /// How many rewrites of this run have led to it, each of the result of the one before.
+    int64_t generation = 0;
   };
 
   void touched(Node& node) override;
@@ -47,6 +50,9 @@ class Driver final : Module::Observer {
   std::vector<NodeState> states_;
   RuleHits hits_;
   int64_t total_ = 0;
+  /// A node of this generation is left as it is.
+  int64_t last_generation_ = 0;
+  bool has_given_up_ = false;
   std::map<const Rule*, int64_t> total_at_last_run_;
 };
 

@@ -9,8 +9,9 @@ import onnx
 import pytest
 
 from development import driver, litert
+from development.comparison import assert_close
 from development.data_sets import Array
-from support import converted, f32, floats, i64, reference_outputs, with_weights
+from support import converted, f32, floats, i64, litert_outputs, reference_outputs, with_weights
 
 IMAGE = "1,8,10,10"
 # The grids by name: a scale, and a zero point for signed bytes.
@@ -267,3 +268,20 @@ def test_a_source_with_ports_of_bytes_is_one_product() -> None:
     assert (report["outputs"][0]["scale"], report["outputs"][0]["zero_point"]) == (f32(0.05), 3)
     expected = np.asarray(reference_outputs(model, feed)["y"], int)
     assert np.abs(np.asarray(answer["y"]) - expected).max() <= 1
+
+
+def test_bytes_from_a_table_and_a_constant_are_added() -> None:
+    """No tensor carries the first grid, so its `dequantize` becomes a cast, and must stay one."""
+    model = with_weights(
+        """g (int64[1,4] x) => (y) {
+            a = Gather(table, x)  b = DequantizeLinear(a, s, z)
+            sum = Add(b, offsets)  y = QuantizeLinear(sum, t, z) }""",
+        table=weight(8, 4).view(np.uint8),
+        offsets=floats(1, 4, 4),
+        s=f32(0.02),
+        t=f32(0.03),
+        z=np.uint8(128),
+    )
+    feed = {"x": i64([[0, 7, 3, 3]])}
+    for answer in litert_outputs(model, [feed]):
+        assert_close(answer, reference_outputs(model, feed), rtol=0, atol=0)

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 
+from development.comparison import assert_close
 from support import f32, floats, i64, litert_outputs, reference_outputs, with_weights
 
 SHAPE = (1, 4, 8, 8)
@@ -120,3 +121,44 @@ def test_one_scale_of_open_length() -> None:
     model = "g (int8[3] q, float[k] scale) => (float[3] y) { y = DequantizeLinear(q, scale) }"
     for answer in litert_outputs(model, [{"q": np.array([1, 2, 3], "i1"), "scale": f32([0.5])}]):
         assert np.array_equal(np.asarray(answer["y"]), [0.5, 1, 1.5])
+
+
+@pytest.mark.parametrize("scale", [np.inf, np.nan, 0, 1e-40, -0.5])
+def test_a_scale_that_is_no_positive_normal_number(scale: float) -> None:
+    """A quantizer gives the first to a mask. `r` rounds what that scale has made NaN."""
+    model = with_weights(
+        """g (float[4,8] x) => (q, r) {
+            q = QuantizeLinear(x, s, z)  d = DequantizeLinear(q, s, z)
+            n = Neg(d)  p = QuantizeLinear(n, unit, z)  u = DequantizeLinear(p, unit, z)
+            r = Relu(u) }""",
+        s=f32(scale),
+        unit=f32(1 / 8),
+        z=np.int8(3),
+    )
+    feed = {"x": f32([[-np.inf, np.inf, 0, 1, -1, 7, -3e20, 0]] * 4)}
+    for answer in litert_outputs(model, [feed]):
+        assert_close(answer, reference_outputs(model, feed), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("scale", [np.inf, 0, 1e-40, -0.5])
+@pytest.mark.parametrize("name", ["dense", "conv"])
+def test_such_a_scale_for_one_channel_of_weights(name: str, scale: float) -> None:
+    weights = CONSTANTS["matrix" if name == "dense" else "filters"]
+    axis = 1 if name == "dense" else 0
+    scales = np.full(weights.shape[axis], 1 / 128, np.float32)
+    scales[1] = scale
+    model = with_weights(
+        f"""g (float{list(SHAPE)} x) => (y) {{
+            q = QuantizeLinear(x, s, z)  a = DequantizeLinear(q, s, z)
+            w = DequantizeLinear<axis={axis}>(weights, scales)
+            p = {"MatMul" if name == "dense" else "Conv"}(a, w)  y = QuantizeLinear(p, t, z) }}""",
+        weights=weights,
+        scales=scales,
+        s=f32(1 / 32),
+        t=f32(1 / 4),
+        z=np.int8(3),
+    )
+    feed = {"x": floats(*SHAPE)}
+    for answer in litert_outputs(model, [feed]):
+        expected = np.asarray(reference_outputs(model, feed)["y"])
+        assert np.abs(np.asarray(answer["y"], np.int32) - expected).max() <= 1

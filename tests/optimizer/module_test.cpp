@@ -4,6 +4,8 @@
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/text.h"
 #include "optimizer/optimize.h"
+#include "optimizer/rewrite/driver.h"
+#include "optimizer/rewrite/rewriter.h"
 
 namespace pith {
 namespace {
@@ -26,6 +28,21 @@ TEST(PassRegistry, ARuleIsDisabledByItsExactName) {
   EXPECT_THROW(optimize(*module, {.disabled = {"dedupe-initialisers"}}), Error);
   EXPECT_FALSE(
       optimize(*module, {.disabled = {"dedupe-initializers"}}).contains("dedupe-initializers"));
+}
+
+TEST(Driver, ARuleThatNeverRestsIsGivenUp) {
+  const Rule triple = rule("triple", "", {Op::neg}, [](Node& node, Rewriter& rewriter) {
+    Value* value = &node.input(0);
+    for (int i = 0; i < 2; ++i) value = &rewriter.emit(Op::abs, {value});
+    rewriter.replace(node, rewriter.emit(Op::neg, {value}));
+    return true;
+  });
+  const auto module = parse("graph(%x: f32[2]) {\n  %y = neg(%x)\n  yield %y\n}");
+  const OptimizeOptions options;
+  Driver driver(*module, options);
+  EXPECT_FALSE(driver.run(std::array{&triple}));
+  EXPECT_LT(module->node_count(), 10'000U);
+  EXPECT_TRUE(driver.run({}));
 }
 
 TEST(CanonicalizeCopy, TheSourceStaysAsItWasAndSharesItsWeights) {

@@ -7,6 +7,7 @@
 
 #include "converter/litert/model/blocks.h"
 #include "converter/litert/rules/families.h"
+#include "converter/litert/rules/odd_scales.h"
 
 namespace pith::litert {
 namespace {
@@ -103,7 +104,7 @@ Formula parameter(const Match& match, size_t operand, ElementType element) {
 Results expand_quantize(const Match& match) {
   const ElementType to = match.y().element;
   if (info(to).bits > 16 || carried_grid(match.node.output())) return {};
-  Formula steps = match[0].cast(f32) / parameter(match, 1, f32);
+  Formula steps = steps_of(match.node, match[0].cast(f32), parameter(match, 1, f32));
   // Two half floats have a half float as their quotient.
   if (match.x().element == match[1].element()) steps = steps.cast(match.x().element).cast(f32);
   if (is_real(to)) {
