@@ -297,3 +297,15 @@ def test_an_optional_that_a_branch_fills() -> None:
             then_branch = t () => (float[n] item) { item = OptionalGetElement(maybe) },
             else_branch = e () => (float[n] other) { other = Neg(x) }> }"""
     check_litert(model, *({"x": floats(3), "given": np.array(given)} for given in (True, False)))
+
+
+@pytest.mark.parametrize("axis", [-1, 1])
+def test_hardmax_along_an_empty_axis(axis: int) -> None:
+    model = f"g (float[a,b,c] x) => (float[a,b,c] y) {{ y = Hardmax<axis={axis}>(x) }}"
+    check_litert(model, *({"x": floats(*shape)} for shape in ((2, 3, 4), (2, 3, 0), (2, 0, 4))))
+
+
+def test_non_zero_on_eight_axes() -> None:
+    model = "g (float[a,2,1,2,b,1,2,3] x) => (int64[8,?] y) { y = NonZero(x) }"
+    feeds = ({"x": np.maximum(floats(a, 2, 1, 2, 3, 1, 2, 3), 0)} for a in (2, 0))
+    check_litert(model, *feeds)

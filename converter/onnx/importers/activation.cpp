@@ -139,8 +139,11 @@ Formula log_softmax(const Formula& x, int64_t axis) {
   return softmax_along(Op::log_softmax, x, axis);
 }
 
+/// An empty axis has no largest entry. It is lent one, whose index is then dropped.
 Formula hardmax(const Formula& x, int64_t axis) {
-  const Formula winners = x.apply(Op::arg_max, {}, {{"axis", axis}, {"keep_axes", true}});
+  const Formula winners = x.pad(axis, 0, maximum(1 - x.size(axis), 0))
+                              .apply(Op::arg_max, {}, {{"axis", axis}, {"keep_axes", true}})
+                              .slice(axis, 0, x.size(axis));
   const Formula zeros = x.scalar(0).expand({x.shape()});
   const Formula ones = x.scalar(1).expand({winners.shape()});
   return zeros.apply(Op::scatter_elements, {winners, ones}, {{"axis", axis}});
