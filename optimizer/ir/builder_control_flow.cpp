@@ -4,6 +4,7 @@
 
 #include "optimizer/ir/builder.h"
 #include "optimizer/ir/queries.h"
+#include "optimizer/ir/size_substitution.h"
 
 namespace pith {
 namespace {
@@ -56,6 +57,21 @@ bool may_be_undefined(Size size) {
   if (!last) return false;
   if (last->step == SizeStep::floor_div && !equal(last->operands[1], 0).fails()) return true;
   return std::ranges::any_of(last->operands, may_be_undefined);
+}
+
+/// Returns the type that a value of a loop's body has in the first iteration, where the state has
+/// its `initial` sizes in place of the body's own symbols.
+Type at_first(Type type, const Region& body, std::span<Value* const> initial) {
+  if (!type.ranked()) return type;
+  const auto initial_size = [&](Size symbol) {
+    const std::optional<SizeSource> own = find_axis(body.arguments(), symbol);
+    if (!own || own->value->index() > initial.size()) return symbol;
+    return initial[own->value->index() - 1]->type.size(static_cast<int64_t>(own->axis));
+  };
+  for (Size& size : *type.shape) {
+    if (!may_be_undefined(size)) size = substitute(size, initial_size);
+  }
+  return type;
 }
 
 }  // namespace
@@ -112,9 +128,10 @@ void Builder::stack_rows(Builder& body, Iteration& iteration, Values& operands) 
   for (Value* operand : operands) {
     if (operand != nullptr) sources.push_back(operand);
   }
+  const std::vector state(operands.begin() + 2, operands.end());
   for (Value* row : iteration.rows) {
     if (!body.region().contains(row->region())) sources.push_back(row);
-    Value& initial = no_rows(row->type, sources);
+    Value& initial = no_rows(at_first(row->type, body.region(), state), sources);
     operands.push_back(&initial);
     Type stacked = row->type;
     if (stacked.ranked())

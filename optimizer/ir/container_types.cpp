@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "optimizer/errors/error.h"
+#include "optimizer/ir/queries.h"
 
 namespace pith {
 namespace {
@@ -73,6 +74,17 @@ Type of_concat(const Operation& operation, const Type& sequence) {
   return type;
 }
 
+/// Returns the length that all pieces of an axis have, if `lengths` shows one. A scalar leaves the
+/// last piece what remains.
+std::optional<int64_t> common_length(const Value& lengths, Size whole) {
+  const std::optional<Constant> splat = splat_of(lengths);
+  if (!splat || !lengths.type.ranked() || splat->integer(0) <= 0) return std::nullopt;
+  const int64_t length = splat->integer(0);
+  const bool is_even = lengths.type.rank() > 0 || length == 1 ||
+                       (whole.is_constant() && whole.value() % length == 0);
+  return is_even ? std::optional(length) : std::nullopt;
+}
+
 Type of_split(const Operation& operation) {
   Type type =
       within(Container::sequence, expect(*operation.operands[0], Container::tensor, "a tensor"));
@@ -80,7 +92,8 @@ Type of_split(const Operation& operation) {
   if (!type.ranked()) return type;
   const auto axis = axis_of(*type.shape, operation);
   if (operation.operands.size() > 1) {
-    *axis = operation.sizes.dimension();
+    const std::optional<int64_t> length = common_length(*operation.operands[1], *axis);
+    *axis = length ? Size(*length) : operation.sizes.dimension();
   } else if (operation.attributes.flag("keep_axes")) {
     *axis = 1;
   } else {
