@@ -30,9 +30,11 @@ Verdict verdict_on_gpu(const Operator& op, const Dataflow& flow);
 /// The first step alone. Returns "" if the delegate picks the operator.
 std::string why_gpu_leaves(const Operator& op, const Dataflow& flow);
 
-/// Whether LiteRT learns the size of a result only as the operator runs. One such operator, in any
-/// subgraph, keeps the delegate off the whole model.
+/// Whether LiteRT learns the size of a result only as the operator runs.
 bool sizes_result_late(const Operator& op, const Subgraph& graph);
+
+/// Whether any subgraph has such an operator, which keeps the delegate off the whole model.
+bool has_late_sizes(const TfliteModel& model);
 
 /// Whether an input has an open size. The delegate's verdicts then depend on what the app sets.
 bool has_open_inputs(const TfliteModel& model);

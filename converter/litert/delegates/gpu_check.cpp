@@ -234,6 +234,13 @@ bool sizes_result_late(const Operator& op, const Subgraph& graph) {
   });
 }
 
+bool has_late_sizes(const TfliteModel& model) {
+  return std::ranges::any_of(model.subgraphs, [](const Subgraph& graph) {
+    return std::ranges::any_of(graph.operators,
+                               [&](const Operator& op) { return sizes_result_late(op, graph); });
+  });
+}
+
 bool has_open_inputs(const TfliteModel& model) {
   const Subgraph& main = model.subgraphs.front();
   return std::ranges::any_of(main.inputs,

@@ -73,13 +73,19 @@ void add_gpu(Report& report, const Dataflow& flow) {
   for (size_t index = 0; index < verdicts.size(); ++index) {
     const Operator& op = graph.operators[index];
     const auto& [outcome, reason] = verdicts[index];
-    if (sizes_result_late(op, graph)) {
-      note(report.failures, op, graph, "the size of its result is known only as it runs");
-    } else if (outcome == Outcome::is_left) {
+    if (outcome == Outcome::is_left) {
       note(report.fallbacks, op, graph, reason);
     } else if (outcome != Outcome::runs) {
       note(outcome == Outcome::fails ? report.failures : report.misreadings, op, graph, reason);
     }
+  }
+}
+
+/// LiteRT turns the delegate down for these before it has seen any operator.
+void add_late_sizes(Report& report, const Subgraph& graph) {
+  for (const Operator& op : graph.operators) {
+    if (!sizes_result_late(op, graph)) continue;
+    note(report.failures, op, graph, "the size of its result is known only as it runs");
   }
 }
 
@@ -94,10 +100,18 @@ void leave_all(Report& report, const Subgraph& graph) {
 std::vector<StoredModel::Delegate> report_delegates(const TfliteModel& model) {
   Report xnnpack = {.name = delegate_names[0]};
   Report gpu = {.name = delegate_names[1], .is_predicted = true, .runs_one_partition = true};
+  const bool is_open = has_open_inputs(model);
+  const bool is_late = has_late_sizes(model);
   for (const Subgraph& graph : model.subgraphs) {
     const Dataflow flow(graph);
     add_xnnpack(xnnpack, flow);
-    has_open_inputs(model) ? leave_all(gpu, graph) : add_gpu(gpu, flow);
+    if (is_open) {
+      leave_all(gpu, graph);
+    } else if (is_late) {
+      add_late_sizes(gpu, graph);
+    } else {
+      add_gpu(gpu, flow);
+    }
   }
   for (Report* report : {&xnnpack, &gpu}) std::ranges::sort(report->partitions, std::greater());
   return {xnnpack, gpu};

@@ -21,11 +21,6 @@ constexpr std::array<Form, 18> forms_in_order = {
     connect_fully, unfold_transposes, stack_rows, use_four_axes};
 // clang-format on
 
-bool has_late_sizes(const Subgraph& graph) {
-  return std::ranges::any_of(graph.operators,
-                             [&](const Operator& op) { return sizes_result_late(op, graph); });
-}
-
 /// RESHAPE(RESHAPE(x)) -> RESHAPE(x), or a view of x that has this shape already
 void merge_reshapes(Subgraph& graph) {
   const Dataflow flow(graph);
@@ -88,7 +83,7 @@ void fit_subgraph(Subgraph& graph, bool is_main) {
 }  // namespace
 
 void fit_to_gpu(TfliteModel& model) {
-  if (std::ranges::any_of(model.subgraphs, has_late_sizes)) return;
+  if (has_late_sizes(model)) return;
   const bool is_open = has_open_inputs(model);
   for (Subgraph& graph : model.subgraphs) {
     // An app may still try the delegate with open sizes, and attention would then be wrong.

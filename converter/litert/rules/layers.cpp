@@ -1,4 +1,4 @@
-// Products, normalization, attention and recurrent cells, in the pieces that LiteRT has.
+// Products, normalization, attention and recurrences, in the pieces that LiteRT has.
 #include "converter/litert/rules/families.h"
 
 namespace pith::litert {
@@ -58,6 +58,54 @@ Results softmax_last(const Match& match) {
   return {swap_axes(match.on(swap_axes(match[0], axis, last), {{"axis", -1}}), axis, last)};
 }
 
+/// Whether a loop's body runs exactly as often as its trip limit says.
+bool runs_to_limit(const Node& loop) {
+  return !loop.region().fails() && is_splat(loop.input(1), 1) &&
+         is_splat(*loop.region().results()[0], 1);
+}
+
+/// Returns the node by which a loop stacks rows in a state that starts without any, unless the body
+/// reads them too.
+Node* stacking_of(const Node& loop, size_t state) {
+  const Value& rows = loop.region().argument(state + 1);
+  const Value& longer = *loop.region().results()[state + 1];
+  const Type& initial = loop.input(state + 2).type;
+  Node* append = longer.producer(Op::append);
+  const bool stacks = append != nullptr && &append->input(0) == &rows && rows.uses().size() == 1 &&
+                      longer.uses().size() == 1 && initial.ranked() && initial.size(0) == 0;
+  return stacks ? append : nullptr;
+}
+
+// loop(n, no rows) {append(rows, row)} -> loop(n, n rows) {concat(rows[1:], row)}, since a tensor
+// that grows keeps the GPU delegate off the whole model
+bool reserve_rows(Node& loop, Rewriter& rewriter) {
+  // Each turn then copies all rows, where it would copy half of them on average.
+  constexpr int64_t most_elements = 1 << 16;
+  const auto limit = constant_integers(loop.optional_input(0));
+  if (!limit || limit->front() <= 0 || !runs_to_limit(loop)) return false;
+  const int64_t turns = limit->front();
+  for (size_t state = 0; state < loop.outputs().size(); ++state) {
+    Node* append = stacking_of(loop, state);
+    const auto row_shape = append != nullptr ? append->input(1).type.fixed_shape() : std::nullopt;
+    if (!row_shape || std::max<int64_t>(element_count(*row_shape), 1) > most_elements / turns) {
+      continue;
+    }
+    std::vector<int64_t> shape(row_shape->begin(), row_shape->end());
+    shape.insert(shape.begin(), turns);
+    Value& rows = append->input(0);
+    Value& zero = rewriter.scalar(rows.element(), 0);
+    Value& room = rewriter.emit(Op::expand, {zero, rewriter.integers(shape)});
+    loop.set_input(state + 2, &room);
+    rows.type = room.type;
+    Builder body(*append);
+    const Formula row(body, append->input(1));
+    append->output().replace_uses_with(concat({row.with(rows).slice(0, 1), row.unsqueeze({0})}, 0));
+    append->erase();
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<Rule> layer_rules() {
@@ -77,6 +125,8 @@ std::vector<Rule> layer_rules() {
            expand_rotary),
       rule("expand-recurrence", "lstm or gru -> its steps, in a row or in a loop",
            {Op::lstm, Op::gru}, expand_recurrence),
+      rule("reserve-rows", "a loop that stacks a known number of rows -> one of fixed sizes",
+           {Op::loop}, reserve_rows),
       rule("expand-dft", "dft(x) -> dense(x, the matrix of the transform)", {Op::dft}, expand_dft),
   };
 }
