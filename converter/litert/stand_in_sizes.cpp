@@ -3,7 +3,9 @@
 #include "converter/litert/stand_in_sizes.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "optimizer/ir/inference.h"
@@ -15,7 +17,8 @@
 namespace pith::litert {
 namespace {
 
-constexpr int64_t largest_stand_in = 1 << 24;
+/// The solver's work may grow with the range, so small sizes are all tried first.
+constexpr std::array<int64_t, 3> range_ends = {1 << 8, 1 << 12, 1 << 20};
 
 /// An open axis of an input.
 struct Unknown {
@@ -28,7 +31,8 @@ struct Unknown {
 using Group = std::set<size_t>;
 
 struct Demand {
-  /// Leaves truths, of which one must hold. Its operands are the unknowns, of one axis each.
+  Alternatives ways;
+  /// Works the ways out. Its operands are the unknowns, of one axis each.
   std::vector<int64_t> program;
   Group reads;
 };
@@ -47,12 +51,18 @@ class Solver {
   }
 
   /// Passes over what depends on data, and what cannot be met along with the earlier demands.
-  void require(const Alternatives& ways) {
+  /// A wish is worth no large size.
+  void require(const Alternatives& ways, bool is_wish = false) {
     const std::optional<Demand> demand = compile(ways);
     if (!demand || !seen_.insert(demand->program).second) return;
     met_.push_back(*demand);
-    const auto meets_all = [&](const Group& group) { return move(group); };
-    if (!holds(ways) && std::ranges::none_of(groups_for(*demand), meets_all)) met_.pop_back();
+    if (SizeGuesses now = sizes(); holds(*demand, now)) return;
+    const std::vector<Group> groups = groups_for(*demand);
+    for (const int64_t most : std::span(range_ends).first(is_wish ? 2 : 3)) {
+      if (std::ranges::any_of(groups, [&](const Group& group) { return move(group, most); }))
+        return;
+    }
+    met_.pop_back();
   }
 
   SizeGuesses sizes() const {
@@ -70,12 +80,12 @@ class Solver {
       reads.insert(place->second);
       return OperandAxis{place->second, 0};
     });
-    return program ? std::optional(Demand{*program, reads}) : std::nullopt;
+    return program ? std::optional(Demand{ways, *program, reads}) : std::nullopt;
   }
 
-  bool holds(const Alternatives& ways) const {
-    SizeGuesses now = sizes();
-    return std::ranges::any_of(ways, [&](Size way) { return guess_size(way, now, 0) == 1; });
+  static bool holds(const Demand& demand, SizeGuesses& sizes) {
+    return std::ranges::any_of(demand.ways,
+                               [&](Size way) { return guess_size(way, sizes, 0) == 1; });
   }
 
   Group all_that(FunctionRef<bool(const Unknown&)> belongs) const {
@@ -105,26 +115,34 @@ class Solver {
     }
     named.insert(named.end(), single.begin(), single.end());
     named.insert(named.end(), level.begin(), level.end());
-    std::erase(named, Group());
-    return named;
+    std::vector<Group> distinct;
+    for (const Group& group : named) {
+      if (!group.empty() && std::ranges::count(distinct, group) == 0) distinct.push_back(group);
+    }
+    return distinct;
   }
 
-  /// Gives a group the least size that meets every demand, if there is one.
-  bool move(const Group& group) {
-    const auto moves = [&](size_t place) { return group.contains(place); };
+  /// Gives a group the least size that meets every demand, if there is one. Trying a size is far
+  /// cheaper than solving a demand, so only those that a trial breaks are solved.
+  bool move(const Group& group, int64_t most) {
     const auto given = [&](size_t place, size_t) {
-      return moves(place) ? std::nullopt : std::optional(unknowns_[place].size);
+      return group.contains(place) ? std::nullopt : std::optional(unknowns_[place].size);
     };
-    runtime::SizeSet sizes(1, largest_stand_in);
-    for (const Demand& demand : met_) {
-      if (std::ranges::any_of(demand.reads, moves) && !sizes.restrict_to(demand.program, given)) {
-        return false;
+    runtime::SizeSet candidates(1, most);
+    for (int64_t least = 1; const std::optional<int64_t> size = candidates.at_least(least);
+         least = *size + 1) {
+      SizeGuesses trial = sizes();
+      for (const size_t place : group) trial[unknowns_[place].symbol.expression()] = *size;
+      const auto newest_first = std::views::reverse(met_);
+      const auto broken = std::ranges::find_if(
+          newest_first, [&](const Demand& demand) { return !holds(demand, trial); });
+      if (broken == newest_first.end()) {
+        for (const size_t place : group) unknowns_[place].size = *size;
+        return true;
       }
+      if (!candidates.restrict_to(broken->program, given)) return false;
     }
-    const std::optional<int64_t> least = sizes.at_least(1);
-    if (!least) return false;
-    for (const size_t place : group) unknowns_[place].size = *least;
-    return true;
+    return false;
   }
 
   std::vector<Unknown> unknowns_;
@@ -155,7 +173,7 @@ SizeGuesses stand_in_sizes(const Module& module) {
   visit_unconditional(module.body(), [&](const Node& node) {
     for (const Value* result : node.outputs()) {
       for (const Size size : result->type.shape.value_or(std::vector<Size>())) {
-        if (!size.is_constant()) solver.require({less(0, size).truth()});
+        if (!size.is_constant()) solver.require({less(0, size).truth()}, true);
       }
     }
   });

@@ -76,6 +76,14 @@ def test_a_file_runs_as_it_is(inputs: str, body: str, constants: Any, shapes: An
     check(model, {port["name"]: floats(*port["shape"]) for port in ports})
 
 
+def test_four_bits_after_many_strides_of_an_open_length() -> None:
+    layers = "  ".join(f"c{k + 1} = Conv<strides=[2]>(c{k}, k)" for k in range(7))
+    body = f"{layers}  t = Transpose<perm=[0,2,1]>(c7)  y = MatMul(t, table)"
+    model = graph("float[n,32,t] c0", body, k=floats(32, 32, 3) / 10, table=floats(32, 64))
+    for answer in litert_outputs(model, [{"c0": floats(2, 32, 600)}], ["--weights=int4"]):
+        assert np.shape(answer["y"]) == (2, 3, 64)
+
+
 # Empty tensors
 
 ON_PICTURES = [

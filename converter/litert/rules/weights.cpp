@@ -3,6 +3,7 @@
 #include "converter/litert/model/blocks.h"
 #include "converter/litert/rules/families.h"
 #include "converter/litert/weights/rounded_inputs.h"
+#include "optimizer/rules/axes.h"
 
 namespace pith::litert {
 namespace {
@@ -109,6 +110,13 @@ Results multiply_patches(const Match& match) {
   return {x.with(match.builder.emit(Op::dense, operands, epilogue))};
 }
 
+/// The algebra may not show that such a matrix has rows, where their number is a long formula.
+bool has_spare_row(const Value& x) {
+  const Node* pad = x.producer(Op::pad);
+  const std::optional<PadAmounts> amounts = pad != nullptr ? PadAmounts::of(*pad) : std::nullopt;
+  return amounts && x.type.has_rank(2) && !amounts->crops() && amounts->after[0] > 0;
+}
+
 // dense(x, W) -> slice(dense(pad(x), W)), since the kernels that take such weights fail on no rows.
 // One that has rows may then round them.
 Results fit_packed_dense(const Match& match) {
@@ -117,7 +125,8 @@ Results fit_packed_dense(const Match& match) {
       is_in_integer_graph(match.node)) {
     return {};
   }
-  if (less_equal(1, match.y().count()).holds()) return with_rounded_input(match);
+  if (less_equal(1, match.y().count()).holds() || has_spare_row(match[0]))
+    return with_rounded_input(match);
   const Formula x = match[0];
   const Formula rows = x.reshape({x.integers({-1, weights->shape()[1]})}).pad(0, 0, 1);
   return {match.on(rows).slice(0, 0, -1).reshape({x.shape(0, -1), match[1].size(0)})};
