@@ -17,6 +17,7 @@
 #include "converter/litert/model/writer.h"
 #include "converter/litert/rules/doubles.h"
 #include "converter/litert/selection.h"
+#include "converter/litert/stand_in_sizes.h"
 #include "converter/litert/states.h"
 #include "converter/litert/weights/rounded_inputs.h"
 #include "converter/litert/weights/storage.h"
@@ -123,6 +124,8 @@ void prepare(Conversion& conversion) {
 void lower(Conversion& conversion) {
   keep_states_unless_empty(conversion.module);
   choose_rounded_inputs(conversion.module, conversion.options);
+  // The expansions would spell the sizes less plainly.
+  conversion.stand_in_sizes = stand_in_sizes(conversion.module);
   add_hits(conversion.rule_hits, legalize(conversion.module, conversion.options.optimize));
 }
 
@@ -140,7 +143,8 @@ void give_scales_to_ports(TfliteModel& model) {
 }
 
 void write_model(Conversion& conversion, Output& output) {
-  TfliteModel model = select_operators(conversion.module, conversion.source.problems);
+  TfliteModel model =
+      select_operators(conversion.module, conversion.stand_in_sizes, conversion.source.problems);
   throw_if_problems(conversion.source);
   for (Subgraph& graph : model.subgraphs) {
     fuse_activations(graph);

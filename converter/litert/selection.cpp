@@ -9,7 +9,6 @@
 #include "converter/litert/model/pairs.h"
 #include "converter/litert/operators.h"
 #include "converter/litert/refusals.h"
-#include "converter/litert/stand_in_sizes.h"
 #include "optimizer/errors/error.h"
 #include "optimizer/ir/origins.h"
 
@@ -190,8 +189,9 @@ class Selector {
 
 }  // namespace
 
-TfliteModel select_operators(const Module& legal, std::vector<Problem>& problems) {
-  Context context{{.metadata = legal.metadata}, stand_in_sizes(legal), problems};
+TfliteModel select_operators(const Module& legal, const SizeGuesses& stand_ins,
+                             std::vector<Problem>& problems) {
+  Context context{{.metadata = legal.metadata}, stand_ins, problems};
   Selector(context).select(legal.body());
   return std::move(context.model);
 }

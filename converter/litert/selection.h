@@ -11,6 +11,7 @@
 namespace pith::litert {
 
 /// Adds to `problems` each node that LiteRT cannot express. The model is then of no use.
-TfliteModel select_operators(const Module& legal, std::vector<Problem>& problems);
+TfliteModel select_operators(const Module& legal, const SizeGuesses& stand_ins,
+                             std::vector<Problem>& problems);
 
 }  // namespace pith::litert

@@ -3,7 +3,6 @@
 #include "converter/litert/stand_in_sizes.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <ranges>
 #include <set>
@@ -11,14 +10,16 @@
 #include "optimizer/ir/inference.h"
 #include "optimizer/ir/size_program.h"
 #include "optimizer/ir/size_substitution.h"
-#include "optimizer/rules/axes.h"
 #include "runtime_stub/model/size_set.h"
 
 namespace pith::litert {
 namespace {
 
-/// The solver's work may grow with the range, so small sizes are all tried first.
-constexpr std::array<int64_t, 3> range_ends = {1 << 8, 1 << 12, 1 << 20};
+/// Sizes up to this one are tried in turn. Larger ones are solved for.
+constexpr int64_t largest_tried = 1024;
+constexpr int64_t largest_stand_in = 1 << 20;
+/// A graph with so many demands that cannot be met is past helping.
+constexpr int most_failures = 16;
 
 /// An open axis of an input.
 struct Unknown {
@@ -30,12 +31,9 @@ struct Unknown {
 /// Positions in the list of unknowns.
 using Group = std::set<size_t>;
 
-struct Demand {
-  Alternatives ways;
-  /// Works the ways out. Its operands are the unknowns, of one axis each.
-  std::vector<int64_t> program;
-  Group reads;
-};
+bool holds(const Alternatives& ways, SizeGuesses& sizes) {
+  return std::ranges::any_of(ways, [&](Size way) { return guess_size(way, sizes, 0) == 1; });
+}
 
 class Solver {
  public:
@@ -45,34 +43,17 @@ class Solver {
         const Size size = (*input->type.shape)[axis];
         if (!size.is_constant() && places_.emplace(size.expression(), unknowns_.size()).second) {
           unknowns_.push_back({size, axis == 0});
+          sizes_[size.expression()] = 1;
         }
       }
     }
   }
 
   /// Passes over what depends on data, and what cannot be met along with the earlier demands.
-  /// A wish is worth no large size.
-  void require(const Alternatives& ways, bool is_wish = false) {
-    const std::optional<Demand> demand = compile(ways);
-    if (!demand || !seen_.insert(demand->program).second) return;
-    met_.push_back(*demand);
-    if (SizeGuesses now = sizes(); holds(*demand, now)) return;
-    const std::vector<Group> groups = groups_for(*demand);
-    for (const int64_t most : std::span(range_ends).first(is_wish ? 2 : 3)) {
-      if (std::ranges::any_of(groups, [&](const Group& group) { return move(group, most); }))
-        return;
-    }
-    met_.pop_back();
-  }
-
-  SizeGuesses sizes() const {
-    SizeGuesses sizes;
-    for (const Unknown& unknown : unknowns_) sizes[unknown.symbol.expression()] = unknown.size;
-    return sizes;
-  }
-
- private:
-  std::optional<Demand> compile(const Alternatives& ways) const {
+  void require(const Alternatives& ways) {
+    std::vector<SizeKey> key;
+    for (const Size way : ways) key.push_back(way.expression());
+    if (failures_ == most_failures || !seen_.insert(key).second) return;
     Group reads;
     const auto program = compile_sizes(ways, [&](Size size) -> std::optional<OperandAxis> {
       const auto place = places_.find(size.expression());
@@ -80,14 +61,20 @@ class Solver {
       reads.insert(place->second);
       return OperandAxis{place->second, 0};
     });
-    return program ? std::optional(Demand{ways, *program, reads}) : std::nullopt;
+    if (!program) return;
+    met_.push_back(ways);
+    if (holds(ways, sizes_)) return;
+    const std::vector<Group> groups = groups_for(reads);
+    const auto by_trial = [&](const Group& group) { return move_by_trial(group); };
+    const auto by_solving = [&](const Group& group) { return move_by_solving(group, *program); };
+    if (std::ranges::any_of(groups, by_trial) || std::ranges::any_of(groups, by_solving)) return;
+    met_.pop_back();
+    ++failures_;
   }
 
-  static bool holds(const Demand& demand, SizeGuesses& sizes) {
-    return std::ranges::any_of(demand.ways,
-                               [&](Size way) { return guess_size(way, sizes, 0) == 1; });
-  }
+  const SizeGuesses& sizes() const { return sizes_; }
 
+ private:
   Group all_that(FunctionRef<bool(const Unknown&)> belongs) const {
     Group group;
     for (size_t place = 0; place < unknowns_.size(); ++place) {
@@ -98,11 +85,10 @@ class Solver {
 
   /// Returns the axes that might move together, the likeliest first. A picture's sides grow before
   /// its batch does, and an axis leaves its namesakes only if it must.
-  std::vector<Group> groups_for(const Demand& demand) const {
+  std::vector<Group> groups_for(const Group& reads) const {
     std::vector<Group> named(1);
-    std::vector<Group> single;
-    std::vector<Group> level;
-    for (const size_t place : demand.reads) {
+    std::vector<Group> others;
+    for (const size_t place : reads) {
       const Unknown& own = unknowns_[place];
       const Group namesakes = all_that([&](const Unknown& other) {
         return &other == &own ||
@@ -110,11 +96,10 @@ class Solver {
       });
       if (!own.is_first_axis) named.front().insert(namesakes.begin(), namesakes.end());
       named.insert(own.is_first_axis ? named.end() : named.begin() + 1, namesakes);
-      single.push_back({place});
-      level.push_back(all_that([&](const Unknown& other) { return other.size == own.size; }));
+      others.insert(others.begin(), {place});
+      others.push_back(all_that([&](const Unknown& other) { return other.size == own.size; }));
     }
-    named.insert(named.end(), single.begin(), single.end());
-    named.insert(named.end(), level.begin(), level.end());
+    named.insert(named.end(), others.begin(), others.end());
     std::vector<Group> distinct;
     for (const Group& group : named) {
       if (!group.empty() && std::ranges::count(distinct, group) == 0) distinct.push_back(group);
@@ -122,40 +107,49 @@ class Solver {
     return distinct;
   }
 
-  /// Gives a group the least size that meets every demand, if there is one. Trying a size is far
-  /// cheaper than solving a demand, so only those that a trial breaks are solved.
-  bool move(const Group& group, int64_t most) {
+  /// Gives a group this size, if every demand then holds.
+  bool move_to(const Group& group, int64_t size) {
+    SizeGuesses trial;
+    for (size_t place = 0; place < unknowns_.size(); ++place) {
+      const Unknown& unknown = unknowns_[place];
+      trial[unknown.symbol.expression()] = group.contains(place) ? size : unknown.size;
+    }
+    const auto is_met = [&](const Alternatives& ways) { return holds(ways, trial); };
+    if (!std::ranges::all_of(std::views::reverse(met_), is_met)) return false;
+    for (const size_t place : group) unknowns_[place].size = size;
+    sizes_ = std::move(trial);
+    return true;
+  }
+
+  bool move_by_trial(const Group& group) {
+    return std::ranges::any_of(std::views::iota(int64_t{1}, largest_tried + 1),
+                               [&](int64_t size) { return move_to(group, size); });
+  }
+
+  /// Tries the least large size that meets the newest demand, whose operands are the unknowns.
+  bool move_by_solving(const Group& group, std::span<const int64_t> program) {
     const auto given = [&](size_t place, size_t) {
       return group.contains(place) ? std::nullopt : std::optional(unknowns_[place].size);
     };
-    runtime::SizeSet candidates(1, most);
-    for (int64_t least = 1; const std::optional<int64_t> size = candidates.at_least(least);
-         least = *size + 1) {
-      SizeGuesses trial = sizes();
-      for (const size_t place : group) trial[unknowns_[place].symbol.expression()] = *size;
-      const auto newest_first = std::views::reverse(met_);
-      const auto broken = std::ranges::find_if(
-          newest_first, [&](const Demand& demand) { return !holds(demand, trial); });
-      if (broken == newest_first.end()) {
-        for (const size_t place : group) unknowns_[place].size = *size;
-        return true;
-      }
-      if (!candidates.restrict_to(broken->program, given)) return false;
-    }
-    return false;
+    runtime::SizeSet sizes(largest_tried, largest_stand_in);
+    const auto least = sizes.restrict_to(program, given) ? sizes.at_least(1) : std::nullopt;
+    return least && move_to(group, *least);
   }
 
   std::vector<Unknown> unknowns_;
   std::map<SizeKey, size_t> places_;
-  std::vector<Demand> met_;
-  std::set<std::vector<int64_t>> seen_;
+  /// The unknowns' sizes, and all that has been worked out from them.
+  SizeGuesses sizes_;
+  std::vector<Alternatives> met_;
+  std::set<std::vector<SizeKey>> seen_;
+  int failures_ = 0;
 };
 
 /// Visits the nodes of a region and of its loops. A branch may suit only the sizes that take it.
 void visit_unconditional(const Region& region, FunctionRef<void(const Node&)> visit) {
   for (const Node* node : region.nodes()) {
     visit(*node);
-    if (node->op() == Op::while_) visit_unconditional(node->region(1), visit);
+    if (node->op() == Op::loop) visit_unconditional(node->region(), visit);
   }
 }
 
@@ -165,15 +159,16 @@ SizeGuesses stand_in_sizes(const Module& module) {
   Solver solver(module);
   visit_unconditional(module.body(), [&](const Node& node) {
     for (const Alternatives& ways : open_requirements(node)) solver.require(ways);
-    // A reshape's own rule sees little of a target that is computed in i32.
-    if (is_reshape(node)) {
-      solver.require({equal(node.input(0).type.count(), node.output().type.count()).truth()});
+    // LiteRT's windows need something to slide over.
+    if (node.op() != Op::conv && node.op() != Op::max_pool && node.op() != Op::average_pool) return;
+    for (const Size size : node.output().type.shape.value_or(std::vector<Size>())) {
+      if (!size.is_constant()) solver.require({less(0, size).truth()});
     }
   });
   visit_unconditional(module.body(), [&](const Node& node) {
     for (const Value* result : node.outputs()) {
       for (const Size size : result->type.shape.value_or(std::vector<Size>())) {
-        if (!size.is_constant()) solver.require({less(0, size).truth()}, true);
+        if (!size.is_constant()) solver.require({less(0, size).truth()});
       }
     }
   });

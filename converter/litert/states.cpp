@@ -229,7 +229,7 @@ class Keeper {
     const std::unique_ptr<Module> shapes = first_shapes(module_);
     legalize(*shapes, options);
     std::vector<Problem> problems;
-    TfliteModel selected = select_operators(*shapes, problems);
+    TfliteModel selected = select_operators(*shapes, {}, problems);
     if (!problems.empty() || selected.subgraphs.size() != 1) {
       throw std::logic_error("a state's first shape is not plain arithmetic");
     }

@@ -26,6 +26,8 @@ struct Conversion {
   HalfScope half_scope = {};
   /// Whether calibration is to leave no float between products, as an NPU needs it.
   bool wants_whole_integers = options.ports.has_value();
+  /// The numbers that a file shows for open sizes, in a format that needs some.
+  SizeGuesses stand_in_sizes = {};
   RuleHits rule_hits = {};
   std::vector<LayerReport> layers = {};
   std::vector<ProductReport> products = {};
