@@ -14,7 +14,7 @@ DURATIONS = [2, 0, 3, 1], [2], [0, 0, 0]
 
 @pytest.mark.parametrize("lengths", ["ones", "one"])
 def test_rows_that_a_loop_repeats(lengths: str) -> None:
-    """PyTorch writes `repeat_interleave` so. The Expand has a rank only if each piece is one row."""
+    """PyTorch writes `repeat_interleave` so. The Expand's rank needs the pieces' size."""
     model = f"""g (float[n,4] x, int64[n] durations) => (float[?,4] y)
         <int64 one = {{1}}, int64[1] unit = {{1}}, int64[1] width = {{4}},
          int64[2] flat = {{-1, 4}}> {{

@@ -10,8 +10,8 @@ import pytest
 from development.comparison import assert_close
 from development.data_sets import Value
 from support import (
-    check_litert,
     Model,
+    check_litert,
     converted,
     f32,
     floats,
