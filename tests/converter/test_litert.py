@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,10 @@ import pytest
 
 from development import driver, litert
 from development.comparison import assert_close, relative_error
-from development.data_sets import Value
 from development.environment import ROOT
 from support import (
-    check_litert,
     Model,
+    check_litert,
     converted,
     f32,
     floats,

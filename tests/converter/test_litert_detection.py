@@ -1,21 +1,16 @@
 """The heads of detectors in .tflite files, judged by LiteRT's interpreter and ONNX Runtime."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pytest
 
-from development.comparison import assert_close
 from development.data_sets import Value
 from support import (
     check_litert,
-    Model,
     f32,
     floats,
     i64,
     litert_outputs,
     parse,
-    reference_outputs,
     with_weights,
 )
 

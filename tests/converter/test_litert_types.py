@@ -14,8 +14,7 @@ import pytest
 from development import driver, litert
 from development.comparison import assert_close
 from development.data_sets import Array, write_inputs
-from support import check_litert
-from support import converted, f32, floats, i64, litert_outputs, outputs, parse, save
+from support import check_litert, converted, f32, floats, i64, litert_outputs, outputs, parse, save
 
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 SMALL_PORTS = ["bfloat16", "float8_e4m3fn", "float8_e5m2", "int4", "uint4", "int2"]
