@@ -208,7 +208,8 @@ Marks find_tiny(const Module& module) {
     if (node.has(trait::elementwise))
       std::ranges::copy_if(node.inputs(), std::back_inserter(seeds), holds_tiny);
   });
-  return Flow(module, [](const Node& node) { return is_local(node); }).after(seeds, Marks(module.value_count()));
+  return Flow(module, [](const Node& node) { return is_local(node); })
+      .after(seeds, Marks(module.value_count()));
 }
 
 /// Returns the operands whose halves give half the result, or none if LiteRT does not bound it.
