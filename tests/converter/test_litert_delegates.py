@@ -178,8 +178,11 @@ def test_what_would_harm_the_gpu_is_kept_off(operator: str) -> None:
 def test_no_product_is_left_to_transpose_its_keys(heads: str) -> None:
     with converted(case(heads, ATTENTION), (), ".tflite") as path:
         model = litert.module("schema_py_generated").ModelT.InitFromPackedBuf(path.read_bytes())
-    *transposes, product = model.subgraphs[0].operators
-    assert len(transposes) == 2
+    builtins = litert.module("schema_py_generated").BuiltinOperator
+    operators = model.subgraphs[0].operators
+    codes = [model.operatorCodes[each.opcodeIndex].builtinCode for each in operators]
+    assert codes.count(builtins.TRANSPOSE) == 2
+    product = operators[codes.index(builtins.BATCH_MATMUL)]
     assert not product.builtinOptions.adjX
     assert not product.builtinOptions.adjY
 

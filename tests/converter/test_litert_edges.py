@@ -1,7 +1,6 @@
 """Where LiteRT's kernels need help: empty tensors, infinities, many axes and shared memory."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,16 @@ import pytest
 
 from development import driver, litert
 from development.comparison import assert_close
-from development.data_sets import Value
-from support import converted, f32, floats, i64, litert_outputs, reference_outputs, with_weights
+from support import (
+    check_litert,
+    converted,
+    f32,
+    floats,
+    i64,
+    litert_outputs,
+    reference_outputs,
+    with_weights,
+)
 
 CONSTANTS = {
     "w": floats(4, 4, 2, 2),
@@ -35,12 +42,6 @@ CONSTANTS = {
 def graph(inputs: str, body: str, **constants: Any) -> onnx.ModelProto:
     used = {k: v for k, v in (CONSTANTS | constants).items() if re.search(rf"\b{k}\b", body)}
     return with_weights(f"g ({inputs}) => (y) {{ {body} }}", **used)
-
-
-def check(model: onnx.ModelProto, *feeds: Mapping[str, Value]) -> None:
-    expected = [reference_outputs(model, feed) for feed in feeds]
-    for actual, wanted in zip(litert_outputs(model, feeds), expected * 2, strict=True):
-        assert_close(actual, wanted, rtol=1e-4, atol=1e-5)
 
 
 def operators(model: onnx.ModelProto, *flags: str) -> dict[str, int]:
@@ -73,7 +74,7 @@ def test_a_file_runs_as_it_is(inputs: str, body: str, constants: Any, shapes: An
         interpreter.allocate_tensors()
         ports = interpreter.get_input_details()
     assert shapes is None or [list(port["shape"]) for port in ports] == shapes
-    check(model, {port["name"]: floats(*port["shape"]) for port in ports})
+    check_litert(model, {port["name"]: floats(*port["shape"]) for port in ports})
 
 
 def test_four_bits_after_many_strides_of_an_open_length() -> None:
@@ -119,22 +120,22 @@ def test_an_axis_may_be_empty(body: str, axis: int, is_found: bool) -> None:
     if is_found:
         kept = f"x = Compress<axis={axis}>(whole, keep)  {body}"
         model = graph(f"float[2,4,3,5] whole, bool[{whole.shape[axis]}] keep", kept)
-        check(model, *({"whole": whole, "keep": mask} for mask in masks))
+        check_litert(model, *({"whole": whole, "keep": mask} for mask in masks))
     else:
         model = graph("float[n,4,3,5] x" if axis == 0 else "float[2,4,3,n] x", body)
-        check(model, *({"x": whole.compress(mask, axis)} for mask in masks))
+        check_litert(model, *({"x": whole.compress(mask, axis)} for mask in masks))
 
 
 @pytest.mark.parametrize("join", ["Concat<axis=2>", "Add"])
 def test_two_inputs_may_be_empty_together(join: str) -> None:
     body = f"c = Conv(a, w)  j = {join}(c, b)  y = MaxPool<kernel_shape=[2,2]>(j)"
     feeds = ({"a": floats(n, 4, 3, 5), "b": floats(n, 4, 2, 4)} for n in (0, 2, 0))
-    check(graph("float[n,4,3,5] a, float[n,4,2,4] b", body), *feeds)
+    check_litert(graph("float[n,4,3,5] a, float[n,4,2,4] b", body), *feeds)
 
 
 def test_a_window_may_see_only_its_border() -> None:
     model = graph("float[1,4,t] x", "y = Conv<pads=[2,2]>(x, k)", k=floats(4, 4, 3))
-    check(model, *({"x": floats(1, 4, t)} for t in (3, 0, 1)))
+    check_litert(model, *({"x": floats(1, 4, t)} for t in (3, 0, 1)))
 
 
 def test_an_integer_graph_with_an_open_batch_stays_on_bytes() -> None:
@@ -154,7 +155,7 @@ def test_an_empty_batch_is_reflected() -> None:
     model = graph("float[n,4,3,5] x", 'y = Pad<mode="reflect">(x, border)')
     for answer in litert_outputs(model, [{"x": floats(0, 4, 3, 5)}]):
         assert np.shape(answer["y"]) == (0, 4, 5, 7)
-    check(model, {"x": floats(2, 4, 3, 5)})
+    check_litert(model, {"x": floats(2, 4, 3, 5)})
 
 
 def test_a_network_has_one_guard_and_its_shapes_are_known_before_a_run() -> None:
@@ -186,7 +187,7 @@ PAIRS = {"a": np.repeat(SPECIAL, 8).reshape(8, 8), "b": np.tile(SPECIAL, 8).resh
     ],
 )
 def test_values_that_are_not_finite_are_kept(body: str) -> None:
-    check(graph("float[8,8] a, float[8,8] b", body), PAIRS)
+    check_litert(graph("float[8,8] a, float[8,8] b", body), PAIRS)
 
 
 @pytest.mark.parametrize(
@@ -202,13 +203,13 @@ def test_values_that_are_not_finite_are_kept(body: str) -> None:
 def test_infinities_after_a_layer(tail: str) -> None:
     body = f"h = MatMul(x, matrix)  {tail}"
     model = graph("float[2,5] x, float[2,3] mask", body, hidden=f32([0, -np.inf, 0]))
-    check(model, {"x": floats(2, 5), "mask": f32([[0, -np.inf, 0], [-np.inf] * 3])})
+    check_litert(model, {"x": floats(2, 5), "mask": f32([[0, -np.inf, 0], [-np.inf] * 3])})
 
 
 def test_infinities_pass_through_a_loop() -> None:
     body = """y = Loop<body = b (int64 i, bool go, float[2] s) => (bool on, float[2] t) {
         on = Identity(go)  t = Mul(s, half) }>(trips, , x)"""
-    check(graph("float[2] x, int64 trips", body), {"x": f32([-np.inf, 8]), "trips": i64(3)})
+    check_litert(graph("float[2] x, int64 trips", body), {"x": f32([-np.inf, 8]), "trips": i64(3)})
 
 
 def test_a_network_pays_nothing_for_infinities() -> None:
@@ -223,7 +224,7 @@ def test_fast_math_drops_the_guards() -> None:
 def test_a_scatter_leaves_infinities_where_nothing_lands() -> None:
     body = 'y = ScatterElements<reduction="max">(x, i, u)'
     feed = {"x": f32([-np.inf] * 3), "i": i64([0, 0, 2]), "u": f32([1, 2, -np.inf])}
-    check(graph("float[3] x, int64[3] i, float[3] u", body), feed)
+    check_litert(graph("float[3] x, int64[3] i, float[3] u", body), feed)
 
 
 @pytest.mark.parametrize("tail", ["y = Log(s)", "y = Div(x, s)", "y = Div(little, s)"])
@@ -231,13 +232,13 @@ def test_a_scatter_leaves_infinities_where_nothing_lands() -> None:
 @pytest.mark.parametrize("tiny", [1e-40, np.finfo(np.float32).tiny])
 def test_a_tiny_number_keeps_zero_away(tiny: float, floor: str, tail: str) -> None:
     model = graph("float[4] x", f"s = {floor}(x, tiny)  {tail}", tiny=f32(tiny))
-    check(model, {"x": f32([0, 1e-20, 3, np.inf])})
+    check_litert(model, {"x": f32([0, 1e-20, 3, np.inf])})
 
 
 def test_the_least_normal_number_passes_a_guard() -> None:
     body = "m = Max(a, tiny)  s = Add(m, b)  y = Log(s)"
     model = graph("float[3] a, float[3] b", body, tiny=np.finfo(np.float32).tiny)
-    check(model, {"a": f32([0, 1, np.inf]), "b": f32([0, 0, 1])})
+    check_litert(model, {"a": f32([0, 1, np.inf]), "b": f32([0, 0, 1])})
 
 
 @pytest.mark.parametrize(("border", "wanted"), [("zeros", [0, 0, 0]), ("border", [6, 4, 6])])
@@ -261,7 +262,7 @@ def test_a_long_axis_of_two_open_ones_does_not_drift() -> None:
 @pytest.mark.parametrize("indices", ["last", "ends"])
 def test_constant_indices_count_from_an_open_end(indices: str) -> None:
     model = graph("float[2,t,2] x", f"y = Gather<axis=1>(x, {indices})")
-    check(model, {"x": floats(2, 5, 2)}, {"x": floats(2, 2, 2)})
+    check_litert(model, {"x": floats(2, 5, 2)}, {"x": floats(2, 2, 2)})
 
 
 @pytest.mark.parametrize("index", [3, -4, 2**32])
@@ -271,7 +272,7 @@ def test_constant_indices_count_from_an_open_end(indices: str) -> None:
 def test_an_index_beyond_its_own_axis_ends_the_run(body: str, index: int) -> None:
     model = graph("float[3,3] x, int64[2,1] i, float[2,1] u", body)
     feed = {"x": floats(3, 3), "i": i64([[0], [-3]]), "u": floats(2, 1)}
-    check(model, feed)
+    check_litert(model, feed)
     with pytest.raises(litert.LiteRtError, match="out of bounds"):
         litert_outputs(model, [feed | {"i": i64([[0], [index]])}])
 
@@ -297,7 +298,7 @@ def test_seven_axes(body: str) -> None:
     constants = {"starts": i64([1, -1]), "stops": i64([3, -9]), "steps": i64([1, -1])}
     constants |= {"axes": i64([3, 6]), "amounts": i64([1, 0, 2, 1])}
     model = graph("float[n,2,2,3,2,q,2] x", body, **constants)
-    check(model, {"x": floats(2, 2, 2, 3, 2, 3, 2)}, {"x": floats(1, 2, 2, 3, 2, 1, 2)})
+    check_litert(model, {"x": floats(2, 2, 2, 3, 2, 3, 2)}, {"x": floats(1, 2, 2, 3, 2, 1, 2)})
 
 
 @pytest.mark.parametrize("element", ["float", "int32"])

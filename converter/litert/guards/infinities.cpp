@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "converter/litert/guards/guards.h"
+#include "converter/litert/model/dataflow.h"
 #include "converter/litert/model/pairs.h"
 
 namespace pith::litert {
@@ -17,30 +18,27 @@ namespace {
 
 using enum ElementType;
 
-bool is_among(const Node& node, std::initializer_list<Op> ops) {
-  return std::ranges::count(ops, node.op()) > 0;
-}
-
 bool is_layer(const Node& node) {
-  return node.has(trait::epilogue) ||
-         is_among(node, {Op::matmul, Op::layer_norm, Op::rms_norm, Op::lstm, Op::gru, Op::dft});
+  return node.has(trait::epilogue) || is_among(node.op(), {Op::matmul, Op::layer_norm, Op::rms_norm,
+                                                           Op::lstm, Op::gru, Op::dft});
 }
 
 /// Whether each element of a result comes from a few of the operands', without weights.
 bool is_local(const Node& node) {
   return node.has(trait::elementwise) || node.has(trait::moves) || node.has(trait::reduction) ||
-         is_among(node, {Op::accumulate, Op::max_pool, Op::average_pool, Op::top_k, Op::resize,
-                         Op::rotary, Op::scatter_elements, Op::scatter_nd});
+         is_among(node.op(), {Op::accumulate, Op::max_pool, Op::average_pool, Op::top_k, Op::resize,
+                              Op::rotary, Op::scatter_elements, Op::scatter_nd});
 }
 
 /// Whether a model may well use the node to get rid of an infinity.
 bool may_mask(const Node& node) {
-  return is_among(node, {Op::select, Op::min, Op::max, Op::exp, Op::reduce_min, Op::reduce_max,
-                         Op::max_pool, Op::top_k});
+  return is_among(node.op(), {Op::select, Op::min, Op::max, Op::exp, Op::reduce_min, Op::reduce_max,
+                              Op::max_pool, Op::top_k});
 }
 
 bool is_bounded(const Node& node) {
-  if (node.op() != Op::activation) return is_among(node, {Op::sign, Op::sin, Op::cos, Op::softmax});
+  if (node.op() != Op::activation)
+    return is_among(node.op(), {Op::sign, Op::sin, Op::cos, Op::softmax});
   const auto function = node.attributes().choice<Activation>("activation");
   return function == Activation::sigmoid || function == Activation::tanh ||
          function == Activation::clamp;
@@ -101,7 +99,7 @@ bool has_pole(const Node& node) {
 
 /// Whether it is what IsInf or IsNaN comes to, or another comparison with an infinity.
 bool tests_finiteness(const Node& node) {
-  return is_among(node, {Op::equal, Op::less, Op::less_equal}) &&
+  return is_among(node.op(), {Op::equal, Op::less, Op::less_equal}) &&
          (&node.input(0) == &node.input(1) || std::ranges::any_of(node.inputs(), holds_infinity));
 }
 
@@ -214,10 +212,10 @@ Marks find_tiny(const Module& module) {
 
 /// Returns the operands whose halves give half the result, or none if LiteRT does not bound it.
 std::vector<size_t> linear_operands(const Node& node) {
-  if (is_among(node, {Op::add, Op::sub})) return {0, 1};
+  if (is_among(node.op(), {Op::add, Op::sub})) return {0, 1};
   // A constant's half costs nothing.
   if (node.op() == Op::mul) return {node.input(1).constant() != nullptr ? size_t{1} : 0};
-  if (is_among(node, {Op::div, Op::max_pool, Op::average_pool})) return {0};
+  if (is_among(node.op(), {Op::div, Op::max_pool, Op::average_pool})) return {0};
   if (!node.has(trait::epilogue) || node.attributes().integer("activation") != 0) return {};
   return {0, 2, 3};
 }
@@ -230,7 +228,7 @@ std::optional<Formula> guarded(Builder& builder, const Node& node, const Marks& 
   const auto again = [&] {
     return Formula(builder, builder.emit(node.op(), operands, node.attributes()));
   };
-  if (is_among(node, {Op::min, Op::max, Op::exp})) {
+  if (is_among(node.op(), {Op::min, Op::max, Op::exp})) {
     Formula y = again();
     for (Value* operand : operands) {
       const Formula x = y.with(*operand);
