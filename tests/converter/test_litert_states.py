@@ -224,19 +224,18 @@ def test_a_state_needs_a_first_shape() -> None:
 
 @DELEGATES
 def test_states_outlive_the_copy_of_a_shared_view(delegate: bool) -> None:
-    """`v` is a view of a view with two readers, so its sum reads a copy."""
+    """`v` is a view of a sum with two readers, so the product reads a copy."""
     model = with_weights(
-        """g (float[n,4] x, float[1,4] total) => (y, z, float[1,4] next) {
-            e = Exp(x)  flat = Reshape(e, line)  v = Unsqueeze(flat, first)
-            s = Softmax(v)  y = Neg(s)  z = Sin(flat)
-            sum = ReduceSum(x, first)  next = Add(total, sum) }""",
-        line=i64([-1]),
-        first=i64([0]),
+        """g (int32[2,3] x, int32[3,2] total) => (int32[2,3] y, int32[3,2] next) {
+            d = Abs(x)  s = Add(d, x)  v = Reshape(s, turned)  p = Mul(v, total)
+            next = Add(p, one)  y = Neg(s) }""",
+        turned=i64([3, 2]),
+        one=np.int32(1),
     )
     app = App(model, {"next": "total"}, delegate)
-    app.states = {"total": f32([[0] * 4])}
-    for rows in 1, 3:
-        app.step(x=floats(rows, 4))
+    app.states = {"total": np.zeros((3, 2), np.int32)}
+    for _ in range(3):
+        app.step(x=np.arange(6, dtype=np.int32).reshape(2, 3))
 
 
 @pytest.mark.parametrize(("factor", "status"), [(1, 0), (1.3, driver.FAILED)])
