@@ -2,7 +2,7 @@
 // has no such bound, and every delegate takes it. So a guarded operator works on halves, and PRELU
 // doubles its result: the bound becomes an infinity, and all else is as it should be.
 //
-// A guard costs up to twelve operators, so it goes only where a value that is not finite shows: on
+// A guard costs about a dozen operators, so it goes only where a value that is not finite shows: on
 // the way to a test for one, and on the way from a likely source to an output. What a layer reads
 // is no such source, since one infinity there would spoil all that follows.
 #include <algorithm>
