@@ -12,6 +12,8 @@ using enum Builtin;
 
 /// The delegate's check declines any tensor of this rank, and LiteRT's kernels take it.
 constexpr size_t declined_rank = 5;
+/// A slope for each of more channels is not worth its bytes in the file.
+constexpr int32_t most_slopes = 1 << 14;
 
 bool is_harmful(const Operator& op, const Dataflow& flow) {
   const Verdict verdict = verdict_on_gpu(op, flow);
@@ -112,6 +114,7 @@ void spread_slope(const Operator& op, Splice& splice) {
   // The delegate takes a vector for a batch.
   const Sizes result = splice.shape(op.outputs[0]);
   const Sizes shape = with_rank(result, std::max<size_t>(result.size(), 2));
+  if (shape.back() > most_slopes) return;
   const TensorId x = splice.reshaped(op.inputs[0], shape);
   const TensorId slopes = splice.constant(slope->reshaped({}).broadcast({shape.back()}));
   splice.emit_in_shape({prelu, {x, slopes}, {}, op.outputs}, shape);
