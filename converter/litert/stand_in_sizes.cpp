@@ -157,21 +157,21 @@ void visit_unconditional(const Region& region, FunctionRef<void(const Node&)> vi
 
 SizeGuesses stand_in_sizes(const Module& module) {
   Solver solver(module);
-  visit_unconditional(module.body(), [&](const Node& node) {
-    for (const Alternatives& ways : open_requirements(node)) solver.require(ways);
-    // LiteRT's windows need something to slide over.
-    if (node.op() != Op::conv && node.op() != Op::max_pool && node.op() != Op::average_pool) return;
-    for (const Size size : node.output().type.shape.value_or(std::vector<Size>())) {
-      if (!size.is_constant()) solver.require({less(0, size).truth()});
-    }
-  });
-  visit_unconditional(module.body(), [&](const Node& node) {
+  const auto require_elements = [&](const Node& node) {
     for (const Value* result : node.outputs()) {
       for (const Size size : result->type.shape.value_or(std::vector<Size>())) {
         if (!size.is_constant()) solver.require({less(0, size).truth()});
       }
     }
+  };
+  visit_unconditional(module.body(), [&](const Node& node) {
+    for (const Alternatives& ways : open_requirements(node)) solver.require(ways);
+    // LiteRT's windows need something to slide over.
+    if (node.op() == Op::conv || node.op() == Op::max_pool || node.op() == Op::average_pool) {
+      require_elements(node);
+    }
   });
+  visit_unconditional(module.body(), require_elements);
   return solver.sizes();
 }
 

@@ -23,6 +23,18 @@ def case(inputs: str, body: str, **constants: Any) -> onnx.ModelProto:
     return with_weights(f"g ({inputs}) => (y) {{ {body} }}", **constants)
 
 
+def parted(batch: int, parts: int) -> onnx.ModelProto:
+    """Takes queries and keys from one tensor, as attention does."""
+    return case(
+        f"float[{batch},4,{parts * 10}] x",
+        """r = Reshape(x, heads)  t = Transpose<perm=[2,0,3,1,4]>(r)
+        q = Gather(t, zero)  k = Gather(t, one)  y = Mul(q, k)""",
+        heads=i64([batch, 4, parts, 2, 5]),
+        zero=i64(0),
+        one=i64(1),
+    )
+
+
 def feed_for(model: Model) -> Values:
     """Open sizes are 3, and integers 0 or 1."""
     random = np.random.default_rng(0)
@@ -93,22 +105,8 @@ WHOLE = {
     "a slice of a vector": cut("9", 2, 7, 0),
     "steps along a batch": cut("5,3,4", 1, 5, 0, 2),
     "steps past the end": cut("1,3,4,9", 1, 100, 3, 2),
-    "a slice of five axes": case(
-        "float[1,4,30] x",
-        """r = Reshape(x, heads)  t = Transpose<perm=[2,0,3,1,4]>(r)
-        q = Gather(t, zero)  k = Gather(t, one)  y = Mul(q, k)""",
-        heads=i64([1, 4, 3, 2, 5]),
-        zero=i64(0),
-        one=i64(1),
-    ),
-    "a batch of queries and keys": case(
-        "float[2,4,20] x",
-        """r = Reshape(x, heads)  t = Transpose<perm=[2,0,3,1,4]>(r)
-        q = Gather(t, zero)  k = Gather(t, one)  y = Mul(q, k)""",
-        heads=i64([2, 4, 2, 2, 5]),
-        zero=i64(0),
-        one=i64(1),
-    ),
+    "a slice of five axes": parted(1, 3),
+    "a batch of queries and keys": parted(2, 2),
     "a mask for each window": case("float[3,2,4,4] x", "y = Add(x, w)", w=floats(3, 1, 4, 4)),
     "a shuffle of channels": case(
         IMAGE,

@@ -16,6 +16,7 @@ from support import (
     f32,
     floats,
     i64,
+    litert_operators,
     litert_outputs,
     reference_outputs,
     with_weights,
@@ -42,11 +43,6 @@ CONSTANTS = {
 def graph(inputs: str, body: str, **constants: Any) -> onnx.ModelProto:
     used = {k: v for k, v in (CONSTANTS | constants).items() if re.search(rf"\b{k}\b", body)}
     return with_weights(f"g ({inputs}) => (y) {{ {body} }}", **used)
-
-
-def operators(model: onnx.ModelProto, *flags: str) -> dict[str, int]:
-    with converted(model, flags, ".tflite") as path:
-        return driver.report("inspect", path)["operators"]
 
 
 # Stand-in sizes
@@ -143,7 +139,7 @@ def test_an_integer_graph_with_an_open_batch_stays_on_bytes() -> None:
         c = Conv(a, k)  y = QuantizeLinear(c, half, zero)"""
     weights = (floats(4, 4, 2, 2) * 30).astype(np.int8)
     model = graph("int8[n,4,3,5] x", body, bytes=weights, zero=np.array(0, np.int8))
-    assert not {"DEQUANTIZE", "QUANTIZE", "CAST"} & set(operators(model))
+    assert not {"DEQUANTIZE", "QUANTIZE", "CAST"} & set(litert_operators(model))
     for n in (0, 2):
         feed = {"x": (floats(n, 4, 3, 5) * 30).astype(np.int8)}
         for answer in litert_outputs(model, [feed]):
@@ -161,7 +157,7 @@ def test_an_empty_batch_is_reflected() -> None:
 def test_a_network_has_one_guard_and_its_shapes_are_known_before_a_run() -> None:
     body = "a = Conv(x, w)  b = Sigmoid(a)  c = Mul(a, b)  d = Conv(c, w)  y = GlobalMaxPool(d)"
     model = graph("float[n,4,6,6] x", body)
-    assert operators(model)["PAD"] == 1
+    assert litert_operators(model)["PAD"] == 1
     with converted(model, (), ".tflite") as path:
         interpreter = litert.module("interpreter").Interpreter(str(path))
         interpreter.resize_tensor_input(0, [3, 4, 6, 6])
@@ -214,11 +210,13 @@ def test_infinities_pass_through_a_loop() -> None:
 
 def test_a_network_pays_nothing_for_infinities() -> None:
     body = "c = Conv<pads=[0,0,1,1]>(x, w)  s = Add(c, x)  y = Mul(s, half)"
-    assert "PRELU" not in operators(graph("float[1,4,3,5] x", body))
+    assert "PRELU" not in litert_operators(graph("float[1,4,3,5] x", body))
 
 
 def test_fast_math_drops_the_guards() -> None:
-    assert operators(graph("float[2] a, float[2] b", "y = Add(a, b)"), "--math=fast") == {"ADD": 1}
+    assert litert_operators(graph("float[2] a, float[2] b", "y = Add(a, b)"), ["--math=fast"]) == {
+        "ADD": 1
+    }
 
 
 def test_a_scatter_leaves_infinities_where_nothing_lands() -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,17 @@ import pytest
 from development import driver, litert
 from development.comparison import assert_close
 from development.data_sets import Array, write_inputs
-from support import check_litert, converted, f32, floats, i64, litert_outputs, outputs, parse, save
+from support import (
+    check_litert,
+    f32,
+    floats,
+    i64,
+    litert_operators,
+    litert_outputs,
+    outputs,
+    parse,
+    save,
+)
 
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 SMALL_PORTS = ["bfloat16", "float8_e4m3fn", "float8_e5m2", "int4", "uint4", "int2"]
@@ -55,11 +65,6 @@ def agree(body: str, results: str, *feeds: Mapping[str, Array], opset: int = 25)
     expected = [outputs(model, feed, ["--math=exact"]) for feed in feeds]
     for actual, wanted in zip(litert_outputs(model, feeds), expected * 2, strict=True):
         assert_same(actual, wanted)
-
-
-def operators(model: Any, flags: Sequence[str] = ()) -> Any:
-    with converted(model, flags, ".tflite") as path:
-        return driver.report("inspect", path)["operators"]
 
 
 def integers(dtype: str, count: int = 60) -> Array:
@@ -122,7 +127,7 @@ def test_a_zero_divisor_ends_the_run(dtype: str) -> None:
 
 def test_integers_that_surely_fit_are_divided_in_32_bits() -> None:
     body = "i = ArgMax(x)  k = Constant<value_int=7>()  y = Div(i, k)"
-    counts = operators(model_of({"x": floats(2, 3)}, body, "y"))
+    counts = litert_operators(model_of({"x": floats(2, 3)}, body, "y"))
     assert counts["DIV"] == 1
     assert "FLOOR_MOD" not in counts
 
@@ -292,7 +297,7 @@ def test_ports_of_small_types(name: str, tmp_path: Path) -> None:
 def test_ports_of_types_that_litert_lacks_are_refused(name: str) -> None:
     for feed, to in [({"x": floats(2)}, code(name)), ({"x": every_value(name)}, 1)]:
         with pytest.raises(driver.PithError, match="LiteRT has no tensors of"):
-            operators(model_of(feed, f"y = Cast<to={to}>(x)", "y"))
+            litert_operators(model_of(feed, f"y = Cast<to={to}>(x)", "y"))
 
 
 @pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2fnuz", "int4", "uint2"])
@@ -411,7 +416,7 @@ def test_doubles_that_only_hold_floats_stay_floats() -> None:
         q = Div(m, d)  y = Cast<to=1>(q)"""
     feed = pairs(floats(7), floats(7, seed=1))
     agree(body, "y", feed)
-    assert not {"CAST", "BITCAST"} & set(operators(model_of(feed, body, "y")))
+    assert not {"CAST", "BITCAST"} & set(litert_operators(model_of(feed, body, "y")))
 
 
 def test_sizes_are_scaled_in_float64() -> None:

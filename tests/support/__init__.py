@@ -130,6 +130,12 @@ def operators(model: Model, flags: Sequence[str] = ()) -> Any:
         return driver.report("inspect", path)["operators"]
 
 
+def litert_operators(model: Model, flags: Sequence[str] = ()) -> Any:
+    """The same for a .tflite file."""
+    with converted(model, flags, ".tflite") as path:
+        return driver.report("inspect", path)["operators"]
+
+
 def refusal(model: Model, status: int = driver.UNSUPPORTED, flags: Sequence[str] = ()) -> str:
     """The message with which the model must be refused."""
     with pytest.raises(driver.PithError) as refused, converted(model, flags):

@@ -147,7 +147,7 @@ void guard_resize(Node& node, const Emptiness& emptiness) {
   const Formula larger = concat({sizes.slice(0, 0, 1), sides, sizes.slice(0, 3)}, 0);
   Twin result{&builder.emit(Op::resize, {source.tensor, larger}, attributes)};
   for (const int64_t axis : {1, 2}) {
-    result.presence[axis] = &presence_of(words(sizes).gather(sizes.integers({axis}))).value();
+    result.presence[axis] = &presence_of(sizes, axis).value();
   }
   node.output().replace_uses_with(result.cropped(builder, y));
 }
@@ -170,8 +170,7 @@ void guard_border(Node& window, const Emptiness& emptiness) {
     const Formula x(builder, pad->input(0));
     const Formula rows = transposed_matrix(words(x.integers(amounts->joined())).reshape({2, -1}));
     const Formula either = rows.unsqueeze({0}).expand({2, 1, 1});
-    const Formula chosen =
-        either.gather(presence_of(words(x.shape()).gather(x.integers({axis}))).reshape({}));
+    const Formula chosen = either.gather(presence_of(x.shape(), axis).reshape({}));
     return pad->set_inputs({x, transposed_matrix(chosen).flattened(), pad->optional_input(2)});
   }
 }

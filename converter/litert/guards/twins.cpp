@@ -5,7 +5,8 @@
 
 namespace pith::litert {
 
-Formula presence_of(const Formula& size) {
+Formula presence_of(const Formula& sizes, int64_t axis) {
+  const Formula size = words(sizes).gather(sizes.integers({axis}));
   const Formula zero = word_list(size, {0});
   const Values first_entries = {zero, zero, size, nullptr, word_list(size, {1})};
   return words(size.with(size.builder().emit(Op::slice, first_entries)).shape());
@@ -19,7 +20,7 @@ Twin Twin::of(const Formula& x, FunctionRef<bool(Size)> needs_entry) {
     Formula after = word_list(x, {0});
     amounts.push_back(after);
     if (needs_entry(shape[axis])) {
-      const Formula presence = presence_of(words(x.shape()).gather(x.integers({axis})));
+      const Formula presence = presence_of(x.shape(), axis);
       twin.presence[axis] = &presence.value();
       after = word_list(x, {1, 0}).gather(presence);
       shape[axis] = max(shape[axis], 1);

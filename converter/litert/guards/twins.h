@@ -22,7 +22,8 @@ struct Twin {
   std::map<size_t, Value*> presence = {};
 };
 
-/// Takes an i32 vector of one size, and returns the least of that and 1.
-Formula presence_of(const Formula& size);
+/// Returns the least of 1 and an axis's entry in a vector of sizes, as an i32 vector of one
+/// element.
+Formula presence_of(const Formula& sizes, int64_t axis);
 
 }  // namespace pith::litert

@@ -5,7 +5,7 @@
 
 namespace pith::litert {
 
-size_t stored_bytes(ElementType element, int64_t count) {
+size_t packed_bytes(ElementType element, int64_t count) {
   return (static_cast<size_t>(count) * info(element).bits + 7) / 8;
 }
 
@@ -23,7 +23,7 @@ Constant packed(const Constant& constant) {
       bytes[index / per_byte] |= (elements[index] & ((1 << bits) - 1)) << (index % per_byte * bits);
     }
   };
-  const auto length = static_cast<int64_t>(stored_bytes(constant.element(), constant.count()));
+  const auto length = static_cast<int64_t>(packed_bytes(constant.element(), constant.count()));
   return Constant::derived(ElementType::u8, {length}, pack, constant.steps() + 1);
 }
 
@@ -32,7 +32,7 @@ Constant unpacked(const Constant& bytes, ElementType element, const Shape& shape
   const int sign = is_signed(element) ? 1 << (bits - 1) : 0;
   return Constant::derived(element, shape, [=](int64_t first, int64_t count, void* destination) {
     const int64_t start = first * bits / 8;
-    std::vector<uint8_t> stored(stored_bytes(element, first + count) - start);
+    std::vector<uint8_t> stored(packed_bytes(element, first + count) - start);
     bytes.read(start, std::ssize(stored), stored.data());
     for (int64_t index = 0; index < count; ++index) {
       const int64_t place = (first + index) * bits;

@@ -9,7 +9,7 @@
 namespace pith::litert {
 
 /// Returns how many bytes a file takes for so many elements.
-size_t stored_bytes(ElementType element, int64_t count);
+size_t packed_bytes(ElementType element, int64_t count);
 
 /// Returns a constant with the bytes that a file holds for this one. It copies nothing.
 Constant packed(const Constant& constant);

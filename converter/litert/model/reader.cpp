@@ -171,7 +171,7 @@ class Reader {
       Shape sizes;
       for (const int32_t size : shape) sizes.push_back(size);
       if (!is_within_limits(*element, sizes) ||
-          stored_bytes(*element, element_count(sizes)) != data.size()) {
+          packed_bytes(*element, element_count(sizes)) != data.size()) {
         throw Damaged();
       }
       const Constant bytes =

@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "optimizer/rules/axes.h"
+
 namespace pith::litert {
 namespace {
-
-Sizes permuted(const Sizes& sizes, std::span<const int64_t> permutation) {
-  Sizes result;
-  for (const int64_t axis : permutation) result.push_back(sizes[axis]);
-  return result;
-}
 
 /// Returns the axis along which a constant's scales run in another shape, unless that shape splits
 /// it or joins it to another.
@@ -73,8 +69,7 @@ TensorId Splice::transposed(TensorId id, std::vector<int64_t> permutation) {
   tensor.shape = permuted(tensor.shape, permutation);
   tensor.signature = permuted(tensor.signature, permutation);
   if (const Operator* earlier = flow_.producer(id, Builtin::transpose)) {
-    const std::vector<int64_t> first = integers_of(graph_.input(*earlier, 1));
-    for (int64_t& axis : permutation) axis = first[axis];
+    permutation = permuted(integers_of(graph_.input(*earlier, 1)), permutation);
     id = earlier->inputs[0];
     if (std::ranges::is_sorted(permutation)) return id;
   }

@@ -2,6 +2,7 @@
 // and `weights/` stores them later.
 #include "converter/litert/model/blocks.h"
 #include "converter/litert/rules/families.h"
+#include "converter/litert/rules/windows.h"
 #include "converter/litert/weights/rounded_inputs.h"
 #include "optimizer/rules/axes.h"
 
@@ -70,10 +71,7 @@ Formula taps_as_channels(const Formula& x, int64_t axis, const WindowAxis& windo
   const int64_t taps = window.taps.value();
   if (taps == 1 && window.stride == 1) return x;
   Formula::List parts;
-  for (int64_t tap = 0; tap < taps; ++tap) {
-    const int64_t end = tap + 1 < taps ? (tap + 1 - taps) * window.dilation : INT64_MAX;
-    parts.push_back(x.with(x.builder().slice(x, axis, tap * window.dilation, end, window.stride)));
-  }
+  for (int64_t tap = 0; tap < taps; ++tap) parts.push_back(tapped(x, axis, window, tap));
   return concat(std::move(parts), -1);
 }
 

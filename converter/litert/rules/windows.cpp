@@ -1,4 +1,6 @@
 // Convolutions and pools. LiteRT's have two spatial axes, and pad in one way or not at all.
+#include "converter/litert/rules/windows.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -40,13 +42,6 @@ Formula padded(const Match& match, const Formula& x, const Axes& axes, double fi
   }
   if (std::ranges::count(pads, 0) == std::ssize(pads)) return x;
   return x.apply(Op::pad, {match.sizes(pads), x.scalar(filler)});
-}
-
-/// Returns the entries of an axis that one tap meets, when nothing is padded.
-Formula tapped(const Formula& x, int64_t axis, const WindowAxis& window, int64_t tap) {
-  const int64_t later = (window.taps.value() - 1 - tap) * window.dilation;
-  return x.with(x.builder().slice(x, axis, tap * window.dilation, later > 0 ? -later : INT64_MAX,
-                                  window.stride));
 }
 
 // conv(x[n,w,c]) -> squeeze(conv(unsqueeze(x))), and likewise with pools
@@ -275,6 +270,12 @@ Results transpose_by_convolution(const Match& match) {
 }
 
 }  // namespace
+
+Formula tapped(const Formula& x, int64_t axis, const WindowAxis& window, int64_t tap) {
+  const int64_t later = (window.taps.value() - 1 - tap) * window.dilation;
+  return x.with(x.builder().slice(x, axis, tap * window.dilation, later > 0 ? -later : INT64_MAX,
+                                  window.stride));
+}
 
 std::vector<Rule> window_rules() {
   return {

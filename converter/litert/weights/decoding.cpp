@@ -29,7 +29,7 @@ Constant decoded(const Constant& data, const Scales& scales) {
 StoredWeight stored_weight(const Tensor& tensor) {
   const Constant& data = *tensor.data;
   StoredWeight weight = {
-      tensor.name, {}, name_of(tensor.element), stored_bytes(data.element(), data.count()), data};
+      tensor.name, {}, name_of(tensor.element), packed_bytes(data.element(), data.count()), data};
   if (const std::optional<Blocks>& blocks = tensor.blocks) {
     weight.encoding += fmt::format(", blocks of {}", blocks->size);
     weight.bytes += blocks->scales.bytes();

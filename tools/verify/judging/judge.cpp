@@ -347,9 +347,9 @@ Judge::Judge(const Module& source, Budgets budgets, const Grade* grade)
     : budgets_(std::move(budgets)),
       grade_(grade),
       facts_(output_facts(source)),
-      variants_(source, grade != nullptr
-                            ? Roundings{grade->weight_noise, grade->cache_noise, grade->join_noise}
-                            : Roundings()) {
+      variants_(source, grade != nullptr ? RoundingErrors{grade->weight_noise, grade->cache_noise,
+                                                          grade->join_noise}
+                                         : RoundingErrors()) {
   const std::vector<std::string>& names = source.output_names;
   for (const std::string& pattern : budgets_.named | std::views::keys) {
     if (std::ranges::any_of(names, std::bind_front(matches, pattern))) continue;

@@ -71,7 +71,7 @@ bool samples(const Node& node) {
 
 }  // namespace
 
-NoisyModel::NoisyModel(const Module& imported, Roundings roundings) {
+NoisyModel::NoisyModel(const Module& imported, RoundingErrors roundings) {
   const std::unique_ptr<Module> module = imported.clone();
   const ValueSet data = dependents_of_inputs(*module);
   // A few floats that follow from shapes alone are on their way to becoming sizes.

@@ -13,7 +13,7 @@
 namespace pith::verify {
 
 /// The errors of what a file rounds, as shares of their typical magnitudes.
-struct Roundings {
+struct RoundingErrors {
   double weights = 0;
   double caches = 0;
   /// An input that is joined to a layer's bytes, as a past cache is, is rounded to their grid.
@@ -22,7 +22,7 @@ struct Roundings {
 
 class NoisyModel final : public Runner {
  public:
-  NoisyModel(const Module& imported, Roundings roundings);
+  NoisyModel(const Module& imported, RoundingErrors roundings);
 
   NamedValues run(const NamedValues& feed) override;
 

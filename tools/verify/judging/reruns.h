@@ -14,14 +14,15 @@ namespace pith::verify {
 class Variants {
  public:
   /// The module must be as it was imported, and outlive this.
-  Variants(const Module& source, Roundings roundings) : source_(source), roundings_(roundings) {}
+  Variants(const Module& source, RoundingErrors roundings)
+      : source_(source), roundings_(roundings) {}
 
   Runner& noisy(double level);
   Runner& in_float64();
 
  private:
   const Module& source_;
-  Roundings roundings_;
+  RoundingErrors roundings_;
   std::unique_ptr<NoisyModel> noisy_;
   std::unique_ptr<Runner> float64_;
 };
